@@ -1,0 +1,29 @@
+# Development commands. Users can also just run `R CMD INSTALL .`.
+.PHONY: demo test install setup lint docs clean
+
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+demo: install
+	Rscript tools/demo.R
+
+test: install
+	tools/setup.sh callr coda testthat withr
+	Rscript tools/test.R
+
+install: setup
+	MAKEFLAGS=-j$(JOBS) Rscript tools/install.R
+
+setup:
+	tools/setup.sh cli posterior Rcpp RcppArmadillo
+
+lint:
+	tools/setup.sh lintr
+	tools/lint.sh
+
+docs: setup
+	tools/setup.sh roxygen2
+	Rscript tools/document.R
+
+clean:
+	./cleanup
+	rm -rf .build

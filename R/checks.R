@@ -1,0 +1,50 @@
+# Small validators. Each returns the value, cleaned.
+
+is_number <- function(x) {
+  is.numeric(x) && length(x) == 1 && is.finite(x)
+}
+
+check_count <- function(x, name, least = 1, most = .Machine$integer.max) {
+  if (!is_number(x) || x != round(x) || x < least || x > most) {
+    fail(
+      "`", name, "` must be a whole number from ", big_number(least), " to ", big_number(most),
+      ", not ", describe(x), "."
+    )
+  }
+  as.integer(x)
+}
+
+check_positive <- function(x, name) {
+  if (!is_number(x) || x <= 0) {
+    fail("`", name, "` must be a positive number, not ", describe(x), ".")
+  }
+  as.double(x)
+}
+
+check_flag <- function(x, name) {
+  if (!isTRUE(x) && !isFALSE(x)) {
+    fail("`", name, "` must be TRUE or FALSE, not ", describe(x), ".")
+  }
+  x
+}
+
+# A hint at the candidate that `name` is probably a misspelling of, or "".
+did_you_mean <- function(name, candidates) {
+  distance <- drop(utils::adist(name, candidates, ignore.case = TRUE))
+  if (!any(distance <= min(2, nchar(name) / 2))) {
+    return("")
+  }
+  paste0("\nDid you mean `", candidates[which.min(distance)], "`?")
+}
+
+check_columns <- function(columns, data) {
+  absent <- setdiff(columns, names(data))
+  if (length(absent) > 0) {
+    fail("`data` has no column `", absent[1], "`.", did_you_mean(absent[1], names(data)))
+  }
+  repeated <- intersect(columns, names(data)[duplicated(names(data))])
+  if (length(repeated) > 0) {
+    fail("`data` has more than one column named `", repeated[1], "`.")
+  }
+  columns
+}

@@ -1,0 +1,46 @@
+# Errors and warnings, reported against the call that the user made. The C++ glue uses them too.
+
+fail <- function(...) {
+  stop(errorCondition(paste0(...), class = "gpubayes_error", call = user_call()))
+}
+
+warn <- function(..., class = NULL) {
+  warning(warningCondition(paste0(...), class = c(class, "gpubayes_warning"), call = user_call()))
+}
+
+# The innermost call of an exported function, or NULL.
+user_call <- function() {
+  namespace <- topenv()
+  exported <- mget(getNamespaceExports(namespace), namespace, inherits = TRUE)
+  for (frame in rev(seq_len(sys.nframe()))) {
+    called <- sys.function(frame)
+    if (any(vapply(exported, identical, logical(1), called))) {
+      return(sys.call(frame))
+    }
+  }
+  NULL
+}
+
+# A value as the user would type it, or else what kind of thing it is.
+describe <- function(x) {
+  if (is.null(x) || (is.atomic(x) && !is.object(x) && length(x) == 1)) {
+    return(cli::ansi_strtrim(deparse1(unname(x), control = NULL), 60))
+  }
+  kind <- if (is.atomic(x) && is.vector(x)) paste(class(x), "vector") else class(x)[1]
+  article <- if (grepl("^[aeiou]", kind)) "an" else "a"
+  paste0(article, " ", kind, if (is.vector(x)) paste(" of length", length(x)))
+}
+
+# "a, b and c", with at most `most` of them named.
+enumerate <- function(items, quote = "", most = 6) {
+  shown <- paste0(quote, utils::head(items, most), quote)
+  if (length(items) > most) {
+    shown <- c(shown, paste(length(items) - most, "more"))
+  }
+  last <- length(shown)
+  if (last == 1) shown else paste(paste(shown[-last], collapse = ", "), "and", shown[last])
+}
+
+big_number <- function(x) {
+  format(x, big.mark = ",", scientific = FALSE, trim = TRUE)
+}

@@ -1,0 +1,53 @@
+#' @rdname gpubayes_fit
+#' @param variables A character vector of parameters, such as `"sd[price]"`, or of groups of them,
+#'   such as `"sd"`. By default `summary()` takes all and `plot()` the main ones.
+#' @param probs A numeric vector of the probabilities whose quantiles are wanted.
+#' @export
+summary.gpubayes_fit <- function(object, variables = NULL, probs = c(0.05, 0.95), ...) {
+  fit <- open_fit(object)
+  variables <- select_variables(fit, variables)
+  if (!is.numeric(probs) || anyNA(probs) || any(probs < 0 | probs > 1)) {
+    fail("`probs` must be numbers from 0 to 1.")
+  }
+  estimates <- vapply(variables, function(variable) {
+    draws <- c(fit$draws[, , variable])
+    quantiles <- stats::quantile(draws, c(0.5, probs), names = FALSE)
+    c(mean(draws), quantiles[1], stats::sd(draws), quantiles[-1])
+  }, numeric(3 + length(probs)))
+  rownames(estimates) <- c("mean", "median", "sd", sprintf("q%g", 100 * probs))
+  data.frame(
+    variable = variables, t(estimates), fit$diagnostics[variables, , drop = FALSE],
+    row.names = NULL, check.names = FALSE
+  )
+}
+
+#' @rdname gpubayes_fit
+#' @param digits A whole number of significant digits.
+#' @export
+print.gpubayes_fit <- function(x, digits = 3, ...) {
+  fit <- open_fit(x)
+  sampling <- fit$sampling
+  writeLines(c(fit$description, paste0(
+    "Sampled on the ", toupper(sampling$device), " in ", sampling$precision, " precision: ",
+    cli::pluralize("{sampling$chains} chain{?s}"), " of ", big_number(sampling$draws), " draws",
+    if (sampling$thin > 1) paste0(" (thinned by ", sampling$thin, ")"),
+    " after ", big_number(sampling$warmup), " warm-up sweeps"
+  ), ""))
+
+  table <- summary(fit, fit$headline)
+  estimates <- as.matrix(table[c("mean", "sd", "q5", "q95")])
+  shown <- cbind(
+    formatC(estimates, digits = digits, format = "fg", flag = "#"),
+    rhat = sprintf("%.3f", table$rhat),
+    ess_bulk = round(table$ess_bulk), ess_tail = round(table$ess_tail)
+  )
+  rownames(shown) <- table$variable
+  print(shown, quote = FALSE, right = TRUE)
+
+  hidden <- nrow(fit$diagnostics) - nrow(table)
+  writeLines(c(
+    if (hidden > 0) c("", cli::pluralize("summary() has {hidden} more parameter{?s}.")),
+    convergence_problem(fit$diagnostics), character()
+  ))
+  invisible(x)
+}

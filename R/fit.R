@@ -1,0 +1,95 @@
+#' Fitted models
+#'
+#' Every sampler returns a `gpubayes_fit`. It is plain R data, so it survives [saveRDS()] and opens
+#' on a machine with no GPU.
+#'
+#' `print()` shows the model and its main parameters, and `summary()` all of them. `plot()` draws
+#' intervals or traces. [posterior::as_draws()] and its relatives, and `coda::as.mcmc.list()`, give
+#' the draws of the population parameters.
+#'
+#' R-hat and the effective sample sizes (ESS) are those of [posterior::rhat()],
+#' [posterior::ess_bulk()] and [posterior::ess_tail()]. A sampler gives a warning of class
+#' `gpubayes_convergence` if any parameter has an R-hat above 1.01, or a bulk or tail ESS below 400.
+#'
+#' @param x,object A `gpubayes_fit`.
+#' @param ... Not used, except that `plot()` passes it to [graphics::plot()].
+#' @return `summary()` gives a data frame with a row for each parameter: its mean, median, SD,
+#'   quantiles, R-hat, and bulk and tail ESS. `print()` and `plot()` return the fit, invisibly.
+#' @examples
+#' fit <- gpu_hmnl(choice ~ zoom + price, cameras, prior = prior_bayesm(), draws = 1000, seed = 1)
+#' summary(fit)
+#' plot(fit)
+#' plot(fit, type = "trace", variables = "mean")
+#' posterior::as_draws_df(fit)
+#' @name gpubayes_fit
+NULL
+
+# Raise this, and migrate older fits in open_fit(), when a stored field changes its meaning.
+fit_format_version <- 1L
+
+# `description` is the lines that print() begins with, and `headline` the variables that it shows.
+# `...` holds the model's own fields.
+new_fit <- function(class, run, description, headline, ...) {
+  diagnostics <- .Call(C_diagnose, run$draws)
+  diagnostics[is.nan(diagnostics)] <- NA
+  dimnames(diagnostics) <- list(dimnames(run$draws)$variable, c("rhat", "ess_bulk", "ess_tail"))
+  fit <- list(
+    format_version = fit_format_version, description = description, headline = headline,
+    draws = run$draws, diagnostics = diagnostics, sampling = run$sampling, ...
+  )
+  problem <- convergence_problem(diagnostics)
+  if (!is.null(problem)) {
+    warn(problem, class = "gpubayes_convergence")
+  }
+  structure(fit, class = c(class, "gpubayes_fit"))
+}
+
+# Every method reads a fit through this.
+open_fit <- function(fit) {
+  if (!isTRUE(fit$format_version <= fit_format_version)) {
+    fail("This fit was not made by this or an earlier version of gpubayes. Update the package.")
+  }
+  fit
+}
+
+# The text of the convergence warning, or NULL.
+convergence_problem <- function(diagnostics) {
+  if (anyNA(diagnostics)) {
+    return("There are too few distinct draws to estimate R-hat and ESS. Raise `draws`.")
+  }
+  rhat <- diagnostics[, "rhat"]
+  ess <- pmin(diagnostics[, "ess_bulk"], diagnostics[, "ess_tail"])
+  report <- function(what, bad, worst, value) {
+    if (any(bad)) {
+      sprintf(
+        "%s for %d of %d parameters (worst: %s, %s).", what, sum(bad), length(bad),
+        rownames(diagnostics)[worst], value[worst]
+      )
+    }
+  }
+  found <- c(
+    report("R-hat is above 1.01", rhat > 1.01, which.max(rhat), sprintf("%.3f", rhat)),
+    report("ESS is below 400", ess < 400, which.min(ess), floor(ess))
+  )
+  if (length(found) > 0) {
+    advice <- "Raise `draws` or `thin`, and perhaps `warmup`, before relying on this fit."
+    paste(c(found, advice), collapse = "\n")
+  }
+}
+
+# The full names that `variables` stands for: "mean" is every "mean[...]".
+select_variables <- function(fit, variables) {
+  all <- rownames(fit$diagnostics)
+  if (is.null(variables)) {
+    return(all)
+  }
+  if (!is.character(variables) || length(variables) == 0 || anyNA(variables)) {
+    fail("`variables` must be names of parameters, not ", describe(variables), ".")
+  }
+  groups <- sub("\\[.*", "", all)
+  unknown <- setdiff(variables, c(all, groups))
+  if (length(unknown) > 0) {
+    fail("The fit has no parameter `", unknown[1], "`.", did_you_mean(unknown[1], c(all, groups)))
+  }
+  unique(unlist(lapply(variables, function(name) all[all == name | groups == name])))
+}

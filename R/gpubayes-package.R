@@ -1,0 +1,16 @@
+#' @keywords internal
+#' @useDynLib gpubayes, .registration = TRUE, .fixes = "C_"
+#' @importFrom Rcpp evalCpp
+"_PACKAGE"
+
+.onLoad <- function(libname, pkgname) {
+  # The package may first be loaded inside mclapply(), after another one has used OpenMP.
+  forked <- isNamespaceLoaded("parallel") && .Platform$OS.type == "unix" &&
+    utils::getFromNamespace("isChild", "parallel")()
+  .Call(C_load, forked)
+  set_default_options()
+}
+
+.onUnload <- function(libpath) {
+  .Call(C_unload)
+}

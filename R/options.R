@@ -1,0 +1,68 @@
+#' Choose where and how calls run
+#'
+#' Sets the package's options. Each is also an R option (`gpubayes.device`, ...), and takes its
+#' first value from an environment variable (`GPUBAYES_DEVICE`, ...) when the package is loaded.
+#'
+#' @param device A string. `"auto"`, the default, uses the GPU for a call that it expects to finish
+#'   sooner there. `"cpu"` never uses it. `"gpu"` always does, and with no GPU each call is an error
+#'   that says why. Or the list that an earlier `gpu_options()` returned.
+#' @param precision A string, `"double"` (the default) or `"single"`. Single precision rounds
+#'   arguments to float, whose range ends near `1e-38` and `3e38`, and computes in float. Results
+#'   are still R doubles, and a sampler's sums and accept tests stay in double.
+#' @param threads A whole number from 1 to 1024: the CPU threads that compute, or that feed the GPU.
+#'   The default is OpenMP's, which is all cores unless `OMP_NUM_THREADS` is set. A forked process,
+#'   as in [parallel::mclapply()], uses one thread and no GPU.
+#' @param gpu A whole number: which of the GPUs in [gpu_info()] to use, counting from 1.
+#' @param memory_limit A number: the most bytes that the package may allocate on the GPU, beyond
+#'   what CUDA itself takes. The default is `Inf`. Distribution functions work in smaller chunks to
+#'   stay under it; a sampler that cannot is an error.
+#' @return A list of the settings before the call, invisibly if any was given.
+#' @examples
+#' old <- gpu_options(device = "cpu", threads = 1)
+#' gpu_options()
+#' gpu_options(old)
+#' @export
+gpu_options <- function(device = NULL, precision = NULL, threads = NULL, gpu = NULL,
+                        memory_limit = NULL) {
+  given <- Filter(Negate(is.null), mget(setting_names()))
+  if (is.list(device)) {
+    unknown <- setdiff(names(device), setting_names())
+    if (length(unknown) > 0 || length(names(device)) < length(device)) {
+      fail("A list of settings may have only the names ", enumerate(setting_names(), "`"), ".")
+    }
+    given <- utils::modifyList(device, given[names(given) != "device"])
+  }
+  old <- read_options()
+  if (length(given) == 0) {
+    return(old)
+  }
+  on.exit(write_options(old))
+  write_options(given)
+  write_options(.Call(C_settings, NULL, NULL))
+  on.exit()
+  invisible(old)
+}
+
+setting_names <- function() {
+  names(formals(gpu_options))
+}
+
+read_options <- function() {
+  sapply(setting_names(), function(name) getOption(paste0("gpubayes.", name)), simplify = FALSE)
+}
+
+write_options <- function(settings) {
+  options(stats::setNames(settings, sprintf("gpubayes.%s", names(settings))))
+}
+
+# Fills in the options that the user has not set. A bad value does not stop the package from
+# loading: it is an error in each call until it is replaced.
+set_default_options <- function() {
+  for (name in names(Filter(is.null, read_options()))) {
+    text <- trimws(Sys.getenv(paste0("GPUBAYES_", toupper(name))))
+    if (nzchar(text)) {
+      write_options(stats::setNames(list(utils::type.convert(text, as.is = TRUE)), name))
+    }
+  }
+  tryCatch(write_options(.Call(C_settings, NULL, NULL)), gpubayes_error = function(error) NULL)
+}

@@ -1,0 +1,53 @@
+# What the benchmarks share. Run each from the package's root, with the package installed.
+library(gpubayes)
+
+now <- function() as.numeric(Sys.time())
+
+# The median seconds of a call. Quick calls are timed in batches. Results are collected between
+# timings, so each call pays for its own fresh memory and not for another's garbage.
+seconds <- function(call, times = 5, warm_up = TRUE) {
+  batch <- 1
+  if (warm_up) {
+    call()
+    start <- now()
+    call()
+    batch <- ceiling(0.01 / max(now() - start, 1e-6))
+  }
+  stats::median(replicate(times, {
+    gc(full = FALSE)
+    start <- now()
+    for (i in seq_len(batch)) call()
+    (now() - start) / batch
+  }))
+}
+
+with_settings <- function(code, ...) {
+  old <- gpu_options(...)
+  on.exit(gpu_options(old))
+  code
+}
+
+kernel_seconds <- function(name, arguments, n, ...) {
+  with_settings(
+    .Call(gpubayes:::C_kernel_seconds, substr(name, 1, 1), substring(name, 2), arguments, n),
+    device = "gpu", ...
+  )
+}
+
+# Milliseconds of the Python peers whose names match, by name.
+python_peers <- function(pattern) {
+  libraries <- Sys.getenv("PEER_LIBRARY_PATH", Sys.getenv("LD_LIBRARY_PATH")) # R's can shadow them
+  lines <- system2(
+    "python3", c("bench/peer_elementwise.py", shQuote(pattern)),
+    stdout = TRUE, env = paste0("LD_LIBRARY_PATH=", libraries)
+  )
+  stats::setNames(as.numeric(sub(".* ([0-9.]+) ms", "\\1", lines)), trimws(substr(lines, 1, 28)))
+}
+
+show <- function(title, table) {
+  cat("\n", title, "\n", sep = "")
+  print(table, digits = 3, row.names = FALSE)
+}
+
+cat(sub(".*: ", "", grep("model name", readLines("/proc/cpuinfo"), value = TRUE)[1]), "\n")
+print(gpu_info())

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "gpubayes/dist/traits.h"
+#include "gpubayes/math/standard_normal.h"
+#include "gpubayes/random/stream.h"
+
+namespace gpubayes {
+
+template <class Real>
+class Normal {
+ public:
+  static constexpr Traits traits = {"norm", 2, Costs{2, 3, 4, 3}, kSingle | kPaired};
+
+  GPUBAYES_FN Normal(Real mean, Real sd)
+      : mean_(mean), sd_(sd), height_(Real(kInverseSqrt2Pi) / sd), log_sd_(log(sd)) {}
+
+  GPUBAYES_FN Real density(Real x, bool logged) const {
+    const Real z = (x - mean_) / sd_;
+    const Pair<Real> exponent = normal_exponent(z);
+    const Real value = logged ? exponent.first - (log_sd_ + Real(kLogSqrt2Pi))
+                              : exp(exponent.first) * (exponent.second * height_);
+    if (!any(!(height_ > 0 && height_ < infinity<Real>()) || is_nan(z))) return value;
+    const Real zero = no_density<Real>(logged);
+    return when(sd_ < 0, not_a_number<Real>())
+        .when(sd_ == infinity<Real>(), zero)
+        .when(is_nan(x - mean_), not_a_number<Real>())
+        .when(sd_ == 0, select(x == mean_, infinity<Real>(), zero))
+        .when(!is_finite(height_),  // a subnormal sd
+              logged ? value : exp(exponent.first) * Real(kInverseSqrt2Pi) / sd_)
+        .otherwise(value);
+  }
+
+  GPUBAYES_FN Real cdf(Real q, Tail tail) const {
+    const Real z = (q - mean_) / sd_;
+    const Real value = normal_cdf(z, tail);
+    if (!any(!(sd_ > 0) || !is_finite(z))) return value;
+    return when(is_nan(q - mean_) || sd_ < 0, not_a_number<Real>())
+        .when(!is_finite(z), tail.certain<Real>(q >= mean_))
+        .otherwise(value);
+  }
+
+  GPUBAYES_FN Real quantile(Real p, Tail tail) const {
+    const Real z = normal_quantile(p, tail);
+    const Real value = mul_add(sd_, z, mean_);
+    if (!any(!(sd_ > 0) || !is_finite(z))) return value;
+    return tail.ends(p, -infinity<Real>(), infinity<Real>())
+        .when(sd_ < 0, not_a_number<Real>())
+        .when(sd_ == 0, mean_)
+        .otherwise(value);
+  }
+
+  GPUBAYES_FN static Pair<Real> standard(Stream<Real>& stream) { return stream.normals(); }
+
+  GPUBAYES_FN Real from_standard(Real z) const {
+    return when(!(sd_ >= 0 && sd_ < infinity<Real>()), not_a_number<Real>())
+        .when(!is_finite(mean_), mean_)
+        .otherwise(mul_add(sd_, z, mean_));
+  }
+
+  GPUBAYES_FN Real draw(Stream<Real>& stream) const {
+    return from_standard(standard(stream).first);
+  }
+
+ private:
+  Real mean_, sd_, height_, log_sd_;
+};
+
+}  // namespace gpubayes

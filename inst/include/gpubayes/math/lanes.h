@@ -1,0 +1,219 @@
+// The primitives that every formula is written in, for float and double.
+//
+// A formula is a template on `Real`. On the GPU and in client code Real is a scalar; the CPU
+// executor passes a SIMD pack that overloads the same primitives. So a formula never branches on a
+// value: it uses select(mask, a, b), and skips costly or rare work with `if (any(mask))`. A lane's
+// result must never depend on its neighbours.
+#pragma once
+
+#if defined(__CUDACC__)
+#define GPUBAYES_FN __host__ __device__ __forceinline__
+#else
+#define GPUBAYES_FN inline __attribute__((always_inline))
+#endif
+
+namespace gpubayes {
+
+// Not <cstdint>: NVRTC has no standard library.
+using U32 = unsigned int;
+using U64 = unsigned long long;
+using Index = long long;
+
+template <class T>
+struct Pair {
+  T first, second;
+};
+
+// The IEEE 754 layout of a scalar.
+template <class Scalar>
+struct Format;
+
+template <>
+struct Format<float> {
+  using Bits = U32;
+  static constexpr int mantissa_bits = 23, bias = 127;
+  static constexpr Bits infinity = 0x7f800000U, nan = 0x7fc00000U;
+  static constexpr float epsilon = 0x1p-23F, smallest_normal = 0x1p-126F;
+};
+
+template <>
+struct Format<double> {
+  using Bits = U64;
+  static constexpr int mantissa_bits = 52, bias = 1023;
+  static constexpr Bits infinity = 0x7ff0000000000000ULL, nan = 0x7ff8000000000000ULL;
+  static constexpr double epsilon = 0x1p-52, smallest_normal = 0x1p-1022;
+};
+
+// The types that go with Real, and its passage to and from memory.
+template <class Real>
+struct Lanes {
+  using Scalar = Real;
+  using Mask = bool;
+  using Bits = typename Format<Real>::Bits;
+  using Word = U32;     // one 32-bit word of a random stream in each lane
+  using Wide = double;  // for sums
+  static constexpr int width = 1;
+
+  GPUBAYES_FN static Real load(const Scalar* from) { return *from; }
+  GPUBAYES_FN static void store(Scalar* to, Real value) { *to = value; }
+  GPUBAYES_FN static Word lane_numbers() { return 0; }
+  GPUBAYES_FN static Wide widen(Real value) { return value; }
+  GPUBAYES_FN static Real narrow(Wide value) { return static_cast<Real>(value); }
+};
+
+template <class Real>
+using ScalarOf = typename Lanes<Real>::Scalar;
+template <class Real>
+using MaskOf = typename Lanes<Real>::Mask;
+template <class Real>
+using BitsOf = typename Lanes<Real>::Bits;
+template <class Real>
+using WideOf = typename Lanes<Real>::Wide;
+template <class Real>
+using FormatOf = Format<ScalarOf<Real>>;
+template <class Real>
+constexpr bool is_single = sizeof(ScalarOf<Real>) == sizeof(float);
+
+GPUBAYES_FN bool any(bool mask) { return mask; }
+
+template <class T>
+GPUBAYES_FN T select(bool mask, T yes, T no) {
+  return mask ? yes : no;
+}
+
+template <class To, class From>
+GPUBAYES_FN To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+#if defined(__CUDA_ARCH__)
+  memcpy(&to, &from, sizeof(To));
+#else
+  __builtin_memcpy(&to, &from, sizeof(To));
+#endif
+  return to;
+}
+
+// Whether mul_add rounds once.
+#if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__aarch64__) || defined(GPUBAYES_FMA)
+constexpr bool has_fma = true;
+#else
+constexpr bool has_fma = false;
+#endif
+
+#if defined(__CUDA_ARCH__)
+#define GPUBAYES_BUILTIN(name, ...) (is_single<Real> ? ::name##f(__VA_ARGS__) : ::name(__VA_ARGS__))
+#else
+#define GPUBAYES_BUILTIN(name, ...) \
+  (is_single<Real> ? __builtin_##name##f(__VA_ARGS__) : __builtin_##name(__VA_ARGS__))
+#endif
+
+// NOLINTBEGIN(performance-type-promotion-in-math-fn): the promoting arm is never taken.
+template <class Real>
+GPUBAYES_FN Real mul_add(Real a, Real b, Real c) {
+  return has_fma ? GPUBAYES_BUILTIN(fma, a, b, c) : a * b + c;
+}
+
+template <class Real>
+GPUBAYES_FN Real sqrt(Real x) {
+  return GPUBAYES_BUILTIN(sqrt, x);
+}
+
+template <class Real>
+GPUBAYES_FN Real abs(Real x) {
+  return GPUBAYES_BUILTIN(fabs, x);
+}
+// NOLINTEND(performance-type-promotion-in-math-fn)
+
+#undef GPUBAYES_BUILTIN
+
+// The high and the low word of a product.
+GPUBAYES_FN Pair<U32> multiply_words(U32 a, U32 b) {
+  const U64 product = static_cast<U64>(a) * b;
+  return {static_cast<U32>(product >> 32), static_cast<U32>(product)};
+}
+
+// What follows is built on the primitives, so packs need not overload it.
+
+template <class Real>
+GPUBAYES_FN BitsOf<Real> to_bits(Real x) {
+  return bit_cast<BitsOf<Real>>(x);
+}
+
+template <class Real>
+GPUBAYES_FN Real infinity() {
+  return bit_cast<Real>(BitsOf<Real>(FormatOf<Real>::infinity));
+}
+
+template <class Real>
+GPUBAYES_FN Real not_a_number() {
+  return bit_cast<Real>(BitsOf<Real>(FormatOf<Real>::nan));
+}
+
+template <class Real>
+GPUBAYES_FN MaskOf<Real> is_nan(Real x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
+}
+
+template <class Real>
+GPUBAYES_FN MaskOf<Real> is_finite(Real x) {
+  return abs(x) < infinity<Real>();
+}
+
+// min and max return their first argument if either is NaN.
+template <class Real>
+GPUBAYES_FN Real min(Real a, Real b) {
+  return select(b < a, b, a);
+}
+
+template <class Real>
+GPUBAYES_FN Real max(Real a, Real b) {
+  return select(b > a, b, a);
+}
+
+namespace detail {
+
+// c0 + c2 y + c4 y^2 + ...
+template <class Real>
+GPUBAYES_FN Real every_other(Real /*y*/, double c0, double /*c1*/ = 0) {
+  return Real(c0);
+}
+template <class Real, class... Rest>
+GPUBAYES_FN Real every_other(Real y, double c0, double /*c1*/, double c2, Rest... rest) {
+  return mul_add(every_other(y, c2, rest...), y, Real(c0));
+}
+
+}  // namespace detail
+
+// c0 + c1 x + c2 x^2 + ... The odd and even terms of a long one are two chains that run at once.
+template <class Real, class... Rest>
+GPUBAYES_FN Real polynomial(Real x, double c0, double c1, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return mul_add(Real(c1), x, Real(c0));
+  } else if constexpr (sizeof...(rest) < 5) {
+    return mul_add(polynomial(x, c1, rest...), x, Real(c0));
+  } else {
+    const Real y = x * x;
+    return mul_add(detail::every_other(y, c1, rest...), x, detail::every_other(y, c0, c1, rest...));
+  }
+}
+
+// A chain of early returns that works lane by lane: the first condition that holds gives the value.
+//
+//   return when(sd < 0, nan).when(sd == 0, point_mass).otherwise(formula);
+template <class Real>
+struct Cases {
+  MaskOf<Real> open;  // the lanes that no condition has settled
+  Real value;
+
+  GPUBAYES_FN Cases when(MaskOf<Real> condition, Real result) const {
+    return {open && !condition, select(open, result, value)};
+  }
+  GPUBAYES_FN Real otherwise(Real result) const { return select(open, result, value); }
+};
+
+template <class Real>
+GPUBAYES_FN Cases<Real> when(MaskOf<Real> condition, Real result) {
+  return {!condition, result};
+}
+
+}  // namespace gpubayes

@@ -1,0 +1,23 @@
+// The choice of instruction set at run time.
+#pragma once
+
+#include <type_traits>
+
+#include "cpu/isa.h"
+
+namespace gpubayes {
+
+// The best set that the processor has, or a lesser one named by the variable GPUBAYES_ISA.
+Isa chosen_isa();
+
+// Calls body with the set as a compile-time constant.
+template <class Body>
+auto with_isa([[maybe_unused]] Isa isa, Body body) {
+#if defined(GPUBAYES_HAS_AVX)
+  if (isa == Isa::kAvx512) return body(std::integral_constant<Isa, Isa::kAvx512>());
+  if (isa == Isa::kAvx2) return body(std::integral_constant<Isa, Isa::kAvx2>());
+#endif
+  return body(std::integral_constant<Isa, Isa::kBaseline>());
+}
+
+}  // namespace gpubayes

@@ -1,0 +1,131 @@
+// The CPU executor: OpenMP threads over blocks or tiles, and vector kernels within them.
+#include "runtime/executor.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "cpu/dispatch.h"
+#include "runtime/parallel.h"
+#include "runtime/placement.h"
+#include "runtime/process.h"
+
+namespace gpubayes {
+namespace {
+
+constexpr Index kBlock = 1024;  // its buffers stay in the first-level cache
+constexpr Index kHugePageElements = Index{1} << 18;
+constexpr double kTaskSeconds = 10e-6;  // less work than this is not worth handing to a thread
+
+// Whole blocks of doubles are read and written in place. The rest pass through padded buffers, so
+// every element meets the same vector code.
+template <class Scalar>
+bool map_block(const MapJob& job, Range range, MapKernel<Scalar> kernel, Index width) {
+  alignas(64) Scalar buffers[kMaxArguments + 1][kBlock];
+  const Index padded = round_up(range.count, width);
+  MapBlock<Scalar> block = describe_block<Scalar>(job, range);
+  block.result = buffers[kMaxArguments];
+  if constexpr (!is_single<Scalar>) {
+    if (padded == range.count) block.result = job.result + range.begin;
+  }
+  for (int a = 0; a < job.arity; ++a) {
+    const Column& column = job.columns[a];
+    if (column.length == 1) continue;
+    if constexpr (!is_single<Scalar>) {
+      if (column.reals != nullptr && range.begin + padded <= column.length) {
+        block.columns[a] = column.reals + range.begin;
+        continue;
+      }
+    }
+    gather(column, {range.begin, padded}, buffers[a]);
+    block.columns[a] = buffers[a];
+  }
+  const bool has_nan = kernel(block);
+  return deliver(job, range, block.result, has_nan);
+}
+
+template <class Scalar>
+bool map_range(const MapJob& job, Range range, int threads) {
+  const Isa isa = chosen_isa();
+  const MapKernel<Scalar> kernel = with_isa(
+      isa, [&](auto set) { return find_map_kernel<set(), Scalar>(job.family, job.operation); });
+  const Index width = pack_bytes(isa) / sizeof(Scalar);
+
+  // Long tasks keep threads off each other's fresh pages; several a thread even out the load.
+  const auto least = static_cast<Index>(kTaskSeconds / element_seconds(job)) + 1;
+  const Index share = std::min(range.count / (Index{4} * threads), 4 * kHugePageElements);
+  const Index task = round_up(std::max(least, share), kDrawGroup);
+  std::atomic<bool> produced{false};
+  parallel_for(divide_up(range.count, task), threads, [&](Index t) {
+    const Index end = range.begin + std::min(range.count, (t + 1) * task);
+    for (Index begin = range.begin + t * task; begin < end; begin += kBlock) {
+      if (map_block(job, {begin, std::min(kBlock, end - begin)}, kernel, width)) produced = true;
+    }
+  });
+  return produced;
+}
+
+class CpuWorkspace final : public Workspace {
+ public:
+  explicit CpuWorkspace(int threads) : isa_(chosen_isa()), threads_(threads) {}
+
+  int lanes(Precision precision) const override {
+    return pack_bytes(isa_) / (precision == Precision::kSingle ? 4 : 8);
+  }
+  int tiles_per_slice() const override { return 32; }
+
+  void* allocate(std::size_t bytes) override {
+    std::size_t space = bytes + kAlignment;
+    void* memory = allocations_.emplace_back(new char[space]).get();
+    std::align(kAlignment, bytes, memory, space);
+    advise_huge_pages(memory, bytes);
+    return std::memset(memory, 0, bytes);
+  }
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    std::memcpy(to, from, bytes);
+  }
+  void download(void* to, const void* from, std::size_t bytes) override { upload(to, from, bytes); }
+
+  void run(const hmnl::Pass<float>& pass) override { run_items(pass); }
+  void run(const hmnl::Pass<double>& pass) override { run_items(pass); }
+
+ private:
+  static constexpr std::size_t kAlignment = 64;
+
+  template <class Scalar>
+  void run_items(const hmnl::Pass<Scalar>& pass) {
+    const auto kernel = with_isa(isa_, [](auto set) { return &run_hmnl<set(), Scalar>; });
+    const bool summing = pass.stage == hmnl::Stage::kMoments;
+    const int items = summing ? pass.slices * pass.chains : pass.tiles;
+    // A patch of one tile takes about 10 ns.
+    const bool brief =
+        summing && 10e-9 * pass.tiles * pass.chains * hmnl::patches(pass.k) < 2 * kTaskSeconds;
+    parallel_for(items, brief ? 1 : threads_,
+                 [&](Index item) { kernel(pass, static_cast<int>(item)); });
+  }
+
+  Isa isa_;
+  int threads_;
+  std::vector<std::unique_ptr<char[]>> allocations_;
+};
+
+class CpuExecutor final : public Executor {
+ public:
+  bool map(const MapJob& job, Range range, const Settings& settings) override {
+    return settings.precision == Precision::kSingle
+               ? map_range<float>(job, range, settings.threads)
+               : map_range<double>(job, range, settings.threads);
+  }
+  std::unique_ptr<Workspace> workspace(const Settings& settings) override {
+    return std::make_unique<CpuWorkspace>(settings.threads);
+  }
+};
+
+}  // namespace
+
+Executor& cpu_executor() {
+  static CpuExecutor executor;
+  return executor;
+}
+
+}  // namespace gpubayes

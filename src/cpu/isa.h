@@ -1,0 +1,25 @@
+// The instruction sets, and the kernels compiled for each.
+#pragma once
+
+#include "kernels/hmnl_pass.h"
+#include "kernels/map_block.h"
+
+namespace gpubayes {
+
+enum class Isa { kBaseline, kAvx2, kAvx512 };
+
+constexpr int pack_bytes(Isa isa) { return 32 << static_cast<int>(isa); }
+
+// Returns whether any result is NaN.
+template <class Scalar>
+using MapKernel = bool (*)(const MapBlock<Scalar>&);
+
+// Each *_kernels.cpp is compiled once for each instruction set, and instantiates these for it.
+template <Isa isa, class Scalar>
+MapKernel<Scalar> find_map_kernel(int family, Operation operation);
+
+// `item` is a tile, or in Stage::kMoments a slice of one chain.
+template <Isa isa, class Scalar>
+void run_hmnl(const hmnl::Pass<Scalar>& pass, int item);
+
+}  // namespace gpubayes

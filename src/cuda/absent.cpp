@@ -1,0 +1,26 @@
+// Stands in for the rest of this folder in a build without CUDA.
+#include "runtime/error.h"
+#include "runtime/executor.h"
+
+namespace gpubayes {
+
+std::string gpu_obstacle(int /*gpu*/) {
+  return "gpubayes was built without CUDA (" GPUBAYES_CPU_REASON ")";
+}
+
+Executor& gpu_executor() { throw Error(gpu_obstacle(0)); }
+double gpu_kernel_seconds(const MapJob& /*job*/, const Settings& /*settings*/) {
+  throw Error(gpu_obstacle(0));
+}
+
+const std::vector<GpuDescription>& list_gpus() {
+  static const std::vector<GpuDescription> none;
+  return none;
+}
+
+bool gpu_started(int /*gpu*/) { return true; }
+std::string cuda_build() { return ""; }
+double gpu_bytes_held() { return 0; }
+void release_gpu_buffers() {}
+
+}  // namespace gpubayes

@@ -1,0 +1,86 @@
+// Finding the GPUs. Nothing here runs until it is asked for, and nothing runs in a forked child.
+#include <set>
+
+#include "cuda/launches.h"
+#include "runtime/executor.h"
+#include "runtime/process.h"
+
+namespace gpubayes {
+namespace {
+
+struct Survey {
+  std::vector<GpuDescription> gpus;
+  std::string obstacle;
+};
+
+std::string explain(cudaError_t status) {
+  int driver = 0;
+  if (status == cudaErrorInsufficientDriver && cudaDriverGetVersion(&driver) == cudaSuccess) {
+    if (driver == 0) return "no NVIDIA driver was found";
+    return "the NVIDIA driver supports only CUDA " + std::to_string(driver / 1000) +
+           ", and gpubayes was built with " + cuda_build();
+  }
+  if (status == cudaErrorNoDevice) return "no GPU is visible (see CUDA_VISIBLE_DEVICES)";
+  return std::string("CUDA could not start: ") + cudaGetErrorString(status);
+}
+
+Survey take_survey() {
+  Survey survey;
+  int count = 0;
+  cudaError_t status = cudaGetDeviceCount(&count);
+  for (int gpu = 0; gpu < count && status == cudaSuccess; ++gpu) {
+    cudaDeviceProp about{};
+    int slowdown = 0;
+    status = cudaGetDeviceProperties(&about, gpu);
+    if (status != cudaSuccess) break;
+    status = cudaDeviceGetAttribute(&slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, gpu);
+    survey.gpus.push_back({about.name, static_cast<double>(about.totalGlobalMem), about.major,
+                           about.minor, about.multiProcessorCount, slowdown});
+  }
+  return status == cudaSuccess ? survey : Survey{{}, explain(status)};
+}
+
+const Survey& survey() {
+  static const Survey forked{{}, "this process is a fork, and CUDA does not survive one"};
+  if (in_forked_child()) return forked;
+  static const Survey taken = take_survey();
+  return taken;
+}
+
+std::string start(int gpu) {
+  cudaError_t status = cudaSetDevice(gpu);
+  if (status == cudaSuccess) status = cuda::find_kernel_image();
+  cudaGetLastError();
+  if (status == cudaSuccess) return "";
+  const GpuDescription& about = survey().gpus[gpu];
+  return about.name + " (sm_" + std::to_string(10 * about.major + about.minor) +
+         ") cannot run this build, " + cuda_build() + ": " + cudaGetErrorString(status);
+}
+
+std::set<int> started;
+
+}  // namespace
+
+const std::vector<GpuDescription>& list_gpus() { return survey().gpus; }
+
+bool gpu_started(int gpu) { return started.count(gpu) != 0; }
+
+std::string gpu_obstacle(int gpu) {
+  if (!survey().obstacle.empty()) return survey().obstacle;
+  if (gpu >= static_cast<int>(list_gpus().size())) {
+    return "`gpu` is " + std::to_string(gpu + 1) + " and this machine has " +
+           std::to_string(list_gpus().size());
+  }
+  if (gpu_started(gpu)) return "";
+  // A failure is not remembered: the GPU may only have been full or busy.
+  std::string obstacle = start(gpu);
+  if (obstacle.empty()) started.insert(gpu);
+  return obstacle;
+}
+
+std::string cuda_build() {
+  return "CUDA " + std::to_string(CUDART_VERSION / 1000) + "." +
+         std::to_string(CUDART_VERSION % 1000 / 10) + " for " GPUBAYES_CUDA_ARCHITECTURES;
+}
+
+}  // namespace gpubayes

@@ -1,0 +1,101 @@
+// The GPU executor.
+#include "runtime/executor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "cuda/launches.h"
+#include "cuda/pipeline.h"
+#include "runtime/process.h"
+
+namespace gpubayes {
+namespace {
+
+// Not an owning static: at exit CUDA may be gone first, and a forked child must not touch it.
+cuda::Pipeline* pipeline = nullptr;
+
+class GpuWorkspace final : public Workspace {
+ public:
+  explicit GpuWorkspace(const Settings& settings)
+      : settings_(settings), queue_(cuda::make_queue()), bounce_(cuda::allocate_pinned(kBounce)) {}
+
+  int lanes(Precision /*precision*/) const override { return cuda::kWarp; }
+  int tiles_per_slice() const override { return 32; }
+
+  void* allocate(std::size_t bytes) override {
+    void* memory =
+        allocations_.emplace_back(cuda::allocate_device(bytes, settings_.memory_limit)).get();
+    cuda::check(cudaMemsetAsync(memory, 0, bytes, queue()), "clearing memory");
+    return memory;
+  }
+
+  // CUDA has taken its copy of pageable memory by the time this returns.
+  void upload(void* to, const void* from, std::size_t bytes) override {
+    cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, queue()),
+                "receiving data");
+  }
+
+  void download(void* to, const void* from, std::size_t bytes) override {
+    for (std::size_t done = 0; done < bytes; done += kBounce) {
+      const std::size_t part = std::min(kBounce, bytes - done);
+      cuda::check(cudaMemcpyAsync(bounce_.get(), static_cast<const char*>(from) + done, part,
+                                  cudaMemcpyDeviceToHost, queue()),
+                  "returning results");
+      cuda::check(cudaStreamSynchronize(queue_.get()), "computing");
+      std::memcpy(static_cast<char*>(to) + done, bounce_.get(), part);
+    }
+  }
+
+  void run(const hmnl::Pass<float>& pass) override { cuda::launch_hmnl(pass, queue()); }
+  void run(const hmnl::Pass<double>& pass) override { cuda::launch_hmnl(pass, queue()); }
+
+ private:
+  static constexpr std::size_t kBounce = std::size_t{1} << 20;
+
+  // R code that runs between sweeps may have made another GPU current.
+  cudaStream_t queue() const {
+    cuda::use_gpu(settings_.gpu);
+    return queue_.get();
+  }
+
+  Settings settings_;
+  cuda::Queue queue_;
+  cuda::PinnedMemory bounce_;
+  std::vector<cuda::DeviceMemory> allocations_;
+};
+
+class GpuExecutor final : public Executor {
+ public:
+  bool map(const MapJob& job, Range range, const Settings& settings) override {
+    if (pipeline != nullptr && !pipeline->suits(settings)) release_gpu_buffers();
+    try {
+      cuda::use_gpu(settings.gpu);
+      if (pipeline == nullptr) pipeline = new cuda::Pipeline(settings);
+      return pipeline->map(job, range, settings.precision);
+    } catch (...) {
+      release_gpu_buffers();
+      throw;
+    }
+  }
+
+  std::unique_ptr<Workspace> workspace(const Settings& settings) override {
+    if (std::isfinite(settings.memory_limit)) release_gpu_buffers();
+    cuda::use_gpu(settings.gpu);
+    return std::make_unique<GpuWorkspace>(settings);
+  }
+};
+
+}  // namespace
+
+Executor& gpu_executor() {
+  static GpuExecutor executor;
+  return executor;
+}
+
+void release_gpu_buffers() {
+  if (!in_forked_child()) delete pipeline;
+  pipeline = nullptr;
+}
+
+}  // namespace gpubayes

@@ -1,0 +1,23 @@
+// What the .cu files offer to the host code. Launches are asynchronous and checked.
+#pragma once
+
+#include "cuda/resources.h"
+#include "kernels/hmnl_pass.h"
+#include "kernels/map_block.h"
+
+namespace gpubayes::cuda {
+
+constexpr int kWarp = 32;
+
+// The kernel sets *has_nan, which the GPU must be able to reach, if a result is NaN.
+template <class Scalar>
+void launch_map(int family, Operation operation, const MapBlock<Scalar>& block, int* has_nan,
+                cudaStream_t queue);
+
+template <class Scalar>
+void launch_hmnl(const hmnl::Pass<Scalar>& pass, cudaStream_t queue);
+
+// Whether this build holds code that the current GPU can run.
+cudaError_t find_kernel_image();
+
+}  // namespace gpubayes::cuda

@@ -1,0 +1,75 @@
+// What the glue files share. They are the only C++ that sees R.
+#pragma once
+
+#include <Rcpp/Lightest>
+
+#include "gpubayes/math/lanes.h"
+#include "mcmc/chains.h"
+#include "runtime/error.h"
+#include "runtime/settings.h"
+
+namespace gpubayes::glue {
+
+// Calls the package's R function fail() or warn(), which report against the user's own call.
+void signal(const char* function, const std::string& message);
+
+// Every entry point runs its body in this, so that destructors run before R unwinds.
+template <class Body>
+SEXP guarded(Body body) {
+  BEGIN_RCPP
+  std::string message;
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    message = "There is not enough memory for this call.";
+  } catch (const std::exception& error) {
+    message = error.what();
+  }
+  signal("fail", message);
+  END_RCPP
+}
+
+// An uninitialised vector, or R's own error if there is no room.
+Rcpp::RObject allocate(SEXPTYPE type, Index length);
+
+// Lets R act on Ctrl-C or a time limit.
+void check_interrupt();
+
+// The value as the user would type it, shortened, for messages.
+std::string describe(SEXP value);
+
+// The R options, checked. A `device` or `precision` that is not NULL replaces its option.
+Settings read_settings(SEXP device = R_NilValue, SEXP precision = R_NilValue);
+const char* device_name(Device device);
+const char* precision_name(Precision precision);
+
+// 64 bits from R's generator.
+U64 draw_key();
+
+// From the list that R's sampling_plan() makes.
+struct Plan {
+  explicit Plan(const Rcpp::List& plan);
+
+  Schedule schedule;
+  Settings settings;
+  U64 key;
+};
+
+// The list that R's run_chains() takes: a handle, the array of draws, the device and the precision.
+SEXP start_chains(std::unique_ptr<Sampler> sampler, const Plan& plan);
+
+SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logged);
+SEXP draw(SEXP family, SEXP n, SEXP parameters);
+SEXP kernel_seconds(SEXP operation, SEXP family, SEXP arguments, SEXP n);
+SEXP settings(SEXP device, SEXP precision);
+SEXP machine();
+SEXP load(SEXP forked);
+SEXP unload();
+SEXP advance_chains(SEXP handle, SEXP seconds);
+SEXP chain_averages(SEXP handle);
+SEXP close_chains(SEXP handle);
+SEXP diagnose(SEXP draws);
+SEXP contrast_gram(SEXP choices);
+SEXP start_hmnl(SEXP choices, SEXP prior, SEXP initial_sd, SEXP plan);
+
+}  // namespace gpubayes::glue

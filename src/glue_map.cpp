@@ -1,0 +1,145 @@
+// The d, p, q and r functions: R's recycling, attributes and warnings around an executor's map.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "glue.h"
+#include "kernels/families.h"
+#include "runtime/parallel.h"
+#include "runtime/placement.h"
+#include "runtime/process.h"
+
+namespace gpubayes::glue {
+namespace {
+
+const char* text(SEXP strings, int i = 0) { return CHAR(STRING_ELT(strings, i)); }
+
+Operation read_operation(SEXP letter) {
+  return static_cast<Operation>(std::string("dpqr").find(text(letter)));
+}
+
+int find_family(SEXP name) {
+  for (std::size_t i = 0; i < Families::traits.size(); ++i) {
+    if (std::strcmp(Families::traits[i].name, text(name)) == 0) return static_cast<int>(i);
+  }
+  throw Error(std::string("There is no distribution \"") + text(name) + "\".");
+}
+
+bool read_flag(SEXP value, const char* name) {
+  if (Rf_isNumeric(value) && Rf_xlength(value) == 1 && !std::isnan(Rf_asReal(value))) {
+    return Rf_asReal(value) != 0;
+  }
+  throw Error(std::string("`") + name + "` must be TRUE or FALSE, not " + describe(value) + ".");
+}
+
+Index read_count(SEXP n) {
+  if (Rf_isVector(n) && Rf_xlength(n) != 1) return Rf_xlength(n);
+  const double count = Rf_isNumeric(n) ? Rf_asReal(n) : -1;
+  if (count >= 0 && count <= R_XLEN_T_MAX) return static_cast<Index>(count);
+  throw Error("`n` must be a number of draws from 0 to 2^52, not " + describe(n) + ".");
+}
+
+// `arguments` is a named list. The job's length is the longest argument's, or 0 if any is empty.
+MapJob read_job(Operation operation, SEXP family, SEXP arguments) {
+  MapJob job;
+  job.operation = operation;
+  job.family = find_family(family);
+  job.arity = Rf_length(arguments);
+  bool empty = false;
+  for (int a = 0; a < job.arity; ++a) {
+    SEXP value = VECTOR_ELT(arguments, a);
+    if (!Rf_isNumeric(value)) {
+      throw Error(std::string("Non-numeric argument: `") +
+                  text(Rf_getAttrib(arguments, R_NamesSymbol), a) + "` is " + describe(value) +
+                  ".");
+    }
+    Column& column = job.columns[a];
+    column.length = Rf_xlength(value);
+    if (Rf_isReal(value)) {
+      column.reals = REAL_RO(value);
+    } else {
+      column.integers = Rf_isLogical(value) ? LOGICAL_RO(value) : INTEGER_RO(value);
+    }
+    job.length = std::max(job.length, column.length);
+    empty = empty || column.length == 0;
+  }
+  if (empty) job.length = 0;
+  return job;
+}
+
+Settings settings_for(const MapJob& job) {
+  Settings settings = read_settings();
+  if ((Families::traits[job.family].flags & kSingle) == 0) settings.precision = Precision::kDouble;
+  settings.device = place_map(job, settings);
+  return settings;
+}
+
+// Runs the job in parts that each take a fraction of a second, so that Ctrl-C is heard.
+bool run(const MapJob& job, const Settings& settings) {
+  advise_huge_pages(job.result, job.length * sizeof(double));
+  const double workers = settings.device == Device::kGpu ? 200 : usable_threads(settings.threads);
+  const double most = std::min(0.25 * workers / element_seconds(job), 0x1p28);
+  const Index part = round_up(static_cast<Index>(most), kDrawGroup);
+  bool produced = false;
+  for (Index begin = 0; begin < job.length; begin += part) {
+    if (begin > 0) check_interrupt();
+    const Range range{begin, std::min(part, job.length - begin)};
+    produced = executor_for(settings.device).map(job, range, settings) || produced;
+  }
+  return produced;
+}
+
+}  // namespace
+
+SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logged) {
+  return guarded([&] {
+    MapJob job = read_job(read_operation(operation), family, arguments);
+    job.tail = {read_flag(lower_tail, "lower.tail"),
+                read_flag(logged, job.operation == Operation::kDensity ? "log" : "log.p")};
+    const Settings settings = settings_for(job);
+    Rcpp::RObject result = allocate(REALSXP, job.length);
+    job.result = REAL(result);
+    if (run(job, settings)) signal("warn", "NaNs produced");
+
+    // As in stats, the first argument as long as the result lends its attributes. An empty result
+    // has them only from the point of a one-parameter distribution.
+    const int lenders = job.length > 0 ? job.arity : (job.arity == 2 ? 1 : 0);
+    for (int a = 0; a < lenders; ++a) {
+      if (job.columns[a].length != job.length) continue;
+      SHALLOW_DUPLICATE_ATTRIB(result, VECTOR_ELT(arguments, a));
+      break;
+    }
+    return result;
+  });
+}
+
+SEXP draw(SEXP family, SEXP n, SEXP parameters) {
+  return guarded([&] {
+    MapJob job = read_job(Operation::kDraw, family, parameters);
+    const bool empty_parameter = job.length == 0;
+    job.length = read_count(n);
+    const Settings settings = settings_for(job);
+    Rcpp::RObject result = allocate(REALSXP, job.length);
+    if (job.length == 0) return result;
+    job.result = REAL(result);
+    if (empty_parameter) {
+      std::fill_n(job.result, job.length, NA_REAL);
+    } else {
+      job.key = draw_key();
+    }
+    if (empty_parameter || run(job, settings)) signal("warn", "NAs produced");
+    return result;
+  });
+}
+
+SEXP kernel_seconds(SEXP operation, SEXP family, SEXP arguments, SEXP n) {
+  return guarded([&] {
+    MapJob job = read_job(read_operation(operation), family, arguments);
+    if (job.length > 0) job.length = read_count(n);
+    const Settings settings = settings_for(job);
+    if (settings.device != Device::kGpu) throw Error("Only the GPU's kernels can be timed.");
+    return Rf_ScalarReal(gpu_kernel_seconds(job, settings));
+  });
+}
+
+}  // namespace gpubayes::glue

@@ -1,0 +1,70 @@
+// Loops over a short vector whose length is known only at run time. Up to a small capacity they are
+// unrolled, which lets the GPU keep the vector in registers.
+#pragma once
+
+#include "gpubayes/math/lanes.h"
+
+#if defined(__CUDA_ARCH__)
+#define GPUBAYES_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define GPUBAYES_UNROLL
+#else
+#define GPUBAYES_UNROLL _Pragma("GCC unroll 24")
+#endif
+
+namespace gpubayes {
+
+// If unrolled, `size` is one of the four values up to `capacity`.
+template <int capacity, bool unrolled>
+struct Extent {
+  static constexpr int kCapacity = capacity;
+  int size;
+
+  // Sets the entries that each() may skip, which a compiler cannot see are never read.
+  template <class Real>
+  GPUBAYES_FN void clear_spare(Real* vector) const {
+    if constexpr (unrolled)
+      vector[capacity - 3] = vector[capacity - 2] = vector[capacity - 1] = Real(0);
+  }
+
+  // body(j) for j < size
+  template <class Body>
+  GPUBAYES_FN void each(Body body) const {
+    if constexpr (unrolled) {
+      GPUBAYES_UNROLL
+      for (int j = 0; j < capacity; ++j) {
+        if (j <= capacity - 4 || j < size) body(j);
+      }
+    } else {
+      for (int j = 0; j < size; ++j) body(j);
+    }
+  }
+
+  // body(j) for j < end, inside each()
+  template <class Body>
+  GPUBAYES_FN void below(int end, Body body) const {
+    if constexpr (unrolled) {
+      GPUBAYES_UNROLL
+      for (int j = 0; j < capacity; ++j) {
+        if (j < end) body(j);
+      }
+    } else {
+      for (int j = 0; j < end; ++j) body(j);
+    }
+  }
+};
+
+// Calls body(extent) with the smallest unrolled extent up to `most_unrolled` that holds `size`, or
+// else with a rolled one of capacity `limit`.
+template <int most_unrolled, int limit, int capacity = 4, class Body>
+void with_extent(int size, Body body) {
+  if constexpr (capacity > most_unrolled) {
+    body(Extent<limit, false>{size});
+  } else if (size <= capacity) {
+    body(Extent<capacity, true>{size});
+  } else {
+    with_extent<most_unrolled, limit, capacity + 4>(size, body);
+  }
+}
+
+}  // namespace gpubayes

@@ -1,0 +1,112 @@
+// The elementwise loop that both executors run.
+#pragma once
+
+#include <utility>
+
+#include "gpubayes/dist/traits.h"
+#include "gpubayes/random/stream.h"
+#include "kernels/map_block.h"
+
+namespace gpubayes {
+
+template <template <class> class Family, Operation operation, class Real>
+class Map {
+ public:
+  using Block = MapBlock<ScalarOf<Real>>;
+
+  // Computes the elements start, start + stride, ... Returns whether any is NaN.
+  GPUBAYES_FN static bool run(const Block& block, int start, int stride) {
+    bool varying = false;
+    for (int a = kPoints; a < kPoints + kParameters; ++a) {
+      varying = varying || block.columns[a] != nullptr;
+    }
+    if constexpr (operation == Operation::kDraw && (Family<Real>::traits.flags & kPaired) != 0) {
+      return draw_pairs(block, start, stride, varying);
+    } else {
+      return evaluate_all(block, start, stride, varying);
+    }
+  }
+
+ private:
+  static constexpr int kPoints = operation == Operation::kDraw ? 0 : 1;
+  static constexpr int kParameters = Family<Real>::traits.parameters;
+  using Parameters = std::make_integer_sequence<int, kParameters>;
+
+  struct Bound {
+    Family<Real> family;
+    MaskOf<Real> missing;
+  };
+
+  GPUBAYES_FN static Real argument(const Block& block, int a, int i) {
+    return block.columns[a] != nullptr ? Lanes<Real>::load(block.columns[a] + i)
+                                       : Real(block.scalars[a]);
+  }
+
+  template <class... Values>
+  GPUBAYES_FN static Bound bind_values(Values... values) {
+    return {Family<Real>(values...), (is_nan(values) || ...)};
+  }
+
+  template <int... a>
+  GPUBAYES_FN static Bound bind(const Block& block, int i, std::integer_sequence<int, a...>) {
+    return bind_values(argument(block, kPoints + a, i)...);
+  }
+
+  GPUBAYES_FN static Real evaluate(const Block& block, const Family<Real>& family, Real x, int i) {
+    if constexpr (operation == Operation::kDensity) {
+      return family.density(x, block.tail.logged);
+    } else if constexpr (operation == Operation::kCdf) {
+      return family.cdf(x, block.tail);
+    } else if constexpr (operation == Operation::kQuantile) {
+      return family.quantile(x, block.tail);
+    } else {
+      Stream<Real> stream(block.key, block.first + i);
+      return family.draw(stream);
+    }
+  }
+
+  // The outer loop runs once if the parameters are scalars, and the inner one once if they are not.
+  // Either way the family is built no more often than it changes, and its code is compiled once.
+  GPUBAYES_FN static bool evaluate_all(const Block& block, int i, int stride, bool varying) {
+    if (i >= block.count) return false;
+    MaskOf<Real> has_nan(false);
+    Real next = kPoints == 0 ? Real(0) : argument(block, 0, i);
+    while (i < block.count) {
+      const Bound bound = bind(block, i, Parameters());
+      const int end = varying ? i + 1 : block.count;
+      for (; i < end; i += stride) {
+        // Loading one step ahead hides the GPU's memory latency.
+        const Real x = next;
+        if (kPoints != 0 && i + stride < block.count) next = argument(block, 0, i + stride);
+        const Real value = select(bound.missing || is_nan(x), not_a_number<Real>(),
+                                  evaluate(block, bound.family, x, i));
+        has_nan = has_nan || is_nan(value);
+        Lanes<Real>::store(block.result + i, value);
+      }
+    }
+    return any(has_nan);
+  }
+
+  // Here the loop counts subsequences, each of which serves two elements.
+  GPUBAYES_FN static bool draw_pairs(const Block& block, int s, int stride, bool varying) {
+    constexpr int kHalf = kDrawGroup / 2;
+    MaskOf<Real> has_nan(false);
+    Bound bound = bind(block, 0, Parameters());
+    const auto put = [&](int i, Real standard) {
+      if (varying) bound = bind(block, i, Parameters());
+      const Real value =
+          select(bound.missing, not_a_number<Real>(), bound.family.from_standard(standard));
+      has_nan = has_nan || is_nan(value);
+      Lanes<Real>::store(block.result + i, value);
+    };
+    for (int i = s + (s & -kHalf); i < block.count; s += stride, i = s + (s & -kHalf)) {
+      Stream<Real> stream(block.key, (block.first >> 1) + s);
+      const Pair<Real> standard = Family<Real>::standard(stream);
+      put(i, standard.first);
+      if (i + kHalf < block.count) put(i + kHalf, standard.second);
+    }
+    return any(has_nan);
+  }
+};
+
+}  // namespace gpubayes

@@ -1,0 +1,29 @@
+// The arguments of an elementwise kernel.
+#pragma once
+
+#include "gpubayes/math/tail.h"
+
+namespace gpubayes {
+
+enum class Operation { kDensity, kCdf, kQuantile, kDraw };
+
+constexpr int kMaxArguments = 5;
+
+// Paired draws are laid out in groups of 64: elements i and i + 32 of a group come from one block
+// of one subsequence. Lanes of any width up to 32 then store without shuffling.
+constexpr int kDrawGroup = 64;
+
+// Arrays are readable and writable up to the next multiple of the executor's width. The result may
+// be one of the columns.
+template <class Scalar>
+struct MapBlock {
+  const Scalar* columns[kMaxArguments];  // null where the argument is a scalar
+  Scalar scalars[kMaxArguments];
+  Scalar* result;
+  Index first;  // the position of the block in the whole result
+  int count;
+  Tail tail;
+  U64 key;
+};
+
+}  // namespace gpubayes

@@ -1,0 +1,32 @@
+// Convergence diagnostics of Vehtari, Gelman, Simpson, Carpenter and Buerkner, "Rank-normalization,
+// folding, and localization", Bayesian Analysis 16, 2021. They are computed here because in R they
+// would take longer than the sampling.
+#pragma once
+
+#include <vector>
+
+#include "gpubayes/math/lanes.h"
+
+namespace gpubayes {
+
+// NaN where the draws are constant, not finite, or too few.
+struct Diagnostics {
+  double rhat, ess_bulk, ess_tail;
+};
+
+class Diagnoser {
+ public:
+  Diagnoser(Index draws, int chains);
+
+  // `values` is a draw by chain matrix, column by column.
+  Diagnostics operator()(const double* values) const;
+
+ private:
+  std::vector<double> normal_scores(const std::vector<std::pair<double, Index>>& sorted) const;
+
+  Index draws_, half_;
+  int chains_;
+  std::vector<double> scores_;  // for the ranks 1, 1.5, 2, ...
+};
+
+}  // namespace gpubayes

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace gpubayes {
+
+// A failure whose message is written for the user. The glue turns it into an R error.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// "1.5 GB", for messages.
+std::string describe_bytes(double bytes);
+
+}  // namespace gpubayes

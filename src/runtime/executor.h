@@ -1,0 +1,75 @@
+// The interface that the CPU and the GPU implement.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/hmnl_pass.h"
+#include "runtime/map_job.h"
+#include "runtime/settings.h"
+
+namespace gpubayes {
+
+// One sampler's memory and queue of work on an executor. Work runs in the order it was asked for;
+// download() waits for it. Destroying the workspace frees everything.
+class Workspace {
+ public:
+  virtual ~Workspace() = default;
+
+  // How many units share a tile, and how many tiles are worth summing as one slice.
+  virtual int lanes(Precision precision) const = 0;
+  virtual int tiles_per_slice() const = 0;
+
+  // Zeroed, and aligned for any kernel.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+
+  virtual void run(const hmnl::Pass<float>& pass) = 0;
+  virtual void run(const hmnl::Pass<double>& pass) = 0;
+};
+
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  // Fills a range of the job's result. Returns whether it made NaN from arguments that had none.
+  virtual bool map(const MapJob& job, Range range, const Settings& settings) = 0;
+  virtual std::unique_ptr<Workspace> workspace(const Settings& settings) = 0;
+};
+
+Executor& cpu_executor();
+// The vector instructions that the CPU executor uses.
+std::string cpu_instruction_set();
+
+// The rest comes from src/cuda: absent.cpp in a CPU build, the other files in a CUDA build.
+
+// Call only when gpu_obstacle() is empty.
+Executor& gpu_executor();
+
+// Why that GPU cannot be used, or "" if it can. The first call starts CUDA.
+std::string gpu_obstacle(int gpu);
+// Whether gpu_obstacle() would answer at once.
+bool gpu_started(int gpu);
+
+struct GpuDescription {
+  std::string name;
+  double memory;
+  int major, minor, multiprocessors;
+  int double_slowdown;  // time of double arithmetic over that of single
+};
+const std::vector<GpuDescription>& list_gpus();
+
+// The CUDA version and architectures compiled in, or "" in a CPU build.
+std::string cuda_build();
+
+// The device memory that the package holds, and the release of what it keeps between calls.
+double gpu_bytes_held();
+void release_gpu_buffers();
+
+// Seconds that the job's kernel takes with its arguments already on the GPU. For bench/.
+double gpu_kernel_seconds(const MapJob& job, const Settings& settings);
+
+}  // namespace gpubayes

@@ -1,0 +1,110 @@
+#include "runtime/map_job.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+namespace gpubayes {
+namespace {
+
+// R's NA is the smallest int, or a NaN whose low word is 1954.
+constexpr int kNaInteger = std::numeric_limits<int>::min();
+constexpr U64 kNaBits = 0x7ff00000000007a2ULL;
+
+bool is_na(double x) { return std::isnan(x) && static_cast<U32>(to_bits(x)) == 1954; }
+
+double element(const Column& column, Index position) {
+  const Index i = position % column.length;
+  if (column.reals != nullptr) return column.reals[i];
+  return column.integers[i] == kNaInteger ? bit_cast<double>(kNaBits) : column.integers[i];
+}
+
+template <class From, class To>
+void convert(const From* from, Index count, To* to) {
+  if constexpr (std::is_same_v<From, To>) {
+    if (from != to) std::memcpy(to, from, count * sizeof(To));
+  } else {
+#if defined(_OPENMP)
+#pragma omp simd
+#endif
+    for (Index i = 0; i < count; ++i) to[i] = static_cast<To>(from[i]);
+    if constexpr (std::is_same_v<From, int>) {
+      for (Index i = 0; i < count; ++i) {
+        if (from[i] == kNaInteger) to[i] = not_a_number<To>();
+      }
+    }
+  }
+}
+
+// Rewrites the NaN at `position` as NA if an argument is NA. True if no argument is missing.
+bool settle_nan(const MapJob& job, Index position) {
+  bool missing = false;
+  double value = not_a_number<double>();
+  for (int a = 0; a < job.arity && job.operation != Operation::kDraw; ++a) {
+    const double argument = element(job.columns[a], position);
+    missing = missing || std::isnan(argument);
+    if (is_na(argument)) value = bit_cast<double>(kNaBits);
+  }
+  job.result[position] = value;
+  return !missing;
+}
+
+}  // namespace
+
+int MapJob::varying_columns() const {
+  return static_cast<int>(std::count_if(columns.begin(), columns.begin() + arity,
+                                        [](const Column& column) { return column.length > 1; }));
+}
+
+template <class Scalar>
+MapBlock<Scalar> describe_block(const MapJob& job, Range range) {
+  MapBlock<Scalar> block{};
+  block.first = range.begin;
+  block.count = static_cast<int>(range.count);
+  block.tail = job.tail;
+  block.key = job.key;
+  for (int a = 0; a < job.arity; ++a) {
+    block.scalars[a] = static_cast<Scalar>(element(job.columns[a], 0));
+  }
+  return block;
+}
+
+template <class Scalar>
+void gather(const Column& column, Range range, Scalar* to) {
+  const Index period = std::min(column.length, range.count);
+  for (Index done = 0; done < period;) {
+    const Index start = (range.begin + done) % column.length;
+    const Index run = std::min(period - done, column.length - start);
+    if (column.reals != nullptr) {
+      convert(column.reals + start, run, to + done);
+    } else {
+      convert(column.integers + start, run, to + done);
+    }
+    done += run;
+  }
+  // A short column repeats: doubling what is there keeps the copies long.
+  for (Index done = period; done < range.count; done *= 2) {
+    convert(to, std::min(done, range.count - done), to + done);
+  }
+}
+
+template <class Scalar>
+bool deliver(const MapJob& job, Range range, const Scalar* values, bool has_nan) {
+  convert(values, range.count, job.result + range.begin);
+  bool produced = false;
+  for (Index i = range.begin; has_nan && i < range.begin + range.count; ++i) {
+    if (std::isnan(job.result[i])) produced = settle_nan(job, i) || produced;
+  }
+  return produced;
+}
+
+template MapBlock<float> describe_block(const MapJob&, Range);
+template MapBlock<double> describe_block(const MapJob&, Range);
+template void gather(const Column&, Range, float*);
+template void gather(const Column&, Range, double*);
+template bool deliver(const MapJob&, Range, const float*, bool);
+template bool deliver(const MapJob&, Range, const double*, bool);
+
+}  // namespace gpubayes

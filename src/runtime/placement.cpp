@@ -1,0 +1,72 @@
+// "auto" compares estimated times. The constants are rounded from bench/auto.R; see
+// docs/performance.md.
+#include "runtime/placement.h"
+
+#include <algorithm>
+
+#include "kernels/families.h"
+#include "runtime/error.h"
+#include "runtime/process.h"
+
+namespace gpubayes {
+namespace {
+
+constexpr double kStartSeconds = 0.5;          // creating the CUDA context
+constexpr double kCallSeconds = 100e-6;        // launches, copies and waits of one elementwise call
+constexpr double kSweepSeconds = 60e-6;        // the same for one sweep of a sampler
+constexpr double kStagingSeconds = 1.5e-9;     // one thread moving a value through pinned memory
+constexpr double kBusSeconds = 0.35e-9;        // a value crossing PCIe
+constexpr double kCoresPerMultiprocessor = 4;  // in single precision, or double on a compute card
+constexpr double kUnitsPerMultiprocessor = 256;  // fewer leave it waiting on latency
+
+// Decides between the CPU's time and the GPU's, which is `overhead` plus its share of `work`
+// (seconds of one CPU thread). CUDA is started only if the GPU could win.
+Device choose(double cpu_seconds, double overhead, double work, double units,
+              const Settings& settings) {
+  if (settings.device == Device::kCpu) return Device::kCpu;
+  if (settings.device == Device::kAuto && cpu_seconds <= overhead) return Device::kCpu;
+  const std::string obstacle = gpu_obstacle(settings.gpu);
+  if (settings.device == Device::kGpu) {
+    if (obstacle.empty()) return Device::kGpu;
+    throw Error("`device` is \"gpu\", but " + obstacle +
+                ".\nUse `device = \"auto\"` or `\"cpu\"`; gpu_info() describes this machine.");
+  }
+  if (!obstacle.empty()) return Device::kCpu;
+  const GpuDescription& gpu = list_gpus()[settings.gpu];
+  const double busy = std::min<double>(gpu.multiprocessors, units / kUnitsPerMultiprocessor);
+  const double slowdown = settings.precision == Precision::kDouble ? gpu.double_slowdown / 2.0 : 1;
+  const double gpu_seconds = overhead + work * slowdown / (kCoresPerMultiprocessor * busy);
+  return gpu_seconds < cpu_seconds ? Device::kGpu : Device::kCpu;
+}
+
+}  // namespace
+
+double element_seconds(const MapJob& job) {
+  const Costs costs = Families::traits[job.family].costs;
+  const std::array<float, 4> by_operation = {costs.density, costs.cdf, costs.quantile, costs.draw};
+  return 1e-9 * by_operation[static_cast<int>(job.operation)];
+}
+
+Device place_map(const MapJob& job, const Settings& settings) {
+  const auto length = static_cast<double>(job.length);
+  const double work = length * element_seconds(job);
+  if (settings.device == Device::kAuto && work < kCallSeconds) return Device::kCpu;
+  const int threads = usable_threads(settings.threads);
+  const double values = length * (job.varying_columns() + 1);
+  const double overhead = (gpu_started(settings.gpu) ? 0 : kStartSeconds) + kCallSeconds +
+                          values * std::max(kStagingSeconds / threads, kBusSeconds);
+  return choose(work / threads, overhead, work, length, settings);
+}
+
+Device place_sampler(double sweep_seconds, double units, double sweeps, const Settings& settings) {
+  // The start is always counted, so that a call lands on the same device each time it is made.
+  const double work = sweep_seconds * sweeps;
+  return choose(work / usable_threads(settings.threads), kStartSeconds + sweeps * kSweepSeconds,
+                work, units, settings);
+}
+
+Executor& executor_for(Device device) {
+  return device == Device::kGpu ? gpu_executor() : cpu_executor();
+}
+
+}  // namespace gpubayes

@@ -1,0 +1,18 @@
+// Where a call runs.
+#pragma once
+
+#include "runtime/executor.h"
+
+namespace gpubayes {
+
+// Each returns Device::kCpu or Device::kGpu, and throws if the GPU was demanded and cannot be used.
+Device place_map(const MapJob& job, const Settings& settings);
+// `sweep_seconds` is one CPU thread's estimated time for a sweep over all `units` of all chains.
+Device place_sampler(double sweep_seconds, double units, double sweeps, const Settings& settings);
+
+Executor& executor_for(Device device);
+
+// One CPU thread's estimated time for an element of the job.
+double element_seconds(const MapJob& job);
+
+}  // namespace gpubayes

@@ -1,0 +1,46 @@
+#include "runtime/process.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#if defined(_OPENMP)
+#include <omp.h>
+#endif
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
+namespace gpubayes {
+namespace {
+long original_process = -1;
+}
+
+#if defined(_OPENMP)
+bool has_openmp() { return true; }
+int default_threads() { return std::min(omp_get_max_threads(), omp_get_thread_limit()); }
+#else
+bool has_openmp() { return false; }
+int default_threads() { return 1; }
+#endif
+
+void remember_process(bool forked) { original_process = forked ? -1 : getpid(); }
+
+bool in_forked_child() { return getpid() != original_process; }
+
+int usable_threads(int wanted) {
+  return wanted > 1 && has_openmp() && !in_forked_child() ? wanted : 1;
+}
+
+void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#if defined(MADV_HUGEPAGE)
+  constexpr std::size_t kHugePage = std::size_t{1} << 21;
+  if (bytes < 2 * kHugePage) return;
+  const std::size_t skip = -reinterpret_cast<std::uintptr_t>(memory) % kHugePage;
+  // Only advice: if the kernel declines, small pages are used.
+  madvise(static_cast<char*>(memory) + skip, (bytes - skip) / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace gpubayes

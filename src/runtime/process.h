@@ -1,0 +1,26 @@
+// What the operating system decides: threads, forks and pages.
+#pragma once
+
+#include <cstddef>
+
+namespace gpubayes {
+
+bool has_openmp();
+
+// The threads that OpenMP would use, which respects OMP_NUM_THREADS and the affinity mask.
+int default_threads();
+
+// Records the process that loaded the package, and whether it is itself a fork.
+void remember_process(bool forked);
+
+// Neither OpenMP's thread pool nor CUDA survives a fork.
+bool in_forked_child();
+
+// `wanted`, or 1 where threads cannot be used.
+int usable_threads(int wanted);
+
+// Asks for huge pages under memory that is about to be written for the first time. Page faults
+// otherwise take longer than a cheap function does.
+void advise_huge_pages(void* memory, std::size_t bytes);
+
+}  // namespace gpubayes

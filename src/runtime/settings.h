@@ -1,0 +1,18 @@
+#pragma once
+
+#include <limits>
+
+namespace gpubayes {
+
+enum class Device { kAuto, kGpu, kCpu };
+enum class Precision { kDouble, kSingle };
+
+struct Settings {
+  Device device = Device::kAuto;
+  Precision precision = Precision::kDouble;
+  int threads = 1;
+  int gpu = 0;  // CUDA's number for it, so from 0
+  double memory_limit = std::numeric_limits<double>::infinity();
+};
+
+}  // namespace gpubayes

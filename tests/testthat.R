@@ -1,0 +1,4 @@
+library(testthat)
+library(gpubayes)
+
+test_check("gpubayes")

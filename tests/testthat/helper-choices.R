@@ -1,0 +1,27 @@
+# Long choice data for a matrix of respondents' coefficients. Tasks and alternatives are sampled
+# from the given counts.
+simulate_choices <- function(beta, tasks, alternatives, scale = 1) {
+  pick <- function(counts, n) counts[sample.int(length(counts), n, replace = TRUE)]
+  owner <- rep(seq_len(nrow(beta)), pick(tasks, nrow(beta)))
+  task <- rep(seq_along(owner), pick(alternatives, length(owner)))
+  x <- matrix(stats::rnorm(length(task) * ncol(beta), sd = scale), ncol = ncol(beta))
+  colnames(x) <- paste0("x", seq_len(ncol(beta)))
+  utility <- rowSums(x * beta[owner[task], , drop = FALSE]) - log(stats::rexp(length(task)))
+  data.frame(id = owner[task], task, x, choice = utility == stats::ave(utility, task, FUN = max))
+}
+
+# A fit whose convergence is not what is being tested.
+quiet_fit <- function(data, formula = choice ~ ., ..., prior = prior_bayesm(), warmup = 20,
+                      draws = 20, seed = 1) {
+  suppressWarnings(
+    gpu_hmnl(formula, data, ..., prior = prior, warmup = warmup, draws = draws, seed = seed),
+    classes = "gpubayes_convergence"
+  )
+}
+
+# A prior that fixes the population, so that respondents are independent.
+fixed_population <- function(mean, covariance) {
+  prior_bayesm(mubar = mean, Amu = 1e10, nu = 1e10, V = 1e10 * covariance)
+}
+
+few_cameras <- cameras[cameras$id <= 40, ]

@@ -1,0 +1,43 @@
+reference <- new.env()
+source(test_path("reference", "score.R"), reference)
+
+ours <- function(name) getExportedValue("gpubayes", paste0("gpu_", name))
+
+# A call's value, and the text of its warnings.
+observe <- function(fun, arguments) {
+  warnings <- character()
+  value <- withCallingHandlers(do.call(fun, arguments), warning = function(warning) {
+    warnings <<- c(warnings, conditionMessage(warning))
+    invokeRestart("muffleWarning")
+  })
+  list(value = value, warnings = warnings)
+}
+
+# Each combination of the flags that a d, p or q function takes.
+flag_sets <- function(name) {
+  both <- c(TRUE, FALSE)
+  flags <- if (startsWith(name, "d")) list(log = both) else list(lower.tail = both, log.p = both)
+  .mapply(list, expand.grid(flags), NULL)
+}
+
+# Which elements differ in kind (NA, NaN, infinite) or by more than a relative tolerance.
+differing <- function(got, want, tolerance) {
+  close <- got == want | (is.finite(want) & abs(got - want) <= tolerance * abs(want))
+  which(is.na(got) != is.na(want) | is.nan(got) != is.nan(want) | (!is.na(close) & !close))
+}
+
+expect_close <- function(got, want, tolerance, inputs = NULL) {
+  bad <- utils::head(differing(got, want, tolerance), 5)
+  table <- do.call(cbind, c(inputs, list(got = got, want = want)))[bad, , drop = FALSE]
+  shown <- utils::capture.output(print(table, digits = 17))
+  expect(length(got) == length(want) && length(bad) == 0, paste(shown, collapse = "\n"))
+}
+
+# The Dvoretzky-Kiefer-Wolfowitz bound, which true uniforms break with probability 1e-6.
+expect_uniform <- function(u) {
+  n <- length(u)
+  distance <- max(abs(sort(u, na.last = TRUE) - (seq_len(n) - 0.5) / n)) + 0.5 / n
+  expect_lt(distance, sqrt(log(2 / 1e-6) / (2 * n)))
+}
+
+to_float <- function(x) readBin(writeBin(x, raw(), size = 4), "double", length(x), size = 4)

@@ -1,0 +1,2 @@
+source("tools/library.R")
+quit(status = tools::Rcmd(c("INSTALL", "-l", shQuote(writable_library()), ".")))

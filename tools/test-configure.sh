@@ -1,0 +1,38 @@
+#!/bin/sh
+# Tests configure's choices in a copy of the tree. CUDA_HOME must name a working toolkit, and no
+# other may be installed.
+set -eu
+cd "$(dirname "$0")/.."
+toolkit=$CUDA_HOME
+unset CUDA_HOME CUDA_PATH CONDA_PREFIX GPUBAYES_CUDA GPUBAYES_CUDA_ARCH
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+git ls-files configure tools src inst | tar -cf - -T - | tar -C "$copy" -xf -
+cd "$copy"
+mkdir -p broken/bin
+printf '#!/bin/sh\nexit 1\n' >broken/bin/nvcc
+chmod +x broken/bin/nvcc
+echo "SHLIB_OPENMP_CXXFLAGS = -fno-such-openmp" >no-openmp
+
+# expect STATUS TEXT COMMAND...
+expect() {
+  wanted=$1 text=$2 status=0
+  shift 2
+  output=$(env "$@" 2>&1) || status=$?
+  if [ $status != "$wanted" ] || ! echo "$output" | grep -q "$text"; then
+    printf 'FAILED: %s\nwanted status %s and "%s", got:\n%s\n' "$*" "$wanted" "$text" "$output" >&2
+    exit 1
+  fi
+}
+
+expect 0 "CPU build.*no nvcc was found" ./configure
+expect 0 "CPU build.*could not build" PATH="$copy/broken/bin:$PATH" ./configure
+expect 1 "CUDA was asked for" CUDA_HOME="$copy/broken" ./configure --with-cuda
+expect 0 "CPU build.*switched off" CUDA_HOME="$toolkit" GPUBAYES_CUDA=No ./configure
+expect 0 "CUDA build.*on the PATH" CUDA_HOME="$copy/broken" PATH="$toolkit/bin:$PATH" ./configure
+expect 0 "CUDA build.*conda" CONDA_PREFIX="$toolkit" ./configure
+expect 0 "architectures: sm_80 sm_90" ./configure --with-cuda="$toolkit" --with-cuda-arch=sm_90,8.0
+expect 1 "CUDA was asked for" GPUBAYES_CUDA_ARCH=12 ./configure --with-cuda="$toolkit"
+expect 1 "must be yes, no or auto" GPUBAYES_CUDA=maybe ./configure
+expect 0 "threads: none" R_MAKEVARS_USER="$copy/no-openmp" ./configure
+echo "configure makes the right choices."
