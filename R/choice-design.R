@@ -34,7 +34,7 @@ choice_terms <- function(formula, data, keys) {
 
   # `.` leaves out the id and the task, unless the formula itself names them, as in `. - id`.
   columns <- setdiff(names(data), setdiff(keys, used))
-  terms <- stats::terms(formula, data = as.data.frame(data)[0, columns, drop = FALSE], simplify = TRUE)
+  terms <- stats::terms(formula, data = as.data.frame(data)[columns], simplify = TRUE)
   if (!is.null(attr(terms, "offset"))) {
     fail("`formula` cannot contain an offset.")
   }

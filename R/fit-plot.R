@@ -38,9 +38,8 @@ plot_intervals <- function(fit, variables, ...) {
 }
 
 plot_traces <- function(fit, variables, ...) {
-  old <- graphics::par(
-    mfrow = grDevices::n2mfrow(min(length(variables), 12)), mar = c(3, 3, 2, 1), mgp = c(1.8, 0.6, 0)
-  )
+  panels <- grDevices::n2mfrow(min(length(variables), 12))
+  old <- graphics::par(mfrow = panels, mar = c(3, 3, 2, 1), mgp = c(1.8, 0.6, 0))
   on.exit(graphics::par(old))
   colours <- grDevices::hcl.colors(fit$sampling$chains, "Dark 3")
   for (variable in variables) {

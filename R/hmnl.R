@@ -95,7 +95,8 @@ warn_if_stuck <- function(acceptance) {
   stuck <- names(acceptance)[acceptance < 0.1]
   if (length(stuck) > 0) {
     warn(
-      "Fewer than 10% of moves were accepted for ", cli::pluralize("{length(stuck)} respondent{?s}"),
+      "Fewer than 10% of moves were accepted for ",
+      cli::pluralize("{length(stuck)} respondent{?s}"),
       " (", enumerate(stuck, "\""), ").\nRaise `warmup`, or rescale attributes with large values.",
       class = "gpubayes_convergence"
     )

@@ -4,7 +4,8 @@ library(gpubayes)
 now <- function() as.numeric(Sys.time())
 
 # The median seconds of a call. Quick calls are timed in batches. Results are collected between
-# timings, so each call pays for its own fresh memory and not for another's garbage.
+# timings, so each call pays for its own fresh memory and not for another's garbage. Setting
+# BENCH_VERBOSE shows every timing.
 seconds <- function(call, times = 5, warm_up = TRUE) {
   batch <- 1
   if (warm_up) {
@@ -13,12 +14,14 @@ seconds <- function(call, times = 5, warm_up = TRUE) {
     call()
     batch <- ceiling(0.01 / max(now() - start, 1e-6))
   }
-  stats::median(replicate(times, {
-    gc(full = FALSE)
+  timings <- replicate(times, {
+    gc(full = batch == 1)
     start <- now()
     for (i in seq_len(batch)) call()
     (now() - start) / batch
-  }))
+  })
+  if (nzchar(Sys.getenv("BENCH_VERBOSE"))) message(toString(signif(timings, 3)))
+  stats::median(timings)
 }
 
 with_settings <- function(code, ...) {
@@ -34,13 +37,15 @@ kernel_seconds <- function(name, arguments, n, ...) {
   )
 }
 
+# A script's output. R's libraries can shadow Python's; PEER_LIBRARY_PATH replaces them.
+python <- function(...) {
+  libraries <- Sys.getenv("PEER_LIBRARY_PATH", Sys.getenv("LD_LIBRARY_PATH"))
+  system2("python3", shQuote(c(...)), stdout = TRUE, env = paste0("LD_LIBRARY_PATH=", libraries))
+}
+
 # Milliseconds of the Python peers whose names match, by name.
 python_peers <- function(pattern) {
-  libraries <- Sys.getenv("PEER_LIBRARY_PATH", Sys.getenv("LD_LIBRARY_PATH")) # R's can shadow them
-  lines <- system2(
-    "python3", c("bench/peer_elementwise.py", shQuote(pattern)),
-    stdout = TRUE, env = paste0("LD_LIBRARY_PATH=", libraries)
-  )
+  lines <- python("bench/peer_elementwise.py", pattern)
   stats::setNames(as.numeric(sub(".* ([0-9.]+) ms", "\\1", lines)), trimws(substr(lines, 1, 28)))
 }
 

@@ -5,5 +5,5 @@ results <- as.data.frame(testthat::test_dir(
   package = "gpubayes", load_package = "installed", reporter = "check", stop_on_failure = FALSE
 ))
 failed <- sum(results$failed + results$error + results$warning)
-cat(sprintf("%d passed, %d failed, %d skipped\n", sum(results$passed), failed, sum(results$skipped)))
+cat(sum(results$passed), "passed,", failed, "failed,", sum(results$skipped), "skipped\n")
 quit(status = as.integer(failed > 0))

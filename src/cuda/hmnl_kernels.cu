@@ -19,9 +19,15 @@ constexpr int kSumThreads = 256;
 __device__ Index warp_number() { return (Index{blockIdx.x} * blockDim.x + threadIdx.x) / kWarp; }
 __device__ int lane_number() { return threadIdx.x % kWarp; }
 
+// The update keeps about six vectors in registers. Where they fit in a third of the register file,
+// asking for three blocks stops the compiler from spending the rest on loads it could repeat.
+template <class Scalar, class Size>
+constexpr int kUpdateBlocks = Size::kCapacity * sizeof(Scalar) <= 96 ? 3 : 2;
+
 // Neighbouring warps take the same tile for different chains, and so share its data in the cache.
 template <class Scalar, class Size>
-__global__ void __launch_bounds__(kTileThreads) update_kernel(Pass<Scalar> pass) {
+__global__ void __launch_bounds__(kTileThreads, kUpdateBlocks<Scalar, Size>)
+    update_kernel(Pass<Scalar> pass) {
   const int tile = warp_number() / pass.chains, chain = warp_number() % pass.chains;
   if (tile >= pass.tiles) return;
   hmnl::update(hmnl::Tile<Scalar, kWarp>{pass, tile, lane_number()}, Size{pass.k}, chain);

@@ -83,6 +83,8 @@ GPUBAYES_FN void update(const View& view, Size size, int chain) {
   Wide start = value - Lanes<Real>::widen(kinetic_energy(size, momentum));
   Real log_prior = Real(0);
   for (int leap = 0;; ++leap) {
+    // Stops the compiler from holding both matrices in registers from one step to the next.
+    asm volatile("" ::: "memory");
     const bool last = leap == pass.steps;
     if (leap > 0 || starting) value = log_likelihood(view, size, beta, gradient, last);
     Real force[Size::kCapacity];

@@ -89,8 +89,8 @@ class LogitSampler final : public Sampler {
 Device place(const Choices& choices, Schedule schedule, const Settings& settings) {
   // Nanoseconds of one AVX2 core in a leapfrog step: the contrasts, and then the k by k algebra.
   const double k = choices.k, respondents = choices.respondents;
-  const double step = static_cast<double>(choices.rows - choices.tasks()) * (1 + 0.1 * k) +
-                      respondents * 0.15 * k * k;
+  const double step = static_cast<double>(choices.rows - choices.tasks()) * (3 + 0.3 * k) +
+                      respondents * 0.45 * k * k;
   return place_sampler(1e-9 * step * leapfrog_steps(choices.k) * schedule.chains,
                        respondents * schedule.chains, static_cast<double>(schedule.sweeps()),
                        settings);

@@ -13,10 +13,10 @@ namespace {
 
 constexpr double kStartSeconds = 0.5;          // creating the CUDA context
 constexpr double kCallSeconds = 100e-6;        // launches, copies and waits of one elementwise call
-constexpr double kSweepSeconds = 60e-6;        // the same for one sweep of a sampler
+constexpr double kSweepSeconds = 130e-6;       // the same for one sweep of a sampler
 constexpr double kStagingSeconds = 1.5e-9;     // one thread moving a value through pinned memory
 constexpr double kBusSeconds = 0.35e-9;        // a value crossing PCIe
-constexpr double kCoresPerMultiprocessor = 4;  // in single precision, or double on a compute card
+constexpr double kCoresPerMultiprocessor = 3;  // in single precision, or double on a compute card
 constexpr double kUnitsPerMultiprocessor = 256;  // fewer leave it waiting on latency
 
 // Decides between the CPU's time and the GPU's, which is `overhead` plus its share of `work`

@@ -30,14 +30,14 @@ expect_close <- function(got, want, tolerance, inputs = NULL) {
   bad <- utils::head(differing(got, want, tolerance), 5)
   table <- do.call(cbind, c(inputs, list(got = got, want = want)))[bad, , drop = FALSE]
   shown <- utils::capture.output(print(table, digits = 17))
-  expect(length(got) == length(want) && length(bad) == 0, paste(shown, collapse = "\n"))
+  testthat::expect(length(got) == length(want) && !length(bad), paste(shown, collapse = "\n"))
 }
 
 # The Dvoretzky-Kiefer-Wolfowitz bound, which true uniforms break with probability 1e-6.
 expect_uniform <- function(u) {
   n <- length(u)
   distance <- max(abs(sort(u, na.last = TRUE) - (seq_len(n) - 0.5) / n)) + 0.5 / n
-  expect_lt(distance, sqrt(log(2 / 1e-6) / (2 * n)))
+  testthat::expect_lt(distance, sqrt(log(2 / 1e-6) / (2 * n)))
 }
 
 to_float <- function(x) readBin(writeBin(x, raw(), size = 4), "double", length(x), size = 4)

@@ -19,7 +19,8 @@ test_that("the way the data are written does not change the fit", {
   same(withr::with_seed(1, branded[sample(nrow(branded)), ]))
   same(transform(branded, choice = choice == 1, task = 16 * id + task))
   same(transform(branded, id = sprintf(c("r%02d", " r%02d "), id)))
-  same(transform(branded, id = factor(id, 0:50), brand = factor(brand, sort(c(unique(brand), "x")))))
+  same(transform(branded, id = factor(id, 0:50)))
+  same(transform(branded, brand = factor(brand, sort(c(unique(brand), "x")))))
   same(setNames(branded, c("who", "set", names(branded)[-(1:2)])), id = "who", task = "set")
   same(transform(branded, note = NA), choice ~ . - id - task - note)
   large <- quiet_fit(transform(branded, id = id * 1e5))
@@ -57,7 +58,8 @@ test_that("a formula that cannot be fitted says why", {
     data = transform(few_cameras, none = as.integer(price == 0))
   )
   refused(choice ~ ., "`brand` has only one level", change("brand", TRUE, "a"))
-  refused(choice ~ ., "most of them for `price`; the limit is 128", change("price", TRUE, paste(1:3200)))
+  as_text <- change("price", TRUE, paste(1:3200))
+  refused(choice ~ ., "most of them for `price`; the limit is 128", as_text)
 })
 
 test_that("the limit on coefficients is exact", {

@@ -6,7 +6,7 @@ test_backends("values match the high-precision table", {
   expect_lt(max(reference$error_units(cases, got)), 4)
 })
 
-test_backends("limits and impossible arguments are treated as in stats", precisions = both_precisions, {
+test_backends("limits and impossible arguments follow stats", precisions = both_precisions, {
   special <- c(NA, NaN, -Inf, Inf, 0, 1, -1, 0.25, -2.5, 3)
   grid <- unname(as.list(expand.grid(special, special, special)))
   for (name in c("dnorm", "pnorm", "qnorm")) {

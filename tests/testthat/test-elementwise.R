@@ -58,7 +58,7 @@ test_backends("chunks join up, to the last element", on = main_backends(), {
 })
 
 test_backends("vectors longer than 2^31 work", on = main_backends(), {
-  skip_if_not(Sys.getenv("GPUBAYES_TEST_LONG") == "true", "needs 35 GB: set GPUBAYES_TEST_LONG=true")
+  skip_if_not(Sys.getenv("GPUBAYES_TEST_LONG") == "true", "needs GPUBAYES_TEST_LONG=true and 35 GB")
   withr::local_seed(1)
   x <- gpu_rnorm(2^31 + 70)
   ends <- c(1:70, 2^31 + 1:70)

@@ -5,7 +5,10 @@ test_that("draws reach posterior and coda under their names", {
     "mean[zoom]", "mean[wifi]", "mean[price]", "sd[zoom]", "sd[wifi]", "sd[price]",
     "cor[zoom,wifi]", "cor[zoom,price]", "cor[wifi,price]"
   )
-  converters <- list(as_draws, posterior::as_draws_df, posterior::as_draws_array, posterior::as_draws_matrix, posterior::as_draws_list)
+  converters <- list(
+    as_draws, posterior::as_draws_df, posterior::as_draws_array, posterior::as_draws_matrix,
+    posterior::as_draws_list
+  )
   for (convert in converters) {
     expect_identical(posterior::variables(convert(fit)), names)
     expect_equal(posterior::nchains(convert(fit)), 4)

@@ -63,7 +63,10 @@ test_backends("the sampler is calibrated", on = main_backends(), {
     mean <- drop(root %*% rnorm(2))
     data <- simulate_choices(t(mean + root %*% matrix(rnorm(20), 2)), 2:6, 2:4)
     prior <- prior_bayesm(Amu = 1, nu = 6, V = 4)
-    fit <- quiet_fit(data, prior = prior, chains = 1, warmup = 100, draws = 49, thin = 8, seed = NULL)
+    fit <- quiet_fit(
+      data,
+      prior = prior, chains = 1, warmup = 100, draws = 49, thin = 8, seed = NULL
+    )
     rowSums(t(fit$draws[, 1, ]) < c(mean, sqrt(diag(covariance)), cov2cor(covariance)[2]))
   })
   p_values <- apply(ranks, 1, function(rank) chisq.test(tabulate(rank %/% 5 + 1, 10))$p.value)

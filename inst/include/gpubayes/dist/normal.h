@@ -9,7 +9,7 @@ namespace gpubayes {
 template <class Real>
 class Normal {
  public:
-  static constexpr Traits traits = {"norm", 2, Costs{2, 3, 4, 3}, kSingle | kPaired};
+  static constexpr Traits traits = {"norm", 2, Costs{2, 3, 5, 4}, kSingle | kPaired};
 
   GPUBAYES_FN Normal(Real mean, Real sd)
       : mean_(mean), sd_(sd), height_(Real(kInverseSqrt2Pi) / sd), log_sd_(log(sd)) {}
