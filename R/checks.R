@@ -37,6 +37,17 @@ did_you_mean <- function(name, candidates) {
   paste0("\nDid you mean `", candidates[which.min(distance)], "`?")
 }
 
+# For methods, whose `...` would otherwise swallow a misspelt argument.
+check_dots_empty <- function(..., .known = character()) {
+  if (...length() > 0) {
+    name <- c(...names(), "")[1]
+    fail(
+      if (nzchar(name)) paste0("There is no argument `", name, "`.") else "Too many arguments.",
+      did_you_mean(name, .known)
+    )
+  }
+}
+
 check_columns <- function(columns, data) {
   absent <- setdiff(columns, names(data))
   if (length(absent) > 0) {

@@ -11,10 +11,11 @@ choice_design <- function(formula, data, id, task) {
   }
   keys <- read_keys(data, id, task)
   terms <- choice_terms(formula, data, c(id, task))
-  frame <- stats::model.frame(terms, data, na.action = stats::na.pass, drop.unused.levels = TRUE)
+  frame <- choice_frame(terms, data)
   response <- names(frame)[1]
   tasks <- group_tasks(keys, read_response(frame[[1]], response, keys), response)
   choices <- c(tasks, code_attributes(frame, keys))
+  environment(choices$coding$terms) <- terms_environment(terms, names(data))
   choices$spread <- check_identified(choices)
   choices
 }
@@ -23,18 +24,13 @@ choice_terms <- function(formula, data, keys) {
   if (!inherits(formula, "formula") || length(formula) != 3) {
     fail("`formula` must have the response on the left, as in `choice ~ brand + price`.")
   }
-  if ("|" %in% all.names(formula[[3]])) {
+  # `.` leaves out the id and the task, unless the formula itself names them, as in `. - id`.
+  columns <- setdiff(names(data), setdiff(keys, all.vars(formula)))
+  terms <- stats::terms(formula, data = as.data.frame(data)[columns], simplify = TRUE)
+  is_bar <- function(variable) is.call(variable) && deparse(variable[[1]])[1] %in% c("|", "||")
+  if (any(vapply(attr(terms, "variables"), is_bar, logical(1)))) {
     fail("`formula` cannot contain `|`. Every coefficient already varies by respondent.")
   }
-  # As in lm(), a variable that is not a column may be in the formula's environment.
-  used <- setdiff(all.vars(formula), ".")
-  found <- mget(used, environment(formula), ifnotfound = list(NULL), inherits = TRUE)
-  outside <- !vapply(found, function(x) is.null(x) || is.function(x), logical(1))
-  check_columns(used[used %in% names(data) | !outside], data)
-
-  # `.` leaves out the id and the task, unless the formula itself names them, as in `. - id`.
-  columns <- setdiff(names(data), setdiff(keys, used))
-  terms <- stats::terms(formula, data = as.data.frame(data)[columns], simplify = TRUE)
   if (!is.null(attr(terms, "offset"))) {
     fail("`formula` cannot contain an offset.")
   }
@@ -42,7 +38,38 @@ choice_terms <- function(formula, data, keys) {
     fail("`formula` has no attributes on its right side.")
   }
   # Written out again, it no longer mentions the columns that were taken away.
-  stats::terms(stats::formula(terms))
+  terms <- stats::terms(stats::formula(terms))
+  # A full set of dummies is constant, so `0 +` and `- 1` must not bring one in.
+  attr(terms, "intercept") <- 1L
+  terms
+}
+
+choice_frame <- function(terms, data) {
+  columns <- check_columns(intersect(all.vars(terms), names(data)), data)
+  cleaned <- as.data.frame(data)[columns]
+  cleaned[] <- Map(clean_variable, cleaned, columns)
+  tryCatch(
+    stats::model.frame(terms, cleaned, na.action = stats::na.pass, drop.unused.levels = TRUE),
+    error = function(error) {
+      # As in lm(), a variable that is not a column may be in the formula's environment.
+      found <- mget(all.vars(terms), environment(terms), ifnotfound = list(NULL), inherits = TRUE)
+      check_columns(names(Filter(function(x) is.null(x) || is.function(x), found)), data)
+      fail("`formula` could not be evaluated: ", conditionMessage(error))
+    }
+  )
+}
+
+# An environment with only the local objects that the terms mention, so that a saved fit can code
+# new data and does not carry the caller's other variables.
+terms_environment <- function(terms, columns) {
+  wanted <- setdiff(all.names(terms), columns)
+  kept <- list()
+  scope <- environment(terms)
+  while (!identical(scope, topenv(scope)) && !identical(scope, emptyenv())) {
+    kept <- c(kept, mget(setdiff(intersect(wanted, names(scope)), names(kept)), scope))
+    scope <- parent.env(scope)
+  }
+  if (length(kept) == 0) globalenv() else list2env(kept, parent = globalenv())
 }
 
 # The design matrix without an intercept, and what is needed to code new data in the same way.
@@ -51,16 +78,18 @@ code_attributes <- function(frame, keys) {
     values <- frame[[name]]
     if (anyNA(values)) {
       missing <- !stats::complete.cases(values)
-      refuse_rows(missing, keys, name, rep(NA, nrow(frame)), "Fill it in, or remove that task.")
+      refuse_rows(missing, keys, name, rep(NA, nrow(frame)), paste(
+        "Fill it in, or remove that task. On the row of a \"none\" option, use 0 and each factor's",
+        "first level, and mark the row in a 0/1 column."
+      ))
     }
     if (is.character(values)) {
-      frame[[name]] <- factor(values)
+      frame[[name]] <- as_categories(values, name)
     }
   }
   check_width(frame)
   terms <- attr(frame, "terms")
   design <- stats::model.matrix(terms, frame)
-  environment(terms) <- globalenv() # or a saved fit would carry the caller's variables
   coding <- list(
     terms = terms, levels = stats::.getXlevels(terms, frame), contrasts = attr(design, "contrasts")
   )
@@ -118,12 +147,13 @@ check_identified <- function(choices) {
   }
   contrasts <- length(choices$order) - (length(choices$task_starts) - 1)
   spectrum <- eigen(gram / outer(size, size), symmetric = TRUE)
-  # With fewer contrasts than coefficients some combination is always left to the prior.
-  if (contrasts >= length(names) && spectrum$values[length(names)] < 1e-11) {
+  if (contrasts < length(names)) {
+    warn("The data are too few to tell all ", length(names), " coefficients apart.")
+  } else if (spectrum$values[length(names)] < 1e-11) {
     involved <- abs(spectrum$vectors[, length(names)]) > 1e-4
     fail(
       "The columns ", enumerate(names[involved], "`", most = 12), " are redundant: a combination ",
-      "of them is constant within every task.\nRemove one of them from the formula."
+      "of them is constant within every task.\nChange the formula or the coding so that one goes."
     )
   }
   size / sqrt(contrasts)

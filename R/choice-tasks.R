@@ -1,27 +1,14 @@
 # Groups the rows of long choice data by respondent and task, and checks the response.
 
-# Text ids as users type them: "r17 " is "r17", and a blank is missing.
-clean_key <- function(x, name) {
-  if (!is.atomic(x) || !is.null(dim(x))) {
-    fail("Column `", name, "` must be a vector of text, factors or numbers, not ", describe(x), ".")
-  }
-  if (is.factor(x)) {
-    levels(x) <- clean_key(levels(x), name)
-  } else if (is.character(x)) {
-    distinct <- unique(x)
-    trimmed <- trimws(distinct)
-    x <- replace(trimmed, !nzchar(trimmed), NA)[match(x, distinct)]
-  }
-  x
-}
-
 key_labels <- function(x) {
   if (is.double(x) && !is.object(x)) trimws(formatC(x, 15, format = "fg")) else as.character(x)
 }
 
 # A list of each row's respondent and task.
 read_keys <- function(data, id, task) {
-  keys <- list(id = id, task = task)
+  keys <- tryCatch(list(id = id, task = task), error = function(error) {
+    fail("`id` and `task` must be column names in quotes: ", conditionMessage(error), ".")
+  })
   for (role in names(keys)) {
     name <- keys[[role]]
     if (!is.character(name) || length(name) != 1) {

@@ -7,6 +7,7 @@ posterior::as_draws
 #' @rdname gpubayes_fit
 #' @export
 as_draws.gpubayes_fit <- function(x, ...) {
+  check_dots_empty(...)
   posterior::as_draws_array(open_fit(x)$draws)
 }
 

@@ -4,6 +4,7 @@
 #' @param probs A numeric vector of the probabilities whose quantiles are wanted.
 #' @export
 summary.gpubayes_fit <- function(object, variables = NULL, probs = c(0.05, 0.95), ...) {
+  check_dots_empty(..., .known = c("variables", "probs"))
   fit <- open_fit(object)
   variables <- select_variables(fit, variables)
   if (!is.numeric(probs) || anyNA(probs) || any(probs < 0 | probs > 1)) {
@@ -29,7 +30,8 @@ print.gpubayes_fit <- function(x, digits = 3, ...) {
   sampling <- fit$sampling
   writeLines(c(fit$description, paste0(
     "Sampled on the ", toupper(sampling$device), " in ", sampling$precision, " precision: ",
-    cli::pluralize("{sampling$chains} chain{?s}"), " of ", big_number(sampling$draws), " draws",
+    cli::pluralize("{sampling$chains} chain{?s}"), " of ", big_number(sampling$draws),
+    if (sampling$draws == 1) " draw" else " draws",
     if (sampling$thin > 1) paste0(" (thinned by ", sampling$thin, ")"),
     " after ", big_number(sampling$warmup), " warm-up sweeps"
   ), ""))
@@ -37,17 +39,20 @@ print.gpubayes_fit <- function(x, digits = 3, ...) {
   table <- summary(fit, fit$headline)
   estimates <- as.matrix(table[c("mean", "sd", "q5", "q95")])
   shown <- cbind(
-    formatC(estimates, digits = digits, format = "fg", flag = "#"),
+    sub("\\.$", "", formatC(estimates, digits = digits, format = "fg", flag = "#")),
     rhat = sprintf("%.3f", table$rhat),
-    ess_bulk = round(table$ess_bulk), ess_tail = round(table$ess_tail)
+    ess_bulk = floor(table$ess_bulk), ess_tail = floor(table$ess_tail)
   )
   rownames(shown) <- table$variable
-  print(shown, quote = FALSE, right = TRUE)
+  print(shown, quote = FALSE, right = TRUE, na.print = "NA")
 
   hidden <- nrow(fit$diagnostics) - nrow(table)
-  writeLines(c(
-    if (hidden > 0) c("", cli::pluralize("summary() has {hidden} more parameter{?s}.")),
-    convergence_problem(fit$diagnostics), character()
-  ))
+  notes <- c(
+    if (hidden > 0) cli::pluralize("summary() has {hidden} more parameter{?s}."),
+    convergence_problem(fit$diagnostics)
+  )
+  if (length(notes) > 0) {
+    writeLines(c("", notes))
+  }
   invisible(x)
 }

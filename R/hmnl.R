@@ -7,10 +7,14 @@
 #' @section Data:
 #' `data` has a row for each alternative of each task, in any order. Tasks may differ in size and
 #' respondents in their number of tasks. Task labels may restart for each respondent. A "none"
-#' option is a row like any other, usually with every attribute 0. Missing values are an error.
+#' option is a row like any other: give it 0 for each number and the first level of each factor, and
+#' mark it in a 0/1 column, unless, as in [cameras], the other rows' dummies already set it apart.
+#'
+#' Spaces around text are ignored. Missing or blank values, and labels that differ only in case, are
+#' errors.
 #'
 #' Attributes are coded by [model.matrix()] and the intercept is dropped, because it cancels within
-#' a task. So a factor's first level is the baseline; `choice ~ 0 + brand` keeps every level. A `.`
+#' a task. So a factor's first level is the baseline, with or without `0 +` or `- 1`. A `.`
 #' stands for all columns but the response, `id` and `task`. There can be at most 128 coefficients.
 #'
 #' @section Sampler:
@@ -51,6 +55,7 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", ..., prior, chains
   choices <- choice_design(formula, data, id, task)
   names <- colnames(choices$design)
   prior <- complete_prior(prior, names)
+  warn_of_units(prior, stats::setNames(choices$spread, names), length(choices$ids))
 
   # Chains start with coefficients that move utilities by about 1, whatever the units.
   start <- function() .Call(C_start_hmnl, choices, prior, 1 / choices$spread, plan)

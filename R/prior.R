@@ -6,6 +6,7 @@
 #'
 #' The defaults suit predictors whose coefficients are about 1 in size. The prior depends on units:
 #' a price in cents gives another answer than the same price in hundreds of dollars.
+#' [gpu_hmnl()] warns, with class `gpubayes_units`, of a column that is far too large for it.
 #'
 #' @param mubar A number, or a numeric vector with one for each coefficient, in order or named.
 #' @param Amu A positive number: how many respondents the prior mean is worth.
@@ -65,6 +66,21 @@ complete_prior <- function(prior, coefficients) {
   positions <- arrange(colnames(scale), ncol(scale), "V")
   prior$V <- matrix(as.double(scale[positions, positions]), k)
   prior
+}
+
+# The posterior SD of a coefficient cannot fall much below sqrt(V / (nu + respondents)). If that
+# alone moves utilities by more than 2, the answer comes from the prior. `spread` is each column's
+# typical difference between alternatives.
+warn_of_units <- function(prior, spread, respondents) {
+  large <- spread * sqrt(diag(prior$V) / (prior$nu + respondents)) > 2
+  if (any(large)) {
+    warn(
+      "The prior will distort the effect of ", enumerate(names(spread)[large], "`"), ", where ",
+      "alternatives differ by about ", enumerate(big_number(signif(spread[large], 2))), ".\n",
+      "Divide by a constant so that they differ by about 1, or give prior_bayesm() a smaller `V`.",
+      class = "gpubayes_units"
+    )
+  }
 }
 
 #' @export

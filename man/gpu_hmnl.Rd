@@ -66,10 +66,14 @@ alternative with probability proportional to \code{exp(x \%*\% beta)}, and the r
 
 \code{data} has a row for each alternative of each task, in any order. Tasks may differ in size and
 respondents in their number of tasks. Task labels may restart for each respondent. A "none"
-option is a row like any other, usually with every attribute 0. Missing values are an error.
+option is a row like any other: give it 0 for each number and the first level of each factor, and
+mark it in a 0/1 column, unless, as in \link{cameras}, the other rows' dummies already set it apart.
+
+Spaces around text are ignored. Missing or blank values, and labels that differ only in case, are
+errors.
 
 Attributes are coded by \code{\link[=model.matrix]{model.matrix()}} and the intercept is dropped, because it cancels within
-a task. So a factor's first level is the baseline; \code{choice ~ 0 + brand} keeps every level. A \code{.}
+a task. So a factor's first level is the baseline, with or without \verb{0 +} or \code{- 1}. A \code{.}
 stands for all columns but the response, \code{id} and \code{task}. There can be at most 128 coefficients.
 }
 

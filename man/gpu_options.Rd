@@ -19,7 +19,7 @@ that says why. Or the list that an earlier \code{gpu_options()} returned.}
 
 \item{precision}{A string, \code{"double"} (the default) or \code{"single"}. Single precision rounds
 arguments to float, whose range ends near \code{1e-38} and \code{3e38}, and computes in float. Results
-are still R doubles, and a sampler's sums and accept tests stay in double.}
+are still R doubles, and a sampler adds up likelihoods and energies in double.}
 
 \item{threads}{A whole number from 1 to 1024: the CPU threads that compute, or that feed the GPU.
 The default is OpenMP's, which is all cores unless \code{OMP_NUM_THREADS} is set. A forked process,

@@ -11,7 +11,7 @@
 \usage{
 \method{as_draws}{gpubayes_fit}(x, ...)
 
-\method{plot}{gpubayes_fit}(x, type = c("intervals", "trace"), variables = NULL, ...)
+\method{plot}{gpubayes_fit}(x, type = "intervals", variables = NULL, col = NULL, ...)
 
 \method{summary}{gpubayes_fit}(object, variables = NULL, probs = c(0.05, 0.95), ...)
 
@@ -20,13 +20,15 @@
 \arguments{
 \item{x, object}{A \code{gpubayes_fit}.}
 
-\item{...}{Not used, except that \code{plot()} passes it to \code{\link[graphics:plot.default]{graphics::plot()}}.}
+\item{...}{For \code{plot()}, arguments of \code{\link[graphics:plot.default]{graphics::plot()}} for the frame, such as \code{main} and \code{xlim}.}
 
 \item{type}{A string. \code{"intervals"} draws each median with its 50\% and 90\% intervals. \code{"trace"}
 draws the chains, by default for the six parameters with the smallest bulk ESS.}
 
 \item{variables}{A character vector of parameters, such as \code{"sd[price]"}, or of groups of them,
 such as \code{"sd"}. By default \code{summary()} takes all and \code{plot()} the main ones.}
+
+\item{col}{A vector of colours for the intervals, or for the chains.}
 
 \item{probs}{A numeric vector of the probabilities whose quantiles are wanted.}
 

@@ -27,6 +27,7 @@ mean is normal around \code{mubar} with that covariance divided by \code{Amu}.
 \details{
 The defaults suit predictors whose coefficients are about 1 in size. The prior depends on units:
 a price in cents gives another answer than the same price in hundreds of dollars.
+\code{\link[=gpu_hmnl]{gpu_hmnl()}} warns, with class \code{gpubayes_units}, of a column that is far too large for it.
 }
 \examples{
 prior_bayesm()

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 
 #include "glue.h"
@@ -46,8 +47,11 @@ class Option {
 
  private:
   [[noreturn]] void refuse(SEXP value, const char* wanted) const {
+    std::string variable = std::string("GPUBAYES_") + name_;
+    for (char& letter : variable) letter = static_cast<char>(std::toupper(letter));
     throw Error(std::string("`") + name_ + "` must be " + wanted + ", not " + describe(value) +
-                ".\nSee ?gpu_options for where it can be set.");
+                ".\nIt comes from the call, gpu_options(), or the environment variable " +
+                variable + ".");
   }
 
   const char* name_;

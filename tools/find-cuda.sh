@@ -16,11 +16,14 @@ choose_targets() {
     targets_origin="the GPUs in this machine"
     for number in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
       architecture_numbers); do
-      case $known in *" $number "*) numbers="$numbers $number" ;; esac
+      case $known in
+        *" $number "*) numbers="$numbers $number" ;;
+        *) say "$1 has no target for this machine's sm_$number GPU; another CUDA version may" ;;
+      esac
     done
   fi
   if [ -z "$numbers" ]; then
-    targets_origin="no GPU was found here; set GPUBAYES_CUDA_ARCH to name yours"
+    targets_origin="no GPU that it knows was found here; set GPUBAYES_CUDA_ARCH to name yours"
     for number in 75 80 90; do
       case $known in *" $number "*) numbers="$numbers $number" ;; esac
     done
@@ -77,7 +80,10 @@ consider() {
 
 find_cuda() {
   reason="no nvcc was found"
-  [ -n "${CUDA_HOME:-}" ] && consider "$CUDA_HOME/bin/nvcc" "from CUDA_HOME"
+  if [ -n "${CUDA_HOME:-}" ]; then
+    [ -x "$CUDA_HOME/bin/nvcc" ] || say "there is no bin/nvcc in $CUDA_HOME; looking elsewhere"
+    consider "$CUDA_HOME/bin/nvcc" "from CUDA_HOME"
+  fi
   [ -n "${CUDA_PATH:-}" ] && consider "$CUDA_PATH/bin/nvcc" "from CUDA_PATH"
   consider "$(command -v nvcc)" "on the PATH"
   [ -n "${CONDA_PREFIX:-}" ] && consider "$CONDA_PREFIX/bin/nvcc" "in the conda environment"

@@ -53,6 +53,10 @@ std::string start(int gpu) {
   cudaGetLastError();
   if (status == cudaSuccess) return "";
   const GpuDescription& about = survey().gpus[gpu];
+  if (status != cudaErrorNoKernelImageForDevice && status != cudaErrorUnsupportedPtxVersion &&
+      status != cudaErrorInvalidDeviceFunction) {
+    return about.name + " could not start: " + cudaGetErrorString(status);
+  }
   return about.name + " (sm_" + std::to_string(10 * about.major + about.minor) +
          ") cannot run this build, " + cuda_build() + ": " + cudaGetErrorString(status);
 }

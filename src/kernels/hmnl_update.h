@@ -15,12 +15,22 @@ constexpr double kTrajectory = 1.5707963267948966;
 constexpr double kJitter = 0.2;
 constexpr double kTargetAcceptance = 0.75;
 
-// Writes gradient - Q (beta - mean) to `force`, and returns the log prior density less a constant.
 template <class Real, class Size>
-GPUBAYES_FN Real add_prior(Size size, const ScalarOf<Real>* population, const Real* beta,
-                           const Real* gradient, Real* force) {
+GPUBAYES_FN WideOf<Real> half_dot(Size size, const Real* a, const Real* b) {
+  WideOf<Real> sum = Lanes<Real>::widen(Real(0));
+  size.each([&](int j) { sum = sum + Lanes<Real>::widen(Real(0.5) * a[j] * b[j]); });
+  return sum;
+}
+
+// Writes gradient - Q (beta - mean) to `force`. If `with_value`, also sets `energy` to minus the
+// log prior density, less a constant.
+template <class Real, class Size>
+GPUBAYES_FN void add_prior(Size size, const ScalarOf<Real>* population, const Real* beta,
+                           const Real* gradient, Real* force, bool with_value,
+                           WideOf<Real>& energy) {
   const ScalarOf<Real>* precision = population + size.size;
   Real residual[Size::kCapacity];
+  size.clear_spare(residual);
   size.each([&](int i) {
     residual[i] = beta[i] - population[i];
     Real pull = residual[i] * precision[triangle(i) + i];
@@ -31,19 +41,8 @@ GPUBAYES_FN Real add_prior(Size size, const ScalarOf<Real>* population, const Re
     });
     force[i] = pull;
   });
-  Real square = Real(0);
-  size.each([&](int j) {
-    square = mul_add(force[j], residual[j], square);
-    force[j] = gradient[j] - force[j];
-  });
-  return Real(-0.5) * square;
-}
-
-template <class Real, class Size>
-GPUBAYES_FN Real kinetic_energy(Size size, const Real* momentum) {
-  Real square = Real(0);
-  size.each([&](int j) { square = mul_add(momentum[j], momentum[j], square); });
-  return Real(0.5) * square;
+  if (with_value) energy = half_dot(size, force, residual);
+  size.each([&](int j) { force[j] = gradient[j] - force[j]; });
 }
 
 // With pass.steps = 0 this only fills in the cached likelihood and gradient.
@@ -80,16 +79,17 @@ GPUBAYES_FN void update(const View& view, Size size, int chain) {
                     mul_add(uniforms.first, Real(2 * kJitter), Real(1 - kJitter));
 
   Wide value = kept_value[0];
-  Wide start = value - Lanes<Real>::widen(kinetic_energy(size, momentum));
-  Real log_prior = Real(0);
+  Wide start = value - half_dot(size, momentum, momentum);
+  Wide prior_energy = Lanes<Real>::widen(Real(0));
   for (int leap = 0;; ++leap) {
     // Stops the compiler from holding both matrices in registers from one step to the next.
     asm volatile("" ::: "memory");
     const bool last = leap == pass.steps;
     if (leap > 0 || starting) value = log_likelihood(view, size, beta, gradient, last);
     Real force[Size::kCapacity];
-    log_prior = add_prior(size, population, beta, gradient, force);
-    if (leap == 0) start = start + Lanes<Real>::widen(log_prior);
+    size.clear_spare(force);
+    add_prior(size, population, beta, gradient, force, leap == 0 || last, prior_energy);
+    if (leap == 0) start = start - prior_energy;
 
     const Real kick = leap == 0 || last ? Real(0.5) * step : step;
     const Real drift = last ? Real(0) : step;
@@ -104,8 +104,8 @@ GPUBAYES_FN void update(const View& view, Size size, int chain) {
     if (last) break;
   }
 
-  const Real gain = Lanes<Real>::narrow(value + Lanes<Real>::widen(log_prior) -
-                                        Lanes<Real>::widen(kinetic_energy(size, momentum)) - start);
+  const Real gain =
+      Lanes<Real>::narrow(value - prior_energy - half_dot(size, momentum, momentum) - start);
   const Real chance = select(is_finite(gain), exp(min(gain, Real(0))), Real(0));
   const MaskOf<Real> accept = uniforms.second < chance || MaskOf<Real>(starting);
   kept_value.set(0, select(accept, value, kept_value[0]));

@@ -91,15 +91,17 @@ class Map {
   GPUBAYES_FN static bool draw_pairs(const Block& block, int s, int stride, bool varying) {
     constexpr int kHalf = kDrawGroup / 2;
     MaskOf<Real> has_nan(false);
-    Bound bound = bind(block, 0, Parameters());
-    const auto put = [&](int i, Real standard) {
-      if (varying) bound = bind(block, i, Parameters());
+    int i = s + (s & -kHalf);
+    if (i >= block.count) return false;
+    Bound bound = bind(block, i, Parameters());
+    const auto put = [&](int at, Real standard) {
+      if (varying) bound = bind(block, at, Parameters());
       const Real value =
           select(bound.missing, not_a_number<Real>(), bound.family.from_standard(standard));
       has_nan = has_nan || is_nan(value);
-      Lanes<Real>::store(block.result + i, value);
+      Lanes<Real>::store(block.result + at, value);
     };
-    for (int i = s + (s & -kHalf); i < block.count; s += stride, i = s + (s & -kHalf)) {
+    for (; i < block.count; s += stride, i = s + (s & -kHalf)) {
       Stream<Real> stream(block.key, (block.first >> 1) + s);
       const Pair<Real> standard = Family<Real>::standard(stream);
       put(i, standard.first);

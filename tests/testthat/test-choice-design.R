@@ -23,6 +23,9 @@ test_that("the way the data are written does not change the fit", {
   same(transform(branded, brand = factor(brand, sort(c(unique(brand), "x")))))
   same(setNames(branded, c("who", "set", names(branded)[-(1:2)])), id = "who", task = "set")
   same(transform(branded, note = NA), choice ~ . - id - task - note)
+  same(transform(branded, brand = paste0(brand, c("", " ", "\u00a0", ""))))
+  same(branded, choice ~ 0 + price + brand)
+  same(transform(branded, id = `Encoding<-`(sprintf("Jos\u00e9%02d", id), "unknown")))
   large <- quiet_fit(transform(branded, id = id * 1e5))
   expect_identical(rownames(coef(large))[1:2], c("100000", "200000"))
 })
@@ -37,6 +40,9 @@ test_that("a fault in the data is named by respondent, task and row", {
   refused(change("price", c(90, 91), NA), "\"2\", task 2 has NA in `price` \\(row 90, as do 1 more")
   refused(change("price", 90, Inf), "has Inf in `price`")
   refused(change("brand", 90, NA), "has NA in `brand`")
+  refused(change("brand", 90, ""), "has NA in `brand`")
+  refused(change("brand", 90, "Sony"), "`brand` has both \"sony\" and \"Sony\"")
+  refused(change("id", 1:2, c("r1", "R1")), "`id` has both")
   refused(change("id", 12, " "), "`id` is missing in row 12")
   refused(rbind(branded, NA), "row 3201.*blank rows")
   refused(branded[0, ], "no rows")
@@ -58,7 +64,7 @@ test_that("a formula that cannot be fitted says why", {
     data = transform(few_cameras, none = as.integer(price == 0))
   )
   refused(choice ~ ., "`brand` has only one level", change("brand", TRUE, "a"))
-  as_text <- change("price", TRUE, paste(1:3200))
+  as_text <- change("price", TRUE, paste("about", 1:3200))
   refused(choice ~ ., "most of them for `price`; the limit is 128", as_text)
 })
 
@@ -67,4 +73,25 @@ test_that("the limit on coefficients is exact", {
   data <- simulate_choices(matrix(0, 10, 129), 10, 3)
   expect_error(quiet_fit(data), "129 coefficients")
   expect_true(all(is.finite(quiet_fit(data[-3], chains = 1, warmup = 5, draws = 5)$draws)))
+})
+
+test_that("64-bit integers are ids and numbers like any other", {
+  skip_if_not_installed("bit64")
+  plain <- transform(branded, id = id - 7, price = round(4 * price))
+  long <- transform(plain, id = bit64::as.integer64(id), price = bit64::as.integer64(price))
+  expect_identical(coef(quiet_fit(long)), coef(quiet_fit(plain)))
+})
+
+test_that("numbers read as text, and too few data, get a warning", {
+  as_text <- transform(branded, price = paste0("$", price))
+  expect_warning(quiet_fit(as_text, choice ~ price), "`price` is text")
+  expect_warning(quiet_fit(few_cameras[1:5, ], choice ~ canon + sony + nikon + zoom + price), "too few")
+})
+
+test_that("the stored coding works with local functions, which may use `|`", {
+  fit <- local({
+    either <- function(a, b) a | b
+    quiet_fit(few_cameras, choice ~ either(zoom, wifi) + I(video | swivel))
+  })
+  expect_identical(model.frame(fit$coding$terms, cameras)[[2]], cameras$zoom | cameras$wifi)
 })

@@ -23,6 +23,7 @@ test_that("the summary is posterior's", {
   got <- summary(fit)
   expect_equal(got, data.frame(lapply(want[names(got)], as.vector)))
   expect_identical(summary(fit, c("sd", "mean[zoom]"))$variable, got$variable[c(4:6, 1)])
+  expect_error(summary(fit, pars = "sd"), "no argument `pars`")
   expect_error(summary(fit, "mean[prize]"), "Did you mean `mean\\[price\\]`")
 })
 

@@ -20,3 +20,15 @@ test_that("an impossible prior is refused", {
   expect_error(quiet_fit(few_cameras, prior = prior_bayesm(V = diag(2))), "`V` does not match")
   expect_error(quiet_fit(few_cameras, prior = prior_bayesm(c(price = 1))), "`mubar` does not match")
 })
+
+test_that("a column too large for the prior is named", {
+  in_dollars <- transform(cameras, price = 100 * price)
+  expect_warning(
+    suppressWarnings(classes = "gpubayes_convergence", gpu_hmnl(
+      choice ~ ., in_dollars,
+      prior = prior_bayesm(), warmup = 1, draws = 1
+    )),
+    "distort the effect of `price`",
+    class = "gpubayes_units"
+  )
+})

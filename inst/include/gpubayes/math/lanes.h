@@ -101,28 +101,39 @@ constexpr bool has_fma = false;
 #endif
 
 #if defined(__CUDA_ARCH__)
-#define GPUBAYES_BUILTIN(name, ...) (is_single<Real> ? ::name##f(__VA_ARGS__) : ::name(__VA_ARGS__))
+#define GPUBAYES_BUILTIN(name) ::name
 #else
-#define GPUBAYES_BUILTIN(name, ...) \
-  (is_single<Real> ? __builtin_##name##f(__VA_ARGS__) : __builtin_##name(__VA_ARGS__))
+#define GPUBAYES_BUILTIN(name) __builtin_##name
 #endif
 
-// NOLINTBEGIN(performance-type-promotion-in-math-fn): the promoting arm is never taken.
 template <class Real>
 GPUBAYES_FN Real mul_add(Real a, Real b, Real c) {
-  return has_fma ? GPUBAYES_BUILTIN(fma, a, b, c) : a * b + c;
+  if constexpr (!has_fma) {
+    return a * b + c;
+  } else if constexpr (is_single<Real>) {
+    return GPUBAYES_BUILTIN(fmaf)(a, b, c);
+  } else {
+    return GPUBAYES_BUILTIN(fma)(a, b, c);
+  }
 }
 
 template <class Real>
 GPUBAYES_FN Real sqrt(Real x) {
-  return GPUBAYES_BUILTIN(sqrt, x);
+  if constexpr (is_single<Real>) {
+    return GPUBAYES_BUILTIN(sqrtf)(x);
+  } else {
+    return GPUBAYES_BUILTIN(sqrt)(x);
+  }
 }
 
 template <class Real>
 GPUBAYES_FN Real abs(Real x) {
-  return GPUBAYES_BUILTIN(fabs, x);
+  if constexpr (is_single<Real>) {
+    return GPUBAYES_BUILTIN(fabsf)(x);
+  } else {
+    return GPUBAYES_BUILTIN(fabs)(x);
+  }
 }
-// NOLINTEND(performance-type-promotion-in-math-fn)
 
 #undef GPUBAYES_BUILTIN
 
