@@ -12,7 +12,7 @@
 #' `gpubayes_convergence` if any parameter has an R-hat above 1.01, or a bulk or tail ESS below 400.
 #'
 #' @param x,object A `gpubayes_fit`.
-#' @param ... For `plot()`, arguments of [graphics::plot()] for the frame, such as `main` and `xlim`.
+#' @param ... For `plot()`, arguments for the plot's frame, such as `main` and `xlim`.
 #' @return `summary()` gives a data frame with a row for each parameter: its mean, median, SD,
 #'   quantiles, R-hat, and bulk and tail ESS. `print()` and `plot()` return the fit, invisibly.
 #' @examples

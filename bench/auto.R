@@ -10,10 +10,10 @@ devices <- c("auto", "cpu", if (gpu_available()) "gpu")
 
 rows <- lapply(10^(0:8), function(n) {
   x <- if (startsWith(name, "r")) n else gpu_pnorm(gpu_rnorm(n))
-  # Taking turns keeps drift in the machine's state out of the comparison.
-  rounds <- replicate(3, vapply(devices, function(device) {
-    with_settings(seconds(function() fun(x), if (n < 1e8) 3 else 1), device = device)
-  }, numeric(1)))
+  # Taking turns in a random order keeps drift in the machine's state out of the comparison.
+  rounds <- replicate(11, vapply(sample(devices), function(device) {
+    with_settings(seconds(function() fun(x), 1), device = device)
+  }, numeric(1))[devices])
   us <- 1e6 * apply(rounds, 1, stats::median)
   data.frame(n, t(round(us, 1)), ratio = us[["auto"]] / min(us[-1]))
 })

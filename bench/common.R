@@ -15,7 +15,7 @@ seconds <- function(call, times = 5, warm_up = TRUE) {
     batch <- ceiling(0.01 / max(now() - start, 1e-6))
   }
   timings <- replicate(times, {
-    gc(full = batch == 1)
+    gc()
     start <- now()
     for (i in seq_len(batch)) call()
     (now() - start) / batch

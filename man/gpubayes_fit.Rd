@@ -20,7 +20,7 @@
 \arguments{
 \item{x, object}{A \code{gpubayes_fit}.}
 
-\item{...}{For \code{plot()}, arguments of \code{\link[graphics:plot.default]{graphics::plot()}} for the frame, such as \code{main} and \code{xlim}.}
+\item{...}{For \code{plot()}, arguments for the plot's frame, such as \code{main} and \code{xlim}.}
 
 \item{type}{A string. \code{"intervals"} draws each median with its 50\% and 90\% intervals. \code{"trace"}
 draws the chains, by default for the six parameters with the smallest bulk ESS.}

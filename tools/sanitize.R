@@ -1,6 +1,6 @@
 # Runs every GPU kernel briefly, at awkward sizes, for compute-sanitizer:
 #
-#   R -d compute-sanitizer --debugger-args="--tool racecheck" -f tools/sanitize.R
+#   compute-sanitizer --target-processes all --tool racecheck Rscript tools/sanitize.R
 library(gpubayes)
 source("tests/testthat/helper-choices.R")
 set.seed(1)

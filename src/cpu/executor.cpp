@@ -15,6 +15,7 @@ namespace {
 
 constexpr Index kBlock = 1024;  // its buffers stay in the first-level cache
 constexpr Index kHugePageElements = Index{1} << 18;
+constexpr double kTeamSeconds = 50e-6;  // less work than this is not worth waking the threads for
 constexpr double kTaskSeconds = 10e-6;  // less work than this is not worth handing to a thread
 
 // Whole blocks of doubles are read and written in place. The rest pass through padded buffers, so
@@ -51,6 +52,7 @@ bool map_range(const MapJob& job, Range range, int threads) {
       isa, [&](auto set) { return find_map_kernel<set(), Scalar>(job.family, job.operation); });
   const Index width = pack_bytes(isa) / sizeof(Scalar);
 
+  if (static_cast<double>(range.count) * element_seconds(job) < kTeamSeconds) threads = 1;
   // Long tasks keep threads off each other's fresh pages; several a thread even out the load.
   const auto least = static_cast<Index>(kTaskSeconds / element_seconds(job)) + 1;
   const Index share = std::min(range.count / (Index{4} * threads), 4 * kHugePageElements);
@@ -99,7 +101,7 @@ class CpuWorkspace final : public Workspace {
     const int items = summing ? pass.slices * pass.chains : pass.tiles;
     // A patch of one tile takes about 10 ns.
     const bool brief =
-        summing && 10e-9 * pass.tiles * pass.chains * hmnl::patches(pass.k) < 2 * kTaskSeconds;
+        summing && 10e-9 * pass.tiles * pass.chains * hmnl::patches(pass.k) < kTeamSeconds;
     parallel_for(items, brief ? 1 : threads_,
                  [&](Index item) { kernel(pass, static_cast<int>(item)); });
   }

@@ -79,7 +79,7 @@ void launch_hmnl(const Pass<Scalar>& pass, cudaStream_t queue) {
     const dim3 grid(hmnl::patches(pass.k), pass.chains, pass.slices);
     return launch(&moments_kernel<Scalar>, grid, kSumThreads, queue, pass);
   }
-  with_extent<24, hmnl::kMaxCoefficients>(pass.k, [&](auto size) {
+  with_extent<hmnl::kMostInRegisters, hmnl::kMaxCoefficients>(pass.k, [&](auto size) {
     using Size = decltype(size);
     if (pass.stage == Stage::kUpdate) {
       launch_warps(&update_kernel<Scalar, Size>, Index{pass.tiles} * pass.chains, pass, queue);

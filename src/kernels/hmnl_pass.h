@@ -10,6 +10,7 @@
 namespace gpubayes::hmnl {
 
 constexpr int kMaxCoefficients = 128;
+constexpr int kMostInRegisters = 24;  // on the GPU
 
 enum class Stage {
   kUpdate,     // one Hamiltonian move for each respondent of each chain

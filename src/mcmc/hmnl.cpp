@@ -91,9 +91,11 @@ Device place(const Choices& choices, Schedule schedule, const Settings& settings
   const double k = choices.k, respondents = choices.respondents;
   const double step = static_cast<double>(choices.rows - choices.tasks()) * (3 + 0.3 * k) +
                       respondents * 0.45 * k * k;
-  return place_sampler(1e-9 * step * leapfrog_steps(choices.k) * schedule.chains,
-                       respondents * schedule.chains, static_cast<double>(schedule.sweeps()),
-                       settings);
+  // Out of registers a GPU thread mostly waits for memory, so it takes more of them to fill the
+  // GPU.
+  const double units = respondents * schedule.chains / (choices.k > kMostInRegisters ? 6 : 1);
+  return place_sampler(1e-9 * step * leapfrog_steps(choices.k) * schedule.chains, units,
+                       static_cast<double>(schedule.sweeps()), settings);
 }
 
 std::unique_ptr<Sampler> make_sampler(const Model& model, Schedule schedule,

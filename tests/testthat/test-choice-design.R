@@ -85,7 +85,8 @@ test_that("64-bit integers are ids and numbers like any other", {
 test_that("numbers read as text, and too few data, get a warning", {
   as_text <- transform(branded, price = paste0("$", price))
   expect_warning(quiet_fit(as_text, choice ~ price), "`price` is text")
-  expect_warning(quiet_fit(few_cameras[1:5, ], choice ~ canon + sony + nikon + zoom + price), "too few")
+  one_task <- few_cameras[1:5, ]
+  expect_warning(quiet_fit(one_task, choice ~ canon + sony + nikon + zoom + price), "too few")
 })
 
 test_that("the stored coding works with local functions, which may use `|`", {
