@@ -75,18 +75,18 @@ Settings settings_for(const MapJob& job) {
 }
 
 // Runs the job in parts that each take a fraction of a second, so that Ctrl-C is heard.
-bool run(const MapJob& job, const Settings& settings) {
+Outcome run(const MapJob& job, const Settings& settings) {
   advise_huge_pages(job.result, job.length * sizeof(double));
   const double workers = settings.device == Device::kGpu ? 200 : usable_threads(settings.threads);
   const double most = std::min(0.25 * workers / element_seconds(job), 0x1p28);
   const Index part = round_up(static_cast<Index>(most), kDrawGroup);
-  bool produced = false;
+  Outcome outcome = 0;
   for (Index begin = 0; begin < job.length; begin += part) {
     if (begin > 0) check_interrupt();
     const Range range{begin, std::min(part, job.length - begin)};
-    produced = executor_for(settings.device).map(job, range, settings) || produced;
+    outcome |= executor_for(settings.device).map(job, range, settings);
   }
-  return produced;
+  return outcome;
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logg
     const Settings settings = settings_for(job);
     Rcpp::RObject result = allocate(REALSXP, job.length);
     job.result = REAL(result);
-    if (run(job, settings)) signal("warn", "NaNs produced");
+    if ((run(job, settings) & kNanProduced) != 0) signal("warn", "NaNs produced");
 
     // As in stats, the first argument as long as the result lends its attributes. An empty result
     // has them only from the point of a one-parameter distribution.
@@ -127,7 +127,7 @@ SEXP draw(SEXP family, SEXP n, SEXP parameters) {
     } else {
       job.key = draw_key();
     }
-    if (empty_parameter || run(job, settings)) signal("warn", "NAs produced");
+    if (empty_parameter || (run(job, settings) & kNanProduced) != 0) signal("warn", "NAs produced");
     return result;
   });
 }

@@ -8,8 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Callable
 
-from mpmath import (cos, erfc, erfinv, exp, expm1, findroot, fdot, log, lu_solve, matrix, mp, mpf,
-                    pi, polyval, sin, sqrt)
+from mpmath import (atan, atanh, cos, erfc, erfinv, exp, expm1, findroot, fdot, log, loggamma,
+                    lu_solve, matrix, mp, mpf, pi, polyval, sin, sqrt)
 
 mp.dps = 100
 Function = Callable[[mpf], mpf]
@@ -103,6 +103,16 @@ APPROXIMATIONS = [
     Approximation("normal_quantile_tail", "-qnorm(p) for x = sqrt(-log(p)) - 2.75 in [0, 25.25].",
                   lambda x: tail_quantile(x + 2.75), lambda t: 2.75 * mpf(10.2)**t - 2.75,
                   (9, 8), (4, 3)),
+    Approximation("arctangent_ratio", "atan(t) / (pi t) for x = t^2 <= 1.",
+                  lambda x: atan(sqrt(x)) / sqrt(x) / pi, between(0, 1), (6, 7), (3, 3)),
+    Approximation("atanh_remainder", "(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5 for x = s^2 <= 0.0295.",
+                  lambda x: (2 * atanh(sqrt(x)) / sqrt(x) - 2 - 2 * x / 3) / x**2,
+                  between(0, 0.0295), (7, 0)),
+    Approximation("log_gamma_ratio", "log(Gamma(1 + x)) / (x (x - 1)) for x in [0, 1].",
+                  lambda x: loggamma(1 + x) / (x * (x - 1)), between(0, 1), (6, 7)),
+    Approximation("stirling_ratio", "a times the error of Stirling's formula for log(a!), for x = 1 / a <= 1.",
+                  lambda x: (loggamma(1 / x + 1) + (1 / x + 0.5) * log(x) + 1 / x - log(2 * pi) / 2) / x,
+                  between(0, 1), (8, 8)),
 ]
 
 if __name__ == "__main__":

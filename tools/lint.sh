@@ -11,7 +11,7 @@ Rscript -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints
 
 # See src/cpu/target_begin.h: the linker could pick either copy of a symbol that two sets define.
 shared=$(for set in 0 1 2; do
-  nm --defined-only --extern-only src/cpu/*_$set.o | awk 'NF == 3 && $3 ~ /^_Z/ { print $3 }' | sort -u
+  nm --defined-only --extern-only src/cpu/*_isa$set.o | awk 'NF == 3 && $3 ~ /^_Z/ { print $3 }' | sort -u
 done | sort | uniq -d)
 [ -z "$shared" ] || {
   echo "Defined for more than one instruction set: $shared" >&2
@@ -28,5 +28,6 @@ if [ -n "${CUDA_HOME:-}" ]; then
 fi
 echo "$sources" | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I{} clang-tidy-14 --quiet {} -- \
   -std=c++17 -Wall -Wextra -Isrc -Iinst/include $includes -DR_NO_REMAP= -DGPUBAYES_ISA=1 \
+  -DGPUBAYES_OPERATION=2 \
   -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON='""' -DGPUBAYES_CUDA_ARCHITECTURES='""'
 echo "Lint is clean."

@@ -21,13 +21,13 @@ constexpr double kTaskSeconds = 10e-6;  // less work than this is not worth hand
 // Whole blocks of doubles are read and written in place. The rest pass through padded buffers, so
 // every element meets the same vector code.
 template <class Scalar>
-bool map_block(const MapJob& job, Range range, MapKernel<Scalar> kernel, Index width) {
+Outcome map_block(const MapJob& job, Range range, MapKernel<Scalar> kernel, Index width) {
   alignas(64) Scalar buffers[kMaxArguments + 1][kBlock];
   const Index padded = round_up(range.count, width);
   MapBlock<Scalar> block = describe_block<Scalar>(job, range);
   block.result = buffers[kMaxArguments];
   if constexpr (!is_single<Scalar>) {
-    if (padded == range.count) block.result = job.result + range.begin;
+    if (padded == range.count && job.result != nullptr) block.result = job.result + range.begin;
   }
   for (int a = 0; a < job.arity; ++a) {
     const Column& column = job.columns[a];
@@ -41,15 +41,18 @@ bool map_block(const MapJob& job, Range range, MapKernel<Scalar> kernel, Index w
     gather(column, {range.begin, padded}, buffers[a]);
     block.columns[a] = buffers[a];
   }
-  const bool has_nan = kernel(block);
-  return deliver(job, range, block.result, has_nan);
+  const bool flagged = kernel(block);
+  return deliver(job, range, block.result, flagged);
 }
 
 template <class Scalar>
-bool map_range(const MapJob& job, Range range, int threads) {
+Outcome map_range(const MapJob& job, Range range, int threads) {
   const Isa isa = chosen_isa();
-  const MapKernel<Scalar> kernel = with_isa(
-      isa, [&](auto set) { return find_map_kernel<set(), Scalar>(job.family, job.operation); });
+  const MapKernel<Scalar> kernel = with_isa(isa, [&](auto set) {
+    return with_operation(job.operation, [&](auto operation) {
+      return find_map_kernel<set(), operation(), Scalar>(job.family);
+    });
+  });
   const Index width = pack_bytes(isa) / sizeof(Scalar);
 
   if (static_cast<double>(range.count) * element_seconds(job) < kTeamSeconds) threads = 1;
@@ -57,14 +60,16 @@ bool map_range(const MapJob& job, Range range, int threads) {
   const auto least = static_cast<Index>(kTaskSeconds / element_seconds(job)) + 1;
   const Index share = std::min(range.count / (Index{4} * threads), 4 * kHugePageElements);
   const Index task = round_up(std::max(least, share), kDrawGroup);
-  std::atomic<bool> produced{false};
+  std::atomic<Outcome> outcome{0};
   parallel_for(divide_up(range.count, task), threads, [&](Index t) {
     const Index end = range.begin + std::min(range.count, (t + 1) * task);
+    Outcome found = 0;
     for (Index begin = range.begin + t * task; begin < end; begin += kBlock) {
-      if (map_block(job, {begin, std::min(kBlock, end - begin)}, kernel, width)) produced = true;
+      found |= map_block(job, {begin, std::min(kBlock, end - begin)}, kernel, width);
     }
+    outcome |= found;
   });
-  return produced;
+  return outcome;
 }
 
 class CpuWorkspace final : public Workspace {
@@ -113,7 +118,7 @@ class CpuWorkspace final : public Workspace {
 
 class CpuExecutor final : public Executor {
  public:
-  bool map(const MapJob& job, Range range, const Settings& settings) override {
+  Outcome map(const MapJob& job, Range range, const Settings& settings) override {
     return settings.precision == Precision::kSingle
                ? map_range<float>(job, range, settings.threads)
                : map_range<double>(job, range, settings.threads);

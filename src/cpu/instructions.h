@@ -25,6 +25,12 @@ GPUBAYES_FN Bits blend(Bits mask, Bits yes, Bits no) { return (mask & yes) | (~m
 GPUBAYES_FN bool any(Bits mask) { return _mm512_movepi32_mask(__m512i(mask)) != 0; }
 GPUBAYES_FN Floats root(Floats x) { return _mm512_maskz_sqrt_ps(0xffff, x); }
 GPUBAYES_FN Doubles root(Doubles x) { return _mm512_maskz_sqrt_pd(0xff, x); }
+GPUBAYES_FN Floats round_down(Floats x) {
+  return _mm512_maskz_roundscale_ps(0xffff, x, _MM_FROUND_FLOOR);
+}
+GPUBAYES_FN Doubles round_down(Doubles x) {
+  return _mm512_maskz_roundscale_pd(0xff, x, _MM_FROUND_FLOOR);
+}
 GPUBAYES_FN Floats fuse(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 GPUBAYES_FN Doubles fuse(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
 GPUBAYES_FN Longs multiply_low(Longs a, Longs b) {
@@ -35,6 +41,8 @@ GPUBAYES_FN Longs multiply_low(Longs a, Longs b) {
 GPUBAYES_FN bool any(Bits mask) { return _mm256_movemask_ps(Floats(mask)) != 0; }
 GPUBAYES_FN Floats root(Floats x) { return _mm256_sqrt_ps(x); }
 GPUBAYES_FN Doubles root(Doubles x) { return _mm256_sqrt_pd(x); }
+GPUBAYES_FN Floats round_down(Floats x) { return _mm256_floor_ps(x); }
+GPUBAYES_FN Doubles round_down(Doubles x) { return _mm256_floor_pd(x); }
 GPUBAYES_FN Floats fuse(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 GPUBAYES_FN Doubles fuse(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
 GPUBAYES_FN Longs multiply_low(Longs a, Longs b) {
@@ -47,6 +55,12 @@ GPUBAYES_FN Vector fuse(Vector a, Vector b, Vector c) {
   if constexpr (!has_fma) return a * b + c;
   for (unsigned i = 0; i < sizeof(c) / sizeof(c[0]); ++i) c[i] = mul_add(a[i], b[i], c[i]);
   return c;
+}
+
+template <class Vector>
+GPUBAYES_FN Vector round_down(Vector x) {
+  for (unsigned i = 0; i < sizeof(x) / sizeof(x[0]); ++i) x[i] = floor(x[i]);
+  return x;
 }
 
 #if defined(__x86_64__)

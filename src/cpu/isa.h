@@ -10,13 +10,13 @@ enum class Isa { kBaseline, kAvx2, kAvx512 };
 
 constexpr int pack_bytes(Isa isa) { return 32 << static_cast<int>(isa); }
 
-// Returns whether any result is NaN.
+// Returns what Map::run() does.
 template <class Scalar>
 using MapKernel = bool (*)(const MapBlock<Scalar>&);
 
 // Each *_kernels.cpp is compiled once for each instruction set, and instantiates these for it.
-template <Isa isa, class Scalar>
-MapKernel<Scalar> find_map_kernel(int family, Operation operation);
+template <Isa isa, Operation operation, class Scalar>
+MapKernel<Scalar> find_map_kernel(int family);
 
 // `item` is a tile, or in Stage::kMoments a slice of one chain.
 template <Isa isa, class Scalar>

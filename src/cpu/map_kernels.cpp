@@ -1,4 +1,4 @@
-// The elementwise kernels for one instruction set.
+// The elementwise kernels for one instruction set and the operation GPUBAYES_OPERATION.
 #include "cpu/target_begin.h"
 
 #include "cpu/pack_lanes.h"
@@ -8,12 +8,12 @@
 namespace gpubayes {
 namespace GPUBAYES_ISA_NAMESPACE {
 
-template <class Scalar>
+template <Operation operation, class Scalar>
 struct Launcher {
   using Pointer = MapKernel<Scalar>;
   using Real = simd::Pack<Scalar>;
 
-  template <template <class> class Family, Operation operation>
+  template <template <class> class Family>
   __attribute__((flatten)) static bool run(const MapBlock<Scalar>& shared) {
     const MapBlock<Scalar> block = shared;  // a copy, which stores cannot alias
     return Map<Family, operation, Real>::run(block, 0, Lanes<Real>::width);
@@ -22,13 +22,14 @@ struct Launcher {
 
 }  // namespace GPUBAYES_ISA_NAMESPACE
 
-template <Isa isa, class Scalar>
-MapKernel<Scalar> find_map_kernel(int family, Operation operation) {
-  return Families::find<simd::Launcher, Scalar>(family, operation);
+template <Isa isa, Operation operation, class Scalar>
+MapKernel<Scalar> find_map_kernel(int family) {
+  return Families::find<simd::Launcher<operation, Scalar>, Scalar>(family);
 }
 
-template MapKernel<float> find_map_kernel<simd::kIsa>(int, Operation);
-template MapKernel<double> find_map_kernel<simd::kIsa>(int, Operation);
+constexpr auto kOperation = static_cast<Operation>(GPUBAYES_OPERATION);
+template MapKernel<float> find_map_kernel<simd::kIsa, kOperation>(int);
+template MapKernel<double> find_map_kernel<simd::kIsa, kOperation>(int);
 
 }  // namespace gpubayes
 

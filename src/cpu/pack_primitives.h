@@ -28,6 +28,11 @@ GPUBAYES_FN Pack<T> sqrt(Pack<T> x) {
 }
 
 template <class T>
+GPUBAYES_FN Pack<T> floor(Pack<T> x) {
+  return {instruction::round_down(x.low), instruction::round_down(x.high)};
+}
+
+template <class T>
 GPUBAYES_FN Pack<T> abs(Pack<T> x) {
   using Bits = typename Format<T>::Bits;
   return bit_cast<Pack<T>>(bit_cast<Pack<Bits>>(x) & (~Bits{0} >> 1));

@@ -67,7 +67,7 @@ class GpuWorkspace final : public Workspace {
 
 class GpuExecutor final : public Executor {
  public:
-  bool map(const MapJob& job, Range range, const Settings& settings) override {
+  Outcome map(const MapJob& job, Range range, const Settings& settings) override {
     if (pipeline != nullptr && !pipeline->suits(settings)) release_gpu_buffers();
     try {
       cuda::use_gpu(settings.gpu);

@@ -9,10 +9,17 @@ namespace gpubayes::cuda {
 
 constexpr int kWarp = 32;
 
-// The kernel sets *has_nan, which the GPU must be able to reach, if a result is NaN.
+// The kernel sets *flagged, which the GPU must be able to reach, as Map::run() says.
+template <Operation operation, class Scalar>
+void launch_operation(int family, const MapBlock<Scalar>& block, int* flagged, cudaStream_t queue);
+
 template <class Scalar>
-void launch_map(int family, Operation operation, const MapBlock<Scalar>& block, int* has_nan,
-                cudaStream_t queue);
+void launch_map(int family, Operation which, const MapBlock<Scalar>& block, int* flagged,
+                cudaStream_t queue) {
+  with_operation(which, [&](auto operation) {
+    launch_operation<operation.value>(family, block, flagged, queue);
+  });
+}
 
 template <class Scalar>
 void launch_hmnl(const hmnl::Pass<Scalar>& pass, cudaStream_t queue);

@@ -48,7 +48,7 @@ bool Pipeline::suits(const Settings& settings) const {
          settings.memory_limit == settings_.memory_limit;
 }
 
-bool Pipeline::map(const MapJob& job, Range range, Precision precision) {
+Outcome Pipeline::map(const MapJob& job, Range range, Precision precision) {
   return precision == Precision::kSingle ? map_as<float>(job, range) : map_as<double>(job, range);
 }
 
@@ -66,26 +66,26 @@ void Pipeline::submit(const MapJob& job, Range range, const Slot& slot) {
     block.columns[a] = device + staged;
     staged += range.count;
   }
-  *slot.has_nan = 0;
+  *slot.flagged = 0;
   cudaStream_t queue = slot.queue.get();
   if (staged > 0) {
     check(cudaMemcpyAsync(device, host, staged * sizeof(Scalar), cudaMemcpyHostToDevice, queue),
           "receiving data");
   }
-  launch_map(job.family, job.operation, block, slot.has_nan, queue);
+  launch_map(job.family, job.operation, block, slot.flagged, queue);
   check(cudaMemcpyAsync(host, device, range.count * sizeof(Scalar), cudaMemcpyDeviceToHost, queue),
         "returning results");
 }
 
 template <class Scalar>
-bool Pipeline::collect(const MapJob& job, Range range, const Slot& slot) {
-  if (range.count == 0) return false;
+Outcome Pipeline::collect(const MapJob& job, Range range, const Slot& slot) {
+  if (range.count == 0) return 0;
   check(cudaStreamSynchronize(slot.queue.get()), "computing");
-  return deliver(job, range, reinterpret_cast<const Scalar*>(slot.host), *slot.has_nan != 0);
+  return deliver(job, range, reinterpret_cast<const Scalar*>(slot.host), *slot.flagged != 0);
 }
 
 template <class Scalar>
-bool Pipeline::map_as(const MapJob& job, Range range) {
+Outcome Pipeline::map_as(const MapJob& job, Range range) {
   const Index capacity = slot_bytes_ / sizeof(Scalar) / std::max(job.varying_columns(), 1);
   const Index share = std::max(kLeastChunk, divide_up(range.count, slots_.size()));
   const Index chunk = std::min(capacity / kDrawGroup * kDrawGroup, round_up(share, kDrawGroup));
@@ -94,7 +94,7 @@ bool Pipeline::map_as(const MapJob& job, Range range) {
   const Index end = range.begin + range.count;
 
   std::atomic<Index> next{range.begin};
-  std::atomic<bool> produced{false};
+  std::atomic<Outcome> outcome{0};
   const Index workers = std::min<Index>(workers_, divide_up(range.count, run));
   parallel_for(workers, settings_.threads, [&](Index worker) {
     use_gpu(settings_.gpu);
@@ -105,14 +105,14 @@ bool Pipeline::map_as(const MapJob& job, Range range) {
       for (Index begin = first; begin < std::min(first + run, end); begin += chunk) {
         const Range part{begin, std::min(chunk, end - begin)};
         submit<Scalar>(job, part, *idle);
-        if (collect<Scalar>(job, pending, *busy)) produced = true;
+        outcome |= collect<Scalar>(job, pending, *busy);
         std::swap(idle, busy);
         pending = part;
       }
     }
-    if (collect<Scalar>(job, pending, *busy)) produced = true;
+    outcome |= collect<Scalar>(job, pending, *busy);
   });
-  return produced;
+  return outcome;
 }
 
 }  // namespace gpubayes::cuda

@@ -17,22 +17,22 @@ class Pipeline {
   explicit Pipeline(const Settings& settings);
 
   bool suits(const Settings& settings) const;
-  bool map(const MapJob& job, Range range, Precision precision);
+  Outcome map(const MapJob& job, Range range, Precision precision);
 
  private:
   struct Slot {
     Queue queue;
     char* host;
     char* device;
-    int* has_nan;
+    int* flagged;
   };
 
   template <class Scalar>
-  bool map_as(const MapJob& job, Range range);
+  Outcome map_as(const MapJob& job, Range range);
   template <class Scalar>
   static void submit(const MapJob& job, Range range, const Slot& slot);
   template <class Scalar>
-  static bool collect(const MapJob& job, Range range, const Slot& slot);
+  static Outcome collect(const MapJob& job, Range range, const Slot& slot);
 
   Settings settings_;
   int workers_;

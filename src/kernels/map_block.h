@@ -1,11 +1,28 @@
 // The arguments of an elementwise kernel.
 #pragma once
 
+#include <type_traits>
+
 #include "gpubayes/math/tail.h"
 
 namespace gpubayes {
 
 enum class Operation { kDensity, kCdf, kQuantile, kDraw };
+
+// Calls body with the operation as a compile-time constant.
+template <class Body>
+auto with_operation(Operation operation, Body body) {
+  switch (operation) {
+    case Operation::kDensity:
+      return body(std::integral_constant<Operation, Operation::kDensity>());
+    case Operation::kCdf:
+      return body(std::integral_constant<Operation, Operation::kCdf>());
+    case Operation::kQuantile:
+      return body(std::integral_constant<Operation, Operation::kQuantile>());
+    default:
+      return body(std::integral_constant<Operation, Operation::kDraw>());
+  }
+}
 
 constexpr int kMaxArguments = 5;
 

@@ -17,11 +17,11 @@ arma::vec draw_normals(Stream<double>& stream, arma::uword count) {
   return z.head(count);
 }
 
-// Bartlett's lower triangular A, for which A A' ~ Wishart(degrees, I). Needs degrees >= k.
+// Bartlett's lower triangular A, for which A A' ~ Wishart(degrees, I). Needs degrees > k - 1.
 arma::mat draw_bartlett(Stream<double>& stream, arma::uword k, double degrees) {
   arma::mat a(k, k, arma::fill::zeros);
   for (arma::uword j = 0; j < k; ++j) {
-    a(j, j) = std::sqrt(2 * draw_gamma(stream, (degrees - static_cast<double>(j)) / 2));
+    a(j, j) = std::sqrt(2 * draw_gamma(stream, (degrees - static_cast<double>(j)) / 2).value());
     a.col(j).tail(k - j - 1) = draw_normals(stream, k - j - 1);
   }
   return a;

@@ -35,8 +35,8 @@ class Executor {
  public:
   virtual ~Executor() = default;
 
-  // Fills a range of the job's result. Returns whether it made NaN from arguments that had none.
-  virtual bool map(const MapJob& job, Range range, const Settings& settings) = 0;
+  // Fills a range of the job's result.
+  virtual Outcome map(const MapJob& job, Range range, const Settings& settings) = 0;
   virtual std::unique_ptr<Workspace> workspace(const Settings& settings) = 0;
 };
 

@@ -15,12 +15,6 @@ constexpr U64 kNaBits = 0x7ff00000000007a2ULL;
 
 bool is_na(double x) { return std::isnan(x) && static_cast<U32>(to_bits(x)) == 1954; }
 
-double element(const Column& column, Index position) {
-  const Index i = position % column.length;
-  if (column.reals != nullptr) return column.reals[i];
-  return column.integers[i] == kNaInteger ? bit_cast<double>(kNaBits) : column.integers[i];
-}
-
 template <class From, class To>
 void convert(const From* from, Index count, To* to) {
   if constexpr (std::is_same_v<From, To>) {
@@ -51,7 +45,31 @@ bool settle_nan(const MapJob& job, Index position) {
   return !missing;
 }
 
+template <class Scalar>
+Outcome deliver_integers(const Scalar* values, Index count, int* to) {
+  constexpr Scalar kLimit = 0x1p31;
+  int unusual = 0;
+#if defined(_OPENMP)
+#pragma omp simd reduction(| : unusual)
+#endif
+  for (Index i = 0; i < count; ++i) {
+    to[i] = static_cast<int>(values[i] < kLimit ? values[i] : Scalar(kNaInteger));
+    unusual |= static_cast<int>(to[i] == kNaInteger);
+  }
+  Outcome outcome = 0;
+  for (Index i = 0; unusual != 0 && i < count; ++i) {
+    if (to[i] == kNaInteger) outcome |= std::isnan(values[i]) ? kNanProduced : kOverflow;
+  }
+  return outcome;
+}
+
 }  // namespace
+
+double element(const Column& column, Index position) {
+  const Index i = position % column.length;
+  if (column.reals != nullptr) return column.reals[i];
+  return column.integers[i] == kNaInteger ? bit_cast<double>(kNaBits) : column.integers[i];
+}
 
 int MapJob::varying_columns() const {
   return static_cast<int>(std::count_if(columns.begin(), columns.begin() + arity,
@@ -91,20 +109,24 @@ void gather(const Column& column, Range range, Scalar* to) {
 }
 
 template <class Scalar>
-bool deliver(const MapJob& job, Range range, const Scalar* values, bool has_nan) {
-  convert(values, range.count, job.result + range.begin);
-  bool produced = false;
-  for (Index i = range.begin; has_nan && i < range.begin + range.count; ++i) {
-    if (std::isnan(job.result[i])) produced = settle_nan(job, i) || produced;
+Outcome deliver(const MapJob& job, Range range, const Scalar* values, bool flagged) {
+  if (job.integer_result != nullptr) {
+    return deliver_integers(values, range.count, job.integer_result + range.begin);
   }
-  return produced;
+  convert(values, range.count, job.result + range.begin);
+  if (!flagged) return 0;
+  Outcome outcome = kFlagged;
+  for (Index i = range.begin; i < range.begin + range.count; ++i) {
+    if (std::isnan(job.result[i]) && settle_nan(job, i)) outcome |= kNanProduced;
+  }
+  return outcome;
 }
 
 template MapBlock<float> describe_block(const MapJob&, Range);
 template MapBlock<double> describe_block(const MapJob&, Range);
 template void gather(const Column&, Range, float*);
 template void gather(const Column&, Range, double*);
-template bool deliver(const MapJob&, Range, const float*, bool);
-template bool deliver(const MapJob&, Range, const double*, bool);
+template Outcome deliver(const MapJob&, Range, const float*, bool);
+template Outcome deliver(const MapJob&, Range, const double*, bool);
 
 }  // namespace gpubayes

@@ -23,6 +23,7 @@ struct MapJob {
   int arity = 0;  // the point, unless the job draws, and then the parameters
   std::array<Column, kMaxArguments> columns;
   double* result = nullptr;
+  int* integer_result = nullptr;  // set instead for draws of counts
   Index length = 0;
 
   int varying_columns() const;
@@ -33,6 +34,14 @@ struct Range {
   Index begin, count;
 };
 
+// What the glue must act on. Outcomes of parts combine with |.
+using Outcome = unsigned;
+constexpr Outcome kNanProduced = 1;  // from arguments that were not missing
+constexpr Outcome kFlagged = 2;      // a kernel met a NaN, or a count that is not whole
+constexpr Outcome kOverflow = 4;     // a draw does not fit in an integer
+
+double element(const Column& column, Index position);
+
 // A block for the range, holding the scalar arguments. The caller points it at the others.
 template <class Scalar>
 MapBlock<Scalar> describe_block(const MapJob& job, Range range);
@@ -42,8 +51,8 @@ template <class Scalar>
 void gather(const Column& column, Range range, Scalar* to);
 
 // Stores a kernel's values in the result, unless they are already there. Kernels write plain NaN
-// for any missing argument, so this restores NA. Returns whether R would warn of a new NaN.
+// for any missing argument, so this restores NA.
 template <class Scalar>
-bool deliver(const MapJob& job, Range range, const Scalar* values, bool has_nan);
+Outcome deliver(const MapJob& job, Range range, const Scalar* values, bool flagged);
 
 }  // namespace gpubayes

@@ -129,4 +129,56 @@ GPUBAYES_FN Real normal_quantile_tail(Real x) {
   }
 }
 
+// atan(t) / (pi t) for x = t^2 <= 1.
+template <class Real>
+GPUBAYES_FN Real arctangent_ratio(Real x) {
+  if constexpr (is_single<Real>) {
+    // Relative error 8.7e-10 before rounding.
+    return polynomial(x, 0.31830988590089515, 0.3593771457941731, 0.09107735006218677,
+                      0.0028312284672608683) /
+           polynomial(x, 1.0, 1.4623498124094458, 0.5735805821279608, 0.05045204365354876);
+  } else {
+    // Relative error 2.5e-19 before rounding.
+    return polynomial(x, 0.3183098861837907, 0.8703999685345215, 0.8909238441575539,
+                      0.42282029534723486, 0.09324972225741986, 0.008304846115712593,
+                      0.0001951537103419631) /
+           polynomial(x, 1.0, 3.067775480166173, 3.6215116304354193, 2.0648017239534653,
+                      0.5840600865450872, 0.07522074719000219, 0.003421756068983923,
+                      2.344086716981269e-05);
+  }
+}
+
+// (2 atanh(s) - 2 s - 2 s^3 / 3) / s^5 for x = s^2 <= 0.0295.
+template <class Real>
+GPUBAYES_FN Real atanh_remainder(Real x) {
+  // Relative error 4.6e-18 before rounding.
+  return polynomial(x, 0.4, 0.2857142857142938, 0.2222222222164773, 0.18181818337200606,
+                    0.15384594772006663, 0.13334814949908771, 0.11705964012570884,
+                    0.11726005229569303);
+}
+
+// log(Gamma(1 + x)) / (x (x - 1)) for x in [0, 1].
+template <class Real>
+GPUBAYES_FN Real log_gamma_ratio(Real x) {
+  // Relative error 2.5e-19 before rounding.
+  return polynomial(x, 0.5772156649015329, 1.5748150109860908, 1.6071310262372915,
+                    0.7587362800713472, 0.16546862416064173, 0.014369469808251475,
+                    0.0003163895537984379) /
+         polynomial(x, 1.0, 3.153182580065903, 3.8547448356510507, 2.3026950414502076,
+                    0.696251659282218, 0.09968666198624214, 0.005542849782096512,
+                    6.888078683181318e-05);
+}
+
+// a times the error of Stirling's formula for log(a!), for x = 1 / a <= 1.
+template <class Real>
+GPUBAYES_FN Real stirling_ratio(Real x) {
+  // Relative error 6.9e-17 before rounding.
+  return polynomial(x, 0.08333333333333334, 0.4395178034753149, 1.2855935689523057,
+                    2.145540534521127, 2.2051870064747363, 1.2774977830658907, 0.3583561097786655,
+                    0.019606138704800588, -3.307492005461929e-05) /
+         polynomial(x, 1.0, 5.2742136417038505, 15.460456160748793, 25.92229353645573,
+                    26.968068778566916, 16.143819840143955, 5.059100983298804, 0.564277129414393,
+                    0.011147666678700818);
+}
+
 }  // namespace gpubayes::detail

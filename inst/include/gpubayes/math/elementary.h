@@ -7,6 +7,7 @@
 
 namespace gpubayes {
 
+constexpr double kPi = 3.1415926535897932385;
 constexpr double kLog2 = 0.6931471805599453094;
 constexpr double kLogSqrt2Pi = 0.9189385332046727418;
 constexpr double kInverseSqrt2Pi = 0.3989422804014326779;
@@ -29,18 +30,24 @@ GPUBAYES_FN Real scale(Real x, Real shifted) {
   return bit_cast<Real>(to_bits(x) + (to_bits(shifted) << FormatOf<Real>::mantissa_bits));
 }
 
-// log(x 2^shift) for a positive normal x. With x = 2^e m, m in [sqrt(1/2), sqrt(2)), f = m - 1 and
-// s = f / (2 + f): log(m) = 2 s + s^3 R(s^2), and 2 s = f - s f keeps the leading term exact.
+// m and e, where x 2^shift = m 2^e and m is in [sqrt(1/2), sqrt(2)), for a positive normal x.
 template <class Real>
-GPUBAYES_FN Real log_of_normal(Real x, Real shift) {
+GPUBAYES_FN Pair<Real> split_normal(Real x, Real shift) {
   using Bits = BitsOf<Real>;
   constexpr int mantissa_bits = FormatOf<Real>::mantissa_bits;
   const Bits root_half = to_bits(Real(0.70710677));
   const Bits moved = to_bits(x) + (to_bits(Real(1)) - root_half);
   const Bits biased = moved >> mantissa_bits;
-  const Real f = bit_cast<Real>(moved - (biased << mantissa_bits) + root_half) - 1;
-  const Real e = bit_cast<Real>(biased | to_bits(Real(rounder<Real>))) -
-                 (Real(rounder<Real> + FormatOf<Real>::bias) - shift);
+  return {bit_cast<Real>(moved - (biased << mantissa_bits) + root_half),
+          bit_cast<Real>(biased | to_bits(Real(rounder<Real>))) -
+              (Real(rounder<Real> + FormatOf<Real>::bias) - shift)};
+}
+
+// log(m 2^e). With f = m - 1 and s = f / (2 + f), log(m) = 2 s + s^3 R(s^2), and 2 s = f - s f
+// keeps the leading term exact.
+template <class Real>
+GPUBAYES_FN Real log_of_split(Pair<Real> split) {
+  const Real f = split.first - 1, e = split.second;
   const Real s = f / (f + 2);
   const Real s2 = s * s;
   const Real small = mul_add(s, mul_add(s2, log_remainder(s2), -f), e * Real(log2_low<Real>));
@@ -84,13 +91,25 @@ GPUBAYES_FN Real exp(Real x) {
   return when(x > limit, infinity<Real>()).when(x < -limit, Real(0)).otherwise(scaled);
 }
 
+// m and e, where x = m 2^e and m is in [sqrt(1/2), sqrt(2)), for any positive finite x.
+template <class Real>
+GPUBAYES_FN Pair<Real> split_binary(Real x) {
+  const MaskOf<Real> tiny = x < Real(FormatOf<Real>::smallest_normal);
+  if (!any(tiny)) return detail::split_normal(x, Real(0));
+  return detail::split_normal(select(tiny, x * Real(0x1p54), x), select(tiny, Real(-54), Real(0)));
+}
+
+// log(x) where x is known to be a positive normal number, as a uniform draw is.
+template <class Real>
+GPUBAYES_FN Real log_of_normal(Real x) {
+  return detail::log_of_split(detail::split_normal(x, Real(0)));
+}
+
 template <class Real>
 GPUBAYES_FN Real log(Real x) {
-  const MaskOf<Real> tiny = x < Real(FormatOf<Real>::smallest_normal);
   const MaskOf<Real> top = !(x < infinity<Real>());
-  if (!any(tiny || top)) return detail::log_of_normal(x, Real(0));
-  const Real value =
-      detail::log_of_normal(select(tiny, x * Real(0x1p54), x), select(tiny, Real(-54), Real(0)));
+  const Real value = detail::log_of_split(split_binary(x));
+  if (!any(top || x <= 0)) return value;
   return when(top, x)
       .when(x < 0, not_a_number<Real>())
       .when(x == 0, -infinity<Real>())
@@ -125,6 +144,12 @@ GPUBAYES_FN Pair<Real> sin_cos_turns(Real t) {
   const BitsOf<Real> count = to_bits(shifted);
   return {bit_cast<Real>(to_bits(select(odd, cosine, sine)) ^ ((count >> 1) << sign_bit)),
           bit_cast<Real>(to_bits(select(odd, sine, cosine)) ^ (((count + 1) >> 1) << sign_bit))};
+}
+
+// atan(x) / pi for x in [0, 1].
+template <class Real>
+GPUBAYES_FN Real atan_over_pi(Real x) {
+  return x * detail::arctangent_ratio(x * x);
 }
 
 }  // namespace gpubayes

@@ -6,10 +6,13 @@
 // result must never depend on its neighbours.
 #pragma once
 
+// GPUBAYES_OUTLINE is for a large template on Real that many kernels call: it is compiled once.
 #if defined(__CUDACC__)
 #define GPUBAYES_FN __host__ __device__ __forceinline__
+#define GPUBAYES_OUTLINE __host__ __device__ __noinline__
 #else
 #define GPUBAYES_FN inline __attribute__((always_inline))
+#define GPUBAYES_OUTLINE __attribute__((noinline))
 #endif
 
 namespace gpubayes {
@@ -132,6 +135,15 @@ GPUBAYES_FN Real abs(Real x) {
     return GPUBAYES_BUILTIN(fabsf)(x);
   } else {
     return GPUBAYES_BUILTIN(fabs)(x);
+  }
+}
+
+template <class Real>
+GPUBAYES_FN Real floor(Real x) {
+  if constexpr (is_single<Real>) {
+    return GPUBAYES_BUILTIN(floorf)(x);
+  } else {
+    return GPUBAYES_BUILTIN(floor)(x);
   }
 }
 

@@ -5,20 +5,65 @@
 
 namespace gpubayes {
 
-// A draw with a finite shape >= 1 and scale 1.
+// The draw is size exp(log_shrink). A tiny shape's draws underflow, but their ratios need not.
 template <class Real>
-GPUBAYES_FN Real draw_gamma(Stream<Real>& stream, Real shape) {
-  const Real d = shape - Real(1.0 / 3), c = 1 / sqrt(9 * d);
-  Real result = not_a_number<Real>();
-  // Over 95% of proposals are accepted, so 64 rejections in a row do not happen.
-  for (int attempt = 0; attempt < 64 && any(is_nan(result)); ++attempt) {
-    const Real z = stream.normals().first, u = stream.uniforms().first;
-    stream.rewind(!is_nan(result), 2);
-    const Real root = mul_add(c, z, Real(1)), v = root * root * root;
-    const MaskOf<Real> accept = v > 0 && log(u) < Real(0.5) * z * z + d * (1 - v + log(v));
-    result = select(accept && is_nan(result), d * v, result);
+struct GammaDraw {
+  Real size, log_shrink;
+
+  GPUBAYES_FN Real value() const { return any(log_shrink < 0) ? size * exp(log_shrink) : size; }
+  GPUBAYES_FN Real log_value() const { return log(size) + log_shrink; }
+};
+
+// For scale 1 and a finite shape > 0. Other lanes get junk, and do not hold up the rest.
+template <class Real>
+class GammaSampler {
+ public:
+  GPUBAYES_FN explicit GammaSampler(Real shape)
+      : shape_(shape),
+        d_(select(shape < 1, shape + 1, shape) - Real(1.0 / 3)),
+        c_(1 / (3 * sqrt(d_))) {}
+
+  GPUBAYES_FN GammaDraw<Real> operator()(Stream<Real>& stream) const {
+    GammaDraw<Real> draw{not_a_number<Real>(), Real(0)};
+    MaskOf<Real> open = c_ > 0;
+    // Two blocks make two proposals. Over 95% are accepted, so 64 rejections in a row do not
+    // happen.
+    for (int attempt = 0; attempt < 32 && any(open); ++attempt) {
+      Pair<Real> z = stream.normals(), u = stream.uniforms();
+      stream.rewind(!open, 2);
+      for (int turn = 0; turn < 2 && any(open); ++turn, z.first = z.second, u.first = u.second) {
+        const Real t = c_ * z.first;
+        const MaskOf<Real> accept = open && accepts(z.first, t, u.first, open);
+        draw.size = select(accept, d_ * ((1 + t) * (1 + t) * (1 + t)), draw.size);
+        open = open && !accept;
+      }
+    }
+    // A draw for shape + 1, times U^(1 / shape), is one for the shape.
+    const MaskOf<Real> small = shape_ < 1;
+    if (any(small)) {
+      draw.log_shrink = select(small, log_of_normal(stream.uniforms().first) / shape_, Real(0));
+      stream.rewind(!small, 1);
+    }
+    return draw;
   }
-  return result;
+
+ private:
+  // Their test is log(u) < 3 d R(t), where R is log(1 + t) less its first three terms. As
+  // R >= -t^4 / (4 min(1, 1 + t)) and log(u) <= u - 1, logarithms are seldom needed.
+  GPUBAYES_FN MaskOf<Real> accepts(Real z, Real t, Real u, MaskOf<Real> open) const {
+    const Real product = z * t;  // d t^4 = product^2 / 9
+    const MaskOf<Real> sure = 12 * (1 - u) * min(t + 1, Real(1)) > product * product;
+    if (!any(open && !sure)) return sure;
+    const Real remainder = log1p(t) - t * polynomial(t, 1, -0.5, 1.0 / 3);
+    return sure || log_of_normal(u) < 3 * d_ * remainder;
+  }
+
+  Real shape_, d_, c_;
+};
+
+template <class Real>
+GPUBAYES_OUTLINE GammaDraw<Real> draw_gamma(Stream<Real>& stream, Real shape) {
+  return GammaSampler<Real>(shape)(stream);
 }
 
 }  // namespace gpubayes

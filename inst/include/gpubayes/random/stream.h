@@ -26,7 +26,7 @@ class Stream {
   // Two independent standard normals from the next block, by Box and Muller's transform.
   GPUBAYES_FN Pair<Real> normals() {
     const Pair<Real> u = uniforms();
-    const Real radius = sqrt(-2 * detail::log_of_normal(u.first, Real(0)));
+    const Real radius = sqrt(-2 * log_of_normal(u.first));
     const Pair<Real> direction = sin_cos_turns(u.second);
     return {radius * direction.first, radius * direction.second};
   }

@@ -1,0 +1,102 @@
+// Quantiles of the gamma and beta distributions by iteration.
+#pragma once
+
+#include "gpubayes/math/incomplete.h"
+
+namespace gpubayes {
+
+// A probability strictly between 0 and 1, held as its smaller tail.
+template <class Real>
+struct Target {
+  MaskOf<Real> is_lower;
+  Extended<Real> log_mass;
+
+  GPUBAYES_FN static Target of(Real p, Tail tail) {
+    const MaskOf<Real> small = p < Real(tail.logged ? -kLog2 : 0.5);
+    const Extended<Real> log_mass = extended_log(select(small, p, tail.complement(p)));
+    return {tail.lower ? small : !small,
+            tail.logged ? select(small, extended(p), log_mass) : log_mass};
+  }
+
+  GPUBAYES_FN Real log_other() const { return log1p(-exp(log_mass.high)); }
+  GPUBAYES_FN Real normal_score() const {
+    const Real z = normal_quantile(log_mass.high, Tail{true, true});
+    return select(is_lower, z, -z);
+  }
+};
+
+// A distribution's tail at the point v, and the first two derivatives of the log of the density
+// of t = log(v).
+template <class Real>
+struct Probe {
+  OneTail<Real> tail;
+  Real first, second;
+};
+
+// The root is point exp(beyond). Past the limits of the search a tail is a power of the point, and
+// `beyond` extrapolates it; elsewhere it is 0.
+template <class Real>
+struct Root {
+  Real point, beyond;
+};
+
+constexpr double kLeastPoint = 1e-280;
+
+// Finds the point in [kLeastPoint, most] where probe(point, open) has the target's mass; NaN if the
+// search does not converge.
+//
+// The log of either tail, h, is concave in t. A step solves the model
+// h(t + s) = h + h' (exp(c s) - 1) / c with c = h'' / h'. That converges cubically, and is exact
+// both for a power tail and for an exponential one. A bracket catches the steps that go astray.
+template <class Real, class Function>
+GPUBAYES_FN Root<Real> invert(const Function& probe, const Target<Real>& target, Real guess,
+                              Real most, MaskOf<Real> open) {
+  const Real least = Real(kLeastPoint);
+  Root<Real> root{min(max(least, guess), most), Real(0)};
+  Real below = Real(0), above = infinity<Real>();
+  for (int attempt = 0; attempt < 100 && any(open); ++attempt) {
+    const Real point = root.point;
+    const Probe<Real> here = probe(point, open);
+    Real gap = (here.tail.mass.exponent - target.log_mass + log(here.tail.mass.factor)).value();
+    Real slope = here.tail.slope;
+    const MaskOf<Real> opposite = here.tail.is_lower != target.is_lower;
+    if (any(opposite && open)) {
+      const Real mass = here.tail.mass.value();
+      gap = select(opposite, log1p(-mass) - target.log_mass.high, gap);
+      slope = select(opposite, slope * mass / (1 - mass), slope);
+    }
+    slope = select(target.is_lower, slope, -slope);
+
+    Real c = here.first - slope;
+    c = select(abs(c) > Real(1e-13) * abs(slope), c, Real(0));  // the rest is rounding
+    const Real newton = -gap / slope, bend = max(c * newton, Real(-0.99));
+    const Real step = select(abs(bend) > Real(1e-17), log1p(bend) / c, newton);
+    const Real change = expm1(step);
+    const Real next =
+        select(abs(step) < Real(0.3), mul_add(point, change, point), point * exp(step));
+
+    const MaskOf<Real> too_low = (gap > 0) != target.is_lower;
+    below = select(too_low, point, below);
+    above = select(too_low, above, point);
+    const MaskOf<Real> outside = above <= least || below >= most;
+    const Real error = abs(step) * step * step * (c * c + abs(here.second) + 1);
+    const MaskOf<Real> close =
+        (error < Real(0x1p-54) && abs(bend) < Real(0.1)) || abs(newton) < Real(0x1p-50);
+    const MaskOf<Real> stalled = gap == 0 || above - below <= Real(0x1p-51) * below || is_nan(gap);
+
+    const Real bounded = min(max(next, least), most);
+    const Real middle = sqrt(max(below, least)) * sqrt(min(above, most));
+    root.point = when(!open || outside, point)
+                     .when(is_nan(gap), gap)
+                     .when(close, next)
+                     .when(stalled, point)
+                     .when(bounded > below && bounded < above, bounded)
+                     .otherwise(middle);
+    const Real far = select(too_low, infinity<Real>(), -infinity<Real>());
+    root.beyond = select(open && outside, select(is_nan(newton), far, newton), root.beyond);
+    open = open && !(outside || close || stalled);
+  }
+  return {select(open, not_a_number<Real>(), root.point), root.beyond};
+}
+
+}  // namespace gpubayes

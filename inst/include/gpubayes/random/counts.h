@@ -1,0 +1,170 @@
+// Exact draws of counts: inversion for small means, and rejection for large ones.
+#pragma once
+
+#include "gpubayes/math/saddle_point.h"
+#include "gpubayes/random/stream.h"
+
+namespace gpubayes {
+
+// Up to this mean, adding up probabilities from 0 is faster than rejection.
+constexpr double kInversionMean = 48;
+
+// Inversion, where P(0) = first and P(k + 1) / P(k) = ratio(k).first / ratio(k).second. Multiplying
+// through by the denominators avoids division; their product must stay finite out to where the
+// probabilities vanish.
+template <class Real, class Ratio>
+GPUBAYES_FN Real draw_by_inversion(Stream<Real>& stream, Real first, const Ratio& ratio,
+                                   MaskOf<Real> open) {
+  Real result = not_a_number<Real>();
+  // Rounding can leave a uniform within 1e-14 of 1 beyond the sum. It is then drawn again.
+  for (int attempt = 0; attempt < 8 && any(open); ++attempt) {
+    Real rest = select(open, stream.uniforms().first - first, Real(-1));
+    stream.rewind(!open, 1);
+    Real term = select(open, first, Real(0)), count = Real(0), k = Real(0);
+    for (int round = 0; round < 36 && any(rest > 0); ++round) {
+      for (int step = 0; step < 4; ++step, k = k + 1) {
+        const Pair<Real> next = ratio(k);
+        count = select(rest > 0, k + 1, count);
+        term = term * next.first;
+        rest = mul_add(rest, next.second, -term);
+      }
+    }
+    const MaskOf<Real> found = open && !(rest > 0);
+    result = select(found, count, result);
+    open = open && !found;
+  }
+  return result;
+}
+
+// The hat of Hoermann's transformed rejection: "The transformed rejection method for generating
+// Poisson random variables" and "The generation of binomial random variates", both 1993.
+template <class Real>
+struct Hat {
+  Real a, b, centre, last;
+  Real squeeze;  // below this, a central proposal is accepted without a test
+  Real height;   // in the units of the mass that is passed to draw()
+
+  // mass(k) gives f and e, for the mass f exp(e).
+  template <class Mass>
+  GPUBAYES_FN Real draw(Stream<Real>& stream, const Mass& mass, MaskOf<Real> open) const {
+    Real result = not_a_number<Real>();
+    // Over 75% of proposals are accepted.
+    for (int attempt = 0; attempt < 64 && any(open); ++attempt) {
+      const Pair<Real> uniforms = stream.uniforms();
+      stream.rewind(!open, 1);
+      const Real u = uniforms.first - Real(0.5), edge = Real(0.5) - abs(u), inverse = 1 / edge;
+      // The whole part of the centre is added last, so that a huge one does not swallow the rest.
+      const Real whole = floor(centre);
+      const Real k = whole + floor(mul_add(mul_add(2 * a, inverse, b), u, centre - whole));
+      const MaskOf<Real> possible = open && k >= 0 && k <= last;
+      MaskOf<Real> accept = possible && edge >= Real(0.07) && uniforms.second <= squeeze;
+      if (any(possible && !accept)) {
+        const Pair<Real> at = mass(select(possible, k, whole));
+        const Real bound =
+            at.first * exp(max(at.second, Real(-700))) * mul_add(a * inverse, inverse, b);
+        accept = accept || (possible && uniforms.second * height <= bound);
+      }
+      result = select(accept, k, result);
+      open = open && !accept;
+    }
+    return result;
+  }
+};
+
+// The deviance in plain doubles, whose error of |x - mean| units an accept test cannot feel.
+template <class Real>
+GPUBAYES_FN Real plain_deviance(Real x, Real gap, Real mean) {
+  return select(x > 0, mul_add(x, log1p(gap / mean), -gap), mean);
+}
+
+// For a finite mean >= 0. Other lanes get NaN.
+template <class Real>
+class PoissonSampler {
+ public:
+  GPUBAYES_FN explicit PoissonSampler(Real mean)
+      : mean_(mean), first_(exp(-min(mean, Real(kInversionMean)))), hat_(make_hat(mean)) {}
+
+  GPUBAYES_FN Real operator()(Stream<Real>& stream) const {
+    const MaskOf<Real> small = mean_ < Real(kInversionMean);
+    const auto ratio = [&](Real k) { return Pair<Real>{mean_, k + 1}; };
+    const auto mass = [&](Real k) {
+      const Pair<Real> peak = poisson_peak(k);
+      return Pair<Real>{peak.first, peak.second - plain_deviance(k, k - mean_, mean_)};
+    };
+    const Real inverted = draw_by_inversion(stream, first_, ratio, small && mean_ >= 0);
+    return select(small, inverted, hat_.draw(stream, mass, !small && is_finite(mean_)));
+  }
+
+ private:
+  GPUBAYES_FN static Hat<Real> make_hat(Real mean) {
+    const Real b = mul_add(Real(2.53), sqrt(mean), Real(0.931));
+    return {mul_add(Real(0.02483), b, Real(-0.059)),
+            b,
+            mean + Real(0.43),
+            infinity<Real>(),
+            Real(0.9277) - Real(3.6224) / (b - 2),
+            Real(1.1239) + Real(1.1328) / (b - Real(3.4))};
+  }
+
+  Real mean_, first_;
+  Hat<Real> hat_;
+};
+
+// For a finite whole size >= 0 and a probability in [0, 1]. Other lanes get junk.
+template <class Real>
+class BinomialSampler {
+ public:
+  // It draws the rarer outcome.
+  GPUBAYES_FN BinomialSampler(Real size, Real probability)
+      : size_(size),
+        flipped_(probability > Real(0.5)),
+        p_(min(probability, 1 - probability)),
+        mean_(size * p_),
+        odds_(p_ / (1 - p_)),
+        first_(Real(0)),
+        hat_{} {
+    const MaskOf<Real> small = mean_ < Real(kInversionMean);
+    if (any(small)) first_ = exp(select(small, size * log1p(-p_), Real(0)));
+    if (any(!small)) {
+      const Real sd = sqrt(mean_ * (1 - p_)), b = mul_add(Real(2.53), sd, Real(1.15));
+      const Pair<Real> mode = mass(floor((size + 1) * p_));
+      hat_ = {mul_add(Real(0.0248), b, mul_add(Real(0.01), p_, Real(-0.0873))),
+              b,
+              mean_ + Real(0.5),
+              size,
+              Real(0.92) - Real(4.2) / b,
+              (Real(2.83) + Real(5.1) / b) * sd * mode.first * exp(mode.second)};
+    }
+  }
+
+  GPUBAYES_FN Real operator()(Stream<Real>& stream) const {
+    const MaskOf<Real> small = mean_ < Real(kInversionMean);
+    const auto ratio = [&](Real k) { return Pair<Real>{(size_ - k) * odds_, k + 1}; };
+    const Real inverted = draw_by_inversion(stream, first_, ratio, small && mean_ >= 0);
+    const Real rejected = hat_.draw(
+        stream, [&](Real k) { return mass(k); }, !small && is_finite(mean_));
+    const Real count = select(small, inverted, rejected);
+    return select(flipped_, size_ - count, count);
+  }
+
+ private:
+  // Up to a constant factor.
+  GPUBAYES_FN Pair<Real> mass(Real k) const {
+    const Pair<Real> peak = binomial_peak(k, size_ - k, Stirling<Real>{size_, Real(0)});
+    const Real gap = k - mean_;
+    return {peak.first, peak.second - plain_deviance(k, gap, mean_) -
+                            plain_deviance(size_ - k, -gap, size_ - mean_)};
+  }
+
+  Real size_;
+  MaskOf<Real> flipped_;
+  Real p_, mean_, odds_, first_;
+  Hat<Real> hat_;
+};
+
+template <class Real>
+GPUBAYES_OUTLINE Real draw_binomial(Stream<Real>& stream, Real size, Real probability) {
+  return BinomialSampler<Real>(size, probability)(stream);
+}
+
+}  // namespace gpubayes
