@@ -1,12 +1,6 @@
 #' The normal distribution
 #'
-#' Density, distribution function, quantiles and random draws. They take the arguments of their
-#' namesakes in [stats][stats::Normal], and treat recycling, attributes, missing values and
-#' impossible parameters the same way. [gpu_options()] decides where they run.
-#'
-#' Each call of `gpu_rnorm()` takes a key from R's generator, so [set.seed()] makes it repeatable.
-#' The draws are not those of `rnorm()`. They do not depend on the number of threads, and a longer
-#' call begins with the draws of a shorter one.
+#' Drop-in replacements for the functions in [stats][stats::Normal]; see [gpu_distributions].
 #'
 #' @param x,q A numeric vector of points.
 #' @param p A numeric vector of probabilities.

@@ -1,3 +1,30 @@
+#' Distribution functions
+#'
+#' Put `gpu_` before the name of a density, distribution, quantile or random function in `stats`.
+#' [gpu_options()] decides where it runs.
+#'
+#' The families are [norm][gpu_dnorm], [lnorm][gpu_dlnorm], [unif][gpu_dunif], [exp][gpu_dexp],
+#' [gamma][gpu_dgamma], [chisq][gpu_dchisq], [beta][gpu_dbeta], [t][gpu_dt], [f][gpu_df],
+#' [cauchy][gpu_dcauchy], [logis][gpu_dlogis], [weibull][gpu_dweibull], [binom][gpu_dbinom],
+#' [pois][gpu_dpois], [nbinom][gpu_dnbinom], [geom][gpu_dgeom] and [hyper][gpu_dhyper]; and beyond
+#' `stats`, [truncnorm][gpu_dtruncnorm] and [invgamma][gpu_dinvgamma].
+#'
+#' @section Conventions:
+#' Recycling, attributes, missing values, limits and warnings are as in `stats` in R 4.6. Impossible
+#' parameters give `NaN` with a warning, and so does an iteration that fails to converge. Draws of
+#' counts are integers, or doubles if one is too large.
+#'
+#' @section Random numbers:
+#' Each call takes a key from R's generator, so [set.seed()] makes it repeatable. The draws are not
+#' those of `stats`. They do not depend on the number of threads, and a longer call begins with the
+#' draws of a shorter one.
+#'
+#' @section Precision:
+#' `precision = "single"` applies to norm, unif, exp, logis and cauchy. The other families lose too
+#' much in float, and always use double.
+#' @name gpu_distributions
+NULL
+
 # The four shapes of a distribution function. `arguments` is a named list, the point first.
 
 density_at <- function(family, arguments, log) {

@@ -32,14 +32,7 @@ gpu_rnorm(n, mean = 0, sd = 1)
 A numeric vector as long as the longest argument, or of \code{n} draws.
 }
 \description{
-Density, distribution function, quantiles and random draws. They take the arguments of their
-namesakes in \link[stats:Normal]{stats}, and treat recycling, attributes, missing values and
-impossible parameters the same way. \code{\link[=gpu_options]{gpu_options()}} decides where they run.
-}
-\details{
-Each call of \code{gpu_rnorm()} takes a key from R's generator, so \code{\link[=set.seed]{set.seed()}} makes it repeatable.
-The draws are not those of \code{rnorm()}. They do not depend on the number of threads, and a longer
-call begins with the draws of a shorter one.
+Drop-in replacements for the functions in \link[stats:Normal]{stats}; see \link{gpu_distributions}.
 }
 \examples{
 gpu_dnorm(c(-1, 0, 1))

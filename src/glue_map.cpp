@@ -76,7 +76,6 @@ Settings settings_for(const MapJob& job) {
 
 // Runs the job in parts that each take a fraction of a second, so that Ctrl-C is heard.
 Outcome run(const MapJob& job, const Settings& settings) {
-  advise_huge_pages(job.result, job.length * sizeof(double));
   const double workers = settings.device == Device::kGpu ? 200 : usable_threads(settings.threads);
   const double most = std::min(0.25 * workers / element_seconds(job), 0x1p28);
   const Index part = round_up(static_cast<Index>(most), kDrawGroup);
@@ -89,6 +88,31 @@ Outcome run(const MapJob& job, const Settings& settings) {
   return outcome;
 }
 
+// Allocates the result, and points the job at it.
+Rcpp::RObject make_result(MapJob& job, SEXPTYPE type) {
+  Rcpp::RObject result = allocate(type, job.length);
+  job.result = type == REALSXP ? REAL(result) : nullptr;
+  job.integer_result = type == INTSXP ? INTEGER(result) : nullptr;
+  if (type == REALSXP) advise_huge_pages(job.result, job.length * sizeof(double));
+  if (type == INTSXP) advise_huge_pages(job.integer_result, job.length * sizeof(int));
+  return result;
+}
+
+bool is_counts(const MapJob& job) { return (Families::traits[job.family].flags & kCounts) != 0; }
+
+// stats warns of each one. R keeps only the first 50 warnings, so we stop there.
+void warn_of_fractions(const MapJob& job) {
+  // dhyper alone looks at the sign first.
+  const bool skip_negative = std::strcmp(Families::traits[job.family].name, "hyper") == 0;
+  int warnings = 0;
+  for (Index i = 0; i < job.length && warnings < 50; ++i) {
+    const double x = element(job.columns[0], i);
+    if (!is_fraction(x) || std::isnan(job.result[i]) || (skip_negative && x < 0)) continue;
+    signal("warn", "non-integer x = " + std::to_string(x));
+    ++warnings;
+  }
+}
+
 }  // namespace
 
 SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logged) {
@@ -97,9 +121,12 @@ SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logg
     job.tail = {read_flag(lower_tail, "lower.tail"),
                 read_flag(logged, job.operation == Operation::kDensity ? "log" : "log.p")};
     const Settings settings = settings_for(job);
-    Rcpp::RObject result = allocate(REALSXP, job.length);
-    job.result = REAL(result);
-    if ((run(job, settings) & kNanProduced) != 0) signal("warn", "NaNs produced");
+    Rcpp::RObject result = make_result(job, REALSXP);
+    const Outcome outcome = run(job, settings);
+    if ((outcome & kFlagged) != 0 && job.operation == Operation::kDensity && is_counts(job)) {
+      warn_of_fractions(job);
+    }
+    if ((outcome & kNanProduced) != 0) signal("warn", "NaNs produced");
 
     // As in stats, the first argument as long as the result lends its attributes. An empty result
     // has them only from the point of a one-parameter distribution.
@@ -119,15 +146,23 @@ SEXP draw(SEXP family, SEXP n, SEXP parameters) {
     const bool empty_parameter = job.length == 0;
     job.length = read_count(n);
     const Settings settings = settings_for(job);
-    Rcpp::RObject result = allocate(REALSXP, job.length);
+    Rcpp::RObject result = make_result(job, is_counts(job) ? INTSXP : REALSXP);
     if (job.length == 0) return result;
-    job.result = REAL(result);
-    if (empty_parameter) {
-      std::fill_n(job.result, job.length, NA_REAL);
-    } else {
+    Outcome outcome = kNanProduced;
+    if (!empty_parameter) {
       job.key = draw_key();
+      outcome = run(job, settings);
+    } else if (is_counts(job)) {
+      std::fill_n(job.integer_result, job.length, NA_INTEGER);
+    } else {
+      std::fill_n(job.result, job.length, NA_REAL);
     }
-    if (empty_parameter || (run(job, settings) & kNanProduced) != 0) signal("warn", "NAs produced");
+    // Counts too large for integers: the same key gives the same draws again, as doubles.
+    if ((outcome & kOverflow) != 0) {
+      result = make_result(job, REALSXP);
+      run(job, settings);
+    }
+    if ((outcome & kNanProduced) != 0) signal("warn", "NAs produced");
     return result;
   });
 }

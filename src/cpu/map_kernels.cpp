@@ -14,7 +14,7 @@ struct Launcher {
   using Real = simd::Pack<Scalar>;
 
   template <template <class> class Family>
-  __attribute__((flatten)) static bool run(const MapBlock<Scalar>& shared) {
+  static bool run(const MapBlock<Scalar>& shared) {
     const MapBlock<Scalar> block = shared;  // a copy, which stores cannot alias
     return Map<Family, operation, Real>::run(block, 0, Lanes<Real>::width);
   }

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "gpubayes/dist/traits.h"
+#include "gpubayes/dist/counts.h"
 #include "gpubayes/random/stream.h"
 #include "kernels/map_block.h"
 
@@ -14,7 +14,8 @@ class Map {
  public:
   using Block = MapBlock<ScalarOf<Real>>;
 
-  // Computes the elements start, start + stride, ... Returns whether any is NaN.
+  // Computes the elements start, start + stride, ... Returns whether the host should look at them:
+  // one is NaN, or is the probability of a count that is not whole.
   GPUBAYES_FN static bool run(const Block& block, int start, int stride) {
     bool varying = false;
     for (int a = kPoints; a < kPoints + kParameters; ++a) {
@@ -69,7 +70,7 @@ class Map {
   // Either way the family is built no more often than it changes, and its code is compiled once.
   GPUBAYES_FN static bool evaluate_all(const Block& block, int i, int stride, bool varying) {
     if (i >= block.count) return false;
-    MaskOf<Real> has_nan(false);
+    MaskOf<Real> flagged(false);
     Real next = kPoints == 0 ? Real(0) : argument(block, 0, i);
     while (i < block.count) {
       const Bound bound = bind(block, i, Parameters());
@@ -78,27 +79,30 @@ class Map {
         // Loading one step ahead hides the GPU's memory latency.
         const Real x = next;
         if (kPoints != 0 && i + stride < block.count) next = argument(block, 0, i + stride);
-        const Real value = select(bound.missing || is_nan(x), not_a_number<Real>(),
-                                  evaluate(block, bound.family, x, i));
-        has_nan = has_nan || is_nan(value);
+        const MaskOf<Real> missing = bound.missing || is_nan(x);
+        const Real value = select(missing, not_a_number<Real>(), evaluate(block, bound.family, x, i));
+        flagged = flagged || is_nan(value);
+        if constexpr (operation == Operation::kDensity && (Family<Real>::traits.flags & kCounts) != 0) {
+          flagged = flagged || is_fraction(x);
+        }
         Lanes<Real>::store(block.result + i, value);
       }
     }
-    return any(has_nan);
+    return any(flagged);
   }
 
   // Here the loop counts subsequences, each of which serves two elements.
   GPUBAYES_FN static bool draw_pairs(const Block& block, int s, int stride, bool varying) {
     constexpr int kHalf = kDrawGroup / 2;
-    MaskOf<Real> has_nan(false);
+    MaskOf<Real> flagged(false);
     int i = s + (s & -kHalf);
     if (i >= block.count) return false;
     Bound bound = bind(block, i, Parameters());
-    const auto put = [&](int at, Real standard) {
+    const auto put = [&](int at, Real standard) __attribute__((always_inline)) {
       if (varying) bound = bind(block, at, Parameters());
       const Real value =
           select(bound.missing, not_a_number<Real>(), bound.family.from_standard(standard));
-      has_nan = has_nan || is_nan(value);
+      flagged = flagged || is_nan(value);
       Lanes<Real>::store(block.result + at, value);
     };
     for (; i < block.count; s += stride, i = s + (s & -kHalf)) {
@@ -107,7 +111,7 @@ class Map {
       put(i, standard.first);
       if (i + kHalf < block.count) put(i + kHalf, standard.second);
     }
-    return any(has_nan);
+    return any(flagged);
   }
 };
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include "gpubayes/dist/traits.h"
+#include "gpubayes/dist/paired.h"
 #include "gpubayes/math/standard_normal.h"
-#include "gpubayes/random/stream.h"
 
 namespace gpubayes {
 
 template <class Real>
-class Normal {
+class Normal : public FromNormal<Normal<Real>, Real> {
  public:
   static constexpr Traits traits = {"norm", 2, Costs{2, 3, 5, 4}, kSingle | kPaired};
 
@@ -24,7 +23,7 @@ class Normal {
     return when(sd_ < 0, not_a_number<Real>())
         .when(sd_ == infinity<Real>(), zero)
         .when(is_nan(x - mean_), not_a_number<Real>())
-        .when(sd_ == 0, select(x == mean_, infinity<Real>(), zero))
+        .when(sd_ == 0, spike<Real>(x == mean_, logged))
         .when(!is_finite(height_),  // a subnormal sd
               logged ? value : exp(exponent.first) * Real(kInverseSqrt2Pi) / sd_)
         .otherwise(value);
@@ -49,16 +48,10 @@ class Normal {
         .otherwise(value);
   }
 
-  GPUBAYES_FN static Pair<Real> standard(Stream<Real>& stream) { return stream.normals(); }
-
   GPUBAYES_FN Real from_standard(Real z) const {
     return when(!(sd_ >= 0 && sd_ < infinity<Real>()), not_a_number<Real>())
         .when(!is_finite(mean_), mean_)
         .otherwise(mul_add(sd_, z, mean_));
-  }
-
-  GPUBAYES_FN Real draw(Stream<Real>& stream) const {
-    return from_standard(standard(stream).first);
   }
 
  private:

@@ -18,6 +18,9 @@ constexpr int kSingle = 1;
 // Draws are from_standard(s), and standard(stream) makes two s from one block of the stream.
 constexpr int kPaired = 2;
 
+// The values are counts: draws are R integers, and a density at a fraction gives a warning.
+constexpr int kCounts = 4;
+
 struct Traits {
   const char* name;  // as in R's d<name>
   int parameters;

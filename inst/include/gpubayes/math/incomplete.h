@@ -22,6 +22,18 @@ struct OneTail {
     const Pair<Real> parts = mass.folded();
     return tail.report(is_lower, parts.first, parts.second);
   }
+
+  // The tail at a point further out, where the log of the outer tail has changed by that much.
+  GPUBAYES_OUTLINE OneTail extrapolated(MaskOf<Real> outer_is_lower, Extended<Real> change) const {
+    // A tiny shape can make the inner tail the smaller here, and the outer one there.
+    const MaskOf<Real> inner = change.high != 0 && outer_is_lower != is_lower;
+    const Real log_outer = log1p(-mass.value()) + change.high;
+    const MaskOf<Real> swap = inner && log_outer < Real(-kLog2);
+    return {swap != is_lower,
+            {when(swap, Real(1)).when(inner, -expm1(log_outer)).otherwise(mass.factor),
+             select(inner, extended(select(swap, log_outer, Real(0))), mass.exponent + change)},
+            slope};
+  }
 };
 
 namespace detail {

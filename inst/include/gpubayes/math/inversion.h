@@ -2,28 +2,9 @@
 #pragma once
 
 #include "gpubayes/math/incomplete.h"
+#include "gpubayes/math/target.h"
 
 namespace gpubayes {
-
-// A probability strictly between 0 and 1, held as its smaller tail.
-template <class Real>
-struct Target {
-  MaskOf<Real> is_lower;
-  Extended<Real> log_mass;
-
-  GPUBAYES_FN static Target of(Real p, Tail tail) {
-    const MaskOf<Real> small = p < Real(tail.logged ? -kLog2 : 0.5);
-    const Extended<Real> log_mass = extended_log(select(small, p, tail.complement(p)));
-    return {tail.lower ? small : !small,
-            tail.logged ? select(small, extended(p), log_mass) : log_mass};
-  }
-
-  GPUBAYES_FN Real log_other() const { return log1p(-exp(log_mass.high)); }
-  GPUBAYES_FN Real normal_score() const {
-    const Real z = normal_quantile(log_mass.high, Tail{true, true});
-    return select(is_lower, z, -z);
-  }
-};
 
 // A distribution's tail at the point v, and the first two derivatives of the log of the density
 // of t = log(v).
@@ -38,6 +19,14 @@ struct Probe {
 template <class Real>
 struct Root {
   Real point, beyond;
+
+  // multiplier times the root, or times its square root
+  GPUBAYES_FN Real times(Real multiplier, bool square_root = false) const {
+    const Real plain = multiplier * (square_root ? sqrt(point) : point);
+    if (!any(beyond != 0)) return plain;
+    const Real half = exp(beyond * Real(square_root ? 0.25 : 0.5));
+    return select(beyond != 0, plain * half * half, plain);
+  }
 };
 
 constexpr double kLeastPoint = 1e-280;

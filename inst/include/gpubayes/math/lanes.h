@@ -231,8 +231,17 @@ struct Cases {
   GPUBAYES_FN Cases when(MaskOf<Real> condition, Real result) const {
     return {open && !condition, select(open, result, value)};
   }
+  GPUBAYES_FN Cases nan_if(MaskOf<Real> condition) const { return when(condition, not_a_number<Real>()); }
+  // Goes on with another chain.
+  GPUBAYES_FN Cases then(const Cases& next) const { return when(!next.open, next.value); }
   GPUBAYES_FN Real otherwise(Real result) const { return select(open, result, value); }
 };
+
+// The commonest first case.
+template <class Real>
+GPUBAYES_FN Cases<Real> nan_if(MaskOf<Real> condition) {
+  return {!condition, not_a_number<Real>()};
+}
 
 template <class Real>
 GPUBAYES_FN Cases<Real> when(MaskOf<Real> condition, Real result) {

@@ -5,6 +5,25 @@
 
 namespace gpubayes {
 
+// The odds x / (1 - x) of a point, as `held` within the range where the functions work, and the log
+// of the factor that is left over. Out there a tail is a power of the odds.
+template <class Real>
+struct Odds {
+  Real held;
+  Extended<Real> beyond;
+
+  // a b / c, for positive finite numbers.
+  GPUBAYES_FN static Odds of(Real a, Real b, Real c) {
+    const Real plain = a * (b / c);
+    const Real held = min(max(Real(kLeastPoint), plain), Real(1 / kLeastPoint));
+    if (!any(held != plain)) return {held, extended(Real(0))};
+    const Extended<Real> logarithm = log_ratio(b, c) + extended_log(a);
+    const Real nearest = min(max(Real(kLeastPoint), exp(logarithm.high)), Real(1 / kLeastPoint));
+    return {select(held != plain, nearest, held),
+            select(held != plain, logarithm - extended_log(nearest), extended(Real(0)))};
+  }
+};
+
 // The shapes must be positive and finite, and points inside (0, 1), in the lanes that are `open`.
 template <class Real>
 class StandardBeta {
@@ -29,6 +48,16 @@ class StandardBeta {
     return detail::incomplete(side, kernel, lower, open);
   }
 
+  GPUBAYES_OUTLINE Scaled<Real> kernel(const Odds<Real>& odds) const {
+    const Scaled<Real> held = kernel(Split<Real>::of(odds.held, Real(1)));
+    return {held.factor, held.exponent + fall(odds)};
+  }
+
+  GPUBAYES_OUTLINE OneTail<Real> tail(const Odds<Real>& odds, MaskOf<Real> open) const {
+    const OneTail<Real> result = tail(Split<Real>::of(odds.held, Real(1)), open);
+    return any(odds.beyond.high != 0) ? result.extrapolated(odds.held < 1, fall(odds)) : result;
+  }
+
   // The quantile's odds, x / (1 - x).
   GPUBAYES_OUTLINE Root<Real> odds(const Target<Real>& target, MaskOf<Real> open) const {
     const auto probe = [&](Real odds, MaskOf<Real> lanes) {
@@ -42,6 +71,10 @@ class StandardBeta {
  private:
   GPUBAYES_OUTLINE static Pair<Real> peak(Real a, Real b) {
     return binomial_peak(a, b, stirling(a + b));
+  }
+
+  GPUBAYES_FN Extended<Real> fall(const Odds<Real>& odds) const {
+    return select(odds.beyond.high != 0, odds.beyond * select(odds.held < 1, a_, -b_), extended(Real(0)));
   }
 
   // Worked out for a lower tail, with the shapes exchanged for an upper one.

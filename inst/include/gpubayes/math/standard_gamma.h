@@ -11,9 +11,18 @@ class StandardGamma {
  public:
   GPUBAYES_FN explicit StandardGamma(Real shape) : shape_(shape), peak_(poisson_peak(shape)) {}
 
-  // x^shape exp(-x) / Gamma(shape): the density of log(x).
-  GPUBAYES_FN Scaled<Real> kernel(Real x) const {
-    return {shape_ * peak_.first, -deviance(shape_, extended(x)) + peak_.second};
+  // x^shape exp(-x) / Gamma(shape), the density of log(x), at x = top / bottom. That may underflow.
+  GPUBAYES_FN Scaled<Real> kernel(Real top, Real bottom) const {
+    const Real x = top / bottom;
+    Extended<Real> exponent = -deviance(shape_, extended(max(x, Real(kLeastPoint)))) + peak_.second;
+    if (any(x < Real(kLeastPoint))) exponent = exponent + fall(top, bottom);
+    return {shape_ * peak_.first, exponent};
+  }
+
+  GPUBAYES_FN OneTail<Real> tail(Real top, Real bottom, MaskOf<Real> open) const {
+    const Real x = top / bottom;
+    const OneTail<Real> held = tail(max(x, Real(kLeastPoint)), open);
+    return any(open && x < Real(kLeastPoint)) ? held.extrapolated(MaskOf<Real>(true), fall(top, bottom)) : held;
   }
 
   GPUBAYES_OUTLINE OneTail<Real> tail(Real x, MaskOf<Real> open) const {
@@ -37,6 +46,12 @@ class StandardGamma {
   }
 
  private:
+  // The change in the log of the lower tail from kLeastPoint down to top / bottom, or else 0.
+  GPUBAYES_OUTLINE Extended<Real> fall(Real top, Real bottom) const {
+    const Extended<Real> change = (log_ratio(top, bottom) - extended_log(Real(kLeastPoint))) * shape_;
+    return select(top / bottom < Real(kLeastPoint), change, extended(Real(0)));
+  }
+
   // Wilson and Hilferty's approximation, held between the power law of the lower tail and
   // Chernoff's bound on the upper.
   GPUBAYES_FN Real guess(const Target<Real>& target) const {

@@ -16,17 +16,35 @@ struct Tail {
                   logged ? -infinity<Real>() : Real(0));
   }
 
+  template <class Real>
+  GPUBAYES_FN Real half() const {
+    return Real(logged ? -kLog2 : 0.5);
+  }
+
   // How a caller sees a tail of probability factor * exp(exponent), which is the lower tail where
   // `is_lower`. It should be the smaller tail, or not far from it.
   template <class Real>
   GPUBAYES_FN Real report(MaskOf<Real> is_lower, Real factor, Real exponent) const {
+    return report(is_lower, factor, exponent, factor * exp(exponent));
+  }
+  template <class Real>
+  GPUBAYES_FN Real report(MaskOf<Real> is_lower, Real small) const {
+    return report(is_lower, small, Real(0), small);
+  }
+  template <class Real>
+  GPUBAYES_FN Real report(MaskOf<Real> is_lower, Real factor, Real exponent, Real small) const {
     const MaskOf<Real> wanted = lower ? is_lower : !is_lower;
-    const Real small = factor * exp(exponent);
     if (!logged) return select(wanted, small, 1 - small);
     // One logarithm serves both sides; the last term is log1p's correction.
     const Real large = 1 - small;
     return log(select(wanted, factor, large)) +
            select(wanted, exponent, ((1 - large) - small) / large);
+  }
+
+  // How a caller sees P(X > x) = exp(-hazard).
+  template <class Real>
+  GPUBAYES_FN Real report_hazard(Real hazard) const {
+    return logged ? Tail{false, true}.log_side(-hazard, lower) : (lower ? -expm1(-hazard) : exp(-hazard));
   }
 
   // The probability that the caller's p stands for, and its complement.
@@ -39,11 +57,32 @@ struct Tail {
     return logged ? -expm1(p) : 1 - p;
   }
 
+  // P(X <= x) and P(X > x) for the caller's p, and their logs.
+  template <class Real>
+  GPUBAYES_FN Pair<Real> sides(Real p) const {
+    const Real same = given(p), other = complement(p);
+    return {lower ? same : other, lower ? other : same};
+  }
+  template <class Real>
+  GPUBAYES_FN Real log_side(Real p, bool is_lower) const {
+    if (is_lower == lower) return logged ? p : log(p);
+    if (!logged) return log1p(-p);
+    return select(p > Real(-kLog2), log(-expm1(p)), log1p(-exp(p)));
+  }
+
+  // The same request, of a decreasing function of the variable.
+  GPUBAYES_FN Tail reversed() const { return {!lower, logged}; }
+
+  template <class Real>
+  GPUBAYES_FN MaskOf<Real> impossible(Real p) const {
+    return logged ? p > 0 : p < 0 || p > 1;
+  }
+
   // Settles the quantiles of impossible p, and of p at either end of [0, 1].
   template <class Real>
   GPUBAYES_FN Cases<Real> ends(Real p, Real first, Real last) const {
     const Real zero = logged ? -infinity<Real>() : Real(0), one = Real(logged ? 0 : 1);
-    return when(p < zero || p > one, not_a_number<Real>())
+    return when(impossible(p), not_a_number<Real>())
         .when(p == zero, lower ? first : last)
         .when(p == one, lower ? last : first);
   }
@@ -53,6 +92,18 @@ struct Tail {
 template <class Real>
 GPUBAYES_FN Real no_density(bool logged) {
   return logged ? -infinity<Real>() : Real(0);
+}
+
+// The density of a point mass.
+template <class Real>
+GPUBAYES_FN Real spike(MaskOf<Real> at, bool logged) {
+  return select(at, infinity<Real>(), no_density<Real>(logged));
+}
+
+// The density at 0 of one that behaves there as limit x^(shape - 1).
+template <class Real>
+GPUBAYES_FN Real density_at_zero(Real shape, Real limit, bool logged) {
+  return select(shape == 1, logged ? log(limit) : limit, spike<Real>(shape < 1, logged));
 }
 
 }  // namespace gpubayes

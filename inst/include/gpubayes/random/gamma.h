@@ -10,8 +10,11 @@ template <class Real>
 struct GammaDraw {
   Real size, log_shrink;
 
-  GPUBAYES_FN Real value() const { return any(log_shrink < 0) ? size * exp(log_shrink) : size; }
+  GPUBAYES_FN Real value() const { return any(log_shrink != 0) ? size * exp(log_shrink) : size; }
   GPUBAYES_FN Real log_value() const { return log(size) + log_shrink; }
+  GPUBAYES_FN Real over(const GammaDraw& other) const {
+    return GammaDraw{size / other.size, log_shrink - other.log_shrink}.value();
+  }
 };
 
 // For scale 1 and a finite shape > 0. Other lanes get junk, and do not hold up the rest.

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "gpubayes/dist/paired.h"
+#include "gpubayes/math/tail.h"
+
+namespace gpubayes {
+
+template <class Real>
+class Exponential : public FromUniform<Exponential<Real>, Real> {
+ public:
+  static constexpr Traits traits = {"exp", 1, Costs{2, 2, 3, 4}, kSingle | kPaired};
+
+  // The conventions of stats are in terms of the scale, so a rate of -Inf counts as Inf.
+  GPUBAYES_FN explicit Exponential(Real rate)
+      : rate_(select(is_finite(rate), rate, infinity<Real>())), scale_(1 / rate_), log_rate_(log(rate)) {}
+
+  GPUBAYES_FN Real density(Real x, bool logged) const {
+    return nan_if<Real>(scale_ <= 0)
+        .when(x < 0, no_density<Real>(logged))
+        .otherwise(logged ? log_rate_ - rate_ * x : rate_ * exp(-rate_ * x));
+  }
+
+  GPUBAYES_FN Real cdf(Real q, Tail tail) const {
+    return nan_if<Real>(scale_ < 0)
+        .when(q <= 0, tail.certain<Real>(q > 0))
+        .otherwise(tail.report_hazard(rate_ * q));
+  }
+
+  GPUBAYES_FN Real quantile(Real p, Tail tail) const {
+    const Real hazard = -tail.log_side(p, false);
+    return nan_if<Real>(scale_ < 0 || tail.impossible(p)).when(hazard == 0, Real(0)).otherwise(hazard * scale_);
+  }
+
+  GPUBAYES_FN Real from_standard(Real u) const {
+    return nan_if<Real>(rate_ <= 0).otherwise(-log_of_normal(u) * scale_);
+  }
+
+ private:
+  Real rate_, scale_, log_rate_;
+};
+
+}  // namespace gpubayes

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "gpubayes/dist/gamma.h"
+#include "gpubayes/dist/inverse_gamma.h"
+#include "gpubayes/math/standard_beta.h"
+
+namespace gpubayes {
+
+// F df1 / df2 is the odds of a beta variable with shapes df1 / 2 and df2 / 2. With one infinite df,
+// F is a gamma or an inverse gamma variable; with two it is 1.
+template <class Real>
+class FisherF {
+ public:
+  static constexpr Traits traits = {"f", 2, Costs{14, 45, 140, 22}, 0};
+
+  GPUBAYES_FN FisherF(Real df1, Real df2)
+      : a_(Real(0.5) * df1), b_(Real(0.5) * df2), standard_(a_, b_), first_(a_), second_(b_) {}
+
+  GPUBAYES_FN Real density(Real x, bool logged) const {
+    const Cases<Real> edge = with_limits(
+        nan_if<Real>(invalid())
+            .when(x < 0 || !is_finite(x), no_density<Real>(logged))
+            .when(x == 0, density_at_zero(a_, Real(1), logged))
+            .when(is_one(), spike<Real>(x == 1, logged)),
+        [&](const auto& limit) { return limit.density(x, logged); });
+    return edge.otherwise(standard_.kernel(Odds<Real>::of(x, a_, b_)).over(x).report(logged));
+  }
+
+  GPUBAYES_FN Real cdf(Real q, Tail tail) const {
+    const Cases<Real> edge = with_limits(
+        nan_if<Real>(invalid())
+            .when(is_one() && q == 1, tail.half<Real>())
+            .when(q <= 0 || !is_finite(q) || is_one(), tail.certain<Real>(q > 1)),
+        [&](const auto& limit) { return limit.cdf(q, tail); });
+    return edge.otherwise(standard_.tail(Odds<Real>::of(q, a_, b_), edge.open).report(tail));
+  }
+
+  GPUBAYES_FN Real quantile(Real p, Tail tail) const {
+    const Cases<Real> edge = with_limits(
+        nan_if<Real>(invalid()).then(tail.ends(p, Real(0), infinity<Real>())).when(is_one(), Real(1)),
+        [&](const auto& limit) { return limit.quantile(p, tail); });
+    return edge.otherwise(standard_.odds(Target<Real>::of(p, tail), edge.open).times(b_ / a_));
+  }
+
+  GPUBAYES_FN Real draw(Stream<Real>& stream) const {
+    const GammaDraw<Real> top = first_(stream), bottom = second_(stream);
+    const auto mean_square = [](const GammaDraw<Real>& draw, Real shape) {
+      return GammaDraw<Real>{select(is_finite(shape), draw.size / shape, Real(1)), draw.log_shrink};
+    };
+    return nan_if<Real>(invalid()).otherwise(mean_square(top, a_).over(mean_square(bottom, b_)));
+  }
+
+ private:
+  GPUBAYES_FN MaskOf<Real> invalid() const { return a_ <= 0 || b_ <= 0; }
+  GPUBAYES_FN MaskOf<Real> is_one() const { return !is_finite(a_) && !is_finite(b_); }
+
+  template <class Function>
+  GPUBAYES_FN Cases<Real> with_limits(Cases<Real> edge, const Function& function) const {
+    if (any(!is_finite(b_))) edge = edge.when(!is_finite(b_), function(Gamma<Real>(a_, 1 / a_)));
+    if (any(!is_finite(a_))) edge = edge.when(!is_finite(a_), function(InverseGamma<Real>(b_, b_)));
+    return edge;
+  }
+
+  Real a_, b_;
+  StandardBeta<Real> standard_;
+  GammaSampler<Real> first_, second_;
+};
+
+}  // namespace gpubayes

@@ -1,0 +1,121 @@
+#pragma once
+
+#include "gpubayes/dist/poisson.h"
+#include "gpubayes/math/standard_beta.h"
+#include "gpubayes/random/gamma.h"
+
+namespace gpubayes {
+
+namespace detail {
+
+// The formulas, for a finite size >= 0. `chance` is that of success; `odds` are those of failure.
+template <class Real>
+class NegativeBinomialCore {
+ public:
+  GPUBAYES_FN NegativeBinomialCore(Real size, const Split<Real>& chance, Real odds)
+      : size_(size), odds_(odds), chance_(chance), sampler_(size) {}
+
+  GPUBAYES_FN Real density(Real x, bool logged) const {
+    const Real k = nearest_whole(x);
+    const Scaled<Real> term = binomial_term(size_, k, chance_, stirling(size_ + k));
+    return when(is_not_count(x), no_density<Real>(logged))
+        .when(is_zero(), certain_count<Real>(k == 0, logged))
+        .otherwise(Scaled<Real>{term.factor * (size_ / (size_ + k)), term.exponent}.report(logged));
+  }
+
+  GPUBAYES_OUTLINE Real cdf(Real q, Tail tail) const {
+    const Cases<Real> edge = when(q < 0 || !is_finite(q) || is_zero(), tail.certain<Real>(q >= 0))
+                                 .nan_if(!(size_ > 0 && odds_ > 0 && is_finite(size_)));
+    return edge.otherwise(StandardBeta<Real>(size_, count_below(q) + 1).tail(chance_, edge.open).report(tail));
+  }
+
+  GPUBAYES_FN Real quantile(Real p, Tail tail, const Cases<Real>& before) const {
+    const Cases<Real> edge = before.when(is_zero(), Real(0))
+                                 .then(tail.ends(p, Real(0), infinity<Real>()))
+                                 .when(!is_finite(size_) || !is_finite(odds_), infinity<Real>());
+    const Real mean = size_ * odds_;
+    const Real guess = guess_count(p, tail, mean, mean * (1 + odds_), 1 + 2 * odds_);
+    return edge.otherwise(search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
+  }
+
+  // The mean of the Poisson variable that is the draw.
+  GPUBAYES_FN Real draw_mean(Stream<Real>& stream) const {
+    return select(odds_ == 0, Real(0), sampler_(stream).value() * odds_);
+  }
+
+ private:
+  GPUBAYES_FN MaskOf<Real> is_zero() const { return size_ == 0 || odds_ == 0; }
+
+  Real size_, odds_;
+  Split<Real> chance_;
+  GammaSampler<Real> sampler_;
+};
+
+}  // namespace detail
+
+template <class Real>
+class NegativeBinomial {
+ public:
+  static constexpr Traits traits = {"nbinom", 2, Costs{18, 55, 180, 28}, kCounts};
+
+  GPUBAYES_FN NegativeBinomial(Real size, Real prob)
+      : size_(size), prob_(prob), core_(size, Split<Real>::of(prob), (1 - prob) / prob) {}
+
+  GPUBAYES_FN Real density(Real x, bool logged) const {
+    return nan_if<Real>(invalid()).when(!is_finite(size_) && prob_ < 1, no_density<Real>(logged)).otherwise(core_.density(x, logged));
+  }
+  GPUBAYES_FN Real cdf(Real q, Tail tail) const {
+    return nan_if<Real>(invalid() || !is_finite(size_)).otherwise(core_.cdf(q, tail));
+  }
+  GPUBAYES_FN Real quantile(Real p, Tail tail) const {
+    return core_.quantile(p, tail, when(size_ == 0 && prob_ == 0, Real(0)).nan_if(invalid()));
+  }
+  GPUBAYES_FN Real draw(Stream<Real>& stream) const {
+    const Real mean = nan_if<Real>(invalid() || size_ == 0).otherwise(core_.draw_mean(stream));
+    return PoissonSampler<Real>(mean)(stream);
+  }
+
+ private:
+  GPUBAYES_FN MaskOf<Real> invalid() const { return size_ < 0 || prob_ <= 0 || prob_ > 1; }
+
+  Real size_, prob_;
+  detail::NegativeBinomialCore<Real> core_;
+};
+
+// By its mean. An infinite size gives the Poisson distribution.
+template <class Real>
+class NegativeBinomialMean {
+ public:
+  static constexpr Traits traits = {"nbinom_mu", 2, NegativeBinomial<Real>::traits.costs, kCounts};
+
+  GPUBAYES_FN NegativeBinomialMean(Real size, Real mu)
+      : size_(size), mean_(mu), is_poisson_(size == infinity<Real>()), core_(size, Split<Real>::of(size, mu), mu / size) {}
+
+  GPUBAYES_FN Real density(Real x, bool logged) const {
+    Cases<Real> edge = nan_if<Real>(invalid()).when(!is_finite(mean_) && size_ > 0, no_density<Real>(logged));
+    if (any(is_poisson_)) edge = edge.when(is_poisson_, Poisson<Real>(mean_).density(x, logged));
+    return edge.otherwise(core_.density(x, logged));
+  }
+  GPUBAYES_FN Real cdf(Real q, Tail tail) const {
+    Cases<Real> edge = nan_if<Real>(invalid() || !is_finite(mean_));
+    if (any(is_poisson_)) edge = edge.when(is_poisson_, Poisson<Real>(mean_).cdf(q, tail));
+    return edge.otherwise(core_.cdf(q, tail));
+  }
+  GPUBAYES_FN Real quantile(Real p, Tail tail) const {
+    const Real limit = any(is_poisson_) ? Poisson<Real>(mean_).quantile(p, tail) : Real(0);
+    return core_.quantile(p, tail, when(is_poisson_, limit).when(mean_ == 0 || size_ == 0, Real(0)).nan_if(invalid()));
+  }
+  GPUBAYES_FN Real draw(Stream<Real>& stream) const {
+    const Real mean = nan_if<Real>(invalid() || size_ == 0).when(is_poisson_, mean_).otherwise(core_.draw_mean(stream));
+    return PoissonSampler<Real>(mean)(stream);
+  }
+
+ private:
+  GPUBAYES_FN MaskOf<Real> invalid() const { return size_ < 0 || mean_ < 0; }
+
+  Real size_, mean_;
+  MaskOf<Real> is_poisson_;
+  detail::NegativeBinomialCore<Real> core_;
+};
+
+}  // namespace gpubayes

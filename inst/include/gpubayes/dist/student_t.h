@@ -1,0 +1,68 @@
+#pragma once
+
+#include "gpubayes/dist/normal.h"
+#include "gpubayes/math/standard_beta.h"
+#include "gpubayes/random/gamma.h"
+
+namespace gpubayes {
+
+// T^2 / df is the odds of a beta variable with shapes 1/2 and df / 2.
+template <class Real>
+class StudentT {
+ public:
+  static constexpr Traits traits = {"t", 1, Costs{14, 50, 150, 15}, 0};
+
+  // Past 1e200 degrees of freedom the odds would leave their range, and T is normal to rounding.
+  GPUBAYES_FN explicit StudentT(Real df)
+      : df_(df), is_normal_(df > Real(1e200)), standard_(Real(0.5), Real(0.5) * df), sampler_(Real(0.5) * df) {}
+
+  GPUBAYES_FN Real density(Real x, bool logged) const {
+    // The density is flat to rounding this near to 0.
+    const Real t = max(abs(x), Real(1e-9) * min(df_, Real(1)));
+    Cases<Real> edge = nan_if<Real>(df_ <= 0).when(!is_finite(x), no_density<Real>(logged));
+    if (any(is_normal_)) edge = edge.when(is_normal_, normal().density(x, logged));
+    return edge.otherwise(standard_.kernel(Odds<Real>::of(t, t, df_)).over(t).report(logged));
+  }
+
+  GPUBAYES_FN Real cdf(Real q, Tail tail) const {
+    Cases<Real> edge =
+        nan_if<Real>(df_ <= 0).when(!is_finite(q), tail.certain<Real>(q > 0)).when(q == 0, tail.half<Real>());
+    if (any(is_normal_)) edge = edge.when(is_normal_, normal().cdf(q, tail));
+    // The beta's lower tail is the mass between -q and q.
+    const OneTail<Real> both = standard_.tail(Odds<Real>::of(abs(q), abs(q), df_), edge.open);
+    const Pair<Real> parts = both.mass.folded();
+    const Real mass = parts.first * exp(parts.second), outside = select(both.is_lower, 1 - mass, mass);
+    return edge.otherwise(tail.report(q < 0, Real(0.5) * select(both.is_lower, outside, parts.first),
+                                      select(both.is_lower, Real(0), parts.second), Real(0.5) * outside));
+  }
+
+  GPUBAYES_FN Real quantile(Real p, Tail tail) const {
+    const Pair<Real> sides = tail.sides(p);
+    const Real between = abs(sides.first - sides.second);
+    Cases<Real> edge =
+        tail.ends(p, -infinity<Real>(), infinity<Real>()).nan_if(df_ <= 0).when(between == 0 || p == tail.half<Real>(), Real(0));
+    if (any(is_normal_)) edge = edge.when(is_normal_, normal().quantile(p, tail));
+    const MaskOf<Real> central = between < Real(0.5);
+    const Real inside = 1 - 2 * min(sides.first, sides.second);
+    const Target<Real> target{central, select(central, extended(log(inside)), Target<Real>::of(p, tail).log_mass + Real(kLog2))};
+    const Real size = standard_.odds(target, edge.open).times(sqrt(df_), true);
+    return edge.otherwise(select(sides.first < sides.second, -size, size));
+  }
+
+  GPUBAYES_FN Real draw(Stream<Real>& stream) const {
+    const Real z = stream.normals().first;
+    const GammaDraw<Real> gamma = sampler_(stream);
+    const Real value = z * GammaDraw<Real>{sqrt(Real(0.5) * df_ / gamma.size), Real(-0.5) * gamma.log_shrink}.value();
+    return nan_if<Real>(df_ <= 0).when(is_normal_, z).otherwise(value);
+  }
+
+ private:
+  GPUBAYES_FN static Normal<Real> normal() { return {Real(0), Real(1)}; }
+
+  Real df_;
+  MaskOf<Real> is_normal_;
+  StandardBeta<Real> standard_;
+  GammaSampler<Real> sampler_;
+};
+
+}  // namespace gpubayes
