@@ -7,7 +7,7 @@ demo: install
 	Rscript tools/demo.R
 
 test: install
-	tools/setup.sh bit64 callr coda testthat withr
+	tools/setup.sh bit64 callr coda mvtnorm testthat withr
 	Rscript tools/test.R
 
 install: setup

@@ -67,9 +67,11 @@ MapJob read_job(Operation operation, SEXP family, SEXP arguments) {
   return job;
 }
 
+bool has_flag(const MapJob& job, int flag) { return (Families::traits[job.family].flags & flag) != 0; }
+
 Settings settings_for(const MapJob& job) {
   Settings settings = read_settings();
-  if ((Families::traits[job.family].flags & kSingle) == 0) settings.precision = Precision::kDouble;
+  if (!has_flag(job, kSingle)) settings.precision = Precision::kDouble;
   settings.device = place_map(job, settings);
   return settings;
 }
@@ -98,8 +100,6 @@ Rcpp::RObject make_result(MapJob& job, SEXPTYPE type) {
   return result;
 }
 
-bool is_counts(const MapJob& job) { return (Families::traits[job.family].flags & kCounts) != 0; }
-
 // stats warns of each one. R keeps only the first 50 warnings, so we stop there.
 void warn_of_fractions(const MapJob& job) {
   // dhyper alone looks at the sign first.
@@ -123,15 +123,14 @@ SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logg
     const Settings settings = settings_for(job);
     Rcpp::RObject result = make_result(job, REALSXP);
     const Outcome outcome = run(job, settings);
-    if ((outcome & kFlagged) != 0 && job.operation == Operation::kDensity && is_counts(job)) {
+    if ((outcome & kFlagged) != 0 && job.operation == Operation::kDensity && has_flag(job, kCounts)) {
       warn_of_fractions(job);
     }
     if ((outcome & kNanProduced) != 0) signal("warn", "NaNs produced");
 
-    // As in stats, the first argument as long as the result lends its attributes. An empty result
-    // has them only from the point of a one-parameter distribution.
-    const int lenders = job.length > 0 ? job.arity : (job.arity == 2 ? 1 : 0);
-    for (int a = 0; a < lenders; ++a) {
+    // As in stats, the first argument as long as the result lends its attributes, but only the point
+    // lends them to an empty result.
+    for (int a = 0; a < (job.length > 0 ? job.arity : 1); ++a) {
       if (job.columns[a].length != job.length) continue;
       SHALLOW_DUPLICATE_ATTRIB(result, VECTOR_ELT(arguments, a));
       break;
@@ -146,13 +145,14 @@ SEXP draw(SEXP family, SEXP n, SEXP parameters) {
     const bool empty_parameter = job.length == 0;
     job.length = read_count(n);
     const Settings settings = settings_for(job);
-    Rcpp::RObject result = make_result(job, is_counts(job) ? INTSXP : REALSXP);
+    const bool integers = has_flag(job, kCounts) && !has_flag(job, kDoubleDraws);
+    Rcpp::RObject result = make_result(job, integers ? INTSXP : REALSXP);
     if (job.length == 0) return result;
     Outcome outcome = kNanProduced;
     if (!empty_parameter) {
       job.key = draw_key();
       outcome = run(job, settings);
-    } else if (is_counts(job)) {
+    } else if (integers) {
       std::fill_n(job.integer_result, job.length, NA_INTEGER);
     } else {
       std::fill_n(job.result, job.length, NA_REAL);
@@ -161,6 +161,10 @@ SEXP draw(SEXP family, SEXP n, SEXP parameters) {
     if ((outcome & kOverflow) != 0) {
       result = make_result(job, REALSXP);
       run(job, settings);
+      // stats converts the integers that it has drawn by then, so until then a failure stays NA.
+      for (Index i = 0; i < job.length && !(job.result[i] >= 0x1p31); ++i) {
+        if (std::isnan(job.result[i])) job.result[i] = NA_REAL;
+      }
     }
     if ((outcome & kNanProduced) != 0) signal("warn", "NAs produced");
     return result;

@@ -3,17 +3,31 @@
 #   compute-sanitizer --target-processes all --tool racecheck Rscript tools/sanitize.R
 library(gpubayes)
 source("tests/testthat/helper-choices.R")
+source("tests/testthat/helper-regimes.R")
 set.seed(1)
 
 for (precision in c("double", "single")) {
   gpu_options(device = "gpu", precision = precision, threads = 3)
   for (n in c(1, 33, 100003)) {
-    x <- gpu_rnorm(n, 1:3)
-    suppressWarnings(list(gpu_dnorm(x, x, 1:2), gpu_pnorm(x), gpu_qnorm(x)))
+    suppressWarnings(gpu_dnorm(gpu_rnorm(n, 1:3), 0, c(1, -1)))
   }
+  for (family in names(regimes)) exercise(family, 301)
+  gpu_qnbinom(gpu_pnbinom(gpu_rnbinom(301, 2, mu = 1:99), 2, mu = 9), 2, mu = 9)
+  gpu_dnbinom(0:300, 2, mu = 9)
   for (k in c(1, 7, 10, 16, 17, 23, 30)) {
     data <- simulate_choices(matrix(0, if (k == 7) 2100 else 37, k), 1:4, 1:4)
     quiet_fit(data, chains = 3, warmup = 6, draws = 2)
   }
+}
+for (n in c(1, 301)) {
+  sigma <- diag(3) + 0.5
+  gpu_dmvnorm(gpu_rmvnorm(n, sigma = sigma), sigma = sigma)
+  gpu_dmvt(gpu_rmvt(n, sigma, 4), sigma = sigma, df = 4)
+  gpu_ddirichlet(gpu_rdirichlet(n, 1:3), 1:3)
+  gpu_dmultinom(gpu_rmultinom(n, 500, 1:3), prob = 1:3)
+  gpu_dWishart(gpu_rWishart(n, 5, sigma), 5, sigma)
+  gpu_dinvWishart(gpu_rinvWishart(n, 5, sigma), 5, sigma)
+  gpu_rcategorical(n, sigma)
+  gpu_rcategorical(n, 1:1000)
 }
 unloadNamespace("gpubayes")

@@ -100,8 +100,7 @@ class Map {
     Bound bound = bind(block, i, Parameters());
     const auto put = [&](int at, Real standard) __attribute__((always_inline)) {
       if (varying) bound = bind(block, at, Parameters());
-      const Real value =
-          select(bound.missing, not_a_number<Real>(), bound.family.from_standard(standard));
+      const Real value = bound.family.from_standard(standard);
       flagged = flagged || is_nan(value);
       Lanes<Real>::store(block.result + at, value);
     };

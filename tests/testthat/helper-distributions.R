@@ -1,17 +1,9 @@
 reference <- new.env()
 source(test_path("reference", "score.R"), reference)
+source(test_path("reference", "conventions.R"), reference)
+observe <- reference$observe
 
 ours <- function(name) getExportedValue("gpubayes", paste0("gpu_", name))
-
-# A call's value, and the text of its warnings.
-observe <- function(fun, arguments) {
-  warnings <- character()
-  value <- withCallingHandlers(do.call(fun, arguments), warning = function(warning) {
-    warnings <<- c(warnings, conditionMessage(warning))
-    invokeRestart("muffleWarning")
-  })
-  list(value = value, warnings = warnings)
-}
 
 # Each combination of the flags that a d, p or q function takes.
 flag_sets <- function(name) {
@@ -26,18 +18,18 @@ differing <- function(got, want, tolerance) {
   which(is.na(got) != is.na(want) | is.nan(got) != is.nan(want) | (!is.na(close) & !close))
 }
 
-expect_close <- function(got, want, tolerance, inputs = NULL) {
+expect_close <- function(got, want, tolerance, inputs = NULL, label = NULL) {
   bad <- utils::head(differing(got, want, tolerance), 5)
   table <- do.call(cbind, c(inputs, list(got = got, want = want)))[bad, , drop = FALSE]
-  shown <- utils::capture.output(print(table, digits = 17))
+  shown <- c(label, utils::capture.output(print(table, digits = 17)))
   testthat::expect(length(got) == length(want) && !length(bad), paste(shown, collapse = "\n"))
 }
 
 # The Dvoretzky-Kiefer-Wolfowitz bound, which true uniforms break with probability 1e-6.
-expect_uniform <- function(u) {
+expect_uniform <- function(u, label = NULL) {
   n <- length(u)
   distance <- max(abs(sort(u, na.last = TRUE) - (seq_len(n) - 0.5) / n)) + 0.5 / n
-  testthat::expect_lt(distance, sqrt(log(2 / 1e-6) / (2 * n)))
+  testthat::expect_lt(distance, sqrt(log(2 / 1e-6) / (2 * n)), label)
 }
 
 to_float <- function(x) readBin(writeBin(x, raw(), size = 4), "double", length(x), size = 4)

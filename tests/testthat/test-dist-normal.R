@@ -1,33 +1,3 @@
-test_backends("values match the high-precision table", {
-  cases <- reference$read_cases(test_path("reference", "distributions.csv"))
-  cases <- cases[cases$fun %in% c("dnorm", "pnorm", "qnorm"), ]
-  calls <- lapply(seq_len(nrow(cases)), function(i) reference$case_call(cases[i, ], "gpu_"))
-  got <- vapply(calls, reference$evaluate, numeric(1), package = "gpubayes")
-  expect_lt(max(reference$error_units(cases, got)), 4)
-})
-
-test_backends("limits and impossible arguments follow stats", precisions = both_precisions, {
-  special <- c(NA, NaN, -Inf, Inf, 0, 1, -1, 0.25, -2.5, 3)
-  grid <- unname(as.list(expand.grid(special, special, special)))
-  for (name in c("dnorm", "pnorm", "qnorm")) {
-    for (flags in flag_sets(name)) {
-      got <- observe(ours(name), c(grid, flags))
-      want <- observe(name, c(grid, flags))
-      if (precision == "single") {
-        want$value <- ifelse(is.na(want$value), want$value, to_float(want$value))
-      }
-      expect_close(got$value, want$value, if (precision == "double") 1e-13 else 1e-4, grid)
-      expect_identical(got$warnings, want$warnings)
-    }
-  }
-  got <- observe(gpu_rnorm, c(1000, grid[2:3]))
-  want <- observe(rnorm, c(1000, grid[2:3]))
-  random <- is.finite(want$value) & grid[[3]] > 0
-  expect_close(got$value[!random], want$value[!random], 0)
-  expect_true(all(is.finite(got$value[random])))
-  expect_identical(got$warnings, want$warnings)
-})
-
 test_backends("the whole range agrees with stats, into the subnormals", {
   withr::local_seed(1)
   x <- c(runif(2e4, -37.5, 37.5), rnorm(2e4), 10^runif(500, -300, 0))

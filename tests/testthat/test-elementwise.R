@@ -25,7 +25,8 @@ test_that("back ends with fused multiply-add give the same bits", {
   compute <- function() {
     withr::local_seed(3)
     x <- gpu_rnorm(1e5, 1, 8)
-    list(x, gpu_dnorm(x, 1, 3), gpu_pnorm(x, log.p = TRUE), gpu_qnorm(-abs(x), log.p = TRUE))
+    normal <- list(x, gpu_dnorm(x, 1, 3), gpu_pnorm(x, log.p = TRUE), gpu_qnorm(-abs(x), log.p = TRUE))
+    c(normal, lapply(names(regimes), exercise, n = 500))
   }
   for (precision in both_precisions) {
     results <- lapply(fused, function(b) on_backend(b, compute(), precision = precision))
@@ -37,12 +38,13 @@ test_backends("attributes and empty input follow stats", {
   table <- matrix(1:6 / 7, 2, dimnames = list(c("a", "b"), NULL))
   cases <- list(
     list(table), list(0.5, table), list(c(a = 0.1, b = 0.2), table), list(ts(1:6 / 7), table),
-    list(c(a = 0.5), c(b = 1)), list(0.5, 1, c(s = 1, t = 2)), list(numeric()), list(table[0, ]),
+    list(c(a = 0.5), c(b = 1)), list(0.5, 1, c(s = 1, t = 2)), list(numeric()),
     list(table, integer()), list(0.5, 1, logical())
   )
   for (arguments in cases) {
     expect_equal(do.call(gpu_qnorm, arguments), do.call(qnorm, arguments), tolerance = 1e-14)
   }
+  expect_identical(gpu_qnorm(table[0, ]), table[0, ]) # as in R 4.6
 })
 
 test_backends("chunks join up, to the last element", on = main_backends(), {
@@ -66,6 +68,25 @@ test_backends("vectors longer than 2^31 work", on = main_backends(), {
   expect_close(gpu_dnorm(x, 1:3)[ends], dnorm(x[ends], (ends - 1) %% 3 + 1), 1e-14)
 })
 
+test_backends("in no family does a value depend on its neighbours", {
+  for (family in names(regimes)) {
+    withr::local_seed(4)
+    mixed <- mixed_parameters(family, 70)
+    p <- runif(70)
+    together <- list(q = call_family("q", family, p, mixed))
+    together$d <- call_family("d", family, together$q, mixed)
+    together$p <- call_family("p", family, together$q, mixed)
+    together$r <- as.double(withr::with_seed(5, call_family("r", family, 70, mixed)))
+    alone <- vapply(1:70, function(i) {
+      one <- lapply(mixed, `[`, i)
+      q <- call_family("q", family, p[i], one)
+      draw <- withr::with_seed(5, call_family("r", family, 70, one))[i]
+      c(q, call_family("d", family, q, one), call_family("p", family, q, one), draw)
+    }, numeric(4))
+    expect_identical(alone, unname(do.call(rbind, together)), label = family)
+  }
+})
+
 test_that("the R version of Philox gives the published answers", {
   expect_equal(
     unlist(philox(list(0, 0, 0, 0), c(0, 0))), c(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8),
@@ -85,12 +106,21 @@ test_backends("draws come from the documented Philox stream", precisions = both_
   expect_lt(error, if (precision == "double") 1e-14 else 1e-5)
 })
 
+test_backends("uniforms are the stream's leading 52 bits", {
+  u <- paired_uniforms(1001, seed = 7)
+  expect_identical(withr::with_seed(7, gpu_runif(1001)), ifelse(u$is_first, u$first, u$second))
+})
+
 test_backends("only the seed decides the draws", precisions = both_precisions, {
   draw <- function(n, ...) withr::with_seed(7, on_backend(backend, gpu_rnorm(n), ...))
   first <- draw(200003, threads = 1)
   expect_identical(draw(200003, threads = 2), first)
   expect_identical(draw(200003, threads = 5, memory_limit = 1e5), first)
   expect_identical(draw(37), first[1:37])
+  gammas <- lapply(c(1, 2, 5), function(threads) {
+    withr::with_seed(7, on_backend(backend, gpu_rgamma(10007, 0.3), threads = threads))
+  })
+  expect_length(unique(gammas), 1)
   expect_false(any(gpu_rnorm(3) == gpu_rnorm(3)))
 })
 

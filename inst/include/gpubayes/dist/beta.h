@@ -16,9 +16,11 @@ class Beta {
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real value = standard_.kernel(Split<Real>::of(x)).over(x * (1 - x)).report(logged);
-    if (!any(invalid() || degenerate() || !(x > 0 && x < 1))) return value;
+    const MaskOf<Real> flat = a_ == 1 && b_ == 1;
+    if (!any(invalid() || degenerate() || !(x > 0 && x < 1) || flat)) return value;
     return nan_if<Real>(invalid())
         .when(x < 0 || x > 1, no_density<Real>(logged))
+        .when(flat, Real(logged ? 0 : 1))
         .when(two_points(), spike<Real>(x == 0 || x == 1, logged))
         .when(degenerate(), spike<Real>(x == point(), logged))
         .when(x == 0 || x == 1, density_at_zero(select(x == 0, a_, b_), select(x == 0, b_, a_), logged))

@@ -32,11 +32,11 @@ class Binomial {
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
-    const Cases<Real> edge = nan_if<Real>(invalid() || !is_finite(size_) || given_size_ != size_)
+    const Cases<Real> edge = nan_if<Real>(size_ < 0 || !is_finite(size_) || prob_ < 0 || prob_ > 1)
                                  .then(tail.ends(p, Real(0), size_))
                                  .when(prob_ == 0 || prob_ == 1, prob_ * size_);
     const Real guess = guess_count(p, tail, size_ * prob_, size_ * prob_ * (1 - prob_), 1 - 2 * prob_);
-    return edge.otherwise(search_count(*this, p, tail, guess, Real(0), size_, edge.open));
+    return edge.otherwise(search_count(Binomial(size_, prob_), p, tail, guess, Real(0), size_, edge.open));
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {

@@ -31,7 +31,7 @@ class Cauchy : public FromUniform<Cauchy<Real>, Real> {
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Pair<Real> sides = tail.sides(p);
-    return nan_if<Real>(tail.impossible(p) || scale_ < 0)
+    return nan_if<Real>(tail.impossible(p) || scale_ < 0 || !is_finite(scale_))
         .when(scale_ == 0 || p == tail.half<Real>(), location_)
         .otherwise(at(sides.first, sides.second));
   }

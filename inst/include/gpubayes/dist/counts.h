@@ -52,8 +52,8 @@ template <class Real, class Family>
 GPUBAYES_FN Real search_count(const Family& family, Real p, Tail tail, Real guess, Real first,
                               Real last, MaskOf<Real> open) {
   // A p that is a count's own probability, but for rounding, must give that count.
-  const Real size = tail.logged ? -p : min(p, 1 - p);
-  const Real slack = Real(0x1p-46) * size + Real(0x1p-52) * abs(p);
+  const Real size = tail.logged ? min(-p, Real(1)) : min(p, 1 - p);
+  const Real slack = Real(0x1p-46) * size + Real(tail.logged ? 0x1p-50 : 0x1p-52) * abs(p);
   const Real most = Real(1.7e308);
   Real below = first - 1, above = last;
   Real k = select(open, min(max(first, guess), min(last - 1, most)), first);

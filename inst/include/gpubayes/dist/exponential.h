@@ -12,17 +12,18 @@ class Exponential : public FromUniform<Exponential<Real>, Real> {
 
   // The conventions of stats are in terms of the scale, so a rate of -Inf counts as Inf.
   GPUBAYES_FN explicit Exponential(Real rate)
-      : rate_(select(is_finite(rate), rate, infinity<Real>())), scale_(1 / rate_), log_rate_(log(rate)) {}
+      : rate_(select(rate == -infinity<Real>(), -rate, rate)), scale_(1 / rate_), log_rate_(log(rate)) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     return nan_if<Real>(scale_ <= 0)
         .when(x < 0, no_density<Real>(logged))
-        .otherwise(logged ? log_rate_ - rate_ * x : rate_ * exp(-rate_ * x));
+        .otherwise(logged ? log_rate_ - rate_ * x : times_exp(rate_, -rate_ * x));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
     return nan_if<Real>(scale_ < 0)
         .when(q <= 0, tail.certain<Real>(q > 0))
+        .nan_if(is_nan(log_rate_))
         .otherwise(tail.report_hazard(rate_ * q));
   }
 

@@ -19,6 +19,7 @@ class FisherF {
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Cases<Real> edge = with_limits(
         nan_if<Real>(invalid())
+            .nan_if(x == infinity<Real>() && ((a_ < 1 && is_finite(b_)) || (b_ < 1 && !is_finite(a_))))
             .when(x < 0 || !is_finite(x), no_density<Real>(logged))
             .when(x == 0, density_at_zero(a_, Real(1), logged))
             .when(is_one(), spike<Real>(x == 1, logged)),

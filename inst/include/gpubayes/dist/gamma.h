@@ -28,13 +28,13 @@ class Gamma {
         nan_if<Real>(shape_ < 0 || scale_ <= 0 || is_nan(point))
             .when(q <= 0 || !is_finite(scale_), tail.certain<Real>(point > 0))
             .when(shape_ == 0 || !is_finite(point), tail.certain<Real>(q > 0))
-            .when(!is_finite(shape_), tail.certain<Real>(q < 0));
+            .when(!is_finite(shape_), select(point < 1, not_a_number<Real>(), tail.certain<Real>(q < 0)));
     return edge.otherwise(standard_.tail(q, scale_, edge.open).report(tail));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Cases<Real> edge = tail.ends(p, Real(0), infinity<Real>())
-                                 .nan_if(shape_ < 0 || scale_ < 0)
+                                 .nan_if(shape_ < 0 || scale_ <= 0)
                                  .when(shape_ == 0, Real(0))
                                  .when(!is_finite(shape_), shape_ * scale_);
     return edge.otherwise(standard_.quantile(Target<Real>::of(p, tail), edge.open).times(scale_));

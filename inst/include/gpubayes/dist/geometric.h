@@ -45,7 +45,7 @@ class Geometric : public FromUniform<Geometric<Real>, Real> {
   }
 
  private:
-  GPUBAYES_FN MaskOf<Real> invalid() const { return prob_ <= 0 || prob_ > 1; }
+  GPUBAYES_FN MaskOf<Real> invalid() const { return !(prob_ > 0 && prob_ <= 1); }
 
   Real prob_;
   Extended<Real> log_miss_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gpubayes/dist/counts.h"
-#include "gpubayes/random/counts.h"
+#include "gpubayes/random/hypergeometric.h"
 
 namespace gpubayes {
 
@@ -15,16 +15,15 @@ class Hypergeometric {
       : white_(nearest_whole(m)), black_(nearest_whole(n)), drawn_(nearest_whole(k)), total_(white_ + black_),
         irregular_(m < 0 || n < 0 || k < 0 || is_fraction(m) || is_fraction(n) || is_fraction(k)),
         first_(max(drawn_ - black_, Real(0))), last_(min(white_, drawn_)),
-        margins_(margins(white_, black_, drawn_)), at_first_(mass(first_).value()) {}
+        margins_(margins(white_, black_, drawn_)), at_first_(mass(first_).value()), sampler_(white_, black_, drawn_) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real k = nearest_whole(x);
-    Cases<Real> edge = nan_if<Real>(irregular_ || drawn_ > total_).when(is_not_count(x) || k < first_ || k > last_, no_density<Real>(logged));
-    // In an infinite urn, only the infinite colour is drawn.
-    edge = edge.when(first_ == last_, certain_count<Real>(k == first_, logged))
-               .nan_if(!is_finite(drawn_) || (!is_finite(white_) && !is_finite(black_)))
-               .when(!is_finite(total_), certain_count<Real>(k == select(is_finite(white_), Real(0), drawn_), logged));
-    return edge.otherwise(mass(k).report(logged));
+    return nan_if<Real>(irregular_ || drawn_ > total_)
+        .when(x < 0 || is_fraction(x) || k > last_ || drawn_ - k > black_, no_density<Real>(logged))
+        .nan_if(!is_finite(total_) && drawn_ > 0)
+        .when(first_ == last_, certain_count<Real>(k == first_, logged))
+        .otherwise(mass(k).report(logged));
   }
 
   // Adds the terms that lead away from the mean. That takes up to 9 standard deviations of steps.
@@ -63,27 +62,19 @@ class Hypergeometric {
     return edge.otherwise(search_count(*this, p, tail, guess, first_, last_, edge.open));
   }
 
-  // Inversion from the first possible count, or else rejection.
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
     const Cases<Real> edge = nan_if<Real>(invalid()).when(first_ == last_, first_);
-    const MaskOf<Real> small = mean() - first_ < Real(kInversionMean / 2);
-    const Real spare = 1 / (abs(black_ - drawn_) + 1);
-    const auto ratio = [&](Real j) {
-      return Pair<Real>{(white_ - first_ - j) * spare * (drawn_ - first_ - j), (j + 1) * mul_add(j, spare, Real(1))};
-    };
-    const Real inverted = first_ + draw_by_inversion(stream, at_first_, ratio, edge.open && small);
-    if (!any(edge.open && !small)) return edge.otherwise(inverted);
-    return edge.otherwise(select(small, inverted, ratio_of_uniforms(stream, edge.open && !small)));
+    return edge.otherwise(sampler_(stream, at_first_, edge.open));
   }
 
  private:
   static constexpr double kMostVariance = 1e10;
 
   GPUBAYES_FN MaskOf<Real> invalid() const {
-    return white_ < 0 || black_ < 0 || drawn_ < 0 || drawn_ > total_ || !is_finite(total_);
+    return !(white_ >= 0 && black_ >= 0 && drawn_ >= 0 && drawn_ <= total_ && is_finite(total_));
   }
-  GPUBAYES_FN Real mean() const { return drawn_ * (white_ / total_); }
-  GPUBAYES_FN Real variance() const { return mean() * (black_ / total_) * ((total_ - drawn_) / (total_ - 1)); }
+  GPUBAYES_FN Real mean() const { return sampler_.mean(); }
+  GPUBAYES_FN Real variance() const { return sampler_.variance(); }
 
   // The probability is the product of a Poisson term for each cell of the 2 by 2 table, at its
   // expected count, over a constant that the margins fix.
@@ -101,39 +92,16 @@ class Hypergeometric {
             {1 / (rows.first * taken.first * left.first), -(rows.second + taken.second + left.second)}};
   }
 
-  template <bool precise = true>
-  GPUBAYES_OUTLINE Scaled<Real> mass(Real x) const {
+  GPUBAYES_FN Scaled<Real> mass(Real x) const {
     const Real cells[] = {x, drawn_ - x, white_ - x, black_ - drawn_ + x};
-    Scaled<Real> result{margins_.peak.first, extended(margins_.peak.second)};
-    for (int i = 0; i < 4; ++i) {
-      const Pair<Real> peak = poisson_peak(cells[i]);
-      const Extended<Real>& expected = margins_.expected[i];
-      result.factor = result.factor * peak.first;
-      if constexpr (precise) {
-        result.exponent = result.exponent - deviance(cells[i], expected) + peak.second;
-      } else {
-        result.exponent.high = result.exponent.high + peak.second -
-                               plain_deviance(cells[i], cells[i] - expected.high - expected.low, expected.high);
-      }
-    }
-    return result;
+    return table_mass(cells, margins_);
   }
 
-  // Stadlober, "The ratio of uniforms approach for generating discrete random variates", 1990.
-  GPUBAYES_FN Real ratio_of_uniforms(Stream<Real>& stream, MaskOf<Real> open) const {
-    const Real width = mul_add(Real(1.7155277699214135), sqrt(variance() + Real(0.5)), Real(0.8989161620588988));
-    const Real mode = floor((drawn_ + 1) * ((white_ + 1) / (total_ + 2)));
-    const Real top = mass<false>(mode).value(), offset = mean() + Real(0.5) - mode;
-    Real result = not_a_number<Real>();
-    // Over 45% of proposals are accepted.
-    for (int attempt = 0; attempt < 128 && any(open); ++attempt) {
-      const Pair<Real> u = stream.uniforms();
-      stream.rewind(!open, 1);
-      const Real k = mode + floor(offset + width * (u.second - Real(0.5)) / u.first);
-      const MaskOf<Real> possible = open && k >= first_ && k <= last_;
-      const MaskOf<Real> accept = possible && u.first * u.first * top <= mass<false>(select(possible, k, mode)).value();
-      result = select(accept, k, result);
-      open = open && !accept;
+  GPUBAYES_OUTLINE static Scaled<Real> table_mass(const Real* cells, const Margins& margins) {
+    Scaled<Real> result{margins.peak.first, extended(margins.peak.second)};
+    for (int i = 0; i < 4; ++i) {
+      const Pair<Real> peak = poisson_peak(cells[i]);
+      result = {result.factor * peak.first, result.exponent - deviance(cells[i], margins.expected[i]) + peak.second};
     }
     return result;
   }
@@ -143,6 +111,7 @@ class Hypergeometric {
   Real first_, last_;
   Margins margins_;
   Real at_first_;
+  HypergeometricSampler<Real> sampler_;
 };
 
 }  // namespace gpubayes

@@ -25,10 +25,16 @@ class Lognormal : public FromNormal<Lognormal<Real>, Real> {
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
-    const Real gap = (logarithm(q) + -mean_).value();
+    const Extended<Real> log_q = logarithm(q), gap = log_q + -mean_;
+    const Real z = gap.value() / sd_;
+    // A far tail magnifies the rounding of z by z^2.
+    const Real rounding = (gap - exact_product(z, sd_)).value() / sd_;
+    const Real correction = select(abs(z) > 4 && abs(z) < 40, 1 - z * rounding, Real(1));
     return nan_if<Real>(sd_ < 0)
         .when(q <= 0, tail.certain<Real>(q > 0))
-        .otherwise(Normal<Real>(Real(0), sd_).cdf(gap, tail));
+        .nan_if(is_nan(gap.high))
+        .when(!is_finite(z), tail.certain<Real>(gap.value() >= 0))
+        .otherwise(normal_cdf(z, tail, correction));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {

@@ -13,7 +13,7 @@ template <class Real>
 class NegativeBinomialCore {
  public:
   GPUBAYES_FN NegativeBinomialCore(Real size, const Split<Real>& chance, Real odds)
-      : size_(size), odds_(odds), chance_(chance), sampler_(size) {}
+      : size_(size), odds_(odds), chance_(chance), sampler_(min(size, Real(8.988465674311579e307))) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real k = nearest_whole(x);
@@ -30,11 +30,12 @@ class NegativeBinomialCore {
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail, const Cases<Real>& before) const {
-    const Cases<Real> edge = before.when(is_zero(), Real(0))
-                                 .then(tail.ends(p, Real(0), infinity<Real>()))
-                                 .when(!is_finite(size_) || !is_finite(odds_), infinity<Real>());
     const Real mean = size_ * odds_;
     const Real guess = guess_count(p, tail, mean, mean * (1 + odds_), 1 + 2 * odds_);
+    const Cases<Real> edge = before.when(is_zero(), Real(0))
+                                 .then(tail.ends(p, Real(0), infinity<Real>()))
+                                 .nan_if(!is_finite(odds_))
+                                 .when(!is_finite(size_), guess);
     return edge.otherwise(search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
   }
 
@@ -62,7 +63,14 @@ class NegativeBinomial {
       : size_(size), prob_(prob), core_(size, Split<Real>::of(prob), (1 - prob) / prob) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    return nan_if<Real>(invalid()).when(!is_finite(size_) && prob_ < 1, no_density<Real>(logged)).otherwise(core_.density(x, logged));
+    Cases<Real> edge = nan_if<Real>(invalid());
+    if (any(!is_finite(size_))) {
+      // As in stats, an infinite size is the largest finite one, except at 0.
+      const Real limit = select(x == 0, size_, Real(1.7976931348623157e308)) * log(prob_);
+      const MaskOf<Real> unbounded = !is_finite(size_) && !is_not_count(x);
+      edge = edge.when(unbounded && (prob_ < 1 || (x == 0 && MaskOf<Real>(logged))), logged ? limit : Real(0));
+    }
+    return edge.otherwise(core_.density(x, logged));
   }
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
     return nan_if<Real>(invalid() || !is_finite(size_)).otherwise(core_.cdf(q, tail));
@@ -86,13 +94,14 @@ class NegativeBinomial {
 template <class Real>
 class NegativeBinomialMean {
  public:
-  static constexpr Traits traits = {"nbinom_mu", 2, NegativeBinomial<Real>::traits.costs, kCounts};
+  static constexpr Traits traits = {"nbinom_mu", 2, NegativeBinomial<Real>::traits.costs, kCounts | kDoubleDraws};
 
   GPUBAYES_FN NegativeBinomialMean(Real size, Real mu)
       : size_(size), mean_(mu), is_poisson_(size == infinity<Real>()), core_(size, Split<Real>::of(size, mu), mu / size) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    Cases<Real> edge = nan_if<Real>(invalid()).when(!is_finite(mean_) && size_ > 0, no_density<Real>(logged));
+    Cases<Real> edge = nan_if<Real>(invalid() || (size_ == 0 && mean_ == 0 && x != 0 && !is_not_count(x)))
+        .when(!is_finite(mean_) && size_ > 0, no_density<Real>(logged));
     if (any(is_poisson_)) edge = edge.when(is_poisson_, Poisson<Real>(mean_).density(x, logged));
     return edge.otherwise(core_.density(x, logged));
   }

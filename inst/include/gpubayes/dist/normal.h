@@ -17,7 +17,7 @@ class Normal : public FromNormal<Normal<Real>, Real> {
     const Real z = (x - mean_) / sd_;
     const Pair<Real> exponent = normal_exponent(z);
     const Real value = logged ? exponent.first - (log_sd_ + Real(kLogSqrt2Pi))
-                              : exp(exponent.first) * (exponent.second * height_);
+                              : times_exp(exponent.second * height_, exponent.first);
     if (!any(!(height_ > 0 && height_ < infinity<Real>()) || is_nan(z))) return value;
     const Real zero = no_density<Real>(logged);
     return when(sd_ < 0, not_a_number<Real>())

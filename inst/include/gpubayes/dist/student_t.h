@@ -45,7 +45,9 @@ class StudentT {
     const MaskOf<Real> central = between < Real(0.5);
     const Real inside = 1 - 2 * min(sides.first, sides.second);
     const Target<Real> target{central, select(central, extended(log(inside)), Target<Real>::of(p, tail).log_mass + Real(kLog2))};
-    const Real size = standard_.odds(target, edge.open).times(sqrt(df_), true);
+    // Wallace's approximation (1959) is the start.
+    const Real z = normal_quantile(p, tail) * (1 + 2 / (8 * df_ + 1));
+    const Real size = standard_.odds(target, expm1(z * z / df_), edge.open).times(sqrt(df_), true);
     return edge.otherwise(select(sides.first < sides.second, -size, size));
   }
 

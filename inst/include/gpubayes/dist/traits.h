@@ -3,7 +3,8 @@
 // A distribution is a class template on Real with `traits`, a constructor that takes its parameters
 // in R's order and works out all that depends only on them, and the members density(x, logged),
 // cdf(q, tail), quantile(p, tail) and draw(stream). These follow the conventions of R's stats
-// package for limits and impossible parameters. What they return for a NaN argument is unspecified.
+// package for limits and impossible parameters. from_standard() must also do so for NaN
+// parameters; what the others return for a NaN argument is unspecified.
 #pragma once
 
 namespace gpubayes {
@@ -20,6 +21,9 @@ constexpr int kPaired = 2;
 
 // The values are counts: draws are R integers, and a density at a fraction gives a warning.
 constexpr int kCounts = 4;
+
+// The counts are drawn as R doubles all the same.
+constexpr int kDoubleDraws = 8;
 
 struct Traits {
   const char* name;  // as in R's d<name>

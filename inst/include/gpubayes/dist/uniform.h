@@ -30,9 +30,8 @@ class Uniform : public FromUniform<Uniform<Real>, Real> {
   // From the nearer end, which keeps a tiny tail's digits.
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Pair<Real> sides = tail.sides(p);
-    const MaskOf<Real> from_top = sides.second < sides.first && is_finite(width_);
-    return nan_if<Real>(tail.impossible(p) || max_ < min_)
-        .when(max_ == min_, min_)
+    const MaskOf<Real> from_top = sides.second < sides.first;
+    return nan_if<Real>(tail.impossible(p) || invalid())
         .otherwise(select(from_top, max_ - sides.second * width_, min_ + sides.first * width_));
   }
 

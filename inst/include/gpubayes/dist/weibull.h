@@ -18,6 +18,8 @@ class Weibull : public FromUniform<Weibull<Real>, Real> {
     const Scaled<Real> value{shape_, log_hazard + -hazard};
     return nan_if<Real>(invalid())
         .when(x < 0 || !is_finite(x), no_density<Real>(logged))
+        .when(!is_finite(shape_), select(x == scale_, shape_, not_a_number<Real>()))
+        .nan_if(!is_finite(scale_) && shape_ < 1 && x > 0)
         .when(x == 0, density_at_zero(shape_, 1 / scale_, logged))
         .when(!is_finite(log_hazard.high) || !is_finite(hazard), no_density<Real>(logged))
         .otherwise(value.over(x).report(logged));
@@ -35,6 +37,7 @@ class Weibull : public FromUniform<Weibull<Real>, Real> {
     if (tail.lower && tail.logged) log_hazard = select(p < -40, extended(p), log_hazard);
     return nan_if<Real>(invalid())
         .then(tail.ends(p, Real(0), infinity<Real>()))
+        .when(!is_finite(scale_), scale_)
         .otherwise(Scaled<Real>{scale_, log_hazard / extended(shape_)}.value());
   }
 

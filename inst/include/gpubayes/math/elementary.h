@@ -24,6 +24,10 @@ constexpr double log2_high = is_single<Real> ? 0x1.62e4p-1 : 0x1.62e42feep-1;
 template <class Real>
 constexpr double log2_low = is_single<Real> ? 1.4286068203094173e-06 : 1.9082149292705877e-10;
 
+// Within this, exp is a normal number.
+template <class Real>
+constexpr double exp_limit = is_single<Real> ? 86 : 707;
+
 // x 2^n, where `shifted` is n + rounder and the result is a normal number.
 template <class Real>
 GPUBAYES_FN Real scale(Real x, Real shifted) {
@@ -80,7 +84,7 @@ GPUBAYES_FN Real exp(Real x) {
       mul_add(n, Real(-detail::log2_low<Real>), mul_add(n, Real(-detail::log2_high<Real>), x));
   const Real exp_r = mul_add(mul_add(detail::exp_remainder(r), r, Real(1)), r, Real(1));
 
-  const Real normal_limit = Real(is_single<Real> ? 86 : 707);
+  const Real normal_limit = Real(detail::exp_limit<Real>);
   if (!any(!(abs(x) < normal_limit))) return detail::scale(exp_r, shifted);
 
   // Two factors, so that the result can overflow or be subnormal.
@@ -89,6 +93,15 @@ GPUBAYES_FN Real exp(Real x) {
       exp_r * detail::scale(Real(1), half) * detail::scale(Real(1), shifted - half + rounder);
   const Real limit = normal_limit + 50;
   return when(x > limit, infinity<Real>()).when(x < -limit, Real(0)).otherwise(scaled);
+}
+
+// factor exp(x), even where exp(x) alone would overflow or underflow.
+template <class Real>
+GPUBAYES_FN Real times_exp(Real factor, Real x) {
+  const MaskOf<Real> extreme = !(abs(x) < Real(detail::exp_limit<Real>));
+  if (!any(extreme)) return factor * exp(x);
+  const Real power = exp(select(extreme, Real(0.5) * x, x));
+  return factor * power * select(extreme, power, Real(1));
 }
 
 // m and e, where x = m 2^e and m is in [sqrt(1/2), sqrt(2)), for any positive finite x.

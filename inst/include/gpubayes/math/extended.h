@@ -73,6 +73,11 @@ GPUBAYES_FN Extended<Real> select(MaskOf<Real> mask, Extended<Real> yes, Extende
   return {select(mask, yes.high, no.high), select(mask, yes.low, no.low)};
 }
 
+// Settles the tie with the scalar select().
+GPUBAYES_FN Extended<double> select(bool mask, Extended<double> yes, Extended<double> no) {
+  return mask ? yes : no;
+}
+
 // log(a / b) to about 2^-60 of its size, for positive finite a and b.
 template <class Real>
 GPUBAYES_FN Extended<Real> log_ratio(Real a, Real b) {
@@ -131,9 +136,7 @@ struct Scaled {
 
   GPUBAYES_FN Real value() const {
     const Pair<Real> parts = folded();
-    const MaskOf<Real> extreme = abs(parts.second) > 700;
-    const Real power = exp(select(extreme, Real(0.5) * parts.second, parts.second));
-    return parts.first * power * select(extreme, power, Real(1));
+    return times_exp(parts.first, parts.second);
   }
 
   GPUBAYES_FN Real log_value() const {

@@ -12,8 +12,8 @@ GPUBAYES_FN Real log_gamma_1p(Real x) {
   return x * (x - 1) * detail::log_gamma_ratio(x);
 }
 
-// Gamma(x + 1) = (x / e)^x sqrt(2 pi width) exp(error), for x >= 0. From x = 1 on, width is x and
-// error is that of Stirling's formula.
+// Gamma(x + 1) = (x / e)^x sqrt(width) exp(error), for x >= 0. From x = 1 on, width is 2 pi x and
+// error is that of Stirling's formula. Below that width is 1, so that 0! is exact.
 template <class Real>
 struct Stirling {
   Real width, error;
@@ -29,7 +29,7 @@ GPUBAYES_FN Stirling<Real> stirling(Real x) {
     const Real inside = select(fraction, x, Real(0.5));
     error = select(fraction, log_gamma_1p(inside) + inside * (1 - log(inside)), error);
   }
-  return {select(small, Real(0.5 / kPi), x), error};
+  return {select(small, Real(1), min(Real(2 * kPi) * x, Real(1.79e308))), error};
 }
 
 // log Gamma(x) for finite x > 0, to an absolute error of a few units of its largest term.
@@ -59,7 +59,7 @@ GPUBAYES_FN Extended<Real> deviance(Real x, Extended<Real> mean) {
 template <class Real>
 GPUBAYES_FN Pair<Real> poisson_peak(Real x) {
   const Stirling<Real> parts = stirling(x);
-  return {Real(kInverseSqrt2Pi) / sqrt(parts.width), -parts.error};
+  return {1 / sqrt(parts.width), -parts.error};
 }
 
 // mean^x exp(-mean) / Gamma(x + 1)
@@ -93,7 +93,7 @@ template <class Real>
 GPUBAYES_FN Pair<Real> binomial_peak(Real a, Real b, Stirling<Real> total) {
   const Stirling<Real> first = stirling(a), second = stirling(b);
   const Real larger = max(first.width, second.width), smaller = min(first.width, second.width);
-  return {Real(kInverseSqrt2Pi) * sqrt(total.width / larger / smaller),
+  return {sqrt(total.width / larger / smaller),
           total.error - first.error - second.error};
 }
 

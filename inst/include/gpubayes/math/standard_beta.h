@@ -59,13 +59,16 @@ class StandardBeta {
   }
 
   // The quantile's odds, x / (1 - x).
-  GPUBAYES_OUTLINE Root<Real> odds(const Target<Real>& target, MaskOf<Real> open) const {
+  GPUBAYES_FN Root<Real> odds(const Target<Real>& target, MaskOf<Real> open) const {
+    return odds(target, guess(target), open);
+  }
+  GPUBAYES_OUTLINE Root<Real> odds(const Target<Real>& target, Real start, MaskOf<Real> open) const {
     const auto probe = [&](Real odds, MaskOf<Real> lanes) {
       const Split<Real> x = Split<Real>::of(odds, Real(1));
       return Probe<Real>{tail(x, lanes), a_ * x.rest.high - b_ * x.part.high,
                          -(a_ + b_) * x.part.high * x.rest.high};
     };
-    return invert(probe, target, guess(target), Real(1 / kLeastPoint), open);
+    return invert(probe, target, start, Real(1 / kLeastPoint), open);
   }
 
  private:
@@ -78,7 +81,7 @@ class StandardBeta {
   }
 
   // Worked out for a lower tail, with the shapes exchanged for an upper one.
-  GPUBAYES_FN Real guess(const Target<Real>& target) const {
+  GPUBAYES_OUTLINE Real guess(const Target<Real>& target) const {
     const Real a = select(target.is_lower, a_, b_), b = select(target.is_lower, b_, a_);
     const Real depth = -target.log_mass.high, total = a + b;
     // The logit's expansion in the normal score, for the body.

@@ -22,10 +22,11 @@ GPUBAYES_FN Pair<Real> normal_exponent(Real z) {
   return {exponent, select(exponent > -1000, 1 + product_error(half, z, exponent), Real(1))};
 }
 
+// `correction` multiplies the smaller tail.
 template <class Real>
-GPUBAYES_FN Real normal_cdf(Real z, Tail tail) {
+GPUBAYES_FN Real normal_cdf(Real z, Tail tail, Real correction = Real(1)) {
   const Pair<Real> exponent = normal_exponent(z);
-  return tail.report(z < 0, normal_scaled_tail(abs(z)) * exponent.second, exponent.first);
+  return tail.report(z < 0, normal_scaled_tail(abs(z)) * (exponent.second * correction), exponent.first);
 }
 
 // The z with log P(Z > z) = -depth, for depth >= 7.57.

@@ -1,0 +1,1 @@
+client_values <- function(x) .Call("client_values", x, PACKAGE = "gpubayesclient")
