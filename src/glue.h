@@ -68,6 +68,7 @@ SEXP unload();
 SEXP advance_chains(SEXP handle, SEXP seconds);
 SEXP chain_averages(SEXP handle);
 SEXP close_chains(SEXP handle);
+SEXP multivariate_call(SEXP name, SEXP call, SEXP attributes);
 SEXP diagnose(SEXP draws);
 SEXP contrast_gram(SEXP choices);
 SEXP start_hmnl(SEXP choices, SEXP prior, SEXP initial_sd, SEXP plan);

@@ -25,6 +25,7 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
                                             entry("advance_chains", glue::advance_chains),
                                             entry("chain_averages", glue::chain_averages),
                                             entry("close_chains", glue::close_chains),
+                                            entry("multivariate", glue::multivariate_call),
                                             entry("diagnose", glue::diagnose),
                                             entry("contrast_gram", glue::contrast_gram),
                                             entry("start_hmnl", glue::start_hmnl),

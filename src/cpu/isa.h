@@ -3,6 +3,7 @@
 
 #include "kernels/hmnl_pass.h"
 #include "kernels/map_block.h"
+#include "kernels/multivariate_batch.h"
 
 namespace gpubayes {
 
@@ -21,5 +22,9 @@ MapKernel<Scalar> find_map_kernel(int family);
 // `item` is a tile, or in Stage::kMoments a slice of one chain.
 template <Isa isa, class Scalar>
 void run_hmnl(const hmnl::Pass<Scalar>& pass, int item);
+
+// The batch is no wider than a pack.
+template <Isa isa>
+void run_multivariate(const multivariate::Batch& batch);
 
 }  // namespace gpubayes

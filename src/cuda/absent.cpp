@@ -1,6 +1,7 @@
 // Stands in for the rest of this folder in a build without CUDA.
 #include "runtime/error.h"
 #include "runtime/executor.h"
+#include "runtime/multivariate_job.h"
 
 namespace gpubayes {
 
@@ -10,6 +11,10 @@ std::string gpu_obstacle(int /*gpu*/) {
 
 Executor& gpu_executor() { throw Error(gpu_obstacle(0)); }
 double gpu_kernel_seconds(const MapJob& /*job*/, const Settings& /*settings*/) {
+  throw Error(gpu_obstacle(0));
+}
+void multivariate::run_on_gpu(const Job& /*job*/, const Settings& /*settings*/,
+                              const Pause& /*pause*/) {
   throw Error(gpu_obstacle(0));
 }
 

@@ -4,6 +4,7 @@
 #include "cuda/resources.h"
 #include "kernels/hmnl_pass.h"
 #include "kernels/map_block.h"
+#include "kernels/multivariate_batch.h"
 
 namespace gpubayes::cuda {
 
@@ -23,6 +24,8 @@ void launch_map(int family, Operation which, const MapBlock<Scalar>& block, int*
 
 template <class Scalar>
 void launch_hmnl(const hmnl::Pass<Scalar>& pass, cudaStream_t queue);
+
+void launch_multivariate(const multivariate::Batch& batch, cudaStream_t queue);
 
 // Whether this build holds code that the current GPU can run.
 cudaError_t find_kernel_image();

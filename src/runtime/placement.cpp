@@ -58,6 +58,21 @@ Device place_map(const MapJob& job, const Settings& settings) {
   return choose(work / threads, overhead, work, length, settings);
 }
 
+Device place_multivariate(const multivariate::Job& job, const Settings& settings) {
+  constexpr double kPinningSeconds = 3e-9;  // for a value of the buffer, which each call makes anew
+  constexpr double kBufferSeconds = 1e-3;   // allocating and freeing, however little
+  const auto length = static_cast<double>(job.length), batch = static_cast<double>(job.gpu_batch());
+  const double work = length * job.seconds();
+  if (settings.device == Device::kAuto && work < kBufferSeconds) return Device::kCpu;
+  const int threads = usable_threads(settings.threads);
+  const auto values = static_cast<double>(job.inputs() + job.outputs());
+  // Staging and the bus take turns.
+  const double overhead = (gpu_started(settings.gpu) ? 0 : kStartSeconds) + kBufferSeconds +
+                          batch * values * kPinningSeconds +
+                          length * values * (kStagingSeconds / threads + kBusSeconds);
+  return choose(work / threads, overhead, work, batch, settings);
+}
+
 Device place_sampler(double sweep_seconds, double units, double sweeps, const Settings& settings) {
   // The start is always counted, so that a call lands on the same device each time it is made.
   const double work = sweep_seconds * sweeps;

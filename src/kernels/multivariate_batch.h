@@ -1,0 +1,45 @@
+// The arguments of the multivariate kernels.
+//
+// A lane works on one observation, in place, in a record of slots. Its inputs fill the first slots,
+// and its outputs replace them. A kernel gives NaN for input that it cannot use.
+#pragma once
+
+#include "gpubayes/math/lanes.h"
+
+namespace gpubayes::multivariate {
+
+// The normal is the t with infinite degrees of freedom. A `factor` is a lower triangular root of
+// the scale matrix, as k rows of k.
+enum class Kind {          // shared           inputs      outputs
+  kStudentDensity,         // factor, centre   x           1
+  kStudentDraw,            // factor, centre               k
+  kWishartDensity,         // factor           x           1
+  kWishartDraw,            // factor                       k k
+  kDirichletDensity,       // alpha or none    x, alpha    1
+  kDirichletDraw,          // alpha or none    alpha       k
+  kMultinomialDensity,     // probabilities    x           1
+  kMultinomialDraw,        // conditional ones             k
+  kCategoricalDraw,        //                  weights     1
+  kSharedCategoricalDraw,  // cumulative ones              1
+};
+
+// What is the same for every observation.
+struct Model {
+  Kind kind;
+  int k;                 // dimensions or categories
+  const double* shared;  // null if there is nothing
+  double degrees;        // of freedom, or a multinomial's size
+  double constant;       // the log of a density's normalising factor
+  bool variant;          // Kshirsagar's t, or the inverse Wishart
+  bool logged;           // a density, or categorical weights
+  U64 key;
+};
+
+struct Batch {
+  Model model;
+  double* slots;  // [slot][observation], and readable for a pack's width beyond
+  Index first;    // the position of the batch in the whole result
+  int count;
+};
+
+}  // namespace gpubayes::multivariate
