@@ -1,0 +1,177 @@
+#' The multivariate normal and t distributions
+#'
+#' Densities and random draws, with the arguments and defaults of their namesakes in the mvtnorm
+#' package. [gpu_options()] decides where they run. They always use double precision.
+#'
+#' As in mvtnorm, a singular `sigma` gives draws in its subspace, and a density that is infinite at
+#' the centre and 0 elsewhere. One with a negative eigenvalue also gives a warning. Unlike there, a
+#' point with an infinite coordinate has density 0, and parameters cannot be missing.
+#'
+#' Each call for draws takes a key from R's generator, so [set.seed()] makes it repeatable. The
+#' draws are not mvtnorm's. They do not depend on the number of threads, and a longer call begins
+#' with the draws of a shorter one.
+#'
+#' @param x A numeric matrix with a point in each row, or a vector for one point.
+#' @param n A number: how many draws.
+#' @param mean,delta A numeric vector: the centre.
+#' @param sigma A symmetric numeric matrix: the normal's covariance, or the t's scale. The t's
+#'   covariance is `sigma * df / (df - 2)`.
+#' @param df A number: the degrees of freedom. Both 0 and `Inf` give the normal distribution.
+#' @param log `TRUE` or `FALSE`: are densities on the log scale? The default differs between the
+#'   two densities.
+#' @param type A string. `"shifted"` adds `delta` to a central t draw. `"Kshirsagar"`, for draws
+#'   only, adds it to the normal draw before that is scaled.
+#' @param method A string: how to factorise a `sigma` that is not positive definite. One that is
+#'   always gets its Cholesky factor.
+#' @param pre0.9_9994 `TRUE` or `FALSE`, with no effect. In mvtnorm it restores an old order of
+#'   draws.
+#' @param checkSymmetry `TRUE` or `FALSE`: is an asymmetric `sigma` an error? If not, its upper
+#'   triangle is used.
+#' @param ... `method`, `pre0.9_9994` and `checkSymmetry`.
+#' @return A numeric vector of densities, `NA` for a point with a missing value; or a matrix with a
+#'   draw in each row.
+#' @examples
+#' sigma <- matrix(c(4, 2, 2, 3), 2)
+#' x <- gpu_rmvnorm(1e4, mean = c(a = 1, b = 2), sigma = sigma)
+#' cov(x)
+#' gpu_dmvnorm(x[1:3, ], mean = c(1, 2), sigma = sigma)
+#' gpu_dmvt(gpu_rmvt(3, sigma, df = 5), sigma = sigma, df = 5)
+#' @export
+gpu_dmvnorm <- function(x, mean = rep(0, p), sigma = diag(p), log = FALSE,
+                        checkSymmetry = TRUE) { # nolint: object_name_linter.
+  x <- check_rows(x, "x")
+  p <- ncol(x)
+  student_density(x, mean, "mean", sigma, Inf, log, checkSymmetry)
+}
+
+#' @rdname gpu_dmvnorm
+#' @export
+gpu_rmvnorm <- function(n, mean = rep(0, nrow(sigma)), sigma = diag(length(mean)),
+                        method = c("eigen", "svd", "chol"),
+                        pre0.9_9994 = FALSE, checkSymmetry = TRUE) { # nolint: object_name_linter.
+  if (missing(mean) && missing(sigma)) {
+    fail("Give `mean` or `sigma`, to set the number of dimensions.")
+  }
+  if (missing(sigma)) {
+    check_rows(mean, "mean")
+  }
+  sigma <- drawing_root(sigma, method, pre0.9_9994, checkSymmetry)
+  student_draws(n, check_centre(mean, "mean", sigma), sigma, Inf, FALSE, names(mean))
+}
+
+#' @rdname gpu_dmvnorm
+#' @export
+gpu_dmvt <- function(x, delta = rep(0, p), sigma = diag(p), df = 1, log = TRUE, type = "shifted",
+                     checkSymmetry = TRUE) { # nolint: object_name_linter.
+  x <- check_rows(x, "x")
+  p <- ncol(x)
+  match_choice(type, "type", "shifted")
+  student_density(x, delta, "delta", sigma, check_student_df(df), log, checkSymmetry)
+}
+
+#' @rdname gpu_dmvnorm
+#' @export
+gpu_rmvt <- function(n, sigma = diag(2), df = 1, delta = rep(0, nrow(sigma)),
+                     type = c("shifted", "Kshirsagar"), ...) {
+  df <- check_student_df(df)
+  noncentral <- match_choice(type, "type", c("shifted", "Kshirsagar")) == "Kshirsagar"
+  if ("mean" %in% ...names()) {
+    fail("There is no argument `mean`. The centre is `delta`.")
+  }
+  sigma <- drawing_root(sigma, ...)
+  # mvtnorm's shifted draws have no names.
+  names <- if (noncentral || df == Inf) names(delta)
+  student_draws(n, check_centre(delta, "delta", sigma), sigma, df, noncentral, names)
+}
+
+student_density <- function(x, centre, centre_name, sigma, df, log, symmetric) {
+  k <- ncol(x)
+  sigma <- check_scale(sigma, "sigma", check_flag(symmetric, "checkSymmetry"))
+  if (nrow(sigma) != k) {
+    fail("A point of `x` has ", k, " values, but `sigma` has ", nrow(sigma), " rows.")
+  }
+  centre <- check_centre(centre, centre_name, sigma)
+  root <- try_cholesky(sigma)
+  if (is.null(root)) {
+    warn_if_indefinite(eigen(t(sigma), symmetric = TRUE, only.values = TRUE)$values)
+    return(ifelse(colSums(t(x) != centre) == 0, Inf, if (check_flag(log, "log")) -Inf else 0))
+  }
+  # Unlike a difference of lgamma(), lbeta() keeps its digits for a large df.
+  constant <- if (df > 1e300) {
+    -k / 2 * log(2 * pi)
+  } else {
+    lgamma(k / 2) - lbeta(df / 2, k / 2) - k / 2 * log(pi * df)
+  }
+  mark_missing(run_multivariate(
+    "dmvt", nrow(x), k, list(x), c(root, centre), df, constant - sum(log(diag(root))),
+    log = log, attributes = list(names = rownames(x))
+  ))
+}
+
+student_draws <- function(n, centre, root, df, noncentral, names) {
+  n <- check_draws(n)
+  k <- nrow(root)
+  run_multivariate(
+    "rmvt", n, k,
+    shared = c(root, centre), degrees = df, variant = noncentral,
+    attributes = matrix_attributes(n, k, column_names = names)
+  )
+}
+
+# An upper triangular matrix whose crossprod() is sigma, singular or not.
+drawing_root <- function(sigma, method = "eigen",
+                         pre0.9_9994 = FALSE, checkSymmetry = TRUE, # nolint: object_name_linter.
+                         ...) {
+  check_dots_empty(..., .known = c("method", "checkSymmetry"))
+  check_flag(pre0.9_9994, "pre0.9_9994")
+  method <- match_choice(method, "method", c("eigen", "svd", "chol"))
+  sigma <- check_scale(sigma, "sigma", check_flag(checkSymmetry, "checkSymmetry"))
+  root <- try_cholesky(sigma)
+  if (!is.null(root)) {
+    return(root)
+  }
+  sigma[lower.tri(sigma)] <- t(sigma)[lower.tri(sigma)]
+  spectrum <- eigen(sigma, symmetric = TRUE, only.values = method == "chol")
+  warn_if_indefinite(spectrum$values)
+  if (method == "chol") {
+    root <- suppressWarnings(chol(sigma, pivot = TRUE))
+    root[seq_len(nrow(root)) > attr(root, "rank"), ] <- 0
+    root <- root[, order(attr(root, "pivot")), drop = FALSE]
+  } else {
+    # A symmetric matrix's singular values are the sizes of its eigenvalues.
+    variances <- if (method == "svd") abs(spectrum$values) else pmax(spectrum$values, 0)
+    root <- sqrt(variances) * t(spectrum$vectors)
+  }
+  # With no tolerance, qr() leaves the columns in their order.
+  qr.R(qr(root, tol = 0))
+}
+
+warn_if_indefinite <- function(eigenvalues) {
+  if (min(eigenvalues) < -sqrt(.Machine$double.eps) * max(abs(eigenvalues))) {
+    warn("`sigma` is not positive semidefinite: it has eigenvalue ", signif(min(eigenvalues)), ".")
+  }
+}
+
+check_centre <- function(x, name, sigma) {
+  x <- check_range(check_numbers(x, name), name, "finite")
+  if (length(x) != nrow(sigma)) {
+    fail("`", name, "` has ", length(x), " values, but `sigma` has ", nrow(sigma), " rows.")
+  }
+  as.double(x)
+}
+
+check_student_df <- function(df) {
+  if (!is.numeric(df) || !isTRUE(df >= 0)) {
+    fail("`df` must be a number from 0 to Inf, not ", describe(df), ".")
+  }
+  if (df == 0) Inf else as.double(df)
+}
+
+# match.arg(), with an error that names the argument.
+match_choice <- function(x, name, choices) {
+  force(x)
+  tryCatch(match.arg(x, choices), error = function(error) {
+    allowed <- paste0("\"", choices, "\"", collapse = " or ")
+    fail("`", name, "` must be ", allowed, ", not ", describe(x), ".")
+  })
+}

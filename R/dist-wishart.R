@@ -1,0 +1,100 @@
+#' The Wishart and inverse Wishart distributions
+#'
+#' Densities and random draws of covariance and precision matrices. [gpu_options()] decides where
+#' they run. They always use double precision, and [set.seed()] makes the draws repeatable.
+#'
+#' The Wishart distribution on k by k matrices has mean `df * Sigma`. The inverse Wishart has mean
+#' `Sigma / (df - k - 1)`, and is that of the inverse of a Wishart draw with scale `solve(Sigma)`.
+#' A matrix that is not positive definite has density 0. Where `df` is barely above k - 1, draws are
+#' often singular to rounding.
+#'
+#' One thread works on each matrix, so k can be at most 500. Unlike [stats::rWishart()],
+#' `gpu_rWishart()` takes a `df` between k - 1 and k, refuses an asymmetric `Sigma`, and gives no
+#' draws for `n = 0`.
+#'
+#' @param x A symmetric numeric k by k matrix, or a k by k by n array of them.
+#' @param n A number: how many draws.
+#' @param df A number above k - 1, whole or not: the degrees of freedom.
+#' @param Sigma A symmetric positive definite numeric k by k matrix: the scale.
+#' @param log `TRUE` or `FALSE`: are densities on the log scale?
+#' @return A numeric vector of densities, `NA` for a matrix with a missing value; or a k by k by n
+#'   array of draws.
+#' @examples
+#' scale <- matrix(c(2, 1, 1, 3), 2)
+#' x <- gpu_rinvWishart(1e4, df = 10, scale)
+#' rowMeans(x, dims = 2) * (10 - 2 - 1)
+#' gpu_dinvWishart(x[, , 1:3], df = 10, scale, log = TRUE)
+#' gpu_dWishart(gpu_rWishart(2, df = 4, scale), df = 4, scale)
+#' @export
+gpu_dWishart <- function(x, df, Sigma, log = FALSE) { # nolint: object_name_linter.
+  wishart_density(x, df, wishart_root(df, Sigma), log, inverse = FALSE)
+}
+
+#' @rdname gpu_dWishart
+#' @export
+gpu_rWishart <- function(n, df, Sigma) { # nolint: object_name_linter.
+  wishart_draws(n, df, wishart_root(df, Sigma), inverse = FALSE)
+}
+
+#' @rdname gpu_dWishart
+#' @export
+gpu_dinvWishart <- function(x, df, Sigma, log = FALSE) { # nolint: object_name_linter.
+  wishart_density(x, df, wishart_root(df, Sigma), log, inverse = TRUE)
+}
+
+#' @rdname gpu_dWishart
+#' @export
+gpu_rinvWishart <- function(n, df, Sigma) { # nolint: object_name_linter.
+  wishart_draws(n, df, wishart_root(df, Sigma), inverse = TRUE)
+}
+
+# Checks the parameters, and returns the scale's upper Cholesky factor.
+wishart_root <- function(df, scale) {
+  # The work on one matrix grows as k^3, and Ctrl-C cannot stop it.
+  if (is.matrix(scale) && nrow(scale) > 500) {
+    fail("`Sigma` can have at most 500 rows, not ", big_number(nrow(scale)), ".")
+  }
+  scale <- check_scale(scale, "Sigma")
+  if (!is_number(df) || df <= nrow(scale) - 1) {
+    fail(
+      "`df` must be a number above ", nrow(scale) - 1, ", one less than the rows of `Sigma`, not ",
+      describe(df), "."
+    )
+  }
+  root <- try_cholesky(scale)
+  if (is.null(root)) {
+    fail("`Sigma` must be positive definite.")
+  }
+  root
+}
+
+wishart_density <- function(x, df, root, log, inverse) {
+  k <- nrow(root)
+  shape <- if (k == 1 && is.null(dim(x))) c(1, 1, length(x)) else dim(x)
+  if (!is.numeric(x) || !length(shape) %in% 2:3 || any(shape[1:2] != k)) {
+    found <- if (is.numeric(x) && is.array(x)) paste(shape, collapse = " by ") else describe(x)
+    fail("`x` must be a numeric ", k, " by ", k, " matrix or an array of them, not ", found, ".")
+  }
+  log_gamma <- k * (k - 1) / 4 * log(pi) + sum(lgamma((df - (seq_len(k) - 1)) / 2))
+  log_root <- sum(log(diag(root)))
+  constant <- df * ((if (inverse) log_root else -log_root) - k / 2 * log(2)) - log_gamma
+  density <- run_multivariate(
+    "dWishart", length(x) / k^2, k, list(x), root, df, constant, inverse, log,
+    attributes = list(names = if (length(shape) == 3) dimnames(x)[[3]])
+  )
+  # The kernel's NaN means a missing value, or else asymmetry.
+  for (i in which(is.na(density))) {
+    if (!anyNA(x[(i - 1) * k^2 + seq_len(k^2)])) {
+      fail("Matrix ", i, " of `x` is not symmetric.")
+    }
+  }
+  mark_missing(density)
+}
+
+wishart_draws <- function(n, df, root, inverse) {
+  n <- check_draws(n)
+  run_multivariate(
+    "rWishart", n, nrow(root),
+    shared = root, degrees = df, variant = inverse, attributes = list(dim = c(dim(root), n))
+  )
+}

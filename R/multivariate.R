@@ -1,0 +1,101 @@
+# What the multivariate functions share.
+
+# Runs a kernel on `n` observations in `k` dimensions. src/kernels/multivariate_batch.h says what
+# each takes. `attributes` are the result's.
+run_multivariate <- function(name, n, k, tables = list(), shared = NULL, degrees = 0, constant = 0,
+                             variant = FALSE, log = FALSE, attributes = list()) {
+  call <- list(
+    n = n, k = k, tables = lapply(tables, as_doubles), shared = as_doubles(shared),
+    degrees = degrees, constant = constant, variant = variant, log = check_flag(log, "log")
+  )
+  .Call(C_multivariate, name, call, as.pairlist(attributes))
+}
+
+# Unlike as.double(), this does not copy a matrix of doubles.
+as_doubles <- function(x) {
+  if (is.double(x) && !is.object(x)) x else as.double(x)
+}
+
+# The attributes of a matrix of draws.
+matrix_attributes <- function(rows, columns, row_names = NULL, column_names = NULL) {
+  named <- !is.null(row_names) || !is.null(column_names)
+  list(dim = c(rows, columns), dimnames = if (named) list(row_names, column_names))
+}
+
+# A kernel's NaN is NA to the user.
+mark_missing <- function(density) {
+  if (anyNA(density)) {
+    density[is.na(density)] <- NA
+  }
+  density
+}
+
+# A number of draws or trials. As in stats, a fraction is dropped.
+check_draws <- function(x, name = "n") {
+  check_count(if (is_number(x) && x >= 0) trunc(x) else x, name, least = 0)
+}
+
+# A numeric vector or matrix. A data frame becomes a matrix, and a table of one way a vector.
+check_numbers <- function(x, name) {
+  values <- if (is.data.frame(x)) as.matrix(x) else x
+  if (!(is.numeric(values) || is.logical(values)) || length(dim(values)) > 2) {
+    fail("`", name, "` must be a numeric vector or matrix, not ", describe(x), ".")
+  }
+  if (length(dim(values)) == 1) c(values) else values
+}
+
+# A matrix with a row for each observation. A vector is one observation.
+check_rows <- function(x, name) {
+  x <- check_numbers(x, name)
+  if (!is.matrix(x)) {
+    x <- matrix(x, 1, dimnames = list(NULL, names(x)))
+  }
+  if (ncol(x) == 0) {
+    fail("`", name, "` must have at least one value for each observation.")
+  }
+  x
+}
+
+# Names the first element that is missing or outside the bounds. `what` puts the bounds in words.
+check_range <- function(x, name, what, least = -.Machine$double.xmax, most = .Machine$double.xmax) {
+  if (length(x) > 0 && !isTRUE(min(x) >= least && max(x) <= most)) {
+    first <- which(is.na(x) | x < least | x > most)[1]
+    place <- if (is.matrix(x) && nrow(x) > 1) arrayInd(first, dim(x)) else first
+    fail(
+      "`", name, "` must be ", what, ", but `", name, "[", toString(sprintf("%.0f", place)),
+      "]` is ", describe(x[[first]]), "."
+    )
+  }
+  x
+}
+
+# A square matrix of finite numbers, without names. A single number will do for one dimension.
+check_scale <- function(x, name, symmetric = TRUE) {
+  x <- check_numbers(x, name)
+  if (length(x) == 0 || NROW(x) != NCOL(x)) {
+    shape <- if (is.matrix(x)) paste(nrow(x), "by", ncol(x)) else describe(x)
+    fail("`", name, "` must be a square matrix, not ", shape, ".")
+  }
+  x <- matrix(as.double(check_range(x, name, "finite")), NROW(x))
+  if (symmetric && max(abs(x - t(x))) > sqrt(.Machine$double.eps) * max(abs(x))) {
+    fail("`", name, "` must be symmetric.")
+  }
+  x
+}
+
+# The upper Cholesky factor, or NULL if the matrix is not positive definite.
+try_cholesky <- function(x) {
+  tryCatch(chol(x), error = function(error) {
+    if (!identical(conditionCall(error)[[1]], quote(chol.default))) stop(error)
+  })
+}
+
+# Weights as probabilities. The largest is divided out first, so that their sum is finite.
+normalise_weights <- function(prob) {
+  check_range(prob, "prob", "finite and not negative", least = 0)
+  if (!any(prob > 0)) {
+    fail("`prob` must have at least one positive weight.")
+  }
+  prob <- as.double(prob) / max(prob)
+  prob / sum(prob)
+}
