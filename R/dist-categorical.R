@@ -4,8 +4,8 @@
 #' from one vector. [gpu_options()] decides where it runs. It always uses double precision, and
 #' [set.seed()] makes the draws repeatable.
 #'
-#' A draw takes time in proportion to the number of categories, or to its logarithm where all draws
-#' share one vector. Probabilities are resolved to about 1e-16.
+#' A draw takes time in proportion to the number of categories, unless all draws share one
+#' vector, which is then prepared once. Probabilities are resolved to about 1e-16.
 #'
 #' @param n A number: how many draws. The default is one for each row of `prob`.
 #' @param prob A numeric vector of weights, or a matrix with a row for each draw. Rows are recycled.
@@ -29,8 +29,7 @@ gpu_rcategorical <- function(n, prob, log = FALSE) {
   }
   if (nrow(prob) == 1) {
     check_weight_rows(prob, log, 1)
-    sums <- cumsum(normalise_weights(if (log) exp(as.double(prob) - max(prob)) else prob))
-    return(run_multivariate("rcumulative", n, ncol(prob), shared = sums / sums[ncol(prob)]))
+    return(shared_categories(n, if (log) exp(as.double(prob) - max(prob)) else prob))
   }
   draws <- run_multivariate("rcategorical", n, ncol(prob), list(prob), log = log)
   # The kernel has checked the weights, which saves a pass over them here.
@@ -38,6 +37,16 @@ gpu_rcategorical <- function(n, prob, log = FALSE) {
     check_weight_rows(prob, log, which(is.na(draws))[1])
   }
   draws
+}
+
+shared_categories <- function(n, weights) {
+  k <- length(weights)
+  sums <- cumsum(normalise_weights(weights))
+  sums <- sums / sums[k]
+  # A power of two, so that a uniform's cell is exact. Which one does not change the draws.
+  cells <- 2^ceiling(log2(min(max(k, 1024), n / 16 + 1)))
+  guide <- findInterval(0:cells / cells, sums, left.open = TRUE)
+  run_multivariate("rcumulative", n, k, shared = c(sums, guide), degrees = cells)
 }
 
 # Looks for a bad weight anywhere, and then for nothing but zeros in one row.

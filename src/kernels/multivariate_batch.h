@@ -20,7 +20,7 @@ enum class Kind {          // shared           inputs      outputs
   kMultinomialDensity,     // probabilities    x           1
   kMultinomialDraw,        // conditional ones             k
   kCategoricalDraw,        //                  weights     1
-  kSharedCategoricalDraw,  // cumulative ones              1
+  kSharedCategoricalDraw,  // sums, guide                  1
 };
 
 // What is the same for every observation.
@@ -28,7 +28,7 @@ struct Model {
   Kind kind;
   int k;                 // dimensions or categories
   const double* shared;  // null if there is nothing
-  double degrees;        // of freedom, or a multinomial's size
+  double degrees;        // of freedom, a multinomial's size, or a guide table's cells
   double constant;       // the log of a density's normalising factor
   bool variant;          // Kshirsagar's t, or the inverse Wishart
   bool logged;           // a density, or categorical weights

@@ -102,19 +102,24 @@ GPUBAYES_FN Real draw_category(const Model& model, Real uniform, Record<Real> we
   return select(unusable || is_nan(total), not_a_number<Real>(), category);
 }
 
-// The same by bisection. Lanes take each step together, so their loads overlap.
+// The same for shared weights, by the guide table of Chen and Asau (1974): entry g counts the
+// cumulative weights below g / cells. Bisection between two entries then takes about one step.
 template <class Real>
 GPUBAYES_FN Real draw_shared_category(const Model& model, Real uniform) {
-  constexpr int width = Lanes<Real>::width;
-  double lanes[width];
-  int below[width] = {};
+  const double* guide = model.shared + model.k;
+  double lanes[Lanes<Real>::width];
   Lanes<Real>::store(lanes, uniform);
-  for (int span = model.k; span > 1; span -= span / 2) {
-    for (int lane = 0; lane < width; ++lane) {
-      below[lane] += (model.shared[below[lane] + span / 2 - 1] < lanes[lane]) * (span / 2);
+  for (double& lane : lanes) {
+    const int cell = static_cast<int>(lane * model.degrees);
+    int low = static_cast<int>(guide[cell]), high = static_cast<int>(guide[cell + 1]);
+    while (low < high) {
+      const int middle = low + (high - low) / 2;
+      const bool beyond = model.shared[middle] < lane;
+      low = beyond ? middle + 1 : low;
+      high = beyond ? high : middle;
     }
+    lane = low + 1;
   }
-  for (int lane = 0; lane < width; ++lane) lanes[lane] = below[lane] + 1;
   return Lanes<Real>::load(lanes);
 }
 

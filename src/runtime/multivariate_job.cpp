@@ -51,18 +51,18 @@ double Job::seconds() const {
   const double k = model.k;
   switch (model.kind) {
     case Kind::kStudentDensity:
-      return 1e-9 * k * (3 + 0.05 * k);
+      return 1e-9 * k * (4 + 0.08 * k);
     case Kind::kStudentDraw:
-      return 1e-9 * k * (6 + 0.05 * k);
+      return 1e-9 * k * (7 + 0.05 * k);
     case Kind::kWishartDensity:
     case Kind::kWishartDraw:
-      return 1e-9 * k * (15 + k * (3 + 0.1 * k));
+      return 1e-9 * k * (10 + k * (4 + 0.08 * k));
     case Kind::kDirichletDensity:
-      return 1e-9 * k * (model.shared != nullptr ? 4 : 12);
+      return 1e-9 * k * (model.shared != nullptr ? 6 : 16);
     case Kind::kCategoricalDraw:
-      return 1e-9 * (5 + 3 * k);
+      return 1e-9 * (5 + 4 * k);
     case Kind::kSharedCategoricalDraw:
-      return 1e-9 * (5 + 2 * std::log2(k));
+      return 1e-9 * (k < 1000 ? 8 : 20);
     default:
       return 1e-9 * k * 25;
   }
