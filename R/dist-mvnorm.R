@@ -94,7 +94,9 @@ student_density <- function(x, centre, centre_name, sigma, df, log, symmetric) {
   root <- try_cholesky(sigma)
   if (is.null(root)) {
     warn_if_indefinite(eigen(t(sigma), symmetric = TRUE, only.values = TRUE)$values)
-    return(ifelse(colSums(t(x) != centre) == 0, Inf, if (check_flag(log, "log")) -Inf else 0))
+    # Infinite at the centre, and 0 where any coordinate differs from it.
+    log_density <- Inf * (0.5 - colSums(t(x) != centre))
+    return(mark_missing(if (check_flag(log, "log")) log_density else exp(log_density)))
   }
   # Unlike a difference of lgamma(), lbeta() keeps its digits for a large df.
   constant <- if (df > 1e300) {

@@ -14,6 +14,7 @@ test_backends("normal and t densities match closed forms", {
   odd <- rbind(a = c(NA, 0), b = c(Inf, 1), c = c(Inf, -Inf), d = c(1e200, 0))
   expect_identical(gpu_dmvnorm(odd, sigma = some_scale(2)), c(a = NA, b = 0, c = 0, d = 0))
   expect_identical(gpu_dmvnorm(matrix(0, 0, 2)), numeric())
+  expect_identical(gpu_dmvnorm(matrix(0, 0, 2), sigma = matrix(1, 2, 2)), numeric())
 })
 
 test_backends("normal and t densities match mvtnorm", {
