@@ -24,8 +24,8 @@ from one vector. \code{\link[=gpu_options]{gpu_options()}} decides where it runs
 \code{\link[=set.seed]{set.seed()}} makes the draws repeatable.
 }
 \details{
-A draw takes time in proportion to the number of categories, or to its logarithm where all draws
-share one vector. Probabilities are resolved to about 1e-16.
+A draw takes time in proportion to the number of categories, unless all draws share one
+vector, which is then prepared once. Probabilities are resolved to about 1e-16.
 }
 \examples{
 table(gpu_rcategorical(1000, c(1, 2, 7)))

@@ -67,7 +67,9 @@ MapJob read_job(Operation operation, SEXP family, SEXP arguments) {
   return job;
 }
 
-bool has_flag(const MapJob& job, int flag) { return (Families::traits[job.family].flags & flag) != 0; }
+bool has_flag(const MapJob& job, int flag) {
+  return (Families::traits[job.family].flags & flag) != 0;
+}
 
 Settings settings_for(const MapJob& job) {
   Settings settings = read_settings();
@@ -123,13 +125,14 @@ SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logg
     const Settings settings = settings_for(job);
     Rcpp::RObject result = make_result(job, REALSXP);
     const Outcome outcome = run(job, settings);
-    if ((outcome & kFlagged) != 0 && job.operation == Operation::kDensity && has_flag(job, kCounts)) {
+    if ((outcome & kFlagged) != 0 && job.operation == Operation::kDensity &&
+        has_flag(job, kCounts)) {
       warn_of_fractions(job);
     }
     if ((outcome & kNanProduced) != 0) signal("warn", "NaNs produced");
 
-    // As in stats, the first argument as long as the result lends its attributes, but only the point
-    // lends them to an empty result.
+    // As in stats, the first argument as long as the result lends its attributes, but only the
+    // point lends them to an empty result.
     for (int a = 0; a < (job.length > 0 ? job.arity : 1); ++a) {
       if (job.columns[a].length != job.length) continue;
       SHALLOW_DUPLICATE_ATTRIB(result, VECTOR_ELT(arguments, a));

@@ -6,6 +6,9 @@
 
 namespace gpubayes {
 
-using Families = FamilyList<Beta, Binomial, Cauchy, ChiSquared, Exponential, FisherF, Gamma, Geometric, Hypergeometric, InverseGamma, Logistic, Lognormal, NegativeBinomial, NegativeBinomialMean, Normal, Poisson, StudentT, TruncatedNormal, Uniform, Weibull>;
+using Families =
+    FamilyList<Beta, Binomial, Cauchy, ChiSquared, Exponential, FisherF, Gamma, Geometric,
+               Hypergeometric, InverseGamma, Logistic, Lognormal, NegativeBinomial,
+               NegativeBinomialMean, Normal, Poisson, StudentT, TruncatedNormal, Uniform, Weibull>;
 
 }  // namespace gpubayes

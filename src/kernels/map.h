@@ -80,9 +80,11 @@ class Map {
         const Real x = next;
         if (kPoints != 0 && i + stride < block.count) next = argument(block, 0, i + stride);
         const MaskOf<Real> missing = bound.missing || is_nan(x);
-        const Real value = select(missing, not_a_number<Real>(), evaluate(block, bound.family, x, i));
+        const Real value =
+            select(missing, not_a_number<Real>(), evaluate(block, bound.family, x, i));
         flagged = flagged || is_nan(value);
-        if constexpr (operation == Operation::kDensity && (Family<Real>::traits.flags & kCounts) != 0) {
+        if constexpr (operation == Operation::kDensity &&
+                      (Family<Real>::traits.flags & kCounts) != 0) {
           flagged = flagged || is_fraction(x);
         }
         Lanes<Real>::store(block.result + i, value);

@@ -23,7 +23,8 @@ class Beta {
         .when(flat, Real(logged ? 0 : 1))
         .when(two_points(), spike<Real>(x == 0 || x == 1, logged))
         .when(degenerate(), spike<Real>(x == point(), logged))
-        .when(x == 0 || x == 1, density_at_zero(select(x == 0, a_, b_), select(x == 0, b_, a_), logged))
+        .when(x == 0 || x == 1,
+              density_at_zero(select(x == 0, a_, b_), select(x == 0, b_, a_), logged))
         .otherwise(value);
   }
 
@@ -38,12 +39,15 @@ class Beta {
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Pair<Real> sides = tail.sides(p);
-    const Real either = when(p == tail.half<Real>(), Real(0.5)).when(sides.first < sides.second, Real(0)).otherwise(Real(1));
+    const Real either = when(p == tail.half<Real>(), Real(0.5))
+                            .when(sides.first < sides.second, Real(0))
+                            .otherwise(Real(1));
     const Cases<Real> edge = nan_if<Real>(invalid())
                                  .then(tail.ends(p, Real(0), Real(1)))
                                  .when(two_points(), either)
                                  .when(degenerate(), point());
-    return edge.otherwise(from_odds(standard_.odds(Target<Real>::of(p, tail), edge.open).times(Real(1))));
+    return edge.otherwise(
+        from_odds(standard_.odds(Target<Real>::of(p, tail), edge.open).times(Real(1))));
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
@@ -59,9 +63,13 @@ class Beta {
  private:
   GPUBAYES_FN MaskOf<Real> invalid() const { return a_ < 0 || b_ < 0; }
   // A shape of 0 or Inf puts all the mass at point(), or else half at each end.
-  GPUBAYES_FN MaskOf<Real> degenerate() const { return a_ == 0 || b_ == 0 || !is_finite(a_) || !is_finite(b_); }
+  GPUBAYES_FN MaskOf<Real> degenerate() const {
+    return a_ == 0 || b_ == 0 || !is_finite(a_) || !is_finite(b_);
+  }
   GPUBAYES_FN MaskOf<Real> two_points() const { return a_ == 0 && b_ == 0; }
-  GPUBAYES_FN Real point() const { return when(a_ < b_, Real(0)).when(a_ > b_, Real(1)).otherwise(Real(0.5)); }
+  GPUBAYES_FN Real point() const {
+    return when(a_ < b_, Real(0)).when(a_ > b_, Real(1)).otherwise(Real(0.5));
+  }
 
   GPUBAYES_FN static Real from_odds(Real odds) {
     const Real smaller = min(odds, Real(1)) / (1 + odds);

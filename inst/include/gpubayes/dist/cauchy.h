@@ -10,12 +10,14 @@ class Cauchy : public FromUniform<Cauchy<Real>, Real> {
  public:
   static constexpr Traits traits = {"cauchy", 2, Costs{2, 3, 3, 4}, kSingle | kPaired};
 
-  GPUBAYES_FN Cauchy(Real location, Real scale) : location_(location), scale_(scale), log_scale_(log(scale)) {}
+  GPUBAYES_FN Cauchy(Real location, Real scale)
+      : location_(location), scale_(scale), log_scale_(log(scale)) {}
 
   // Working with the smaller of distance and scale over the larger, nothing overflows.
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real distance = abs(x - location_), larger = max(distance, scale_);
-    const Real ratio = min(distance, scale_) / larger, shape = Real(kPi) * mul_add(ratio, ratio, Real(1));
+    const Real ratio = min(distance, scale_) / larger,
+               shape = Real(kPi) * mul_add(ratio, ratio, Real(1));
     const Real near = select(distance > scale_, ratio, Real(1));
     return nan_if<Real>(scale_ <= 0 || is_nan(ratio))
         .when(larger == infinity<Real>(), no_density<Real>(logged))

@@ -11,7 +11,8 @@ template <class Real>
 GPUBAYES_FN Real nearest_whole(Real x) {
   const Real below = floor(x);
   // Halves go to the even neighbour.
-  const MaskOf<Real> up = x - below > Real(0.5) || (x - below == Real(0.5) && 2 * floor(Real(0.5) * below) != below);
+  const MaskOf<Real> up =
+      x - below > Real(0.5) || (x - below == Real(0.5) && 2 * floor(Real(0.5) * below) != below);
   return select(up, below + 1, below);
 }
 

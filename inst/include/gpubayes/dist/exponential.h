@@ -12,7 +12,9 @@ class Exponential : public FromUniform<Exponential<Real>, Real> {
 
   // The conventions of stats are in terms of the scale, so a rate of -Inf counts as Inf.
   GPUBAYES_FN explicit Exponential(Real rate)
-      : rate_(select(rate == -infinity<Real>(), -rate, rate)), scale_(1 / rate_), log_rate_(log(rate)) {}
+      : rate_(select(rate == -infinity<Real>(), -rate, rate)),
+        scale_(1 / rate_),
+        log_rate_(log(rate)) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     return nan_if<Real>(scale_ <= 0)
@@ -29,7 +31,9 @@ class Exponential : public FromUniform<Exponential<Real>, Real> {
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Real hazard = -tail.log_side(p, false);
-    return nan_if<Real>(scale_ < 0 || tail.impossible(p)).when(hazard == 0, Real(0)).otherwise(hazard * scale_);
+    return nan_if<Real>(scale_ < 0 || tail.impossible(p))
+        .when(hazard == 0, Real(0))
+        .otherwise(hazard * scale_);
   }
 
   GPUBAYES_FN Real from_standard(Real u) const {

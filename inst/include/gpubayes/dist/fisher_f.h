@@ -17,29 +17,32 @@ class FisherF {
       : a_(Real(0.5) * df1), b_(Real(0.5) * df2), standard_(a_, b_), first_(a_), second_(b_) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    const Cases<Real> edge = with_limits(
-        nan_if<Real>(invalid())
-            .nan_if(x == infinity<Real>() && ((a_ < 1 && is_finite(b_)) || (b_ < 1 && !is_finite(a_))))
-            .when(x < 0 || !is_finite(x), no_density<Real>(logged))
-            .when(x == 0, density_at_zero(a_, Real(1), logged))
-            .when(is_one(), spike<Real>(x == 1, logged)),
-        [&](const auto& limit) { return limit.density(x, logged); });
+    const Cases<Real> edge =
+        with_limits(nan_if<Real>(invalid())
+                        .nan_if(x == infinity<Real>() &&
+                                ((a_ < 1 && is_finite(b_)) || (b_ < 1 && !is_finite(a_))))
+                        .when(x < 0 || !is_finite(x), no_density<Real>(logged))
+                        .when(x == 0, density_at_zero(a_, Real(1), logged))
+                        .when(is_one(), spike<Real>(x == 1, logged)),
+                    [&](const auto& limit) { return limit.density(x, logged); });
     return edge.otherwise(standard_.kernel(Odds<Real>::of(x, a_, b_)).over(x).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
-    const Cases<Real> edge = with_limits(
-        nan_if<Real>(invalid())
-            .when(is_one() && q == 1, tail.half<Real>())
-            .when(q <= 0 || !is_finite(q) || is_one(), tail.certain<Real>(q > 1)),
-        [&](const auto& limit) { return limit.cdf(q, tail); });
+    const Cases<Real> edge =
+        with_limits(nan_if<Real>(invalid())
+                        .when(is_one() && q == 1, tail.half<Real>())
+                        .when(q <= 0 || !is_finite(q) || is_one(), tail.certain<Real>(q > 1)),
+                    [&](const auto& limit) { return limit.cdf(q, tail); });
     return edge.otherwise(standard_.tail(Odds<Real>::of(q, a_, b_), edge.open).report(tail));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
-    const Cases<Real> edge = with_limits(
-        nan_if<Real>(invalid()).then(tail.ends(p, Real(0), infinity<Real>())).when(is_one(), Real(1)),
-        [&](const auto& limit) { return limit.quantile(p, tail); });
+    const Cases<Real> edge =
+        with_limits(nan_if<Real>(invalid())
+                        .then(tail.ends(p, Real(0), infinity<Real>()))
+                        .when(is_one(), Real(1)),
+                    [&](const auto& limit) { return limit.quantile(p, tail); });
     return edge.otherwise(standard_.odds(Target<Real>::of(p, tail), edge.open).times(b_ / a_));
   }
 

@@ -11,24 +11,26 @@ class Gamma {
  public:
   static constexpr Traits traits = {"gamma", 2, Costs{7, 40, 120, 10}, 0};
 
-  GPUBAYES_FN Gamma(Real shape, Real scale) : shape_(shape), scale_(scale), standard_(shape), sampler_(shape) {}
+  GPUBAYES_FN Gamma(Real shape, Real scale)
+      : shape_(shape), scale_(scale), standard_(shape), sampler_(shape) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real point = x / scale_;
     return nan_if<Real>(shape_ < 0 || scale_ <= 0)
         .when(x < 0 || shape_ == 0, spike<Real>(x == 0, logged))
         .when(x == 0, density_at_zero(shape_, 1 / scale_, logged))
-        .when(!is_finite(point) || !is_finite(shape_) || !is_finite(scale_), no_density<Real>(logged))
+        .when(!is_finite(point) || !is_finite(shape_) || !is_finite(scale_),
+              no_density<Real>(logged))
         .otherwise(standard_.kernel(x, scale_).over(x).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
     const Real point = q / scale_;
-    const Cases<Real> edge =
-        nan_if<Real>(shape_ < 0 || scale_ <= 0 || is_nan(point))
-            .when(q <= 0 || !is_finite(scale_), tail.certain<Real>(point > 0))
-            .when(shape_ == 0 || !is_finite(point), tail.certain<Real>(q > 0))
-            .when(!is_finite(shape_), select(point < 1, not_a_number<Real>(), tail.certain<Real>(q < 0)));
+    const Cases<Real> edge = nan_if<Real>(shape_ < 0 || scale_ <= 0 || is_nan(point))
+                                 .when(q <= 0 || !is_finite(scale_), tail.certain<Real>(point > 0))
+                                 .when(shape_ == 0 || !is_finite(point), tail.certain<Real>(q > 0))
+                                 .when(!is_finite(shape_), select(point < 1, not_a_number<Real>(),
+                                                                  tail.certain<Real>(q < 0)));
     return edge.otherwise(standard_.tail(q, scale_, edge.open).report(tail));
   }
 

@@ -12,7 +12,8 @@ class Geometric : public FromUniform<Geometric<Real>, Real> {
   static constexpr Traits traits = {"geom", 1, Costs{4, 4, 16, 4}, kCounts | kPaired};
 
   GPUBAYES_FN explicit Geometric(Real prob)
-      : prob_(prob), log_miss_(select(prob == 1, extended(-infinity<Real>()), extended_log1p(-prob))) {}
+      : prob_(prob),
+        log_miss_(select(prob == 1, extended(-infinity<Real>()), extended_log1p(-prob))) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real k = nearest_whole(x);
@@ -28,7 +29,8 @@ class Geometric : public FromUniform<Geometric<Real>, Real> {
     Real value = tail.report_hazard(-log_upper.value());
     // Only these two feel the low part.
     if (!tail.lower && !tail.logged) value = upper.value();
-    if (tail.lower && tail.logged) value = select(log_upper.high < -1, log1p(-upper.value()), value);
+    if (tail.lower && tail.logged)
+      value = select(log_upper.high < -1, log1p(-upper.value()), value);
     return nan_if<Real>(invalid()).when(q < 0, tail.certain<Real>(q >= 0)).otherwise(value);
   }
 
@@ -37,7 +39,8 @@ class Geometric : public FromUniform<Geometric<Real>, Real> {
                                  .when(prob_ == 1, Real(0))
                                  .then(tail.ends(p, Real(0), infinity<Real>()));
     const Real guess = floor(tail.log_side(p, false) / log_miss_.high);
-    return edge.otherwise(search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
+    return edge.otherwise(
+        search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
   }
 
   GPUBAYES_FN Real from_standard(Real u) const {

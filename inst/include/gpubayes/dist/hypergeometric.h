@@ -12,10 +12,16 @@ class Hypergeometric {
   static constexpr Traits traits = {"hyper", 3, Costs{30, 50, 150, 20}, kCounts};
 
   GPUBAYES_FN Hypergeometric(Real m, Real n, Real k)
-      : white_(nearest_whole(m)), black_(nearest_whole(n)), drawn_(nearest_whole(k)), total_(white_ + black_),
+      : white_(nearest_whole(m)),
+        black_(nearest_whole(n)),
+        drawn_(nearest_whole(k)),
+        total_(white_ + black_),
         irregular_(m < 0 || n < 0 || k < 0 || is_fraction(m) || is_fraction(n) || is_fraction(k)),
-        first_(max(drawn_ - black_, Real(0))), last_(min(white_, drawn_)),
-        margins_(margins(white_, black_, drawn_)), at_first_(mass(first_).value()), sampler_(white_, black_, drawn_) {}
+        first_(max(drawn_ - black_, Real(0))),
+        last_(min(white_, drawn_)),
+        margins_(margins(white_, black_, drawn_)),
+        at_first_(mass(first_).value()),
+        sampler_(white_, black_, drawn_) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real k = nearest_whole(x);
@@ -29,7 +35,8 @@ class Hypergeometric {
   // Adds the terms that lead away from the mean. That takes up to 9 standard deviations of steps.
   GPUBAYES_OUTLINE Real cdf(Real q, Tail tail) const {
     const Real k = count_below(q);
-    const Cases<Real> edge = nan_if<Real>(invalid()).when(k < first_ || k >= last_, tail.certain<Real>(k >= last_));
+    const Cases<Real> edge =
+        nan_if<Real>(invalid()).when(k < first_ || k >= last_, tail.certain<Real>(k >= last_));
     const MaskOf<Real> lower = k + Real(0.5) < mean();
     const Real start = select(lower, k, k + 1);
     // Each step takes one from two opposite cells of the table, and adds one to the other two.
@@ -52,11 +59,13 @@ class Hypergeometric {
       open = open && term * c * d > Real(0x1p-55) * sum.high * (c * d - a * b);
     }
     const Pair<Real> parts = mass(start).folded();
-    return edge.nan_if(open || too_slow).otherwise(tail.report(lower, parts.first * sum.value(), parts.second));
+    return edge.nan_if(open || too_slow)
+        .otherwise(tail.report(lower, parts.first * sum.value(), parts.second));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
-    const Cases<Real> edge = nan_if<Real>(invalid() || !is_finite(p)).then(tail.ends(p, first_, last_));
+    const Cases<Real> edge =
+        nan_if<Real>(invalid() || !is_finite(p)).then(tail.ends(p, first_, last_));
     const Real lean = (black_ - white_) * (total_ - 2 * drawn_) / (total_ * total_);
     const Real guess = guess_count(p, tail, mean(), variance(), lean);
     return edge.otherwise(search_count(*this, p, tail, guess, first_, last_, edge.open));
@@ -87,9 +96,12 @@ class Hypergeometric {
     const Real total = white + black;
     const Split<Real> colour = Split<Real>::of(white, black);
     const Stirling<Real> all = stirling(total);
-    const Pair<Real> rows = binomial_peak(white, black, all), taken = poisson_peak(drawn), left = poisson_peak(total - drawn);
-    return {{colour.part * drawn, colour.rest * drawn, colour.part * (total - drawn), colour.rest * (total - drawn)},
-            {1 / (rows.first * taken.first * left.first), -(rows.second + taken.second + left.second)}};
+    const Pair<Real> rows = binomial_peak(white, black, all), taken = poisson_peak(drawn),
+                     left = poisson_peak(total - drawn);
+    return {
+        {colour.part * drawn, colour.rest * drawn, colour.part * (total - drawn),
+         colour.rest * (total - drawn)},
+        {1 / (rows.first * taken.first * left.first), -(rows.second + taken.second + left.second)}};
   }
 
   GPUBAYES_FN Scaled<Real> mass(Real x) const {
@@ -101,7 +113,8 @@ class Hypergeometric {
     Scaled<Real> result{margins.peak.first, extended(margins.peak.second)};
     for (int i = 0; i < 4; ++i) {
       const Pair<Real> peak = poisson_peak(cells[i]);
-      result = {result.factor * peak.first, result.exponent - deviance(cells[i], margins.expected[i]) + peak.second};
+      result = {result.factor * peak.first,
+                result.exponent - deviance(cells[i], margins.expected[i]) + peak.second};
     }
     return result;
   }

@@ -14,7 +14,9 @@ class InverseGamma {
 
   GPUBAYES_FN InverseGamma(Real shape, Real scale)
       : invalid_(!(shape > 0 && scale > 0 && is_finite(shape) && is_finite(scale))),
-        scale_(scale), standard_(shape), sampler_(shape) {}
+        scale_(scale),
+        standard_(shape),
+        sampler_(shape) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     return nan_if<Real>(invalid_)
@@ -23,7 +25,8 @@ class InverseGamma {
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
-    const Cases<Real> edge = nan_if<Real>(invalid_).when(outside(q), tail.certain<Real>(q > scale_));
+    const Cases<Real> edge =
+        nan_if<Real>(invalid_).when(outside(q), tail.certain<Real>(q > scale_));
     return edge.otherwise(standard_.tail(scale_, q, edge.open).report(tail.reversed()));
   }
 
@@ -38,7 +41,9 @@ class InverseGamma {
   }
 
  private:
-  GPUBAYES_FN MaskOf<Real> outside(Real x) const { return x <= 0 || !is_finite(x) || !is_finite(scale_ / x); }
+  GPUBAYES_FN MaskOf<Real> outside(Real x) const {
+    return x <= 0 || !is_finite(x) || !is_finite(scale_ / x);
+  }
 
   MaskOf<Real> invalid_;
   Real scale_;

@@ -32,7 +32,8 @@ class Logistic : public FromUniform<Logistic<Real>, Real> {
   }
 
   GPUBAYES_FN Real from_standard(Real u) const {
-    return nan_if<Real>(!is_finite(scale_)).otherwise(mul_add(scale_, log_of_normal(u / (1 - u)), location_));
+    return nan_if<Real>(!is_finite(scale_))
+        .otherwise(mul_add(scale_, log_of_normal(u / (1 - u)), location_));
   }
 
  private:

@@ -10,7 +10,8 @@ class Lognormal : public FromNormal<Lognormal<Real>, Real> {
  public:
   static constexpr Traits traits = {"lnorm", 2, Costs{7, 7, 7, 6}, kPaired};
 
-  GPUBAYES_FN Lognormal(Real meanlog, Real sdlog) : mean_(meanlog), sd_(sdlog), normal_(meanlog, sdlog) {}
+  GPUBAYES_FN Lognormal(Real meanlog, Real sdlog)
+      : mean_(meanlog), sd_(sdlog), normal_(meanlog, sdlog) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Extended<Real> log_x = logarithm(x);

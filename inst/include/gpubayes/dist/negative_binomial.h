@@ -13,7 +13,10 @@ template <class Real>
 class NegativeBinomialCore {
  public:
   GPUBAYES_FN NegativeBinomialCore(Real size, const Split<Real>& chance, Real odds)
-      : size_(size), odds_(odds), chance_(chance), sampler_(min(size, Real(8.988465674311579e307))) {}
+      : size_(size),
+        odds_(odds),
+        chance_(chance),
+        sampler_(min(size, Real(8.988465674311579e307))) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real k = nearest_whole(x);
@@ -26,7 +29,8 @@ class NegativeBinomialCore {
   GPUBAYES_OUTLINE Real cdf(Real q, Tail tail) const {
     const Cases<Real> edge = when(q < 0 || !is_finite(q) || is_zero(), tail.certain<Real>(q >= 0))
                                  .nan_if(!(size_ > 0 && odds_ > 0 && is_finite(size_)));
-    return edge.otherwise(StandardBeta<Real>(size_, count_below(q) + 1).tail(chance_, edge.open).report(tail));
+    return edge.otherwise(
+        StandardBeta<Real>(size_, count_below(q) + 1).tail(chance_, edge.open).report(tail));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail, const Cases<Real>& before) const {
@@ -36,7 +40,8 @@ class NegativeBinomialCore {
                                  .then(tail.ends(p, Real(0), infinity<Real>()))
                                  .nan_if(!is_finite(odds_))
                                  .when(!is_finite(size_), guess);
-    return edge.otherwise(search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
+    return edge.otherwise(
+        search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
   }
 
   // The mean of the Poisson variable that is the draw.
@@ -68,7 +73,8 @@ class NegativeBinomial {
       // As in stats, an infinite size is the largest finite one, except at 0.
       const Real limit = select(x == 0, size_, Real(1.7976931348623157e308)) * log(prob_);
       const MaskOf<Real> unbounded = !is_finite(size_) && !is_not_count(x);
-      edge = edge.when(unbounded && (prob_ < 1 || (x == 0 && MaskOf<Real>(logged))), logged ? limit : Real(0));
+      edge = edge.when(unbounded && (prob_ < 1 || (x == 0 && MaskOf<Real>(logged))),
+                       logged ? limit : Real(0));
     }
     return edge.otherwise(core_.density(x, logged));
   }
@@ -94,14 +100,19 @@ class NegativeBinomial {
 template <class Real>
 class NegativeBinomialMean {
  public:
-  static constexpr Traits traits = {"nbinom_mu", 2, NegativeBinomial<Real>::traits.costs, kCounts | kDoubleDraws};
+  static constexpr Traits traits = {"nbinom_mu", 2, NegativeBinomial<Real>::traits.costs,
+                                    kCounts | kDoubleDraws};
 
   GPUBAYES_FN NegativeBinomialMean(Real size, Real mu)
-      : size_(size), mean_(mu), is_poisson_(size == infinity<Real>()), core_(size, Split<Real>::of(size, mu), mu / size) {}
+      : size_(size),
+        mean_(mu),
+        is_poisson_(size == infinity<Real>()),
+        core_(size, Split<Real>::of(size, mu), mu / size) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    Cases<Real> edge = nan_if<Real>(invalid() || (size_ == 0 && mean_ == 0 && x != 0 && !is_not_count(x)))
-        .when(!is_finite(mean_) && size_ > 0, no_density<Real>(logged));
+    Cases<Real> edge =
+        nan_if<Real>(invalid() || (size_ == 0 && mean_ == 0 && x != 0 && !is_not_count(x)))
+            .when(!is_finite(mean_) && size_ > 0, no_density<Real>(logged));
     if (any(is_poisson_)) edge = edge.when(is_poisson_, Poisson<Real>(mean_).density(x, logged));
     return edge.otherwise(core_.density(x, logged));
   }
@@ -112,10 +123,14 @@ class NegativeBinomialMean {
   }
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Real limit = any(is_poisson_) ? Poisson<Real>(mean_).quantile(p, tail) : Real(0);
-    return core_.quantile(p, tail, when(is_poisson_, limit).when(mean_ == 0 || size_ == 0, Real(0)).nan_if(invalid()));
+    return core_.quantile(
+        p, tail,
+        when(is_poisson_, limit).when(mean_ == 0 || size_ == 0, Real(0)).nan_if(invalid()));
   }
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
-    const Real mean = nan_if<Real>(invalid() || size_ == 0).when(is_poisson_, mean_).otherwise(core_.draw_mean(stream));
+    const Real mean = nan_if<Real>(invalid() || size_ == 0)
+                          .when(is_poisson_, mean_)
+                          .otherwise(core_.draw_mean(stream));
     return PoissonSampler<Real>(mean)(stream);
   }
 

@@ -20,10 +20,12 @@ class Poisson {
   }
 
   GPUBAYES_OUTLINE Real cdf(Real q, Tail tail) const {
-    const Cases<Real> edge = nan_if<Real>(mean_ < 0)
-                                 .when(q < 0 || !is_finite(q) || mean_ == 0, tail.certain<Real>(q >= 0))
-                                 .when(!is_finite(mean_), tail.certain<Real>(q < 0));
-    return edge.otherwise(StandardGamma<Real>(count_below(q) + 1).tail(mean_, edge.open).report(tail.reversed()));
+    const Cases<Real> edge =
+        nan_if<Real>(mean_ < 0)
+            .when(q < 0 || !is_finite(q) || mean_ == 0, tail.certain<Real>(q >= 0))
+            .when(!is_finite(mean_), tail.certain<Real>(q < 0));
+    return edge.otherwise(
+        StandardGamma<Real>(count_below(q) + 1).tail(mean_, edge.open).report(tail.reversed()));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
@@ -31,7 +33,8 @@ class Poisson {
                                  .when(mean_ == 0, Real(0))
                                  .then(tail.ends(p, Real(0), infinity<Real>()));
     const Real guess = guess_count(p, tail, mean_, mean_, Real(1));
-    return edge.otherwise(search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
+    return edge.otherwise(
+        search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const { return sampler_(stream); }

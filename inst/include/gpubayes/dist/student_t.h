@@ -14,7 +14,10 @@ class StudentT {
 
   // Past 1e200 degrees of freedom the odds would leave their range, and T is normal to rounding.
   GPUBAYES_FN explicit StudentT(Real df)
-      : df_(df), is_normal_(df > Real(1e200)), standard_(Real(0.5), Real(0.5) * df), sampler_(Real(0.5) * df) {}
+      : df_(df),
+        is_normal_(df > Real(1e200)),
+        standard_(Real(0.5), Real(0.5) * df),
+        sampler_(Real(0.5) * df) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     // The density is flat to rounding this near to 0.
@@ -25,26 +28,31 @@ class StudentT {
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
-    Cases<Real> edge =
-        nan_if<Real>(df_ <= 0).when(!is_finite(q), tail.certain<Real>(q > 0)).when(q == 0, tail.half<Real>());
+    Cases<Real> edge = nan_if<Real>(df_ <= 0)
+                           .when(!is_finite(q), tail.certain<Real>(q > 0))
+                           .when(q == 0, tail.half<Real>());
     if (any(is_normal_)) edge = edge.when(is_normal_, normal().cdf(q, tail));
     // The beta's lower tail is the mass between -q and q.
     const OneTail<Real> both = standard_.tail(Odds<Real>::of(abs(q), abs(q), df_), edge.open);
     const Pair<Real> parts = both.mass.folded();
-    const Real mass = parts.first * exp(parts.second), outside = select(both.is_lower, 1 - mass, mass);
-    return edge.otherwise(tail.report(q < 0, Real(0.5) * select(both.is_lower, outside, parts.first),
-                                      select(both.is_lower, Real(0), parts.second), Real(0.5) * outside));
+    const Real mass = parts.first * exp(parts.second),
+               outside = select(both.is_lower, 1 - mass, mass);
+    return edge.otherwise(
+        tail.report(q < 0, Real(0.5) * select(both.is_lower, outside, parts.first),
+                    select(both.is_lower, Real(0), parts.second), Real(0.5) * outside));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Pair<Real> sides = tail.sides(p);
     const Real between = abs(sides.first - sides.second);
-    Cases<Real> edge =
-        tail.ends(p, -infinity<Real>(), infinity<Real>()).nan_if(df_ <= 0).when(between == 0 || p == tail.half<Real>(), Real(0));
+    Cases<Real> edge = tail.ends(p, -infinity<Real>(), infinity<Real>())
+                           .nan_if(df_ <= 0)
+                           .when(between == 0 || p == tail.half<Real>(), Real(0));
     if (any(is_normal_)) edge = edge.when(is_normal_, normal().quantile(p, tail));
     const MaskOf<Real> central = between < Real(0.5);
     const Real inside = 1 - 2 * min(sides.first, sides.second);
-    const Target<Real> target{central, select(central, extended(log(inside)), Target<Real>::of(p, tail).log_mass + Real(kLog2))};
+    const Target<Real> target{central, select(central, extended(log(inside)),
+                                              Target<Real>::of(p, tail).log_mass + Real(kLog2))};
     // Wallace's approximation (1959) is the start.
     const Real z = normal_quantile(p, tail) * (1 + 2 / (8 * df_ + 1));
     const Real size = standard_.odds(target, expm1(z * z / df_), edge.open).times(sqrt(df_), true);
@@ -54,7 +62,9 @@ class StudentT {
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
     const Real z = stream.normals().first;
     const GammaDraw<Real> gamma = sampler_(stream);
-    const Real value = z * GammaDraw<Real>{sqrt(Real(0.5) * df_ / gamma.size), Real(-0.5) * gamma.log_shrink}.value();
+    const Real value =
+        z *
+        GammaDraw<Real>{sqrt(Real(0.5) * df_ / gamma.size), Real(-0.5) * gamma.log_shrink}.value();
     return nan_if<Real>(df_ <= 0).when(is_normal_, z).otherwise(value);
   }
 

@@ -15,31 +15,40 @@ class TruncatedNormal {
   static constexpr Traits traits = {"truncnorm", 4, Costs{4, 20, 50, 16}, 0};
 
   GPUBAYES_FN TruncatedNormal(Real a, Real b, Real mean, Real sd)
-      : a_(a), b_(b), mean_(mean), sd_(sd), peak_(nearest(a, b)),
+      : a_(a),
+        b_(b),
+        mean_(mean),
+        sd_(sd),
+        peak_(nearest(a, b)),
         invalid_(!(a <= b && sd >= 0 && is_finite(sd) && is_finite(mean) && is_finite(peak_))),
         total_(width_of(a, b, mean, sd)) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     return nan_if<Real>(invalid_)
         .when(is_point() || x < a_ || x > b_, spike<Real>(x == peak_, logged))
-        .otherwise(logged ? log_height(x) - log(sd_ * total_) : exp(log_height(x)) / (sd_ * total_));
+        .otherwise(logged ? log_height(x) - log(sd_ * total_)
+                          : exp(log_height(x)) / (sd_ * total_));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
-    const Real below = width_of(a_, q, mean_, sd_) / total_, above = width_of(q, b_, mean_, sd_) / total_;
+    const Real below = width_of(a_, q, mean_, sd_) / total_,
+               above = width_of(q, b_, mean_, sd_) / total_;
     // The side that does not hold the peak is lower by the height at q.
     const Real fall = log_height(q), height = exp(fall);
     const MaskOf<Real> left = q < peak_;
-    const Real lower = select(left, below * height, below), upper = select(left, above, above * height);
+    const Real lower = select(left, below * height, below),
+               upper = select(left, above, above * height);
     const MaskOf<Real> is_lower = lower < upper;
     return nan_if<Real>(invalid_)
         .when(is_point(), tail.certain<Real>(q >= peak_))
         .when(q <= a_ || q >= b_, tail.certain<Real>(q >= b_))
-        .otherwise(tail.report(is_lower, select(is_lower, below, above), select(is_lower != left, Real(0), fall), min(lower, upper)));
+        .otherwise(tail.report(is_lower, select(is_lower, below, above),
+                               select(is_lower != left, Real(0), fall), min(lower, upper)));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
-    const Cases<Real> edge = nan_if<Real>(invalid_).then(tail.ends(p, a_, b_)).when(is_point(), peak_);
+    const Cases<Real> edge =
+        nan_if<Real>(invalid_).then(tail.ends(p, a_, b_)).when(is_point(), peak_);
     const Target<Real> target = Target<Real>::of(p, tail);
     const Real x = mirrored(!target.is_lower).lower_quantile(target.log_mass, edge.open);
     return edge.otherwise(select(target.is_lower, x, -x));
@@ -69,9 +78,11 @@ class TruncatedNormal {
         result = result.when(wide && x >= a_ && x <= b_, x).when(wide && y >= a_ && y <= b_, y);
       }
       if (any(!wide)) {
-        const Real distance = select(abs(cut) > Real(1e-100), -log1p(u.first * cut) / rate, u.first * width);
+        const Real distance =
+            select(abs(cut) > Real(1e-100), -log1p(u.first * cut) / rate, u.first * width);
         const Real miss = distance - touch;
-        result = result.when(!wide && u.second <= exp(Real(-0.5) * miss * miss), min(max(mul_add(step, distance, near), a_), b_));
+        result = result.when(!wide && u.second <= exp(Real(-0.5) * miss * miss),
+                             min(max(mul_add(step, distance, near), a_), b_));
       }
     }
     return result.otherwise(not_a_number<Real>());
@@ -100,11 +111,14 @@ class TruncatedNormal {
     const Real u = (from - mean) / sd, v = (to - mean) / sd, h = Real(0.5) * (to - from) / sd;
     const Real near = min(abs(u), abs(v)), far = max(abs(u), abs(v));
     const MaskOf<Real> around = u < 0 && v > 0;
-    const Real inner = normal_scaled_tail(near), fall = select(around, Real(-0.5) * far * far, -h * (far + near));
+    const Real inner = normal_scaled_tail(near),
+               fall = select(around, Real(-0.5) * far * far, -h * (far + near));
     const Real outer = normal_scaled_tail(far) * exp(fall);
-    const Real wide = (select(around, 1 - inner * exp(Real(-0.5) * near * near), inner) - outer) / Real(kInverseSqrt2Pi);
+    const Real wide = (select(around, 1 - inner * exp(Real(-0.5) * near * near), inner) - outer) /
+                      Real(kInverseSqrt2Pi);
 
-    // That would cancel in a narrow interval, so there we integrate the Taylor series at its middle.
+    // That would cancel in a narrow interval, so there we integrate the Taylor series at its
+    // middle.
     const Real middle = far - h;
     const MaskOf<Real> narrow = h * max(middle, Real(1)) <= Real(0.5);
     if (!any(narrow)) return wide;
@@ -125,15 +139,18 @@ class TruncatedNormal {
     const Real start = (a_ - mean_) / sd_, top = (peak_ - mean_) / sd_;
     const Real log_part = log_p + log(total_);  // the wanted mass over the density at the peak
     const Real reach = exp(log_part - log_height(a_));
-    const Real distance = select(abs(start * reach) > Real(1e-17), -log1p(-start * reach) / start, reach);
+    const Real distance =
+        select(abs(start * reach) > Real(1e-17), -log1p(-start * reach) / start, reach);
 
     const MaskOf<Real> right = start > 0;
     const Real log_start = log(normal_scaled_tail(abs(start))) - Real(0.5) * start * start;
     const Real log_mass = log_part - Real(0.5) * top * top - Real(kLogSqrt2Pi);
     const Real ratio = exp(-abs(log_start - log_mass));
-    const Real z = normal_quantile(max(log_start, log_mass) + log1p(select(right, -ratio, ratio)), Tail{true, true});
+    const Real z = normal_quantile(max(log_start, log_mass) + log1p(select(right, -ratio, ratio)),
+                                   Tail{true, true});
     const Real x = mul_add(sd_, select(right, -z, z), mean_);
-    const Real inside = select(x > a_ && x <= b_, x, min(b_, select(peak_ > a_, peak_, a_ + sd_ / (start + 1))));
+    const Real inside =
+        select(x > a_ && x <= b_, x, min(b_, select(peak_ > a_, peak_, a_ + sd_ / (start + 1))));
     return select(distance < Real(1e-3), mul_add(sd_, distance, a_), inside);
   }
 
@@ -146,8 +163,10 @@ class TruncatedNormal {
       const Real excess = (extended(log_top) - log_p + log(width / total_)).value();
       const Real step = -excess * sd_ * width * exp(log_top - log_height(x));
       // A step past `a` is taken in the log of the distance from it.
-      const Real next = min(select(x + step > a_, x + step, a_ + (x - a_) * exp(step / (x - a_))), b_);
-      const MaskOf<Real> done = abs(excess) < Real(1e-9) || abs(next - x) <= Real(0x1p-51) * abs(x) || next <= a_;
+      const Real next =
+          min(select(x + step > a_, x + step, a_ + (x - a_) * exp(step / (x - a_))), b_);
+      const MaskOf<Real> done =
+          abs(excess) < Real(1e-9) || abs(next - x) <= Real(0x1p-51) * abs(x) || next <= a_;
       x = select(open, next, x);
       open = open && !done;
     }

@@ -55,7 +55,8 @@ class Weibull : public FromUniform<Weibull<Real>, Real> {
     const Extended<Real> value = log_ratio(x, scale_) * shape_;
     const MaskOf<Real> limit = !is_finite(x) || !is_finite(scale_) || !is_finite(shape_);
     if (!any(limit)) return value;
-    return select(limit, extended(select(x / scale_ == 1, Real(0), shape_ * log(x / scale_))), value);
+    return select(limit, extended(select(x / scale_ == 1, Real(0), shape_ * log(x / scale_))),
+                  value);
   }
 
   Real shape_, scale_, inverse_;

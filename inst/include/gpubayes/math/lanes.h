@@ -231,7 +231,9 @@ struct Cases {
   GPUBAYES_FN Cases when(MaskOf<Real> condition, Real result) const {
     return {open && !condition, select(open, result, value)};
   }
-  GPUBAYES_FN Cases nan_if(MaskOf<Real> condition) const { return when(condition, not_a_number<Real>()); }
+  GPUBAYES_FN Cases nan_if(MaskOf<Real> condition) const {
+    return when(condition, not_a_number<Real>());
+  }
   // Goes on with another chain.
   GPUBAYES_FN Cases then(const Cases& next) const { return when(!next.open, next.value); }
   GPUBAYES_FN Real otherwise(Real result) const { return select(open, result, value); }

@@ -93,8 +93,7 @@ template <class Real>
 GPUBAYES_FN Pair<Real> binomial_peak(Real a, Real b, Stirling<Real> total) {
   const Stirling<Real> first = stirling(a), second = stirling(b);
   const Real larger = max(first.width, second.width), smaller = min(first.width, second.width);
-  return {sqrt(total.width / larger / smaller),
-          total.error - first.error - second.error};
+  return {sqrt(total.width / larger / smaller), total.error - first.error - second.error};
 }
 
 // How far the log of that term falls at the probability p.

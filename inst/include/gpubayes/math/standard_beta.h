@@ -62,7 +62,8 @@ class StandardBeta {
   GPUBAYES_FN Root<Real> odds(const Target<Real>& target, MaskOf<Real> open) const {
     return odds(target, guess(target), open);
   }
-  GPUBAYES_OUTLINE Root<Real> odds(const Target<Real>& target, Real start, MaskOf<Real> open) const {
+  GPUBAYES_OUTLINE Root<Real> odds(const Target<Real>& target, Real start,
+                                   MaskOf<Real> open) const {
     const auto probe = [&](Real odds, MaskOf<Real> lanes) {
       const Split<Real> x = Split<Real>::of(odds, Real(1));
       return Probe<Real>{tail(x, lanes), a_ * x.rest.high - b_ * x.part.high,
@@ -77,7 +78,8 @@ class StandardBeta {
   }
 
   GPUBAYES_FN Extended<Real> fall(const Odds<Real>& odds) const {
-    return select(odds.beyond.high != 0, odds.beyond * select(odds.held < 1, a_, -b_), extended(Real(0)));
+    return select(odds.beyond.high != 0, odds.beyond * select(odds.held < 1, a_, -b_),
+                  extended(Real(0)));
   }
 
   // Worked out for a lower tail, with the shapes exchanged for an upper one.

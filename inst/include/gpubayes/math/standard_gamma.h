@@ -22,7 +22,9 @@ class StandardGamma {
   GPUBAYES_FN OneTail<Real> tail(Real top, Real bottom, MaskOf<Real> open) const {
     const Real x = top / bottom;
     const OneTail<Real> held = tail(max(x, Real(kLeastPoint)), open);
-    return any(open && x < Real(kLeastPoint)) ? held.extrapolated(MaskOf<Real>(true), fall(top, bottom)) : held;
+    return any(open && x < Real(kLeastPoint))
+               ? held.extrapolated(MaskOf<Real>(true), fall(top, bottom))
+               : held;
   }
 
   GPUBAYES_OUTLINE OneTail<Real> tail(Real x, MaskOf<Real> open) const {
@@ -48,7 +50,8 @@ class StandardGamma {
  private:
   // The change in the log of the lower tail from kLeastPoint down to top / bottom, or else 0.
   GPUBAYES_OUTLINE Extended<Real> fall(Real top, Real bottom) const {
-    const Extended<Real> change = (log_ratio(top, bottom) - extended_log(Real(kLeastPoint))) * shape_;
+    const Extended<Real> change =
+        (log_ratio(top, bottom) - extended_log(Real(kLeastPoint))) * shape_;
     return select(top / bottom < Real(kLeastPoint), change, extended(Real(0)));
   }
 

@@ -26,7 +26,8 @@ GPUBAYES_FN Pair<Real> normal_exponent(Real z) {
 template <class Real>
 GPUBAYES_FN Real normal_cdf(Real z, Tail tail, Real correction = Real(1)) {
   const Pair<Real> exponent = normal_exponent(z);
-  return tail.report(z < 0, normal_scaled_tail(abs(z)) * (exponent.second * correction), exponent.first);
+  return tail.report(z < 0, normal_scaled_tail(abs(z)) * (exponent.second * correction),
+                     exponent.first);
 }
 
 // The z with log P(Z > z) = -depth, for depth >= 7.57.

@@ -44,7 +44,8 @@ struct Tail {
   // How a caller sees P(X > x) = exp(-hazard).
   template <class Real>
   GPUBAYES_FN Real report_hazard(Real hazard) const {
-    return logged ? Tail{false, true}.log_side(-hazard, lower) : (lower ? -expm1(-hazard) : exp(-hazard));
+    return logged ? Tail{false, true}.log_side(-hazard, lower)
+                  : (lower ? -expm1(-hazard) : exp(-hazard));
   }
 
   // The probability that the caller's p stands for, and its complement.

@@ -10,11 +10,16 @@ template <class Real>
 class HypergeometricSampler {
  public:
   GPUBAYES_FN HypergeometricSampler(Real white, Real black, Real drawn)
-      : white_(white), drawn_(drawn), spare_(black - drawn), mean_(drawn * (white / (white + black))),
+      : white_(white),
+        drawn_(drawn),
+        spare_(black - drawn),
+        mean_(drawn * (white / (white + black))),
         variance_(mean_ * (black / (white + black)) * ((white + spare_) / (white + black - 1))),
         mode_(floor((drawn + 1) * ((white + 1) / (white + black + 2)))),
-        width_(mul_add(Real(1.7155277699214135), sqrt(variance_ + Real(0.5)), Real(0.8989161620588988))),
-        tilt_(log((white - mode_ + 1) / (mode_ + 1) * ((drawn - mode_ + 1) / (spare_ + mode_ + 1)))),
+        width_(mul_add(Real(1.7155277699214135), sqrt(variance_ + Real(0.5)),
+                       Real(0.8989161620588988))),
+        tilt_(
+            log((white - mode_ + 1) / (mode_ + 1) * ((drawn - mode_ + 1) / (spare_ + mode_ + 1)))),
         at_mode_(log_factorials(Real(0))) {}
 
   GPUBAYES_FN Real mean() const { return mean_; }
@@ -26,7 +31,8 @@ class HypergeometricSampler {
     const MaskOf<Real> small = mean_ - first < Real(kInversionMean);
     const Real scale = 1 / (64 * gap);  // keeps the product of the denominators in range
     const auto ratio = [&](Real j) {
-      return Pair<Real>{(white_ - first - j) * scale * (drawn_ - first - j), (j + 1) * scale * (gap + j)};
+      return Pair<Real>{(white_ - first - j) * scale * (drawn_ - first - j),
+                        (j + 1) * scale * (gap + j)};
     };
     Real result = first + draw_by_inversion(stream, at_first, ratio, open && small);
 
@@ -35,9 +41,12 @@ class HypergeometricSampler {
     for (int attempt = 0; attempt < 64 && any(open); ++attempt) {
       const Pair<Real> u = stream.uniforms();
       stream.rewind(!open, 1);
-      const Real shift = floor(mean_ - mode_ + Real(0.5) + width_ * (u.second - Real(0.5)) / u.first);
-      const MaskOf<Real> possible = open && mode_ + shift >= first && mode_ + shift <= min(white_, drawn_);
-      const Real log_ratio = mul_add(shift, tilt_, at_mode_ - log_factorials(select(possible, shift, Real(0))));
+      const Real shift =
+          floor(mean_ - mode_ + Real(0.5) + width_ * (u.second - Real(0.5)) / u.first);
+      const MaskOf<Real> possible =
+          open && mode_ + shift >= first && mode_ + shift <= min(white_, drawn_);
+      const Real log_ratio =
+          mul_add(shift, tilt_, at_mode_ - log_factorials(select(possible, shift, Real(0))));
       const MaskOf<Real> accept = possible && 2 * log_of_normal(u.first) <= log_ratio;
       result = select(accept, mode_ + shift, result);
       open = open && !accept;
