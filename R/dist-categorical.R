@@ -9,7 +9,7 @@
 #'
 #' @param n A number: how many draws. The default is one for each row of `prob`.
 #' @param prob A numeric vector of weights, or a matrix with a row for each draw. Rows are recycled.
-#'   Each must be finite and not negative, with a positive sum that need not be 1.
+#'   Each that is used must be finite and not negative, with a positive sum that need not be 1.
 #' @param log `TRUE` or `FALSE`: does `prob` hold the logarithms of the weights? They can be of any
 #'   size, and `-Inf` rules a category out.
 #' @return An integer vector of `n` categories, numbered from 1.

@@ -1,6 +1,7 @@
 #' The hypergeometric distribution
 #'
-#' Drop-in replacements for the functions in [stats][stats::Hypergeometric]; see [gpu_distributions].
+#' Drop-in replacements for the functions in [stats][stats::Hypergeometric];
+#' see [gpu_distributions].
 #'
 #' `gpu_phyper()` and `gpu_qhyper()` add up terms, so their time grows with the standard deviation.
 #' Above a standard deviation of 100,000 they give `NaN`, with a warning, except far in the tails.

@@ -93,7 +93,7 @@ student_density <- function(x, centre, centre_name, sigma, df, log, symmetric) {
   centre <- check_centre(centre, centre_name, sigma)
   root <- try_cholesky(sigma)
   if (is.null(root)) {
-    warn_if_indefinite(eigen(t(sigma), symmetric = TRUE, only.values = TRUE)$values)
+    warn_if_indefinite(t(sigma))
     # Infinite at the centre, and 0 where any coordinate differs from it.
     log_density <- Inf * (0.5 - colSums(t(x) != centre))
     return(mark_missing(if (check_flag(log, "log")) log_density else exp(log_density)))
@@ -134,7 +134,7 @@ drawing_root <- function(sigma, method = "eigen",
   }
   sigma[lower.tri(sigma)] <- t(sigma)[lower.tri(sigma)]
   spectrum <- eigen(sigma, symmetric = TRUE, only.values = method == "chol")
-  warn_if_indefinite(spectrum$values)
+  warn_if_indefinite(sigma)
   if (method == "chol") {
     root <- suppressWarnings(chol(sigma, pivot = TRUE))
     root[seq_len(nrow(root)) > attr(root, "rank"), ] <- 0
@@ -148,9 +148,10 @@ drawing_root <- function(sigma, method = "eigen",
   qr.R(qr(root, tol = 0))
 }
 
-warn_if_indefinite <- function(eigenvalues) {
+warn_if_indefinite <- function(sigma) {
+  eigenvalues <- eigen(standardise(sigma), symmetric = TRUE, only.values = TRUE)$values
   if (min(eigenvalues) < -sqrt(.Machine$double.eps) * max(abs(eigenvalues))) {
-    warn("`sigma` is not positive semidefinite: it has eigenvalue ", signif(min(eigenvalues)), ".")
+    warn("`sigma` is not positive semidefinite.")
   }
 }
 

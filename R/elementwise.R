@@ -7,12 +7,18 @@
 #' [gamma][gpu_dgamma], [chisq][gpu_dchisq], [beta][gpu_dbeta], [t][gpu_dt], [f][gpu_df],
 #' [cauchy][gpu_dcauchy], [logis][gpu_dlogis], [weibull][gpu_dweibull], [binom][gpu_dbinom],
 #' [pois][gpu_dpois], [nbinom][gpu_dnbinom], [geom][gpu_dgeom] and [hyper][gpu_dhyper]; and beyond
-#' `stats`, [truncnorm][gpu_dtruncnorm] and [invgamma][gpu_dinvgamma].
+#' `stats`, [truncnorm][gpu_dtruncnorm] and [invgamma][gpu_dinvgamma]. For vectors and matrices
+#' there are [gpu_dmvnorm()], [gpu_dmvt()], [gpu_ddirichlet()], [gpu_dmultinom()],
+#' [gpu_dWishart()], [gpu_dinvWishart()] and their generators, and [gpu_rcategorical()].
 #'
 #' @section Conventions:
 #' Recycling, attributes, missing values, limits and warnings are as in `stats` in R 4.6. Impossible
 #' parameters give `NaN` with a warning, and so does an iteration that fails to converge. Draws of
 #' counts are integers, or doubles if one is too large.
+#'
+#' Unlike in `stats`, `log`, `log.p` and `lower.tail` must be one `TRUE` or `FALSE`, and a few
+#' limits that it gets wrong are right: `pexp()` with `rate = -Inf`, `pbeta()` below 0, `qbeta()` with
+#' both shapes 0, and `qt(0.5)` with `df < 1`.
 #'
 #' @section Random numbers:
 #' Each call takes a key from R's generator, so [set.seed()] makes it repeatable. The draws are not
@@ -20,8 +26,9 @@
 #' draws of a shorter one.
 #'
 #' @section Precision:
-#' `precision = "single"` applies to norm, unif, exp, logis and cauchy. The other families lose too
-#' much in float, and always use double.
+#' `precision = "single"` applies to norm, unif, exp, logis and cauchy. For float arguments, their
+#' relative error is then below 1e-6 times the larger of 1 and the condition number. The other
+#' families lose too much in float, and always use double.
 #' @name gpu_distributions
 NULL
 

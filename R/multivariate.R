@@ -77,10 +77,17 @@ check_scale <- function(x, name, symmetric = TRUE) {
     fail("`", name, "` must be a square matrix, not ", shape, ".")
   }
   x <- matrix(as.double(check_range(x, name, "finite")), NROW(x))
-  if (symmetric && max(abs(x - t(x))) > sqrt(.Machine$double.eps) * max(abs(x))) {
+  if (symmetric && max(abs(standardise(x - t(x), x))) > sqrt(.Machine$double.eps)) {
     fail("`", name, "` must be symmetric.")
   }
   x
+}
+
+# `x` in the units that give `scale` a diagonal of ones, so that no variable's size hides another's.
+standardise <- function(x, scale = x) {
+  size <- sqrt(abs(diag(scale)))
+  size[size == 0] <- max(size, 1e-150)
+  x / outer(size, size)
 }
 
 # The upper Cholesky factor, or NULL if the matrix is not positive definite.

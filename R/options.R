@@ -6,9 +6,9 @@
 #' @param device A string. `"auto"`, the default, uses the GPU for a call that it expects to finish
 #'   sooner there. `"cpu"` never uses it. `"gpu"` always does, and with no GPU each call is an error
 #'   that says why. Or the list that an earlier `gpu_options()` returned.
-#' @param precision A string, `"double"` (the default) or `"single"`. Single precision rounds
-#'   arguments to float, whose range ends near `1e-38` and `3e38`, and computes in float. Results
-#'   are still R doubles, and a sampler adds up likelihoods and energies in double.
+#' @param precision A string, `"double"` (the default) or `"single"`. Where it applies (see
+#'   [gpu_distributions]), single precision computes in float, whose range ends near `1e-38` and
+#'   `3e38`. Results are still R doubles, and a sampler adds up likelihoods and energies in double.
 #' @param threads A whole number from 1 to 1024: the CPU threads that compute, or that feed the GPU.
 #'   The default is OpenMP's, which is all cores unless `OMP_NUM_THREADS` is set. A forked process,
 #'   as in [parallel::mclapply()], uses one thread and no GPU.

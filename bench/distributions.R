@@ -1,7 +1,7 @@
 # Every distribution function beside stats, in nanoseconds a value.
 #
 #   Rscript bench/distributions.R cpu [LENGTH [REGEX]]   one thread, 10^7 values by default
-#   Rscript bench/distributions.R gpu                    kernels beside CuPy and PyTorch; whole calls
+#   Rscript bench/distributions.R gpu                    kernels beside Python, and whole calls
 source("bench/common.R")
 arguments <- commandArgs(TRUE)
 
@@ -30,7 +30,7 @@ nanoseconds <- function(fun, name, n, ...) {
 }
 
 # stats is timed on at most 10^6 values, which spares it page faults.
-stats_nanoseconds <- function(name, n) nanoseconds(match.fun(name), name, min(n, 1e6), 1, FALSE)
+stats_nanoseconds <- function(name, n) nanoseconds(match.fun(name), name, min(n, 1e6), 3, FALSE)
 
 if (arguments[1] == "cpu") {
   gpu_options(device = "cpu", threads = 1)
@@ -38,14 +38,16 @@ if (arguments[1] == "cpu") {
   names <- c(outer(c("d", "p", "q", "r"), names(parameters), paste0))
   names <- grep(c(arguments[-(1:2)], "")[1], names, value = TRUE)
   times <- vapply(names, function(name) {
-    c(nanoseconds(ours(name), name, n, 1, FALSE), stats_nanoseconds(name, n))
+    c(nanoseconds(ours(name), name, n, 3, FALSE), stats_nanoseconds(name, n))
   }, numeric(2))
   ratio <- times[2, ] / times[1, ]
-  cat(sprintf("%-9s%6.1f%7.1f%6.1fx", names, times[1, ], times[2, ], ratio), fill = 125, sep = " | ")
+  cells <- sprintf("%-9s%6.1f%7.1f%6.1fx", names, times[1, ], times[2, ], ratio)
+  cat(cells, fill = 130, sep = " | ")
   cat(sprintf("Geometric mean %.1fx; least %.2fx\n", exp(mean(log(ratio))), min(ratio)))
   for (name in intersect(names, if (requireNamespace("dqrng")) c("runif", "rnorm"))) {
     peer <- getExportedValue("dqrng", paste0("dq", name))
-    cat(sprintf("%s %.1f, dqrng %.1f\n", name, nanoseconds(ours(name), name, n), nanoseconds(peer, name, n)))
+    both <- c(nanoseconds(ours(name), name, n), nanoseconds(peer, name, n))
+    cat(sprintf("%s %.1f, dqrng %.1f\n", name, both[1], both[2]))
   }
 } else {
   gpu_options(device = "gpu")
@@ -55,7 +57,8 @@ if (arguments[1] == "cpu") {
     point <- if (!startsWith(name, "r")) list(input(name, 2^27))
     1e3 * kernel_seconds(name, c(point, parameters[[substring(name, 2)]]), 2^27)
   }, numeric(1))
-  show("Kernels on 2^27 doubles, ms", data.frame(ms, peer = names(peers), peer_ms = peers, ratio = peers / ms))
+  table <- data.frame(ms, peer = names(peers), peer_ms = peers, ratio = peers / ms)
+  show("Kernels on 2^27 doubles, ms", table)
 
   names <- c("pgamma", "qgamma", "pbeta", "qbeta", "qt")
   gpu <- vapply(names, function(name) nanoseconds(ours(name), name, 1e8), numeric(1))

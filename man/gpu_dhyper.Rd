@@ -32,7 +32,8 @@ gpu_rhyper(nn, m, n, k)
 A numeric vector as long as the longest argument, or of \code{n} draws.
 }
 \description{
-Drop-in replacements for the functions in \link[stats:Hypergeometric]{stats}; see \link{gpu_distributions}.
+Drop-in replacements for the functions in \link[stats:Hypergeometric]{stats};
+see \link{gpu_distributions}.
 }
 \details{
 \code{gpu_phyper()} and \code{gpu_qhyper()} add up terms, so their time grows with the standard deviation.

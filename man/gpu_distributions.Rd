@@ -12,13 +12,19 @@ The families are \link[=gpu_dnorm]{norm}, \link[=gpu_dlnorm]{lnorm}, \link[=gpu_
 \link[=gpu_dgamma]{gamma}, \link[=gpu_dchisq]{chisq}, \link[=gpu_dbeta]{beta}, \link[=gpu_dt]{t}, \link[=gpu_df]{f},
 \link[=gpu_dcauchy]{cauchy}, \link[=gpu_dlogis]{logis}, \link[=gpu_dweibull]{weibull}, \link[=gpu_dbinom]{binom},
 \link[=gpu_dpois]{pois}, \link[=gpu_dnbinom]{nbinom}, \link[=gpu_dgeom]{geom} and \link[=gpu_dhyper]{hyper}; and beyond
-\code{stats}, \link[=gpu_dtruncnorm]{truncnorm} and \link[=gpu_dinvgamma]{invgamma}.
+\code{stats}, \link[=gpu_dtruncnorm]{truncnorm} and \link[=gpu_dinvgamma]{invgamma}. For vectors and matrices
+there are \code{\link[=gpu_dmvnorm]{gpu_dmvnorm()}}, \code{\link[=gpu_dmvt]{gpu_dmvt()}}, \code{\link[=gpu_ddirichlet]{gpu_ddirichlet()}}, \code{\link[=gpu_dmultinom]{gpu_dmultinom()}},
+\code{\link[=gpu_dWishart]{gpu_dWishart()}}, \code{\link[=gpu_dinvWishart]{gpu_dinvWishart()}} and their generators, and \code{\link[=gpu_rcategorical]{gpu_rcategorical()}}.
 }
 \section{Conventions}{
 
 Recycling, attributes, missing values, limits and warnings are as in \code{stats} in R 4.6. Impossible
 parameters give \code{NaN} with a warning, and so does an iteration that fails to converge. Draws of
 counts are integers, or doubles if one is too large.
+
+Unlike in \code{stats}, \code{log}, \code{log.p} and \code{lower.tail} must be one \code{TRUE} or \code{FALSE}, and a few
+limits that it gets wrong are right: \code{pexp()} with \code{rate = -Inf}, \code{pbeta()} below 0, \code{qbeta()} with
+both shapes 0, and \code{qt(0.5)} with \code{df < 1}.
 }
 
 \section{Random numbers}{
@@ -30,7 +36,8 @@ draws of a shorter one.
 
 \section{Precision}{
 
-\code{precision = "single"} applies to norm, unif, exp, logis and cauchy. The other families lose too
-much in float, and always use double.
+\code{precision = "single"} applies to norm, unif, exp, logis and cauchy. For float arguments, their
+relative error is then below 1e-6 times the larger of 1 and the condition number. The other
+families lose too much in float, and always use double.
 }
 

@@ -17,9 +17,9 @@ gpu_options(
 sooner there. \code{"cpu"} never uses it. \code{"gpu"} always does, and with no GPU each call is an error
 that says why. Or the list that an earlier \code{gpu_options()} returned.}
 
-\item{precision}{A string, \code{"double"} (the default) or \code{"single"}. Single precision rounds
-arguments to float, whose range ends near \code{1e-38} and \code{3e38}, and computes in float. Results
-are still R doubles, and a sampler adds up likelihoods and energies in double.}
+\item{precision}{A string, \code{"double"} (the default) or \code{"single"}. Where it applies (see
+\link{gpu_distributions}), single precision computes in float, whose range ends near \code{1e-38} and
+\code{3e38}. Results are still R doubles, and a sampler adds up likelihoods and energies in double.}
 
 \item{threads}{A whole number from 1 to 1024: the CPU threads that compute, or that feed the GPU.
 The default is OpenMP's, which is all cores unless \code{OMP_NUM_THREADS} is set. A forked process,

@@ -10,7 +10,7 @@ gpu_rcategorical(n, prob, log = FALSE)
 \item{n}{A number: how many draws. The default is one for each row of \code{prob}.}
 
 \item{prob}{A numeric vector of weights, or a matrix with a row for each draw. Rows are recycled.
-Each must be finite and not negative, with a positive sum that need not be 1.}
+Each that is used must be finite and not negative, with a positive sum that need not be 1.}
 
 \item{log}{\code{TRUE} or \code{FALSE}: does \code{prob} hold the logarithms of the weights? They can be of any
 size, and \code{-Inf} rules a category out.}

@@ -58,18 +58,24 @@ def fit(spec: Approximation, degrees: Degrees) -> tuple[list[mpf], list[mpf], mp
     return min(fits, key=lambda f: f[2])
 
 
-def expression(spec: Approximation, degrees: Degrees) -> str:
-    p, q, error = fit(spec, degrees)
-    parts = ["polynomial(x, " + ", ".join(repr(float(c)) for c in part) + ")"
-             for part in (p, q) if len(part) > 1]
-    return f"// Relative error {float(error):.1e} before rounding.\nreturn {' / '.join(parts)};"
+def expression(spec: Approximation, single: bool) -> tuple[str, str]:
+    """The tables that a precision needs, and the statement that uses them."""
+    p, q, error = fit(spec, spec.single if single else spec.double)
+    tables, parts = "", []
+    for suffix, part in (("Top", p), ("Bottom", q)) if len(q) > 1 else (("", p),):
+        numbers = ", ".join(repr(float(c)) for c in part)
+        name = "k" + spec.name.title().replace("_", "") + suffix
+        tables += "" if single else f"GPUBAYES_TABLE({name}, {numbers});\n"
+        parts.append(f"polynomial(x, {{{numbers}}})" if single else f"polynomial(x, GPUBAYES_READ({name}))")
+    return tables, f"// Relative error {float(error):.1e} before rounding.\nreturn {' / '.join(parts)};"
 
 
 def definition(spec: Approximation) -> str:
-    body = expression(spec, spec.double)
+    tables, body = expression(spec, single=False)
     if spec.single:
-        body = f"if constexpr (is_single<Real>) {{\n{expression(spec, spec.single)}\n}} else {{\n{body}\n}}"
-    return f"// {spec.comment}\ntemplate <class Real>\nGPUBAYES_FN Real {spec.name}(Real x) {{\n{body}\n}}\n"
+        body = f"if constexpr (is_single<Real>) {{\n{expression(spec, single=True)[1]}\n}} else {{\n{body}\n}}"
+    head = f"template <class Real>\nGPUBAYES_FN Real {spec.name}(Real x)"
+    return f"{tables}\n// {spec.comment}\n{head} {{\n{body}\n}}\n"
 
 
 def scaled_tail(z: mpf) -> mpf:
@@ -95,7 +101,7 @@ APPROXIMATIONS = [
                   lambda x: sin(2 * pi * sqrt(x)) / sqrt(x), between(0, 1 / 64), (6, 0), (3, 0)),
     Approximation("cosine_remainder", "(cos(2 pi t) - 1) / t^2 for x = t^2 <= 1 / 64.",
                   lambda x: (cos(2 * pi * sqrt(x)) - 1) / x, between(0, 1 / 64), (6, 0), (3, 0)),
-    Approximation("normal_scaled_tail", "P(Z > x) exp(x^2 / 2) for x >= 0, until x^11 overflows.",
+    Approximation("normal_tail_ratio", "P(Z > x) exp(x^2 / 2) for x >= 0, until x^11 overflows.",
                   scaled_tail, lambda t: 4 * t / (1 - t), (10, 11), (4, 5)),
     Approximation("normal_quantile_centre",
                   "qnorm(p) / (2 p - 1) for x = w - 3.125, where w = -log(4 p (1 - p)) <= 6.25.",
@@ -117,6 +123,6 @@ APPROXIMATIONS = [
 
 if __name__ == "__main__":
     print("// Written by tools/coefficients.py; edit that script instead.\n#pragma once\n")
-    print('#include "gpubayes/math/lanes.h"\n\nnamespace gpubayes::detail {\n')
+    print('#include "gpubayes/math/polynomial.h"\n\nnamespace gpubayes::detail {\n')
     print("\n".join(definition(spec) for spec in APPROXIMATIONS))
     print("}  // namespace gpubayes::detail")

@@ -33,9 +33,13 @@ double time_kernel(const MapJob& job, double limit) {
   const cuda::DeviceMemory flag = cuda::allocate_device(sizeof(int), limit);
   const cuda::Event start = cuda::make_event(), stop = cuda::make_event();
   std::array<float, 5> milliseconds{};
-  for (float& time : milliseconds) {
-    cuda::check(cudaEventRecord(start.get()), "timing");
+  const auto launch = [&] {
     cuda::launch_map(job.family, job.operation, block, reinterpret_cast<int*>(flag.get()), nullptr);
+  };
+  for (float& time : milliseconds) {
+    launch();  // keeps the GPU busy while the timed one is queued
+    cuda::check(cudaEventRecord(start.get()), "timing");
+    launch();
     cuda::check(cudaEventRecord(stop.get()), "timing");
     cuda::check(cudaEventSynchronize(stop.get()), "computing");
     cuda::check(cudaEventElapsedTime(&time, start.get(), stop.get()), "timing");

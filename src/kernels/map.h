@@ -70,27 +70,30 @@ class Map {
   // Either way the family is built no more often than it changes, and its code is compiled once.
   GPUBAYES_FN static bool evaluate_all(const Block& block, int i, int stride, bool varying) {
     if (i >= block.count) return false;
-    MaskOf<Real> flagged(false);
+    bool flagged = false;
     Real next = kPoints == 0 ? Real(0) : argument(block, 0, i);
+    // Loading one step ahead hides the GPU's memory latency.
+    const int last_ahead = kPoints != 0 && block.columns[0] != nullptr ? block.count - stride : 0;
     while (i < block.count) {
       const Bound bound = bind(block, i, Parameters());
       const int end = varying ? i + 1 : block.count;
       for (; i < end; i += stride) {
-        // Loading one step ahead hides the GPU's memory latency.
         const Real x = next;
-        if (kPoints != 0 && i + stride < block.count) next = argument(block, 0, i + stride);
+        if (i < last_ahead) next = Lanes<Real>::load(block.columns[0] + (i + stride));
+        Real value = evaluate(block, bound.family, x, i);
         const MaskOf<Real> missing = bound.missing || is_nan(x);
-        const Real value =
-            select(missing, not_a_number<Real>(), evaluate(block, bound.family, x, i));
-        flagged = flagged || is_nan(value);
+        if (any(missing || is_nan(value))) {
+          value = select(missing, not_a_number<Real>(), value);
+          flagged = true;
+        }
         if constexpr (operation == Operation::kDensity &&
                       (Family<Real>::traits.flags & kCounts) != 0) {
-          flagged = flagged || is_fraction(x);
+          flagged = flagged || any(is_fraction(x));
         }
         Lanes<Real>::store(block.result + i, value);
       }
     }
-    return any(flagged);
+    return flagged;
   }
 
   // Here the loop counts subsequences, each of which serves two elements.

@@ -6,7 +6,9 @@ regimes <- list(
   exp = rbind(1e-8, 1, 3e5),
   gamma = cbind(c(0.02, 0.3, 0.999, 1, 1.001, 2.5, 99, 101, 1e4, 1e12), c(1, 2)),
   chisq = rbind(0.1, 1, 2, 7, 1e6),
-  beta = rbind(c(0.03, 0.5), c(0.5, 0.5), c(1, 1), c(2.5, 4), c(0.1, 1e5), c(190, 210), c(1e9, 3e9)),
+  beta = rbind(
+    c(0.03, 0.5), c(0.5, 0.5), c(1, 1), c(2.5, 4), c(0.1, 1e5), c(190, 210), c(1e9, 3e9)
+  ),
   t = rbind(0.1, 1, 1.99, 2.01, 5, 1e8, Inf),
   f = rbind(c(0.2, 0.3), c(1, 1), c(5, 12), c(1e4, 1e7), c(3, Inf), c(Inf, 4)),
   cauchy = rbind(c(0, 1), c(5, 0.01)),
@@ -49,4 +51,14 @@ exercise <- function(family, n) {
   x <- call_family("r", family, n, parameters)
   p <- call_family("p", family, x, parameters)
   list(x, p, call_family("d", family, x, parameters), call_family("q", family, p, parameters))
+}
+
+# The draws' own probabilities, which are uniform. Counts are spread over their steps.
+transformed_draws <- function(family, n, parameters) {
+  x <- call_family("r", family, n, parameters)
+  upper <- call_family("p", family, x, parameters)
+  if (!family %in% count_families) {
+    return(upper)
+  }
+  upper - stats::runif(n) * call_family("d", family, x, parameters)
 }

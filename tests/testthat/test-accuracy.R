@@ -13,24 +13,25 @@ test_backends("values match the high-precision table", {
 })
 
 test_backends("single precision is within 8 of its own units", precisions = "single", {
+  in_double <- function(code) on_backend(backend, code, precision = "double")
   withr::local_seed(1)
   for (family in c("norm", "unif", "exp", "logis", "cauchy")) {
     parameters <- if (family == "exp") list(0.75) else list(0.25, 1.5)
     p <- to_float(c(runif(2000), 10^runif(2000, -30, -1)))
-    x <- to_float(on_backend(backend, call_family("q", family, p, parameters), precision = "double"))
+    x <- to_float(in_double(call_family("q", family, p, parameters)))
     for (kind in c("d", "p", "q")) {
       for (flags in flag_sets(kind)) {
         at <- if (kind != "q") x else if (flags$log.p) to_float(log(p)) else p
         run <- function(at) call_family(kind, family, at, parameters, flags)
-        want <- on_backend(backend, run(at), precision = "double")
-        nudged <- on_backend(backend, run(at * (1 + 2^-30)), precision = "double")
+        want <- in_double(run(at))
+        nudged <- in_double(run(at * (1 + 2^-30)))
         least <- if (isTRUE(flags[["log"]])) 1 else 1e-37
         unit <- 2^-23 * pmax(abs(want), abs(nudged - want) * 2^30, least)
         expect_lt(max(abs(run(at) - want) / unit, na.rm = TRUE), 8, label = paste0(kind, family))
       }
     }
   }
-  expect_identical(gpu_pgamma(0.1, 2), on_backend(backend, gpu_pgamma(0.1, 2), precision = "double"))
+  expect_identical(gpu_pgamma(0.1, 2), in_double(gpu_pgamma(0.1, 2)))
 })
 
 test_backends("tails that stats gets wrong are right", {
@@ -67,6 +68,32 @@ test_backends("quantiles invert the distribution function in every regime", {
   }
 })
 
+test_backends("tiny shapes have quantiles out to the ends of the doubles", {
+  expect_close(gpu_qgamma(0.5, 0.001), (0.5 * gamma(1.001))^1000, 1e-12)
+  expect_close(gpu_qbeta(0.51, 0.001, 1), 0.51^1000, 1e-12)
+  withr::local_seed(5)
+  x <- 10^runif(400, -305, 305)
+  shape <- 10^runif(400, -6, -0.5)
+  for (family in c("gamma", "invgamma", "f", "t", "beta")) {
+    parameters <- if (family == "t") list(shape) else list(shape, rev(shape))
+    p <- call_family("p", family, x, parameters, log.p = TRUE)
+    used <- p > -500 & p < -1e-12 & abs(p - log(0.5)) > 1e-3
+    back <- call_family("q", family, p, parameters, log.p = TRUE)
+    expect_close(back[used], x[used], 1e-5, label = family) # 1 / shape magnifies p's rounding
+  }
+})
+
+test_backends("huge shapes meet their limits", {
+  expect_close(gpu_pf(1, c(5, 1e300), c(1e300, 5)), pf(1, c(5, Inf), c(Inf, 5)), 1e-14)
+  expect_close(gpu_df(1, 5, 1e300), df(1, 5, Inf), 1e-14)
+  expect_close(gpu_qf(0.5, 5, 1e300), qchisq(0.5, 5) / 5, 1e-14)
+  expect_close(gpu_qbeta(0.5, 2, 1e290), qgamma(0.5, 2) / 1e290, 1e-14)
+  expect_identical(gpu_pgamma(c(0.99e100, 1.01e100), 1e100), c(0, 1))
+  expect_close(gpu_qbeta(0.3, 9e31, 2.7e32), 0.25, 1e-14)
+  expect_close(gpu_qpois(0.3, 1e100), 1e100, 1e-14)
+  expect_warning(gpu_pbeta(0.5, 1e308, 1e308), "NaNs produced")
+})
+
 test_backends("a count's own probability gives it back", {
   withr::local_seed(3)
   for (family in count_families) {
@@ -92,7 +119,7 @@ test_backends("parameters of any size give an answer or a warning, and never han
         parameters[[length(parameters)]] <- 1 / (1 + wild())
       }
       if (family == "binom") parameters[[1]] <- round(parameters[[1]])
-      if (family %in% c("unif", "truncnorm")) parameters[[2]] <- 2 * parameters[[1]] + parameters[[2]]
+      if (family %in% c("unif", "truncnorm")) parameters[[2]] <- 2 * parameters[[1]] + wild()
       x <- if (family %in% count_families) round(wild()) else wild()
       inputs <- list(d = x, p = x, q = 1 / (1 + wild()), r = 1500)
       for (kind in names(inputs)) {
@@ -112,7 +139,7 @@ test_backends("the inverse gamma is the reciprocal of the gamma", {
   expect_close(gpu_pinvgamma(x, 1.5, 0.25), pgamma(1 / x, 1.5, 0.25, lower.tail = FALSE), 1e-12)
   expect_identical(gpu_pinvgamma(c(-1, 0, Inf, NA), 2), c(0, 0, 1, NA))
   expect_identical(gpu_qinvgamma(0:1, 2), c(0, Inf))
-  expect_warning(expect_identical(gpu_dinvgamma(1, c(0, 1), c(1, -1)), c(NaN, NaN)), "NaNs produced")
+  expect_warning(expect_identical(gpu_dinvgamma(1, 0:1, c(1, -1)), c(NaN, NaN)), "NaNs produced")
 })
 
 test_backends("the truncated normal matches numerical integration, however far out", {

@@ -1,13 +1,3 @@
-# The draws' own probabilities, which are uniform. Counts are spread over their steps.
-transformed_draws <- function(family, n, parameters) {
-  x <- call_family("r", family, n, parameters)
-  upper <- call_family("p", family, x, parameters)
-  if (!family %in% count_families) {
-    return(upper)
-  }
-  upper - stats::runif(n) * call_family("d", family, x, parameters)
-}
-
 test_backends("draws follow their distribution in every regime", on = main_backends(), {
   withr::local_seed(1)
   for (family in names(regimes)) {

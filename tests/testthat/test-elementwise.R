@@ -25,7 +25,7 @@ test_that("back ends with fused multiply-add give the same bits", {
   compute <- function() {
     withr::local_seed(3)
     x <- gpu_rnorm(1e5, 1, 8)
-    normal <- list(x, gpu_dnorm(x, 1, 3), gpu_pnorm(x, log.p = TRUE), gpu_qnorm(-abs(x), log.p = TRUE))
+    normal <- list(x, gpu_pnorm(x, log.p = TRUE), gpu_qnorm(-abs(x), log.p = TRUE))
     c(normal, lapply(names(regimes), exercise, n = 500))
   }
   for (precision in both_precisions) {

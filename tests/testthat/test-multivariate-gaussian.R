@@ -64,7 +64,7 @@ test_that("a singular sigma gives draws in its subspace by every method", {
     expect_uniform(stats::pchisq(x[, 2]^2 + x[, 4]^2 / 9, 2))
     expect_identical(gpu_rmvnorm(1, 3, 0, method = method), matrix(3))
   }
-  expect_warning(gpu_rmvnorm(1, sigma = matrix(c(1, 2, 2, 1), 2)), "eigenvalue -1")
+  expect_warning(gpu_rmvnorm(1, sigma = matrix(c(1, 2, 2, 1), 2)), "not positive semidefinite")
 })
 
 test_that("the arguments and names are those of mvtnorm and stats", {
@@ -150,4 +150,11 @@ test_that("bad input to the normal, t and Wishart functions names its cause", {
   refuses(gpu_rinvWishart(1, 3, matrix(1, 2, 2)), "positive definite")
   refuses(gpu_dWishart(diag(3), 3, diag(2)), "not 3 by 3")
   refuses(gpu_dWishart(skewed, 3, diag(2)), "Matrix 1 of `x` is not symmetric")
+})
+
+test_that("a large variance does not hide a fault among the small ones", {
+  lopsided <- matrix(c(1e10, 0, 0, 0, 1, 0.9, 0, 0, 1), 3)
+  expect_error(gpu_dmvnorm(c(0, 1, 1), sigma = lopsided), "must be symmetric")
+  indefinite <- matrix(c(1e10, 0, 0, 0, 1, 2, 0, 2, 1), 3)
+  expect_warning(gpu_rmvnorm(1, sigma = indefinite), "not positive semidefinite")
 })

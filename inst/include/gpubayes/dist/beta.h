@@ -46,8 +46,13 @@ class Beta {
                                  .then(tail.ends(p, Real(0), Real(1)))
                                  .when(two_points(), either)
                                  .when(degenerate(), point());
-    return edge.otherwise(
-        from_odds(standard_.odds(Target<Real>::of(p, tail), edge.open).times(Real(1))));
+    // Where shape2 dwarfs shape1, the odds are inversely proportional to it, and may be out of
+    // range.
+    const MaskOf<Real> dwarfs = b_ > Real(1e200) && a_ < Real(1e100);
+    const StandardBeta<Real> standard =
+        any(dwarfs) ? StandardBeta<Real>(a_, select(dwarfs, Real(1e200), b_)) : standard_;
+    const Root<Real> odds = standard.odds(Target<Real>::of(p, tail), edge.open);
+    return edge.otherwise(from_odds(odds.times(select(dwarfs, Real(1e200) / b_, Real(1)))));
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
@@ -61,7 +66,9 @@ class Beta {
   }
 
  private:
-  GPUBAYES_FN MaskOf<Real> invalid() const { return a_ < 0 || b_ < 0; }
+  GPUBAYES_FN MaskOf<Real> invalid() const {
+    return a_ < 0 || b_ < 0 || (!degenerate() && !is_finite(a_ + b_));
+  }
   // A shape of 0 or Inf puts all the mass at point(), or else half at each end.
   GPUBAYES_FN MaskOf<Real> degenerate() const {
     return a_ == 0 || b_ == 0 || !is_finite(a_) || !is_finite(b_);

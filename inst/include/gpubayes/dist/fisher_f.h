@@ -60,8 +60,11 @@ class FisherF {
 
   template <class Function>
   GPUBAYES_FN Cases<Real> with_limits(Cases<Real> edge, const Function& function) const {
-    if (any(!is_finite(b_))) edge = edge.when(!is_finite(b_), function(Gamma<Real>(a_, 1 / a_)));
-    if (any(!is_finite(a_))) edge = edge.when(!is_finite(a_), function(InverseGamma<Real>(b_, b_)));
+    // A df that dwarfs the other is infinite to rounding, and would put the odds out of range.
+    const MaskOf<Real> top = !is_finite(a_) || (a_ > Real(1e200) && b_ < Real(1e100));
+    const MaskOf<Real> bottom = !is_finite(b_) || (b_ > Real(1e200) && a_ < Real(1e100));
+    if (any(bottom)) edge = edge.when(bottom, function(Gamma<Real>(a_, 1 / a_)));
+    if (any(top)) edge = edge.when(top, function(InverseGamma<Real>(b_, b_)));
     return edge;
   }
 

@@ -86,9 +86,10 @@ GPUBAYES_FN MaskOf<Real> near_large_mean(Real size, Real deviance) {
 template <class Real>
 GPUBAYES_OUTLINE Real uniform_expansion(Real z, Real size, Real skew) {
   constexpr int kTerms = 17;
-  const Real step = 1 / sqrt(size);
-  const Real linear = skew * step, quadratic = Real(0.25) * (skew * skew - 1) / size;
-  // Coefficients, in powers of z, of u / h, of its square, and of its reciprocal.
+  // Powers are of z / unit, so that their coefficients do not underflow.
+  const Real unit = max(z, Real(1)), step = unit / sqrt(size), shrink = 1 / unit;
+  const Real linear = skew * step, quadratic = Real(0.25) * (skew * skew - 1) * step * step;
+  // The coefficients of u / h, of its square, and of its reciprocal.
   Real u[kTerms], square[kTerms], c[kTerms];
   u[0] = square[0] = c[0] = Real(1);
   for (int k = 1; k < kTerms; ++k) {
@@ -105,10 +106,10 @@ GPUBAYES_OUTLINE Real uniform_expansion(Real z, Real size, Real skew) {
   // Integrating z^k by parts leaves z^(k - 1) and passes (k - 1) times the rest down to z^(k - 2).
   Real sum = Real(0);
   for (int k = kTerms - 1; k >= 1; --k) {
-    sum = mul_add(sum, z, c[k]);
-    if (k >= 2) c[k - 2] = mul_add(Real(k - 1), c[k], c[k - 2]);
+    sum = mul_add(sum, z * shrink, c[k]);
+    if (k >= 2) c[k - 2] = mul_add(Real(k - 1) * shrink * shrink, c[k], c[k - 2]);
   }
-  return normal_scaled_tail(z) + Real(kInverseSqrt2Pi) * sum / c[0];
+  return normal_scaled_tail(z) + Real(kInverseSqrt2Pi) * sum * shrink / c[0];
 }
 
 // log(Gamma(b + a) / Gamma(b)) - a log(b + 10), accurate relative to a <= 1.

@@ -31,6 +31,24 @@ struct Root {
 
 constexpr double kLeastPoint = 1e-280;
 
+namespace detail {
+
+// The log of one tail less the log that is wanted, and the derivative of that in t.
+template <class Real>
+GPUBAYES_FN Pair<Real> miss(const OneTail<Real>& tail, MaskOf<Real> is_lower,
+                            Extended<Real> wanted) {
+  Real gap = (tail.mass.exponent - wanted + log(tail.mass.factor)).value(), slope = tail.slope;
+  const MaskOf<Real> opposite = tail.is_lower != is_lower;
+  if (any(opposite)) {
+    const Real mass = tail.mass.value();
+    gap = select(opposite, log1p(-mass) - wanted.high, gap);
+    slope = select(opposite, slope * mass / (1 - mass), slope);
+  }
+  return {gap, select(is_lower, slope, -slope)};
+}
+
+}  // namespace detail
+
 // Finds the point in [kLeastPoint, most] where probe(point, open) has the target's mass; NaN if the
 // search does not converge.
 //
@@ -46,15 +64,8 @@ GPUBAYES_FN Root<Real> invert(const Function& probe, const Target<Real>& target,
   for (int attempt = 0; attempt < 100 && any(open); ++attempt) {
     const Real point = root.point;
     const Probe<Real> here = probe(point, open);
-    Real gap = (here.tail.mass.exponent - target.log_mass + log(here.tail.mass.factor)).value();
-    Real slope = here.tail.slope;
-    const MaskOf<Real> opposite = here.tail.is_lower != target.is_lower;
-    if (any(opposite && open)) {
-      const Real mass = here.tail.mass.value();
-      gap = select(opposite, log1p(-mass) - target.log_mass.high, gap);
-      slope = select(opposite, slope * mass / (1 - mass), slope);
-    }
-    slope = select(target.is_lower, slope, -slope);
+    const Pair<Real> miss = detail::miss(here.tail, target.is_lower, target.log_mass);
+    const Real gap = miss.first, slope = miss.second;
 
     Real c = here.first - slope;
     c = select(abs(c) > Real(1e-13) * abs(slope), c, Real(0));  // the rest is rounding
@@ -81,8 +92,15 @@ GPUBAYES_FN Root<Real> invert(const Function& probe, const Target<Real>& target,
                      .when(stalled, point)
                      .when(bounded > below && bounded < above, bounded)
                      .otherwise(middle);
-    const Real far = select(too_low, infinity<Real>(), -infinity<Real>());
-    root.beyond = select(open && outside, select(is_nan(newton), far, newton), root.beyond);
+    if (any(open && outside)) {
+      // Only the outer tail is a power of the point, and with a tiny shape it is the larger one.
+      const Pair<Real> outer = detail::miss(
+          here.tail, !too_low,
+          select(too_low != target.is_lower, target.log_mass, extended(target.log_other())));
+      const Real leap = -outer.first / outer.second;
+      const Real far = select(too_low, infinity<Real>(), -infinity<Real>());
+      root.beyond = select(open && outside, select(is_nan(leap), far, leap), root.beyond);
+    }
     open = open && !(outside || close || stalled);
   }
   return {select(open, not_a_number<Real>(), root.point), root.beyond};

@@ -193,33 +193,6 @@ GPUBAYES_FN Real max(Real a, Real b) {
   return select(b > a, b, a);
 }
 
-namespace detail {
-
-// c0 + c2 y + c4 y^2 + ...
-template <class Real>
-GPUBAYES_FN Real every_other(Real /*y*/, double c0, double /*c1*/ = 0) {
-  return Real(c0);
-}
-template <class Real, class... Rest>
-GPUBAYES_FN Real every_other(Real y, double c0, double /*c1*/, double c2, Rest... rest) {
-  return mul_add(every_other(y, c2, rest...), y, Real(c0));
-}
-
-}  // namespace detail
-
-// c0 + c1 x + c2 x^2 + ... The odd and even terms of a long one are two chains that run at once.
-template <class Real, class... Rest>
-GPUBAYES_FN Real polynomial(Real x, double c0, double c1, Rest... rest) {
-  if constexpr (sizeof...(rest) == 0) {
-    return mul_add(Real(c1), x, Real(c0));
-  } else if constexpr (sizeof...(rest) < 5) {
-    return mul_add(polynomial(x, c1, rest...), x, Real(c0));
-  } else {
-    const Real y = x * x;
-    return mul_add(detail::every_other(y, c1, rest...), x, detail::every_other(y, c0, c1, rest...));
-  }
-}
-
 // A chain of early returns that works lane by lane: the first condition that holds gives the value.
 //
 //   return when(sd < 0, nan).when(sd == 0, point_mass).otherwise(formula);

@@ -46,7 +46,10 @@ template <class Real>
 GPUBAYES_FN Extended<Real> deviance(Real x, Extended<Real> mean) {
   const Extended<Real> gap = exact_sum(mean.high, -x);
   const Extended<Real> sum = log_ratio(x, mean.high) * x + gap;
-  Extended<Real> result = exact_sum(sum.high, mul_add(mean.low, gap.high / mean.high, sum.low));
+  // The mean's low part enters through two terms of a Taylor series.
+  const Real shift = mean.low / mean.high;
+  Extended<Real> result =
+      exact_sum(sum.high, mul_add(shift, mul_add(Real(0.5) * x, shift, gap.high), sum.low));
   if (any(!is_finite(result.high) || x == 0)) {
     const Extended<Real> limit = select(x == 0, mean, extended(infinity<Real>()));
     const Extended<Real> plain = select(is_finite(sum.high) && mean.high > 0, sum, limit);

@@ -90,7 +90,7 @@ class StandardBeta {
     const Real skew = (b - a) / total, h = -abs(target.normal_score()) / sqrt(size_);
     const Real log_odds = log(a / b);
     const Real body = log_odds - skew / (3 * size_) +
-                      h * polynomial(h * skew, 1, -1.0 / 6, 1.0 / 36) +
+                      h * polynomial(h * skew, {1.0, -1.0 / 6, 1.0 / 36}) +
                       h * h * h * size_ / (12 * total);
     // Each tail is below its power law, which bounds the logit from that side.
     const Real log_beta =

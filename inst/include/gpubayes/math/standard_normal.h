@@ -10,8 +10,8 @@ template <class Real>
 GPUBAYES_FN Real normal_scaled_tail(Real z) {
   // Past `far` the value is 1 / (z sqrt(2 pi)) to rounding.
   const Real far = Real(is_single<Real> ? 1e5 : 1e9);
-  if (!any(z > far)) return detail::normal_scaled_tail(z);
-  return select(z > far, Real(kInverseSqrt2Pi) / z, detail::normal_scaled_tail(z));
+  if (!any(z > far)) return detail::normal_tail_ratio(z);
+  return select(z > far, Real(kInverseSqrt2Pi) / z, detail::normal_tail_ratio(z));
 }
 
 // -z^2 / 2 as a rounded value, and the factor by which exp of that value is then too small.
@@ -52,9 +52,9 @@ GPUBAYES_FN Real normal_tail_quantile(Real depth) {
 template <class Real>
 GPUBAYES_FN Real normal_quantile(Real p, Tail tail) {
   const Real given = tail.given(p), other = tail.complement(p);
-  const Real w = -log(4 * given * other);
+  const Real product = 4 * given * other, w = -log_of_normal(product);
   Real z = mul_add(given, Real(2), Real(-1)) * detail::normal_quantile_centre(w - Real(3.125));
-  const MaskOf<Real> outer = w > Real(6.25);
+  const MaskOf<Real> outer = product < Real(0.00193045413622771);  // w > 6.25
   if (any(outer)) {
     const MaskOf<Real> low = given < other;
     const Real log_small = log(min(given, other));

@@ -57,7 +57,7 @@ class GammaSampler {
     const Real product = z * t;  // d t^4 = product^2 / 9
     const MaskOf<Real> sure = 12 * (1 - u) * min(t + 1, Real(1)) > product * product;
     if (!any(open && !sure)) return sure;
-    const Real remainder = log1p(t) - t * polynomial(t, 1, -0.5, 1.0 / 3);
+    const Real remainder = log1p(t) - t * polynomial(t, {1.0, -0.5, 1.0 / 3});
     return sure || log_of_normal(u) < 3 * d_ * remainder;
   }
 
