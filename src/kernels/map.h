@@ -22,7 +22,8 @@ class Map {
       varying = varying || block.columns[a] != nullptr;
     }
     if constexpr (operation == Operation::kDraw && (Family<Real>::traits.flags & kPaired) != 0) {
-      return draw_pairs(block, start, stride, varying);
+      return varying ? draw_pairs<true>(block, start, stride)
+                     : draw_pairs<false>(block, start, stride);
     } else {
       return evaluate_all(block, start, stride, varying);
     }
@@ -96,15 +97,17 @@ class Map {
     return flagged;
   }
 
-  // Here the loop counts subsequences, each of which serves two elements.
-  GPUBAYES_FN static bool draw_pairs(const Block& block, int s, int stride, bool varying) {
+  // Here the loop counts subsequences, each of which serves two elements. These draws are so cheap
+  // that testing for scalar parameters inside the loop would show.
+  template <bool varying>
+  GPUBAYES_FN static bool draw_pairs(const Block& block, int s, int stride) {
     constexpr int kHalf = kDrawGroup / 2;
     MaskOf<Real> flagged(false);
     int i = s + (s & -kHalf);
     if (i >= block.count) return false;
     Bound bound = bind(block, i, Parameters());
     const auto put = [&](int at, Real standard) __attribute__((always_inline)) {
-      if (varying) bound = bind(block, at, Parameters());
+      if constexpr (varying) bound = bind(block, at, Parameters());
       const Real value = bound.family.from_standard(standard);
       flagged = flagged || is_nan(value);
       Lanes<Real>::store(block.result + at, value);
