@@ -44,6 +44,12 @@ if (arguments[1] == "cpu") {
   cells <- sprintf("%-9s%6.1f%7.1f%6.1fx", names, times[1, ], times[2, ], ratio)
   cat(cells, fill = 130, sep = " | ")
   cat(sprintf("Geometric mean %.1fx; least %.2fx\n", exp(mean(log(ratio))), min(ratio)))
+  # Large means take the counts' other method.
+  parameters[c("binom", "pois", "hyper")] <- list(list(1e4, 0.3), list(1e3), list(5e3, 3e3, 2e3))
+  for (name in intersect(names, c("rbinom", "rpois", "rhyper"))) {
+    both <- c(nanoseconds(ours(name), name, n, 3), stats_nanoseconds(name, n))
+    cat(sprintf("%s with a large mean %.1f, stats %.1f\n", name, both[1], both[2]))
+  }
   for (name in intersect(names, if (requireNamespace("dqrng")) c("runif", "rnorm"))) {
     peer <- getExportedValue("dqrng", paste0("dq", name))
     both <- c(nanoseconds(ours(name), name, n), nanoseconds(peer, name, n))

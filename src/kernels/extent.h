@@ -4,14 +4,6 @@
 
 #include "gpubayes/math/lanes.h"
 
-#if defined(__CUDA_ARCH__)
-#define GPUBAYES_UNROLL _Pragma("unroll")
-#elif defined(__CUDACC__)
-#define GPUBAYES_UNROLL
-#else
-#define GPUBAYES_UNROLL _Pragma("GCC unroll 24")
-#endif
-
 namespace gpubayes {
 
 // If unrolled, `size` is one of the four values up to `capacity`.

@@ -14,12 +14,13 @@ test_backends("each count comes as often as it should", on = main_backends(), {
   n <- 2e6
   for (case in list(
     list("pois", 47), list("pois", 48), list("binom", 96, 0.5), list("binom", 1e4, 0.005),
-    list("hyper", 94, 94, 94), list("hyper", 96, 96, 96), list("hyper", 60, 1e4, 9e3)
+    list("hyper", 94, 94, 94), list("hyper", 96, 96, 96), list("hyper", 60, 1e4, 9e3),
+    list("binom", 4000, 0.3), list("hyper", 500, 400, 300)
   )) {
     x <- call_family("r", case[[1]], n, case[-1])
-    expected <- n * do.call(paste0("d", case[[1]]), c(list(1:150), case[-1]))
+    expected <- n * do.call(paste0("d", case[[1]]), c(list(1:1500), case[-1]))
     used <- expected > 5
-    statistic <- sum(((tabulate(x, 150) - expected)^2 / expected)[used])
+    statistic <- sum(((tabulate(x, 1500) - expected)^2 / expected)[used])
     expect_gt(pchisq(statistic, sum(used), lower.tail = FALSE), 1e-5)
   }
 })

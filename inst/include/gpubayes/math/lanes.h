@@ -15,6 +15,14 @@
 #define GPUBAYES_OUTLINE __attribute__((noinline))
 #endif
 
+#if defined(__CUDA_ARCH__)
+#define GPUBAYES_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define GPUBAYES_UNROLL
+#else
+#define GPUBAYES_UNROLL _Pragma("GCC unroll 24")
+#endif
+
 namespace gpubayes {
 
 // Not <cstdint>: NVRTC has no standard library.

@@ -42,11 +42,11 @@ template <class Real>
 struct Hat {
   Real a, b, centre, last;
   Real squeeze;  // below this, a central proposal is accepted without a test
-  Real height;   // in the units of the mass that is passed to draw()
+  Real height;
 
-  // mass(k) gives f and e, for the mass f exp(e).
-  template <class Mass>
-  GPUBAYES_FN Real draw(Stream<Real>& stream, const Mass& mass, MaskOf<Real> open) const {
+  // is_under(k, level, lanes) says whether `level`, in the units of `height`, is at most k's mass.
+  template <class Test>
+  GPUBAYES_FN Real draw(Stream<Real>& stream, const Test& is_under, MaskOf<Real> open) const {
     Real result = not_a_number<Real>();
     // Over 75% of proposals are accepted.
     for (int attempt = 0; attempt < 64 && any(open); ++attempt) {
@@ -59,10 +59,9 @@ struct Hat {
       const MaskOf<Real> possible = open && k >= 0 && k <= last;
       MaskOf<Real> accept = possible && edge >= Real(0.07) && uniforms.second <= squeeze;
       if (any(possible && !accept)) {
-        const Pair<Real> at = mass(select(possible, k, whole));
-        const Real bound =
-            at.first * exp(max(at.second, Real(-700))) * mul_add(a * inverse, inverse, b);
-        accept = accept || (possible && uniforms.second * height <= bound);
+        const Real level = uniforms.second * height / mul_add(a * inverse, inverse, b);
+        accept = accept ||
+                 (possible && is_under(select(possible, k, whole), level, possible && !accept));
       }
       result = select(accept, k, result);
       open = open && !accept;
@@ -87,12 +86,12 @@ class PoissonSampler {
   GPUBAYES_FN Real operator()(Stream<Real>& stream) const {
     const MaskOf<Real> small = mean_ < Real(kInversionMean);
     const auto ratio = [&](Real k) { return Pair<Real>{mean_, k + 1}; };
-    const auto mass = [&](Real k) {
+    const auto is_under = [&](Real k, Real level, MaskOf<Real> /*lanes*/) {
       const Pair<Real> peak = poisson_peak(k);
-      return Pair<Real>{peak.first, peak.second - plain_deviance(k, k - mean_, mean_)};
+      return log_of_normal(level / peak.first) <= peak.second - plain_deviance(k, k - mean_, mean_);
     };
     const Real inverted = draw_by_inversion(stream, first_, ratio, small && mean_ >= 0);
-    return select(small, inverted, hat_.draw(stream, mass, !small && is_finite(mean_)));
+    return select(small, inverted, hat_.draw(stream, is_under, !small && is_finite(mean_)));
   }
 
  private:
@@ -122,18 +121,21 @@ class BinomialSampler {
         mean_(size * p_),
         odds_(p_ / (1 - p_)),
         first_(Real(0)),
+        mode_(floor((size + 1) * p_)),
+        variance_(mean_ * (1 - p_)),
+        log_mode_(Real(0)),
         hat_{} {
     const MaskOf<Real> small = mean_ < Real(kInversionMean);
     if (any(small)) first_ = exp(select(small, size * log1p(-p_), Real(0)));
     if (any(!small)) {
-      const Real sd = sqrt(mean_ * (1 - p_)), b = mul_add(Real(2.53), sd, Real(1.15));
-      const Pair<Real> mode = mass(floor((size + 1) * p_));
+      const Real sd = sqrt(variance_), b = mul_add(Real(2.53), sd, Real(1.15));
+      log_mode_ = log_mass(mode_);
       hat_ = {mul_add(Real(0.0248), b, mul_add(Real(0.01), p_, Real(-0.0873))),
               b,
               mean_ + Real(0.5),
               size,
               Real(0.92) - Real(4.2) / b,
-              (Real(2.83) + Real(5.1) / b) * sd * mode.first * exp(mode.second)};
+              (Real(2.83) + Real(5.1) / b) * sd};
     }
   }
 
@@ -141,24 +143,39 @@ class BinomialSampler {
     const MaskOf<Real> small = mean_ < Real(kInversionMean);
     const auto ratio = [&](Real k) { return Pair<Real>{(size_ - k) * odds_, k + 1}; };
     const Real inverted = draw_by_inversion(stream, first_, ratio, small && mean_ >= 0);
-    const Real rejected = hat_.draw(
-        stream, [&](Real k) { return mass(k); }, !small && is_finite(mean_));
+    const auto test = [&](Real k, Real level, MaskOf<Real> lanes) {
+      return is_under(k, level, lanes);
+    };
+    const Real rejected = hat_.draw(stream, test, !small && is_finite(mean_));
     const Real count = select(small, inverted, rejected);
     return select(flipped_, size_ - count, count);
   }
 
  private:
-  // Up to a constant factor.
-  GPUBAYES_FN Pair<Real> mass(Real k) const {
+  // The log of k's mass over the mode's is within `margin` of a parabola, which mostly settles it:
+  // Kachitvichyanukul and Schmeiser, "Binomial random variate generation", 1988.
+  GPUBAYES_FN MaskOf<Real> is_under(Real k, Real level, MaskOf<Real> lanes) const {
+    const Real distance = abs(k - mode_), inverse = 1 / variance_, log_level = log_of_normal(level);
+    const Real excess = mul_add(Real(0.5) * distance, distance * inverse, log_level);
+    const Real margin =
+        distance * inverse *
+        mul_add(polynomial(distance, {1.0 / 6, 0.625, 1.0 / 3}), inverse, Real(0.5));
+    const MaskOf<Real> settled = abs(excess) > margin && distance < Real(0.5) * variance_ - 1;
+    if (!any(lanes && !settled)) return excess < 0;
+    return (settled && excess < 0) || (!settled && log_level <= log_mass(k) - log_mode_);
+  }
+
+  // Up to a constant.
+  GPUBAYES_FN Real log_mass(Real k) const {
     const Pair<Real> peak = binomial_peak(k, size_ - k, Stirling<Real>{size_, Real(0)});
     const Real gap = k - mean_;
-    return {peak.first, peak.second - plain_deviance(k, gap, mean_) -
-                            plain_deviance(size_ - k, -gap, size_ - mean_)};
+    return log(peak.first) + peak.second - plain_deviance(k, gap, mean_) -
+           plain_deviance(size_ - k, -gap, size_ - mean_);
   }
 
   Real size_;
   MaskOf<Real> flipped_;
-  Real p_, mean_, odds_, first_;
+  Real p_, mean_, odds_, first_, mode_, variance_, log_mode_;
   Hat<Real> hat_;
 };
 

@@ -60,12 +60,16 @@ class HypergeometricSampler {
   GPUBAYES_FN Real log_factorials(Real shift) const {
     const Real starts[] = {mode_, spare_ + mode_, white_ - mode_, drawn_ - mode_};
     Real sum = Real(0);
+    GPUBAYES_UNROLL
     for (int i = 0; i < 4; ++i) {
       const Real start = starts[i] + 1, change = i < 2 ? shift : -shift, z = start + change;
       const Real inverse = 1 / z, shrink = start * inverse;
       // log(start / z), corrected for the rounding of that ratio.
-      const Real log_shrink = log_of_normal(shrink) - (mul_add(shrink - 1, z, change) / start);
-      sum = sum + mul_add(Real(0.5) - z, log_shrink, inverse * detail::stirling_ratio(inverse));
+      const Real log_shrink = log_of_normal(shrink) - mul_add(shrink - 1, z, change) * (1 / start);
+      // From z = 64, three terms of Stirling's series are exact to rounding.
+      Real error = polynomial(inverse * inverse, {1.0 / 12, -1.0 / 360, 1.0 / 1260});
+      if (any(z < 64)) error = select(z < 64, detail::stirling_ratio(inverse), error);
+      sum = sum + mul_add(Real(0.5) - z, log_shrink, inverse * error);
     }
     return sum;
   }

@@ -22,9 +22,7 @@ GPUBAYES_FN Words<Word> philox(U64 key, Words<Word> c) {
   const uint4 block = curand_Philox4x32_10(uint4{c.w0, c.w1, c.w2, c.w3}, uint2{k0, k1});
   return {block.x, block.y, block.z, block.w};
 #else
-#if !defined(__CUDACC__)
-#pragma GCC unroll 10
-#endif
+  GPUBAYES_UNROLL
   for (int round = 0; round < 10; ++round) {
     const Pair<Word> a = multiply_words(c.w0, 0xD2511F53U), b = multiply_words(c.w2, 0xCD9E8D57U);
     c = {b.first ^ (c.w1 ^ k0), b.second, a.first ^ (c.w3 ^ k1), a.second};
