@@ -16,8 +16,8 @@
 #' parameters give `NaN` with a warning, and so does an iteration that fails to converge. Draws of
 #' counts are integers, or doubles if one is too large.
 #'
-#' Unlike in `stats`, `log`, `log.p` and `lower.tail` must be one `TRUE` or `FALSE`, and a few
-#' limits that it gets wrong are right: `pexp()` with `rate = -Inf`, `pbeta()` below 0, `qbeta()` with
+#' Unlike in `stats`, `log`, `log.p` and `lower.tail` must be one `TRUE` or `FALSE`. A few limits
+#' that it gets wrong are right here: `pexp()` with `rate = -Inf`, `pbeta()` below 0, `qbeta()` with
 #' both shapes 0, and `qt(0.5)` with `df < 1`.
 #'
 #' @section Random numbers:
