@@ -17,6 +17,7 @@ class Beta {
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real value = standard_.kernel(Split<Real>::of(x)).over(x * (1 - x)).report(logged);
     const MaskOf<Real> flat = a_ == 1 && b_ == 1;
+    // NOLINTNEXTLINE(misc-redundant-expression): clang-tidy takes x for an integer
     if (!any(invalid() || degenerate() || !(x > 0 && x < 1) || flat)) return value;
     return nan_if<Real>(invalid())
         .when(x < 0 || x > 1, no_density<Real>(logged))
