@@ -57,13 +57,13 @@ loo_draws <- function(fit) {
 # `log_likelihood(points)` is [draws, points], and a point takes `width` values to compute. loo is
 # quicker with the whole matrix, so it gets that if it has at most `most` values.
 loo_by_blocks <- function(log_likelihood, count, width, chain, ..., most = 2^23) {
+  if (as.double(count) * length(chain) <= most) {
+    logs <- do.call(cbind, map_chunks(count, width, log_likelihood))
+    return(loo::loo(logs, ..., r_eff = relative_efficiency(logs, chain)))
+  }
   efficiency <- unlist(map_chunks(count, width, function(points) {
     relative_efficiency(log_likelihood(points), chain)
   }))
-  if (as.double(count) * length(chain) <= most) {
-    logs <- do.call(cbind, map_chunks(count, width, log_likelihood))
-    return(loo::loo(logs, ..., r_eff = efficiency))
-  }
   # loo asks for one point at a time, in order, so each block is computed once.
   size <- max(1, chunk_values %/% width)
   first <- -Inf

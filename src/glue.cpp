@@ -1,5 +1,7 @@
 #include "glue.h"
 
+#include "runtime/process.h"
+
 namespace gpubayes::glue {
 namespace {
 
@@ -14,7 +16,10 @@ void signal(const char* function, const std::string& message) {
 }
 
 Rcpp::RObject allocate(SEXPTYPE type, Index length) {
-  return Rcpp::unwindProtect([&] { return Rf_allocVector(type, length); });
+  Rcpp::RObject vector = Rcpp::unwindProtect([&] { return Rf_allocVector(type, length); });
+  if (type == REALSXP) advise_huge_pages(REAL(vector), length * sizeof(double));
+  if (type == INTSXP) advise_huge_pages(INTEGER(vector), length * sizeof(int));
+  return vector;
 }
 
 void check_interrupt() {

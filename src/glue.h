@@ -29,7 +29,7 @@ SEXP guarded(Body body) {
   END_RCPP
 }
 
-// An uninitialised vector, or R's own error if there is no room.
+// An uninitialised vector, on huge pages if it is long, or R's own error if there is no room.
 Rcpp::RObject allocate(SEXPTYPE type, Index length);
 
 // Lets R act on Ctrl-C or a time limit.

@@ -4,7 +4,6 @@
 #include "glue.h"
 #include "mcmc/diagnostics.h"
 #include "runtime/parallel.h"
-#include "runtime/process.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -13,7 +12,6 @@ Rcpp::RObject allocate_array(const std::vector<int>& extents) {
   Index length = 1;
   for (const int extent : extents) length *= extent;
   Rcpp::RObject array = allocate(REALSXP, length);
-  advise_huge_pages(REAL(array), length * sizeof(double));
   array.attr("dim") = extents;
   return array;
 }

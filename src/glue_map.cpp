@@ -97,8 +97,6 @@ Rcpp::RObject make_result(MapJob& job, SEXPTYPE type) {
   Rcpp::RObject result = allocate(type, job.length);
   job.result = type == REALSXP ? REAL(result) : nullptr;
   job.integer_result = type == INTSXP ? INTEGER(result) : nullptr;
-  if (type == REALSXP) advise_huge_pages(job.result, job.length * sizeof(double));
-  if (type == INTSXP) advise_huge_pages(job.integer_result, job.length * sizeof(int));
   return result;
 }
 

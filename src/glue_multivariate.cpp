@@ -3,7 +3,6 @@
 
 #include "glue.h"
 #include "runtime/placement.h"
-#include "runtime/process.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -73,10 +72,8 @@ SEXP multivariate_call(SEXP name, SEXP call, SEXP attributes) {
     Rcpp::RObject result = allocate(traits.type, values);
     if (traits.type == REALSXP) {
       job.reals = REAL(result);
-      advise_huge_pages(job.reals, values * sizeof(double));
     } else {
       job.integers = INTEGER(result);
-      advise_huge_pages(job.integers, values * sizeof(int));
     }
     if (job.length > 0) {
       if (traits.name[0] == 'r') job.model.key = draw_key();

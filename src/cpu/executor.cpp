@@ -81,7 +81,7 @@ class CpuWorkspace final : public Workspace {
   }
   int tiles_per_slice() const override { return 32; }
 
-  void* allocate(std::size_t bytes) override {
+  void* allocate_bytes(std::size_t bytes) override {
     std::size_t space = bytes + kAlignment;
     void* memory = allocations_.emplace_back(new char[space]).get();
     std::align(kAlignment, bytes, memory, space);

@@ -23,7 +23,7 @@ class GpuWorkspace final : public Workspace {
   int lanes(Precision /*precision*/) const override { return cuda::kWarp; }
   int tiles_per_slice() const override { return 64; }
 
-  void* allocate(std::size_t bytes) override {
+  void* allocate_bytes(std::size_t bytes) override {
     void* memory =
         allocations_.emplace_back(cuda::allocate_device(bytes, settings_.memory_limit)).get();
     cuda::check(cudaMemsetAsync(memory, 0, bytes, queue()), "clearing memory");

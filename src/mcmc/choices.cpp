@@ -54,9 +54,9 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
   Pass<Scalar>& pass = panel.pass();
   const Index k = pass.k, lanes = panel.lanes();
   const Tiling tiling(choices, panel.units(), panel.lanes());
-  pass.tile_tasks = panel.copy(tiling.tile_tasks);
-  pass.task_rows = panel.copy(tiling.task_rows);
-  pass.data = panel.template allocate<Scalar>(tiling.first_row(pass.tiles) * k * lanes);
+  pass.tile_tasks = panel.memory().copy(tiling.tile_tasks);
+  pass.task_rows = panel.memory().copy(tiling.task_rows);
+  pass.data = panel.memory().template allocate<Scalar>(tiling.first_row(pass.tiles) * k * lanes);
 
   std::vector<Scalar> rivals(tiling.tile_tasks.back() * lanes), batch;
   for (int first = 0, end = 0; first < pass.tiles; first = end) {
@@ -96,9 +96,9 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
       const Index slot = (first + i) * lanes;
       for (Index s = slot; s < std::min<Index>(slot + lanes, choices.respondents); ++s) write(s);
     });
-    panel.upload(pass.data + base * k * lanes, batch);
+    panel.memory().send(pass.data + base * k * lanes, batch);
   }
-  pass.rivals = panel.copy(rivals);
+  pass.rivals = panel.memory().copy(rivals);
 }
 
 template void load(Panel<float>&, const Choices&, int);

@@ -51,7 +51,7 @@ Panel<Scalar>::Panel(Shape shape, Likelihood likelihood, const std::vector<doubl
           l == 0 ? 1 : static_cast<Scalar>(covariates[units_[slot] + (l - 1) * count]);
     }
   }
-  pass_.covariates = copy(regressors);
+  pass_.covariates = workspace_->copy(regressors);
 }
 
 // A bin ends where the data have halved. Each costs the host some algebra in every sweep, so it
@@ -77,7 +77,7 @@ void Panel<Scalar>::make_bins(const std::vector<double>& sizes) {
   bin_tiles_.push_back(pass_.tiles);
   std::vector<int> tile_bins;
   for (int bin = 0; bin < pass_.bins; ++bin) tile_bins.resize(bin_tiles_[bin + 1], bin);
-  pass_.tile_bins = copy(tile_bins);
+  pass_.tile_bins = workspace_->copy(tile_bins);
 }
 
 template <class Scalar>
@@ -96,7 +96,7 @@ void Panel<Scalar>::make_slices() {
   pass_.slices = static_cast<int>(slice_tiles.size());
   bin_slices_.push_back(pass_.slices);
   slice_tiles.push_back(pass_.tiles);
-  pass_.slice_tiles = copy(slice_tiles);
+  pass_.slice_tiles = workspace_->copy(slice_tiles);
 
   const int inputs = pass_.inputs(), change = pass_.features() - 1;
   cover(patches(Sums::kAll).corners, 0, change, inputs);
@@ -105,11 +105,11 @@ void Panel<Scalar>::make_slices() {
   if (pass_.k % kPatchSide == 0) patches(Sums::kProposed).corners.push_back({change, 0});
   Index most = 0;
   for (Patches& set : patches_) {
-    set.on_executor = copy(set.corners);
+    set.on_executor = workspace_->copy(set.corners);
     most = std::max<Index>(most, set.corners.size());
   }
   patch_sums_.resize(Index{groups} * pass_.slices * most * kPatchSums);
-  pass_.moments = allocate<double>(patch_sums_.size());
+  pass_.moments = workspace_->allocate<double>(patch_sums_.size());
 }
 
 template <class Scalar>
@@ -117,25 +117,27 @@ void Panel<Scalar>::allocate_state() {
   const Index k = pass_.k, slots = Index{pass_.tiles} * lanes_, states = slots * pass_.chains;
   const Index groups = Index{pass_.chains} * pass_.components;
   const bool linear = pass_.likelihood == Likelihood::kLinear;
-  pass_.bin_curvature = allocate<Scalar>(pass_.bins * k * k);
+  pass_.bin_curvature = workspace_->allocate<Scalar>(pass_.bins * k * k);
   // Warm-up leaves its sums at 0, so the recorded sums can have the same memory.
   const Index learning = slots * (triangle(pass_.k) + 2 * k) * sizeof(Scalar);
-  void* sums = allocate<char>(std::max<Index>(learning, states * k * sizeof(double)));
+  void* sums = workspace_->allocate<char>(std::max<Index>(learning, states * k * sizeof(double)));
   pass_.beta_sum = static_cast<double*>(sums);
   pass_.curvature = static_cast<Scalar*>(sums);
   pass_.measured = pass_.curvature + slots * triangle(pass_.k);
-  pass_.anchor = allocate<Scalar>(slots * k);
-  pass_.whitener = allocate<Scalar>((linear ? states : slots) * triangle(pass_.k));
+  pass_.anchor = workspace_->allocate<Scalar>(slots * k);
+  pass_.whitener = workspace_->allocate<Scalar>((linear ? states : slots) * triangle(pass_.k));
   for (State<Scalar>* state : {&pass_.current, &pass_.proposed}) {
-    *state = {allocate<Scalar>(states * k), allocate<Scalar>(states * k), allocate<double>(states)};
+    *state = {workspace_->allocate<Scalar>(states * k), workspace_->allocate<Scalar>(states * k),
+              workspace_->allocate<double>(states)};
   }
-  pass_.change = allocate<Scalar>(states);
-  pass_.label = allocate<Scalar>(states);
-  (linear ? pass_.error_sd : pass_.log_step) = allocate<Scalar>(states);
-  pass_.monitor_sum = allocate<double>(states);
-  pass_.records = allocate<Scalar>(groups * pass_.record_size());
-  pass_.maps = allocate<Scalar>(groups * pass_.bins * pass_.map_size());
-  if (pass_.components > 1) pass_.jumps = allocate<Scalar>(groups * pass_.bins * pass_.jump_size());
+  pass_.change = workspace_->allocate<Scalar>(states);
+  pass_.label = workspace_->allocate<Scalar>(states);
+  (linear ? pass_.error_sd : pass_.log_step) = workspace_->allocate<Scalar>(states);
+  pass_.monitor_sum = workspace_->allocate<double>(states);
+  pass_.records = workspace_->allocate<Scalar>(groups * pass_.record_size());
+  pass_.maps = workspace_->allocate<Scalar>(groups * pass_.bins * pass_.map_size());
+  if (pass_.components > 1)
+    pass_.jumps = workspace_->allocate<Scalar>(groups * pass_.bins * pass_.jump_size());
 }
 
 template <class Scalar>

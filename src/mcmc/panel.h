@@ -32,21 +32,7 @@ class Panel {
   // By tile and lane.
   const std::vector<int>& units() const { return units_; }
 
-  template <class T>
-  T* allocate(Index count) {
-    return static_cast<T*>(workspace_->allocate(std::max<Index>(count, 1) * sizeof(T)));
-  }
-  template <class T>
-  void upload(const T* to, const std::vector<T>& values) {
-    if (values.empty()) return;
-    workspace_->upload(const_cast<T*>(to), values.data(), values.size() * sizeof(T));
-  }
-  template <class T>
-  const T* copy(const std::vector<T>& values) {
-    const T* memory = allocate<T>(values.size());
-    upload(memory, values);
-    return memory;
-  }
+  Workspace& memory() { return *workspace_; }
 
   // Calls visit(unit, j, value) for one chain's part of an array [chain][tile][size][lane].
   template <class T, class Visit>

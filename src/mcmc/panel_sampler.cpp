@@ -35,7 +35,7 @@ class PanelSampler final : public Sampler {
     for (int j = 0; j < pass_.k; ++j) {
       if (signs_[j] != 0) signs.push_back({j, static_cast<Scalar>(signs_[j])});
     }
-    pass_.signs = panel_.copy(signs);
+    pass_.signs = panel_.memory().copy(signs);
     pass_.signed_count = static_cast<int>(signs.size());
     pass_.key = key;
     pass_.steps = leapfrog_steps(pass_.k);
@@ -147,7 +147,7 @@ class PanelSampler final : public Sampler {
   }
 
   void send(const Scalar* to, const std::vector<double>& values) {
-    panel_.upload(to, std::vector<Scalar>(values.begin(), values.end()));
+    panel_.memory().send(to, std::vector<Scalar>(values.begin(), values.end()));
   }
 
   // Sums the moments, and then calls body(chain) for all chains at once.

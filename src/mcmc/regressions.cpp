@@ -95,7 +95,7 @@ void load(Panel<Scalar>& panel, const Regressions& regressions, int threads) {
       set(layout.squares_at(), regressions.degrees * regressions.scales[unit]);
     }
   });
-  pass.data = panel.copy(data);
+  pass.data = panel.memory().copy(data);
 }
 
 template void load(Panel<float>&, const Regressions&, int);

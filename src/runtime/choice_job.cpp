@@ -60,12 +60,13 @@ class Batcher {
     most_rows_ = room(std::max<Index>(stride_, job.k), widest_task(job),
                       static_cast<double>(slices * job.rows));
 
-    items_there_ = allocate<Item>(most_rows_);
-    coefficients_ = allocate<double>(Index{job.draws} * most_respondents_ * job.k + pack);
-    weights_ = allocate<double>(most_respondents_);
-    design_ = allocate<double>(Index{most_rows_} * job.k);
-    sums_ = allocate<double>(stride_ * most_rows_);
-    scratch_ = allocate<double>(stride_ * most_rows_);
+    items_there_ = workspace_->allocate<Item>(most_rows_);
+    coefficients_ =
+        workspace_->allocate<double>(Index{job.draws} * most_respondents_ * job.k + pack);
+    weights_ = workspace_->allocate<double>(most_respondents_);
+    design_ = workspace_->allocate<double>(Index{most_rows_} * job.k);
+    sums_ = workspace_->allocate<double>(stride_ * most_rows_);
+    scratch_ = workspace_->allocate<double>(stride_ * most_rows_);
   }
 
   // False if the batch must be flushed first.
@@ -89,7 +90,7 @@ class Batcher {
       item.row -= rows_.begin;
     }
     const Index draws = job_.draws;
-    workspace_->upload(items_there_, items_.data(), items_.size() * sizeof(Item));
+    workspace_->send(items_there_, items_);
     send(weights_, job_.weights + respondents_.begin, respondents_.size(), 1, 0);
     send(coefficients_, job_.coefficients + draws * respondents_.begin, draws * respondents_.size(),
          job_.k, draws * job_.respondents);
@@ -113,11 +114,6 @@ class Batcher {
   }
 
  private:
-  template <class T>
-  T* allocate(Index count) {
-    return static_cast<T*>(workspace_->allocate(count * sizeof(T)));
-  }
-
   // Packs together `length` values from each of the columns, which lie `gap` apart.
   void send(double* to, const double* from, Index length, int columns, Index gap) {
     for (int j = 0; j < columns; ++j) {

@@ -1,6 +1,7 @@
 // The interface that the CPU and the GPU implement.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -25,13 +26,29 @@ class Workspace {
   virtual int tiles_per_slice() const = 0;
 
   // Zeroed, and aligned for any kernel.
-  virtual void* allocate(std::size_t bytes) = 0;
+  template <class T>
+  T* allocate(Index count) {
+    return static_cast<T*>(allocate_bytes(std::max<Index>(count, 1) * sizeof(T)));
+  }
+  template <class T>
+  void send(const T* to, const std::vector<T>& values) {
+    if (!values.empty()) upload(const_cast<T*>(to), values.data(), values.size() * sizeof(T));
+  }
+  template <class T>
+  const T* copy(const std::vector<T>& values) {
+    const T* memory = allocate<T>(values.size());
+    send(memory, values);
+    return memory;
+  }
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
 
   virtual void run(const panel::Pass<float>& pass) = 0;
   virtual void run(const panel::Pass<double>& pass) = 0;
   virtual void run(const choice::Batch& batch) = 0;
+
+ private:
+  virtual void* allocate_bytes(std::size_t bytes) = 0;
 };
 
 class Executor {
