@@ -1,22 +1,44 @@
 # Formulas: their terms, and the values of their variables.
 
-# `.` stands for the `columns` that are not in the response. `advice` follows the refusal of a `|`
-# and of an offset.
-read_terms <- function(formula, columns, name, advice) {
+# Puts the `columns` that are not in the response in the place of `.`.
+expand_dot <- function(formula, columns, name) {
   side <- length(formula)
   if ("." %in% all.vars(formula[[side]])) {
-    columns <- setdiff(columns, if (side == 3) all.vars(formula[[2]]))
-    if (anyNA(columns) || !all(nzchar(columns))) {
-      fail("The `.` in `", name, "` includes a column with no name. Name it or remove it.")
-    }
+    columns <- dot_columns(columns, if (side == 3) formula[[2]], name)
     total <- Reduce(function(sum, column) call("+", sum, column), lapply(columns, as.name))
     dot <- list(. = if (is.null(total)) 1 else call("(", total))
     formula[[side]] <- do.call(substitute, list(formula[[side]], dot))
   }
-  terms <- tryCatch(stats::terms(formula, simplify = TRUE), error = function(error) {
+  formula
+}
+
+dot_columns <- function(columns, response, name) {
+  columns <- setdiff(columns, all.vars(response))
+  if (anyNA(columns) || !all(nzchar(columns))) {
+    fail("The `.` in `", name, "` includes a column with no name. Name it or remove it.")
+  }
+  columns
+}
+
+# `value` is a step in reading the formula called `name`.
+or_unreadable <- function(value, name) {
+  tryCatch(value, error = function(error) {
     fail("`", name, "` could not be read: ", conditionMessage(error), ".")
   })
-  is_bar <- function(variable) is.call(variable) && deparse(variable[[1]])[1] %in% c("|", "||")
+}
+
+is_call_to <- function(x, names) {
+  is.call(x) && deparse(x[[1]])[1] %in% names
+}
+
+is_bar <- function(x) {
+  is_call_to(x, c("|", "||"))
+}
+
+# `advice` follows the refusal of a `|` and of an offset.
+read_terms <- function(formula, columns, name, advice) {
+  formula <- expand_dot(formula, columns, name)
+  terms <- or_unreadable(stats::terms(formula, simplify = TRUE), name)
   if (any(vapply(attr(terms, "variables"), is_bar, logical(1)))) {
     fail("`", name, "` cannot contain `|`. ", advice[["bar"]])
   }

@@ -78,7 +78,7 @@ of_table <- function(table) {
 # The respondent or unit of a row, and its task if it has one.
 name_task <- function(keys, row) {
   if (is.null(keys$id)) {
-    return("An alternative")
+    return(if (identical(keys$noun, "observation")) "An observation" else "An alternative")
   }
   paste0(
     if (identical(keys$noun, "unit")) "Unit" else "Respondent",

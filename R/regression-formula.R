@@ -1,0 +1,152 @@
+# Takes a regression formula apart: response, fixed terms, offsets and lme4's group terms.
+
+# `columns` are what `.` can stand for. The result has the `response`, the `offsets` and three kinds
+# of parts: `fixed` and each bar's `effects` are as from read_effects(), and each bar has the `name`
+# and the `factors` of its grouping.
+split_formula <- function(formula, columns, grouped) {
+  response <- formula[[2]]
+  parts <- summands(formula[[3]])
+  if ("." %in% all.vars(formula[[3]])) {
+    if (length(columns) == 0) fail("A `.` in `formula` needs `data`.")
+    columns <- columns[dot_columns(names(columns), response, "formula")]
+  }
+  is_group <- parts$added & vapply(parts$calls, is_bar, logical(1))
+  is_offset <- parts$added & vapply(parts$calls, is_offset_call, logical(1))
+  check_grouping(parts$calls[is_group], grouped)
+  bars <- unlist(lapply(parts$calls[is_group], expand_bar), recursive = FALSE)
+  fixed <- read_effects(lapply(parts, `[`, !is_group & !is_offset), columns)
+  if (deparse1(response) %in% names(fixed$variables)) {
+    fail("The response `", deparse1(response), "` is also on the right side of `formula`.")
+  }
+  bars <- lapply(bars, function(bar) {
+    list(
+      label = paste0("(", deparse1(bar), ")"), name = deparse1(bar[[3]]),
+      effects = read_effects(summands(bar[[2]]), columns), factors = crossed_factors(bar[[3]])
+    )
+  })
+  doubled <- intersect(vapply(bars, `[[`, "", "name"), names(fixed$variables))
+  doubled <- setdiff(doubled, all.vars(formula_of(parts$calls[!is_group])))
+  if (length(doubled) > 0) {
+    inform(
+      "The `.` makes the grouping factor `", doubled[1], "` a predictor too. To leave it out, ",
+      "write `. - ", doubled[1], "`."
+    )
+  }
+  offsets <- lapply(unique(parts$calls[is_offset]), `[[`, 2)
+  list(response = response, fixed = fixed, offsets = name_calls(offsets), bars = bars)
+}
+
+formula_of <- function(calls, scope = globalenv()) {
+  structure(call("~", as.call(c(quote(list), unname(calls)))), class = "formula", .Environment = scope)
+}
+
+name_calls <- function(calls) {
+  text <- function(call) if (is.name(call)) as.character(call) else deparse1(call)
+  stats::setNames(calls, vapply(calls, text, character(1)))
+}
+
+is_offset_call <- function(x) {
+  is_call_to(x, c("offset", "stats::offset")) && length(x) == 2
+}
+
+# The `calls` that a sum is made of, and whether each is `added` or taken away. It loops because a
+# formula may be thousands of terms deep.
+summands <- function(sum) {
+  calls <- list()
+  added <- logical()
+  repeat {
+    while (is_call_to(sum, "(")) sum <- sum[[2]]
+    if (!is_call_to(sum, c("+", "-")) || length(sum) != 3) break
+    calls[[length(calls) + 1]] <- sum[[3]]
+    added[length(calls)] <- is_call_to(sum, "+")
+    sum <- sum[[2]]
+  }
+  pieces <- Map(function(call, added) {
+    inner <- if (added && is_call_to(call, "(")) summands(call)
+    # What is taken away within brackets is taken only from the terms within them.
+    if (!is.null(inner) && all(inner$added)) inner$calls else list(call)
+  }, c(list(sum), rev(calls)), c(TRUE, rev(added)))
+  list(calls = do.call(c, unname(pieces)), added = rep(c(TRUE, rev(added)), lengths(pieces)))
+}
+
+check_grouping <- function(bars, grouped) {
+  if (grouped && length(bars) == 0) {
+    fail("`formula` has no group term such as `(1 | group)`. Add one, or use gpu_glm().")
+  }
+  if (!grouped && length(bars) > 0) {
+    fail("`formula` has the group term `(", deparse1(bars[[1]]), ")`, so it needs gpu_glmer().")
+  }
+}
+
+# The plain bars that `||` and nesting stand for. Loading reformulas takes longer than a small fit,
+# so a bar that is already plain does without it.
+expand_bar <- function(bar) {
+  if (is_bar(bar[[2]]) || is_call_to(bar[[2]], "(") && is_bar(bar[[2]][[2]])) {
+    fail("`", deparse1(bar), "` has two bars. Put each group term in brackets: `(1 | a) + (1 | b)`.")
+  }
+  if (is_call_to(bar, "|") && all(all.names(bar[[3]]) %in% c(":", all.vars(bar[[3]])))) {
+    return(list(bar))
+  }
+  or_unreadable(reformulas::findbars(call("~", call("(", bar))), "formula")
+}
+
+crossed_factors <- function(call) {
+  if (is_call_to(call, c(":", "("))) {
+    return(do.call(c, lapply(as.list(call)[-1], crossed_factors)))
+  }
+  if (length(all.vars(call)) == 0) {
+    fail("The right side of a `|` must name a grouping variable, not `", deparse1(call), "`.")
+  }
+  name_calls(list(call))
+}
+
+# The `terms` of a sum and its `variables`. terms() takes time and memory that grow with the square
+# of their number, so of a run of numeric columns that appear nowhere else, it sees only the first.
+# `runs` has the whole of each run, under the name of its first.
+read_effects <- function(parts, columns) {
+  is_dot <- parts$added & vapply(parts$calls, identical, logical(1), quote(.))
+  pieces <- lapply(parts$calls, list)
+  pieces[is_dot] <- list(lapply(names(columns), as.name))
+  calls <- do.call(c, c(list(list()), pieces))
+  added <- rep(parts$added, lengths(pieces))
+
+  uses <- all.vars(formula_of(calls), unique = FALSE)
+  names <- vapply(calls, function(call) if (is.name(call)) as.character(call) else "", "")
+  is_lone <- added & names %in% names(which(columns)) & !names %in% uses[duplicated(uses)] &
+    !"." %in% uses
+  follows <- is_lone & c(FALSE, utils::head(is_lone, -1))
+  runs <- unname(split(names[is_lone], cumsum(!follows)[is_lone]))
+  names(runs) <- vapply(runs, `[`, "", 1)
+
+  sum <- 1
+  for (i in which(!follows)) sum <- call(if (added[i]) "+" else "-", sum, calls[[i]])
+  formula <- expand_dot(stats::as.formula(call("~", sum), globalenv()), names(columns), "formula")
+  terms <- without_unused(or_unreadable(stats::terms(formula), "formula"))
+  variables <- c(predictors(terms), name_calls(calls[follows]))
+  list(terms = terms, runs = runs, variables = variables)
+}
+
+# Forgets the variables that were taken away, as in `. - id`. Writing the formula out again would
+# do that too, but can turn a coefficient's name from b:a into a:b.
+without_unused <- function(terms) {
+  variables <- attr(terms, "variables")
+  for (variable in as.list(variables)[-1]) {
+    if (is_bar(variable) || is_offset_call(variable) || has_covariance_name(variable)) {
+      fail(
+        "`", deparse1(variable), "` cannot be used there. Add each group term and offset to the ",
+        "formula by itself, as in `y ~ x + offset(log(t)) + (x | g)`; `(x || g)` has no correlation."
+      )
+    }
+  }
+  factors <- attr(terms, "factors")
+  used <- if (length(factors) > 0) rowSums(factors) > 0 else logical(length(variables) - 1)
+  attr(terms, "variables") <- variables[c(TRUE, used)]
+  if (any(used)) attr(terms, "factors") <- factors[used, , drop = FALSE]
+  terms
+}
+
+# As in glmmTMB's ar1(0 + t | g).
+has_covariance_name <- function(call) {
+  is_call_to(call, c("us", "diag", "cs", "ar1", "toep", "rr")) && length(call) > 1 &&
+    is_bar(call[[2]])
+}

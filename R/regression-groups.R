@@ -1,0 +1,144 @@
+# Grouping factors, and the columns whose coefficients vary by them.
+
+max_group_columns <- 20
+
+# factor(x), which only ever turns the distinct values into text.
+group_factor <- function(x, name) {
+  if (is.matrix(x) && ncol(x) == 1 || length(dim(x)) == 1) dim(x) <- NULL
+  if (inherits(check_key(x, name), "integer64")) x <- clean_key(x, name)
+  if (is.factor(x)) {
+    return(drop_unused(x))
+  }
+  if (inherits(x, c("AsIs", "haven_labelled"))) x <- as.vector(unclass(x))
+  # Counting small whole numbers is several times faster than hashing them.
+  if (is.integer(x) && !is.object(x) && !anyNA(x) && min(x) > 0 && max(x) <= 2 * length(x)) {
+    used <- tabulate(x, max(x)) > 0
+    return(as_factor(cumsum(used)[x], as.character(which(used))))
+  }
+  distinct <- sort(unique(x))
+  labels <- level_labels(distinct)
+  levels <- unique(labels)
+  as_factor(match(labels, levels)[match(unclass(x), unclass(distinct))], levels)
+}
+
+as_factor <- function(codes, levels) {
+  attributes(codes) <- list(levels = levels, class = "factor")
+  codes
+}
+
+# as.character(), except where it would merge long ids or let one time's label depend on the others.
+level_labels <- function(x) {
+  if (inherits(x, "POSIXct")) {
+    return(sub(" 00:00:00$", "", format(x, "%Y-%m-%d %H:%M:%S")))
+  }
+  labels <- as.character(x)
+  is_long <- if (is.numeric(x)) abs(x) >= 1e15 else FALSE
+  replace(labels, is_long, sprintf("%.0f", unclass(x)[is_long]))
+}
+
+# The combinations that occur, with the first factor changing slowest.
+cross_factors <- function(first, second) {
+  width <- as.double(nlevels(second))
+  pairs <- (as.integer(first) - 1) * width + as.integer(second) - 1
+  distinct <- sort(unique(pairs))
+  as_factor(match(pairs, distinct), paste(
+    levels(first)[distinct %/% width + 1], levels(second)[distinct %% width + 1],
+    sep = ":"
+  ))
+}
+
+# For each grouping factor, what codes new data (`coding`) and each row's `level`. `factors` are the
+# grouping variables as factors.
+learn_groups <- function(bars, factors, frame) {
+  names <- vapply(bars, `[[`, "", "name")
+  groups <- lapply(split(bars, factor(names, unique(names))), function(bars) {
+    name <- bars[[1]]$name
+    parts <- factors[names(bars[[1]]$factors)]
+    level <- Reduce(cross_factors, parts)
+    check_group_levels(levels(level), name)
+    layouts <- lapply(bars, function(bar) {
+      layout <- learn_layout(bar$effects, frame, NULL, check_group_width(name))
+      if (length(layout$names) == 0) fail("The group term `", bar$label, "` has no coefficients.")
+      layout
+    })
+    check_group_columns(unlist(lapply(layouts, `[[`, "names")), name)
+    coding <- list(levels = levels(level), parts = lapply(parts, levels), layouts = layouts)
+    list(level = as.integer(level), coding = coding)
+  })
+  # lme4's order: the most levels first, with ties reversed if anything has to move.
+  counts <- vapply(groups, function(group) length(group$coding$levels), integer(1))[names]
+  groups[unique(if (any(diff(counts) > 0)) names[rev(order(counts))] else names)]
+}
+
+check_group_levels <- function(levels, name) {
+  if (length(levels) == 1) {
+    fail(
+      "The grouping factor `", name, "` has only one level (\"", levels, "\") in the rows used.\n",
+      "Remove its term from the formula."
+    )
+  }
+  if (anyDuplicated(levels) > 0) {
+    fail(
+      "Two levels of `", name, "` would be named \"", levels[anyDuplicated(levels)], "\".\n",
+      "Take the colons out of the labels."
+    )
+  }
+}
+
+check_group_width <- function(name) {
+  function(count, term) {
+    if (count > max_group_columns) {
+      fail(
+        big_number(count), " or more coefficients vary by `", name, "`; the limit is ",
+        max_group_columns, ".",
+        if (length(term) > 0) {
+          paste0("\nIf `", term, "` is a factor, consider `(1 | ", name, ":", term, ")`.")
+        }
+      )
+    }
+  }
+}
+
+check_group_columns <- function(columns, name) {
+  check_group_width(name)(length(columns), NULL)
+  if (anyDuplicated(columns) > 0) {
+    fail(
+      "`", columns[anyDuplicated(columns)], "` varies by `", name, "` in more than one term.\n",
+      "Keep it in one. A term has an intercept unless it starts with 0, as in `(0 + x | ", name,
+      ")`."
+    )
+  }
+}
+
+group_design <- function(group, level, levels, frame, keys) {
+  blocks <- lapply(group$layouts, layout_matrix, frame, length(level), keys)
+  list(
+    level = level, levels = levels,
+    z = if (length(blocks) == 1) blocks[[1]] else do.call(cbind, blocks),
+    blocks = vapply(blocks, ncol, integer(1))
+  )
+}
+
+# The same in new data, whose new levels follow the `known` ones.
+new_group <- function(group, factors, frame, keys) {
+  parts <- Map(respell_levels, factors[names(group$parts)], group$parts, names(group$parts))
+  crossed <- Reduce(cross_factors, parts)
+  place <- match(levels(crossed), group$levels)
+  levels <- group$levels
+  if (anyNA(place)) {
+    levels <- c(levels, unique(levels(crossed)[is.na(place)]))
+    place <- match(levels(crossed), levels)
+  }
+  c(group_design(group, place[crossed], levels, frame, keys), list(known = length(group$levels)))
+}
+
+# Gives the levels that the fit knows their fitted labels, as "007" for 7.
+respell_levels <- function(x, known, name) {
+  place <- match_labels(levels(x), known)
+  if (anyNA(place)) {
+    new <- levels(x)[is.na(place)]
+    refuse_case_twins(c(known[tolower(known) %in% tolower(new)], new), name)
+  }
+  attr(x, "levels")[!is.na(place)] <- known[place[!is.na(place)]]
+  x
+}

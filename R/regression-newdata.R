@@ -1,0 +1,111 @@
+# Codes new rows as a regression's own were coded.
+
+# Gives `x`, `offset`, the wanted `groups` (each with the count of its `known` levels, which new
+# ones follow), a binomial's `trials` if the rows tell them, and `y` if `response`.
+#
+# `offset` takes the place of the fit's `offset` argument, or of the formula's if it had no other.
+new_regression_design <- function(coding, newdata, groups = names(coding$groups), response = FALSE,
+                                  name = "newdata", offset = NULL) {
+  count <- nrow(check_table(newdata, name, "observation"))
+  keys <- list(table = name, noun = "observation")
+  groups <- coding$groups[as.character(groups)]
+  layouts <- c(list(coding$fixed), do.call(c, lapply(unname(groups), `[[`, "layouts")))
+  wanted <- unique(as.character(unlist(lapply(layouts, `[[`, "variables"))))
+  frame <- new_frame(coding, wanted, newdata, keys)
+
+  parts <- unique(as.character(unlist(lapply(groups, function(group) names(group$parts)))))
+  labels <- new_values(coding$grouping, parts, coding, newdata, keys, conformed = FALSE)
+  factors <- Map(function(x, part) {
+    refuse_missing(x, part, keys, "Name its group; a label that the fit has not seen is a new group.")
+    group_factor(x, part)
+  }, labels, parts)
+  c(
+    list(
+      x = layout_matrix(coding$fixed, frame, count, keys),
+      offset = new_offset(coding, newdata, keys, offset),
+      groups = lapply(groups, new_group, factors, frame, keys)
+    ),
+    if (response) new_outcome(coding, newdata, keys) else new_trials(coding, newdata, keys)
+  )
+}
+
+# The checked values of some variables, with the types and levels of any that are predictors.
+new_frame <- function(coding, wanted, newdata, keys) {
+  frame <- new_values(coding$variables, wanted, coding, newdata, keys)
+  likes <- coding$frame[match(wanted, names(coding$frame))]
+  is_plain <- function(x) is_plain_double(x) && is.null(dim(x))
+  is_ready <- vapply(likes, is_plain, TRUE) & vapply(frame, is_plain, TRUE) &
+    are_sound_numbers(frame)
+  for (i in which(!is_ready)) {
+    if (!is.null(likes[[i]])) frame[[i]] <- conform_column(frame[[i]], likes[[i]], wanted[i], keys)
+    check_values(frame[[i]], wanted[i], keys, missing_regressor_advice)
+  }
+  frame
+}
+
+new_offset <- function(coding, newdata, keys, given) {
+  wanted <- coding$offsets
+  if (!is.null(given)) {
+    if (!is.numeric(given) || !length(given) %in% c(1, nrow(newdata))) {
+      fail(
+        "`offset` must be a number for each row of `", keys$table, "`, not ", describe(given), "."
+      )
+    }
+    given <- list(offset = rep_len(given, nrow(newdata)))
+    check_values(given$offset, "offset", keys, missing_regressor_advice)
+    wanted <- if ("(offset)" %in% wanted) setdiff(wanted, "(offset)") else character()
+  } else if ("(offset)" %in% wanted && !can_evaluate("(offset)", coding, newdata)) {
+    fail(
+      "The fit has an `offset` that cannot be worked out from `", keys$table, "`.\nGive `offset`",
+      ", with a number for each new row", add_columns_advice("(offset)", coding), "."
+    )
+  }
+  total_offset(c(new_frame(coding, wanted, newdata, keys), given))
+}
+
+add_columns_advice <- function(variable, coding) {
+  if (coding$variables$kinds[[variable]] != "outside") {
+    columns <- needed_columns(coding$variables$calls[variable], coding)
+    paste0(", or add ", enumerate(columns, "`"), " to the new rows")
+  }
+}
+
+new_outcome <- function(coding, newdata, keys) {
+  response <- coding$response
+  name <- response$name
+  wanted <- c(name, if (response$form == "proportion") "(weights)")
+  if (!can_evaluate(wanted, coding, newdata)) {
+    needed <- needed_columns(calls_for(coding$variables, wanted, newdata), coding)
+    fail(
+      "`", keys$table, "` needs the response, but has no column ",
+      enumerate(setdiff(needed, names(newdata)), "`"), "."
+    )
+  }
+  values <- new_frame(coding, wanted, newdata, keys)
+  y <- values[[1]]
+  if (!is.null(response$labels)) {
+    y <- conform(y, factor(NULL, response$labels), name, keys)
+  } else if (response$form != "number" && !is.logical(y)) {
+    y <- conform(y, double(), name, keys)
+  }
+  weights <- read_weights(values[["(weights)"]], keys)
+  read <- regression_families[[response$family]]$read(y, weights, name, NULL)
+  # Proportions that happen all to be 0 or 1 still have their trials.
+  if (!is.null(read$weights)) read <- read_proportions(read$y, weights, name, NULL)
+  read[c("y", "trials")]
+}
+
+new_trials <- function(coding, newdata, keys) {
+  form <- coding$response$form
+  source <- switch(form, counts = coding$response$name, proportion = "(weights)")
+  trials <- if (form == "binary") rep(1, nrow(newdata))
+  if (!is.null(source) && can_evaluate(source, coding, newdata)) {
+    # Only simulation needs the trials, so placeholders for the response must not stop a prediction.
+    trials <- tryCatch(
+      rowSums(as.matrix(new_values(coding$variables, source, coding, newdata, keys)[[1]])),
+      error = function(error) NA
+    )
+    trials <- if (isTRUE(all(is_count(trials)))) round(unname(trials))
+  }
+  list(trials = trials)
+}

@@ -1,0 +1,176 @@
+# The values of a regression's variables, in the fitted data and in new data.
+#
+# As in lm(), a variable is evaluated on all the data before any row is left out. `calls` is a named
+# list of expressions, and `columns` a named list of what they can refer to.
+
+# The columns that `calls` mention, cleaned. A vector or matrix outside `data` with a value for each
+# row counts as a column.
+gather_columns <- function(calls, data, scope) {
+  wanted <- all.vars(formula_of(calls))
+  outside <- outside_values(setdiff(wanted, names(data)), formula_of(NULL, scope))
+  long <- Filter(function(x) is.atomic(x) && NROW(x) == nrow(data), outside)
+  columns <- c(pick_columns(data, intersect(wanted, names(data))), long)
+  Map(clean_column, columns, names(columns))
+}
+
+# A clean factor keeps its contrasts and unused levels, on which as.integer() and a binomial
+# response depend.
+clean_column <- function(x, name) {
+  cleaned <- clean_labels(x, name)
+  is_same <- is.factor(x) && identical(levels(cleaned), levels(x)[tabulate(x, nlevels(x)) > 0])
+  if (is_same) x else cleaned
+}
+
+columns_of <- function(call, columns) {
+  columns[intersect(all.vars(call), names(columns))]
+}
+
+# Only a grouping variable needs every digit of a 64-bit integer.
+without_integer64 <- function(columns) {
+  is_long <- vapply(columns, inherits, logical(1), "integer64")
+  columns[is_long] <- lapply(columns[is_long], as.double)
+  columns
+}
+
+# `data` and its `name` serve to explain a failure.
+evaluate_calls <- function(calls, columns, scope, data, name = "data") {
+  symbols <- vapply(calls, function(call) if (is.name(call)) as.character(call) else "", "")
+  values <- stats::setNames(columns[match(symbols, names(columns))], names(calls))
+  is_ready <- vapply(values, function(x) is.numeric(x) && length(dim(x)) <= 2, logical(1))
+  values[!is_ready] <- lapply(calls[!is_ready], function(call) {
+    evaluate_call(call, columns_of(call, columns), formula_of(NULL, scope), data, name)
+  })
+  values
+}
+
+evaluate_call <- function(call, columns, formula, data, name) {
+  evaluate <- function(columns, count) evaluate_variable(call, columns, count, formula, data, name)
+  if (is_call_to(call, c("factor", "as.factor")) && length(call) == 2 && is.name(call[[2]]) &&
+        length(columns) == 1 && is_plain_number(columns[[1]])) {
+    return(group_factor(columns[[1]], names(columns)))
+  }
+  value <- tryCatch(evaluate(columns, nrow(data)), gpubayes_error = function(error) {
+    # poly() stops at a missing value, where other functions pass it on.
+    is_complete <- if (any(vapply(columns, anyNA, logical(1)))) complete_rows(columns)
+    if (!any(is_complete)) stop(error)
+    value <- evaluate(lapply(columns, take_rows, is_complete), sum(is_complete))
+    padded <- take_rows(value, match(seq_along(is_complete), which(is_complete)))
+    constants <- attributes(value)[setdiff(names(attributes(value)), c("dim", "names", "dimnames"))]
+    attributes(padded)[names(constants)] <- constants
+    padded
+  })
+  if (length(dim(value)) > 2 || (is.character(value) && NCOL(value) > 1)) {
+    fail("`", deparse1(call), "` must be a vector or a matrix of numbers. Check it for text.")
+  }
+  if (is.factor(value) && anyNA(levels(value))) {
+    attr(value, "levels")[is.na(levels(value))] <- "NA"
+  }
+  if (is.logical(value) && is.matrix(value)) value + 0 else value
+}
+
+complete_rows <- function(values) {
+  is_complete <- function(x) if (is.matrix(x)) stats::complete.cases(x) else !is.na(x)
+  Reduce(`&`, lapply(values, is_complete))
+}
+
+# How to evaluate `calls` again: with the constants of the fitted data if `freeze`. No constants
+# help a call that is `relative` to other rows, as x - ave(x, g) is, or that reaches `outside` the
+# columns, as d$x does. The fit's data keep the values of those.
+learn_calls <- function(calls, values, columns, scope, freeze = TRUE) {
+  kinds <- stats::setNames(rep("plain", length(calls)), names(calls))
+  for (i in which(!vapply(calls, is.name, logical(1)))) {
+    own <- columns_of(calls[[i]], columns)
+    alone <- tryCatch(
+      suppressWarnings(eval(calls[[i]], lapply(own, take_rows, 1), scope)),
+      error = function(error) NULL
+    )
+    if (length(own) == 0 || NROW(alone) > 1) {
+      kinds[i] <- "outside"
+      calls[[i]] <- as.name(names(calls)[i])
+    } else {
+      if (freeze) calls[[i]] <- freeze_call(calls[[i]], values[[i]], own, scope)
+      if (depends_on_others(calls[[i]], values[[i]], own, scope)) kinds[i] <- "relative"
+    }
+  }
+  list(calls = calls, kinds = kinds)
+}
+
+# The values in new data of the `wanted` ones of the `learnt` calls. Grouping variables are not
+# `conformed` to the fitted columns, since they may have new levels.
+new_values <- function(learnt, wanted, coding, newdata, keys, conformed = TRUE) {
+  calls <- calls_for(learnt, wanted, newdata)
+  kinds <- learnt$kinds[wanted]
+  absent <- wanted[kinds == "outside" & !wanted %in% names(newdata)]
+  if (length(absent) > 0) {
+    fail(
+      "`", absent[1], "` was not taken from the columns of `data`, so `", keys$table,
+      "` cannot supply it.\nWrite the formula with the columns' own names, and fit again."
+    )
+  }
+  is_call <- !vapply(calls, is.name, logical(1))
+  if (any(is_call & kinds == "relative")) {
+    warn(
+      "A row's value of ", enumerate(wanted[is_call & kinds == "relative"], "`"),
+      " depends on the other rows, so `", keys$table, "` may not be coded as the fitted data ",
+      "were.\nMake it a column, and fit again."
+    )
+  }
+  columns <- pick_columns(newdata, needed_columns(calls, coding), keys$table)
+  columns <- Map(clean_labels, columns, names(columns))
+  if (conformed) {
+    columns <- without_integer64(columns)
+    for (name in needed_columns(calls[is_call], coding)) {
+      columns[[name]] <- conform_column(columns[[name]], coding$columns[[name]], name, keys)
+    }
+  }
+  evaluate_calls(calls, columns, coding$scope, newdata, keys$table)
+}
+
+# A value that the fit's data kept is read from there.
+calls_for <- function(learnt, wanted, newdata) {
+  calls <- learnt$calls[wanted]
+  is_kept <- learnt$kinds[wanted] != "plain" & wanted %in% names(newdata)
+  replace(calls, is_kept, lapply(wanted[is_kept], as.name))
+}
+
+needed_columns <- function(calls, coding) {
+  intersect(all.vars(formula_of(calls)), names(coding$columns))
+}
+
+can_evaluate <- function(wanted, coding, newdata) {
+  all(needed_columns(calls_for(coding$variables, wanted, newdata), coding) %in% names(newdata))
+}
+
+# conform(), for the kinds of column that only a regression takes.
+conform_column <- function(values, like, name, keys) {
+  kind <- function(x) {
+    time <- intersect(class(x), c("Date", "POSIXct", "difftime"))
+    c(time, if (NCOL(x) > 1) paste("a matrix of", NCOL(x), "columns"), "a plain column")[1]
+  }
+  if (kind(values) != kind(like) && !is.factor(like) && !all(is.na(values))) {
+    fail(
+      "`", name, "` is ", kind(values), " in `", keys$table, "`, but was ", kind(like),
+      " in the fitted data.\nConvert it."
+    )
+  }
+  if (inherits(values, "difftime")) units(values) <- units(like)
+  if (is.matrix(values) && setequal(colnames(values), colnames(like)) &&
+        !identical(colnames(values), colnames(like)) && !anyDuplicated(colnames(like))) {
+    values <- values[, colnames(like), drop = FALSE]
+  }
+  conform(values, like, name, keys)
+}
+
+# Whether each variable is numbers that are all present and of a safe size. One pass over a long
+# column settles both.
+are_sound_numbers <- function(values) {
+  vapply(values, function(x) {
+    if (!is.numeric(x) || is.object(x)) {
+      return(FALSE)
+    }
+    if (is.integer(x)) {
+      return(!anyNA(x))
+    }
+    isTRUE((if (is.matrix(x)) max(-min(x), x)^2 else crossprod(x)[1]) <= max_magnitude^2)
+  }, logical(1))
+}
