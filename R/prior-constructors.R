@@ -1,0 +1,183 @@
+#' Priors for regression models
+#'
+#' Priors for the arguments `prior`, `prior_intercept`, `prior_aux` and `prior_covariance` of
+#' [gpu_glmer()] and [gpu_glm()]. They mean what rstanarm's `normal()`, `student_t()`, `laplace()`,
+#' `hs()`, `exponential()` and `decov()` mean. A fit prints the priors it used.
+#'
+#' | Argument | What it is for | Takes | Default |
+#' |---|---|---|---|
+#' | `prior` | Slopes | normal, Student t, Laplace, horseshoe, flat | Normal, autoscaled |
+#' | `prior_intercept` | The intercept | normal, Student t, Laplace, flat | Normal, autoscaled |
+#' | `prior_aux` | `sigma`, `shape` or `reciprocal_dispersion` | exponential, normal, Student t, flat | Exponential, autoscaled |
+#' | `prior_covariance` | Each group term | `prior_decov()` | `prior_decov()` |
+#'
+#' The intercept's prior is for the intercept when every predictor is at its mean. For a gaussian
+#' response its default location is the response's mean. A prior in `prior_aux` is truncated at 0.
+#' Leaving an argument `NULL` gives the default; in rstanarm it gives what `prior_flat()` does here.
+#'
+#' # The horseshoe
+#'
+#' The regularised horseshoe suits many slopes of which few matter. A slope is normal with mean 0
+#' and variance \eqn{c^2 \tau^2 \lambda^2 / (c^2 + \tau^2 \lambda^2)}. Its local scale
+#' \eqn{\lambda} is half Student t with `df` degrees of freedom. The global scale \eqn{\tau} is half
+#' Student t with `global_df` and `global_scale`, times `sigma` for a gaussian response. The slab
+#' \eqn{c} makes the largest slopes Student t with `slab_df` and `slab_scale`. If about `m` of `p`
+#' standardised predictors matter in `n` rows, a good `global_scale` is `m / (p - m) / sqrt(n)`.
+#'
+#' # The covariance of a group term
+#'
+#' For a term with \eqn{q} columns, the correlation matrix has an LKJ prior with `regularization`.
+#' The variances are \eqn{\pi q (\tau d)^2}, where the shares \eqn{\pi} are Dirichlet with
+#' `concentration`, \eqn{\tau} is gamma with `shape` and `scale`, and \eqn{d} is the family's
+#' `sigma`, `shape` or `reciprocal_dispersion`, or else 1. By default, then, the standard deviation
+#' of a binomial model's random intercept is exponential with mean 1.
+#'
+#' @param location Numeric. The centre.
+#' @param scale Numeric, positive. The scale, which for `prior_normal()` is the standard deviation.
+#' @param df Numeric, positive. The degrees of freedom; for the horseshoe, of the local scales.
+#' @param autoscale Logical. Whether to put the scale in the data's units: a slope's is divided by
+#'   the standard deviation of its column, and for a gaussian response every scale is multiplied by
+#'   the response's. Locations are never changed.
+#' @param global_df,global_scale Positive numbers. The prior of the horseshoe's global scale.
+#' @param slab_df,slab_scale Positive numbers. The prior of slopes that escape shrinkage.
+#'   `slab_df = Inf` fixes the slab at `slab_scale`.
+#' @param rate A positive number. The reciprocal of the mean.
+#' @param regularization Numeric, positive. 1 is uniform over correlation matrices, and more favours
+#'   weak correlations.
+#' @param concentration Numeric, positive. 1 is uniform over the columns' shares of the variance,
+#'   and more favours equal shares.
+#' @param shape Numeric, positive. The shape of the gamma prior of a term's overall scale.
+#'
+#' @section Several values:
+#' In `prior`, each of `location`, `scale` and `df` is one value, or one for each slope: in the
+#' order of the model matrix, or named by its columns. Among named values, one without a name is for
+#' all the other slopes. Each argument of `prior_decov()` is one value, or one for each group term,
+#' in the order in which the fit prints them: the grouping factor with the most levels first.
+#'
+#' @return A list of class `gpubayes_prior`.
+#' @examples
+#' prior_normal(0, 1)
+#' prior_student_t(df = 7, scale = c(price = 0.5, 2.5))
+#' prior_laplace(scale = 1, autoscale = TRUE)
+#' prior_horseshoe(global_scale = 5 / 995 / sqrt(200))
+#' prior_exponential(0.5)
+#' prior_flat()
+#' prior_decov(regularization = 2)
+#' @name regression_priors
+NULL
+
+#' @rdname regression_priors
+#' @export
+prior_normal <- function(location = 0, scale = 2.5, autoscale = FALSE) {
+  located_prior("normal", location, scale, autoscale)
+}
+
+#' @rdname regression_priors
+#' @export
+prior_student_t <- function(df = 3, location = 0, scale = 2.5, autoscale = FALSE) {
+  located_prior("student_t", location, scale, autoscale, df = check_all_positive(df, "df"))
+}
+
+#' @rdname regression_priors
+#' @export
+prior_laplace <- function(location = 0, scale = 2.5, autoscale = FALSE) {
+  located_prior("laplace", location, scale, autoscale)
+}
+
+#' @rdname regression_priors
+#' @export
+prior_horseshoe <- function(df = 1, global_df = 1, global_scale = 0.01, slab_df = 4,
+                            slab_scale = 2.5, autoscale = FALSE) {
+  new_prior(
+    "horseshoe",
+    df = check_all_positive(df, "df"), global_df = check_positive(global_df, "global_df"),
+    global_scale = check_positive(global_scale, "global_scale"),
+    slab_df = if (identical(slab_df, Inf)) Inf else check_positive(slab_df, "slab_df"),
+    slab_scale = check_positive(slab_scale, "slab_scale"),
+    autoscale = check_flag(autoscale, "autoscale")
+  )
+}
+
+#' @rdname regression_priors
+#' @export
+prior_exponential <- function(rate = 1, autoscale = FALSE) {
+  new_prior(
+    "exponential",
+    rate = check_positive(rate, "rate"), autoscale = check_flag(autoscale, "autoscale")
+  )
+}
+
+#' @rdname regression_priors
+#' @export
+prior_flat <- function() {
+  new_prior("flat")
+}
+
+#' @rdname regression_priors
+#' @export
+prior_decov <- function(regularization = 1, concentration = 1, shape = 1, scale = 1) {
+  new_prior(
+    "decov",
+    regularization = check_all_positive(regularization, "regularization"),
+    concentration = check_all_positive(concentration, "concentration"),
+    shape = check_all_positive(shape, "shape"), scale = check_all_positive(scale, "scale")
+  )
+}
+
+new_prior <- function(.kind, ...) {
+  structure(list(...), class = c(paste0("gpubayes_prior_", .kind), "gpubayes_prior"))
+}
+
+located_prior <- function(.kind, location, scale, autoscale, ...) {
+  new_prior(
+    .kind, ...,
+    location = check_finite(location, "location"), scale = check_all_positive(scale, "scale"),
+    autoscale = check_flag(autoscale, "autoscale")
+  )
+}
+
+prior_kind <- function(prior) {
+  sub("gpubayes_prior_", "", class(prior)[1], fixed = TRUE)
+}
+
+# One number, a few, or the range of many.
+format_numbers <- function(x) {
+  text <- function(x) vapply(x, format, character(1), digits = 3, scientific = 4)
+  if (all(x == x[1])) {
+    return(text(unname(x[1])))
+  }
+  if (length(x) > 6) {
+    return(paste(text(range(x)), collapse = " to "))
+  }
+  labels <- if (!is.null(names(x))) ifelse(nzchar(names(x)), paste(names(x), "= "), "")
+  paste0("[", toString(paste0(labels, text(x))), "]")
+}
+
+format_prior_call <- function(x, ...) {
+  values <- vapply(x[setdiff(names(x), "autoscale")], format_numbers, character(1))
+  paste0(
+    prior_kind(x), if (length(values) > 0) paste0("(", toString(paste(names(values), "=", values)), ")"),
+    if (isTRUE(x$autoscale)) ", autoscaled"
+  )
+}
+
+#' @export
+format.gpubayes_prior_normal <- format_prior_call
+
+#' @export
+format.gpubayes_prior_student_t <- format_prior_call
+
+#' @export
+format.gpubayes_prior_laplace <- format_prior_call
+
+#' @export
+format.gpubayes_prior_horseshoe <- format_prior_call
+
+#' @export
+format.gpubayes_prior_exponential <- format_prior_call
+
+#' @export
+format.gpubayes_prior_flat <- format_prior_call
+
+#' @export
+format.gpubayes_prior_decov <- format_prior_call
