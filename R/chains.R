@@ -63,7 +63,7 @@ peer_advice <- function(name, known) {
       regression
     ),
     entry(
-      c("QR", "sparse"), "Leave it out: it changes how rstanarm computes, which does not apply here.",
+      c("QR", "sparse"), "Leave it out: it sets how rstanarm computes, and is not needed here.",
       regression
     ),
     entry(
@@ -78,9 +78,9 @@ peer_advice <- function(name, known) {
       "prior_PD", "The prior alone cannot be sampled; a fit prints the priors it used.", regression
     ),
     entry("link", "Give the link in `family`, as in binomial(link = \"probit\")."),
-    entry("random", "Put group terms such as (1 | group) in the `formula` of gpu_glmer().", regression),
+    entry("random", "Put terms such as (1 | group) in gpu_glmer()'s `formula`.", regression),
     entry("prior_covariance", "It is for the group terms of gpu_glmer().", regression),
-    entry("keep", "It is for the group effects of gpu_glmer(); every draw is kept here.", regression)
+    entry("keep", "It is for gpu_glmer()'s group effects; here every draw is kept.", regression)
   )
   for (entry in entries) {
     named <- regmatches(entry$advice, gregexpr("(?<=`)\\w+(?=`)", entry$advice, perl = TRUE))[[1]]

@@ -4,12 +4,12 @@
 #' [gpu_glmer()] and [gpu_glm()]. They mean what rstanarm's `normal()`, `student_t()`, `laplace()`,
 #' `hs()`, `exponential()` and `decov()` mean. A fit prints the priors it used.
 #'
-#' | Argument | What it is for | Takes | Default |
-#' |---|---|---|---|
-#' | `prior` | Slopes | normal, Student t, Laplace, horseshoe, flat | Normal, autoscaled |
-#' | `prior_intercept` | The intercept | normal, Student t, Laplace, flat | Normal, autoscaled |
-#' | `prior_aux` | `sigma`, `shape` or `reciprocal_dispersion` | exponential, normal, Student t, flat | Exponential, autoscaled |
-#' | `prior_covariance` | Each group term | `prior_decov()` | `prior_decov()` |
+#' * `prior`, for the slopes, is normal, Student t, Laplace, horseshoe or flat. The default is
+#'   `prior_normal(0, 2.5, autoscale = TRUE)`.
+#' * `prior_intercept` is any of those but the horseshoe, with the same default.
+#' * `prior_aux`, for `sigma`, `shape` or `reciprocal_dispersion`, is exponential, normal, Student t
+#'   or (but for the last) flat. The default is `prior_exponential(1, autoscale = TRUE)`.
+#' * `prior_covariance`, for the group terms, is `prior_decov()`.
 #'
 #' The intercept's prior is for the intercept when every predictor is at its mean. For a gaussian
 #' response its default location is the response's mean. A prior in `prior_aux` is truncated at 0.
@@ -155,10 +155,8 @@ format_numbers <- function(x) {
 
 format_prior_call <- function(x, ...) {
   values <- vapply(x[setdiff(names(x), "autoscale")], format_numbers, character(1))
-  paste0(
-    prior_kind(x), if (length(values) > 0) paste0("(", toString(paste(names(values), "=", values)), ")"),
-    if (isTRUE(x$autoscale)) ", autoscaled"
-  )
+  arguments <- if (length(values) > 0) paste0("(", toString(paste(names(values), "=", values)), ")")
+  paste0(prior_kind(x), arguments, if (isTRUE(x$autoscale)) ", autoscaled")
 }
 
 #' @export

@@ -22,10 +22,10 @@ complete_regression_prior <- function(prior, prior_intercept, prior_aux, prior_c
   centre <- if (family == "gaussian") mean(design$y) else 0
   choose <- function(given, name, default, is_used, lacking) {
     given <- check_regression_prior(given, name)
-    if (!is_used && !is.null(given)) warn("`", name, "` is ignored: the model has no ", lacking, ".")
+    if (!is_used && !is.null(given)) warn("`", name, "` is ignored: there is no ", lacking, ".")
     if (is_used) given %||% default
   }
-  slopes <- choose(prior, "prior", prior_normal(autoscale = TRUE), any(is_slope), "slopes")
+  slopes <- choose(prior, "prior", prior_normal(autoscale = TRUE), any(is_slope), "slope")
   intercept <- choose(
     prior_intercept, "prior_intercept", prior_normal(centre, autoscale = TRUE), design$intercept,
     "intercept"
@@ -35,7 +35,7 @@ complete_regression_prior <- function(prior, prior_intercept, prior_aux, prior_c
     "sigma, shape or dispersion"
   )
   covariance <- choose(
-    prior_covariance, "prior_covariance", prior_decov(), length(design$groups) > 0, "group terms"
+    prior_covariance, "prior_covariance", prior_decov(), length(design$groups) > 0, "group term"
   )
   unit <- response_unit(design$y, family, list(slopes, intercept, aux))
   names <- as.character(colnames(design$x))

@@ -11,7 +11,7 @@
 regression_design <- function(call, envir, formula, data, family, contrasts, grouped) {
   formula <- read_regression_formula(formula, envir, grouped)
   source <- read_regression_data(data, formula, envir)
-  model <- split_formula(formula, vapply(source$data, is_plain_number, logical(1)), grouped)
+  model <- split_formula(formula, source$data, grouped)
   read <- read_variables(model, call, envir, source$data, source$scope)
   keys <- read$keys
   values <- read$values
@@ -52,25 +52,26 @@ read_regression_formula <- function(formula, envir, grouped) {
   formula
 }
 
-# The `values` of the variables and the `labels` of the grouping variables, in the rows used.
+# The `values` of the variables, the response first, and the `labels` of the grouping variables,
+# both in the rows used; with the fit's `data` and the part of the `coding` that evaluates them.
 read_variables <- function(model, call, envir, data, scope) {
   arguments <- lapply(c(weights = "weights", offset = "offset", subset = "subset"), function(name) {
     row_argument(call, name, data, scope, envir)
   })
   action <- read_na_action(call, envir)
-  distinct <- function(calls) calls[!duplicated(names(calls))]
   of_bars <- function(part) do.call(c, c(list(list()), lapply(model$bars, part)))
-  calls <- distinct(c(
+  calls <- first_of_each(c(
     name_calls(list(model$response)), model$fixed$variables,
-    of_bars(function(bar) bar$effects$variables), model$offsets,
-    Filter(Negate(is.null), list("(weights)" = arguments$weights, "(offset)" = arguments$offset))
+    of_bars(function(bar) bar$effects$variables), model$offsets
   ))
-  grouping <- distinct(of_bars(function(bar) bar$factors))
-  columns <- gather_columns(c(calls, grouping, list(arguments$subset)), data, scope)
-  used <- intersect(all.vars(formula_of(c(calls, grouping))), names(columns))
-  numbers <- columns[intersect(all.vars(formula_of(calls)), used)]
-  numbers <- without_integer64(numbers)
-  values <- evaluate_calls(calls, numbers, scope, data)
+  grouping <- first_of_each(of_bars(function(bar) bar$factors))
+  columns <- gather_columns(c(calls, grouping, arguments), data, scope)
+  numbers <- without_integer64(columns_of(formula_of(c(calls, arguments)), columns))
+  given <- Map(argument_value, arguments, names(arguments), MoreArgs = list(numbers, scope, data))
+  extra <- names(Filter(Negate(is.null), given[c("weights", "offset")]))
+  in_brackets <- function(x) stats::setNames(x[extra], sprintf("(%s)", extra))
+  values <- c(evaluate_calls(calls, numbers, scope, data), in_brackets(given))
+  calls <- c(calls, in_brackets(arguments))
   labels <- evaluate_calls(grouping, columns, scope, data)
   learnt <- list(
     variables = learn_calls(calls, values, numbers, scope),
@@ -78,27 +79,18 @@ read_variables <- function(model, call, envir, data, scope) {
   )
 
   keys <- list(table = "data", noun = "observation")
-  if (!is.null(arguments$subset)) {
-    keys$rows <- subset_rows(eval(arguments$subset, columns, scope), data)
-  }
+  if (!is.null(given$subset)) keys$rows <- subset_rows(given$subset, data)
   is_suspect <- !are_sound_numbers(values)
-  omitted <- omitted_rows(c(values[is_suspect], labels), action, keys)
+  omitted <- omitted_rows(first_of_each(c(values[is_suspect], labels)), action, keys)
   if (!is.null(omitted)) keys$rows <- (keys$rows %||% seq_len(nrow(data)))[-omitted]
-  in_use <- function(x) if (is.null(keys$rows)) x else lapply(x, take_rows, keys$rows)
-  table <- in_use(columns[used])
-  # A variable that is a column shares that column's copy.
-  shared <- function(x, calls, sources) {
-    is_column <- names(x) %in% sources & vapply(calls, is.name, logical(1))
-    replace(replace(x, !is_column, in_use(x[!is_column])), is_column, table[names(x)[is_column]])
-  }
-  values <- shared(values, calls, names(Filter(is_plain_double, table)))
-  labels <- shared(labels, grouping, used)
-  for (name in names(values)[is_suspect]) {
-    if (name != names(values)[1]) check_values(values[[name]], name, keys, "")
-  }
+  columns <- columns_of(formula_of(c(calls, grouping)), columns)
+  table <- rows_in_use(columns, keys$rows)
+  values <- rows_in_use(values, keys$rows, columns, table)
+  labels <- rows_in_use(labels, keys$rows, columns, table)
+  for (i in setdiff(which(is_suspect), 1)) check_values(values[[i]], names(values)[i], keys, "")
 
   is_kept <- c(learnt$variables$kinds, learnt$grouping$kinds) != "plain"
-  table <- distinct(c(table, c(values, labels)[is_kept]))
+  table <- first_of_each(c(table, c(values, labels)[is_kept]))
   live <- Filter(is.call, c(learnt$variables$calls, learnt$grouping$calls))
   list(
     values = values, labels = labels, keys = keys, count = count_rows(data, keys),
@@ -110,34 +102,38 @@ read_variables <- function(model, call, envir, data, scope) {
   )
 }
 
-is_plain_double <- function(x) {
-  is.numeric(x) && !is.object(x)
+first_of_each <- function(x) {
+  x[!duplicated(names(x))]
+}
+
+# A variable that is one of the `columns` shares the rows that were `taken` from it.
+rows_in_use <- function(values, rows, columns = list(), taken = list()) {
+  if (is.null(rows)) {
+    return(values)
+  }
+  Map(function(x, place) {
+    if (!is.na(place) && identical(x, columns[[place]])) taken[[place]] else take_rows(x, rows)
+  }, values, match(names(values), names(columns)))
 }
 
 total_offset <- function(parts) {
   for (name in names(parts)) {
     if (!is.numeric(parts[[name]]) || NCOL(parts[[name]]) != 1) {
-      fail("The offset `", name, "` must be a column of numbers, not ", describe(parts[[name]]), ".")
+      fail("The offset `", name, "` must be one column of numbers.")
     }
   }
   Reduce(`+`, lapply(unname(parts), as.double))
 }
 
-read_weights <- function(weights, keys) {
-  if (is.null(weights)) {
-    return(NULL)
-  }
-  if (!is.numeric(weights) && !is.logical(weights)) {
-    fail("`weights` must be numbers, not ", describe(weights), ".")
-  }
+check_weights <- function(weights, keys) {
   refuse_rows(weights < 0, keys, "weights", weights, "Weights cannot be negative.")
-  as.double(weights)
+  weights
 }
 
 # The family's reading of the response, and the `coding` that reads a new one in the same way.
 read_fitted_response <- function(values, name, family, keys) {
   given <- values[[name]]
-  weights <- read_weights(values[["(weights)"]], keys)
+  weights <- check_weights(values[["(weights)"]], keys)
   response <- regression_families[[family]]$read(given, weights, name, keys$rows)
   if (!is.null(weights) && max(weights) == 0) fail("`weights` is 0 in every row.")
   if (!is.null(response$trials) && max(response$trials) == 0) {

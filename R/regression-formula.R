@@ -1,20 +1,20 @@
 # Takes a regression formula apart: response, fixed terms, offsets and lme4's group terms.
 
-# `columns` are what `.` can stand for. The result has the `response`, the `offsets` and three kinds
-# of parts: `fixed` and each bar's `effects` are as from read_effects(), and each bar has the `name`
-# and the `factors` of its grouping.
-split_formula <- function(formula, columns, grouped) {
+# The result has the `response`, the `offsets`, the `fixed` effects and the `bars`. A bar has its
+# `effects`, and the `name` and `factors` of its grouping. Effects are as from read_effects().
+split_formula <- function(formula, data, grouped) {
   response <- formula[[2]]
   parts <- summands(formula[[3]])
+  columns <- simple_columns(data)
   if ("." %in% all.vars(formula[[3]])) {
     if (length(columns) == 0) fail("A `.` in `formula` needs `data`.")
     columns <- columns[dot_columns(names(columns), response, "formula")]
   }
   is_group <- parts$added & vapply(parts$calls, is_bar, logical(1))
   is_offset <- parts$added & vapply(parts$calls, is_offset_call, logical(1))
+  fixed <- read_effects(lapply(parts, `[`, !is_group & !is_offset), columns)
   check_grouping(parts$calls[is_group], grouped)
   bars <- unlist(lapply(parts$calls[is_group], expand_bar), recursive = FALSE)
-  fixed <- read_effects(lapply(parts, `[`, !is_group & !is_offset), columns)
   if (deparse1(response) %in% names(fixed$variables)) {
     fail("The response `", deparse1(response), "` is also on the right side of `formula`.")
   }
@@ -36,8 +36,10 @@ split_formula <- function(formula, columns, grouped) {
   list(response = response, fixed = fixed, offsets = name_calls(offsets), bars = bars)
 }
 
+# A formula that mentions `calls`, without the depth of a sum.
 formula_of <- function(calls, scope = globalenv()) {
-  structure(call("~", as.call(c(quote(list), unname(calls)))), class = "formula", .Environment = scope)
+  listed <- as.call(c(quote(list), unname(calls)))
+  structure(call("~", listed), class = "formula", .Environment = scope)
 }
 
 name_calls <- function(calls) {
@@ -55,18 +57,23 @@ summands <- function(sum) {
   calls <- list()
   added <- logical()
   repeat {
-    while (is_call_to(sum, "(")) sum <- sum[[2]]
+    while (is_wrapped(sum)) sum <- sum[[2]]
     if (!is_call_to(sum, c("+", "-")) || length(sum) != 3) break
-    calls[[length(calls) + 1]] <- sum[[3]]
+    calls[length(calls) + 1] <- list(sum[[3]])
     added[length(calls)] <- is_call_to(sum, "+")
     sum <- sum[[2]]
   }
   pieces <- Map(function(call, added) {
-    inner <- if (added && is_call_to(call, "(")) summands(call)
+    inner <- if (added && is_wrapped(call)) summands(call)
     # What is taken away within brackets is taken only from the terms within them.
     if (!is.null(inner) && all(inner$added)) inner$calls else list(call)
   }, c(list(sum), rev(calls)), c(TRUE, rev(added)))
   list(calls = do.call(c, unname(pieces)), added = rep(c(TRUE, rev(added)), lengths(pieces)))
+}
+
+# In brackets, or after a plus that was typed twice.
+is_wrapped <- function(x) {
+  is_call_to(x, c("(", "+")) && length(x) == 2
 }
 
 check_grouping <- function(bars, grouped) {
@@ -81,8 +88,8 @@ check_grouping <- function(bars, grouped) {
 # The plain bars that `||` and nesting stand for. Loading reformulas takes longer than a small fit,
 # so a bar that is already plain does without it.
 expand_bar <- function(bar) {
-  if (is_bar(bar[[2]]) || is_call_to(bar[[2]], "(") && is_bar(bar[[2]][[2]])) {
-    fail("`", deparse1(bar), "` has two bars. Put each group term in brackets: `(1 | a) + (1 | b)`.")
+  if (is_bar(bar[[2]])) {
+    fail("`", deparse1(bar), "` has two bars. Bracket each group term: `(1 | a) + (1 | b)`.")
   }
   if (is_call_to(bar, "|") && all(all.names(bar[[3]]) %in% c(":", all.vars(bar[[3]])))) {
     return(list(bar))
@@ -100,9 +107,20 @@ crossed_factors <- function(call) {
   name_calls(list(call))
 }
 
-# The `terms` of a sum and its `variables`. terms() takes time and memory that grow with the square
-# of their number, so of a run of numeric columns that appear nowhere else, it sees only the first.
-# `runs` has the whole of each run, under the name of its first.
+# For each column, "number" or "category" if it can be coded without model.matrix(), else "".
+# Only wide data gain by that for categories.
+simple_columns <- function(data) {
+  is_wide <- length(data) > 100
+  vapply(data, function(x) {
+    is_category <- is_wide && is.null(dim(x)) &&
+      (is.logical(x) || is.factor(x) || is.character(x)) && length(unique(x)) <= 20
+    if (is_plain_number(x)) "number" else if (is_category) "category" else ""
+  }, character(1))
+}
+
+# The `terms` of a sum and its `variables`. terms() and model.matrix() take time and memory that
+# grow with the square of their number, so of a run of simple `columns` that appear nowhere else,
+# they see only the first. `runs` has the whole of each run, under the name of its first.
 read_effects <- function(parts, columns) {
   is_dot <- parts$added & vapply(parts$calls, identical, logical(1), quote(.))
   pieces <- lapply(parts$calls, list)
@@ -112,8 +130,8 @@ read_effects <- function(parts, columns) {
 
   uses <- all.vars(formula_of(calls), unique = FALSE)
   names <- vapply(calls, function(call) if (is.name(call)) as.character(call) else "", "")
-  is_lone <- added & names %in% names(which(columns)) & !names %in% uses[duplicated(uses)] &
-    !"." %in% uses
+  is_lone <- added & names %in% names(columns)[nzchar(columns)] &
+    !names %in% uses[duplicated(uses)] & !"." %in% uses
   follows <- is_lone & c(FALSE, utils::head(is_lone, -1))
   runs <- unname(split(names[is_lone], cumsum(!follows)[is_lone]))
   names(runs) <- vapply(runs, `[`, "", 1)
@@ -122,6 +140,10 @@ read_effects <- function(parts, columns) {
   for (i in which(!follows)) sum <- call(if (added[i]) "+" else "-", sum, calls[[i]])
   formula <- expand_dot(stats::as.formula(call("~", sum), globalenv()), names(columns), "formula")
   terms <- without_unused(or_unreadable(stats::terms(formula), "formula"))
+  if (attr(terms, "intercept") == 0 && any(columns == "category")) {
+    # The first factor then has a column for every level, and model.matrix() knows which it is.
+    return(read_effects(parts, replace(columns, columns == "category", "")))
+  }
   variables <- c(predictors(terms), name_calls(calls[follows]))
   list(terms = terms, runs = runs, variables = variables)
 }
@@ -134,7 +156,7 @@ without_unused <- function(terms) {
     if (is_bar(variable) || is_offset_call(variable) || has_covariance_name(variable)) {
       fail(
         "`", deparse1(variable), "` cannot be used there. Add each group term and offset to the ",
-        "formula by itself, as in `y ~ x + offset(log(t)) + (x | g)`; `(x || g)` has no correlation."
+        "formula by itself, as in `y ~ x + offset(log(t)) + (x | g) + (x || h)`."
       )
     }
   }

@@ -4,14 +4,14 @@ max_group_columns <- 20
 
 # factor(x), which only ever turns the distinct values into text.
 group_factor <- function(x, name) {
-  if (is.matrix(x) && ncol(x) == 1 || length(dim(x)) == 1) dim(x) <- NULL
+  if (is.array(x) && length(x) == nrow(x)) dim(x) <- NULL
   if (inherits(check_key(x, name), "integer64")) x <- clean_key(x, name)
   if (is.factor(x)) {
     return(drop_unused(x))
   }
   if (inherits(x, c("AsIs", "haven_labelled"))) x <- as.vector(unclass(x))
   # Counting small whole numbers is several times faster than hashing them.
-  if (is.integer(x) && !is.object(x) && !anyNA(x) && min(x) > 0 && max(x) <= 2 * length(x)) {
+  if (is_small_codes(x)) {
     used <- tabulate(x, max(x)) > 0
     return(as_factor(cumsum(used)[x], as.character(which(used))))
   }
@@ -19,6 +19,10 @@ group_factor <- function(x, name) {
   labels <- level_labels(distinct)
   levels <- unique(labels)
   as_factor(match(labels, levels)[match(unclass(x), unclass(distinct))], levels)
+}
+
+is_small_codes <- function(x) {
+  is.integer(x) && !is.object(x) && !anyNA(x) && min(x) > 0 && max(x) <= 2 * length(x)
 }
 
 as_factor <- function(codes, levels) {
@@ -123,19 +127,27 @@ group_design <- function(group, level, levels, frame, keys) {
 new_group <- function(group, factors, frame, keys) {
   parts <- Map(respell_levels, factors[names(group$parts)], group$parts, names(group$parts))
   crossed <- Reduce(cross_factors, parts)
-  place <- match(levels(crossed), group$levels)
+  place <- match_few(levels(crossed), group$levels)
   levels <- group$levels
   if (anyNA(place)) {
-    levels <- c(levels, unique(levels(crossed)[is.na(place)]))
-    place <- match(levels(crossed), levels)
+    new <- levels(crossed)[is.na(place)]
+    place[is.na(place)] <- length(levels) + match(new, unique(new))
+    levels <- c(levels, unique(new))
   }
   c(group_design(group, place[crossed], levels, frame, keys), list(known = length(group$levels)))
 }
 
+# match() that hashes the labels, which in a chunk of rows are far fewer than the table's.
+match_few <- function(labels, table) {
+  hits <- which(table %in% labels)
+  hits[match(labels, table[hits])]
+}
+
 # Gives the levels that the fit knows their fitted labels, as "007" for 7.
 respell_levels <- function(x, known, name) {
-  place <- match_labels(levels(x), known)
+  place <- match_few(levels(x), known)
   if (anyNA(place)) {
+    place <- match_labels(levels(x), known)
     new <- levels(x)[is.na(place)]
     refuse_case_twins(c(known[tolower(known) %in% tolower(new)], new), name)
   }

@@ -16,7 +16,7 @@ new_regression_design <- function(coding, newdata, groups = names(coding$groups)
   parts <- unique(as.character(unlist(lapply(groups, function(group) names(group$parts)))))
   labels <- new_values(coding$grouping, parts, coding, newdata, keys, conformed = FALSE)
   factors <- Map(function(x, part) {
-    refuse_missing(x, part, keys, "Name its group; a label that the fit has not seen is a new group.")
+    refuse_missing(x, part, keys, "Name its group; a label that the fit lacks is a new group.")
     group_factor(x, part)
   }, labels, parts)
   c(
@@ -33,8 +33,7 @@ new_regression_design <- function(coding, newdata, groups = names(coding$groups)
 new_frame <- function(coding, wanted, newdata, keys) {
   frame <- new_values(coding$variables, wanted, coding, newdata, keys)
   likes <- coding$frame[match(wanted, names(coding$frame))]
-  is_plain <- function(x) is_plain_double(x) && is.null(dim(x))
-  is_ready <- vapply(likes, is_plain, TRUE) & vapply(frame, is_plain, TRUE) &
+  is_ready <- vapply(likes, is_plain_number, TRUE) & vapply(frame, is_plain_number, TRUE) &
     are_sound_numbers(frame)
   for (i in which(!is_ready)) {
     if (!is.null(likes[[i]])) frame[[i]] <- conform_column(frame[[i]], likes[[i]], wanted[i], keys)
@@ -88,7 +87,7 @@ new_outcome <- function(coding, newdata, keys) {
   } else if (response$form != "number" && !is.logical(y)) {
     y <- conform(y, double(), name, keys)
   }
-  weights <- read_weights(values[["(weights)"]], keys)
+  weights <- if (length(wanted) == 2) check_weights(conform(values[[2]], 0, "weights", keys), keys)
   read <- regression_families[[response$family]]$read(y, weights, name, NULL)
   # Proportions that happen all to be 0 or 1 still have their trials.
   if (!is.null(read$weights)) read <- read_proportions(read$y, weights, name, NULL)

@@ -21,8 +21,8 @@ read_regression_data <- function(data, formula, envir) {
   list(data = check_table(data, "data", "observation"), scope = scope)
 }
 
-# The expression of an argument such as `weights`, or NULL if it has no value. Variables that are
-# neither in the data nor with the formula, where lm() looks, are copied to `scope` from the caller.
+# The expression of an argument such as `weights`. Variables that are neither in the data nor with
+# the formula, where lm() looks, are copied to `scope` from the caller.
 row_argument <- function(call, name, data, scope, envir) {
   given <- call[[name]]
   if (is.name(given) && grepl("^[.][.][0-9]+$", given)) {
@@ -32,27 +32,31 @@ row_argument <- function(call, name, data, scope, envir) {
   }
   wanted <- setdiff(all.vars(given), names(data))
   absent <- setdiff(wanted, names(outside_values(wanted, formula_of(NULL, scope))))
-  found <- mget(absent, envir, ifnotfound = list(identity), inherits = TRUE)
+  found <- mget(Filter(function(name) exists(name, envir), absent), envir, inherits = TRUE)
   list2env(Filter(Negate(is.function), found), scope)
   if (is.character(given) && length(given) == 1 && name != "subset") {
     fail("Give `", name, "` without quotes, as in `", name, " = ", given, "`.")
   }
-  value <- tryCatch(suppressWarnings(eval(given, columns_of(given, as.list(data)), scope)),
-    error = function(error) {
-      check_columns(setdiff(absent, names(scope)), data)
-      fail("`", name, "` could not be evaluated: ", conditionMessage(error))
+  given
+}
+
+argument_value <- function(given, name, columns, scope, data) {
+  value <- tryCatch(eval(given, columns_of(given, columns), scope), error = identity)
+  if (!is.atomic(value) && !is.null(value)) {
+    wanted <- setdiff(all.vars(given), names(columns))
+    check_columns(setdiff(wanted, names(outside_values(wanted, formula_of(NULL, scope)))), data)
+    if (inherits(value, "error")) {
+      fail("`", name, "` could not be evaluated: ", conditionMessage(value))
     }
-  )
-  if (is.null(value)) {
-    return(NULL)
   }
-  if (name != "subset" && (!is.atomic(value) || length(value) != nrow(data))) {
+  is_numbers <- (is.numeric(value) || is.logical(value)) && length(value) == nrow(data)
+  if (name != "subset" && !is.null(value) && !is_numbers) {
     fail(
       "`", name, "` must have a number for each of the ", big_number(nrow(data)), " rows, but is ",
       describe(value), "."
     )
   }
-  given
+  if (name == "subset" || is.null(value)) value else as.double(value)
 }
 
 # The rows that `subset` picks, as `[` would, except that NA picks none.
@@ -83,7 +87,8 @@ subset_rows <- function(subset, data) {
 }
 
 read_na_action <- function(call, envir) {
-  action <- if ("na.action" %in% names(call)) eval(call$na.action, envir) else getOption("na.action")
+  action <- getOption("na.action")
+  if ("na.action" %in% names(call)) action <- eval(call$na.action, envir)
   if (is.character(action) && length(action) == 1) {
     action <- get0(action, envir, mode = "function") %||% action
   }
@@ -96,8 +101,7 @@ read_na_action <- function(call, envir) {
 # Which of the rows in use `action` drops for the missing ones among `values`, as na.omit() gives
 # them, or NULL.
 omitted_rows <- function(values, action, keys) {
-  if (!is.null(keys$rows)) values <- lapply(values, take_rows, keys$rows)
-  values <- Filter(anyNA, values[!duplicated(names(values))])
+  values <- Filter(anyNA, rows_in_use(Filter(anyNA, values), keys$rows))
   if (length(values) == 0) {
     return(NULL)
   }

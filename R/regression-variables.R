@@ -10,15 +10,24 @@ gather_columns <- function(calls, data, scope) {
   outside <- outside_values(setdiff(wanted, names(data)), formula_of(NULL, scope))
   long <- Filter(function(x) is.atomic(x) && NROW(x) == nrow(data), outside)
   columns <- c(pick_columns(data, intersect(wanted, names(data))), long)
-  Map(clean_column, columns, names(columns))
+  columns <- Map(clean_column, columns, names(columns))
+  # setkey() and := change a data.table's columns in place, and would change the fit's with them.
+  if (inherits(data, "data.table")) lapply(columns, function(x) x[]) else columns
 }
 
 # A clean factor keeps its contrasts and unused levels, on which as.integer() and a binomial
 # response depend.
 clean_column <- function(x, name) {
+  x <- name_missing_level(x)
   cleaned <- clean_labels(x, name)
   is_same <- is.factor(x) && identical(levels(cleaned), levels(x)[tabulate(x, nlevels(x)) > 0])
   if (is_same) x else cleaned
+}
+
+# The level that addNA() makes is a level like any other.
+name_missing_level <- function(x) {
+  if (is.factor(x) && anyNA(levels(x))) attr(x, "levels")[is.na(levels(x))] <- "NA"
+  x
 }
 
 columns_of <- function(call, columns) {
@@ -45,8 +54,7 @@ evaluate_calls <- function(calls, columns, scope, data, name = "data") {
 
 evaluate_call <- function(call, columns, formula, data, name) {
   evaluate <- function(columns, count) evaluate_variable(call, columns, count, formula, data, name)
-  if (is_call_to(call, c("factor", "as.factor")) && length(call) == 2 && is.name(call[[2]]) &&
-        length(columns) == 1 && is_plain_number(columns[[1]])) {
+  if (is_factor_of_column(call) && length(columns) == 1 && is_plain_number(columns[[1]])) {
     return(group_factor(columns[[1]], names(columns)))
   }
   value <- tryCatch(evaluate(columns, nrow(data)), gpubayes_error = function(error) {
@@ -62,10 +70,11 @@ evaluate_call <- function(call, columns, formula, data, name) {
   if (length(dim(value)) > 2 || (is.character(value) && NCOL(value) > 1)) {
     fail("`", deparse1(call), "` must be a vector or a matrix of numbers. Check it for text.")
   }
-  if (is.factor(value) && anyNA(levels(value))) {
-    attr(value, "levels")[is.na(levels(value))] <- "NA"
-  }
-  if (is.logical(value) && is.matrix(value)) value + 0 else value
+  if (is.logical(value) && is.matrix(value)) value + 0 else name_missing_level(value)
+}
+
+is_factor_of_column <- function(call) {
+  is_call_to(call, c("factor", "as.factor")) && length(call) == 2 && is.name(call[[2]])
 }
 
 complete_rows <- function(values) {
@@ -80,19 +89,25 @@ learn_calls <- function(calls, values, columns, scope, freeze = TRUE) {
   kinds <- stats::setNames(rep("plain", length(calls)), names(calls))
   for (i in which(!vapply(calls, is.name, logical(1)))) {
     own <- columns_of(calls[[i]], columns)
-    alone <- tryCatch(
-      suppressWarnings(eval(calls[[i]], lapply(own, take_rows, 1), scope)),
-      error = function(error) NULL
-    )
-    if (length(own) == 0 || NROW(alone) > 1) {
+    alone <- function() suppressWarnings(eval(calls[[i]], lapply(own, take_rows, 1), scope))
+    if (length(own) == 0 || NROW(tryCatch(alone(), error = function(error) NULL)) > 1) {
       kinds[i] <- "outside"
       calls[[i]] <- as.name(names(calls)[i])
     } else {
-      if (freeze) calls[[i]] <- freeze_call(calls[[i]], values[[i]], own, scope)
+      if (freeze) calls[[i]] <- unambiguous_poly(freeze_call(calls[[i]], values[[i]], own, scope))
       if (depends_on_others(calls[[i]], values[[i]], own, scope)) kinds[i] <- "relative"
     }
   }
   list(calls = calls, kinds = kinds)
+}
+
+# In a single row, poly(x, z, degree = 2) would take z for the degree.
+unambiguous_poly <- function(call) {
+  if (is_call_to(call, c("poly", "stats::poly")) && sum(!nzchar(names(call))) > 2 &&
+        "degree" %in% names(call)) {
+    call[[1]] <- quote(stats::polym)
+  }
+  call
 }
 
 # The values in new data of the `wanted` ones of the `learnt` calls. Grouping variables are not
@@ -116,10 +131,11 @@ new_values <- function(learnt, wanted, coding, newdata, keys, conformed = TRUE) 
     )
   }
   columns <- pick_columns(newdata, needed_columns(calls, coding), keys$table)
-  columns <- Map(clean_labels, columns, names(columns))
+  columns <- Map(clean_column, columns, names(columns))
   if (conformed) {
     columns <- without_integer64(columns)
-    for (name in needed_columns(calls[is_call], coding)) {
+    # factor(x) is matched by its labels, whatever the type of x.
+    for (name in needed_columns(Filter(Negate(is_factor_of_column), calls[is_call]), coding)) {
       columns[[name]] <- conform_column(columns[[name]], coding$columns[[name]], name, keys)
     }
   }
@@ -165,7 +181,7 @@ conform_column <- function(values, like, name, keys) {
 # column settles both.
 are_sound_numbers <- function(values) {
   vapply(values, function(x) {
-    if (!is.numeric(x) || is.object(x)) {
+    if (!is.numeric(x)) {
       return(FALSE)
     }
     if (is.integer(x)) {

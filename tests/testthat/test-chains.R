@@ -15,6 +15,23 @@ test_that("bad sampler arguments are named, with ours for a peer's", {
   expect_error(gpu_hlm(price ~ 1, cameras, "id", NULL, NULL, NULL, 0, 4), "after `keep` must be")
 })
 
+test_that("advice names only arguments that the sampler has", {
+  regression <- function(formula, family, ..., warmup, draws, progress) NULL
+  refused <- function(name, message, sampler = regression) {
+    expect_error(refuse_arguments(name, 1, sampler), message)
+  }
+  refused("adapt_delta", "tunes itself")
+  refused("QR", "not needed")
+  refused("nAGQ", "exact posterior")
+  refused("prior_covariance", "gpu_glmer")
+  refused("iter", "Use `warmup` and `draws`")
+  refused("ncomp", "`ncomp`.$")
+  refused("units", "`units`.$")
+  refused("ncomp", "`ncomp`.$", gpu_hlm)
+  refused("respondents", "Use `units`", gpu_hlm)
+  refused("REML", "`REML`.$", gpu_hmnl)
+})
+
 test_that("a run shows its progress when asked", {
   withr::local_options(cli.progress_show_after = 0, cli.progress_handlers_only = "logger")
   expect_output(quiet_fit(few_cameras, progress = TRUE), "40/40")

@@ -1,0 +1,108 @@
+eta <- matrix(c(-1.2, 0.3, 0.8, -0.1, 2, 1.1), 2)
+aux <- c(0.7, 3)
+by_row <- function(x) rep(x, each = 2)
+read <- function(family, values, weights = NULL) {
+  regression_families[[family]]$read(values, weights, "y", seq_len(NROW(values)) + 10)
+}
+
+test_that("a family is an object, a function or a name", {
+  expect_identical(regression_family(gaussian), "gaussian")
+  expect_identical(regression_family("Binomial"), "logit")
+  expect_identical(regression_family(binomial("probit")), "probit")
+  expect_identical(regression_family(binomial("cloglog")), "cloglog")
+  expect_identical(regression_family(poisson()), "poisson")
+  expect_identical(regression_family(Gamma("log")), "gamma")
+  for (name in c("negative_binomial", "Negative Binomial", "neg_binomial_2")) {
+    expect_identical(regression_family(name), "negative_binomial")
+  }
+  with_theta <- structure(list(family = "Negative Binomial(2.5)", link = "log"), class = "family")
+  expect_message(key <- regression_family(with_theta), "theta .* is ignored")
+  expect_identical(key, "negative_binomial")
+  expect_message(regression_family("Gamma"), "log link")
+})
+
+test_that("other families and links are refused", {
+  expect_error(regression_family(Gamma), "cannot have the inverse link.*Gamma\\(link = \"log\"\\)")
+  expect_error(regression_family(gaussian("log")), "cannot have the log link")
+  expect_error(regression_family(quasipoisson), "no family \"quasipoisson\"")
+  expect_error(regression_family("poison"), "Did you mean `poisson`")
+  expect_error(regression_family(gamma), "must be a family or its name")
+  expect_error(regression_family(NULL), "must be a family or its name")
+})
+
+test_that("log likelihoods are those of stats", {
+  y <- c(0, 4, 2)
+  check <- function(family, y, want, trials = NULL) {
+    got <- regression_families[[family]]$log_lik(y, trials, eta, aux)
+    expect_equal(got, matrix(want, 2), tolerance = 1e-13, label = family)
+  }
+  check("gaussian", y, dnorm(by_row(y), eta, aux, log = TRUE))
+  check("poisson", y, dpois(by_row(y), exp(eta), log = TRUE))
+  check("negative_binomial", y, dnbinom(by_row(y), aux, mu = exp(eta), log = TRUE))
+  check("gamma", y + 0.5, dgamma(by_row(y + 0.5), aux, aux / exp(eta), log = TRUE))
+  trials <- c(0, 4, 7)
+  for (link in c("logit", "probit", "cloglog")) {
+    want <- dbinom(by_row(y), by_row(trials), binomial(link)$linkinv(eta), log = TRUE)
+    check(link, y / pmax(trials, 1), want, trials)
+  }
+})
+
+test_that("log likelihoods hold in the tails", {
+  at <- function(family, y, eta, aux = NULL) {
+    drop(regression_families[[family]]$log_lik(y, 1, matrix(eta), aux))
+  }
+  expect_equal(at("logit", 1, c(-800, 800)), c(-800, 0))
+  expect_equal(at("logit", 0, c(-800, 800)), c(0, -800))
+  expect_equal(at("probit", 0, 40), pnorm(-40, log.p = TRUE))
+  expect_equal(at("cloglog", 1, c(-800, -30, 800)), c(-800, -30, 0))
+  expect_equal(at("poisson", 2, -800), -1600 - log(2))
+  expect_equal(at("negative_binomial", 3, 1, 1e14), dpois(3, exp(1), log = TRUE))
+  expect_equal(at("negative_binomial", 0, 800, 1), -800)
+})
+
+test_that("links invert the means, and simulations have them", {
+  withr::local_seed(1)
+  many <- matrix(c(-0.5, 0.5), 20000, 2, byrow = TRUE)
+  for (family in regression_families) {
+    expect_equal(family$link(family$mean(eta)), eta)
+    trials <- if (startsWith(family$label, "binomial")) c(3, 10)
+    drawn <- family$simulate(trials, many, rep(2, 20000))
+    errors <- colMeans(drawn) - family$mean(many[1, ]) * (trials %||% 1)
+    expect_lt(max(abs(errors) / apply(drawn, 2, sd) * sqrt(20000)), 4)
+  }
+  spread <- function(family) var(regression_families[[family]]$simulate(NULL, many, 2)[, 2])
+  expect_equal(spread("gaussian"), 4, tolerance = 0.05)
+  expect_equal(spread("negative_binomial"), exp(0.5) + exp(1) / 2, tolerance = 0.05)
+  expect_equal(spread("gamma"), exp(1) / 2, tolerance = 0.05)
+})
+
+test_that("a binomial response has many forms", {
+  binary <- list(y = c(0, 1, 1), trials = c(1, 1, 1), weights = NULL)
+  expect_identical(read("logit", c(0L, 1L, 1L)), binary)
+  expect_identical(read("logit", c(FALSE, TRUE, TRUE)), binary)
+  expect_identical(read("logit", c("no", "yes", "yes")), binary)
+  expect_identical(read("logit", factor(c("z", "a", "a"), c("z", "m", "a"))), binary)
+  expect_identical(read("logit", factor(c("b", "b"), c("a", "b")))$y, c(1, 1))
+  counts <- list(y = c(1 / 3, 0, 1), trials = c(3, 0, 2), weights = NULL)
+  expect_identical(read("logit", cbind(c(1, 0, 2), c(2, 0, 0))), counts)
+  expect_identical(read("logit", c(0.3333, 0, 1), c(3, 0, 2)), counts)
+  expect_identical(read("logit", c(0, 1), c(0.5, 2))$weights, c(0.5, 2))
+})
+
+test_that("a response outside its family is named with its row", {
+  expect_error(read("poisson", c(1, -1, 2.5)), "`y` is -1 in row 12 \\(the first of 2.*counts")
+  expect_error(read("negative_binomial", c(1, 2.5)), "is 2.5 in row 12")
+  expect_identical(read("poisson", 0.07 * 100)$y, 7)
+  expect_error(read("gamma", c(1, 0)), "is 0 in row 12.*above 0")
+  expect_error(read("gaussian", c(1, -Inf)), "is -Inf in row 12")
+  expect_error(read("gaussian", c("1", "n/a")), "is \"n/a\" in row 12")
+  expect_error(read("poisson", factor(1:2)), "is a factor")
+  expect_error(read("gaussian", cbind(1, 2)), "has 2 columns")
+  expect_error(read("logit", c(1, 2)), "is 2 in row 12")
+  expect_error(read("logit", c(1, 0.5)), "is 0.5 in row 12.*`weights`")
+  expect_error(read("logit", c(1, 0.5), c(2, 3)), "is 0.5 of 3 trials in row 12")
+  expect_error(read("logit", cbind(c(1, 5), c(1, -2))), "is 5, -2 in row 12")
+  expect_error(read("logit", cbind(1, 2, 3)), "two columns")
+  expect_error(read("logit", c("no", "yes", "yse", "no", "yes")), "is \"yse\" in row 13")
+  expect_error(read("logit", c("yes", "yes")), "\"yes\" in every row")
+})
