@@ -76,5 +76,7 @@ SEXP diagnose(SEXP draws);
 SEXP start_hmnl(SEXP choices, SEXP population, SEXP plan);
 SEXP start_hlm(SEXP units, SEXP population, SEXP plan);
 SEXP reduce_units(SEXP units);
+SEXP start_glm(SEXP model, SEXP plan);
+SEXP centred_gram(SEXP x, SEXP centre, SEXP weights);
 
 }  // namespace gpubayes::glue

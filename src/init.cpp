@@ -32,6 +32,8 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("start_hlm", glue::start_hlm),
       entry("reduce_units", glue::reduce_units),
       entry("start_hmnl", glue::start_hmnl),
+      entry("start_glm", glue::start_glm),
+      entry("centred_gram", glue::centred_gram),
       {nullptr, nullptr, 0}};
   R_registerRoutines(library, nullptr, entries, nullptr, nullptr);
   R_useDynamicSymbols(library, FALSE);

@@ -98,16 +98,33 @@ class CpuWorkspace final : public Workspace {
 
   void run(const choice::Batch& batch) override {
     const auto kernel = with_isa(isa_, [](auto set) { return &run_choice<set()>; });
-    // An item may be too brief to hand to a thread, so each takes a few runs of them.
-    const Index share = divide_up(batch.count, Index{4} * threads_);
-    parallel_for(divide_up(batch.count, share), threads_, [&](Index t) {
-      const Index end = std::min<Index>(batch.count, (t + 1) * share);
-      for (Index item = t * share; item < end; ++item) kernel(batch, static_cast<int>(item));
+    share_out(batch.count, [&](int begin, int end) {
+      for (int item = begin; item < end; ++item) kernel(batch, item);
     });
+  }
+
+  void run(const GlmTask& task) override {
+    std::visit([this](const auto& held) { this->run_pieces(held); }, task);
   }
 
  private:
   static constexpr std::size_t kAlignment = 64;
+
+  // An item may be too brief to hand to a thread, so each takes a few runs of them.
+  template <class Run>
+  void share_out(int count, Run run) const {
+    const Index share = divide_up(count, Index{4} * threads_);
+    parallel_for(divide_up(count, share), threads_, [&](Index t) {
+      run(static_cast<int>(t * share), static_cast<int>(std::min<Index>(count, (t + 1) * share)));
+    });
+  }
+
+  template <class Task>
+  void run_pieces(const Task& task) const {
+    const auto kernel = with_isa(isa_, [](auto set) { return &run_glm<set(), Task>; });
+    if (task.seconds() < kTeamSeconds) return kernel(task, 0, task.pieces());
+    share_out(task.pieces(), [&](int begin, int end) { kernel(task, begin, end); });
+  }
 
   template <class Scalar>
   void run_items(const panel::Pass<Scalar>& pass) {

@@ -28,6 +28,10 @@ void run_panel(const panel::Pass<Scalar>& pass, int item);
 template <Isa isa>
 void run_choice(const choice::Batch& batch, int item);
 
+// Those pieces of one of the tasks in kernels/glm_tasks.h.
+template <Isa isa, class Task>
+void run_glm(const Task& task, int begin, int end);
+
 // `strip` has room for a pack for each of the left matrix's columns.
 template <Isa isa>
 void run_product(const Product& product, double* strip);

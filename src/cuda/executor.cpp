@@ -50,6 +50,9 @@ class GpuWorkspace final : public Workspace {
   void run(const panel::Pass<float>& pass) override { cuda::launch_panel(pass, queue()); }
   void run(const panel::Pass<double>& pass) override { cuda::launch_panel(pass, queue()); }
   void run(const choice::Batch& batch) override { cuda::launch_choice(batch, queue()); }
+  void run(const GlmTask& task) override {
+    std::visit([on = queue()](const auto& held) { cuda::launch_glm(held, on); }, task);
+  }
 
  private:
   static constexpr std::size_t kBounce = std::size_t{1} << 20;

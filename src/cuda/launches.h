@@ -3,6 +3,7 @@
 
 #include "cuda/resources.h"
 #include "kernels/choice_batch.h"
+#include "kernels/glm_tasks.h"
 #include "kernels/map_block.h"
 #include "kernels/multivariate_batch.h"
 #include "kernels/panel_pass.h"
@@ -27,6 +28,11 @@ template <class Scalar>
 void launch_panel(const panel::Pass<Scalar>& pass, cudaStream_t queue);
 
 void launch_choice(const choice::Batch& batch, cudaStream_t queue);
+
+void launch_glm(const glm::Rows& task, cudaStream_t queue);
+void launch_glm(const glm::Segments& task, cudaStream_t queue);
+void launch_glm(const glm::Totals& task, cudaStream_t queue);
+void launch_glm(const glm::Levels& task, cudaStream_t queue);
 
 void launch_multivariate(const multivariate::Batch& batch, cudaStream_t queue);
 

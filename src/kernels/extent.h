@@ -6,6 +6,9 @@
 
 namespace gpubayes {
 
+// Symmetric and triangular matrices hold their lower triangle, row by row.
+GPUBAYES_FN constexpr int triangle(int rows) { return rows * (rows + 1) / 2; }
+
 // body(j) for j < count, unrolled
 template <int count, class Body>
 GPUBAYES_FN void repeat(Body body) {

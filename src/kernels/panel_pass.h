@@ -5,7 +5,7 @@
 // last index of every array. A lane with no unit has zeros for all its features.
 #pragma once
 
-#include "gpubayes/math/lanes.h"
+#include "kernels/extent.h"
 
 namespace gpubayes::panel {
 
@@ -26,9 +26,6 @@ enum class Stage {
   // For each slice of tiles:
   kMoments
 };
-
-// Symmetric and triangular matrices hold their lower triangle, row by row.
-GPUBAYES_FN constexpr int triangle(int rows) { return rows * (rows + 1) / 2; }
 
 struct Shape {
   int k;           // coefficients

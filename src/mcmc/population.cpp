@@ -84,16 +84,6 @@ arma::mat factorise(const arma::mat& matrix) {
   return root;
 }
 
-arma::vec draw_normals(Stream<double>& stream, arma::uword count) {
-  arma::vec z(count + 1);
-  for (arma::uword i = 0; i < count; i += 2) {
-    const Pair<double> pair = stream.normals();
-    z[i] = pair.first;
-    z[i + 1] = pair.second;
-  }
-  return z.head(count);
-}
-
 double log_scale(const Component& component) {
   return std::log(component.weight) + arma::accu(arma::log(factorise(component.precision).diag()));
 }

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "gpubayes/random/stream.h"
-#include "mcmc/algebra.h"
+#include "mcmc/draws.h"
 #include "mcmc/population_prior.h"
 
 namespace gpubayes {
@@ -36,8 +35,6 @@ using Population = std::vector<Component>;
 
 // The lower Cholesky factor of a covariance or a precision, or an error for the user.
 arma::mat factorise(const arma::mat& matrix);
-
-arma::vec draw_normals(Stream<double>& stream, arma::uword count);
 
 // log(weight) plus half the log determinant of the precision.
 double log_scale(const Component& component);

@@ -5,15 +5,19 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "kernels/choice_batch.h"
+#include "kernels/glm_tasks.h"
 #include "kernels/panel_pass.h"
 #include "kernels/product.h"
 #include "runtime/map_job.h"
 #include "runtime/settings.h"
 
 namespace gpubayes {
+
+using GlmTask = std::variant<glm::Rows, glm::Segments, glm::Totals, glm::Levels>;
 
 // One sampler's or job's memory and queue of work on an executor. Work runs in the order it was
 // asked for; download() waits for it. Destroying the workspace frees everything.
@@ -46,6 +50,7 @@ class Workspace {
   virtual void run(const panel::Pass<float>& pass) = 0;
   virtual void run(const panel::Pass<double>& pass) = 0;
   virtual void run(const choice::Batch& batch) = 0;
+  virtual void run(const GlmTask& task) = 0;
 
  private:
   virtual void* allocate_bytes(std::size_t bytes) = 0;

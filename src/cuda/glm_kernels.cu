@@ -1,0 +1,104 @@
+// A regression's kernels: a thread for each chain of an item, in crews of a warp or a block.
+#include "cuda/launches.h"
+#include "cuda/occupancy.cuh"
+#include "kernels/glm_levels.h"
+#include "runtime/parallel.h"
+
+namespace gpubayes::cuda {
+namespace {
+
+using glm::kChains;
+constexpr int kThreads = 256, kWarps = kThreads / kWarp;
+constexpr unsigned kAll = ~0U;
+
+__device__ __forceinline__ int own_chain() { return static_cast<int>(threadIdx.x % kChains); }
+
+struct At {
+  int item;
+
+  __device__ U64 lane() const { return static_cast<U64>(item) * kChains + own_chain(); }
+  __device__ double load(const double* quads) const { return quads[lane()]; }
+  __device__ void store(double* quads, double value) const { quads[lane()] = value; }
+  __device__ double gather(const double* quads, const int* indices) const {
+    return At{__ldg(indices + item)}.load(quads);
+  }
+  template <class T>
+  __device__ double shared(const T* values) const {
+    return __ldg(values + item);
+  }
+  __device__ double inside(double value) const { return value; }
+  // Rows come in whole tiles, so the whole warp is here.
+  __device__ void pool(double* means, double rate, double value) const {
+    for (int gap = 1; gap < kChains; gap *= 2) value += __shfl_xor_sync(kAll, value, gap);
+    if (own_chain() == 0) means[item] = (1 - rate) * means[item] + rate * value / kChains;
+  }
+};
+
+// See kernels/glm_rows.h.
+template <int threads>
+struct Crew {
+  using Real = double;
+  static constexpr int kUnroll = 8;
+
+  __device__ static double chain(const double* quad) { return __ldg(quad + own_chain()); }
+
+  template <class Body>
+  __device__ __forceinline__ static void each(int begin, int end, Body body) {
+    const int first = begin + static_cast<int>(threadIdx.x % threads / kChains);
+    for (int item = first; item < end; item += threads / kChains) body(At{item});
+  }
+
+  template <class Body>
+  __device__ __forceinline__ static void split(int count, Body body) {
+    __syncthreads();
+    for (int i = static_cast<int>(threadIdx.x / kWarp); i < count; i += kWarps) {
+      body(Crew<kWarp>(), i);
+    }
+  }
+
+  __device__ __forceinline__ static void total(double* quad, double value) {
+    for (int gap = kChains; gap < kWarp; gap *= 2) value += __shfl_xor_sync(kAll, value, gap);
+    if constexpr (threads > kWarp) {
+      __shared__ double by_warp[kWarps][kChains];
+      __syncthreads();
+      if (threadIdx.x % kWarp < kChains) by_warp[threadIdx.x / kWarp][own_chain()] = value;
+      __syncthreads();
+      if (threadIdx.x < kChains) {
+        for (int warp = 1; warp < kWarps; ++warp) value += by_warp[warp][own_chain()];
+      }
+    }
+    if (threadIdx.x % threads < kChains) quad[own_chain()] = value;
+  }
+};
+
+template <int threads, int least_blocks, class Task, class... Size>
+__global__ void __launch_bounds__(kThreads, least_blocks) glm_kernel(Task task, Size... size) {
+  const int piece = static_cast<int>(blockIdx.x * (kThreads / threads) + threadIdx.x / threads);
+  if (piece < task.pieces()) glm::perform(task, Crew<threads>(), piece, size...);
+}
+
+template <int threads, int least_blocks, class Task, class... Size>
+void launch_crews(const Task& task, cudaStream_t queue, Size... size) {
+  launch(&glm_kernel<threads, least_blocks, Task, Size...>,
+         divide_up(task.pieces(), kThreads / threads), kThreads, queue, task, size...);
+}
+
+}  // namespace
+
+void launch_glm(const glm::Rows& task, cudaStream_t queue) {
+  launch_crews<kThreads, 4>(task, queue);
+}
+
+void launch_glm(const glm::Segments& task, cudaStream_t queue) {
+  launch_crews<kWarp, 4>(task, queue);
+}
+
+void launch_glm(const glm::Totals& task, cudaStream_t queue) {
+  launch_crews<kThreads, 4>(task, queue);
+}
+
+void launch_glm(const glm::Levels& task, cudaStream_t queue) {
+  glm::with_width(task.width, [&](auto size) { launch_crews<kThreads, 1>(task, queue, size); });
+}
+
+}  // namespace gpubayes::cuda

@@ -1,0 +1,74 @@
+#include "mcmc/glm/model.h"
+
+#include "kernels/glm_families.h"
+#include "runtime/error.h"
+#include "runtime/parallel.h"
+#include "runtime/placement.h"
+#include "runtime/process.h"
+
+namespace gpubayes::glm {
+
+Family Family::named(const std::string& name) {
+  Family found{-1, false, false, 0, nullptr};
+  for (int index = 0; index < Families::kCount; ++index) {
+    Families::with(index, [&](auto functor) {
+      using Functor = decltype(functor);
+      if (name != Functor::kName) return;
+      found = {index, Functor::kHasAux, Functor::kQuadratic, Functor::kScalePower,
+               [](double y, double log_aux) {
+                 return Functor::shared(y, {std::exp(log_aux), log_aux});
+               }};
+    });
+  }
+  if (found.index < 0) throw Error("There is no family \"" + name + "\".");
+  return found;
+}
+
+bool Model::any_prior(Prior::Kind kind) const {
+  return std::any_of(coefficient_priors.begin(), coefficient_priors.end(),
+                     [&](const Prior& prior) { return prior.kind == kind; });
+}
+
+bool Model::has_local_scales() const {
+  return any_prior(Prior::kStudentT) || any_prior(Prior::kLaplace) || any_prior(Prior::kHorseshoe);
+}
+
+bool Model::crowded() const {
+  constexpr int kFew = 8;
+  // A gaussian model's rows may have been reduced, so its weights count them.
+  const double observations = family.quadratic ? tally_weights[0] : rows;
+  return columns > rows || (columns > kFew && 4.0 * columns > observations);
+}
+
+Device place(const Model& model, Schedule schedule, const Settings& settings) {
+  const double rows = model.rows, columns = model.columns;
+  const auto quartets = static_cast<double>(divide_up(schedule.chains, kChains));
+  const auto groupings = static_cast<double>(model.groupings.size());
+  // A pass takes one AVX2 core about 15 ns a row and 1 ns a value. On a GPU its launches and waits
+  // take about a quarter of what place_sampler() allows for a sweep.
+  const double passes = quartets * (2 + 7 * groupings);
+  const Device device =
+      place_sampler(4e-9 * rows * (15 + columns), rows * kChains,
+                    static_cast<double>(schedule.sweeps()) * passes / 4, settings);
+
+  // Doubles: each quartet's matrices, and on the CPU the design and each quartet's rows and levels.
+  double own = 16 * columns * std::min(rows, columns), shared = 0;
+  if (device == Device::kCpu) {
+    own += 16 * rows;
+    shared += rows * (columns + 3);
+  }
+  for (const Grouping& grouping : model.groupings) {
+    const double effects = static_cast<double>(grouping.levels) * grouping.width;
+    own += effects * (2 * columns + grouping.width + 40);
+    if (device == Device::kCpu) shared += rows * (2 * grouping.width + 1);
+  }
+  const double bytes = 8 * (shared + quartets * own);
+  if (bytes > 0.75 * physical_memory()) {
+    throw Error("The sampler would need about " + describe_bytes(bytes) +
+                " of memory, and this machine has " + describe_bytes(physical_memory()) +
+                ".\nUse fewer " + (quartets > 1 ? "chains, " : "") + "rows or predictors.");
+  }
+  return device;
+}
+
+}  // namespace gpubayes::glm

@@ -1,0 +1,54 @@
+// A regression's data and priors, as R's regression_model() makes them. The pointers are R's.
+#pragma once
+
+#include <vector>
+
+#include "mcmc/chains.h"
+#include "mcmc/glm/prior.h"
+#include "runtime/settings.h"
+
+namespace gpubayes::glm {
+
+struct Grouping {
+  int levels, width;
+  const int* level;  // of each row, from 1
+  const double* z;   // rows by width
+  std::vector<Decov> blocks;
+  std::vector<double> start_sd;
+};
+
+// What the host needs of a family's functor.
+struct Family {
+  static Family named(const std::string& name);
+
+  int index;
+  bool has_aux, quadratic;
+  int scale_power;
+  double (*shared)(double y, double log_aux);
+};
+
+struct Model {
+  int rows, columns;
+  const double* x;                     // the sampler's columns are these less `centre`
+  std::vector<double> centre, spread;  // `spread` is a column's typical size
+  const double *y, *weights, *offset;  // the last two may be null
+  Family family;
+  std::vector<double> tally_values, tally_weights;  // of y, for Family::shared
+  std::vector<Grouping> groupings;
+
+  std::vector<Prior> coefficient_priors;
+  Prior aux_prior;
+  Horseshoe horseshoe;
+  std::vector<double> start;  // the coefficients, and then the log of any auxiliary parameter
+
+  const double* column(int j) const { return x + Index{j} * rows; }
+  bool any_prior(Prior::Kind kind) const;
+  bool has_local_scales() const;
+  // Whether the coefficients are too many, for the rows, to share one fixed mass matrix.
+  bool crowded() const;
+};
+
+// Refuses a model that cannot fit in memory.
+Device place(const Model& model, Schedule schedule, const Settings& settings);
+
+}  // namespace gpubayes::glm
