@@ -16,7 +16,7 @@ Family Family::named(const std::string& name) {
       if (name != Functor::kName) return;
       found = {index, Functor::kHasAux, Functor::kQuadratic, Functor::kScalePower,
                [](double y, double log_aux) {
-                 return Functor::shared(y, {std::exp(log_aux), log_aux});
+                 return Functor::shared(y, {exp(log_aux), log_aux});
                }};
     });
   }

@@ -30,12 +30,17 @@ Quartet::Quartet(const Model& model, const Data& data, const Shifts& shifts, Wor
 }
 
 void Quartet::sweep(Index number) {
-  // The first sweeps are steps of Newton's method, with noise.
+  // The first sweeps are steps of Newton's method, with noise. So are later ones while a scale is
+  // still changing fast.
   constexpr Index kNewtonSweeps = 4, kClimbingSweeps = 40;
+  constexpr double kLargeChange = 0.3;
   const Warmup::Tasks tasks = warmup_.at(number);
   const Phase phase{tasks.gain, number < std::min(kClimbingSweeps, warmup_sweeps_ / 4)};
   state_.begin_sweep(static_cast<U32>(number));
-  if (!built_ || tasks.rebuild || (phase.climbing && number < kNewtonSweeps)) {
+  const auto unsettled = [&] {
+    return number < kNewtonSweeps || arma::abs(mean_scales() - built_scales_).max() > kLargeChange;
+  };
+  if (!built_ || tasks.rebuild || (phase.climbing && unsettled())) {
     rebuild(phase.climbing);
     last_hessian_ = number;
   } else if (tasks.measure) {
@@ -76,6 +81,13 @@ void Quartet::rebuild(bool climbing) {
     transport.rebuild();
   }
   built_ = true;
+  built_scales_ = mean_scales();
+}
+
+arma::vec Quartet::mean_scales() const {
+  arma::mat scales = state_.log_aux;
+  for (const arma::mat& theta : state_.theta) scales = arma::join_cols(scales, theta);
+  return arma::mean(scales, 1);
 }
 
 }  // namespace gpubayes::glm

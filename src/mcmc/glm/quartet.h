@@ -27,6 +27,7 @@ class Quartet {
  private:
   void measure(Index number, bool climbing);
   void rebuild(bool climbing);
+  arma::vec mean_scales() const;
 
   const Shifts* shifts_;
   Warmup warmup_;
@@ -40,6 +41,7 @@ class Quartet {
   std::optional<Coefficients> coefficients_;
   std::optional<Shrinkage> shrinkage_;
   bool built_ = false;
+  arma::vec built_scales_;
   Index last_hessian_ = 0;
 };
 

@@ -1,0 +1,100 @@
+#' Mixed models
+#'
+#' Fits a generalised linear mixed model written in lme4's syntax. With the default priors the
+#' posterior is that of `rstanarm::stan_glmer()`.
+#'
+#' Group terms may have correlated slopes, `(x | g)`, or independent ones, `(x || g)`. Factors may
+#' be nested, `(1 | a/b)`, combined, `(1 | a:b)`, or crossed. One factor can have at most 20
+#' columns of effects. A fixed column that earlier ones add up to is dropped with a message, unless
+#' the prior is a Laplace or a horseshoe, or the columns outnumber the rows.
+#'
+#' With `precision = "single"` the model matrix is stored in float, which halves its memory.
+#' Arithmetic is always in double, and a gaussian model is also stored so.
+#'
+#' @section Default priors:
+#' | Parameter | Prior |
+#' |---|---|
+#' | Slope | Normal with mean 0 and SD `2.5 * s / sd(x)` |
+#' | Intercept, with the predictors centred | Normal with SD `2.5 * s`, and mean 0 or `mean(y)` |
+#' | `sigma`, `shape` or `reciprocal_dispersion` | Exponential with mean `s` |
+#' | Each group term's covariance | [prior_decov()]: a lone SD is exponential with mean `a` |
+#'
+#' For the gaussian family `s` is `sd(y)` and the intercept's mean is `mean(y)`; otherwise `s` is 1.
+#' `a` is the family's `sigma`, `shape` or `reciprocal_dispersion`, or 1 if it has none. The fit
+#' prints the priors that it used.
+#'
+#' @inheritParams gpu_hmnl
+#' @param formula A formula with at least one group term, such as `y ~ x + (1 + x | g)`.
+#' @param data A data frame, or `NULL` if the variables are in the formula's environment.
+#' @param family A family object, function or name: `gaussian`; `binomial` with the link `"logit"`,
+#'   `"probit"` or `"cloglog"`; `poisson`; `"negative_binomial"`; or `Gamma(link = "log")`. A
+#'   binomial response is 0 and 1, logical, a factor, `cbind(successes, failures)`, or a proportion.
+#' @param weights A numeric vector that multiplies each row's log likelihood, as in rstanarm. For a
+#'   binomial proportion it is the number of trials.
+#' @param offset A numeric vector that is added to the linear predictor.
+#' @param subset A logical or numeric vector of the rows to use. Like `weights` and `offset`, it is
+#'   looked up in `data` first.
+#' @param na.action A function or its name, as in [lm()]. A message says how many rows it dropped.
+#' @param contrasts `NULL`, or a named list of contrasts for the fixed factors, as in [lm()].
+#' @param prior,prior_intercept,prior_aux,prior_covariance `NULL` for the default, or a prior such as
+#'   [prior_normal()]: for the slopes; the intercept; `sigma`, `shape` or `reciprocal_dispersion`;
+#'   and the group terms. Where rstanarm has `NULL` for a flat prior, use [prior_flat()].
+#' @param keep `NULL`, or a whole number or `Inf`: the most draws of all group effects to store,
+#'   over all chains, for predictions and `loo()`. The default is 1,000, or what fits in 128 MiB.
+#' @param chains A whole number. Chains run in fours, so fewer than four take as long as four.
+#' @return A [gpubayes_fit]. Its parameters are the model matrix's columns; `sigma`, `shape` or
+#'   `reciprocal_dispersion`; and for each factor, such as `g`, `sd[g,(Intercept)]` and
+#'   `cor[g,(Intercept),x]`.
+#' @seealso [gpu_glm()] for models with no groups, and `vignette("multilevel", "gpubayes")`.
+#' @examples
+#' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
+#' fit
+#'
+#' gpu_glmer(cbind(ncases, ncontrols) ~ alcgp + (1 | agegp), esoph, family = binomial, seed = 1)
+#' @importFrom stats gaussian
+#' @export
+gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, subset,
+                      na.action, contrasts = NULL, prior = NULL, # nolint: object_name_linter.
+                      prior_intercept = NULL, prior_aux = NULL, prior_covariance = NULL,
+                      keep = NULL, ..., chains = 4, warmup = 500, draws = 2500, thin = 1,
+                      seed = NULL, device = NULL, precision = NULL, progress = interactive()) {
+  refuse_arguments(...names(), ...length(), gpu_glmer)
+  plan <- sampling_plan(chains, warmup, draws, thin, seed, device, precision, progress)
+  keep <- check_keep(keep)
+  family <- regression_family(family)
+  design <- regression_design(match.call(), parent.frame(), formula, data, family, contrasts, TRUE)
+  priors <- list(prior, prior_intercept, prior_aux, prior_covariance)
+  fit_regression(design, formula, family, priors, keep, plan)
+}
+
+#' Generalised linear models
+#'
+#' Fits a regression with no group terms. With the default priors the posterior is that of
+#' `rstanarm::stan_glm()`. With [prior_horseshoe()], or any other proper prior, there may be more
+#' predictors than rows.
+#'
+#' @inheritSection gpu_glmer Default priors
+#' @inheritParams gpu_glmer
+#' @param formula A formula, as in [glm()].
+#' @param prior,prior_intercept,prior_aux `NULL` for the default, or a prior such as
+#'   [prior_normal()]: for the slopes; the intercept; and `sigma`, `shape` or
+#'   `reciprocal_dispersion`. Where rstanarm has `NULL` for a flat prior, use [prior_flat()].
+#' @return A [gpubayes_fit]. Its parameters are the model matrix's columns; `sigma`, `shape` or
+#'   `reciprocal_dispersion`; and a horseshoe's `global_scale` and `slab_scale`.
+#' @seealso [gpu_glmer()], which also describes redundant columns and `precision`.
+#' @examples
+#' gpu_glm(breaks ~ wool + tension, warpbreaks, family = "negative_binomial", seed = 1)
+#'
+#' gpu_glm(mpg ~ ., mtcars, prior = prior_horseshoe(global_scale = 0.1, autoscale = TRUE), seed = 1)
+#' @export
+gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, subset,
+                    na.action, contrasts = NULL, prior = NULL, # nolint: object_name_linter.
+                    prior_intercept = NULL, prior_aux = NULL, ..., chains = 4, warmup = 500,
+                    draws = 2500, thin = 1, seed = NULL, device = NULL, precision = NULL,
+                    progress = interactive()) {
+  refuse_arguments(...names(), ...length(), gpu_glm)
+  plan <- sampling_plan(chains, warmup, draws, thin, seed, device, precision, progress)
+  family <- regression_family(family)
+  design <- regression_design(match.call(), parent.frame(), formula, data, family, contrasts, FALSE)
+  fit_regression(design, formula, family, list(prior, prior_intercept, prior_aux, NULL), NULL, plan)
+}

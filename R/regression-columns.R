@@ -1,0 +1,65 @@
+# The columns of a regression's model matrix: their moments, and which of them are redundant.
+
+# `centre` is what the sampler subtracts, `spread` each column's SD, and `gram` the cross product of
+# the centred columns, unless they outnumber the rows.
+column_moments <- function(x, intercept) {
+  rows <- nrow(x)
+  means <- colMeans(x)
+  is_intercept <- intercept & seq_along(means) == 1
+  gram <- if (ncol(x) <= rows) .Call(C_centred_gram, x, means * !is_intercept, NULL)
+  squares <- if (is.null(gram)) colSums((x - rep(means, each = rows))^2) else diag(gram)
+  spread <- sqrt(squares / max(rows - 1, 1))
+  spread[is_intercept | spread <= 1e-14 * abs(means)] <- 0
+  if (!intercept && !is.null(gram)) gram <- gram + rows * tcrossprod(means)
+  centre <- means * (intercept & !is_intercept)
+  list(centre = centre, spread = spread, size = sqrt(spread^2 + (means - centre)^2), gram = gram)
+}
+
+# The positions of the columns to fit. As in lm(), a column that earlier ones add up to is dropped,
+# but not if the prior is there to choose among columns, or they outnumber the rows.
+useful_columns <- function(x, moments, kind) {
+  names <- colnames(x)
+  useful <- which(moments$size > 0)
+  if (length(useful) < length(names)) {
+    inform(
+      "Dropping ", enumerate(names[moments$size == 0], "`"), ": constant in the rows used.",
+      class = "gpubayes_redundant"
+    )
+  }
+  if (is.null(moments$gram)) {
+    if (kind == "flat") {
+      fail(
+        "There are ", big_number(ncol(x)), " coefficients and only ", big_number(nrow(x)),
+        " rows, so a flat prior gives no posterior.\nUse prior_horseshoe() or prior_normal()."
+      )
+    }
+    return(useful)
+  }
+  if (length(useful) == 0) {
+    return(useful)
+  }
+  gram <- stats::cov2cor(moments$gram[useful, useful, drop = FALSE])
+  factors <- qr(gram, tol = 1e-12)
+  independent <- sort(factors$pivot[seq_len(factors$rank)])
+  redundant <- setdiff(seq_along(useful), independent)
+  if (length(redundant) == 0) {
+    return(useful)
+  }
+  parts <- which(abs(qr.coef(factors, gram[, redundant[1]])) > 1e-5)
+  keeping <- kind %in% c("laplace", "horseshoe")
+  inform(
+    if (keeping) "Only the prior determines " else "Dropping ",
+    enumerate(names[useful[redundant]], "`"), ": ",
+    if (length(redundant) > 1) "each is made of other columns, the first" else "it is made",
+    " of ", enumerate(names[useful[parts]], "`"), ".",
+    class = "gpubayes_redundant"
+  )
+  if (keeping) useful else useful[independent]
+}
+
+keep_columns <- function(moments, columns) {
+  c(
+    lapply(moments[c("centre", "spread", "size")], `[`, columns),
+    list(gram = moments$gram[columns, columns, drop = FALSE])
+  )
+}

@@ -1,0 +1,92 @@
+# From a regression's design and prior to the list that src/glue_glm.cpp reads.
+
+# `design$x`, `moments` and `prior$coefficients` have only the useful columns.
+regression_model <- function(design, moments, prior, family) {
+  weights <- if (is.null(design$trials)) design$weights else design$trials * (design$weights %||% 1)
+  model <- list(
+    x = design$x, centre = moments$centre, spread = moments$size, y = as.double(design$y),
+    weights = if (!is.null(weights)) as.double(weights), offset = design$offset, family = family,
+    coefficient_priors = prior$coefficients,
+    aux_prior = prior$aux %||% list(kind = "flat", location = 0, scale = 1, df = Inf),
+    horseshoe = as.double(prior$horseshoe %||% double(4))
+  )
+  model <- c(model, tally_response(model))
+  start <- least_squares_start(model, moments$gram, design$intercept)
+  noise <- if (family == "gaussian") start$noise else 1
+  model$start <- c(start$coefficients, log(noise))
+  owners <- rep(seq_along(design$groups), lengths(lapply(design$groups, `[[`, "blocks")))
+  model$groups <- lapply(seq_along(design$groups), function(g) {
+    group <- design$groups[[g]]
+    size <- sqrt(diag(.Call(C_centred_gram, group$z, double(ncol(group$z)), NULL)) / nrow(group$z))
+    list(
+      count = length(group$levels), level = group$level, z = group$z, blocks = group$blocks,
+      prior = as.matrix(prior$covariance[owners == g, ]),
+      start_sd = noise / 2 / ifelse(size > 0, size, 1)
+    )
+  })
+  if (family == "gaussian" && length(owners) == 0 && !is.null(start$root)) {
+    model <- reduce_rows(model, start)
+  }
+  model
+}
+
+# The weight of each distinct response. Only the negative binomial tells them apart.
+tally_response <- function(model) {
+  if (model$family != "negative_binomial") {
+    return(list(tally_values = 1, tally_weights = sum(model$weights %||% length(model$y))))
+  }
+  values <- unique(model$y)
+  totals <- rowsum(model$weights %||% rep(1, length(model$y)), match(model$y, values))
+  list(tally_values = values, tally_weights = c(totals))
+}
+
+# Regresses the linked response on the columns, or on the intercept alone if the rows are too few.
+# `root` is the Cholesky factor of the cross product, and `squares` the residuals' sum of squares.
+least_squares_start <- function(model, gram, intercept) {
+  weights <- model$weights %||% 1
+  total <- sum(model$tally_weights)
+  target <- model$y
+  if (model$family != "gaussian") {
+    # Halfway to a mean that lies inside the family's range.
+    inside <- (sum(weights * target) + min(max(target), 1) / 2 + (max(target) == 0)) / (total + 2)
+    target <- regression_families[[model$family]]$link((target + inside) / 2)
+  }
+  residuals <- target - (model$offset %||% 0)
+  coefficients <- double(ncol(model$x))
+  if (intercept) {
+    coefficients[1] <- sum(weights * residuals) / total
+    residuals <- residuals - coefficients[1]
+  }
+  baseline <- sum(weights * residuals^2)
+  root <- if (length(coefficients) > 0 && 2 * length(coefficients) < length(target)) {
+    if (!is.null(model$weights)) gram <- .Call(C_centred_gram, model$x, model$centre, weights)
+    tryCatch(chol(gram), error = function(error) NULL)
+  }
+  if (!is.null(root) && min(diag(root)^2 / diag(gram)) < 1e-12) root <- NULL
+  # A second step recovers the digits that the normal equations lose.
+  for (step in seq_len(if (is.null(root)) 0 else 1 + (model$family == "gaussian"))) {
+    weighted <- weights * residuals
+    slope <- crossprod(model$x, weighted) - model$centre * sum(weighted)
+    change <- c(backsolve(root, backsolve(root, slope, transpose = TRUE)))
+    coefficients <- coefficients + change
+    residuals <- residuals - (c(model$x %*% change) - sum(model$centre * change))
+  }
+  squares <- sum(weights * residuals^2)
+  if (model$family == "gaussian" && length(target) > 1 && squares <= 1e-26 * baseline) {
+    fail(
+      "The formula fits the response exactly, so `sigma` has no posterior.\n",
+      "Check that the response varies and is not among the predictors."
+    )
+  }
+  noise <- sqrt(squares / total)
+  list(coefficients = coefficients, root = root, squares = squares, noise = noise + (noise == 0))
+}
+
+# A gaussian likelihood depends on the rows only through these few.
+reduce_rows <- function(model, start) {
+  model$x <- rbind(start$root, 0)
+  model$y <- c(start$root %*% start$coefficients, sqrt(start$squares))
+  model$centre <- 0 * model$centre
+  model[c("weights", "offset")] <- list(NULL)
+  model
+}
