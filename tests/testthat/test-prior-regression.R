@@ -1,7 +1,7 @@
 land <- plots_of_land()
 completed <- function(formula = y ~ x + w + (x || g) + (1 | h), family = "gaussian", prior = NULL,
                       intercept = NULL, aux = NULL, covariance = NULL, data = land) {
-  design <- design_of(formula, data, family)
+  design <- design_of(formula, data, family) # nolint: object_usage_linter.
   spreads <- apply(design$x, 2, sd)
   complete_regression_prior(prior, intercept, aux, covariance, family, design, spreads)
 }

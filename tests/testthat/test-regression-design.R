@@ -5,11 +5,14 @@ land$`odd name` <- sqrt(1:60)
 expect_reproduced <- function(design) {
   for (rows in list(seq_along(design$y), c(7, 2), 5)) {
     again <- new_regression_design(design$coding, take_rows(design$data, rows), response = TRUE)
-    expect_equal(again$x, design$x[rows, , drop = FALSE])
-    for (part in c("y", "trials", "offset")) expect_equal(again[[part]], design[[part]][rows])
+    testthat::expect_equal(again$x, design$x[rows, , drop = FALSE])
+    for (part in c("y", "trials", "offset")) {
+      testthat::expect_equal(again[[part]], design[[part]][rows])
+    }
     for (name in names(design$groups)) {
-      expect_identical(again$groups[[name]]$level, design$groups[[name]]$level[rows])
-      expect_equal(again$groups[[name]]$z, design$groups[[name]]$z[rows, , drop = FALSE])
+      group <- design$groups[[name]]
+      testthat::expect_identical(again$groups[[name]]$level, group$level[rows])
+      testthat::expect_equal(again$groups[[name]]$z, take_rows(group$z, rows))
     }
   }
 }
