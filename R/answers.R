@@ -15,15 +15,18 @@ need_kept <- function(fit, what) {
   if (is.null(fit$kept)) {
     fail(what, " draws of individual coefficients, but this fit kept none.\n", keep_advice)
   }
-  count <- length(fit$kept$chain)
+  warn_of_few_draws(length(fit$kept$chain), "individual coefficients")
+  fit$kept
+}
+
+warn_of_few_draws <- function(count, of) {
   if (count < 100) {
     warn(
-      "The fit kept only ", cli::pluralize("{count} draw{?s}"), " of individual coefficients, so ",
+      "The fit kept only ", cli::pluralize("{count} draw{?s}"), " of ", of, ", so ",
       "intervals and scores are rough.\n", keep_advice,
       class = "gpubayes_few_draws"
     )
   }
-  fit$kept
 }
 
 # [draws, k] of the population's mean coefficients.
@@ -119,4 +122,14 @@ print_estimates <- function(table, digits, scales = numeric(nrow(table)), row_na
     sprintf("%.*f", decimals, round(x, decimals) + 0)
   })
   print(table, row.names = row_names)
+}
+
+# One of the `options`, which may be abbreviated as in match.arg().
+check_option <- function(x, name, options) {
+  found <- if (is.character(x) && length(x) == 1) pmatch(x, options) else NA
+  if (is.na(found)) {
+    choices <- sub(" and ", " or ", enumerate(options, "\""))
+    fail("`", name, "` must be ", choices, ", not ", describe(x), ".")
+  }
+  options[found]
 }

@@ -21,3 +21,67 @@ as.mcmc.list.gpubayes_fit <- function(x, ...) { # nolint: object_name_linter.
     coda::mcmc(draws, start = sampling$warmup + sampling$thin, thin = sampling$thin)
   }))
 }
+
+#' @rdname gpubayes_fit
+#' @section Draws as base R objects:
+#' `as.array()` gives the draws by iteration, chain and parameter, which lets the `mcmc_*()` plots
+#' of bayesplot take a fit as it is. `as.matrix()` and `as.data.frame()` put one chain after
+#' another. `bayesplot::rhat()` and `bayesplot::neff_ratio()` give R-hat, and the bulk ESS over the
+#' number of draws.
+#' @export
+as.array.gpubayes_fit <- function(x, variables = NULL, ...) {
+  check_dots_empty(..., .known = "variables")
+  fit <- open_fit(x)
+  fit$draws[, , variable_places(fit, variables), drop = FALSE]
+}
+
+#' @rdname gpubayes_fit
+#' @export
+as.matrix.gpubayes_fit <- function(x, variables = NULL, ...) {
+  draws <- as.array(x, variables, ...)
+  matrix(draws, ncol = dim(draws)[3], dimnames = list(NULL, dimnames(draws)[[3]]))
+}
+
+#' @rdname gpubayes_fit
+#' @param row.names,optional Not used.
+#' @export
+as.data.frame.gpubayes_fit <- function(x, row.names = NULL, optional = FALSE, variables = NULL,
+                                       ...) {
+  # data.frame() passes this argument to every method.
+  without_factors <- function(..., stringsAsFactors) as.matrix(x, variables, ...) # nolint
+  as.data.frame(without_factors(...))
+}
+
+#' @exportS3Method bayesplot::rhat
+rhat.gpubayes_fit <- function(object, ...) { # nolint: object_name_linter.
+  check_dots_empty(...)
+  diagnostics <- open_fit(object)$diagnostics
+  stats::setNames(diagnostics[, "rhat"], rownames(diagnostics))
+}
+
+#' @exportS3Method bayesplot::neff_ratio
+neff_ratio.gpubayes_fit <- function(object, ...) { # nolint: object_name_linter.
+  check_dots_empty(...)
+  fit <- open_fit(object)
+  stats::setNames(fit$diagnostics[, "ess_bulk"] / draw_count(fit), rownames(fit$diagnostics))
+}
+
+draw_count <- function(fit) {
+  prod(dim(fit$draws)[1:2])
+}
+
+# Positions are safer than names, because a predictor may be called `sigma`.
+variable_places <- function(fit, variables) {
+  order(match(rownames(fit$diagnostics), select_variables(fit, variables)), na.last = NA)
+}
+
+# A column for each variable at `places`, with one chain after another.
+pooled_draws <- function(fit, places) {
+  draws <- fit$draws[, , places, drop = FALSE]
+  dim(draws) <- c(draw_count(fit), length(places))
+  draws
+}
+
+posterior_means <- function(fit, places) {
+  colMeans(pooled_draws(fit, places))
+}

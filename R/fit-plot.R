@@ -6,33 +6,38 @@
 plot.gpubayes_fit <- function(x, type = "intervals", variables = NULL, col = NULL, ...) {
   fit <- open_fit(x)
   if (identical(type, "intervals")) {
-    variables <- if (is.null(variables)) fit$headline else variables
-    plot_intervals(fit, variables, if (is.null(col)) "steelblue4" else col, ...)
+    shown <- if (is.null(variables)) {
+      headline_variables(fit)
+    } else {
+      list(places = variable_places(fit, variables))
+    }
+    plot_intervals(fit, shown, col %||% "steelblue4", ...)
   } else if (identical(type, "trace")) {
-    slowest <- utils::head(rownames(fit$diagnostics)[order(fit$diagnostics[, "ess_bulk"])], 6)
-    variables <- if (is.null(variables)) slowest else select_variables(fit, variables)
+    slowest <- utils::head(order(fit$diagnostics[, "ess_bulk"]), 6)
+    places <- if (is.null(variables)) slowest else variable_places(fit, variables)
     colours <- if (is.null(col)) grDevices::hcl.colors(fit$sampling$chains, "Dark 3") else col
-    plot_traces(fit, variables, colours, ...)
+    plot_traces(fit, places, colours, ...)
   } else {
     fail("`type` must be \"intervals\" or \"trace\", not ", describe(type), ".")
   }
   invisible(x)
 }
 
-plot_intervals <- function(fit, variables, colours, ...) {
-  table <- summary(fit, variables, probs = c(0.05, 0.25, 0.75, 0.95))
+plot_intervals <- function(fit, shown, colours, ...) {
+  table <- summary_table(fit, shown$places, c(0.05, 0.25, 0.75, 0.95))
   draw_intervals(table$variable, list(
     centre = table$median, outer = cbind(table$q5, table$q95), inner = cbind(table$q25, table$q75),
-    title = "Posterior median, with 50% and 90% intervals"
+    title = paste(c("Posterior median, with 50% and 90% intervals", shown$note), collapse = "\n")
   ), colours, ...)
 }
 
-plot_traces <- function(fit, variables, colours, ...) {
-  panels <- grDevices::n2mfrow(min(length(variables), 12))
+plot_traces <- function(fit, places, colours, ...) {
+  panels <- grDevices::n2mfrow(min(length(places), 12))
   old <- graphics::par(mfrow = panels, mar = c(3, 3, 2, 1), mgp = c(1.8, 0.6, 0))
   on.exit(graphics::par(old))
-  for (variable in variables) {
-    draws <- matrix(fit$draws[, , variable], fit$sampling$draws)
+  for (place in places) {
+    variable <- rownames(fit$diagnostics)[place]
+    draws <- matrix(fit$draws[, , place], fit$sampling$draws)
     plot_frame(list(
       xlim = c(1, nrow(draws)), ylim = range(draws), xlab = "Draw", ylab = "", main = variable
     ), ...)

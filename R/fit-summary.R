@@ -1,22 +1,45 @@
 #' @rdname gpubayes_fit
 #' @param variables A character vector of parameters, such as `"sd[price]"`, or of groups of them,
-#'   such as `"sd"`. By default `summary()` takes all and `plot()` the main ones.
+#'   such as `"sd"`. By default `plot()` takes the main ones, and the others take all.
 #' @param probs A numeric vector of the probabilities whose quantiles are wanted.
 #' @export
 summary.gpubayes_fit <- function(object, variables = NULL, probs = c(0.05, 0.95), ...) {
   check_dots_empty(..., .known = c("variables", "probs"))
   fit <- open_fit(object)
-  variables <- select_variables(fit, variables)
-  probs <- check_probs(probs)
-  estimates <- vapply(variables, function(variable) {
-    draws <- c(fit$draws[, , variable])
+  summary_table(fit, variable_places(fit, variables), check_probs(probs))
+}
+
+summary_table <- function(fit, places, probs) {
+  estimates <- vapply(places, function(place) {
+    draws <- c(fit$draws[, , place])
     quantiles <- stats::quantile(draws, c(0.5, probs), names = FALSE)
     c(mean(draws), quantiles[1], stats::sd(draws), quantiles[-1])
   }, numeric(3 + length(probs)))
   rownames(estimates) <- c("mean", "median", "sd", sprintf("q%g", 100 * probs))
   data.frame(
-    variable = variables, t(estimates), fit$diagnostics[variables, , drop = FALSE],
+    variable = rownames(fit$diagnostics)[places], t(estimates),
+    fit$diagnostics[places, , drop = FALSE],
     row.names = NULL, check.names = FALSE
+  )
+}
+
+# The `places` of the variables that print() and plot() show. A regression may have thousands of
+# coefficients, so it shows at most `most` of them, with a `note` on how they were chosen.
+headline_variables <- function(fit, most = 30) {
+  places <- variable_places(fit, fit$headline)
+  fixed <- places[places <= length(fit[["fixed"]])]
+  if (length(fixed) <= most) {
+    return(list(places = places))
+  }
+  distance <- vapply(fixed, function(place) {
+    draws <- fit$draws[, , place]
+    abs(mean(draws)) / stats::sd(draws)
+  }, numeric(1))
+  list(
+    places = setdiff(places, fixed[order(-distance)[-seq_len(most)]]),
+    note = paste(
+      "Of", big_number(length(fixed)), "coefficients, these are the", most, "most SDs from 0."
+    )
   )
 }
 
@@ -34,7 +57,8 @@ print.gpubayes_fit <- function(x, digits = 3, ...) {
     " after ", big_number(sampling$warmup), " warm-up sweeps"
   ), ""))
 
-  table <- summary(fit, fit$headline)
+  headline <- headline_variables(fit)
+  table <- summary_table(fit, headline$places, c(0.05, 0.95))
   estimates <- as.matrix(table[c("mean", "sd", "q5", "q95")])
   shown <- cbind(
     sub("\\.$", "", formatC(estimates, digits = digits, format = "fg", flag = "#")),
@@ -46,6 +70,7 @@ print.gpubayes_fit <- function(x, digits = 3, ...) {
 
   hidden <- nrow(fit$diagnostics) - nrow(table)
   notes <- c(
+    headline$note,
     if (hidden > 0) cli::pluralize("summary() has {hidden} more parameter{?s}."),
     convergence_problem(fit$diagnostics)
   )

@@ -4,10 +4,13 @@
 #' further row of a fitted unit, by Pareto-smoothed importance sampling of the kept draws. Call it
 #' as `loo::loo(fit)`, and compare fits of the same data with `loo::loo_compare()`.
 #'
+#' For [gpu_glmer()] and [gpu_glm()] a point is a row, predicted from the others with its groups
+#' known. As in rstanarm, its weight multiplies its log likelihood. [gpu_glm()] uses every draw.
+#'
 #' One task can say a lot about a respondent who answered few, so some high Pareto k values are
 #' usual. If there are many, hold tasks out and use [predict()][predict.gpubayes_hmnl].
 #'
-#' @param x The result of [gpu_hmnl()] or [gpu_hlm()].
+#' @param x The result of [gpu_hmnl()], [gpu_hlm()], [gpu_glmer()] or [gpu_glm()].
 #' @param ... Arguments for `loo::loo()`, such as `cores` and `save_psis`.
 #' @return The result of `loo::loo()`. Its points are the tasks, sorted by respondent and then task,
 #'   or the rows of the data in their order.
@@ -45,13 +48,32 @@ loo.gpubayes_hlm <- function(x, ...) { # nolint: object_name_linter.
   loo_by_blocks(log_likelihood, length(positions), max(dim(kept$coefficients)[-2]), kept$chain, ...)
 }
 
-# loo smooths the largest fifth of the weights, and needs five of them.
-loo_draws <- function(fit) {
-  count <- length(fit$kept$chain)
-  if (count > 0 && count < 25) {
-    fail("loo::loo() needs at least 25 kept draws, but this fit has ", count, ".\n", keep_advice)
+#' @rdname loo.gpubayes_hmnl
+#' @exportS3Method loo::loo
+loo.gpubayes_glm <- function(x, ...) { # nolint: object_name_linter.
+  fit <- open_fit(x)
+  check_loo_count(length(draw_rows(fit)), if (is.null(fit$kept)) "Raise `draws`." else keep_advice)
+  terms <- read_re_form(fit, NULL)
+  draws <- regression_draws(fit)
+  reader <- row_reader(fit, NULL, terms)
+  linear <- linear_predictor(fit, draws, terms, reader$count)
+  log_likelihood <- function(rows) {
+    part <- reader$read(rows)
+    weighted_log_lik(fit, linear(part), part, draws)
   }
+  loo_by_blocks(log_likelihood, reader$count, linear_width(draws, terms), draws$chain, ...)
+}
+
+loo_draws <- function(fit) {
+  check_loo_count(length(fit$kept$chain), keep_advice)
   need_kept(fit, "loo::loo() needs")
+}
+
+# loo smooths the largest fifth of the weights, and needs five of them.
+check_loo_count <- function(count, advice) {
+  if (count > 0 && count < 25) {
+    fail("loo::loo() needs at least 25 kept draws, but this fit has ", count, ".\n", advice)
+  }
 }
 
 # `log_likelihood(points)` is [draws, points], and a point takes `width` values to compute. loo is

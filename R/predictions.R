@@ -21,7 +21,15 @@ prediction_keys <- function(coding, data) {
   as_table(stats::setNames(pick_columns(data, columns), names(columns)), nrow(data))
 }
 
-# `kind` is "choices" or "means". `fitted` says that the scores are of the fitted data.
+# What each kind of prediction is called in a heading and on an axis.
+prediction_kinds <- list(
+  choices = c("Choice probabilities", "Predicted probability"),
+  means = c("Expected responses", "Expected response"),
+  events = c("Probabilities", "Predicted probability"),
+  links = c("Linear predictors", "Linear predictor")
+)
+
+# `kind` names one of those. `fitted` says that the scores are of the fitted data.
 new_predictions <- function(keys, estimates, kind, observed = NULL, scores = NULL, fitted = FALSE) {
   new_answer(
     plain_table(keys, cbind(estimates, observed)), "gpubayes_predictions",
@@ -42,6 +50,9 @@ score_table <- function(values, known, names) {
 #' @export
 summary.gpubayes_predictions <- function(object, ...) {
   check_dots_empty(...)
+  if (attr(object, "kind") == "links") {
+    fail("There are no scores on the link scale. Predict with `type = \"response\"`.")
+  }
   if (is.null(attr(object, "scores"))) {
     fail("There are no scores, because `newdata` had no response.")
   }
@@ -55,7 +66,7 @@ summary.gpubayes_predictions <- function(object, ...) {
 #' @export
 print.gpubayes_predictions <- function(x, digits = 3, n = 10, ...) {
   n <- min(nrow(x), if (identical(n, Inf)) n else check_count(n, "n"))
-  writeLines(if (attr(x, "kind") == "choices") "Choice probabilities:" else "Expected responses:")
+  writeLines(paste0(prediction_kinds[[attr(x, "kind")]][1], ":"))
   print_estimates(x[seq_len(n), , drop = FALSE], digits, row_names = TRUE)
   if (nrow(x) > n) {
     writeLines(paste("... of", big_number(nrow(x)), "rows"))
@@ -71,12 +82,13 @@ print.gpubayes_predictions <- function(x, digits = 3, n = 10, ...) {
 #' @param col A colour.
 #' @export
 plot.gpubayes_predictions <- function(x, col = "steelblue4", ...) {
-  what <- if (attr(x, "kind") == "choices") "Predicted probability" else "Expected response"
+  what <- prediction_kinds[[attr(x, "kind")]][2]
   if (is.null(x[["observed"]])) {
     rows <- thin_rows(nrow(x), 40)
-    plot_estimates(x[rows, , drop = FALSE], paste("Row", rows), what, col, NULL, ...)
-  } else if (attr(x, "kind") == "choices") {
-    plot_calibration(x$mean, x$observed, col, ...)
+    plot_estimates(x[rows, , drop = FALSE], paste("Row", rownames(x)[rows]), what, col, NULL, ...)
+  } else if (attr(x, "kind") %in% c("choices", "events")) {
+    share <- if (attr(x, "kind") == "choices") "Share chosen" else "Observed share"
+    plot_calibration(x$mean, x$observed, share, col, ...)
   } else {
     limits <- range(x$mean, x$observed)
     plot_frame(list(xlim = limits, ylim = limits, xlab = what, ylab = "Observed response"), ...)
@@ -92,7 +104,7 @@ thin_rows <- function(count, most) {
 }
 
 # How often alternatives were chosen, in ten bands of probability, with Jeffreys intervals.
-plot_calibration <- function(predicted, observed, colour, ...) {
+plot_calibration <- function(predicted, observed, title, colour, ...) {
   bands <- rowsum(cbind(1, predicted, observed), pmin(floor(10 * predicted), 9))
   count <- bands[, 1]
   chosen <- bands[, 3]
@@ -101,7 +113,7 @@ plot_calibration <- function(predicted, observed, colour, ...) {
   on.exit(graphics::par(old))
   plot_frame(list(
     xlim = 0:1, ylim = 0:1, las = 1,
-    xlab = "Predicted probability", ylab = "Share chosen, with 90% interval"
+    xlab = "Predicted probability", ylab = paste0(title, ", with 90% interval")
   ), ...)
   graphics::abline(0, 1, col = "grey60", lty = 2)
   graphics::segments(bands[, 2] / count, limit(0.05), y1 = limit(0.95), col = colour)

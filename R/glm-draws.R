@@ -1,0 +1,175 @@
+# A regression's linear predictor, draw by draw.
+
+# The draws that an answer uses: `beta` [draws, p], `aux`, `chain`, their `rows` in pooled_draws()
+# and their places among the `kept` draws. They are the kept draws if there are any, so that all the
+# answers of a fit line up. `count` of them are spread evenly.
+regression_draws <- function(fit, count = NULL) {
+  rows <- draw_rows(fit)
+  picked <- seq_along(rows)
+  if (!is.null(count)) {
+    picked <- spread_draws(rows, check_count(count, "draws", most = length(rows)))
+  } else if (!is.null(fit$kept)) {
+    warn_of_few_draws(length(rows), "group effects")
+  }
+  pick_draws(fit, rows[picked], picked)
+}
+
+draw_rows <- function(fit) {
+  kept <- fit$kept
+  if (is.null(kept)) {
+    return(seq_len(draw_count(fit)))
+  }
+  kept$iteration + nrow(fit$draws) * (kept$chain - 1)
+}
+
+# Going through one chain after another, a regular stride cannot keep landing on the same chain.
+spread_draws <- function(rows, count) {
+  sort(order(rows)[thin_rows(length(rows), count)])
+}
+
+# `count` draws at random, which repeat only if there are too few. `joint` asks for kept draws.
+random_draws <- function(fit, count, joint) {
+  if (!joint) fit["kept"] <- list(NULL)
+  rows <- draw_rows(fit)
+  picked <- rep_len(sample.int(length(rows), min(count, length(rows))), count)
+  pick_draws(fit, rows[picked], picked)
+}
+
+pick_draws <- function(fit, rows, kept) {
+  list(
+    rows = rows, kept = kept, chain = (rows - 1) %/% nrow(fit$draws) + 1,
+    beta = draws_at(fit, rows, seq_along(fit$fixed)),
+    aux = if (!is.null(fit$places$aux)) c(draws_at(fit, rows, fit$places$aux))
+  )
+}
+
+draws_at <- function(fit, rows, places) {
+  matrix(fit$draws[c(outer(rows, draw_count(fit) * (places - 1), `+`))], length(rows))
+}
+
+# The list of fun(eta, part) for consecutive pieces of the `reader`'s rows.
+map_linear <- function(fit, reader, draws, terms, fun) {
+  linear <- linear_predictor(fit, draws, terms, reader$count)
+  map_chunks(reader$count, linear_width(draws, terms), function(rows) {
+    part <- reader$read(rows)
+    fun(linear(part), part)
+  })
+}
+
+# The [draws, rows] matrix of fun(eta, part), filled in place.
+fill_linear <- function(fit, reader, draws, terms, fun, advice) {
+  check_size(length(draws$rows), reader$count, advice)
+  result <- matrix(0, length(draws$rows), reader$count, dimnames = list(NULL, reader$names))
+  map_linear(fit, reader, draws, terms, function(eta, part) {
+    result[, part$rows] <<- fun(eta, part)
+    NULL
+  })
+  result
+}
+
+# About how many values a row takes to compute.
+linear_width <- function(draws, terms) {
+  max(ncol(draws$beta), length(draws$rows) * max(1, lengths(lapply(terms, `[[`, "columns"))))
+}
+
+# A function from a part of `count` rows to its [draws, rows] linear predictor.
+linear_predictor <- function(fit, draws, terms, count) {
+  sources <- lapply(terms, effect_source, fit, draws, count)
+  function(part) {
+    eta <- tcrossprod(draws$beta, part$x)
+    if (!is.null(part$offset)) eta <- eta + along_rows(part$offset, eta)
+    for (i in seq_along(terms)) {
+      group <- part$groups[[terms[[i]]$group]]
+      levels <- unique(group$level)
+      z <- group$z[, terms[[i]]$columns, drop = FALSE]
+      eta <- eta + linear_draws(sources[[i]](levels), match(group$level, levels), z)
+    }
+    eta
+  }
+}
+
+# A function from levels to their [draws, levels, columns] effects in one term. Levels beyond the
+# fit's are drawn from the population, as are all those of a term that is `redrawn`.
+effect_source <- function(term, fit, draws, count) {
+  known <- length(fit$groups[[term$group]]$levels)
+  fresh <- population_effects(fit, draws, term, known + count)
+  if (term$redrawn) {
+    return(fresh)
+  }
+  function(levels) {
+    old <- levels <= known
+    effects <- array(0, c(length(draws$rows), length(levels), length(term$columns)))
+    if (any(old)) {
+      kept <- fit$kept %||% refuse_unkept()
+      effects[, old, ] <- kept$effects[[term$group]][draws$kept, levels[old], term$columns]
+    }
+    if (!all(old)) effects[, !old, ] <- fresh(levels[!old])
+    effects
+  }
+}
+
+refuse_unkept <- function() {
+  fail("This needs draws of the group effects, but the fit kept none.\n", keep_advice)
+}
+
+# Effects drawn from the population, for levels up to `most`. A level must have the same effects
+# wherever its rows are, and storing them would take memory without bound. So each page of levels
+# has its own seed, and is drawn again when it is needed.
+population_effects <- function(fit, draws, term, most) {
+  count <- length(draws$rows)
+  q <- length(term$columns)
+  # A page is large enough that seeding is a small part of its cost.
+  size <- ceiling(1000 / (count * q))
+  seeds <- roots <- NULL
+  function(levels) {
+    if (is.null(seeds)) {
+      seeds <<- sample.int(.Machine$integer.max, ceiling(most / size))
+      roots <<- covariance_roots(fit, draws$rows, term)
+    }
+    page <- (levels - 1L) %/% size + 1L
+    pages <- unique(page)
+    normal <- keeping_seed(vapply(seeds[pages], function(seed) {
+      set.seed(seed)
+      stats::rnorm(count * q * size)
+    }, numeric(count * q * size)))
+    dim(normal) <- c(count, q, size * length(pages))
+    places <- (match(page, pages) - 1) * size + (levels - 1) %% size + 1
+    effects <- array(0, c(count, length(levels), q))
+    for (k in seq_len(q)) {
+      unit <- normal[, k, places]
+      for (j in k:q) effects[, , j] <- effects[, , j] + roots[, j, k] * unit
+    }
+    effects
+  }
+}
+
+# Evaluates `code`, and puts R's random numbers back as they were.
+keeping_seed <- function(code) {
+  state <- current_seed()
+  on.exit(assign(".Random.seed", state, globalenv())) # nolint: object_name_linter.
+  code
+}
+
+current_seed <- function() {
+  if (!exists(".Random.seed", globalenv(), inherits = FALSE)) stats::runif(1)
+  get(".Random.seed", globalenv())
+}
+
+# [draws, q, q] lower Cholesky factors of the covariance of a term's columns, all draws at once.
+covariance_roots <- function(fit, rows, term) {
+  block <- term$block
+  wanted <- match(term$columns, block$columns)
+  pairs <- matrix(0, length(block$columns), length(block$columns))
+  pairs[upper.tri(pairs)] <- block$cor
+  q <- length(wanted)
+  roots <- array(0, c(length(rows), q, q))
+  for (j in seq_len(q)) {
+    for (i in j:q) {
+      correlation <- if (i == j) 1 else c(draws_at(fit, rows, pairs[wanted[j], wanted[i]]))
+      rest <- correlation - rowSums(roots[, i, , drop = FALSE] * roots[, j, , drop = FALSE])
+      # Rounding can leave a correlation matrix just short of positive definite.
+      roots[, i, j] <- if (i == j) sqrt(pmax(rest, 1e-14)) else rest / roots[, j, j]
+    }
+  }
+  roots * c(draws_at(fit, rows, block$sd[wanted]))
+}

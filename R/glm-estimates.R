@@ -1,0 +1,128 @@
+#' Estimates of a regression
+#'
+#' The usual extractors for fits of [gpu_glmer()] and [gpu_glm()]. Every estimate is a posterior
+#' mean over all draws. [ranef()][ranef.gpubayes_glm] and [VarCorr()][ranef.gpubayes_glm] describe
+#' the groups, and [summary()][gpubayes_fit] has every parameter with its diagnostics.
+#'
+#' @param object,x The result of [gpu_glmer()] or [gpu_glm()].
+#' @param parm A character vector of parameters or of groups of them, such as `"sd"`, or a vector of
+#'   their positions. As in lme4, `"beta_"` stands for the fixed effects and `"theta_"` for the
+#'   rest. The default is every parameter of [gpu_glmer()], and the coefficients of [gpu_glm()].
+#' @param level A number between 0 and 1: the probability that each interval holds.
+#' @param ... Empty, except that `nobs()` and `formula()` ignore it.
+#' @return
+#' \describe{
+#'   \item{`fixef()`}{A named vector of the fixed effects.}
+#'   \item{`coef()`}{For [gpu_glm()], the same. For [gpu_glmer()], a list with a data frame for each
+#'     grouping factor, whose rows are the fixed effects plus one level's own.}
+#'   \item{`vcov()`}{The posterior covariance matrix of the fixed effects.}
+#'   \item{`confint()`}{A matrix of central posterior intervals, with a row for each parameter.}
+#'   \item{`sigma()`}{The residual SD for the gaussian family, the coefficient of variation
+#'     `1 / sqrt(shape)` for the Gamma, and 1 for the others.}
+#'   \item{`nobs()`}{The number of rows that were fitted.}
+#'   \item{`formula()`}{The model's formula.}
+#' }
+#' @examples
+#' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
+#' fixef(fit)
+#' head(coef(fit)$Chick)
+#' confint(fit, level = 0.9)
+#' @export
+fixef.gpubayes_glm <- function(object, ...) {
+  check_dots_empty(...)
+  fit <- open_fit(object)
+  stats::setNames(posterior_means(fit, seq_along(fit$fixed)), fit$fixed)
+}
+
+#' @importFrom nlme fixef
+#' @export
+nlme::fixef
+
+#' @rdname fixef.gpubayes_glm
+#' @export
+coef.gpubayes_glm <- function(object, ...) {
+  fixef(object, ...)
+}
+
+#' @rdname fixef.gpubayes_glm
+#' @export
+coef.gpubayes_glmer <- function(object, ...) {
+  fixed <- fixef(object, ...)
+  groups <- open_fit(object)$groups
+  unmatched <- setdiff(unlist(lapply(groups, `[[`, "columns")), names(fixed))
+  fixed <- c(stats::setNames(double(length(unmatched)), unmatched), fixed)
+  lapply(groups, function(group) {
+    columns <- lapply(fixed, rep.int, length(group$levels))
+    for (j in seq_along(group$columns)) {
+      columns[[group$columns[j]]] <- fixed[[group$columns[j]]] + unname(group$mean[, j])
+    }
+    structure(columns, class = "data.frame", row.names = group$levels)
+  })
+}
+
+#' @rdname fixef.gpubayes_glm
+#' @export
+vcov.gpubayes_glm <- function(object, ...) {
+  check_dots_empty(...)
+  fit <- open_fit(object)
+  covariance <- stats::cov(pooled_draws(fit, seq_along(fit$fixed)))
+  dimnames(covariance) <- list(fit$fixed, fit$fixed)
+  covariance
+}
+
+#' @rdname fixef.gpubayes_glm
+#' @export
+confint.gpubayes_glm <- function(object, parm = NULL, level = 0.95, ...) {
+  check_dots_empty(..., .known = c("parm", "level"))
+  fit <- open_fit(object)
+  if (!is_number(level) || level <= 0 || level >= 1) {
+    fail("`level` must be a number between 0 and 1, such as 0.95, not ", describe(level), ".")
+  }
+  places <- interval_places(fit, parm %||% if (length(fit$groups) == 0) "beta_")
+  probs <- (1 + c(-level, level)) / 2
+  limits <- vapply(places, function(place) {
+    stats::quantile(fit$draws[, , place], probs, names = FALSE)
+  }, numeric(2))
+  percents <- paste(format(100 * probs, trim = TRUE, scientific = FALSE, digits = 3), "%")
+  matrix(t(limits), ncol = 2, dimnames = list(rownames(fit$diagnostics)[places], percents))
+}
+
+interval_places <- function(fit, parm) {
+  all <- seq_len(nrow(fit$diagnostics))
+  if (identical(parm, "beta_")) {
+    seq_along(fit$fixed)
+  } else if (identical(parm, "theta_")) {
+    all[all > length(fit$fixed)]
+  } else if (is.numeric(parm)) {
+    vapply(parm, check_count, integer(1), "parm", most = length(all))
+  } else if (is.null(parm) || is.character(parm)) {
+    variable_places(fit, parm)
+  } else {
+    fail("`parm` must be names or positions of parameters, not ", describe(parm), ".")
+  }
+}
+
+#' @rdname fixef.gpubayes_glm
+#' @export
+sigma.gpubayes_glm <- function(object, ...) {
+  check_dots_empty(...)
+  fit <- open_fit(object)
+  switch(fit$family,
+    gaussian = posterior_means(fit, fit$places$aux),
+    gamma = mean(1 / sqrt(fit$draws[, , fit$places$aux])),
+    1
+  )
+}
+
+#' @rdname fixef.gpubayes_glm
+#' @importFrom stats nobs
+#' @export
+nobs.gpubayes_glm <- function(object, ...) {
+  length(open_fit(object)$y)
+}
+
+#' @rdname fixef.gpubayes_glm
+#' @export
+formula.gpubayes_glm <- function(x, ...) {
+  open_fit(x)$formula
+}

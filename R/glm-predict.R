@@ -1,0 +1,153 @@
+#' Predictions of a regression
+#'
+#' `predict()` gives the posterior of each row's expected response, or of its linear predictor. For
+#' a binomial it is the probability of success. For new responses, with their noise, see
+#' [simulate()][simulate.gpubayes_glm].
+#'
+#' A level that is in the fit uses its kept draws. Any other is a new group: in each draw it gets
+#' effects from that draw's population, which all its rows share. So its intervals include the
+#' variation between groups. These effects follow [set.seed()].
+#'
+#' A fit of [gpu_glmer()] uses its kept draws whatever `re.form` is, so that draws from different
+#' calls can be compared row by row. A fit of [gpu_glm()] uses every draw. So does one made with
+#' `keep = 0`, which can predict only new groups or with `re.form = NA`, apart from the means of the
+#' linear predictor and of a gaussian response. A summary takes little memory beyond its own, and
+#' time in proportion to rows times `draws`.
+#'
+#' @section Scores:
+#' If `newdata` has the response, `summary()` of the predictions gives the root mean square error of
+#' the posterior mean (`rmse`) and the mean log posterior predictive density (`log_score`), for rows
+#' of known and of new groups apart. Every row counts equally. Scores of the fitted data flatter the
+#' model; use rows that were held out, or [`loo::loo()`][loo.gpubayes_hmnl].
+#'
+#' @param object The result of [gpu_glmer()] or [gpu_glm()].
+#' @param newdata A data frame of the model's variables, by default those that were fitted. The
+#'   response may be left out, and so may the variables of terms that `re.form` leaves out.
+#' @param re.form The group terms to include: `NULL` for all, `NA` or `~0` for none, or a formula of
+#'   some, such as `~ (1 | school)`. The other effects are 0.
+#' @param type A string: `"response"` or, for `predict()`, `"link"`.
+#' @param offset A numeric vector with a value for each row, or one for all, in place of the fit's
+#'   `offset` argument. By default that is evaluated in `newdata`. An `offset()` in the formula is
+#'   always added.
+#' @param probs A numeric vector of the probabilities whose posterior quantiles are wanted. `NULL`
+#'   leaves out the median too, which saves most of the time.
+#' @param summary `TRUE` for a table, or `FALSE` for the draws.
+#' @param draws A whole number of draws to use, spread evenly, or `NULL` for all.
+#' @param allow.new.levels `TRUE`, or `FALSE` to make a new level an error, as it is in lme4.
+#' @param ... Empty.
+#' @return `predict()` gives a data frame with a row for each row of `newdata`: the posterior mean,
+#'   median, SD and quantiles, and the `observed` response if it was given. It has
+#'   [`print()` and `plot()` methods][predict.gpubayes_hmnl]. With `summary = FALSE`, it gives a
+#'   matrix with a row for each draw and a column for each row of `newdata`.
+#'
+#'   `fitted()` gives a vector of the posterior means for the fitted rows, and `residuals()` the
+#'   response less those. A binomial response counts as a proportion.
+#' @examples
+#' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
+#' predict(fit, data.frame(Time = 21, Chick = c("1", "2", "unseen")))
+#' predict(fit, data.frame(Time = c(0, 21)), re.form = NA)
+#' plot(fitted(fit), residuals(fit))
+#' @export
+predict.gpubayes_glm <- function(object, newdata = NULL, re.form = NULL, type = "response",
+                                 offset = NULL, probs = c(0.05, 0.95), summary = TRUE, draws = NULL,
+                                 allow.new.levels = TRUE, ...) {
+  check_dots_empty(..., .known = names(formals(predict.gpubayes_glm)))
+  fit <- open_fit(object)
+  type <- check_option(type, "type", c("response", "link"))
+  probs <- check_probs(probs)
+  terms <- read_re_form(fit, re.form)
+  scored <- check_flag(summary, "summary") && type == "response" && has_response(fit, newdata)
+  reader <- row_reader(fit, newdata, terms, offset, scored, allow.new.levels)
+  draws <- regression_draws(fit, draws)
+  transform <- if (type == "link") identity else regression_families[[fit$family]]$mean
+  if (!summary) {
+    advice <- "Use `summary = TRUE` or fewer `draws`, or predict part of `newdata` at a time."
+    return(fill_linear(fit, reader, draws, terms, function(eta, part) transform(eta), advice))
+  }
+  found <- if (only_means(fit, reader, terms, type)) {
+    summarise_means(fit, reader, terms, scored)
+  } else {
+    summarise_rows(fit, reader, draws, terms, transform, probs, scored)
+  }
+  regression_predictions(fit, reader, found, type, is.null(newdata))
+}
+
+# Whether the answer is linear in effects of which the fit has the means but no draws.
+only_means <- function(fit, reader, terms, type) {
+  is.null(fit$kept) && length(terms) > 0 && (type == "link" || fit$family == "gaussian") &&
+    all(unlist(map_chunks(reader$count, 100, function(rows) reader$read(rows)$known)))
+}
+
+# A list of the `estimates`, and if `scored` each row's `observed`, `log_score` and `known`.
+summarise_rows <- function(fit, reader, draws, terms, transform, probs, scored) {
+  estimates <- prediction_space(reader$count, length(draws$rows), probs, TRUE)
+  scores <- map_linear(fit, reader, draws, terms, function(eta, part) {
+    estimates[part$rows, ] <<- prediction_summary(transform(eta), probs)
+    if (scored) {
+      logs <- regression_families[[fit$family]]$log_lik(part$y, part$trials, eta, draws$aux)
+      list(observed = part$y, log_score = log_column_means(logs), known = part$known)
+    }
+  })
+  c(list(estimates = estimates), join_pieces(scores))
+}
+
+# What is linear in the coefficients has its mean at theirs, so one draw of them does for all.
+summarise_means <- function(fit, reader, terms, scored) {
+  draws <- list(rows = 1, kept = 1, beta = t(colMeans(pick_draws(fit, draw_rows(fit), NULL)$beta)))
+  fit$kept$effects <- sapply(names(fit$groups), simplify = FALSE, function(name) {
+    means <- fit$groups[[name]]$mean
+    array(if (is.null(fit$kept)) means else colMeans(fit$kept$effects[[name]]), c(1, dim(means)))
+  })
+  found <- join_pieces(map_linear(fit, reader, draws, terms, function(eta, part) {
+    c(list(estimates = c(eta)), if (scored) list(observed = part$y, known = part$known))
+  }))
+  found$estimates <- cbind(mean = found$estimates)
+  found
+}
+
+# A list of vectors, from a list of such lists.
+join_pieces <- function(pieces) {
+  sapply(names(pieces[[1]]), simplify = FALSE, function(name) {
+    unlist(lapply(pieces, `[[`, name), use.names = FALSE)
+  })
+}
+
+regression_predictions <- function(fit, reader, found, type, fitted) {
+  observed <- found$observed
+  scores <- NULL
+  if (!is.null(observed)) {
+    errors <- cbind(rmse = (found$estimates[, "mean"] - observed)^2, log_score = found$log_score)
+    scores <- score_table(errors, found$known, c("groups", "rows"))
+    scores$rmse <- sqrt(scores$rmse)
+    if (length(fit$groups) == 0) scores$groups <- NULL
+  }
+  is_event <- !is.null(fit$trials) && all(observed %in% 0:1)
+  kind <- if (type == "link") "links" else if (is_event) "events" else "means"
+  keys <- as_table(list(), reader$count)
+  result <- new_predictions(keys, found$estimates, kind, observed, scores, fitted)
+  structure(result, row.names = reader$row_names)
+}
+
+#' @rdname predict.gpubayes_glm
+#' @export
+fitted.gpubayes_glm <- function(object, ...) {
+  check_dots_empty(...)
+  fit <- open_fit(object)
+  terms <- read_re_form(fit, NULL)
+  reader <- row_reader(fit, NULL, terms)
+  means <- if (fit$family == "gaussian") {
+    summarise_means(fit, reader, terms, FALSE)$estimates
+  } else {
+    unlist(map_linear(fit, reader, regression_draws(fit), terms, function(eta, part) {
+      colMeans(regression_families[[fit$family]]$mean(eta))
+    }))
+  }
+  stats::setNames(c(means), reader$names)
+}
+
+#' @rdname predict.gpubayes_glm
+#' @export
+residuals.gpubayes_glm <- function(object, type = "response", ...) {
+  check_option(type, "type", "response")
+  open_fit(object)$y - stats::fitted(object, ...)
+}
