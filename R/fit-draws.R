@@ -52,7 +52,7 @@ as.data.frame.gpubayes_fit <- function(x, row.names = NULL, optional = FALSE, va
   as.data.frame(without_factors(...))
 }
 
-#' @exportS3Method bayesplot::rhat
+#' @exportS3Method bayesplot::rhat gpubayes_fit
 rhat.gpubayes_fit <- function(object, ...) { # nolint: object_name_linter.
   check_dots_empty(...)
   diagnostics <- open_fit(object)$diagnostics

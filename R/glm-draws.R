@@ -59,7 +59,7 @@ map_linear <- function(fit, reader, draws, terms, fun) {
 # The [draws, rows] matrix of fun(eta, part), filled in place.
 fill_linear <- function(fit, reader, draws, terms, fun, advice) {
   check_size(length(draws$rows), reader$count, advice)
-  result <- matrix(0, length(draws$rows), reader$count, dimnames = list(NULL, reader$names))
+  result <- matrix(0, length(draws$rows), reader$count, dimnames = list(NULL, row_labels(reader)))
   map_linear(fit, reader, draws, terms, function(eta, part) {
     result[, part$rows] <<- fun(eta, part)
     NULL
@@ -80,31 +80,36 @@ linear_predictor <- function(fit, draws, terms, count) {
     if (!is.null(part$offset)) eta <- eta + along_rows(part$offset, eta)
     for (i in seq_along(terms)) {
       group <- part$groups[[terms[[i]]$group]]
-      levels <- unique(group$level)
-      z <- group$z[, terms[[i]]$columns, drop = FALSE]
-      eta <- eta + linear_draws(sources[[i]](levels), match(group$level, levels), z)
+      effects <- sources[[i]](group$level)
+      for (j in seq_along(effects)) {
+        z <- group$z[, terms[[i]]$columns[j]]
+        eta <- eta + if (all(z == 1)) effects[[j]] else effects[[j]] * along_rows(z, eta)
+      }
     }
     eta
   }
 }
 
-# A function from levels to their [draws, levels, columns] effects in one term. Levels beyond the
-# fit's are drawn from the population, as are all those of a term that is `redrawn`.
+# A function from rows' levels to a [draws, rows] matrix of effects for each column of a term.
+# Levels beyond the fit's are drawn from the population, as are all of a term that is `redrawn`.
 effect_source <- function(term, fit, draws, count) {
   known <- length(fit$groups[[term$group]]$levels)
   fresh <- population_effects(fit, draws, term, known + count)
-  if (term$redrawn) {
-    return(fresh)
-  }
+  kept <- if (!term$redrawn) fit$kept$effects[[term$group]]
+  # R takes columns from a matrix several times faster than slices from an array.
+  if (!is.null(kept)) dim(kept) <- c(nrow(kept), known * dim(kept)[3])
   function(levels) {
-    old <- levels <= known
-    effects <- array(0, c(length(draws$rows), length(levels), length(term$columns)))
-    if (any(old)) {
-      kept <- fit$kept %||% refuse_unkept()
-      effects[, old, ] <- kept$effects[[term$group]][draws$kept, levels[old], term$columns]
+    new <- term$redrawn | levels > known
+    if (all(new)) {
+      return(fresh(levels))
     }
-    if (!all(old)) effects[, !old, ] <- fresh(levels[!old])
-    effects
+    if (is.null(kept)) refuse_unkept()
+    drawn <- if (any(new)) fresh(levels[new])
+    lapply(seq_along(term$columns), function(j) {
+      effects <- kept[draws$kept, pmin(levels, known) + known * (term$columns[j] - 1), drop = FALSE]
+      if (any(new)) effects[, new] <- drawn[[j]]
+      effects
+    })
   }
 }
 
@@ -119,7 +124,7 @@ population_effects <- function(fit, draws, term, most) {
   count <- length(draws$rows)
   q <- length(term$columns)
   # A page is large enough that seeding is a small part of its cost.
-  size <- ceiling(1000 / (count * q))
+  size <- ceiling(100 / (count * q))
   seeds <- roots <- NULL
   function(levels) {
     if (is.null(seeds)) {
@@ -132,14 +137,12 @@ population_effects <- function(fit, draws, term, most) {
       set.seed(seed)
       stats::rnorm(count * q * size)
     }, numeric(count * q * size)))
-    dim(normal) <- c(count, q, size * length(pages))
-    places <- (match(page, pages) - 1) * size + (levels - 1) %% size + 1
-    effects <- array(0, c(count, length(levels), q))
-    for (k in seq_len(q)) {
-      unit <- normal[, k, places]
-      for (j in k:q) effects[, , j] <- effects[, , j] + roots[, j, k] * unit
-    }
-    effects
+    dim(normal) <- c(count, q * size * length(pages))
+    before <- q * ((match(page, pages) - 1) * size + (levels - 1) %% size)
+    units <- lapply(seq_len(q), function(k) normal[, before + k, drop = FALSE])
+    lapply(seq_len(q), function(j) {
+      Reduce(`+`, lapply(seq_len(j), function(k) roots[, j, k] * units[[k]]))
+    })
   }
 }
 

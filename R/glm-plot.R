@@ -52,7 +52,7 @@ plot_effects <- function(group, name, j, colour, ..., main = paste0(name, ": ", 
   shown <- order(group$mean[, j], decreasing = TRUE)[thin_rows(count, 40)]
   centre <- group$mean[shown, j]
   spread <- outer(group$sd[shown, j], c(-1, 1))
-  note <- if (count > length(shown)) paste0("\n", length(shown), " of ", big_number(count), " levels")
+  note <- if (count > 40) paste("\n40 of", big_number(count), "levels")
   draw_intervals(group$levels[shown], list(
     centre = centre, outer = centre + 2 * spread, inner = centre + spread, origin = 0,
     title = paste0("Mean, with 1 and 2 SDs", note)

@@ -22,13 +22,13 @@
 #'
 #' @param object The result of [gpu_glmer()] or [gpu_glm()].
 #' @param newdata A data frame of the model's variables, by default those that were fitted. The
-#'   response may be left out, and so may the variables of terms that `re.form` leaves out.
+#'   response may be left out, and so may the grouping factors that `re.form` leaves out.
 #' @param re.form The group terms to include: `NULL` for all, `NA` or `~0` for none, or a formula of
 #'   some, such as `~ (1 | school)`. The other effects are 0.
 #' @param type A string: `"response"` or, for `predict()`, `"link"`.
 #' @param offset A numeric vector with a value for each row, or one for all, in place of the fit's
-#'   `offset` argument. By default that is evaluated in `newdata`. An `offset()` in the formula is
-#'   always added.
+#'   offset, which by default is evaluated in `newdata`. If the fit had both an `offset` argument
+#'   and an `offset()` in its formula, it replaces only the argument.
 #' @param probs A numeric vector of the probabilities whose posterior quantiles are wanted. `NULL`
 #'   leaves out the median too, which saves most of the time.
 #' @param summary `TRUE` for a table, or `FALSE` for the draws.
@@ -37,11 +37,12 @@
 #' @param ... Empty.
 #' @return `predict()` gives a data frame with a row for each row of `newdata`: the posterior mean,
 #'   median, SD and quantiles, and the `observed` response if it was given. It has
-#'   [`print()` and `plot()` methods][predict.gpubayes_hmnl]. With `summary = FALSE`, it gives a
+#'   [methods][predict.gpubayes_hmnl] to print and plot it. With `summary = FALSE`, it gives a
 #'   matrix with a row for each draw and a column for each row of `newdata`.
 #'
 #'   `fitted()` gives a vector of the posterior means for the fitted rows, and `residuals()` the
-#'   response less those. A binomial response counts as a proportion.
+#'   response less those. A binomial response counts as a proportion. With
+#'   `na.action = na.exclude`, both have `NA` for the rows that were dropped.
 #' @examples
 #' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
 #' predict(fit, data.frame(Time = 21, Chick = c("1", "2", "unseen")))
@@ -56,8 +57,10 @@ predict.gpubayes_glm <- function(object, newdata = NULL, re.form = NULL, type = 
   type <- check_option(type, "type", c("response", "link"))
   probs <- check_probs(probs)
   terms <- read_re_form(fit, re.form)
-  scored <- check_flag(summary, "summary") && type == "response" && has_response(fit, newdata)
-  reader <- row_reader(fit, newdata, terms, offset, scored, allow.new.levels)
+  scored <- check_flag(summary, "summary") && type == "response"
+  response <- if (scored) optional_response(fit, newdata)
+  scored <- scored && (is.null(newdata) || !is.null(response))
+  reader <- row_reader(fit, newdata, terms, offset, response, allow.new.levels)
   draws <- regression_draws(fit, draws)
   transform <- if (type == "link") identity else regression_families[[fit$family]]$mean
   if (!summary) {
@@ -133,6 +136,17 @@ regression_predictions <- function(fit, reader, found, type, fitted) {
 fitted.gpubayes_glm <- function(object, ...) {
   check_dots_empty(...)
   fit <- open_fit(object)
+  with_excluded(fit, fitted_means(fit))
+}
+
+# Puts back, as NA, the rows that na.exclude() dropped. naresid() needs them to have names.
+with_excluded <- function(fit, values) {
+  dropped <- fit$coding$na_action
+  if (!is.null(dropped) && is.null(names(dropped))) names(dropped) <- unclass(dropped)
+  stats::naresid(dropped, values)
+}
+
+fitted_means <- function(fit) {
   terms <- read_re_form(fit, NULL)
   reader <- row_reader(fit, NULL, terms)
   means <- if (fit$family == "gaussian") {
@@ -142,12 +156,14 @@ fitted.gpubayes_glm <- function(object, ...) {
       colMeans(regression_families[[fit$family]]$mean(eta))
     }))
   }
-  stats::setNames(c(means), reader$names)
+  stats::setNames(c(means), row_labels(reader))
 }
 
 #' @rdname predict.gpubayes_glm
 #' @export
 residuals.gpubayes_glm <- function(object, type = "response", ...) {
+  check_dots_empty(..., .known = "type")
   check_option(type, "type", "response")
-  open_fit(object)$y - stats::fitted(object, ...)
+  fit <- open_fit(object)
+  with_excluded(fit, fit$y - fitted_means(fit))
 }

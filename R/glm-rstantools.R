@@ -33,7 +33,7 @@ posterior_predict.gpubayes_glm <- function(object, newdata = NULL, draws = NULL,
   fit <- open_fit(object)
   fun <- match.fun(fun %||% identity)
   terms <- read_re_form(fit, re.form)
-  reader <- row_reader(fit, newdata, terms, offset)
+  reader <- row_reader(fit, newdata, terms, offset, needed_trials(fit, newdata))
   draws <- regression_draws(fit, draws)
   fun(seeded(seed, simulate_rows(fit, reader, draws, terms, fewer_draws_advice)))
 }
@@ -56,7 +56,8 @@ posterior_linpred.gpubayes_glm <- function(object, transform = FALSE, newdata = 
   if (is.data.frame(transform)) {
     fail("The second argument is `transform`. Give the data as `newdata = `.")
   }
-  mean <- if (check_flag(transform, "transform")) regression_families[[fit$family]]$mean else identity
+  check_flag(transform, "transform")
+  mean <- if (transform) regression_families[[fit$family]]$mean else identity
   terms <- read_re_form(fit, re.form)
   reader <- row_reader(fit, newdata, terms, offset)
   draws <- regression_draws(fit, draws)
@@ -69,7 +70,7 @@ log_lik.gpubayes_glm <- function(object, newdata = NULL, offset = NULL, draws = 
   check_dots_empty(..., .known = names(formals(log_lik.gpubayes_glm)))
   fit <- open_fit(object)
   terms <- read_re_form(fit, NULL)
-  reader <- row_reader(fit, newdata, terms, offset, response = TRUE)
+  reader <- row_reader(fit, newdata, terms, offset, needed_response(fit, newdata))
   draws <- regression_draws(fit, draws)
   compute <- function(eta, part) weighted_log_lik(fit, eta, part, draws)
   fill_linear(fit, reader, draws, terms, compute, fewer_draws_advice)

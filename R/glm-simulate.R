@@ -1,0 +1,92 @@
+#' Simulate responses from a regression
+#'
+#' Each simulation takes one posterior draw at random, and draws a response for every row from the
+#' model with those parameters. Weights that multiply the log likelihood play no part.
+#'
+#' As in lme4, by default every group gets fresh effects from the population, so a simulation is a
+#' repeat of the study with other groups. `re.form = NULL` keeps the fitted groups' own effects,
+#' which gives the posterior predictive distribution of the fitted data.
+#'
+#' @inheritParams predict.gpubayes_glm
+#' @param nsim A whole number of simulations. Draws are used again only if there are too few.
+#' @param seed A whole number that seeds this call alone, or `NULL` to follow [set.seed()].
+#' @param newdata A data frame of the model's variables, by default those that were fitted. For a
+#'   binomial response other than 0 or 1, it must tell each row's number of trials.
+#' @param re.form The group terms that keep their fitted effects: `NA` or `~0` for none, `NULL` for
+#'   all, or a formula of some. The other terms, and new levels, get fresh effects.
+#' @return As from [stats::simulate()], a data frame with the columns `sim_1`, `sim_2`, ... and the
+#'   attribute `"seed"`. A binomial's columns have the form of its response: matrices of successes
+#'   and failures, proportions, factors, or 0 and 1.
+#' @examples
+#' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
+#' head(simulate(fit, nsim = 3, seed = 1))
+#' head(simulate(fit, nsim = 3, seed = 1, re.form = NULL))
+#' @importFrom stats simulate
+#' @export
+simulate.gpubayes_glm <- function(object, nsim = 1, seed = NULL, newdata = NULL, re.form = NA,
+                                  offset = NULL, allow.new.levels = TRUE, ...) {
+  check_dots_empty(..., .known = names(formals(simulate.gpubayes_glm)))
+  fit <- open_fit(object)
+  nsim <- check_count(nsim, "nsim")
+  terms <- read_re_form(fit, re.form, redraw = TRUE)
+  response <- needed_trials(fit, newdata)
+  reader <- row_reader(fit, newdata, terms, offset, response, allow.new.levels)
+  advice <- "Use a smaller `nsim`, or part of `newdata` at a time."
+  check_size(nsim, reader$count, advice)
+  start <- if (is.null(seed)) current_seed() else structure(seed, kind = as.list(RNGkind()))
+  values <- seeded(seed, {
+    draws <- random_draws(fit, nsim, joint = !all(vapply(terms, `[[`, TRUE, "redrawn")))
+    simulate_rows(fit, reader, draws, terms, advice)
+  })
+  dimnames(values) <- NULL
+  shape <- response_shaper(fit, (response %||% fit)[["trials"]])
+  structure(
+    lapply(seq_len(nsim), function(i) shape(values[i, ])),
+    names = paste0("sim_", seq_len(nsim)), class = "data.frame", row.names = reader$row_names,
+    seed = start
+  )
+}
+
+# Evaluates `code` from a `seed` of its own, if there is one.
+seeded <- function(seed, code) {
+  if (is.null(seed)) {
+    return(code)
+  }
+  seed <- check_count(seed, "seed", least = -.Machine$integer.max)
+  keeping_seed({
+    set.seed(seed)
+    code
+  })
+}
+
+# [draws, rows] of new responses.
+simulate_rows <- function(fit, reader, draws, terms, advice) {
+  compute <- function(eta, part) simulate_part(fit, eta, part, draws)
+  fill_linear(fit, reader, draws, terms, compute, advice)
+}
+
+simulate_part <- function(fit, eta, part, draws) {
+  regression_families[[fit$family]]$simulate(part$trials, eta, draws$aux)
+}
+
+# The fitted response in the units of simulate_part().
+response_counts <- function(fit) {
+  if (is.null(fit$trials)) fit$y else round(fit$y * fit$trials)
+}
+
+# A function that gives simulated values the form in which the user wrote the response.
+response_shaper <- function(fit, trials) {
+  coding <- fit$coding
+  response <- coding$response
+  if (response$form == "counts") {
+    first <- fit_rows(fit, 1)$data
+    names <- colnames(new_values(coding$variables, response$name, coding, first, newdata_keys)[[1]])
+    function(x) matrix(c(x, trials - x), ncol = 2, dimnames = list(NULL, names))
+  } else if (response$form == "proportion") {
+    function(x) x / pmax(trials, 1)
+  } else if (!is.null(response$labels)) {
+    function(x) as_factor(as.integer(x) + 1L, response$labels)
+  } else {
+    identity
+  }
+}
