@@ -70,7 +70,7 @@ draw_count <- function(fit) {
   prod(dim(fit$draws)[1:2])
 }
 
-# Positions are safer than names, because a predictor may be called `sigma`.
+# Of thousands of variables, finding each by its name would take quadratic time.
 variable_places <- function(fit, variables) {
   order(match(rownames(fit$diagnostics), select_variables(fit, variables)), na.last = NA)
 }

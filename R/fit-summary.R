@@ -24,9 +24,12 @@ summary_table <- function(fit, places, probs) {
 }
 
 # The `places` of the variables that print() and plot() show. A regression may have thousands of
-# coefficients, so it shows at most `most` of them, with a `note` on how they were chosen.
+# coefficients, so it shows at most `most` of them, with a `note` on how they were chosen, and its
+# correlations only if they are as few.
 headline_variables <- function(fit, most = 30) {
   places <- variable_places(fit, fit$headline)
+  correlations <- unlist(lapply(fit[["places"]]$groups, `[[`, "cor"))
+  if (length(correlations) > most) places <- setdiff(places, correlations)
   fixed <- places[places <= length(fit[["fixed"]])]
   if (length(fixed) <= most) {
     return(list(places = places))
@@ -38,7 +41,8 @@ headline_variables <- function(fit, most = 30) {
   list(
     places = setdiff(places, fixed[order(-distance)[-seq_len(most)]]),
     note = paste(
-      "Of", big_number(length(fixed)), "coefficients, these are the", most, "most SDs from 0."
+      "Shown are the", most, "of", big_number(length(fixed)),
+      "coefficients furthest from 0, in SDs."
     )
   )
 }

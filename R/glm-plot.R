@@ -13,7 +13,7 @@
 #' @param x The result of [gpu_glmer()] or [gpu_glm()].
 #' @param type A string: `"intervals"`, `"trace"`, `"groups"` or `"predictive"`.
 #' @param variables A character vector of parameters, or for `"groups"` of grouping factors. By
-#'   default `"intervals"` has at most 30 coefficients, those the most posterior SDs from 0.
+#'   default `"intervals"` has at most 30 coefficients, those furthest from 0 in posterior SDs.
 #' @param col A colour, or for `"trace"` a vector of one for each chain.
 #' @param ... Arguments for the plot's frame, such as `main` and `xlim`.
 #' @return The fit, invisibly.

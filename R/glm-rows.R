@@ -14,6 +14,7 @@ row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_
   check_flag(new_levels, "allow.new.levels")
   if (is.null(newdata)) response <- fit[c("y", "trials", "weights")]
   wanted <- unique(vapply(terms, `[[`, "", "group"))
+  check_group_variables(fit$coding, wanted, data)
   levels <- lapply(fit$groups[wanted], `[[`, "levels")
   size <- block_rows(fit, wanted, newdata)
   once <- without_repeats()
@@ -53,6 +54,20 @@ check_offset <- function(offset, count) {
       "`offset` must be one number, or one for each of the ", big_number(count), " rows, not ",
       describe(offset), "."
     )
+  }
+}
+
+check_group_variables <- function(coding, groups, data) {
+  for (name in groups) {
+    calls <- calls_for(coding$grouping, names(coding$groups[[name]]$parts), data)
+    absent <- setdiff(needed_columns(calls, coding), names(data))
+    if (length(absent) > 0) {
+      fail(
+        "`newdata` has no column `", absent[1], "`.", did_you_mean(absent[1], names(data)),
+        "\nAdd it, with any unused label for a new group. In predict(), `re.form = NA` leaves the ",
+        "groups out."
+      )
+    }
   }
 }
 

@@ -105,8 +105,8 @@ pp_check.gpubayes_glm <- function(object, plotfun = "dens_overlay", nreps = NULL
       arguments[[role]] <- fit$data[[check_columns(given, fit$data)]]
     }
   }
-  # Names keep the values out of the call that an error would print.
-  do.call(plotfun, c(list(quote(y), quote(yrep)), arguments))
+  # The data stay out of the call, which an error would print.
+  do.call(function(...) plotfun(y, yrep, ...), arguments)
 }
 # nolint end
 

@@ -44,6 +44,12 @@ test_that("of many coefficients, those furthest from 0 are shown", {
   expect_match(lines, "^sigma ", all = FALSE)
   expect_identical(nrow(summary(many)), 62L)
   expect_plots(plot(many))
+
+  wide$g <- 1:10
+  varying <- reformulate(paste0("(", paste0("X", 1:8, collapse = " + "), " | g)"), "y")
+  lines <- capture.output(print(brief_regression(formula = varying, wide, draws = 10)))
+  expect_identical(sum(grepl("^sd\\[", lines)), 9L)
+  expect_match(lines, "36 more parameters", all = FALSE)
 })
 
 test_that("bayesplot takes a fit", {

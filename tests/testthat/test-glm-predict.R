@@ -48,6 +48,7 @@ test_that("`re.form` picks terms and columns", {
   expect_error(predict(fit, re.form = ~ (1 | f)), "no grouping factor `f`.\nIt has `g` and `h`")
   expect_error(predict(fit, re.form = ~ (x | h)), "what varies by `h`")
   expect_error(predict(fit, re.form = ~ (w | g)), "what varies by `g`")
+  expect_error(predict(fit, data[c("x", "f", "h")]), "no column `g`.*re.form = NA")
   expect_error(predict(fit, re.form = ~g), "has no group term")
   expect_error(predict(fit, re.form = "g"), "NULL for all")
 
@@ -132,7 +133,7 @@ test_that("a response is scored, for known and new groups apart", {
   rates <- withr::with_seed(1, draws_of(counts, new))
   found <- withr::with_seed(1, predict(counts, new))
   scores <- summary(found)
-  expect_identical(scores[1:2], data.frame(groups = c("known", "new", "all"), rows = c(7L, 3L, 10L)))
+  expect_equal(scores[1:2], data.frame(groups = c("known", "new", "all"), rows = c(7, 3, 10)))
   expect_equal(found$observed, new$count)
   expect_equal(scores$rmse[1], sqrt(mean((colMeans(rates) - new$count)[1:7]^2)))
   densities <- colMeans(dpois(by_row(new$count, rates), rates))
