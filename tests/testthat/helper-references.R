@@ -1,0 +1,9 @@
+# Agreement with a peer's long run: means within 4 Monte Carlo errors, and SDs within 15%.
+expect_reference <- function(draws, name) {
+  want <- read.csv(testthat::test_path("reference", paste0(name, ".csv")))
+  draws <- draws[, , want$variable]
+  mcse <- apply(draws, 3, posterior::mcse_mean)
+  errors <- (apply(draws, 3, mean) - want$mean) / sqrt(mcse^2 + want$mcse_mean^2)
+  testthat::expect_lt(max(abs(errors)), 4)
+  testthat::expect_lt(max(abs(apply(draws, 3, sd) / want$sd - 1)), 0.15)
+}

@@ -1,0 +1,14 @@
+for (name in names(reference_regressions)) {
+  test_backends(paste(name, "agrees with rstanarm"),
+    on = main_backends(), precisions = both_precisions,
+    code = {
+      call <- reference_regression(name, seed = 1)
+      for (package in intersect(c("lme4", "mlmRev"), all.names(call))) {
+        skip_if_not_installed(package)
+      }
+      fit <- expect_no_warning(eval(call))
+      expect_reference(fit$draws, name)
+      expect_identical(fit$sampling$device, if (backend == "gpu") "gpu" else "cpu")
+    }
+  )
+}
