@@ -49,6 +49,34 @@ python_peers <- function(pattern) {
   stats::setNames(as.numeric(sub(".* ([0-9.]+) ms", "\\1", lines)), trimws(substr(lines, 1, 28)))
 }
 
+# Prints a sampler's `run`: its seconds, and its draws as a draw by chain by variable array.
+score <- function(name, run) {
+  ess <- min(apply(run$draws, 3, posterior::ess_bulk))
+  rhat <- max(apply(run$draws, 3, posterior::rhat))
+  cat(sprintf(
+    "%-32s %6.2f s, min ESS %5.0f, max R-hat %.3f, %.4g ESS/s\n",
+    name, run$seconds, ess, rhat, ess / run$seconds
+  ))
+  invisible(list(seconds = run$seconds, ess = ess, rhat = rhat, rate = ess / run$seconds))
+}
+
+# The most memory that the process and the GPU hold during the call, in GB.
+peak_memory <- function(call) {
+  log <- tempfile()
+  watcher <- callr::process$new(
+    "nvidia-smi", c("--query-gpu=memory.used", "--format=csv,noheader,nounits", "-lms", "100"),
+    stdout = log
+  )
+  gc()
+  writeLines("5", "/proc/self/clear_refs") # resets the peak
+  call()
+  host <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
+  watcher$interrupt()
+  watcher$wait()
+  device <- max(scan(log, quiet = TRUE))
+  c(host = as.numeric(gsub("\\D", "", host)) * 1024, device = device * 2^20) / 1e9
+}
+
 show <- function(title, table) {
   cat("\n", title, "\n", sep = "")
   print(table, digits = 3, row.names = FALSE)

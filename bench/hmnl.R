@@ -19,37 +19,12 @@ ours <- function(data, ...) {
   list(seconds = now() - start, draws = fit$draws[, , fit$headline])
 }
 
-score <- function(name, run) {
-  ess <- min(apply(run$draws, 3, posterior::ess_bulk))
-  cat(sprintf(
-    "%-32s %6.1f s, min ESS %5.0f, max R-hat %.3f, %.4g ESS/s\n",
-    name, run$seconds, ess, max(apply(run$draws, 3, posterior::rhat)), ess / run$seconds
-  ))
-}
-
 on_one_thread <- function(data, draws, iterations) {
   gpu_options(device = "cpu", threads = 1)
   for (precision in precisions) {
     score(precision, ours(data, precision = precision, draws = draws))
   }
   if ("peer" %in% arguments) score("bayesm", bayesm_peer(data, iterations))
-}
-
-# The most memory that the process and the GPU hold during the call, in GB.
-peak_memory <- function(call) {
-  log <- tempfile()
-  watcher <- callr::process$new(
-    "nvidia-smi", c("--query-gpu=memory.used", "--format=csv,noheader,nounits", "-lms", "100"),
-    stdout = log
-  )
-  gc()
-  writeLines("5", "/proc/self/clear_refs") # resets the peak
-  call()
-  host <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
-  watcher$interrupt()
-  watcher$wait()
-  device <- max(scan(log, quiet = TRUE))
-  c(host = as.numeric(gsub("\\D", "", host)) * 1024, device = device * 2^20) / 1e9
 }
 
 benchmarks <- list(
@@ -61,7 +36,10 @@ benchmarks <- list(
       score(precision, ours(data, device = "gpu", precision = precision, draws = 20000))
     }
     score("double, default length", ours(data, device = "gpu"))
-    if ("peer" %in% arguments) score("NumPyro, float32", numpyro_peer(data, 32, 400, 400))
+    if ("peer" %in% arguments) {
+      parts <- list(x = peer_design(data), y = data$choice, id = data$id)
+      score("NumPyro, float32", numpyro_peer("conjoint", parts, 32, 400, 400))
+    }
   },
   threads = function() {
     data <- conjoint_workload(10000)

@@ -41,7 +41,7 @@ write_reference <- function(name) {
   call <- reference_regression(
     name,
     chains = 4, cores = 1, warmup = 500, iter = 500 + draws_of(name), seed = 1, refresh = 0,
-    adapt_delta = if (grepl("horseshoe", name)) 0.999 else 0.95
+    adapt_delta = if (grepl("horseshoe|Pastes", name)) 0.999 else 0.95
   )
   # stan_glm() takes these three in another order.
   call <- match.call(function(formula, data, family, ...) NULL, call)
