@@ -13,7 +13,14 @@ rstanarm_names <- list(
 
 # Draws a chain, fewer where an iteration is slow.
 draws_of <- function(name) {
-  if (grepl("grouseticks|Contraception", name)) 2000 else if (grepl("horse", name)) 4000 else 5000
+  switch(name,
+    "grouseticks-poisson" = 1000,
+    "grouseticks-negative-binomial" = ,
+    Contraception = 2000,
+    "mtcars-horseshoe" = ,
+    "infert-horseshoe" = 4000,
+    5000
+  )
 }
 
 # rstanarm reports variances and covariances, as Sigma[group:row,column]; ours are SDs and

@@ -7,3 +7,9 @@ expect_reference <- function(draws, name) {
   testthat::expect_lt(max(abs(errors)), 4)
   testthat::expect_lt(max(abs(apply(draws, 3, sd) / want$sd - 1)), 0.15)
 }
+
+# The fit, which must give no warning. It is returned even if it does, for further expectations.
+converged <- function(code) {
+  testthat::expect_no_warning(fit <- code)
+  fit
+}

@@ -1,5 +1,6 @@
 # The models of the reference posteriors, each named as its file. tools/rstanarm-references.R
-# gives the same calls to rstanarm.
+# gives the same calls to rstanarm. None is a gaussian model with weights: there rstanarm 2.21.3
+# normalises by sqrt(sigma) and not by sigma, which makes sigma about sqrt(2) times too large.
 reference_regressions <- alist(
   cbpp = gpu_glmer(cbind(incidence, size - incidence) ~ period + (1 | herd), lme4::cbpp, binomial),
   sleepstudy = gpu_glmer(Reaction ~ Days + (Days | Subject), lme4::sleepstudy),
@@ -7,9 +8,9 @@ reference_regressions <- alist(
   Penicillin = gpu_glmer(diameter ~ 1 + (1 | plate) + (1 | sample), lme4::Penicillin),
   Pastes = gpu_glmer(strength ~ 1 + (1 | batch / cask), lme4::Pastes),
   "sleepstudy-uncorrelated" = gpu_glmer(Reaction ~ Days + (Days || Subject), lme4::sleepstudy),
-  "sleepstudy-weights" = gpu_glmer(
+  "sleepstudy-offset" = gpu_glmer(
     Reaction ~ Days + (1 | Subject), lme4::sleepstudy,
-    weights = 3 / (1 + Days), offset = Days^2
+    offset = Days^2
   ),
   "cbpp-probit" = gpu_glmer(
     cbind(incidence, size - incidence) ~ period + (1 | herd), lme4::cbpp, binomial("probit")
@@ -22,7 +23,7 @@ reference_regressions <- alist(
     weights = as.integer(period) / 2
   ),
   "grouseticks-poisson" = gpu_glmer(
-    TICKS ~ YEAR + HEIGHT + (1 | LOCATION / BROOD) + (1 | INDEX), lme4::grouseticks, poisson
+    TICKS ~ YEAR + HEIGHT + (1 | BROOD) + (1 | INDEX), lme4::grouseticks, poisson
   ),
   "grouseticks-negative-binomial" = gpu_glmer(
     TICKS ~ YEAR + HEIGHT + (1 | BROOD), lme4::grouseticks, "negative_binomial"

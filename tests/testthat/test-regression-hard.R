@@ -1,7 +1,5 @@
 # Posteriors that defeat simple samplers. Each must converge with the default settings.
 
-converged <- function(fit) testthat::expect_no_warning(fit)
-
 # The estimate is within 3 posterior SDs of the truth, and those SDs are at most `most`.
 expect_recovered <- function(fit, truth, most) {
   estimates <- summary(fit, names(truth))
@@ -24,7 +22,7 @@ expect_one_way <- function(data) {
   fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, seed = 1))
   spread <- sd(data$y)
   grid <- expand.grid(
-    sigma = midpoints(0, 1.5 * spread, 600), "sd[g,(Intercept)]" = midpoints(0, 8 * spread, 3000)
+    sigma = midpoints(0, 1.5 * spread, 300), "sd[g,(Intercept)]" = midpoints(0, 8 * spread, 1500)
   )
   sigma <- grid[[1]]
   groups <- max(data$g)

@@ -6,7 +6,7 @@ for (name in names(reference_regressions)) {
       for (package in intersect(c("lme4", "mlmRev"), all.names(call))) {
         skip_if_not_installed(package)
       }
-      fit <- expect_no_warning(eval(call))
+      fit <- converged(eval(call))
       expect_reference(fit$draws, name)
       expect_identical(fit$sampling$device, if (backend == "gpu") "gpu" else "cpu")
     }
