@@ -7,14 +7,15 @@ demo: install
 	Rscript tools/demo.R
 
 test: install
-	tools/setup.sh bayesm bit64 callr coda data.table loo mvtnorm testthat tibble withr
+	tools/setup.sh bayesm bayesplot bit64 callr coda data.table lme4 loo mlmRev mvtnorm rstantools \
+	  testthat tibble withr
 	Rscript tools/test.R
 
 install: setup
 	MAKEFLAGS=-j$(JOBS) Rscript tools/install.R
 
 setup:
-	tools/setup.sh cli posterior Rcpp RcppArmadillo
+	tools/setup.sh cli nlme posterior Rcpp RcppArmadillo reformulas
 
 lint:
 	tools/setup.sh lintr

@@ -2,7 +2,7 @@
 
 # `centre` is what the sampler subtracts, `spread` each column's SD, and `gram` the cross product of
 # the centred columns, unless they outnumber the rows.
-column_moments <- function(x, intercept) {
+design_moments <- function(x, intercept) {
   rows <- nrow(x)
   means <- colMeans(x)
   is_intercept <- intercept & seq_along(means) == 1

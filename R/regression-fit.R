@@ -2,7 +2,7 @@
 
 # `priors` is the user's four arguments, as a list.
 fit_regression <- function(design, formula, family, priors, keep, plan) {
-  moments <- column_moments(design$x, design$intercept)
+  moments <- design_moments(design$x, design$intercept)
   prior <- do.call(complete_regression_prior, c(priors, list(family, design, moments$spread)))
   columns <- useful_columns(design$x, moments, prior$kind)
   if (length(columns) < ncol(design$x)) {

@@ -3,6 +3,9 @@
 %   R/fit.R
 \name{as_draws.gpubayes_fit}
 \alias{as_draws.gpubayes_fit}
+\alias{as.array.gpubayes_fit}
+\alias{as.matrix.gpubayes_fit}
+\alias{as.data.frame.gpubayes_fit}
 \alias{plot.gpubayes_fit}
 \alias{summary.gpubayes_fit}
 \alias{print.gpubayes_fit}
@@ -10,6 +13,12 @@
 \title{Fitted models}
 \usage{
 \method{as_draws}{gpubayes_fit}(x, ...)
+
+\method{as.array}{gpubayes_fit}(x, variables = NULL, ...)
+
+\method{as.matrix}{gpubayes_fit}(x, variables = NULL, ...)
+
+\method{as.data.frame}{gpubayes_fit}(x, row.names = NULL, optional = FALSE, variables = NULL, ...)
 
 \method{plot}{gpubayes_fit}(x, type = "intervals", variables = NULL, col = NULL, ...)
 
@@ -22,11 +31,13 @@
 
 \item{...}{For \code{plot()}, arguments for the plot's frame, such as \code{main} and \code{xlim}.}
 
+\item{variables}{A character vector of parameters, such as \code{"sd[price]"}, or of groups of them,
+such as \code{"sd"}. By default \code{plot()} takes the main ones, and the others take all.}
+
+\item{row.names, optional}{Not used.}
+
 \item{type}{A string. \code{"intervals"} draws each median with its 50\% and 90\% intervals. \code{"trace"}
 draws the chains, by default for the six parameters with the smallest bulk ESS.}
-
-\item{variables}{A character vector of parameters, such as \code{"sd[price]"}, or of groups of them,
-such as \code{"sd"}. By default \code{summary()} takes all and \code{plot()} the main ones.}
 
 \item{col}{A vector of colours for the intervals, or for the chains.}
 
@@ -51,6 +62,14 @@ R-hat and the effective sample sizes (ESS) are those of \code{\link[posterior:rh
 \code{\link[posterior:ess_bulk]{posterior::ess_bulk()}} and \code{\link[posterior:ess_tail]{posterior::ess_tail()}}. A sampler gives a warning of class
 \code{gpubayes_convergence} if any parameter has an R-hat above 1.01, or a bulk or tail ESS below 400.
 }
+\section{Draws as base R objects}{
+
+\code{as.array()} gives the draws by iteration, chain and parameter, which lets the \verb{mcmc_*()} plots
+of bayesplot take a fit as it is. \code{as.matrix()} and \code{as.data.frame()} put one chain after
+another. \code{bayesplot::rhat()} and \code{bayesplot::neff_ratio()} give R-hat, and the bulk ESS over the
+number of draws.
+}
+
 \examples{
 fit <- gpu_hmnl(choice ~ zoom + price, cameras, draws = 1000, seed = 1)
 summary(fit)

@@ -3,14 +3,17 @@
 \name{loo.gpubayes_hmnl}
 \alias{loo.gpubayes_hmnl}
 \alias{loo.gpubayes_hlm}
+\alias{loo.gpubayes_glm}
 \title{Leave-one-out cross-validation}
 \usage{
 loo.gpubayes_hmnl(x, ...)
 
 loo.gpubayes_hlm(x, ...)
+
+loo.gpubayes_glm(x, ...)
 }
 \arguments{
-\item{x}{The result of \code{\link[=gpu_hmnl]{gpu_hmnl()}} or \code{\link[=gpu_hlm]{gpu_hlm()}}.}
+\item{x}{The result of \code{\link[=gpu_hmnl]{gpu_hmnl()}}, \code{\link[=gpu_hlm]{gpu_hlm()}}, \code{\link[=gpu_glmer]{gpu_glmer()}} or \code{\link[=gpu_glm]{gpu_glm()}}.}
 
 \item{...}{Arguments for \code{loo::loo()}, such as \code{cores} and \code{save_psis}.}
 }
@@ -24,6 +27,9 @@ further row of a fitted unit, by Pareto-smoothed importance sampling of the kept
 as \code{loo::loo(fit)}, and compare fits of the same data with \code{loo::loo_compare()}.
 }
 \details{
+For \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}} a point is a row, predicted from the others with its groups
+known. As in rstanarm, its weight multiplies its log likelihood. \code{\link[=gpu_glm]{gpu_glm()}} uses every draw.
+
 One task can say a lot about a respondent who answered few, so some high Pareto k values are
 usual. If there are many, hold tasks out and use \link[=predict.gpubayes_hmnl]{predict()}.
 }

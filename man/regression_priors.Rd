@@ -67,14 +67,14 @@ Priors for the arguments \code{prior}, \code{prior_intercept}, \code{prior_aux} 
 \code{hs()}, \code{exponential()} and \code{decov()} mean. A fit prints the priors it used.
 }
 \details{
-\tabular{llll}{
-   Argument \tab What it is for \tab Takes \tab Default \cr
-   \code{prior} \tab Slopes \tab normal, Student t, Laplace, horseshoe, flat \tab Normal, autoscaled \cr
-   \code{prior_intercept} \tab The intercept \tab normal, Student t, Laplace, flat \tab Normal, autoscaled \cr
-   \code{prior_aux} \tab \code{sigma}, \code{shape} or \code{reciprocal_dispersion} \tab exponential, normal, Student t, flat \tab Exponential, autoscaled \cr
-   \code{prior_covariance} \tab Each group term \tab \code{prior_decov()} \tab \code{prior_decov()} \cr
+\itemize{
+\item \code{prior}, for the slopes, is normal, Student t, Laplace, horseshoe or flat. The default is
+\code{prior_normal(0, 2.5, autoscale = TRUE)}.
+\item \code{prior_intercept} is any of those but the horseshoe, with the same default.
+\item \code{prior_aux}, for \code{sigma}, \code{shape} or \code{reciprocal_dispersion}, is exponential, normal, Student t
+or (but for the last) flat. The default is \code{prior_exponential(1, autoscale = TRUE)}.
+\item \code{prior_covariance}, for the group terms, is \code{prior_decov()}.
 }
-
 
 The intercept's prior is for the intercept when every predictor is at its mean. For a gaussian
 response its default location is the response's mean. A prior in \code{prior_aux} is truncated at 0.

@@ -38,7 +38,7 @@ struct At {
 template <int threads>
 struct Crew {
   using Real = double;
-  static constexpr int kUnroll = 8;
+  [[maybe_unused]] static constexpr int kUnroll = 8;
 
   __device__ static double chain(const double* quad) { return __ldg(quad + own_chain()); }
 
