@@ -19,7 +19,8 @@
 #' | `sigma`, `shape` or `reciprocal_dispersion` | Exponential with mean `s` |
 #' | Each group term's covariance | [prior_decov()]: a lone SD is exponential with mean `a` |
 #'
-#' For the gaussian family `s` is `sd(y)` and the intercept's mean is `mean(y)`; otherwise `s` is 1.
+#' For the gaussian family `s` is `sd(y)` and the intercept's mean is `mean(y)`; with a probit link
+#' `s` is 1.596; otherwise it is 1.
 #' `a` is the family's `sigma`, `shape` or `reciprocal_dispersion`, or 1 if it has none. The fit
 #' prints the priors that it used.
 #'
@@ -29,8 +30,8 @@
 #' @param family A family object, function or name: `gaussian`; `binomial` with the link `"logit"`,
 #'   `"probit"` or `"cloglog"`; `poisson`; `"negative_binomial"`; or `Gamma(link = "log")`. A
 #'   binomial response is 0 and 1, logical, a factor, `cbind(successes, failures)`, or a proportion.
-#' @param weights A numeric vector that multiplies each row's log likelihood, as in rstanarm. For a
-#'   binomial proportion it is the number of trials.
+#' @param weights A numeric vector that multiplies each row's log likelihood, so a weight of 2
+#'   counts the row twice. For a binomial proportion it is the number of trials.
 #' @param offset A numeric vector that is added to the linear predictor.
 #' @param subset A logical or numeric vector of the rows to use. Like `weights` and `offset`, it is
 #'   looked up in `data` first.

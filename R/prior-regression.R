@@ -20,15 +20,17 @@ complete_regression_prior <- function(prior, prior_intercept, prior_aux, prior_c
   aux_name <- regression_families[[family]]$aux
   is_slope <- seq_len(ncol(design$x)) > design$intercept
   centre <- if (family == "gaussian") mean(design$y) else 0
+  # rstanarm widens a probit's priors by the ratio of the two links' slopes at 0.
+  scale <- 2.5 * if (family == "probit") stats::dnorm(0) / stats::dlogis(0) else 1
   choose <- function(given, name, default, is_used, lacking) {
     given <- check_regression_prior(given, name)
     if (!is_used && !is.null(given)) warn("`", name, "` is ignored: there is no ", lacking, ".")
     if (is_used) given %||% default
   }
-  slopes <- choose(prior, "prior", prior_normal(autoscale = TRUE), any(is_slope), "slope")
+  slopes <- choose(prior, "prior", prior_normal(0, scale, autoscale = TRUE), any(is_slope), "slope")
   intercept <- choose(
-    prior_intercept, "prior_intercept", prior_normal(centre, autoscale = TRUE), design$intercept,
-    "intercept"
+    prior_intercept, "prior_intercept", prior_normal(centre, scale, autoscale = TRUE),
+    design$intercept, "intercept"
   )
   aux <- choose(
     prior_aux, "prior_aux", prior_exponential(autoscale = TRUE), !is.null(aux_name),

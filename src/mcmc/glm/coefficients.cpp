@@ -35,7 +35,7 @@ void Coefficients::rebuild(const std::vector<double>& weights) {
 }
 
 void Coefficients::move(Phase phase) {
-  if (!alone_ || point_.value.is_empty()) {
+  if (!alone_ || !arma::approx_equal(point_.position, state_->beta, "absdiff", 0)) {
     point_.position = state_->beta;
     evaluate(point_);
   }
@@ -45,7 +45,9 @@ void Coefficients::move(Phase phase) {
           Factor(curvature_, state_->scale(state_->log_aux[chain]), state_->precision.col(chain));
     });
     if (state_->model->family.quadratic) {
-      jump(point_, state_->model->any_prior(Prior::kHorseshoe) && state_->epoch % 2 == 0, phase);
+      jump(point_,
+           state_->model->any_prior(Prior::kHorseshoe) && (state_->epoch + state_->round) % 2 == 0,
+           phase);
     }
   }
   const Mass& mass = shared_ ? static_cast<const Mass&>(shared_mass_) : masses_;
@@ -74,9 +76,7 @@ void Coefficients::jump(Point& point, bool of_global, Phase phase) {
   const arma::mat precision = state.precision;
   // The terms that evaluate() leaves out.
   const auto rest = [&](int chain) {
-    const arma::vec own = state.precision.col(chain);
-    return state.aux_density(chain, state.log_aux[chain]) +
-           arma::accu(arma::log(own(arma::find(own > 0)))) / 2;
+    return state.aux_density(chain, state.log_aux[chain]) + state.coefficient_constant(chain);
   };
   arma::rowvec log_ratio = -point.value;
   double& log_jump = log_jumps_[of_global ? 1 : 0];
@@ -113,9 +113,7 @@ void Coefficients::jump(Point& point, bool of_global, Phase phase) {
                                       factor.solve(slope)));
     log_jump = std::min(log_jump + phase.gain * (chance - kTargetAcceptance) / 2, 1.0);
     if (state.streams[chain].uniforms().first < chance) {
-      point.position.col(chain) = next.position.col(chain);
-      point.gradient.col(chain) = next.gradient.col(chain);
-      point.value[chain] = next.value[chain];
+      point.take(next, chain);
       masses_.factors[chain] = proposed.factors[chain];
     } else {
       state.log_aux[chain] = log_aux[chain];

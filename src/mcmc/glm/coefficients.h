@@ -23,7 +23,7 @@ class Coefficients {  // NOLINT(bugprone-exception-escape): Armadillo's moves ma
   Likelihood* likelihood_;
   int threads_;
   bool shared_;  // whether the chains can keep one mass
-  bool alone_;   // whether nothing else moves, so that a point stays evaluated
+  bool alone_;   // whether the density depends on nothing else
   Curvature curvature_;
   SharedMass shared_mass_;
   ChainMasses masses_;

@@ -73,7 +73,7 @@ void Effects::rebuild(const std::vector<double>& weights, int threads) {
 
 void Effects::update(const State& state, Phase phase) {
   send(state, state.log_aux, state.theta[index_], {});
-  task_.subsequence = state.subsequence + (static_cast<U64>(2 * index_ + 1) << 32);
+  task_.subsequence = state.lanes_of(index_, 0);
   task_.gain = phase.gain;
   task_.climbing = phase.climbing;
   const int steps = leapfrog_steps(task_.width);
@@ -88,7 +88,7 @@ void Effects::update(const State& state, Phase phase) {
 
 void Effects::anchor(const State& state, bool afresh) {
   send(state, state.log_aux, state.theta[index_], {});
-  task_.subsequence = state.subsequence + (static_cast<U64>(2 * index_ + 2) << 32);
+  task_.subsequence = state.lanes_of(index_, 1);
   likelihood_->pass(state.beta, state.log_aux, Likelihood::kWorking);
   sum_rows(false);
   run(afresh ? Levels::kAnchorAfresh : Levels::kAnchor);

@@ -14,6 +14,7 @@ class Effects {
           Workspace& workspace);
 
   int index() const { return index_; }
+  int width() const { return task_.width; }
   // With the padding, whose levels have no rows.
   int levels() const { return task_.slices.items; }
   const std::vector<Decov>& blocks() const { return model_->groupings[index_].blocks; }

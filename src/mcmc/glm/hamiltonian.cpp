@@ -48,10 +48,7 @@ void Hamiltonian::move(Point& point, const Density& density, const Mass& mass,
         phase.climbing && std::isfinite(log_ratio[chain]) && next.value[chain] > point.value[chain];
     const double chance = climbed ? 1 : acceptance(log_ratio[chain]);
     mean_chance += chance / kChains;
-    if (!(uniform[chain] < chance)) continue;
-    point.position.col(chain) = next.position.col(chain);
-    point.gradient.col(chain) = next.gradient.col(chain);
-    point.value[chain] = next.value[chain];
+    if (uniform[chain] < chance) point.take(next, chain);
   }
   log_angle_ = std::clamp(log_angle_ + 2 * phase.gain * (mean_chance - kTargetAcceptance), -12.0,
                           std::log(kQuarterTurn));

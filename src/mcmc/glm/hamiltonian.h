@@ -12,6 +12,12 @@ namespace gpubayes::glm {
 struct Point {
   arma::mat position, gradient;
   arma::rowvec value;
+
+  void take(const Point& other, int chain) {
+    position.col(chain) = other.position.col(chain);
+    gradient.col(chain) = other.gradient.col(chain);
+    value[chain] = other.value[chain];
+  }
 };
 
 // Fills in the log density and its gradient.

@@ -24,6 +24,10 @@ arma::mat steady_root(const arma::mat& matrix);
 class SharedMass final : public Mass {
  public:
   void set(const arma::mat& matrix);
+  // The roots of M^-1's diagonal.
+  arma::vec spreads() const {
+    return arma::sqrt(arma::sum(arma::square(inverse_root_transposed_), 1));
+  }
 
   arma::mat draw(std::vector<Stream<double>>& streams) const override;
   arma::mat velocity(const arma::mat& momentum) const override;

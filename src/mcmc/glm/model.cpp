@@ -33,6 +33,10 @@ bool Model::has_local_scales() const {
   return any_prior(Prior::kStudentT) || any_prior(Prior::kLaplace) || any_prior(Prior::kHorseshoe);
 }
 
+bool Model::has_free_slab() const {
+  return horseshoe.global_scale > 0 && horseshoe.slab_df < infinity<double>();
+}
+
 bool Model::crowded() const {
   constexpr int kFew = 8;
   // A gaussian model's rows may have been reduced, so its weights count them.
@@ -40,16 +44,21 @@ bool Model::crowded() const {
   return columns > rows || (columns > kFew && 4.0 * columns > observations);
 }
 
+double Model::passes() const {
+  return 2 + (has_local_scales() ? 8 : 0) + 7 * static_cast<double>(groupings.size());
+}
+
+double Model::host_seconds() const {
+  const double rank = std::min(rows, columns);
+  return has_local_scales() || crowded() ? columns * (10e-6 + 1e-9 * rank * rank) : 0;
+}
+
 Device place(const Model& model, Schedule schedule, const Settings& settings) {
   const double rows = model.rows, columns = model.columns;
   const auto quartets = static_cast<double>(divide_up(schedule.chains, kChains));
-  const auto groupings = static_cast<double>(model.groupings.size());
-  // A pass takes one AVX2 core about 15 ns a row and 1 ns a value. On a GPU its launches and waits
-  // take about a quarter of what place_sampler() allows for a sweep.
-  const double passes = quartets * (2 + 7 * groupings);
-  const Device device =
-      place_sampler(4e-9 * rows * (15 + columns), rows * kChains,
-                    static_cast<double>(schedule.sweeps()) * passes / 4, settings);
+  // On a GPU, four passes wait about as long as place_sampler() allows for a sweep.
+  const double sweeps = static_cast<double>(schedule.sweeps()) * quartets * model.passes() / 4;
+  const Device device = place_sampler(4 * model.pass_seconds(), rows * kChains, sweeps, settings);
 
   // Doubles: each quartet's matrices, and on the CPU the design and each quartet's rows and levels.
   double own = 16 * columns * std::min(rows, columns), shared = 0;

@@ -44,8 +44,14 @@ struct Model {
   const double* column(int j) const { return x + Index{j} * rows; }
   bool any_prior(Prior::Kind kind) const;
   bool has_local_scales() const;
+  bool has_free_slab() const;
   // Whether the coefficients are too many, for the rows, to share one fixed mass matrix.
   bool crowded() const;
+
+  // Rough costs of a round of moves for four chains, on one AVX2 core.
+  double passes() const;
+  double pass_seconds() const { return 1e-9 * rows * (15 + columns); }
+  double host_seconds() const;
 };
 
 // Refuses a model that cannot fit in memory.

@@ -6,6 +6,7 @@ Quartet::Quartet(const Model& model, const Data& data, const Shifts& shifts, Wor
                  Index warmup, int threads, U64 key, U64 number)
     : shifts_(&shifts),
       warmup_(warmup, kChains),
+      pace_(model, warmup),
       warmup_sweeps_(warmup),
       threads_(threads),
       state_(model, key, number << 48),
@@ -38,7 +39,8 @@ void Quartet::sweep(Index number) {
   const Phase phase{tasks.gain, number < std::min(kClimbingSweeps, warmup_sweeps_ / 4)};
   state_.begin_sweep(static_cast<U32>(number));
   const auto unsettled = [&] {
-    return number < kNewtonSweeps || arma::abs(mean_scales() - built_scales_).max() > kLargeChange;
+    return number < kNewtonSweeps ||
+           arma::abs(arma::mean(state_.log_scales(), 1) - built_scales_).max() > kLargeChange;
   };
   if (!built_ || tasks.rebuild || (phase.climbing && unsettled())) {
     rebuild(phase.climbing);
@@ -47,6 +49,14 @@ void Quartet::sweep(Index number) {
     measure(number, phase.climbing);
   }
 
+  for (int round = 0; round < pace_.rounds(); ++round) {
+    state_.round = round;
+    move(phase);
+  }
+  pace_.watch(number, state_);
+}
+
+void Quartet::move(Phase phase) {
   if (coefficients_) coefficients_->move(phase);
   if (shrinkage_) shrinkage_->move(phase);
   for (std::size_t g = 0; g < transports_.size(); ++g) {
@@ -55,8 +65,14 @@ void Quartet::sweep(Index number) {
     transports_[g].move(phase);
   }
   for (Effects& effects : effects_) effects.download(host_effects_[effects.index()]);
+  const auto upload = [this](const HostEffects& values) {
+    for (Effects& effects : effects_) effects.upload(values[effects.index()]);
+  };
+  if (pace_.cheap() && !state_.model->family.has_aux) {
+    stretch_.move(state_, host_effects_, likelihood_, upload, phase);
+  }
   shifts_->move(state_, host_effects_);
-  for (Effects& effects : effects_) effects.upload(host_effects_[effects.index()]);
+  upload(host_effects_);
 }
 
 // Hessians take at most about as many passes as the sweeps between them.
@@ -81,13 +97,7 @@ void Quartet::rebuild(bool climbing) {
     transport.rebuild();
   }
   built_ = true;
-  built_scales_ = mean_scales();
-}
-
-arma::vec Quartet::mean_scales() const {
-  arma::mat scales = state_.log_aux;
-  for (const arma::mat& theta : state_.theta) scales = arma::join_cols(scales, theta);
-  return arma::mean(scales, 1);
+  built_scales_ = arma::mean(state_.log_scales(), 1);
 }
 
 }  // namespace gpubayes::glm

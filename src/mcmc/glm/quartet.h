@@ -4,8 +4,10 @@
 #include <deque>
 #include <optional>
 
+#include "mcmc/glm/pace.h"
 #include "mcmc/glm/shifts.h"
 #include "mcmc/glm/shrinkage.h"
+#include "mcmc/glm/stretch.h"
 #include "mcmc/glm/transport.h"
 #include "mcmc/warmup.h"
 
@@ -27,10 +29,11 @@ class Quartet {
  private:
   void measure(Index number, bool climbing);
   void rebuild(bool climbing);
-  arma::vec mean_scales() const;
+  void move(Phase phase);
 
   const Shifts* shifts_;
   Warmup warmup_;
+  Pace pace_;
   Index warmup_sweeps_;
   int threads_;
   State state_;
@@ -40,6 +43,7 @@ class Quartet {
   std::deque<Transport> transports_;  // one for each grouping, or else for any auxiliary parameter
   std::optional<Coefficients> coefficients_;
   std::optional<Shrinkage> shrinkage_;
+  Stretch stretch_;
   bool built_ = false;
   arma::vec built_scales_;
   Index last_hessian_ = 0;

@@ -94,7 +94,7 @@ class GlmSampler final : public Sampler {
     if (model_.family.has_aux) result.push_back(state.log_aux[lane]);
     if (model_.any_prior(Prior::kHorseshoe)) {
       result.push_back(state.log_global[lane]);
-      if (std::isfinite(model_.horseshoe.slab_df)) result.push_back(state.log_slab[lane]);
+      if (model_.has_free_slab()) result.push_back(state.log_slab[lane]);
     }
     return result;
   }

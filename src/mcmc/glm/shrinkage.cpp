@@ -182,7 +182,7 @@ void Shrinkage::update_scales(int chain) {
     log_global += change;
     for (const int j : shod) log_local[j] -= change;
   }
-  if (!shod.empty() && std::isfinite(model.horseshoe.slab_df)) {
+  if (model.has_free_slab()) {
     const auto density = [&](double slab) {
       double sum = model.horseshoe.slab_density(slab);
       for (const int j : shod) sum += coefficient(j, log_local[j], slab);

@@ -50,6 +50,12 @@ void State::begin_sweep(U32 number) {
     streams.emplace_back(key, subsequence + chain, epoch);
 }
 
+arma::mat State::log_scales() const {
+  arma::mat scales = arma::join_cols(log_aux, log_global);
+  for (const arma::mat& own : theta) scales = arma::join_cols(scales, own);
+  return scales;
+}
+
 double State::precision_at(int j, double at_log_local, double at_log_global,
                            double at_log_slab) const {
   const Prior& prior = model->coefficient_priors[j];
@@ -73,6 +79,12 @@ arma::rowvec State::coefficient_density(const arma::mat& at_beta, arma::mat& slo
   const arma::mat deviation = at_beta.each_col() - location;
   slope = -precision % deviation;
   return arma::sum(slope % deviation, 0) / 2;
+}
+
+double State::coefficient_constant(int chain) const {
+  double sum = 0;
+  for (const double value : precision.col(chain)) sum += value > 0 ? std::log(value) / 2 : 0;
+  return sum;
 }
 
 double State::aux_density(int chain, double at_log_aux, int skipped) const {

@@ -20,6 +20,14 @@ struct State {
 
   void begin_sweep(U32 number);
 
+  // The subsequence of a grouping's lanes, for one of its two moves in this round.
+  U64 lanes_of(int grouping, int move) const {
+    return subsequence + (static_cast<U64>(round) << 44) +
+           (static_cast<U64>(1 + 2 * grouping + move) << 32);
+  }
+  // The rows of log_aux, log_global and each theta.
+  arma::mat log_scales() const;
+
   // The factor of the family's row terms.
   double scale(double at_log_aux) const { return std::exp(model->family.scale_power * at_log_aux); }
   double precision_at(int j, double at_log_local, double at_log_global, double at_log_slab) const;
@@ -30,14 +38,16 @@ struct State {
   }
   // The coefficients' normal prior, less its constant, and its slope.
   arma::rowvec coefficient_density(const arma::mat& at_beta, arma::mat& slope) const;
+  double coefficient_constant(int chain) const;
   // Every term that depends on the auxiliary parameter, but for the rows' and for the prior of the
   // grouping `skipped`.
   double aux_density(int chain, double at_log_aux, int skipped = -1) const;
   double global_density(double at_log_global, double at_log_aux) const;
 
   const Model* model;
-  U64 key, subsequence;  // the low 32 bits are for lanes, and the next 16 for the groupings' moves
+  U64 key, subsequence;
   U32 epoch = 0;
+  int round = 0;
   std::vector<Stream<double>> streams;
 
   arma::vec location;

@@ -24,7 +24,29 @@ void Transport::move(Phase phase) {
   Point point = begin(state_->model->family.quadratic);
   hamiltonian_.move(
       point, [this](Point& next) { evaluate(next); }, mass_, state_->streams, phase);
+  // A loosely known log SD has a long left tail, along which short trajectories only diffuse.
+  constexpr double kLoose = 0.2;
+  constexpr int kStrides = 2;
+  for (int i = 0; effects_ != nullptr && i < effects_->width(); ++i) {
+    const arma::uword row = columns_ + aux_ + i;
+    for (int turn = 0; turn < kStrides && spreads_[row] > kLoose; ++turn) stride(point, row);
+  }
   finish(point);
+}
+
+// A Metropolis step of one coordinate. Its length is Laplace, so some are long.
+void Transport::stride(Point& point, arma::uword row) {
+  Point next = point;
+  for (int chain = 0; chain < kChains; ++chain) {
+    const Pair<double> uniforms = state_->streams[chain].uniforms();
+    next.position(row, chain) +=
+        std::min(4 * spreads_[row], 2.0) * std::log(uniforms.first / uniforms.second);
+  }
+  evaluate(next);
+  for (int chain = 0; chain < kChains; ++chain) {
+    if (accepts(next.value[chain] - point.value[chain], state_->streams[chain]))
+      point.take(next, chain);
+  }
 }
 
 Point Transport::begin(bool afresh) {
@@ -88,7 +110,7 @@ void Transport::evaluate(Point& point) {
 void Transport::add_effects(Point& point, const Parameters& at,
                             const std::vector<Covariance>& covariances) {
   const arma::mat sums = effects_->pull_back();
-  const int width = static_cast<int>(covariances[0].precision().n_rows);
+  const int width = effects_->width();
   for (int chain = 0; chain < kChains; ++chain) {
     arma::mat precision_slope(width, width);
     for (int i = 0; i < width; ++i) {
@@ -178,6 +200,7 @@ void Transport::rebuild() {
     mass(rest, rest) = explained + vectors * arma::diagmat(values) * vectors.t();
   }
   mass_.set(mass);
+  spreads_ = mass_.spreads();
 }
 
 }  // namespace gpubayes::glm

@@ -31,6 +31,7 @@ class Transport {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
   };
 
   Point begin(bool afresh);
+  void stride(Point& point, arma::uword row);
   Parameters unpack(const arma::mat& position) const;
   void evaluate(Point& point);
   void add_effects(Point& point, const Parameters& at, const std::vector<Covariance>& covariances);
@@ -44,6 +45,7 @@ class Transport {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
   bool sheared_ = false;
   Hamiltonian hamiltonian_;
   SharedMass mass_;
+  arma::vec spreads_;   // the marginal SDs that the mass implies
   arma::mat hessians_;  // negated and summed
   int measured_ = 0;
 };

@@ -1,0 +1,22 @@
+// Multiplies the coefficients, the effects and all their scales by one number.
+//
+// Binary data that are nearly separated tell the sign of each linear predictor and little of its
+// size. The other moves change that size only slowly.
+#pragma once
+
+#include "mcmc/glm/effects.h"
+#include "mcmc/glm/shifts.h"
+
+namespace gpubayes::glm {
+
+class Stretch {
+ public:
+  // `upload` sends effects to the executor. It is left with the last proposal's.
+  void move(State& state, HostEffects& effects, Likelihood& likelihood,
+            const std::function<void(const HostEffects&)>& upload, Phase phase);
+
+ private:
+  double log_step_ = -2;
+};
+
+}  // namespace gpubayes::glm
