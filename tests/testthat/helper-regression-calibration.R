@@ -102,7 +102,7 @@ draw_term <- function(group, columns, data, decov, aux) {
 # equal ones in `weight`; the means of the predictors then depend on y, so it has no intercept.
 regression_ranks <- function(formula, family, terms = list(), ..., rows = 40, p = 3,
                              slopes = "normal", sizes = 1, exposure = FALSE, tabulated = FALSE,
-                             decov = list(), warmup = 100, thin = 5) {
+                             decov = list(), warmup = 60, thin = 4) {
   model <- calibration_families[[family]]
   decov <- utils::modifyList(
     list(regularization = 1, concentration = 1, shape = 1, scale = 0.4), decov
