@@ -49,6 +49,7 @@ coef.gpubayes_glm <- function(object, ...) {
 coef.gpubayes_glmer <- function(object, ...) {
   fixed <- fixef(object, ...)
   groups <- open_fit(object)$groups
+  warn_of_mixed_contrasts(open_fit(object)$coding)
   unmatched <- setdiff(unlist(lapply(groups, `[[`, "columns")), names(fixed))
   fixed <- c(stats::setNames(double(length(unmatched)), unmatched), fixed)
   lapply(groups, function(group) {
@@ -58,6 +59,22 @@ coef.gpubayes_glmer <- function(object, ...) {
     }
     structure(columns, class = "data.frame", row.names = group$levels)
   })
+}
+
+# As in lme4, `contrasts` does not reach the group terms, yet their columns may get the same names.
+warn_of_mixed_contrasts <- function(coding) {
+  fixed <- coding$fixed$contrasts
+  own <- do.call(c, lapply(unname(coding$groups), function(group) {
+    do.call(c, lapply(unname(group$layouts), `[[`, "contrasts"))
+  }))
+  differs <- function(name) !identical(fixed[[name]], own[[name]])
+  mixed <- Filter(differs, intersect(names(fixed), names(own)))
+  if (length(mixed) > 0) {
+    warn(
+      "`", mixed[1], "` has other contrasts among the fixed effects than in its group term, so ",
+      "their coefficients do not add up.\nSet its contrasts in the data, with contrasts()."
+    )
+  }
 }
 
 #' @rdname fixef.gpubayes_glm

@@ -1,11 +1,13 @@
 #' Methods for rstantools and bayesplot
 #'
-#' Code written for rstanarm works on fits of [gpu_glmer()] and [gpu_glm()]. These methods are
+#' These generics work on fits of [gpu_glmer()] and [gpu_glm()] as on rstanarm's. The methods are
 #' registered when rstantools or bayesplot is loaded. Call them as
 #' `rstantools::posterior_predict(fit)`, or attach either package or rstanarm.
 #'
 #' They use the same draws as [predict()][predict.gpubayes_glm], in the same order, and treat new
 #' groups and `re.form` as it does. bayesplot's `mcmc_*()` plots take [any fit][gpubayes_fit].
+#' rstantools' `posterior_interval()` takes `as.matrix(fit)`, and its `predictive_interval()` the
+#' result of `posterior_predict()`.
 #'
 #' @inheritParams predict.gpubayes_glm
 #' @param fun A function to apply to the result, such as `exp`, or `NULL`.

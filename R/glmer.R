@@ -24,6 +24,10 @@
 #' `a` is the family's `sigma`, `shape` or `reciprocal_dispersion`, or 1 if it has none. The fit
 #' prints the priors that it used.
 #'
+#' The prior of `shape` and `reciprocal_dispersion` pulls large values down. If a Gamma response
+#' varies little about its mean, or counts are nearly Poisson, give a wider one, such as
+#' `prior_aux = prior_exponential(0.01)`.
+#'
 #' @inheritParams gpu_hmnl
 #' @param formula A formula with at least one group term, such as `y ~ x + (1 + x | g)`.
 #' @param data A data frame, or `NULL` if the variables are in the formula's environment.
@@ -37,15 +41,17 @@
 #'   looked up in `data` first.
 #' @param na.action A function or its name, as in [lm()]. A message says how many rows it dropped.
 #' @param contrasts `NULL`, or a named list of contrasts for the fixed factors, as in [lm()].
-#' @param prior,prior_intercept,prior_aux,prior_covariance `NULL` for the default, or a prior such as
-#'   [prior_normal()]: for the slopes; the intercept; `sigma`, `shape` or `reciprocal_dispersion`;
-#'   and the group terms. Where rstanarm has `NULL` for a flat prior, use [prior_flat()].
+#'   As in lme4, it does not apply within group terms; contrasts set on a factor do.
+#' @param prior,prior_intercept,prior_aux,prior_covariance `NULL` for the default, or a prior such
+#'   as [prior_normal()]: for the slopes; the intercept; `sigma`, `shape` or
+#'   `reciprocal_dispersion`; and the group terms. Where rstanarm has `NULL` for a flat prior, use
+#'   [prior_flat()].
 #' @param keep `NULL`, or a whole number or `Inf`: the most draws of all group effects to store,
 #'   over all chains, for predictions and `loo()`. The default is 1,000, or what fits in 128 MiB.
 #' @param chains A whole number. Chains run in fours, so fewer than four take as long as four.
 #' @return A [gpubayes_fit]. Its parameters are the model matrix's columns; `sigma`, `shape` or
 #'   `reciprocal_dispersion`; and for each factor, such as `g`, `sd[g,(Intercept)]` and
-#'   `cor[g,(Intercept),x]`.
+#'   `cor[g,(Intercept),x]`. [update()] fits it again with another formula or other arguments.
 #' @seealso [gpu_glm()] for models with no groups, and `vignette("multilevel", "gpubayes")`.
 #' @examples
 #' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
@@ -65,7 +71,7 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
   family <- regression_family(family)
   design <- regression_design(match.call(), parent.frame(), formula, data, family, contrasts, TRUE)
   priors <- list(prior, prior_intercept, prior_aux, prior_covariance)
-  fit_regression(design, formula, family, priors, keep, plan)
+  fit_regression(design, match.call(), family, priors, keep, plan)
 }
 
 #' Generalised linear models
@@ -97,5 +103,6 @@ gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, su
   plan <- sampling_plan(chains, warmup, draws, thin, seed, device, precision, progress)
   family <- regression_family(family)
   design <- regression_design(match.call(), parent.frame(), formula, data, family, contrasts, FALSE)
-  fit_regression(design, formula, family, list(prior, prior_intercept, prior_aux, NULL), NULL, plan)
+  priors <- list(prior, prior_intercept, prior_aux, NULL)
+  fit_regression(design, match.call(), family, priors, NULL, plan)
 }

@@ -57,6 +57,22 @@ useful_columns <- function(x, moments, kind) {
   if (keeping) useful else useful[independent]
 }
 
+# Rows with no weight or no trials say nothing, so a flat prior needs the others to fix `columns`.
+refuse_unweighted_columns <- function(design, columns) {
+  is_used <- (design$weights %||% 1) * (design$trials %||% 1) > 0
+  if (!all(is_used)) {
+    x <- design$x[is_used, columns, drop = FALSE]
+    useful <- suppressMessages(useful_columns(x, design_moments(x, design$intercept), "flat"))
+    if (length(useful) < ncol(x)) {
+      fail(
+        "Only rows with a weight of 0 or no trials determine ",
+        enumerate(setdiff(colnames(x), colnames(x)[useful]), "`"), ", so a flat prior gives no ",
+        "posterior.\nLeave those rows out with `subset`, or use prior_normal()."
+      )
+    }
+  }
+}
+
 keep_columns <- function(moments, columns) {
   c(
     lapply(moments[c("centre", "spread", "size")], `[`, columns),

@@ -8,6 +8,7 @@
 #                                model matrix `z`, and the widths of its terms' `blocks`
 #   data, coding                 from which new_regression_design() gives all this again
 #   dropped                      the number of rows that had missing values
+#   formula                      with only what it mentions in its environment
 regression_design <- function(call, envir, formula, data, family, contrasts, grouped) {
   formula <- read_regression_formula(formula, envir, grouped)
   source <- read_regression_data(data, formula, envir)
@@ -32,14 +33,15 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
     offsets = c(names(model$offsets), intersect("(offset)", names(values))),
     response = response$coding
   ))
-  offset <- total_offset(values[coding$offsets])
+  offset <- check_log_offset(total_offset(values[coding$offsets]), family, keys)
   groups <- lapply(groups, function(group) {
     group_design(group$coding, group$level, group$coding$levels, frame, keys)
   })
   list(
     x = layout_matrix(fixed, frame, read$count, keys), intercept = fixed$intercept,
     y = response$y, trials = response$trials, weights = response$weights, offset = offset,
-    groups = groups, data = read$data, coding = coding, dropped = length(coding$na_action)
+    groups = groups, data = read$data, coding = coding, dropped = length(coding$na_action),
+    formula = without_surroundings(formula, names(source$data))
   )
 }
 
@@ -49,6 +51,13 @@ read_regression_formula <- function(formula, envir, grouped) {
   }
   if (is_call_to(formula, "~") && !inherits(formula, "formula")) formula <- eval(formula, envir)
   check_two_sided(formula, if (grouped) "y ~ x + (1 | group)" else "y ~ x")
+  formula
+}
+
+# A formula made in a function would carry all that function's variables into a saved fit.
+without_surroundings <- function(formula, columns) {
+  scope <- environment(formula) %||% globalenv()
+  if (!identical(scope, topenv(scope))) environment(formula) <- terms_environment(formula, columns)
   formula
 }
 
@@ -123,6 +132,17 @@ total_offset <- function(parts) {
     }
   }
   Reduce(`+`, lapply(unname(parts), as.double))
+}
+
+# An exposure that was given without its log overflows exp().
+check_log_offset <- function(offset, family, keys) {
+  if (!is.null(offset) && identical(regression_families[[family]]$link, log)) {
+    refuse_rows(abs(offset) > log(.Machine$double.xmax), keys, "offset", offset, paste(
+      "An offset is added to the log of the mean. For an exposure, use",
+      "`offset(log(exposure))`."
+    ))
+  }
+  offset
 }
 
 check_weights <- function(weights, keys) {

@@ -15,15 +15,17 @@ split_formula <- function(formula, data, grouped) {
   fixed <- read_effects(lapply(parts, `[`, !is_group & !is_offset), columns)
   check_grouping(parts$calls[is_group], grouped)
   bars <- unlist(lapply(parts$calls[is_group], expand_bar), recursive = FALSE)
-  if (deparse1(response) %in% names(fixed$variables)) {
-    fail("The response `", deparse1(response), "` is also on the right side of `formula`.")
-  }
   bars <- lapply(bars, function(bar) {
     list(
       label = paste0("(", deparse1(bar), ")"), name = deparse1(bar[[3]]),
       effects = read_effects(summands(bar[[2]]), columns), factors = crossed_factors(bar[[3]])
     )
   })
+  in_bars <- lapply(bars, function(bar) names(c(bar$effects$variables, bar$factors)))
+  if (deparse1(response) %in% c(names(fixed$variables), unlist(in_bars))) {
+    fail("The response `", deparse1(response), "` is also on the right side of `formula`.")
+  }
+  warn_of_bare_bar(formula[[3]])
   doubled <- intersect(vapply(bars, `[[`, "", "name"), names(fixed$variables))
   doubled <- setdiff(doubled, all.vars(formula_of(parts$calls[!is_group])))
   if (length(doubled) > 0) {
@@ -82,6 +84,16 @@ check_grouping <- function(bars, grouped) {
   }
   if (!grouped && length(bars) > 0) {
     fail("`formula` has the group term `(", deparse1(bars[[1]]), ")`, so it needs gpu_glmer().")
+  }
+}
+
+# `|` binds less tightly than `+`, so y ~ x + 1 | g has no fixed slope.
+warn_of_bare_bar <- function(side) {
+  if (is_bar(side) && length(all.vars(side[[2]])) > 0) {
+    warn(
+      "The whole right side of `formula` is one group term, `(", deparse1(side), ")`, so there ",
+      "are no fixed slopes.\nBracket each group term, as in `y ~ x + (1 | group)`."
+    )
   }
 }
 

@@ -36,8 +36,8 @@ gpu_glm(
 \code{"probit"} or \code{"cloglog"}; \code{poisson}; \code{"negative_binomial"}; or \code{Gamma(link = "log")}. A
 binomial response is 0 and 1, logical, a factor, \code{cbind(successes, failures)}, or a proportion.}
 
-\item{weights}{A numeric vector that multiplies each row's log likelihood, as in rstanarm. For a
-binomial proportion it is the number of trials.}
+\item{weights}{A numeric vector that multiplies each row's log likelihood, so a weight of 2
+counts the row twice. For a binomial proportion it is the number of trials.}
 
 \item{offset}{A numeric vector that is added to the linear predictor.}
 
@@ -46,7 +46,8 @@ looked up in \code{data} first.}
 
 \item{na.action}{A function or its name, as in \code{\link[=lm]{lm()}}. A message says how many rows it dropped.}
 
-\item{contrasts}{\code{NULL}, or a named list of contrasts for the fixed factors, as in \code{\link[=lm]{lm()}}.}
+\item{contrasts}{\code{NULL}, or a named list of contrasts for the fixed factors, as in \code{\link[=lm]{lm()}}.
+As in lme4, it does not apply within group terms; contrasts set on a factor do.}
 
 \item{prior, prior_intercept, prior_aux}{\code{NULL} for the default, or a prior such as
 \code{\link[=prior_normal]{prior_normal()}}: for the slopes; the intercept; and \code{sigma}, \code{shape} or
@@ -87,9 +88,14 @@ predictors than rows.
 }
 
 
-For the gaussian family \code{s} is \code{sd(y)} and the intercept's mean is \code{mean(y)}; otherwise \code{s} is 1.
+For the gaussian family \code{s} is \code{sd(y)} and the intercept's mean is \code{mean(y)}; with a probit link
+\code{s} is 1.596; otherwise it is 1.
 \code{a} is the family's \code{sigma}, \code{shape} or \code{reciprocal_dispersion}, or 1 if it has none. The fit
 prints the priors that it used.
+
+The prior of \code{shape} and \code{reciprocal_dispersion} pulls large values down. If a Gamma response
+varies little about its mean, or counts are nearly Poisson, give a wider one, such as
+\code{prior_aux = prior_exponential(0.01)}.
 }
 
 \examples{

@@ -38,8 +38,8 @@ gpu_glmer(
 \code{"probit"} or \code{"cloglog"}; \code{poisson}; \code{"negative_binomial"}; or \code{Gamma(link = "log")}. A
 binomial response is 0 and 1, logical, a factor, \code{cbind(successes, failures)}, or a proportion.}
 
-\item{weights}{A numeric vector that multiplies each row's log likelihood, as in rstanarm. For a
-binomial proportion it is the number of trials.}
+\item{weights}{A numeric vector that multiplies each row's log likelihood, so a weight of 2
+counts the row twice. For a binomial proportion it is the number of trials.}
 
 \item{offset}{A numeric vector that is added to the linear predictor.}
 
@@ -48,11 +48,13 @@ looked up in \code{data} first.}
 
 \item{na.action}{A function or its name, as in \code{\link[=lm]{lm()}}. A message says how many rows it dropped.}
 
-\item{contrasts}{\code{NULL}, or a named list of contrasts for the fixed factors, as in \code{\link[=lm]{lm()}}.}
+\item{contrasts}{\code{NULL}, or a named list of contrasts for the fixed factors, as in \code{\link[=lm]{lm()}}.
+As in lme4, it does not apply within group terms; contrasts set on a factor do.}
 
-\item{prior, prior_intercept, prior_aux, prior_covariance}{\code{NULL} for the default, or a prior such as
-\code{\link[=prior_normal]{prior_normal()}}: for the slopes; the intercept; \code{sigma}, \code{shape} or \code{reciprocal_dispersion};
-and the group terms. Where rstanarm has \code{NULL} for a flat prior, use \code{\link[=prior_flat]{prior_flat()}}.}
+\item{prior, prior_intercept, prior_aux, prior_covariance}{\code{NULL} for the default, or a prior such
+as \code{\link[=prior_normal]{prior_normal()}}: for the slopes; the intercept; \code{sigma}, \code{shape} or
+\code{reciprocal_dispersion}; and the group terms. Where rstanarm has \code{NULL} for a flat prior, use
+\code{\link[=prior_flat]{prior_flat()}}.}
 
 \item{keep}{\code{NULL}, or a whole number or \code{Inf}: the most draws of all group effects to store,
 over all chains, for predictions and \code{loo()}. The default is 1,000, or what fits in 128 MiB.}
@@ -76,7 +78,7 @@ over all chains, for predictions and \code{loo()}. The default is 1,000, or what
 \value{
 A \link{gpubayes_fit}. Its parameters are the model matrix's columns; \code{sigma}, \code{shape} or
 \code{reciprocal_dispersion}; and for each factor, such as \code{g}, \code{sd[g,(Intercept)]} and
-\code{cor[g,(Intercept),x]}.
+\code{cor[g,(Intercept),x]}. \code{\link[=update]{update()}} fits it again with another formula or other arguments.
 }
 \description{
 Fits a generalised linear mixed model written in lme4's syntax. With the default priors the
@@ -101,9 +103,14 @@ Arithmetic is always in double, and a gaussian model is also stored so.
 }
 
 
-For the gaussian family \code{s} is \code{sd(y)} and the intercept's mean is \code{mean(y)}; otherwise \code{s} is 1.
+For the gaussian family \code{s} is \code{sd(y)} and the intercept's mean is \code{mean(y)}; with a probit link
+\code{s} is 1.596; otherwise it is 1.
 \code{a} is the family's \code{sigma}, \code{shape} or \code{reciprocal_dispersion}, or 1 if it has none. The fit
 prints the priors that it used.
+
+The prior of \code{shape} and \code{reciprocal_dispersion} pulls large values down. If a Gamma response
+varies little about its mean, or counts are nearly Poisson, give a wider one, such as
+\code{prior_aux = prior_exponential(0.01)}.
 }
 
 \examples{

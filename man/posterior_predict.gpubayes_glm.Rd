@@ -91,13 +91,15 @@ A matrix with a row for each draw and a column for each row of \code{newdata}:
 \code{prior_summary()} gives the priors that the fit used, and \code{pp_check()} a ggplot.
 }
 \description{
-Code written for rstanarm works on fits of \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}}. These methods are
+These generics work on fits of \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}} as on rstanarm's. The methods are
 registered when rstantools or bayesplot is loaded. Call them as
 \code{rstantools::posterior_predict(fit)}, or attach either package or rstanarm.
 }
 \details{
 They use the same draws as \link[=predict.gpubayes_glm]{predict()}, in the same order, and treat new
 groups and \code{re.form} as it does. bayesplot's \verb{mcmc_*()} plots take \link[=gpubayes_fit]{any fit}.
+rstantools' \code{posterior_interval()} takes \code{as.matrix(fit)}, and its \code{predictive_interval()} the
+result of \code{posterior_predict()}.
 }
 \examples{
 \dontshow{if (requireNamespace("rstantools", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -99,3 +99,36 @@ test_that("the draws convert to base R objects", {
   expect_identical(dim(data.frame(fit)), c(200L, length(means)))
   expect_error(as.matrix(fit, pars = "x"), "no argument `pars`")
 })
+
+test_that("a formula given as text is kept as a formula", {
+  fit <- brief_regression("y ~ x", toy_groups())
+  expect_equal(formula(fit), y ~ x, ignore_formula_env = TRUE)
+  expect_identical(fit$description[1], "Regression: y ~ x")
+})
+
+test_that("a fit keeps only the variables that its formula mentions", {
+  made <- function(data) {
+    unrelated <- double(1e6)
+    power <- 2
+    suppressWarnings(gpu_glm(y ~ I(x^power), data, warmup = 10, draws = 10))
+  }
+  fit <- made(toy_groups())
+  expect_lt(length(serialize(fit, NULL)), 1e6)
+  expect_identical(environment(formula(fit))$power, 2)
+})
+
+test_that("update() fits again with the same arguments", {
+  data <- toy_groups()
+  fit <- brief_regression(y ~ x + f + (x || g), data, subset = h > 1)
+  smaller <- suppressWarnings(update(fit, . ~ . - f), classes = "gpubayes_convergence")
+  direct <- brief_regression(y ~ x + (x || g), data, subset = h > 1)
+  expect_identical(smaller$draws, direct$draws)
+})
+
+test_that("coef() warns of adding columns that are coded differently", {
+  data <- transform(toy_groups(), h = factor(h - 1))
+  fit <- brief_regression(y ~ h + (h | g), data, contrasts = list(h = "contr.sum"))
+  expect_warning(coef(fit), "`h` has other contrasts")
+  contrasts(data$h) <- "contr.sum"
+  expect_silent(coef(brief_regression(y ~ h + (h | g), data)))
+})
