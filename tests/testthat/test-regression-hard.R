@@ -191,6 +191,10 @@ test_hard("the horseshoe converges with more predictors than rows", {
 
   data <- data.frame(x, y = rbinom(50, 1, plogis(3 * x[, 1])))
   fit <- converged(gpu_glm(y ~ ., data, binomial, prior = prior, seed = 1))
-  expect_recovered(fit, signal[1], 1.5)
+  # rstanarm 2.21.3's quantiles from 12,000 draws, and their Monte Carlo errors.
+  probs <- c(0.05, 0.5, 0.95)
+  draws <- fit$draws[, , "X1"]
+  errors <- sqrt(c(0.0196, 0.0194, 0.0995)^2 + posterior::mcse_quantile(draws, probs)^2)
+  expect_lt(max(abs(quantile(draws, probs) - c(2.4995, 4.3163, 8.2254)) / errors), 4)
   expect_lt(max(abs(summary(fit, nulls)$median)), 0.2)
 })

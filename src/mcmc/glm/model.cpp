@@ -48,9 +48,17 @@ double Model::passes() const {
   return 2 + (has_local_scales() ? 8 : 0) + 7 * static_cast<double>(groupings.size());
 }
 
-double Model::host_seconds() const {
+double Model::round_seconds() const {
   const double rank = std::min(rows, columns);
-  return has_local_scales() || crowded() ? columns * (10e-6 + 1e-9 * rank * rank) : 0;
+  double seconds = passes() * pass_seconds();
+  if (has_local_scales() || crowded()) seconds += columns * (10e-6 + 1e-9 * rank * rank);
+  // Each column of a term adds strides and lengthens the transport's path, and each of their steps
+  // factorises a matrix for every level.
+  for (const Grouping& grouping : groupings) {
+    const double width = grouping.width;
+    seconds += 3e-9 * grouping.levels * width * width * width * (20 + width);
+  }
+  return seconds;
 }
 
 Device place(const Model& model, Schedule schedule, const Settings& settings) {

@@ -51,7 +51,7 @@ struct Model {
   // Rough costs of a round of moves for four chains, on one AVX2 core.
   double passes() const;
   double pass_seconds() const { return 1e-9 * rows * (15 + columns); }
-  double host_seconds() const;
+  double round_seconds() const;
 };
 
 // Refuses a model that cannot fit in memory.

@@ -6,8 +6,7 @@ Pace::Pace(const Model& model, Index warmup)
     : batch_(warmup / 2 / kBatches), first_(warmup - batch_ * kBatches) {
   constexpr double kLongestSweep = 8e-3;
   constexpr Index kShortestBatch = 5;
-  const double affordable =
-      kLongestSweep / (model.passes() * model.pass_seconds() + model.host_seconds());
+  const double affordable = kLongestSweep / model.round_seconds();
   cheap_ = affordable >= 2;
   most_ = batch_ < kShortestBatch ? 1 : static_cast<int>(std::min<double>(affordable, kMostRounds));
 }
