@@ -42,11 +42,11 @@
 #' @param slab_df,slab_scale Positive numbers. The prior of slopes that escape shrinkage.
 #'   `slab_df = Inf` fixes the slab at `slab_scale`.
 #' @param rate A positive number. The reciprocal of the mean.
-#' @param regularization Numeric, positive. 1 is uniform over correlation matrices, and more favours
-#'   weak correlations.
-#' @param concentration Numeric, positive. 1 is uniform over the columns' shares of the variance,
-#'   and more favours equal shares.
-#' @param shape Numeric, positive. The shape of the gamma prior of a term's overall scale.
+#' @param regularization Numeric, at least 0.5. 1 is uniform over correlation matrices, and more
+#'   favours weak correlations.
+#' @param concentration Numeric, at least 0.1. 1 is uniform over the columns' shares of the
+#'   variance, and more favours equal shares.
+#' @param shape Numeric, at least 0.1. The shape of the gamma prior of a term's overall scale.
 #'
 #' @section Several values:
 #' In `prior`, each of `location`, `scale` and `df` is one value, or one for each slope: in the
@@ -118,10 +118,20 @@ prior_flat <- function() {
 prior_decov <- function(regularization = 1, concentration = 1, shape = 1, scale = 1) {
   new_prior(
     "decov",
-    regularization = check_all_positive(regularization, "regularization"),
-    concentration = check_all_positive(concentration, "concentration"),
-    shape = check_all_positive(shape, "shape"), scale = check_all_positive(scale, "scale")
+    regularization = check_decov_power(regularization, "regularization", 0.5),
+    concentration = check_decov_power(concentration, "concentration", 0.1),
+    shape = check_decov_power(shape, "shape", 0.1), scale = check_all_positive(scale, "scale")
   )
+}
+
+check_decov_power <- function(x, name, least) {
+  if (any(check_all_positive(x, name) < least)) {
+    fail(
+      "`", name, "` must be at least ", least, ". Below that, the prior favours covariance ",
+      "matrices too near to singular to compute with."
+    )
+  }
+  x
 }
 
 new_prior <- function(.kind, ...) {

@@ -105,7 +105,7 @@ benchmarks <- list(
     on_gpu(
       "tall", y ~ ., data,
       parts = list(x = cbind(1, as.matrix(data[-1])), y = data$y),
-      draws = 10000, peer_warmup = 400, peer_draws = 1000, sampler = gpu_glm
+      draws = 20000, peer_warmup = 400, peer_draws = 1000, sampler = gpu_glm
     )
   },
   scale = function() {

@@ -80,6 +80,9 @@ struct Crew {
     for (int i = 0; i < count; ++i) body(Crew(), i);
   }
 
+  // The processor foresees these reads itself.
+  GPUBAYES_FN static void prefetch(const void* /*from*/, Index /*count*/) {}
+
   GPUBAYES_FN static void total(double* quad, Real value) {
     double lanes[kWidth];
     simd::store(lanes, value);

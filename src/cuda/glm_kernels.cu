@@ -35,13 +35,15 @@ struct At {
 };
 
 // See kernels/glm_rows.h.
-template <int threads>
-struct Crew {
+struct AnyCrew {
   using Real = double;
-  [[maybe_unused]] static constexpr int kUnroll = 8;
+  static constexpr int kUnroll = 8;
 
   __device__ static double chain(const double* quad) { return __ldg(quad + own_chain()); }
+};
 
+template <int threads>
+struct Crew : AnyCrew {
   template <class Body>
   __device__ __forceinline__ static void each(int begin, int end, Body body) {
     const int first = begin + static_cast<int>(threadIdx.x % threads / kChains);
@@ -51,8 +53,22 @@ struct Crew {
   template <class Body>
   __device__ __forceinline__ static void split(int count, Body body) {
     __syncthreads();
+    if (count < kWarps / 2) {
+      for (int i = 0; i < count; ++i) body(Crew(), i);
+      return;
+    }
     for (int i = static_cast<int>(threadIdx.x / kWarp); i < count; i += kWarps) {
       body(Crew<kWarp>(), i);
+    }
+  }
+
+  // More than this from every block would be evicted before it was read.
+  template <class T>
+  __device__ __forceinline__ static void prefetch(const T* from, Index count) {
+    constexpr int kLine = 128 / sizeof(T), kMost = (128 << 10) / sizeof(T);
+    if (count > kMost) return;
+    for (int i = static_cast<int>(threadIdx.x % threads) * kLine; i < count; i += threads * kLine) {
+      asm volatile("prefetch.L2 [%0];" ::"l"(from + i));
     }
   }
 

@@ -3,11 +3,14 @@
 // A crew is the lanes that do one piece: a pack on the CPU, a warp or a block on the GPU.
 //   crew.each(begin, end, body)  calls body(at), where `at` is each lane's item and chain
 //   crew.total(quad, value)      stores each chain's sum over the crew
-//   crew.split(count, body)      shares out body(smaller crew, i), which may read what the crew
-//   wrote at.load(quads), at.store(quads, value), at.gather(quads, indices) at.shared(values) the
-//   item's value, for every chain at.pool(values, rate, value) moves the item's value towards the
-//   chains' mean at.inside(value)             0 for lanes past `end`, which need not be a multiple
-//   of kTile Crew::chain(quad)            each lane's chain's value
+//   crew.split(count, body)      shares out body(a crew, i), which may read what the crew wrote
+//   crew.prefetch(from, count)   starts bringing values into the cache
+//   Crew::chain(quad)            each lane's chain's value
+//
+//   at.load(quads), at.store(quads, value), at.gather(quads, indices)
+//   at.shared(values)            the item's value, for every chain
+//   at.pool(values, rate, value) moves the item's value towards the chains' mean
+//   at.inside(value)             0 for lanes past `end`, which need not be a multiple of kTile
 #pragma once
 
 #include "kernels/glm_families.h"
@@ -106,10 +109,29 @@ GPUBAYES_FN void score_rows(const Rows& task, Crew crew, int slice) {
   if constexpr (Family::kHasAux) crew.total(task.sums.at(Rows::kAuxSlope, slice), aux_slope);
 }
 
+// A row's reads depend on one another, so they would otherwise wait for memory in turn.
+template <class Crew>
+GPUBAYES_FN void prefetch_rows(const Rows& task, Crew crew, int begin, int end) {
+  const auto fetch = [&](const auto* values, Index per_row) {
+    if (values != nullptr) crew.prefetch(values + begin * per_row, (end - begin) * per_row);
+  };
+  if (task.moved || task.with_gradient) {
+    with_values(task.design, [&](const auto* tiles) { fetch(tiles, task.design.columns); });
+  }
+  task.moved ? fetch(task.offset, 1) : fetch(task.fixed, kChains);
+  fetch(task.response, 1);
+  fetch(task.weights, 1);
+  for (int e = 0; e < task.effect_count; ++e) {
+    fetch(task.effects[e].level, 1);
+    fetch(task.effects[e].z, 1);
+  }
+}
+
 template <class Crew>
 GPUBAYES_FN void perform(const Rows& task, Crew crew, int slice) {
   const int begin = task.slices.begin(slice), end = task.slices.end(slice);
   const int columns = task.design.columns;
+  prefetch_rows(task, crew, begin, end);
   if (task.moved) {
     with_values(task.design, [&](const auto* tiles) {
       crew.each(begin, end, [&](auto at) {

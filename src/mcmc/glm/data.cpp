@@ -8,6 +8,7 @@ namespace gpubayes::glm {
 namespace {
 
 constexpr int kLongestRange = 256;
+constexpr int kBlockItems = 64;  // a GPU block does this many at once
 
 // Null `values` are all ones.
 const double* copy_rows(Workspace& workspace, const double* values, int rows, double padding) {
@@ -97,10 +98,23 @@ GroupingData copy_grouping(const Grouping& grouping, int rows, Workspace& worksp
   return data;
 }
 
+// A pass reads each slice of the design twice. On a GPU the slices of all running blocks must stay
+// in the cache in between.
+Slices slice_rows(const Model& model, const Settings& settings) {
+  constexpr int kUsualLength = 512, kCachedBytes = 56 << 10;
+  Slices slices = slice_up(model.rows, kUsualLength);
+  if (settings.device == Device::kGpu) {
+    const int row_bytes = (model.columns + 1) * (settings.precision == Precision::kSingle ? 4 : 8);
+    const int cached = kCachedBytes / row_bytes / kBlockItems * kBlockItems;
+    slices.length = std::clamp(cached, kBlockItems, kUsualLength);
+  }
+  return slices;
+}
+
 }  // namespace
 
 Slices slice_up(int items, int least_length) {
-  constexpr int kMostSlices = 2048, kBlockItems = 64;
+  constexpr int kMostSlices = 2048;
   const Index length = round_up(divide_up(items, kMostSlices), kBlockItems);
   return {static_cast<int>(round_up(items, kTile)),
           std::max(least_length, static_cast<int>(length))};
@@ -125,7 +139,7 @@ arma::mat Adder::totals(int vectors) {
 
 // Padded rows have no weight, and a response that every family allows.
 Data::Data(const Model& model, Workspace& workspace, const Settings& settings)
-    : rows(slice_up(model.rows, 512)),
+    : rows(slice_rows(model, settings)),
       design{nullptr, nullptr, model.columns},
       response(copy_rows(workspace, model.y, model.rows, 1)),
       weights(copy_rows(workspace, model.weights, model.rows, 0)),
