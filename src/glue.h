@@ -60,7 +60,7 @@ struct Plan {
 SEXP start_chains(std::unique_ptr<Sampler> sampler, const Plan& plan);
 
 SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logged);
-SEXP draw(SEXP family, SEXP n, SEXP parameters);
+SEXP draw(SEXP family, SEXP n, SEXP parameters, SEXP resident);
 SEXP kernel_seconds(SEXP operation, SEXP family, SEXP arguments, SEXP n);
 SEXP settings(SEXP device, SEXP precision);
 SEXP machine();

@@ -3,11 +3,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "glue.h"
+#include "glue_vector.h"
 #include "kernels/families.h"
 #include "runtime/parallel.h"
 #include "runtime/placement.h"
-#include "runtime/process.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -39,7 +38,15 @@ Index read_count(SEXP n) {
   throw Error("`n` must be a number of draws from 0 to 2^52, not " + describe(n) + ".");
 }
 
+bool any_resident(SEXP arguments) {
+  for (int a = 0; a < Rf_length(arguments); ++a) {
+    if (is_resident(VECTOR_ELT(arguments, a))) return true;
+  }
+  return false;
+}
+
 // `arguments` is a named list. The job's length is the longest argument's, or 0 if any is empty.
+// The columns of resident arguments have only a length.
 MapJob read_job(Operation operation, SEXP family, SEXP arguments) {
   MapJob job;
   job.operation = operation;
@@ -55,34 +62,28 @@ MapJob read_job(Operation operation, SEXP family, SEXP arguments) {
     }
     Column& column = job.columns[a];
     column.length = Rf_xlength(value);
+    job.length = std::max(job.length, column.length);
+    empty = empty || column.length == 0;
+    if (is_resident(value)) continue;
     if (Rf_isReal(value)) {
       column.reals = REAL_RO(value);
     } else {
       column.integers = Rf_isLogical(value) ? LOGICAL_RO(value) : INTEGER_RO(value);
     }
-    job.length = std::max(job.length, column.length);
-    empty = empty || column.length == 0;
   }
   if (empty) job.length = 0;
   return job;
 }
 
-bool has_flag(const MapJob& job, int flag) {
-  return (Families::traits[job.family].flags & flag) != 0;
-}
-
 Settings settings_for(const MapJob& job) {
   Settings settings = read_settings();
-  if (!has_flag(job, kSingle)) settings.precision = Precision::kDouble;
+  if (!job.has_flag(kSingle)) settings.precision = Precision::kDouble;
   settings.device = place_map(job, settings);
   return settings;
 }
 
-// Runs the job in parts that each take a fraction of a second, so that Ctrl-C is heard.
 Outcome run(const MapJob& job, const Settings& settings) {
-  const double workers = settings.device == Device::kGpu ? 200 : usable_threads(settings.threads);
-  const double most = std::min(0.25 * workers / element_seconds(job), 0x1p28);
-  const Index part = round_up(static_cast<Index>(most), kDrawGroup);
+  const Index part = map_part(job, settings);
   Outcome outcome = 0;
   for (Index begin = 0; begin < job.length; begin += part) {
     if (begin > 0) check_interrupt();
@@ -113,18 +114,36 @@ void warn_of_fractions(const MapJob& job) {
   }
 }
 
+SEXP run_resident(const MapJob& job, SEXP arguments) {
+  const vec::Site site = open_site();
+  const bool drawing = job.operation == Operation::kDraw;
+  const bool single = drawing && site.settings().precision == Precision::kSingle;
+  // A float cannot hold every count.
+  const bool counts = job.has_flag(kCounts) && (drawing || job.operation == Operation::kQuantile);
+  const vec::Type type =
+      counts ? vec::Type::kDouble
+             : real_type(arguments, single ? vec::Type::kSingle : vec::Type::kDouble);
+  const vec::Computed result = site.map(job, arguments_of(site, arguments), type, check_interrupt);
+  if ((result.flags & vec::kFraction) != 0) signal("warn", "non-integer x");
+  if ((result.flags & vec::kMadeNan) != 0) {
+    signal("warn", drawing ? "NAs produced" : "NaNs produced");
+  }
+  return wrap_array(result.array);
+}
+
 }  // namespace
 
 SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logged) {
-  return guarded([&] {
+  return guarded([&]() -> SEXP {
     MapJob job = read_job(read_operation(operation), family, arguments);
     job.tail = {read_flag(lower_tail, "lower.tail"),
                 read_flag(logged, job.operation == Operation::kDensity ? "log" : "log.p")};
+    if (any_resident(arguments)) return run_resident(job, arguments);
     const Settings settings = settings_for(job);
     Rcpp::RObject result = make_result(job, REALSXP);
     const Outcome outcome = run(job, settings);
     if ((outcome & kFlagged) != 0 && job.operation == Operation::kDensity &&
-        has_flag(job, kCounts)) {
+        job.has_flag(kCounts)) {
       warn_of_fractions(job);
     }
     if ((outcome & kNanProduced) != 0) signal("warn", "NaNs produced");
@@ -140,13 +159,17 @@ SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logg
   });
 }
 
-SEXP draw(SEXP family, SEXP n, SEXP parameters) {
-  return guarded([&] {
+SEXP draw(SEXP family, SEXP n, SEXP parameters, SEXP resident) {
+  return guarded([&]() -> SEXP {
     MapJob job = read_job(Operation::kDraw, family, parameters);
     const bool empty_parameter = job.length == 0;
     job.length = read_count(n);
+    if (read_flag(resident, "resident") || is_resident(n) || any_resident(parameters)) {
+      if (job.length > 0 && !empty_parameter) job.key = draw_key();
+      return run_resident(job, parameters);
+    }
     const Settings settings = settings_for(job);
-    const bool integers = has_flag(job, kCounts) && !has_flag(job, kDoubleDraws);
+    const bool integers = job.has_flag(kCounts) && !job.has_flag(kDoubleDraws);
     Rcpp::RObject result = make_result(job, integers ? INTSXP : REALSXP);
     if (job.length == 0) return result;
     Outcome outcome = kNanProduced;
@@ -175,6 +198,7 @@ SEXP draw(SEXP family, SEXP n, SEXP parameters) {
 SEXP kernel_seconds(SEXP operation, SEXP family, SEXP arguments, SEXP n) {
   return guarded([&] {
     MapJob job = read_job(read_operation(operation), family, arguments);
+    if (any_resident(arguments)) throw Error("Time a call on resident vectors from R.");
     if (job.length > 0) job.length = read_count(n);
     const Settings settings = settings_for(job);
     if (settings.device != Device::kGpu) throw Error("Only the GPU's kernels can be timed.");

@@ -9,6 +9,7 @@
 
 #include "glue.h"
 #include "runtime/executor.h"
+#include "runtime/pool.h"
 #include "runtime/process.h"
 
 namespace gpubayes::glue {
@@ -119,6 +120,8 @@ SEXP load(SEXP forked) {
 
 SEXP unload() {
   release_gpu_buffers();
+  vec::Pool::trim_all(Device::kCpu);
+  vec::Pool::trim_all(Device::kGpu);
   return R_NilValue;
 }
 

@@ -1,7 +1,7 @@
 // Registers the entry points. R sees each as C_<name>.
 #include <R_ext/Visibility.h>
 
-#include "glue.h"
+#include "glue_vector.h"
 
 namespace {
 
@@ -34,7 +34,21 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("start_hmnl", glue::start_hmnl),
       entry("start_glm", glue::start_glm),
       entry("centred_gram", glue::centred_gram),
+      entry("vector_make", glue::vector_make),
+      entry("vector_values", glue::vector_values),
+      entry("vector_about", glue::vector_about),
+      entry("vector_apply", glue::vector_apply),
+      entry("vector_reduce", glue::vector_reduce),
+      entry("vector_scan", glue::vector_scan),
+      entry("vector_sort", glue::vector_sort),
+      entry("vector_take", glue::vector_take),
+      entry("vector_drop", glue::vector_drop),
+      entry("vector_stride", glue::vector_stride),
+      entry("vector_select", glue::vector_select),
+      entry("vector_count", glue::vector_count),
+      entry("vector_memory", glue::vector_memory),
       {nullptr, nullptr, 0}};
+  glue::register_vector_classes(library);
   R_registerRoutines(library, nullptr, entries, nullptr, nullptr);
   R_useDynamicSymbols(library, FALSE);
   R_forceSymbols(library, TRUE);

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "cpu/isa.h"
+#include "runtime/map_job.h"
 
 namespace gpubayes {
 
@@ -20,6 +21,15 @@ auto with_isa([[maybe_unused]] Isa isa, Body body) {
   if (isa == Isa::kAvx2) return body(std::integral_constant<Isa, Isa::kAvx2>());
 #endif
   return body(std::integral_constant<Isa, Isa::kBaseline>());
+}
+
+template <class Scalar>
+MapKernel<Scalar> map_kernel_for(Isa isa, const MapJob& job) {
+  return with_isa(isa, [&](auto set) {
+    return with_operation(job.operation, [&](auto operation) {
+      return find_map_kernel<set(), operation(), Scalar>(job.family);
+    });
+  });
 }
 
 }  // namespace gpubayes

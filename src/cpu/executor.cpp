@@ -2,11 +2,10 @@
 #include "runtime/executor.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 
 #include "cpu/dispatch.h"
-#include "runtime/parallel.h"
+#include "cpu/shares.h"
 #include "runtime/placement.h"
 #include "runtime/process.h"
 
@@ -14,9 +13,6 @@ namespace gpubayes {
 namespace {
 
 constexpr Index kBlock = 1024;  // its buffers stay in the first-level cache
-constexpr Index kHugePageElements = Index{1} << 18;
-constexpr double kTeamSeconds = 50e-6;  // less work than this is not worth waking the threads for
-constexpr double kTaskSeconds = 10e-6;  // less work than this is not worth handing to a thread
 
 // Whole blocks of doubles are read and written in place. The rest pass through padded buffers, so
 // every element meets the same vector code.
@@ -48,28 +44,15 @@ Outcome map_block(const MapJob& job, Range range, MapKernel<Scalar> kernel, Inde
 template <class Scalar>
 Outcome map_range(const MapJob& job, Range range, int threads) {
   const Isa isa = chosen_isa();
-  const MapKernel<Scalar> kernel = with_isa(isa, [&](auto set) {
-    return with_operation(job.operation, [&](auto operation) {
-      return find_map_kernel<set(), operation(), Scalar>(job.family);
-    });
-  });
+  const MapKernel<Scalar> kernel = map_kernel_for<Scalar>(isa, job);
   const Index width = pack_bytes(isa) / sizeof(Scalar);
-
-  if (static_cast<double>(range.count) * element_seconds(job) < kTeamSeconds) threads = 1;
-  // Long tasks keep threads off each other's fresh pages; several a thread even out the load.
-  const auto least = static_cast<Index>(kTaskSeconds / element_seconds(job)) + 1;
-  const Index share = std::min(range.count / (Index{4} * threads), 4 * kHugePageElements);
-  const Index task = round_up(std::max(least, share), kDrawGroup);
-  std::atomic<Outcome> outcome{0};
-  parallel_for(divide_up(range.count, task), threads, [&](Index t) {
-    const Index end = range.begin + std::min(range.count, (t + 1) * task);
+  return share_elements(range.count, element_seconds(job), threads, [&](Index i, Index end) {
     Outcome found = 0;
-    for (Index begin = range.begin + t * task; begin < end; begin += kBlock) {
-      found |= map_block(job, {begin, std::min(kBlock, end - begin)}, kernel, width);
+    for (; i < end; i += kBlock) {
+      found |= map_block(job, {range.begin + i, std::min(kBlock, end - i)}, kernel, width);
     }
-    outcome |= found;
+    return found;
   });
-  return outcome;
 }
 
 class CpuWorkspace final : public Workspace {

@@ -6,6 +6,7 @@
 #include "kernels/multivariate_batch.h"
 #include "kernels/panel_pass.h"
 #include "kernels/product.h"
+#include "kernels/vector_tasks.h"
 
 namespace gpubayes {
 
@@ -31,6 +32,15 @@ void run_choice(const choice::Batch& batch, int item);
 // Those pieces of one of the tasks in kernels/glm_tasks.h.
 template <Isa isa, class Task>
 void run_glm(const Task& task, int begin, int end);
+
+// The elements [begin, end) of a resident vector's task.
+template <Isa isa>
+vec::Flags run_apply(const vec::Apply& task, Index begin, Index end);
+template <Isa isa>
+vec::Tally<double> run_reduce(const vec::Reduce& task, Index begin, Index end);
+
+template <Isa isa>
+void run_convert(vec::Span from, vec::Span to);
 
 // `strip` has room for a pack for each of the left matrix's columns.
 template <Isa isa>

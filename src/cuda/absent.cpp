@@ -2,6 +2,7 @@
 #include "runtime/error.h"
 #include "runtime/executor.h"
 #include "runtime/multivariate_job.h"
+#include "runtime/store.h"
 
 namespace gpubayes {
 
@@ -10,6 +11,7 @@ std::string gpu_obstacle(int /*gpu*/) {
 }
 
 Executor& gpu_executor() { throw Error(gpu_obstacle(0)); }
+std::unique_ptr<vec::Store> vec::make_gpu_store(int /*gpu*/) { throw Error(gpu_obstacle(0)); }
 double gpu_kernel_seconds(const MapJob& /*job*/, const Settings& /*settings*/) {
   throw Error(gpu_obstacle(0));
 }

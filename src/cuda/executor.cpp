@@ -7,13 +7,9 @@
 
 #include "cuda/launches.h"
 #include "cuda/pipeline.h"
-#include "runtime/process.h"
 
 namespace gpubayes {
 namespace {
-
-// Not an owning static: at exit CUDA may be gone first, and a forked child must not touch it.
-cuda::Pipeline* pipeline = nullptr;
 
 class GpuWorkspace final : public Workspace {
  public:
@@ -72,15 +68,11 @@ class GpuWorkspace final : public Workspace {
 class GpuExecutor final : public Executor {
  public:
   Outcome map(const MapJob& job, Range range, const Settings& settings) override {
-    if (pipeline != nullptr && !pipeline->suits(settings)) release_gpu_buffers();
-    try {
-      cuda::use_gpu(settings.gpu);
-      if (pipeline == nullptr) pipeline = new cuda::Pipeline(settings);
-      return pipeline->map(job, range, settings.precision);
-    } catch (...) {
-      release_gpu_buffers();
-      throw;
-    }
+    Outcome outcome = 0;
+    cuda::with_pipeline(settings, [&](cuda::Pipeline& pipeline) {
+      outcome = pipeline.map(job, range, settings.precision);
+    });
+    return outcome;
   }
 
   std::unique_ptr<Workspace> workspace(const Settings& settings) override {
@@ -95,11 +87,6 @@ class GpuExecutor final : public Executor {
 Executor& gpu_executor() {
   static GpuExecutor executor;
   return executor;
-}
-
-void release_gpu_buffers() {
-  if (!in_forked_child()) delete pipeline;
-  pipeline = nullptr;
 }
 
 }  // namespace gpubayes

@@ -7,6 +7,7 @@
 #include "kernels/map_block.h"
 #include "kernels/multivariate_batch.h"
 #include "kernels/panel_pass.h"
+#include "kernels/vector_tasks.h"
 
 namespace gpubayes::cuda {
 
@@ -35,6 +36,19 @@ void launch_glm(const glm::Totals& task, cudaStream_t queue);
 void launch_glm(const glm::Levels& task, cudaStream_t queue);
 
 void launch_multivariate(const multivariate::Batch& batch, cudaStream_t queue);
+
+// For each flag that the task raises, the kernel sets found[flag], which the GPU must be able to
+// reach.
+void launch_vector(const vec::Apply& task, int* found, cudaStream_t queue);
+void launch_vector(const vec::Take& task, int* found, cudaStream_t queue);
+void launch_vector(const vec::Settle& task, int* found, cudaStream_t queue);
+void launch_vector(const vec::Reduce& task, int* found, cudaStream_t queue);
+void launch_vector(const vec::Scan& task, int* found, cudaStream_t queue);
+void launch_vector(const vec::Select& task, int* found, cudaStream_t queue);
+void launch_vector(const vec::Count& task, int* found, cudaStream_t queue);
+
+// Returns the bytes of scratch that it needs. With no scratch it does nothing else.
+std::size_t launch_sort(vec::Span from, void* to, vec::Span scratch, cudaStream_t queue);
 
 // Whether this build holds code that the current GPU can run.
 cudaError_t find_kernel_image();

@@ -1,9 +1,11 @@
-// Streams an elementwise job through the GPU in chunks.
+// Streams an elementwise job through the GPU in chunks, or a resident vector to or from it.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "cuda/resources.h"
+#include "kernels/vector_values.h"
 #include "runtime/map_job.h"
 #include "runtime/settings.h"
 
@@ -18,6 +20,9 @@ class Pipeline {
 
   bool suits(const Settings& settings) const;
   Outcome map(const MapJob& job, Range range, Precision precision);
+  // These convert on the host, and need no device buffers.
+  void upload(vec::Span from, vec::Span to);
+  void download(vec::Span from, vec::Span to);
 
  private:
   struct Slot {
@@ -27,19 +32,26 @@ class Pipeline {
     int* flagged;
   };
 
+  void allocate_buffers();
+  // Calls start(chunk, slot), and finish(chunk, slot) once the slot's stream is idle. A chunk has
+  // at most `capacity` elements.
+  template <class Start, class Finish>
+  void each_chunk(Range range, Index capacity, Start start, Finish finish);
   template <class Scalar>
   Outcome map_as(const MapJob& job, Range range);
   template <class Scalar>
   static void submit(const MapJob& job, Range range, const Slot& slot);
-  template <class Scalar>
-  static Outcome collect(const MapJob& job, Range range, const Slot& slot);
 
   Settings settings_;
   int workers_;
   std::size_t slot_bytes_;
+  std::size_t device_slot_bytes_ = 0;
   DeviceMemory device_;
   PinnedMemory host_;
   std::vector<Slot> slots_;
 };
+
+// Lends the one pipeline, which is made anew if the settings have changed or it has failed.
+void with_pipeline(const Settings& settings, const std::function<void(Pipeline&)>& use);
 
 }  // namespace gpubayes::cuda

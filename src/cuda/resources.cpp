@@ -5,6 +5,8 @@
 
 #include "runtime/error.h"
 #include "runtime/executor.h"
+#include "runtime/pool.h"
+#include "runtime/process.h"
 
 namespace gpubayes {
 namespace {
@@ -23,7 +25,7 @@ void check(cudaError_t status, const char* doing) {
 }
 
 void FreeDevice::operator()(char* memory) const {
-  cudaFree(memory);
+  if (!in_forked_child()) cudaFree(memory);
   bytes_held -= bytes;
 }
 
@@ -46,18 +48,36 @@ PinnedMemory allocate_pinned(std::size_t bytes) {
   return PinnedMemory(static_cast<char*>(memory));
 }
 
+DeviceMemory try_allocate_device(std::size_t bytes) {
+  void* memory = nullptr;
+  const cudaError_t status = cudaMalloc(&memory, bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  check(status, "allocating memory");
+  bytes_held += bytes;
+  return {static_cast<char*>(memory), FreeDevice{bytes}};
+}
+
 DeviceMemory allocate_device(std::size_t bytes, double limit) {
+  if (gpu_bytes_held() + static_cast<double>(bytes) > limit) vec::Pool::trim_all(Device::kGpu);
   const double total = gpu_bytes_held() + static_cast<double>(bytes);
   if (total > limit) {
     throw Error("This call needs at least " + describe_bytes(total) +
                 " on the GPU, but `memory_limit` is " + describe_bytes(limit) +
                 ".\nRaise it with gpu_options(), or use `device = \"cpu\"`.");
   }
-  void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes),
-        ("allocating " + describe_bytes(static_cast<double>(bytes))).c_str());
-  bytes_held += bytes;
-  return {static_cast<char*>(memory), FreeDevice{bytes}};
+  DeviceMemory memory = try_allocate_device(bytes);
+  if (!memory) {
+    vec::Pool::trim_all(Device::kGpu);
+    memory = try_allocate_device(bytes);
+  }
+  if (!memory) {
+    check(cudaErrorMemoryAllocation,
+          ("allocating " + describe_bytes(static_cast<double>(bytes))).c_str());
+  }
+  return memory;
 }
 
 void use_gpu(int gpu) { check(cudaSetDevice(gpu), "starting"); }

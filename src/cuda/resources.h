@@ -32,7 +32,9 @@ using DeviceMemory = std::unique_ptr<char, FreeDevice>;
 Queue make_queue();
 Event make_event();
 PinnedMemory allocate_pinned(std::size_t bytes);
-// Refuses to take the package's total past `limit`.
+// Null if the GPU has no room.
+DeviceMemory try_allocate_device(std::size_t bytes);
+// Refuses to take the package's total past `limit`. Idle blocks of resident vectors make way.
 DeviceMemory allocate_device(std::size_t bytes, double limit);
 
 // Makes the GPU current on this thread.

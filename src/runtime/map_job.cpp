@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <type_traits>
+
+#include "kernels/families.h"
+#include "kernels/vector_values.h"
 
 namespace gpubayes {
 namespace {
 
-// R's NA is the smallest int, or a NaN whose low word is 1954.
-constexpr int kNaInteger = std::numeric_limits<int>::min();
-constexpr U64 kNaBits = 0x7ff00000000007a2ULL;
-
-bool is_na(double x) { return std::isnan(x) && static_cast<U32>(to_bits(x)) == 1954; }
+using vec::kNaInteger;
 
 template <class From, class To>
 void convert(const From* from, Index count, To* to) {
@@ -39,7 +37,7 @@ bool settle_nan(const MapJob& job, Index position) {
   for (int a = 0; a < job.arity && job.operation != Operation::kDraw; ++a) {
     const double argument = element(job.columns[a], position);
     missing = missing || std::isnan(argument);
-    if (is_na(argument)) value = bit_cast<double>(kNaBits);
+    if (vec::is_na(argument)) value = vec::not_available<double>();
   }
   job.result[position] = value;
   return !missing;
@@ -67,9 +65,10 @@ Outcome deliver_integers(const Scalar* values, Index count, int* to) {
 
 double element(const Column& column, Index position) {
   const Index i = position % column.length;
-  if (column.reals != nullptr) return column.reals[i];
-  return column.integers[i] == kNaInteger ? bit_cast<double>(kNaBits) : column.integers[i];
+  return column.reals != nullptr ? column.reals[i] : vec::widen(column.integers[i]);
 }
+
+bool MapJob::has_flag(int flag) const { return (Families::traits[family].flags & flag) != 0; }
 
 int MapJob::varying_columns() const {
   return static_cast<int>(std::count_if(columns.begin(), columns.begin() + arity,

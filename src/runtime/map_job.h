@@ -27,6 +27,8 @@ struct MapJob {
   Index length = 0;
 
   int varying_columns() const;
+  // Of the family's Traits.
+  bool has_flag(int flag) const;
 };
 
 // The elements [begin, begin + count) of a result. `begin` is a multiple of kDrawGroup.

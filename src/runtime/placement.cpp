@@ -6,6 +6,7 @@
 
 #include "kernels/families.h"
 #include "runtime/error.h"
+#include "runtime/parallel.h"
 #include "runtime/process.h"
 
 namespace gpubayes {
@@ -45,6 +46,12 @@ double element_seconds(const MapJob& job) {
   const Costs costs = Families::traits[job.family].costs;
   const std::array<float, 4> by_operation = {costs.density, costs.cdf, costs.quantile, costs.draw};
   return 1e-9 * by_operation[static_cast<int>(job.operation)];
+}
+
+Index map_part(const MapJob& job, const Settings& settings) {
+  const double workers = settings.device == Device::kGpu ? 200 : usable_threads(settings.threads);
+  const double most = std::min(0.25 * workers / element_seconds(job), 0x1p28);
+  return round_up(static_cast<Index>(most), kDrawGroup);
 }
 
 Device place_map(const MapJob& job, const Settings& settings) {
@@ -90,6 +97,10 @@ Device place_sampler(double sweep_seconds, double units, double sweeps, const Se
   const double work = sweep_seconds * sweeps;
   return choose(work / usable_threads(settings.threads), kStartSeconds + sweeps * kSweepSeconds,
                 work, units, settings);
+}
+
+Device place_resident(const Settings& settings) {
+  return choose(infinity<double>(), 0, 0, 1, settings);
 }
 
 Executor& executor_for(Device device) {
