@@ -29,6 +29,15 @@ Handle* handle_of(SEXP x) {
   return ours ? static_cast<Handle*>(R_ExternalPtrAddr(R_altrep_data1(x))) : nullptr;
 }
 
+// To change a shared vector's attributes, R wraps it in an ALTREP vector of its own.
+SEXP unwrap(SEXP x) {
+  SEXP inner = x;
+  while (ALTREP(inner) != 0 && handle_of(inner) == nullptr) inner = R_altrep_data1(inner);
+  const bool same = handle_of(inner) != nullptr && TYPEOF(inner) == TYPEOF(x) &&
+                    Rf_xlength(inner) == Rf_xlength(x);
+  return same && is_resident(x) ? inner : x;
+}
+
 SEXP new_vector(const Handle& handle, SEXP host) {
   return Rcpp::unwindProtect([&] {
     SEXP pointer = PROTECT(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
@@ -128,13 +137,14 @@ vec::Site open_site(SEXP precision) {
 }
 
 vec::Type type_of(SEXP x) {
-  if (const Handle* handle = handle_of(x)) return handle->type;
+  if (const Handle* handle = handle_of(unwrap(x))) return handle->type;
   return Rf_isLogical(x) == TRUE ? vec::Type::kLogical : vec::Type::kDouble;
 }
 
 vec::Array array_of(const vec::Site& site, SEXP x, vec::Type type) {
   if (Rf_isNull(x) == TRUE) return site.allocate(type, 0);
   check_operand(x);
+  x = unwrap(x);
   Handle* handle = handle_of(x);
   if (handle == nullptr) return site.upload(host_span(x), type);
   // A copy, since allocating may run finalisers that use this vector.
@@ -161,14 +171,14 @@ SEXP wrap_array(const vec::Array& array) {
 SEXP vector_values(SEXP x) {
   return guarded([&] {
     check_operand(x);
-    return plain_copy(x);
+    return plain_copy(unwrap(x));
   });
 }
 
 SEXP vector_about(SEXP x) {
   return guarded([&] {
     const std::array<const char*, 3> types = {"double", "single", "logical"};
-    const Handle* handle = handle_of(x);
+    const Handle* handle = handle_of(unwrap(x));
     const bool placed = handle != nullptr && handle->array.block;
     return Rcpp::List::create(
         Rcpp::Named("type") = types[static_cast<int>(type_of(x))],

@@ -81,6 +81,12 @@ class Map {
       for (; i < end; i += stride) {
         const Real x = next;
         if (i < last_ahead) next = Lanes<Real>::load(block.columns[0] + (i + stride));
+#if defined(__CUDA_ARCH__)
+        // A density can be so cheap that one step is not enough.
+        if (operation == Operation::kDensity && i < last_ahead - 3 * stride) {
+          asm volatile("prefetch.L2 [%0];" ::"l"(block.columns[0] + (i + 4 * stride)));
+        }
+#endif
         Real value = evaluate(block, bound.family, x, i);
         const MaskOf<Real> missing = bound.missing || is_nan(x);
         if (any(missing || is_nan(value))) {

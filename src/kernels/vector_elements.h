@@ -12,7 +12,8 @@ GPUBAYES_FN Index count_below(Span sorted, double x, bool inclusive) {
   Index below = 0;
   for (Index left = sorted.length; left > 0; left /= 2) {
     const double middle = values[below + left / 2];
-    below += (middle < x) | (inclusive & (middle == x)) ? left - left / 2 : 0;
+    // A product, because a branch here could not be predicted.
+    below += Index{inclusive ? middle <= x : middle < x} * (left - left / 2);
   }
   return below;
 }
