@@ -29,8 +29,8 @@ gpu_qbinom <- function(p, size, prob, lower.tail = TRUE, log.p = FALSE) {
 
 #' @rdname gpu_dbinom
 #' @export
-gpu_rbinom <- function(n, size, prob) {
-  draw_from("binom", n, list(size = size, prob = prob))
+gpu_rbinom <- function(n, size, prob, resident = FALSE) {
+  draw_from("binom", n, list(size = size, prob = prob), resident)
 }
 
 # Of all the functions in stats, only pbinom() names a size that is not whole.

@@ -26,6 +26,6 @@ gpu_qcauchy <- function(p, location = 0, scale = 1, lower.tail = TRUE, log.p = F
 
 #' @rdname gpu_dcauchy
 #' @export
-gpu_rcauchy <- function(n, location = 0, scale = 1) {
-  draw_from("cauchy", n, list(location = location, scale = scale))
+gpu_rcauchy <- function(n, location = 0, scale = 1, resident = FALSE) {
+  draw_from("cauchy", n, list(location = location, scale = scale), resident)
 }

@@ -12,7 +12,7 @@
 #' @export
 gpu_dchisq <- function(x, df, ncp = 0, log = FALSE) {
   if (!missing(ncp)) {
-    return(stats::dchisq(x, df, ncp, log))
+    return(through_stats(stats::dchisq(x, df, ncp, log)))
   }
   density_at("chisq", list(x = x, df = df), log)
 }
@@ -21,7 +21,7 @@ gpu_dchisq <- function(x, df, ncp = 0, log = FALSE) {
 #' @export
 gpu_pchisq <- function(q, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(stats::pchisq(q, df, ncp, lower.tail, log.p))
+    return(through_stats(stats::pchisq(q, df, ncp, lower.tail, log.p)))
   }
   probability_at("chisq", list(q = q, df = df), lower.tail, log.p)
 }
@@ -30,16 +30,16 @@ gpu_pchisq <- function(q, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
 #' @export
 gpu_qchisq <- function(p, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(stats::qchisq(p, df, ncp, lower.tail, log.p))
+    return(through_stats(stats::qchisq(p, df, ncp, lower.tail, log.p)))
   }
   quantile_at("chisq", list(p = p, df = df), lower.tail, log.p)
 }
 
 #' @rdname gpu_dchisq
 #' @export
-gpu_rchisq <- function(n, df, ncp = 0) {
+gpu_rchisq <- function(n, df, ncp = 0, resident = FALSE) {
   if (!missing(ncp)) {
-    return(stats::rchisq(n, df, ncp))
+    return(through_stats(stats::rchisq(n, df, ncp), resident))
   }
-  draw_from("chisq", n, list(df = df))
+  draw_from("chisq", n, list(df = df), resident)
 }

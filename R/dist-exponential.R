@@ -26,6 +26,6 @@ gpu_qexp <- function(p, rate = 1, lower.tail = TRUE, log.p = FALSE) {
 
 #' @rdname gpu_dexp
 #' @export
-gpu_rexp <- function(n, rate = 1) {
-  draw_from("exp", n, list(rate = rate))
+gpu_rexp <- function(n, rate = 1, resident = FALSE) {
+  draw_from("exp", n, list(rate = rate), resident)
 }

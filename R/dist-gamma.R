@@ -31,9 +31,9 @@ gpu_qgamma <- function(p, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE, 
 
 #' @rdname gpu_dgamma
 #' @export
-gpu_rgamma <- function(n, shape, rate = 1, scale = 1 / rate) {
+gpu_rgamma <- function(n, shape, rate = 1, scale = 1 / rate, resident = FALSE) {
   if (!missing(rate)) check_rate(rate, if (!missing(scale)) scale)
-  draw_from("gamma", n, list(shape = shape, scale = scale))
+  draw_from("gamma", n, list(shape = shape, scale = scale), resident)
 }
 
 # As in stats, both may be given only if they agree.

@@ -26,6 +26,6 @@ gpu_qgeom <- function(p, prob, lower.tail = TRUE, log.p = FALSE) {
 
 #' @rdname gpu_dgeom
 #' @export
-gpu_rgeom <- function(n, prob) {
-  draw_from("geom", n, list(prob = prob))
+gpu_rgeom <- function(n, prob, resident = FALSE) {
+  draw_from("geom", n, list(prob = prob), resident)
 }

@@ -31,6 +31,6 @@ gpu_qhyper <- function(p, m, n, k, lower.tail = TRUE, log.p = FALSE) {
 
 #' @rdname gpu_dhyper
 #' @export
-gpu_rhyper <- function(nn, m, n, k) {
-  draw_from("hyper", nn, list(m = m, n = n, k = k))
+gpu_rhyper <- function(nn, m, n, k, resident = FALSE) {
+  draw_from("hyper", nn, list(m = m, n = n, k = k), resident)
 }

@@ -28,6 +28,6 @@ gpu_qinvgamma <- function(p, shape, scale = 1, lower.tail = TRUE, log.p = FALSE)
 
 #' @rdname gpu_dinvgamma
 #' @export
-gpu_rinvgamma <- function(n, shape, scale = 1) {
-  draw_from("invgamma", n, list(shape = shape, scale = scale))
+gpu_rinvgamma <- function(n, shape, scale = 1, resident = FALSE) {
+  draw_from("invgamma", n, list(shape = shape, scale = scale), resident)
 }

@@ -26,6 +26,6 @@ gpu_qlogis <- function(p, location = 0, scale = 1, lower.tail = TRUE, log.p = FA
 
 #' @rdname gpu_dlogis
 #' @export
-gpu_rlogis <- function(n, location = 0, scale = 1) {
-  draw_from("logis", n, list(location = location, scale = scale))
+gpu_rlogis <- function(n, location = 0, scale = 1, resident = FALSE) {
+  draw_from("logis", n, list(location = location, scale = scale), resident)
 }

@@ -26,6 +26,6 @@ gpu_qlnorm <- function(p, meanlog = 0, sdlog = 1, lower.tail = TRUE, log.p = FAL
 
 #' @rdname gpu_dlnorm
 #' @export
-gpu_rlnorm <- function(n, meanlog = 0, sdlog = 1) {
-  draw_from("lnorm", n, list(meanlog = meanlog, sdlog = sdlog))
+gpu_rlnorm <- function(n, meanlog = 0, sdlog = 1, resident = FALSE) {
+  draw_from("lnorm", n, list(meanlog = meanlog, sdlog = sdlog), resident)
 }

@@ -30,9 +30,9 @@ gpu_qnbinom <- function(p, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
 
 #' @rdname gpu_dnbinom
 #' @export
-gpu_rnbinom <- function(n, size, prob, mu) {
+gpu_rnbinom <- function(n, size, prob, mu, resident = FALSE) {
   model <- nbinom_model(size, prob, mu)
-  draw_from(model$family, n, model$parameters)
+  draw_from(model$family, n, model$parameters, resident)
 }
 
 nbinom_model <- function(size, prob, mu) {

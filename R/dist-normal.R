@@ -8,7 +8,9 @@
 #' @param mean,sd Numeric vectors of means and standard deviations.
 #' @param log,log.p `TRUE` or `FALSE`: are densities or probabilities on the log scale?
 #' @param lower.tail `TRUE` for \eqn{P(X \le x)}, `FALSE` for \eqn{P(X > x)}.
-#' @return A numeric vector as long as the longest argument, or of `n` draws.
+#' @param resident `TRUE` or `FALSE`: keep the draws on the device, as a [gpu_vector]?
+#' @return A numeric vector as long as the longest argument, or of `n` draws. It is a [gpu_vector]
+#'   if any argument is one, or if `resident` is `TRUE`.
 #' @examples
 #' gpu_dnorm(c(-1, 0, 1))
 #' gpu_pnorm(-50, log.p = TRUE)
@@ -34,6 +36,6 @@ gpu_qnorm <- function(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
 
 #' @rdname gpu_dnorm
 #' @export
-gpu_rnorm <- function(n, mean = 0, sd = 1) {
-  draw_from("norm", n, list(mean = mean, sd = sd))
+gpu_rnorm <- function(n, mean = 0, sd = 1, resident = FALSE) {
+  draw_from("norm", n, list(mean = mean, sd = sd), resident)
 }

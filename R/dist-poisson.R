@@ -27,6 +27,6 @@ gpu_qpois <- function(p, lambda, lower.tail = TRUE, log.p = FALSE) {
 
 #' @rdname gpu_dpois
 #' @export
-gpu_rpois <- function(n, lambda) {
-  draw_from("pois", n, list(lambda = lambda))
+gpu_rpois <- function(n, lambda, resident = FALSE) {
+  draw_from("pois", n, list(lambda = lambda), resident)
 }

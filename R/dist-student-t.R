@@ -12,7 +12,7 @@
 #' @export
 gpu_dt <- function(x, df, ncp, log = FALSE) {
   if (!missing(ncp)) {
-    return(stats::dt(x, df, ncp, log))
+    return(through_stats(stats::dt(x, df, ncp, log)))
   }
   density_at("t", list(x = x, df = df), log)
 }
@@ -21,7 +21,7 @@ gpu_dt <- function(x, df, ncp, log = FALSE) {
 #' @export
 gpu_pt <- function(q, df, ncp, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(stats::pt(q, df, ncp, lower.tail, log.p))
+    return(through_stats(stats::pt(q, df, ncp, lower.tail, log.p)))
   }
   probability_at("t", list(q = q, df = df), lower.tail, log.p)
 }
@@ -30,16 +30,16 @@ gpu_pt <- function(q, df, ncp, lower.tail = TRUE, log.p = FALSE) {
 #' @export
 gpu_qt <- function(p, df, ncp, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(stats::qt(p, df, ncp, lower.tail, log.p))
+    return(through_stats(stats::qt(p, df, ncp, lower.tail, log.p)))
   }
   quantile_at("t", list(p = p, df = df), lower.tail, log.p)
 }
 
 #' @rdname gpu_dt
 #' @export
-gpu_rt <- function(n, df, ncp) {
+gpu_rt <- function(n, df, ncp, resident = FALSE) {
   if (!missing(ncp)) {
-    return(stats::rt(n, df, ncp))
+    return(through_stats(stats::rt(n, df, ncp), resident))
   }
-  draw_from("t", n, list(df = df))
+  draw_from("t", n, list(df = df), resident)
 }

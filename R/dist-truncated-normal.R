@@ -32,6 +32,6 @@ gpu_qtruncnorm <- function(p, a = -Inf, b = Inf, mean = 0, sd = 1, lower.tail = 
 
 #' @rdname gpu_dtruncnorm
 #' @export
-gpu_rtruncnorm <- function(n, a = -Inf, b = Inf, mean = 0, sd = 1) {
-  draw_from("truncnorm", n, list(a = a, b = b, mean = mean, sd = sd))
+gpu_rtruncnorm <- function(n, a = -Inf, b = Inf, mean = 0, sd = 1, resident = FALSE) {
+  draw_from("truncnorm", n, list(a = a, b = b, mean = mean, sd = sd), resident)
 }

@@ -29,6 +29,6 @@ gpu_qunif <- function(p, min = 0, max = 1, lower.tail = TRUE, log.p = FALSE) {
 
 #' @rdname gpu_dunif
 #' @export
-gpu_runif <- function(n, min = 0, max = 1) {
-  draw_from("unif", n, list(min = min, max = max))
+gpu_runif <- function(n, min = 0, max = 1, resident = FALSE) {
+  draw_from("unif", n, list(min = min, max = max), resident)
 }

@@ -26,6 +26,6 @@ gpu_qweibull <- function(p, shape, scale = 1, lower.tail = TRUE, log.p = FALSE) 
 
 #' @rdname gpu_dweibull
 #' @export
-gpu_rweibull <- function(n, shape, scale = 1) {
-  draw_from("weibull", n, list(shape = shape, scale = scale))
+gpu_rweibull <- function(n, shape, scale = 1, resident = FALSE) {
+  draw_from("weibull", n, list(shape = shape, scale = scale), resident)
 }

@@ -25,10 +25,16 @@
 #' those of `stats`. They do not depend on the number of threads, and a longer call begins with the
 #' draws of a shorter one.
 #'
+#' @section Staying on the device:
+#' A univariate function that is given a [gpu_vector] returns one, with no names or dimensions, and
+#' so does a generator with `resident = TRUE`. A chain of calls then copies nothing to or from the
+#' GPU. Resident draws are those that the same seed gives as a plain vector, with counts as doubles.
+#'
 #' @section Precision:
 #' `precision = "single"` applies to norm, unif, exp, logis and cauchy. For float arguments, their
 #' relative error is then below 1e-6 times the larger of 1 and the condition number. The other
-#' families lose too much in float, and always use double.
+#' families lose too much in float, and always use double. Resident draws from any family are
+#' then stored as singles, except for counts.
 #' @name gpu_distributions
 NULL
 
@@ -46,6 +52,15 @@ quantile_at <- function(family, arguments, lower_tail, log) {
   .Call(C_map, "q", family, arguments, lower_tail, log)
 }
 
-draw_from <- function(family, n, parameters) {
-  .Call(C_draw, family, n, parameters)
+draw_from <- function(family, n, parameters, resident) {
+  .Call(C_draw, family, n, parameters, resident)
+}
+
+# Evaluates a call to stats, whose arguments are the caller's variables, on their plain values.
+through_stats <- function(call, resident = FALSE) {
+  call <- substitute(call)
+  arguments <- sapply(as.character(call[-1]), get, envir = parent.frame(), simplify = FALSE)
+  resident <- check_flag(resident, "resident") || any_resident(arguments)
+  result <- eval(call, lapply(arguments, as_plain))
+  if (resident) gpu_vector(as.vector(result)) else result
 }

@@ -5,17 +5,20 @@
 #'
 #' @param device A string. `"auto"`, the default, uses the GPU for a call that it expects to finish
 #'   sooner there. `"cpu"` never uses it. `"gpu"` always does, and with no GPU each call is an error
-#'   that says why. Or the list that an earlier `gpu_options()` returned.
+#'   that says why. For a [gpu_vector], `"auto"` is the GPU whenever there is one. Or the list that
+#'   an earlier `gpu_options()` returned.
 #' @param precision A string, `"double"` (the default) or `"single"`. Where it applies (see
 #'   [gpu_distributions]), single precision computes in float, whose range ends near `1e-38` and
-#'   `3e38`. Results are still R doubles, and a sampler adds up likelihoods and energies in double.
+#'   `3e38`. Plain results are still R doubles, and a sampler adds up likelihoods and energies in
+#'   double. It is also how [gpu_vector()] and resident draws store their values.
 #' @param threads A whole number from 1 to 1024: the CPU threads that compute, or that feed the GPU.
 #'   The default is OpenMP's, which is all cores unless `OMP_NUM_THREADS` is set. A forked process,
 #'   as in [parallel::mclapply()], uses one thread and no GPU.
 #' @param gpu A whole number: which of the GPUs in [gpu_info()] to use, counting from 1.
 #' @param memory_limit A number: the most bytes that the package may allocate on the GPU, beyond
 #'   what CUDA itself takes. The default is `Inf`. Distribution functions work in smaller chunks to
-#'   stay under it; a sampler that cannot is an error.
+#'   stay under it; a sampler that cannot is an error. Resident vectors count towards it, on the
+#'   CPU too, and one that does not fit is an error; see [gpu_memory()].
 #' @return A list of the settings before the call, invisibly if any was given.
 #' @examples
 #' old <- gpu_options(device = "cpu", threads = 1)

@@ -27,7 +27,7 @@ gpu_qgamma(
   log.p = FALSE
 )
 
-gpu_rgamma(n, shape, rate = 1, scale = 1/rate)
+gpu_rgamma(n, shape, rate = 1, scale = 1/rate, resident = FALSE)
 }
 \arguments{
 \item{x, q}{A numeric vector of points.}
@@ -43,9 +43,12 @@ gpu_rgamma(n, shape, rate = 1, scale = 1/rate)
 \item{p}{A numeric vector of probabilities.}
 
 \item{n}{The number of draws, or a vector whose length is that number.}
+
+\item{resident}{\code{TRUE} or \code{FALSE}: keep the draws on the device, as a \link{gpu_vector}?}
 }
 \value{
-A numeric vector as long as the longest argument, or of \code{n} draws.
+A numeric vector as long as the longest argument, or of \code{n} draws. It is a \link{gpu_vector}
+if any argument is one, or if \code{resident} is \code{TRUE}.
 }
 \description{
 Drop-in replacements for the functions in \link[stats:GammaDist]{stats}; see \link{gpu_distributions}.

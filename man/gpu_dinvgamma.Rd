@@ -13,7 +13,7 @@ gpu_pinvgamma(q, shape, scale = 1, lower.tail = TRUE, log.p = FALSE)
 
 gpu_qinvgamma(p, shape, scale = 1, lower.tail = TRUE, log.p = FALSE)
 
-gpu_rinvgamma(n, shape, scale = 1)
+gpu_rinvgamma(n, shape, scale = 1, resident = FALSE)
 }
 \arguments{
 \item{x, q}{A numeric vector of points.}
@@ -27,9 +27,12 @@ gpu_rinvgamma(n, shape, scale = 1)
 \item{p}{A numeric vector of probabilities.}
 
 \item{n}{The number of draws, or a vector whose length is that number.}
+
+\item{resident}{\code{TRUE} or \code{FALSE}: keep the draws on the device, as a \link{gpu_vector}?}
 }
 \value{
-A numeric vector as long as the longest argument, or of \code{n} draws.
+A numeric vector as long as the longest argument, or of \code{n} draws. It is a \link{gpu_vector}
+if any argument is one, or if \code{resident} is \code{TRUE}.
 }
 \description{
 The distribution of \code{1 / rgamma(n, shape, rate = scale)}. Its density is proportional to

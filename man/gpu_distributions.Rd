@@ -34,10 +34,18 @@ those of \code{stats}. They do not depend on the number of threads, and a longer
 draws of a shorter one.
 }
 
+\section{Staying on the device}{
+
+A univariate function that is given a \link{gpu_vector} returns one, with no names or dimensions, and
+so does a generator with \code{resident = TRUE}. A chain of calls then copies nothing to or from the
+GPU. Resident draws are those that the same seed gives as a plain vector, with counts as doubles.
+}
+
 \section{Precision}{
 
 \code{precision = "single"} applies to norm, unif, exp, logis and cauchy. For float arguments, their
 relative error is then below 1e-6 times the larger of 1 and the condition number. The other
-families lose too much in float, and always use double.
+families lose too much in float, and always use double. Resident draws from any family are
+then stored as singles, except for counts.
 }
 

@@ -13,7 +13,7 @@ gpu_pnbinom(q, size, prob, mu, lower.tail = TRUE, log.p = FALSE)
 
 gpu_qnbinom(p, size, prob, mu, lower.tail = TRUE, log.p = FALSE)
 
-gpu_rnbinom(n, size, prob, mu)
+gpu_rnbinom(n, size, prob, mu, resident = FALSE)
 }
 \arguments{
 \item{x, q}{A numeric vector of points.}
@@ -29,9 +29,12 @@ gpu_rnbinom(n, size, prob, mu)
 \item{p}{A numeric vector of probabilities.}
 
 \item{n}{The number of draws, or a vector whose length is that number.}
+
+\item{resident}{\code{TRUE} or \code{FALSE}: keep the draws on the device, as a \link{gpu_vector}?}
 }
 \value{
-A numeric vector as long as the longest argument, or of \code{n} draws.
+A numeric vector as long as the longest argument, or of \code{n} draws. It is a \link{gpu_vector}
+if any argument is one, or if \code{resident} is \code{TRUE}.
 }
 \description{
 Drop-in replacements for the functions in \link[stats:NegBinomial]{stats}; see \link{gpu_distributions}.

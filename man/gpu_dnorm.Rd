@@ -13,7 +13,7 @@ gpu_pnorm(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE)
 
 gpu_qnorm(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE)
 
-gpu_rnorm(n, mean = 0, sd = 1)
+gpu_rnorm(n, mean = 0, sd = 1, resident = FALSE)
 }
 \arguments{
 \item{x, q}{A numeric vector of points.}
@@ -27,9 +27,12 @@ gpu_rnorm(n, mean = 0, sd = 1)
 \item{p}{A numeric vector of probabilities.}
 
 \item{n}{The number of draws, or a vector whose length is that number.}
+
+\item{resident}{\code{TRUE} or \code{FALSE}: keep the draws on the device, as a \link{gpu_vector}?}
 }
 \value{
-A numeric vector as long as the longest argument, or of \code{n} draws.
+A numeric vector as long as the longest argument, or of \code{n} draws. It is a \link{gpu_vector}
+if any argument is one, or if \code{resident} is \code{TRUE}.
 }
 \description{
 Drop-in replacements for the functions in \link[stats:Normal]{stats}; see \link{gpu_distributions}.

@@ -29,7 +29,7 @@ gpu_qtruncnorm(
   log.p = FALSE
 )
 
-gpu_rtruncnorm(n, a = -Inf, b = Inf, mean = 0, sd = 1)
+gpu_rtruncnorm(n, a = -Inf, b = Inf, mean = 0, sd = 1, resident = FALSE)
 }
 \arguments{
 \item{x, q}{A numeric vector of points.}
@@ -45,9 +45,12 @@ gpu_rtruncnorm(n, a = -Inf, b = Inf, mean = 0, sd = 1)
 \item{p}{A numeric vector of probabilities.}
 
 \item{n}{The number of draws, or a vector whose length is that number.}
+
+\item{resident}{\code{TRUE} or \code{FALSE}: keep the draws on the device, as a \link{gpu_vector}?}
 }
 \value{
-A numeric vector as long as the longest argument, or of \code{n} draws.
+A numeric vector as long as the longest argument, or of \code{n} draws. It is a \link{gpu_vector}
+if any argument is one, or if \code{resident} is \code{TRUE}.
 }
 \description{
 A normal variable given that it lies between \code{a} and \code{b}, accurate however far from the mean

@@ -15,11 +15,13 @@ gpu_options(
 \arguments{
 \item{device}{A string. \code{"auto"}, the default, uses the GPU for a call that it expects to finish
 sooner there. \code{"cpu"} never uses it. \code{"gpu"} always does, and with no GPU each call is an error
-that says why. Or the list that an earlier \code{gpu_options()} returned.}
+that says why. For a \link{gpu_vector}, \code{"auto"} is the GPU whenever there is one. Or the list that
+an earlier \code{gpu_options()} returned.}
 
 \item{precision}{A string, \code{"double"} (the default) or \code{"single"}. Where it applies (see
 \link{gpu_distributions}), single precision computes in float, whose range ends near \code{1e-38} and
-\code{3e38}. Results are still R doubles, and a sampler adds up likelihoods and energies in double.}
+\code{3e38}. Plain results are still R doubles, and a sampler adds up likelihoods and energies in
+double. It is also how \code{\link[=gpu_vector]{gpu_vector()}} and resident draws store their values.}
 
 \item{threads}{A whole number from 1 to 1024: the CPU threads that compute, or that feed the GPU.
 The default is OpenMP's, which is all cores unless \code{OMP_NUM_THREADS} is set. A forked process,
@@ -29,7 +31,8 @@ as in \code{\link[parallel:mclapply]{parallel::mclapply()}}, uses one thread and
 
 \item{memory_limit}{A number: the most bytes that the package may allocate on the GPU, beyond
 what CUDA itself takes. The default is \code{Inf}. Distribution functions work in smaller chunks to
-stay under it; a sampler that cannot is an error.}
+stay under it; a sampler that cannot is an error. Resident vectors count towards it, on the
+CPU too, and one that does not fit is an error; see \code{\link[=gpu_memory]{gpu_memory()}}.}
 }
 \value{
 A list of the settings before the call, invisibly if any was given.

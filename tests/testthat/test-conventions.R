@@ -51,9 +51,10 @@ test_backends("special values in every argument follow R 4.6", precisions = both
   }
 })
 
-test_that("the formals are those of stats", {
+test_that("the formals are those of stats, and then `resident` for draws", {
   for (name in unique(vapply(calls, `[[`, "", "name"))) {
-    expect_identical(formals(ours(name)), formals(name), label = name)
+    want <- c(as.list(formals(name)), if (startsWith(name, "r")) list(resident = FALSE))
+    expect_identical(as.list(formals(ours(name))), want, label = name)
   }
 })
 

@@ -1,0 +1,98 @@
+# Operators and functions that give a value for each element of a gpu_vector.
+
+utils::globalVariables(".Generic")
+
+apply_each <- function(name, ...) {
+  .Call(C_vector_apply, name, list(...))
+}
+
+as_real <- function(x) {
+  if (is.logical(x)) apply_each("as.double", x) else x
+}
+
+# On a short vector R's own calls are most of the time, so binary operators make no others.
+#' @export
+Ops.gpu_vector <- function(e1, e2) {
+  if (nargs() == 2L) {
+    return(.Call(C_vector_apply, .Generic, list(e1, e2)))
+  }
+  switch(.Generic,
+    "+" = as_real(e1),
+    "-" = apply_each("negate", e1),
+    apply_each(.Generic, e1)
+  )
+}
+
+#' @export
+Math.gpu_vector <- function(x, ...) {
+  switch(.Generic,
+    cumsum = ,
+    cumprod = ,
+    cummax = ,
+    cummin = .Call(C_vector_scan, x, .Generic),
+    log = logarithm(x, ...),
+    round = round_each("round", x, ...),
+    signif = round_each("signif", x, ...),
+    .Call(C_vector_apply, .Generic, list(x))
+  )
+}
+
+logarithm <- function(x, base) {
+  if (missing(base)) {
+    return(apply_each("log", x))
+  }
+  check_storable(base, "base")
+  # A ratio of logarithms would miss the exact answers at powers of these two.
+  if (is_number(base) && base %in% c(2, 10)) {
+    return(apply_each(paste0("log", base), x))
+  }
+  apply_each("log", x) / log(base)
+}
+
+round_each <- function(name, x, digits = if (name == "round") 0 else 6) {
+  apply_each(name, x, digits)
+}
+
+#' @export
+is.na.gpu_vector <- function(x) {
+  apply_each("is.na", x)
+}
+
+#' @export
+is.nan.gpu_vector <- function(x) {
+  apply_each("is.nan", x)
+}
+
+#' @export
+is.finite.gpu_vector <- function(x) {
+  apply_each("is.finite", x)
+}
+
+#' @export
+is.infinite.gpu_vector <- function(x) {
+  apply_each("is.infinite", x)
+}
+
+#' Choose between two vectors, on the device
+#'
+#' [ifelse()] for a [gpu_vector], without a download.
+#'
+#' @param test A logical or numeric vector, resident or plain.
+#' @param yes,no Numeric or logical vectors, resident or plain, which are recycled to the length of
+#'   `test`. Both are always evaluated.
+#' @return `yes` where `test` is true, `no` where it is false, and `NA` where it is missing. The
+#'   result is a `gpu_vector` if any argument is one.
+#' @examples
+#' x <- gpu_vector(c(-2, 0.5, NA))
+#' gpu_ifelse(x > 0, x, 0)
+#' @export
+gpu_ifelse <- function(test, yes, no) {
+  check_storable(test, "test")
+  check_storable(yes, "yes")
+  check_storable(no, "no")
+  if (is_resident(test) || is_resident(yes) || is_resident(no)) {
+    apply_each("ifelse", test, yes, no)
+  } else {
+    ifelse(test, yes, no)
+  }
+}

@@ -1,0 +1,141 @@
+# Picking and replacing the elements of a gpu_vector.
+
+# `count` elements, `step` apart, after skipping `start` of them. It wraps round at the end.
+stride <- function(x, start, step, count) {
+  .Call(C_vector_stride, x, as.double(start), as.double(step), as.double(count))
+}
+
+values_at <- function(x, positions) {
+  .Call(C_vector_values, .Call(C_vector_take, x, positions))
+}
+
+concatenate <- function(first, second) {
+  if (length(first) == 0 || length(second) == 0) {
+    return(if (length(first) == 0) second else first)
+  }
+  count <- as.double(length(first)) + length(second)
+  positions <- cumsum(stride(gpu_vector(1, "double"), 0, 0, count))
+  # Turned so that its first element comes just after the last of `first`.
+  turned <- stride(second, -length(first) %% length(second), 1, count)
+  apply_each("ifelse", positions <= length(first), first, turned)
+}
+
+#' @export
+`[.gpu_vector` <- function(x, i, ..., drop = TRUE) {
+  check_one_index(...length())
+  if (missing(i)) {
+    return(x)
+  }
+  i <- read_index(i)
+  if (is.logical(i)) .Call(C_vector_select, x, i) else pick_positions(x, i)
+}
+
+check_one_index <- function(extra) {
+  if (extra > 0) {
+    fail("A gpu_vector has no dimensions, so it takes one index.")
+  }
+}
+
+read_index <- function(i) {
+  if (is_resident(i)) {
+    return(i)
+  }
+  if (!typeof(i) %in% c("NULL", "logical", "integer", "double")) {
+    fail("A gpu_vector has no names: index it by positions or a mask, not ", describe(i), ".")
+  }
+  if (is.factor(i)) as.integer(i) else as.vector(i) %||% integer()
+}
+
+# As in R, fractions are truncated and an infinite position is a missing one.
+pick_positions <- function(x, i) {
+  lowest <- min(i, 1, na.rm = TRUE)
+  if (lowest == -Inf) lowest <- min(i[is.finite(i)], 1)
+  if (lowest > -1) {
+    return(.Call(C_vector_take, x, if (lowest < 1) i[is.na(i) | abs(i) >= 1] else i))
+  }
+  dropped <- -trunc(as.double(i))
+  if (!all(is.finite(dropped) & dropped >= 0)) {
+    fail("Negative positions cannot be mixed with positive or missing ones.")
+  }
+  .Call(C_vector_drop, x, sort(unique(dropped[dropped >= 1 & dropped <= length(x)])))
+}
+
+#' @export
+`[[.gpu_vector` <- function(x, i, ..., exact = TRUE) {
+  check_one_index(...length())
+  i <- as_plain(i)
+  if (!is_number(i) || i < 1 || i >= length(x) + 1) {
+    fail("`[[` takes one position from 1 to ", big_number(length(x)), ", not ", describe(i), ".")
+  }
+  values_at(x, as.double(i))
+}
+
+#' @export
+`[<-.gpu_vector` <- function(x, i, ..., value) {
+  check_one_index(...length())
+  if (!missing(i) && is_mask_for(i, x) && is_storable(value) && length(value) == 1) {
+    return(apply_each("ifelse", i & !is.na(i), value, x))
+  }
+  values <- as_plain(x)
+  if (missing(i)) values[] <- as_plain(value) else values[as_plain(i)] <- as_plain(value)
+  store_like(values, x, value)
+}
+
+#' @export
+`[[<-.gpu_vector` <- function(x, i, ..., value) {
+  check_one_index(...length())
+  values <- as_plain(x)
+  values[[as_plain(i)]] <- as_plain(value)
+  store_like(values, x, value)
+}
+
+is_mask_for <- function(i, x) {
+  is.logical(i) && is_storable(i) && length(i) == length(x)
+}
+
+# Uploads `values` with the precision that arithmetic on the operands would have. Values that have
+# become text or gained names stay plain.
+store_like <- function(values, ...) {
+  if (!is_storable(values) || !is.null(names(values))) {
+    return(values)
+  }
+  types <- vapply(Filter(is_resident, list(...)), storage_of, "")
+  gpu_vector(values, if ("single" %in% types && !"double" %in% types) "single" else "double")
+}
+
+#' @export
+rev.gpu_vector <- function(x) {
+  if (length(x) == 0) x else stride(x, length(x) - 1, -1, length(x))
+}
+
+#' @importFrom utils head
+#' @export
+head.gpu_vector <- function(x, n = 6L, ...) {
+  stride(x, 0, 1, end_length(x, n))
+}
+
+#' @importFrom utils tail
+#' @export
+tail.gpu_vector <- function(x, n = 6L, ...) {
+  count <- end_length(x, n)
+  stride(x, length(x) - count, 1, count)
+}
+
+end_length <- function(x, n) {
+  if (!is.numeric(n) || length(n) != 1 || is.na(n) || n != trunc(n)) {
+    fail("`n` must be a whole number, not ", describe(n), ".")
+  }
+  if (n < 0) max(length(x) + n, 0) else min(n, length(x))
+}
+
+#' @method rep_len gpu_vector
+#' @export
+rep_len.gpu_vector <- function(x, length.out) { # nolint: object_name_linter.
+  if (!is_number(length.out) || length.out < 0 || length.out > 2^52) {
+    fail("`length.out` must be a length from 0 to 2^52, not ", describe(length.out), ".")
+  }
+  if (length(x) == 0 && length.out >= 1) {
+    fail("An empty vector cannot be repeated to a length of ", big_number(length.out), ".")
+  }
+  stride(x, 0, 1, trunc(length.out))
+}

@@ -1,0 +1,107 @@
+#' Vectors that stay on the GPU
+#'
+#' Copying a long vector to the GPU and back takes far longer than most computing on it. A
+#' `gpu_vector` stays there between calls: `gpu_vector()` uploads, [as.numeric()] downloads, and a
+#' [distribution function][gpu_distributions] that is given one returns one. With no GPU the same
+#' code runs on the CPU's threads.
+#'
+#' @section What runs on the device:
+#' * Arithmetic, comparison and logic, with R's recycling, among these and plain vectors.
+#' * The [Math][groupGeneric] group, such as `exp()`, `log()`, `round()` and `cumsum()`; `is.na()`,
+#'   `is.nan()`, `is.finite()` and `is.infinite()`; and [gpu_ifelse()].
+#' * `[` by position or by mask, `x[mask] <- number`, `sort()`, `rev()`, `head()`, `tail()` and
+#'   `rep_len()`.
+#' * With a plain result: `sum()`, `prod()`, `min()`, `max()`, `range()`, `any()` and `all()` when
+#'   the first argument is resident; `mean()`, `median()`, `quantile()`, `summary()`, `anyNA()`,
+#'   `[[`, [hist()][hist.gpu_vector], [gpu_var()] and [gpu_log_sum_exp()].
+#'
+#' `NA` and `NaN` behave as in R. Sums are compensated, and the same on every run. Each operation
+#' runs where [gpu_options()] says at the time, and moves its operands there if it must; `"auto"`
+#' means the GPU if there is one.
+#'
+#' @section Everything else:
+#' Other functions, such as `c()`, `order()`, `sd()`, `ifelse()` and `stats::dnorm()`, download the
+#' values and run at R's speed. So does other assignment to elements, which makes a new vector and
+#' leaves copies of the old one alone. A `gpu_vector` has no names or dimensions: setting them gives
+#' a plain vector, as does `data.frame()`.
+#'
+#' [saveRDS()] and sending a vector to a worker keep its values and precision, and it opens on a
+#' machine with no GPU. A forked process, as in [parallel::mclapply()], cannot read a vector that is
+#' on the GPU. Memory returns when R collects the vector; see [gpu_memory()].
+#'
+#' @section Precision:
+#' Values are stored as doubles, singles or logicals; integers become doubles. Singles take half the
+#' memory, keep about 7 digits, and range from about `1e-38` to `3e38`. Arithmetic and sums are
+#' computed in double. A result is stored as singles if all its resident operands, apart from
+#' logicals, are singles. `vignette("monte-carlo")` shows when that is enough.
+#'
+#' @param x A numeric or logical vector, whose names are dropped, or a `gpu_vector`.
+#' @param precision A string, `"double"` or `"single"`. The default, `NULL`, is the setting in
+#'   [gpu_options()] for a plain `x`, and no change for a `gpu_vector`. Logicals ignore it.
+#' @return A `gpu_vector`.
+#' @examples
+#' v <- gpu_vector(c(0.5, 2, NA, -1))
+#' gpu_pnorm(2 * v)
+#' as.numeric(v[!is.na(v)])
+#'
+#' # P(Z > 3) by importance sampling
+#' x <- gpu_rt(1e5, 5, resident = TRUE)
+#' w <- gpu_dnorm(x, log = TRUE) - gpu_dt(x, 5, log = TRUE)
+#' sum(exp(w) * (x > 3)) / length(x)
+#' @export
+gpu_vector <- function(x, precision = NULL) {
+  check_storable(x, "x")
+  if (!is.null(precision)) {
+    precision <- match_choice(precision, "precision", c("double", "single"))
+  }
+  .Call(C_vector_make, x, precision)
+}
+
+is_resident <- function(x) {
+  inherits(x, "gpu_vector")
+}
+
+any_resident <- function(values) {
+  any(vapply(values, is_resident, logical(1)))
+}
+
+# The values of a resident vector. Anything else is left as it is.
+as_plain <- function(x) {
+  if (is_resident(x)) .Call(C_vector_values, x) else x
+}
+
+storage_of <- function(x) {
+  .Call(C_vector_about, x)$type
+}
+
+# Would a gpu_vector hold all that `x` means, apart from names?
+is_storable <- function(x) {
+  (is.numeric(x) || is.logical(x)) && is.null(dim(x)) && (!is.object(x) || is_resident(x))
+}
+
+check_storable <- function(x, name) {
+  if (!is_storable(x)) {
+    fail(
+      "`", name, "` must be a numeric or logical vector, not ", describe(x), ".\n",
+      sprintf(conversion_advice(x), name)
+    )
+  }
+}
+
+conversion_advice <- function(x) {
+  if (is.factor(x)) {
+    "Use as.integer(%s) for its codes."
+  } else if (is.data.frame(x)) {
+    "Give one column of `%s` at a time."
+  } else if (is.list(x)) {
+    "Use unlist(%s) to join its elements."
+  } else if (!is.null(dim(x))) {
+    "Use as.vector(%s) to drop its dimensions."
+  } else if (inherits(x, "integer64")) {
+    "Use as.double(%s), which is exact up to 2^53."
+  } else if (is.complex(x)) {
+    "Use Re(%1$s) and Im(%1$s) for its parts."
+  } else {
+    "Use as.numeric(%s) if it stands for numbers."
+  }
+}
