@@ -62,5 +62,5 @@ through_stats <- function(call, resident = FALSE) {
   arguments <- sapply(as.character(call[-1]), get, envir = parent.frame(), simplify = FALSE)
   resident <- check_flag(resident, "resident") || any_resident(arguments)
   result <- eval(call, lapply(arguments, as_plain))
-  if (resident) gpu_vector(as.vector(result)) else result
+  if (resident) gpu_vector(as.vector(result), result_precision(arguments)) else result
 }

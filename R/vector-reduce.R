@@ -49,6 +49,9 @@ Summary.gpu_vector <- function(..., na.rm = FALSE) {
   check_flag(na.rm, "na.rm")
   arguments <- list(...)
   if (.Generic == "sum" || .Generic == "prod") {
+    if (length(arguments) == 1) {
+      return(accumulate(..1, .Generic, na.rm))
+    }
     return(do.call(.Generic, lapply(arguments, accumulate, .Generic, na.rm)))
   }
   shorten <- switch(.Generic,

@@ -99,8 +99,7 @@ store_like <- function(values, ...) {
   if (!is_storable(values) || !is.null(names(values))) {
     return(values)
   }
-  types <- vapply(Filter(is_resident, list(...)), storage_of, "")
-  gpu_vector(values, if ("single" %in% types && !"double" %in% types) "single" else "double")
+  gpu_vector(values, result_precision(list(...)) %||% "double")
 }
 
 #' @export

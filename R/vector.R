@@ -74,6 +74,12 @@ storage_of <- function(x) {
   .Call(C_vector_about, x)$type
 }
 
+# The wider precision among the resident reals in a list, or NULL if there are none.
+result_precision <- function(operands) {
+  types <- vapply(Filter(is_resident, operands), storage_of, "")
+  if ("double" %in% types) "double" else if ("single" %in% types) "single"
+}
+
 # Would a gpu_vector hold all that `x` means, apart from names?
 is_storable <- function(x) {
   (is.numeric(x) || is.logical(x)) && is.null(dim(x)) && (!is.object(x) || is_resident(x))
