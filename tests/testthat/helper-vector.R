@@ -8,7 +8,9 @@ special_values <- c(
 
 # The values as this precision holds them. A trip through float would turn NA into NaN.
 stored <- function(x, precision = gpu_options()$precision) {
-  if (precision == "single" && is.double(x)) x[!is.na(x)] <- to_float(x[!is.na(x)])
+  if (precision == "single" && is.double(x)) {
+    x[!is.na(x)] <- to_float(x[!is.na(x)]) # nolint: object_usage_linter.
+  }
   x
 }
 
@@ -35,7 +37,7 @@ expect_resident <- function(got, want, tolerance = 0, label = NULL, inputs = NUL
   if (identical(values, want)) {
     return(testthat::succeed())
   }
-  expect_close(values, want, tolerance, inputs, label)
+  expect_close(values, want, tolerance, inputs, label) # nolint: object_usage_linter.
 }
 
 # Unlike expect_identical(), this tells NA from NaN.

@@ -8,11 +8,13 @@ test_backends("operators agree with R on every pair", precisions = both_precisio
     fun <- match.fun(operator)
     used <- pairs
     if (operator %in% c("%%", "%/%")) {
-      # R's remainder goes through long double, which loses digits as the quotient grows.
-      quotient <- abs(pairs$a / pairs$b)
-      used <- pairs[!(is.finite(pairs$a) & pairs$b != 0 & quotient > 1000) %in% TRUE, ]
+      # R's remainder goes through long double, which loses digits when the operands are far apart
+      # in size, and it makes NA %% 0 NaN. Those cases have their exact answers below.
+      apart <- is.finite(log(abs(pairs$a)) - log(abs(pairs$b))) &
+        abs(log10(abs(pairs$a / pairs$b))) > 3
+      used <- pairs[!(apart | (is.na(pairs$a) & pairs$b %in% 0)), ]
     }
-    want <- fun(used$a, used$b)
+    want <- suppressWarnings(fun(used$a, used$b))
     tolerance <- if (operator %in% c("^", "%%")) 1e-15 else 0
     a <- gpu_vector(used$a)
     b <- gpu_vector(used$b)
@@ -24,6 +26,8 @@ test_backends("operators agree with R on every pair", precisions = both_precisio
   expect_resident(1 / (gpu_vector(c(0, -0)) * -1), c(-Inf, Inf))
   expect_resident(1 / -gpu_vector(c(0, -0)), c(-Inf, Inf))
   expect_resident(gpu_vector(2^60) %% c(3, -3, 1024), c(1, -2, 0))
+  expect_resident(gpu_vector(c(2^-100, 2^-100, NA)) %% c(1, -1, 0), c(2^-100, -1, NA))
+  expect_resident(gpu_vector(c(2^-100, 2^-100, 2^60)) %/% c(1, -1, 1024), c(0, -1, 2^50))
 })
 
 test_backends("logicals and integers are operands too", {
@@ -75,6 +79,8 @@ test_backends("functions agree with R, warnings included", precisions = both_pre
     fun <- match.fun(name)
     got <- with_warned(fun(v))
     want <- with_warned(fun(x))
+    # Near 0 trigamma is 1 / x^2, and R gives NaN where that overflows.
+    if (name == "trigamma") want$value[which(1 / x^2 == Inf)] <- Inf
     tolerance <- if (name %in% exact) 0 else if (name %in% rounded) 1e-15 else 1e-12
     expect_resident(got$value, want$value, tolerance, name, list(x = x))
     expect_identical(got$warned, any(is.nan(want$value) & !is.na(x)), label = name)
@@ -201,4 +207,5 @@ test_backends("calls with `ncp` are resident when others would be", on = main_ba
       if (kind == "r") expect_resident(run(3, ncp = 1, resident = TRUE), want)
     }
   }
+  expect_identical(storage_of(gpu_pt(gpu_vector(x, "single"), 5, ncp = 1)), "single")
 })

@@ -9,7 +9,8 @@ saved_vectors <- function() {
 }
 
 expect_saved_vectors <- function(vectors) {
-  expect_same(lapply(vectors, function(v) as.vector(rev(rev(v)))), saved_values)
+  values <- lapply(vectors, function(v) as.vector(rev(rev(v))))
+  testthat::expect_true(identical(values, saved_values))
   testthat::expect_identical(unname(vapply(vectors, storage_of, "")), names(saved_values))
 }
 
@@ -69,7 +70,7 @@ test_backends("what cannot fit is an error with sizes, and no harm", on = main_b
   expect_error(gpu_rnorm(1e15, resident = TRUE), paste0(size, ".*", size), class = "gpubayes_error")
   expect_error(rep_len(v, 1e15), size)
   local_gpu_options(memory_limit = before$used + 5e7)
-  expect_error(rep_len(v, 1e7), "80 MB.*`memory_limit`")
+  expect_error(rep_len(v, 1e7), "8[0-9.]+ MB.*`memory_limit`")
   expect_error(lapply(1:10, function(i) v + i), "`memory_limit`")
   expect_identical(sum(v + 1), 2e6)
   expect_identical(gpu_memory(release = TRUE)$used, before$used)

@@ -139,7 +139,7 @@ test_backends("histograms are those of graphics", precisions = both_precisions, 
   }
   compare(ties, nclass = 3)
   compare(ties, function(x) seq(min(x), max(x), length.out = 5))
-  compare(ties, -1:10, include.lowest = FALSE, fuzz = 0)
+  compare(ties, -1:11, include.lowest = FALSE, fuzz = 0)
   v <- gpu_vector(ties)
   expect_error(hist(v, 1:10), "not counted")
   expect_error(hist(v, "other"), "`breaks` must be")

@@ -116,6 +116,17 @@ test_backends("assignment leaves copies alone", precisions = both_precisions, {
   expect_same(as.numeric(mask), c(pi, 0))
 })
 
+test_backends("assignment keeps the precision of a long, shared vector", on = main_backends(), {
+  # From 64 elements, R hands a replacement method its own wrapper round the vector.
+  v <- gpu_vector(1:100, "single")
+  expect_identical(storage_of(replace(v, 1, 0)), "single")
+  expect_identical(storage_of(replace(v, v > 50, 0)), "single")
+  expect_identical(storage_of(`names<-`(v, NULL)), "single")
+  w <- unclass(v)
+  w[1] <- 0
+  expect_identical(c(sum(gpu_vector(w)), sum(v)), c(5049, 5050))
+})
+
 test_backends("what is meant to stay on the device is not downloaded", on = main_backends(), {
   withr::local_seed(2)
   withr::local_pdf(NULL)
