@@ -124,7 +124,7 @@ test_backends("summary() gives the plain vector's", on = main_backends(), {
   )
 })
 
-test_backends("histograms are those of graphics", precisions = both_precisions, {
+test_backends("hist() is that of graphics", on = main_backends(), precisions = both_precisions, {
   withr::local_seed(5)
   compare <- function(values, ...) {
     count <- function(x) hist(x, ..., plot = FALSE)

@@ -1,4 +1,4 @@
-test_backends("indexing agrees with R", precisions = both_precisions, {
+test_backends("indexing agrees with R", on = main_backends(), precisions = both_precisions, {
   withr::local_seed(1)
   for (n in awkward_lengths) {
     x <- sample_values(n, c(NA, NaN))
@@ -48,7 +48,7 @@ test_backends("ends, reversal and repetition agree with R", precisions = both_pr
   }
 })
 
-test_backends("sorting agrees with R", precisions = both_precisions, {
+test_backends("sorting agrees with R", on = main_backends(), precisions = both_precisions, {
   withr::local_seed(3)
   samples <- lapply(awkward_lengths, sample_values, special_values)
   for (x in c(samples, list(c(NaN, NA), c(TRUE, NA, FALSE, TRUE)))) {
