@@ -25,20 +25,8 @@ cases <- list(
 )
 field <- function(name) sapply(cases, `[[`, name)
 
-# Reading the length of a result would not wait for a kernel, but reading an element does.
-finish <- function(result) if (inherits(result, "gpu_vector")) result[[1]]
-
-# Calls under 3 ms go five to a reading, so that the wait is a small part of their time.
-resident_ms <- function(call) {
-  finish(eval(call))
-  start <- now()
-  finish(eval(call))
-  repeats <- if (now() - start < 0.003) 5 else 1
-  1e3 / repeats * seconds(function() {
-    for (i in seq_len(repeats)) result <- eval(call)
-    finish(result)
-  })
-}
+# An operation returns when its kernel has finished.
+resident_ms <- function(call) 1e3 * seconds(function() eval(call))
 
 table <- data.frame(call = sapply(field("call"), deparse1), ms = sapply(field("call"), resident_ms))
 invisible(gpu_memory(release = TRUE))
@@ -60,7 +48,6 @@ show(sprintf("2^%d doubles", log2(n)), table)
 loop_seconds <- function(v, count) {
   start <- now()
   for (i in seq_len(count)) v <- v + 1
-  finish(v)
   (now() - start) / count
 }
 count <- if (on_gpu) 1000 else 200

@@ -11,6 +11,13 @@ for (precision in c("double", "single")) {
   for (n in c(1, 33, 100003)) {
     suppressWarnings(gpu_dnorm(gpu_rnorm(n, 1:3), 0, c(1, -1)))
   }
+  for (n in c(1, 2049, 20003)) {
+    v <- suppressWarnings(gpu_rgamma(n, c(1, 2, -1), resident = TRUE))
+    suppressWarnings(gpu_dpois(sin(v) + 1, 2))
+    list(cumsum(v), cummax(rev(v)), prod(v), v[v > 1], v[-1], v[c(n, 0, n + 1)], gpu_var(v))
+    list(summary(v), gpu_log_sum_exp(v, na.rm = TRUE), hist(v, 5000, plot = FALSE))
+    as.numeric(gpu_ifelse(!is.na(v), v, seq_len(n)))
+  }
   for (family in names(regimes)) exercise(family, 301)
   gpu_qnbinom(gpu_pnbinom(gpu_rnbinom(301, 2, mu = 1:99), 2, mu = 9), 2, mu = 9)
   gpu_dnbinom(0:300, 2, mu = 9)
