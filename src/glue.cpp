@@ -3,13 +3,10 @@
 #include "runtime/process.h"
 
 namespace gpubayes::glue {
-namespace {
 
 Rcpp::Function package_function(const char* name) {
   return Rcpp::Environment::namespace_env("gpubayes").get(name);
 }
-
-}  // namespace
 
 void signal(const char* function, const std::string& message) {
   package_function(function)(message);

@@ -10,6 +10,8 @@
 
 namespace gpubayes::glue {
 
+Rcpp::Function package_function(const char* name);
+
 // Calls the package's R function fail() or warn(), which report against the user's own call.
 void signal(const char* function, const std::string& message);
 
@@ -72,11 +74,16 @@ SEXP close_chains(SEXP handle);
 SEXP multivariate_call(SEXP name, SEXP call, SEXP attributes);
 SEXP choice_probabilities(SEXP coefficients, SEXP weights, SEXP design, SEXP task_starts,
                           SEXP answerers, SEXP logged, SEXP device);
-SEXP diagnose(SEXP draws);
+SEXP diagnose(SEXP draws, SEXP superchains);
 SEXP start_hmnl(SEXP choices, SEXP population, SEXP plan);
 SEXP start_hlm(SEXP units, SEXP population, SEXP plan);
 SEXP reduce_units(SEXP units);
 SEXP start_glm(SEXP model, SEXP plan);
+SEXP graph_new();
+SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data);
+SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device);
+SEXP graph_source(SEXP handle, SEXP ids, SEXP chains);
+SEXP start_sample(SEXP handle, SEXP ids, SEXP options, SEXP plan);
 SEXP centred_gram(SEXP x, SEXP centre, SEXP weights);
 
 }  // namespace gpubayes::glue

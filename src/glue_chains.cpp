@@ -64,12 +64,12 @@ SEXP close_chains(SEXP handle) {
 }
 
 // `draws` is a draw by chain by variable array. Gives a row for each variable.
-SEXP diagnose(SEXP draws) {
+SEXP diagnose(SEXP draws, SEXP superchains) {
   return guarded([&] {
     const Rcpp::IntegerVector size = Rf_getAttrib(draws, R_DimSymbol);
     const Index variables = size[2], stride = Index{size[0]} * size[1];
     const double* values = REAL_RO(draws);
-    const Diagnoser diagnoser(size[0], size[1]);
+    const Diagnoser diagnoser(size[0], size[1], Rcpp::as<int>(superchains));
     const int threads = read_settings().threads;
     Rcpp::NumericMatrix result(size[2], 3);
     double* table = result.begin();

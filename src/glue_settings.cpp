@@ -120,6 +120,7 @@ SEXP load(SEXP forked) {
 
 SEXP unload() {
   release_gpu_buffers();
+  release_compiled_models();
   vec::Pool::trim_all(Device::kCpu);
   vec::Pool::trim_all(Device::kGpu);
   return R_NilValue;

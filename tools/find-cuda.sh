@@ -1,6 +1,6 @@
 # Sourced by configure. find_cuda sets nvcc, nvcc_origin, nvcc_flags, targets, targets_origin,
-# cuda_include and cuda_libs for the first toolkit that works, or else leaves nvcc empty and sets
-# reason.
+# cuda_include, cuda_libraries and cuda_libs for the first toolkit that works, or else leaves nvcc
+# empty and sets reason.
 
 # Turns "8.0,sm_90" into "80 90".
 architecture_numbers() {
@@ -54,6 +54,7 @@ KERNEL
     cuda_include=$(cd "$root/include" && pwd)
     for folder in "$root/lib64" "$root/lib" "$root/lib/$(uname -m)-linux-gnu"; do
       [ -f "$folder/libcudart_static.a" ] || continue
+      cuda_libraries=$(cd "$folder" && pwd)
       # By its full path: with -L, conda's folder would also supply its own C++ runtime.
       cuda_libs="\"$folder/libcudart_static.a\" -ldl -lrt -lpthread"
       compiles 'void launch(); int main() { launch(); }' "$scratch/kernel.o" \

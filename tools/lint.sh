@@ -29,5 +29,6 @@ fi
 echo "$sources" | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I{} clang-tidy-14 --quiet {} -- \
   -std=c++17 -Wall -Wextra -Isrc -Iinst/include $includes -DR_NO_REMAP= -DGPUBAYES_ISA=1 \
   -DGPUBAYES_OPERATION=2 \
-  -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON='""' -DGPUBAYES_CUDA_ARCHITECTURES='""'
+  -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON='""' -DGPUBAYES_CUDA_ARCHITECTURES='""' \
+  -DGPUBAYES_CUDA_LIBRARIES='""'
 echo "Lint is clean."

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "cpu/dispatch.h"
+#include "cpu/runner.h"
 #include "cpu/shares.h"
 #include "runtime/placement.h"
 #include "runtime/process.h"
@@ -88,6 +89,13 @@ class CpuWorkspace final : public Workspace {
 
   void run(const GlmTask& task) override {
     std::visit([this](const auto& held) { this->run_pieces(held); }, task);
+  }
+
+  graph::Layout layout(int chains) const override { return cpu_layout(chains); }
+  std::unique_ptr<graph::Runner> load(std::vector<graph::Program> programs,
+                                      graph::Layout /*layout*/,
+                                      const graph::KernelCache& /*cache*/) override {
+    return make_cpu_runner(std::move(programs), usable_threads(threads_));
   }
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/choice_batch.h"
+#include "kernels/graph_program.h"
 #include "kernels/map_block.h"
 #include "kernels/multivariate_batch.h"
 #include "kernels/panel_pass.h"
@@ -41,6 +42,12 @@ vec::Tally<double> run_reduce(const vec::Reduce& task, Index begin, Index end);
 
 template <Isa isa>
 void run_convert(vec::Span from, vec::Span to);
+
+// One slice of one group. Each of the registers has room for that many chains and elements.
+constexpr int kInterpretedChains = 4, kInterpretedElements = 32;
+template <Isa isa>
+void run_stage(const graph::Loop& loop, const graph::Instruction* code, int instructions,
+               const graph::Arguments& arguments, int group, int slice, double* registers);
 
 // `strip` has room for a pack for each of the left matrix's columns.
 template <Isa isa>

@@ -30,4 +30,11 @@ std::string cuda_build() { return ""; }
 double gpu_bytes_held() { return 0; }
 void release_gpu_buffers() {}
 
+std::string compiler_obstacle() { return gpu_obstacle(0); }
+std::string try_compiler(const std::function<std::vector<graph::Program>(graph::Layout)>& /*plan*/,
+                         int /*chains*/) {
+  throw Error(gpu_obstacle(0));
+}
+void release_compiled_models() {}
+
 }  // namespace gpubayes

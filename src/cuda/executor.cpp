@@ -5,8 +5,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "cuda/generate.h"
 #include "cuda/launches.h"
 #include "cuda/pipeline.h"
+#include "cuda/runner.h"
 
 namespace gpubayes {
 namespace {
@@ -48,6 +50,12 @@ class GpuWorkspace final : public Workspace {
   void run(const choice::Batch& batch) override { cuda::launch_choice(batch, queue()); }
   void run(const GlmTask& task) override {
     std::visit([on = queue()](const auto& held) { cuda::launch_glm(held, on); }, task);
+  }
+
+  graph::Layout layout(int chains) const override { return cuda::gpu_layout(chains); }
+  std::unique_ptr<graph::Runner> load(std::vector<graph::Program> programs, graph::Layout layout,
+                                      const graph::KernelCache& cache) override {
+    return cuda::make_runner(programs, layout, cache, settings_.gpu, queue());
   }
 
  private:

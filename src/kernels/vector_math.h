@@ -101,17 +101,17 @@ GPUBAYES_FN double gamma_function(double x) {
 
 // The derivative of log gamma of that order, for x > 0: the recurrence up to 16, and there the
 // asymptotic series in the Bernoulli numbers B2 to B14, whose next term is below 1e-18.
-template <int order>
-GPUBAYES_FN double positive_polygamma(double x) {
+template <int order, class Real>
+GPUBAYES_FN Real positive_polygamma(Real x) {
   constexpr int kTerms = 7;
   const double bernoulli[kTerms] = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
                                     5.0 / 66, -691.0 / 2730, 7.0 / 6};
-  double passed = 0, series = 0;
-  while (x < 16) {
-    passed += order == 1 ? 1 / x : 1 / x / x;
-    x += 1;
+  Real passed(0), series(0);
+  for (MaskOf<Real> small = x > 0 && x < 16; any(small); small = small && x < 16) {
+    passed = passed + select(small, order == 1 ? 1 / x : 1 / x / x, Real(0));
+    x = select(small, x + 1, x);
   }
-  const double r = 1 / x;
+  const Real r = 1 / x;
   for (int k = kTerms; k > 0; --k) {
     series = (series + bernoulli[k - 1] / (order == 1 ? 2 * k : 1)) * r * r;
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/vector_math.h"
-#include "kernels/vector_tasks.h"
+#include "kernels/vector_values.h"
 
 namespace gpubayes::vec {
 
@@ -93,7 +93,6 @@ namespace operations {
     }                                                                             \
   };
 GPUBAYES_OPERATIONS(GPUBAYES_FUNCTOR)
-#undef GPUBAYES_FUNCTOR
 }  // namespace operations
 
 struct OperationTraits {
@@ -103,7 +102,6 @@ struct OperationTraits {
 
 #define GPUBAYES_TRAITS(Name, name, arity, flags, formula) {name, arity, flags},
 constexpr OperationTraits kOperations[] = {GPUBAYES_OPERATIONS(GPUBAYES_TRAITS)};
-#undef GPUBAYES_TRAITS
 
 // Launcher::run<Operation> for the operation at that position of the table.
 template <class Launcher>

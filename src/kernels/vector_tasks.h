@@ -6,11 +6,6 @@
 
 namespace gpubayes::vec {
 
-// What a task found. Flags combine with |.
-using Flags = unsigned;
-constexpr Flags kMadeNan = 1;   // from operands that were not missing
-constexpr Flags kFraction = 2;  // the probability of a count that is not whole was asked for
-
 constexpr int kMostOperands = 3;
 
 // One of the Operations in vector_operations.h, for each element.

@@ -56,6 +56,11 @@ GPUBAYES_FN void narrow(double x, float& to) {
 GPUBAYES_FN void narrow(double x, int& to) { to = is_nan(x) ? kNaInteger : int{x != 0}; }
 GPUBAYES_FN void narrow(double x, unsigned char& to) { to = int{x != 0} + int{is_nan(x)}; }
 
+// What a task found. Flags combine with |.
+using Flags = unsigned;
+constexpr Flags kMadeNan = 1;   // from operands that were not missing
+constexpr Flags kFraction = 2;  // the probability of a count that is not whole was asked for
+
 struct Span {
   void* data;
   Type type;

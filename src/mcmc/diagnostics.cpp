@@ -12,10 +12,24 @@ namespace {
 
 using Ranked = std::vector<std::pair<double, Index>>;
 
-// In both functions, x has a column for each half of each chain.
+// In these functions, x has a column for each half of each chain.
 double split_rhat(const arma::mat& x) {
   const auto n = static_cast<double>(x.n_rows);
   return std::sqrt((n - 1) / n + arma::var(arma::mean(x).t()) / arma::mean(arma::var(x).t()));
+}
+
+// Margossian, Hoffman, Sountsov, Riou-Durand, Vehtari and Gelman, "Nested R-hat", arXiv:2110.13017.
+double nested_rhat(const arma::mat& x, int superchains) {
+  const arma::rowvec means = arma::mean(x), variances = arma::var(x);
+  const arma::uvec chains = arma::regspace<arma::uvec>(0, x.n_cols / 2 - 1);
+  const arma::uvec owners = arma::repmat(chains - chains / superchains * superchains, 2, 1);
+  arma::vec centres(superchains), within(superchains);
+  for (int k = 0; k < superchains; ++k) {
+    const arma::uvec own = arma::find(owners == k);
+    centres[k] = arma::mean(means(own));
+    within[k] = arma::var(means(own)) + arma::mean(variances(own));
+  }
+  return std::sqrt(1 + arma::var(centres) / arma::mean(within));
 }
 
 // The autocovariances of the centred columns, averaged over columns, as far as they are asked for.
@@ -94,8 +108,12 @@ double quantile(const std::vector<double>& sorted, double p) {
 
 }  // namespace
 
-Diagnoser::Diagnoser(Index draws, int chains)
-    : draws_(draws), half_(draws / 2), chains_(chains), scores_(4 * half_ * chains) {
+Diagnoser::Diagnoser(Index draws, int chains, int superchains)
+    : draws_(draws),
+      half_(draws / 2),
+      chains_(chains),
+      superchains_(superchains),
+      scores_(4 * half_ * chains) {
   const auto count = static_cast<double>(2 * half_ * chains);
   for (std::size_t i = 0; i < scores_.size(); ++i) {
     const double rank = 1 + 0.5 * static_cast<double>(i);
@@ -145,7 +163,10 @@ Diagnostics Diagnoser::operator()(const double* values) const {
   const arma::mat folded(normal_scores(ranked).data(), half_, halves.n_cols);
 
   const double low = tail_size(0.05), high = tail_size(0.95);
-  return {std::max(split_rhat(bulk), split_rhat(folded)), effective_size(bulk),
+  const auto rhat = [&](const arma::mat& x) {
+    return superchains_ > 0 ? nested_rhat(x, superchains_) : split_rhat(x);
+  };
+  return {std::max(rhat(bulk), rhat(folded)), effective_size(bulk),
           std::isnan(high) ? high : std::min(low, high)};
 }
 

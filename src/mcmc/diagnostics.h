@@ -16,7 +16,8 @@ struct Diagnostics {
 
 class Diagnoser {
  public:
-  Diagnoser(Index draws, int chains);
+  // With `superchains` above 0, R-hat is nested, and chain c is in superchain c % superchains.
+  Diagnoser(Index draws, int chains, int superchains);
 
   // `values` is a draw by chain matrix, column by column.
   Diagnostics operator()(const double* values) const;
@@ -25,7 +26,7 @@ class Diagnoser {
   std::vector<double> normal_scores(const std::vector<std::pair<double, Index>>& sorted) const;
 
   Index draws_, half_;
-  int chains_;
+  int chains_, superchains_;
   std::vector<double> scores_;  // for the ranks 1, 1.5, 2, ...
 };
 

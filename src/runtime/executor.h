@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/program.h"
 #include "kernels/choice_batch.h"
 #include "kernels/glm_tasks.h"
 #include "kernels/panel_pass.h"
@@ -52,6 +53,12 @@ class Workspace {
   virtual void run(const choice::Batch& batch) = 0;
   virtual void run(const GlmTask& task) = 0;
 
+  // A graph's programs are scheduled for the layout. The runner must not outlive the workspace.
+  virtual graph::Layout layout(int chains) const = 0;
+  virtual std::unique_ptr<graph::Runner> load(std::vector<graph::Program> programs,
+                                              graph::Layout layout,
+                                              const graph::KernelCache& cache) = 0;
+
  private:
   virtual void* allocate_bytes(std::size_t bytes) = 0;
 };
@@ -95,6 +102,13 @@ std::string cuda_build();
 // The device memory that the package holds, and the release of what it keeps between calls.
 double gpu_bytes_held();
 void release_gpu_buffers();
+
+// Why a graph cannot be compiled for a GPU, or "" if it can. The first call loads NVRTC.
+std::string compiler_obstacle();
+// Compiles plan(the GPU's layout) and returns its source. It needs no GPU. For tests.
+std::string try_compiler(const std::function<std::vector<graph::Program>(graph::Layout)>& plan,
+                         int chains);
+void release_compiled_models();
 
 // Seconds that the job's kernel takes with its arguments already on the GPU. For bench/.
 double gpu_kernel_seconds(const MapJob& job, const Settings& settings);

@@ -92,11 +92,12 @@ Device place_choice(const choice::Job& job, const Settings& settings) {
   return choose(work / usable_threads(settings.threads), overhead, work, units, settings);
 }
 
-Device place_sampler(double sweep_seconds, double units, double sweeps, const Settings& settings) {
+Device place_sampler(double sweep_seconds, double units, double sweeps, const Settings& settings,
+                     double compile_seconds) {
   // The start is always counted, so that a call lands on the same device each time it is made.
   const double work = sweep_seconds * sweeps;
-  return choose(work / usable_threads(settings.threads), kStartSeconds + sweeps * kSweepSeconds,
-                work, units, settings);
+  return choose(work / usable_threads(settings.threads),
+                kStartSeconds + compile_seconds + sweeps * kSweepSeconds, work, units, settings);
 }
 
 Device place_resident(const Settings& settings) {

@@ -12,7 +12,8 @@ Device place_map(const MapJob& job, const Settings& settings);
 Device place_multivariate(const multivariate::Job& job, const Settings& settings);
 Device place_choice(const choice::Job& job, const Settings& settings);
 // `sweep_seconds` is one CPU thread's estimated time for a sweep over all `units` of all chains.
-Device place_sampler(double sweep_seconds, double units, double sweeps, const Settings& settings);
+Device place_sampler(double sweep_seconds, double units, double sweeps, const Settings& settings,
+                     double compile_seconds = 0);
 // Resident vectors go to the GPU whenever there is one.
 Device place_resident(const Settings& settings);
 

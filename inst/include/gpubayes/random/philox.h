@@ -4,7 +4,8 @@
 
 #include "gpubayes/math/lanes.h"
 
-#if defined(__CUDACC__)
+// NVRTC may not have cuRAND's headers.
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
 #include <curand_philox4x32_x.h>
 #endif
 
@@ -18,7 +19,7 @@ struct Words {
 template <class Word>
 GPUBAYES_FN Words<Word> philox(U64 key, Words<Word> c) {
   U32 k0 = static_cast<U32>(key), k1 = static_cast<U32>(key >> 32);
-#if defined(__CUDA_ARCH__)
+#if defined(__CUDA_ARCH__) && !defined(__CUDACC_RTC__)
   const uint4 block = curand_Philox4x32_10(uint4{c.w0, c.w1, c.w2, c.w3}, uint2{k0, k1});
   return {block.x, block.y, block.z, block.w};
 #else

@@ -1,0 +1,154 @@
+// Interprets a graph's stages with one instruction set. A register is a block of elements for four
+// chains, so that choosing an instruction costs little beside running it.
+#include "cpu/target_begin.h"
+
+#include "cpu/pack_lanes.h"
+#include "kernels/extent.h"
+#include "kernels/graph_operations.h"
+
+namespace gpubayes {
+namespace {
+
+using namespace graph;
+using Real = simd::Pack<double>;
+constexpr int kChains = kInterpretedChains;
+
+// NOLINTNEXTLINE(modernize-use-using): gcc ignores the attributes on an alias
+typedef double Quad __attribute__((vector_size(kChains * sizeof(double)), aligned(8), may_alias));
+
+using Kernel = void (*)(const double*, const double*, const double*, int, double*);
+
+template <class Operation>
+void compute_block(const double* a, const double* b, const double* c, int count, double* result) {
+  using R = std::conditional_t<(Operation::kFlags & vec::kScalar) != 0, double, Real>;
+  for (int i = 0; i < count; i += Lanes<R>::width) {
+    Lanes<R>::store(result + i, compute<Operation>(Lanes<R>::load(a + i), Lanes<R>::load(b + i),
+                                                   Lanes<R>::load(c + i)));
+  }
+}
+
+#define GPUBAYES_KERNEL(Name, name, arity, flags, formula) &compute_block<vec::operations::Name>,
+constexpr Kernel kKernels[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_KERNEL)};
+#undef GPUBAYES_KERNEL
+
+// Four sums run side by side, since each addition waits for the last.
+template <class Add>
+GPUBAYES_FN void sum_terms(int begin, int end, Quad& total, Add add) {
+  Quad sums[4] = {};
+  for (; begin + 4 <= end; begin += 4) repeat<4>([&](int k) { add(sums[k], begin + k); });
+  for (; begin < end; ++begin) add(sums[0], begin);
+  total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+struct Interpreter {
+  const Arguments& arguments;
+  int group, size;  // `size` is the doubles in a register
+  double* registers;
+
+  Quad* quads(int index) const { return reinterpret_cast<Quad*>(registers + Index{index} * size); }
+  Quad* array(const Instruction& step) const {
+    return reinterpret_cast<Quad*>(arguments.values(step.array, group, kChains));
+  }
+
+  // For the elements from `first`.
+  GPUBAYES_FN void run(const Instruction& step, int first, int count) const {
+    const auto doubles = [&](int index) { return registers + Index{index} * size; };
+    if (step.code == Code::kOperation) {
+      return kKernels[step.operation](doubles(step.inputs[0]), doubles(step.inputs[1]),
+                                      doubles(step.inputs[2]), count * kChains,
+                                      doubles(step.result));
+    }
+    Quad *const result = quads(step.result), *const values = array(step);
+    const Quad* const input = quads(step.inputs[0]);
+    const int stride = step.stride, start = step.start, rows = step.rows;
+    const auto each = [&](auto body) {
+      for (int k = 0; k < count; ++k) body(result[k], k, first + k);
+    };
+    const auto fill = [&](double value) { each([&](Quad& to, int, int) { to = value - Quad{}; }); };
+    switch (step.code) {
+      case Code::kConstant:
+        return fill(step.value);
+      case Code::kControl:
+        return fill(arguments.controls[step.operation]);
+      case Code::kData:
+        return each([stride, data = arguments.data + step.table](Quad& to, int, int i) {
+          to = data[i * stride] - Quad{};
+        });
+      case Code::kLoad:
+        return each([&](Quad& to, int, int i) { to = values[start + i * stride]; });
+      case Code::kGather:
+        return each([values, table = arguments.indices + step.table](Quad& to, int, int i) {
+          to = values[table[i]];
+        });
+      case Code::kSegment:
+        return each([values, table = arguments.indices + step.table](Quad& to, int, int i) {
+          sum_terms(table[i], table[i + 1], to, [&](Quad& sum, int k) { sum += values[table[k]]; });
+        });
+      case Code::kRowDot:
+        return each([&, matrix = arguments.data + step.table](Quad& to, int, int i) {
+          sum_terms(0, step.columns, to,
+                    [&](Quad& sum, int j) { sum += matrix[Index{j} * rows + i] * values[j]; });
+        });
+      case Code::kColumnDot:
+        return each([&](Quad& to, int, int i) {
+          const double* column = arguments.data + step.table + Index{i % step.columns} * rows;
+          const int begin = i / step.columns * kLongestSum;
+          sum_terms(begin, min(rows, begin + kLongestSum), to,
+                    [&](Quad& sum, int k) { sum += column[k] * values[k]; });
+        });
+      case Code::kStore:
+        return each([&](Quad&, int k, int i) { values[start + i] = input[k]; });
+      case Code::kSum:
+        return each([&](Quad& sum, int k, int) { sum += input[k]; });
+      case Code::kMax:
+        return each([&](Quad& most, int k, int) { most = input[k] > most ? input[k] : most; });
+      default:
+        for (int k = 0; k < count; k += Real::kWidth / kChains) {
+          simd::store(
+              doubles(step.result) + k * kChains,
+              draw<Real>(arguments, step.code == Code::kNormal, group * kChains, first + k));
+        }
+    }
+  }
+};
+
+}  // namespace
+
+template <Isa isa>
+void run_stage(const Loop& loop, const Instruction* code, int instructions,
+               const Arguments& arguments, int group, int slice, double* registers) {
+  const int begin = loop.begin(slice), end = loop.end(slice);
+  const int block = min(kInterpretedElements, end - begin);
+  const int size = (block * kChains + Real::kWidth - 1) / Real::kWidth * Real::kWidth;
+  const Interpreter interpreter{arguments, group, size, registers};
+  const auto each_reduction = [&](auto visit) {
+    for (int i = loop.hoisted; i < instructions && loop.length > 1; ++i) {
+      if (code[i].code == Code::kSum || code[i].code == Code::kMax) visit(code[i]);
+    }
+  };
+
+  for (int i = 0; i < loop.hoisted; ++i) interpreter.run(code[i], begin, size / kChains);
+  each_reduction([&](const Instruction& step) {
+    const double start = step.code == Code::kSum ? 0 : -infinity<double>();
+    for (int k = 0; k < block; ++k) interpreter.quads(step.result)[k] = start - Quad{};
+  });
+  for (int first = begin; first < end; first += block) {
+    const int count = min(block, end - first);
+    for (int i = loop.hoisted; i < instructions; ++i) interpreter.run(code[i], first, count);
+  }
+  each_reduction([&](const Instruction& step) {
+    const Quad* parts = interpreter.quads(step.result);
+    Quad total = parts[0];
+    for (int k = 1; k < block; ++k) {
+      total = step.code == Code::kSum ? total + parts[k] : parts[k] > total ? parts[k] : total;
+    }
+    interpreter.array(step)[slice] = total;
+  });
+}
+
+template void run_stage<simd::kIsa>(const Loop&, const Instruction*, int, const Arguments&, int,
+                                    int, double*);
+
+}  // namespace gpubayes
+
+#include "cpu/target_end.h"

@@ -1,0 +1,152 @@
+#include "mcmc/hmc/tuner.h"
+
+#include "gpubayes/math/elementary.h"
+
+namespace gpubayes::hmc {
+namespace {
+
+constexpr double kFirstStep = 0.25, kLongestStep = 4;
+
+// Enough sweeps for a few dozen points.
+Index shortest_window(const Machine& machine) { return machine.layout().chains() >= 16 ? 3 : 8; }
+
+}  // namespace
+
+void put_chains(Machine& machine, const Dynamics& dynamics, const arma::mat& positions) {
+  machine.write(dynamics.trial.position, positions);
+  machine.write(dynamics.current.position, positions);
+  machine.run(Dynamics::kEvaluate);
+  machine.write(dynamics.current.gradient, machine.read(dynamics.trial.gradient));
+  machine.write(dynamics.current.log_density, machine.read(dynamics.trial.log_density));
+}
+
+Tuner::Tuner(Machine& machine, const Dynamics& dynamics, Index warmup, double target, int starts)
+    : machine_(&machine),
+      dynamics_(&dynamics),
+      warmup_(warmup),
+      shared_from_(warmup * 2 / 5),
+      last_fit_(warmup * 4 / 5),
+      next_fit_(shortest_window(machine)),
+      target_(target),
+      starts_(starts),
+      metric_(machine.read(dynamics.current.gradient, 1)),
+      log_steps_(machine.layout().chains(), arma::fill::value(std::log(kFirstStep))),
+      log_step_(std::log(kFirstStep)) {
+  machine.write(dynamics.step_factor, arma::ones(arma::size(log_steps_)));
+  send_metric();
+}
+
+// A quarter turn makes a normal's draws independent. Early on, a new metric helps more than a
+// long trajectory.
+double Tuner::steps(Index sweep) const {
+  constexpr double kMostSteps = 700;
+  const double most = sweep < shared_from_ ? 8 + 120.0 * sweep / shared_from_ : kMostSteps;
+  return std::min(kPi / 2 * metric_.widest / step(), most);
+}
+
+void Tuner::learn(Index sweep) {
+  const Index done = sweep + 1;
+  const arma::rowvec chances = machine_->read(dynamics_->chance);
+  if (done <= shared_from_) {
+    learn_own_steps(chances, done == shared_from_);
+  } else {
+    learn_shared_step(chances, sweep);
+  }
+  if (done == shared_from_ / 2 || done == shared_from_) recall_stragglers();
+  if (done > last_fit_) return;
+  record(sweep);
+  if (done == std::min(next_fit_, last_fit_)) {
+    refit(sweep);
+    next_fit_ = done + std::max(shortest_window(*machine_), done / 4);
+  }
+}
+
+// Chains that start far apart need steps that differ by orders of magnitude.
+void Tuner::learn_own_steps(const arma::rowvec& chances, bool last) {
+  for (arma::uword chain = 0; chain < chances.n_elem; ++chain) {
+    const double chance = std::min(chances[chain], 1.0);
+    const double change = chance < 0 ? -1 : chance > 0.98 ? 0.3 : 0.6 * (chance - target_);
+    log_steps_[chain] = std::clamp(log_steps_[chain] + change, -80.0, std::log(kLongestStep));
+  }
+  log_step_ = arma::median(log_steps_);
+  if (last) log_steps_.fill(log_step_);
+  machine_->write(dynamics_->step_factor, arma::exp(log_steps_ - log_step_));
+}
+
+// A divergence counts as several refusals, so that the step suits the narrow parts of the posterior
+// too. The mean of the last steps is kept.
+void Tuner::learn_shared_step(const arma::rowvec& chances, Index sweep) {
+  constexpr double kDivergenceWeight = 50;
+  double error = 0;
+  for (const double chance : chances) {
+    error += (chance < 0 ? -kDivergenceWeight : std::min(chance, 1.0)) - target_;
+  }
+  const auto age = static_cast<double>(sweep - std::max(fitted_at_, shared_from_) + 10);
+  log_step_ += std::max(error / static_cast<double>(chances.n_elem), -3.0) * std::pow(age, -0.7);
+  log_step_ = std::clamp(log_step_, -80.0, std::log(kLongestStep));
+  if (sweep >= last_fit_ + (warmup_ - last_fit_) / 4) {
+    step_total_ += log_step_;
+    ++step_count_;
+  }
+  if (sweep + 1 == warmup_ && step_count_ > 0) log_step_ = step_total_ / step_count_;
+}
+
+// A fit uses the later half of the sweeps so far, so their points are thinned as time goes on.
+void Tuner::record(Index sweep) {
+  const graph::Layout& layout = machine_->layout();
+  const double size = dynamics_->trial.position.length();
+  const double wanted = std::clamp(0x1p20 / size, 32.0, 1500.0);
+  credit_ += 1.5 * wanted / static_cast<double>(sweep + 1) / layout.width;
+  const int groups = static_cast<int>(std::min<double>(credit_, layout.groups));
+  if (groups == 0) return;
+  credit_ -= std::floor(credit_);
+  samples_.push_back({sweep, machine_->read(dynamics_->current.position, groups),
+                      machine_->read(dynamics_->current.gradient, groups)});
+}
+
+void Tuner::refit(Index sweep) {
+  while (samples_.size() > 1 && samples_.front().sweep < sweep / 2) samples_.pop_front();
+  arma::uword count = 0;
+  for (const Sample& sample : samples_) count += sample.positions.n_cols;
+  if (count == 0) return;
+  arma::mat positions(metric_.scales.n_elem, count), gradients(arma::size(positions));
+  for (const Sample& sample : samples_) {
+    count -= sample.positions.n_cols;
+    positions(0, count, arma::size(sample.positions)) = sample.positions;
+    gradients(0, count, arma::size(sample.gradients)) = sample.gradients;
+  }
+  metric_.fit(std::move(positions), std::move(gradients));
+  send_metric();
+  fitted_at_ = sweep;
+}
+
+void Tuner::send_metric() {
+  machine_->write_data(dynamics_->scales, metric_.scales);
+  machine_->write_data(dynamics_->directions.table, metric_.directions);
+  machine_->write_data(dynamics_->stretches, metric_.stretches);
+  tilted_ = metric_.tilted();
+}
+
+// A log density varies by about sqrt(size / 2) over a posterior. A chain far below that is stuck,
+// and takes the place of a better one: with the same start if there is one, so that nested R-hat
+// still compares starts.
+void Tuner::recall_stragglers() {
+  const arma::rowvec heights = machine_->read(dynamics_->current.log_density);
+  const arma::uword chains = heights.n_elem;
+  const double lowest =
+      arma::sort(heights).eval()[chains / 2] - 30 - 10 * std::sqrt(metric_.scales.n_elem);
+  if (heights.min() >= lowest) return;
+  arma::mat positions = machine_->read(dynamics_->current.position);
+  const arma::uvec sound = arma::find(heights >= lowest);
+  for (arma::uword chain = 0; chain < chains; ++chain) {
+    if (heights[chain] >= lowest) continue;
+    arma::uword other = chain % starts_;
+    while (other < chains && heights[other] < lowest) other += starts_;
+    if (other >= chains) other = sound[chain % starts_ % sound.n_elem];
+    positions.col(chain) = positions.col(other);
+    log_steps_[chain] = log_steps_[other];
+  }
+  put_chains(*machine_, *dynamics_, positions);
+}
+
+}  // namespace gpubayes::hmc

@@ -1,0 +1,53 @@
+// Warm-up: the step, the trajectory's length and the metric, from all chains together.
+#pragma once
+
+#include <deque>
+
+#include "mcmc/hmc/dynamics.h"
+#include "mcmc/hmc/metric.h"
+
+namespace gpubayes::hmc {
+
+class Tuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
+ public:
+  // The chains are at their starts. Chain c has start c % `starts`.
+  Tuner(Machine& machine, const Dynamics& dynamics, Index warmup, double target, int starts);
+
+  double step() const { return std::exp(log_step_); }
+  // The mean number of steps in a trajectory.
+  double steps(Index sweep) const;
+  bool tilted() const { return tilted_; }
+
+  // Call after each sweep of warm-up.
+  void learn(Index sweep);
+
+ private:
+  struct Sample {
+    Index sweep;
+    arma::mat positions, gradients;
+  };
+
+  void learn_own_steps(const arma::rowvec& chances, bool last);
+  void learn_shared_step(const arma::rowvec& chances, Index sweep);
+  void record(Index sweep);
+  void refit(Index sweep);
+  void send_metric();
+  void recall_stragglers();
+
+  Machine* machine_;
+  const Dynamics* dynamics_;
+  Index warmup_, shared_from_, last_fit_, next_fit_, fitted_at_ = 0;
+  double target_;
+  int starts_;
+  Metric metric_;
+  bool tilted_ = false;
+  arma::rowvec log_steps_;  // each chain's own, until they share one
+  double log_step_, step_total_ = 0, step_count_ = 0;
+  std::deque<Sample> samples_;
+  double credit_ = 0;
+};
+
+// Moves the chains to those positions.
+void put_chains(Machine& machine, const Dynamics& dynamics, const arma::mat& positions);
+
+}  // namespace gpubayes::hmc
