@@ -15,8 +15,9 @@ missing() { Rscript tools/packages.R missing "$@"; }
 wanted=$(missing "$@")
 [ -n "$wanted" ] || exit 0
 
-# The distribution's packages come built, but only fit the distribution's own R.
+# The distribution's packages come built, but only fit the distribution's own R. A plain name that
+# it lacks would stop all the others, and a pattern does not.
 if [ "$(Rscript -e 'cat(R.home())')" = /usr/lib/R ]; then
-  apt_install r-base-dev $(printf 'r-cran-%s\n' $wanted | tr '[:upper:]' '[:lower:]') || true
+  apt_install r-base-dev $(printf '?exact-name(r-cran-%s)\n' $wanted | tr '[:upper:]' '[:lower:]') || true
 fi
 Rscript tools/packages.R install $wanted
