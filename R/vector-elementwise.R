@@ -10,11 +10,19 @@ as_real <- function(x) {
   if (is.logical(x)) apply_each("as.double", x) else x
 }
 
-# On a short vector R's own calls are most of the time, so binary operators make no others.
+# On a short vector R's own calls are most of the time, so binary operators call only primitives.
 #' @export
 Ops.gpu_vector <- function(e1, e2) {
   if (nargs() == 2L) {
+    odd <- is.complex(e1) || is.character(e1) || is.array(e1) ||
+      is.complex(e2) || is.character(e2) || is.array(e2)
+    if (odd && (is_stray(e1) || is_stray(e2))) {
+      return(match.fun(.Generic)(as_plain(e1), as_plain(e2)))
+    }
     return(.Call(C_vector_apply, .Generic, list(e1, e2)))
+  }
+  if (is_stray(e1)) {
+    return(match.fun(.Generic)(unclass(e1)))
   }
   switch(.Generic,
     "+" = as_real(e1),
@@ -25,6 +33,9 @@ Ops.gpu_vector <- function(e1, e2) {
 
 #' @export
 Math.gpu_vector <- function(x, ...) {
+  if (is_stray(x)) {
+    return(match.fun(.Generic)(unclass(x), ...))
+  }
   switch(.Generic,
     cumsum = ,
     cumprod = ,
@@ -41,6 +52,10 @@ logarithm <- function(x, base) {
   if (missing(base)) {
     return(apply_each("log", x))
   }
+  # Dispatch is on `x`, but for log(base = 2, x = v) R hands the method each under the other's name.
+  if (!is_resident(x) && is_resident(base)) {
+    return(logarithm(base, x))
+  }
   check_storable(base, "base")
   # A ratio of logarithms would miss the exact answers at powers of these two.
   if (is_number(base) && base %in% c(2, 10)) {
@@ -55,22 +70,22 @@ round_each <- function(name, x, digits = if (name == "round") 0 else 6) {
 
 #' @export
 is.na.gpu_vector <- function(x) {
-  apply_each("is.na", x)
+  if (is_stray(x)) NextMethod() else apply_each("is.na", x)
 }
 
 #' @export
 is.nan.gpu_vector <- function(x) {
-  apply_each("is.nan", x)
+  if (is_stray(x)) NextMethod() else apply_each("is.nan", x)
 }
 
 #' @export
 is.finite.gpu_vector <- function(x) {
-  apply_each("is.finite", x)
+  if (is_stray(x)) NextMethod() else apply_each("is.finite", x)
 }
 
 #' @export
 is.infinite.gpu_vector <- function(x) {
-  apply_each("is.infinite", x)
+  if (is_stray(x)) NextMethod() else apply_each("is.infinite", x)
 }
 
 #' Choose between two vectors, on the device

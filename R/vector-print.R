@@ -2,6 +2,10 @@
 
 #' @export
 print.gpu_vector <- function(x, n = 10, ...) {
+  if (is_stray(x)) {
+    print(unclass(x), ...)
+    return(invisible(x))
+  }
   shown <- as_plain(utils::head(x, n))
   writeLines(paste0("<", vector_heading(x), ">"))
   if (length(shown) > 0) print(shown, ...)
@@ -14,6 +18,9 @@ print.gpu_vector <- function(x, n = 10, ...) {
 #' @importFrom utils str
 #' @export
 str.gpu_vector <- function(object, ...) {
+  if (is_stray(object)) {
+    return(str(unclass(object), ...))
+  }
   shown <- vapply(as_plain(utils::head(object, 5)), format, "", digits = 3)
   words <- c(paste0(" <", vector_heading(object), ">"), shown, if (length(object) > 5) "...")
   writeLines(paste(words, collapse = " "))

@@ -48,6 +48,9 @@ truth_extremes <- function(x) {
 Summary.gpu_vector <- function(..., na.rm = FALSE) {
   check_flag(na.rm, "na.rm")
   arguments <- list(...)
+  if (is_stray(..1)) {
+    return(do.call(.Generic, c(lapply(arguments, as_plain), na.rm = na.rm)))
+  }
   if (.Generic == "sum" || .Generic == "prod") {
     if (length(arguments) == 1) {
       return(accumulate(..1, .Generic, na.rm))

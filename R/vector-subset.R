@@ -22,6 +22,9 @@ concatenate <- function(first, second) {
 
 #' @export
 `[.gpu_vector` <- function(x, i, ..., drop = TRUE) {
+  if (is_stray(x)) {
+    return(unclass(NextMethod()))
+  }
   check_one_index(...length())
   if (missing(i)) {
     return(x)

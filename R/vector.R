@@ -23,17 +23,22 @@
 #' Other functions, such as `c()`, `order()`, `sd()`, `ifelse()` and `stats::dnorm()`, download the
 #' values and run at R's speed. So does other assignment to elements, which makes a new vector and
 #' leaves copies of the old one alone. A `gpu_vector` has no names or dimensions: setting them gives
-#' a plain vector, as does `data.frame()`.
+#' a plain vector, as does `data.frame()`. [is.vector()] is false for it, so give `as.numeric(x)` to
+#' functions that test that, such as `rle()` and `barplot()`.
 #'
 #' [saveRDS()] and sending a vector to a worker keep its values and precision, and it opens on a
-#' machine with no GPU. A forked process, as in [parallel::mclapply()], cannot read a vector that is
-#' on the GPU. Memory returns when R collects the vector; see [gpu_memory()].
+#' machine with no GPU. Where gpubayes is not installed, R warns and reads an empty vector, so save
+#' `as.numeric(x)` to share it. A forked process, as in [parallel::mclapply()], cannot read a vector
+#' that is on the GPU. Memory returns when R collects the vector; see [gpu_memory()].
 #'
 #' @section Precision:
-#' Values are stored as doubles, singles or logicals; integers become doubles. Singles take half the
-#' memory, keep about 7 digits, and range from about `1e-38` to `3e38`. Arithmetic and sums are
-#' computed in double. A result is stored as singles if all its resident operands, apart from
-#' logicals, are singles. `vignette("monte-carlo")` shows when that is enough.
+#' Values are stored as doubles, singles or logicals. Singles take half the memory, keep about 7
+#' digits, and range from about `1e-38` to `3e38`. Integers are stored like other numbers, so
+#' singles round those past 2^24: keep positions in double.
+#'
+#' Arithmetic, comparisons and sums are computed in double, so a single `0.1` is not equal to `0.1`.
+#' A result is stored as singles if all its resident operands, apart from logicals, are singles.
+#' `vignette("monte-carlo")` shows when that is enough.
 #'
 #' @param x A numeric or logical vector, whose names are dropped, or a `gpu_vector`.
 #' @param precision A string, `"double"` or `"single"`. The default, `NULL`, is the setting in
@@ -67,7 +72,13 @@ any_resident <- function(values) {
 
 # The values of a resident vector. Anything else is left as it is.
 as_plain <- function(x) {
-  if (is_resident(x)) .Call(C_vector_values, x) else x
+  if (is_stray(x)) unclass(x) else if (is_resident(x)) .Call(C_vector_values, x) else x
+}
+
+# Functions such as fft() and boxplot() copy their argument's class to a plain result that no
+# gpu_vector could hold.
+is_stray <- function(x) {
+  (is.complex(x) || is.character(x) || is.array(x)) && is_resident(x)
 }
 
 storage_of <- function(x) {

@@ -93,6 +93,24 @@ test_backends("base R gives the right answer", on = main_backends(), {
   expect_same(as.numeric(v), x)
 })
 
+test_backends("a plain result that R gave the class still works", on = main_backends(), {
+  withr::local_pdf(NULL)
+  x <- c(1, 0, 2, 5, 3, 1, 18, 2)
+  for (call in expression(
+    2 * fft(x), -fft(x), exp(fft(x)), fft(x)[2], sum(fft(x)), is.na(fft(x)), as.vector(fft(x)),
+    capture.output(fft(x), str(fft(x))), convolve(x, x), boxplot(x, x + 1)$stats[3, ],
+    structure(x, dim = c(2, 4))[, 2], `storage.mode<-`(x, "character") == "2"
+  )) {
+    expect_equal(eval(call, list(x = gpu_vector(x))), eval(call), label = deparse1(call))
+  }
+})
+
+test_backends("log() takes its arguments in either order", on = main_backends(), {
+  v <- gpu_vector(c(8, 64))
+  expect_resident(log(base = 2, x = v), c(3, 6))
+  expect_resident(log(base = c(2, 4), v), c(3, 3), 1e-15)
+})
+
 test_backends("assignment leaves copies alone", precisions = both_precisions, {
   x <- c(1, -2, NA, 4, -5)
   v <- gpu_vector(x)
