@@ -57,6 +57,11 @@ peer_advice <- function(name, known) {
       "All chains run at once; gpu_options(threads = ) sets the CPU threads."
     ),
     entry(c("refresh", "nprint", "verbose"), "Use `progress`."),
+    entry(c("adapt_delta", "control"), "Use `acceptance`."),
+    entry(
+      c("init", "inits", "max_treedepth"), "Leave it out: the sampler starts and tunes itself.",
+      "generated"
+    ),
     entry(
       c("adapt_delta", "control", "max_treedepth"),
       "Leave it out: the sampler tunes itself. If chains disagree, raise `warmup` and `draws`.",
@@ -100,17 +105,21 @@ check_storage <- function(values, what, advice) {
   }
 }
 
-# Runs a sampler to the end. `start` is a function of no arguments that creates it.
-# The C++ returns often, so that R can draw the progress bar and hear Ctrl-C.
-run_chains <- function(start, plan, variables) {
+check_draw_storage <- function(plan, variables) {
   check_storage(
-    as.double(plan$draws) * plan$chains * length(variables),
+    as.double(plan$draws) * plan$chains * variables,
     paste(
-      big_number(plan$draws), "draws of", big_number(length(variables)), "variables from",
-      plan$chains, "chains"
+      big_number(plan$draws), "draws of", big_number(variables), "variables from", plan$chains,
+      "chains"
     ),
     "Lower `draws` or `chains`, and raise `thin` for a longer run."
   )
+}
+
+# Runs a sampler to the end. `start` is a function of no arguments that creates it.
+# The C++ returns often, so that R can draw the progress bar and hear Ctrl-C.
+run_chains <- function(start, plan, variables) {
+  check_draw_storage(plan, length(variables))
   run <- start()
   on.exit(.Call(C_close_chains, run$handle))
   if (plan$progress) {

@@ -76,7 +76,7 @@ print.gpubayes_fit <- function(x, digits = 3, ...) {
   notes <- c(
     headline$note,
     if (hidden > 0) cli::pluralize("summary() has {hidden} more parameter{?s}."),
-    convergence_problem(fit$diagnostics)
+    convergence_problem(fit)
   )
   if (length(notes) > 0) {
     writeLines(c("", notes))

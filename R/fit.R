@@ -30,14 +30,14 @@ fit_format_version <- 2L
 # `description` is the lines that print() begins with, and `headline` the variables that it shows.
 # `fields` is a list of the model's own.
 new_fit <- function(class, run, description, headline, fields) {
-  diagnostics <- .Call(C_diagnose, run$draws)
+  diagnostics <- .Call(C_diagnose, run$draws, run$sampling$superchains %||% 0L)
   diagnostics[is.nan(diagnostics)] <- NA
   dimnames(diagnostics) <- list(dimnames(run$draws)$variable, c("rhat", "ess_bulk", "ess_tail"))
   fit <- list(
     format_version = fit_format_version, description = description, headline = headline,
     draws = run$draws, diagnostics = diagnostics, sampling = run$sampling
   )
-  problem <- convergence_problem(diagnostics)
+  problem <- convergence_problem(fit)
   if (!is.null(problem)) {
     warn(problem, class = "gpubayes_convergence")
   }
@@ -60,8 +60,10 @@ open_fit <- function(fit) {
   fit
 }
 
-# The text of the convergence warning, or NULL.
-convergence_problem <- function(diagnostics) {
+# The text of the convergence warning, or NULL. Only the first `checked` variables count, if the
+# sampler has said how many.
+convergence_problem <- function(fit) {
+  diagnostics <- utils::head(fit$diagnostics, fit$sampling$checked %||% Inf)
   if (anyNA(diagnostics)) {
     return("There are too few distinct draws to estimate R-hat and ESS. Raise `draws`.")
   }

@@ -146,18 +146,6 @@ population_effects <- function(fit, draws, term, most) {
   }
 }
 
-# Evaluates `code`, and puts R's random numbers back as they were.
-keeping_seed <- function(code) {
-  state <- current_seed()
-  on.exit(assign(".Random.seed", state, globalenv())) # nolint: object_name_linter.
-  code
-}
-
-current_seed <- function() {
-  if (!exists(".Random.seed", globalenv(), inherits = FALSE)) stats::runif(1)
-  get(".Random.seed", globalenv())
-}
-
 # [draws, q, q] lower Cholesky factors of the covariance of a term's columns, all draws at once.
 covariance_roots <- function(fit, rows, term) {
   block <- term$block

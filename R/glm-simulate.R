@@ -47,18 +47,6 @@ simulate.gpubayes_glm <- function(object, nsim = 1, seed = NULL, newdata = NULL,
   )
 }
 
-# Evaluates `code` from a `seed` of its own, if there is one.
-seeded <- function(seed, code) {
-  if (is.null(seed)) {
-    return(code)
-  }
-  seed <- check_count(seed, "seed", least = -.Machine$integer.max)
-  keeping_seed({
-    set.seed(seed)
-    code
-  })
-}
-
 # [draws, rows] of new responses.
 simulate_rows <- function(fit, reader, draws, terms, advice) {
   compute <- function(eta, part) simulate_part(fit, eta, part, draws)

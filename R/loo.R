@@ -6,11 +6,12 @@
 #'
 #' For [gpu_glmer()] and [gpu_glm()] a point is a row, predicted from the others with its groups
 #' known. As in rstanarm, its weight multiplies its log likelihood. [gpu_glm()] uses every draw.
+#' For [gpu_sample()] the points are the elements of the generated `log_lik`.
 #'
 #' One task can say a lot about a respondent who answered few, so some high Pareto k values are
 #' usual. If there are many, hold tasks out and use [predict()][predict.gpubayes_hmnl].
 #'
-#' @param x The result of [gpu_hmnl()], [gpu_hlm()], [gpu_glmer()] or [gpu_glm()].
+#' @param x The result of [gpu_hmnl()], [gpu_hlm()], [gpu_glmer()], [gpu_glm()] or [gpu_sample()].
 #' @param ... Arguments for `loo::loo()`, such as `cores` and `save_psis`.
 #' @return The result of `loo::loo()`. Its points are the tasks, sorted by respondent and then task,
 #'   or the rows of the data in their order.
@@ -62,6 +63,19 @@ loo.gpubayes_glm <- function(x, ...) { # nolint: object_name_linter.
     weighted_log_lik(fit, linear(part), part, draws)
   }
   loo_by_blocks(log_likelihood, reader$count, linear_width(draws, terms), draws$chain, ...)
+}
+
+#' @rdname loo.gpubayes_hmnl
+#' @exportS3Method loo::loo
+loo.gpubayes_sample <- function(x, ...) { # nolint: object_name_linter.
+  fit <- open_fit(x)
+  places <- which(sub("\\[.*", "", rownames(fit$diagnostics)) == "log_lik")
+  if (length(places) == 0) {
+    fail("loo::loo() needs a `log_lik` from `generated`, with each observation's log likelihood.")
+  }
+  check_loo_count(draw_count(fit), "Raise `draws`.")
+  chain <- rep(seq_len(fit$sampling$chains), each = fit$sampling$draws)
+  loo_by_blocks(function(points) pooled_draws(fit, places[points]), length(places), length(chain), chain, ...)
 }
 
 loo_draws <- function(fit) {

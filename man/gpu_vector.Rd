@@ -44,19 +44,24 @@ means the GPU if there is one.
 Other functions, such as \code{c()}, \code{order()}, \code{sd()}, \code{ifelse()} and \code{stats::dnorm()}, download the
 values and run at R's speed. So does other assignment to elements, which makes a new vector and
 leaves copies of the old one alone. A \code{gpu_vector} has no names or dimensions: setting them gives
-a plain vector, as does \code{data.frame()}.
+a plain vector, as does \code{data.frame()}. \code{\link[=is.vector]{is.vector()}} is false for it, so give \code{as.numeric(x)} to
+functions that test that, such as \code{rle()} and \code{barplot()}.
 
 \code{\link[=saveRDS]{saveRDS()}} and sending a vector to a worker keep its values and precision, and it opens on a
-machine with no GPU. A forked process, as in \code{\link[parallel:mclapply]{parallel::mclapply()}}, cannot read a vector that is
-on the GPU. Memory returns when R collects the vector; see \code{\link[=gpu_memory]{gpu_memory()}}.
+machine with no GPU. Where gpubayes is not installed, R warns and reads an empty vector, so save
+\code{as.numeric(x)} to share it. A forked process, as in \code{\link[parallel:mclapply]{parallel::mclapply()}}, cannot read a vector
+that is on the GPU. Memory returns when R collects the vector; see \code{\link[=gpu_memory]{gpu_memory()}}.
 }
 
 \section{Precision}{
 
-Values are stored as doubles, singles or logicals; integers become doubles. Singles take half the
-memory, keep about 7 digits, and range from about \code{1e-38} to \code{3e38}. Arithmetic and sums are
-computed in double. A result is stored as singles if all its resident operands, apart from
-logicals, are singles. \code{vignette("monte-carlo")} shows when that is enough.
+Values are stored as doubles, singles or logicals. Singles take half the memory, keep about 7
+digits, and range from about \code{1e-38} to \code{3e38}. Integers are stored like other numbers, so
+singles round those past 2^24: keep positions in double.
+
+Arithmetic, comparisons and sums are computed in double, so a single \code{0.1} is not equal to \code{0.1}.
+A result is stored as singles if all its resident operands, apart from logicals, are singles.
+\code{vignette("monte-carlo")} shows when that is enough.
 }
 
 \examples{

@@ -4,6 +4,7 @@
 \alias{loo.gpubayes_hmnl}
 \alias{loo.gpubayes_hlm}
 \alias{loo.gpubayes_glm}
+\alias{loo.gpubayes_sample}
 \title{Leave-one-out cross-validation}
 \usage{
 loo.gpubayes_hmnl(x, ...)
@@ -11,9 +12,11 @@ loo.gpubayes_hmnl(x, ...)
 loo.gpubayes_hlm(x, ...)
 
 loo.gpubayes_glm(x, ...)
+
+loo.gpubayes_sample(x, ...)
 }
 \arguments{
-\item{x}{The result of \code{\link[=gpu_hmnl]{gpu_hmnl()}}, \code{\link[=gpu_hlm]{gpu_hlm()}}, \code{\link[=gpu_glmer]{gpu_glmer()}} or \code{\link[=gpu_glm]{gpu_glm()}}.}
+\item{x}{The result of \code{\link[=gpu_hmnl]{gpu_hmnl()}}, \code{\link[=gpu_hlm]{gpu_hlm()}}, \code{\link[=gpu_glmer]{gpu_glmer()}}, \code{\link[=gpu_glm]{gpu_glm()}} or \code{\link[=gpu_sample]{gpu_sample()}}.}
 
 \item{...}{Arguments for \code{loo::loo()}, such as \code{cores} and \code{save_psis}.}
 }
@@ -29,6 +32,7 @@ as \code{loo::loo(fit)}, and compare fits of the same data with \code{loo::loo_c
 \details{
 For \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}} a point is a row, predicted from the others with its groups
 known. As in rstanarm, its weight multiplies its log likelihood. \code{\link[=gpu_glm]{gpu_glm()}} uses every draw.
+For \code{\link[=gpu_sample]{gpu_sample()}} the points are the elements of the generated \code{log_lik}.
 
 One task can say a lot about a respondent who answered few, so some high Pareto k values are
 usual. If there are many, hold tasks out and use \link[=predict.gpubayes_hmnl]{predict()}.

@@ -10,21 +10,24 @@ using graph::Code;
 using graph::Graph;
 using graph::Value;
 
-std::vector<Value> values_of(SEXP handle, SEXP ids) {
-  Graph& graph = *Rcpp::XPtr<Graph>(handle);
+Graph& graph_of(SEXP handle) { return *Rcpp::XPtr<Graph>(handle); }
+
+std::vector<Value> values_of(Graph& graph, SEXP ids) {
   std::vector<Value> values;
   for (const int id : Rcpp::as<std::vector<int>>(ids)) {
-    if (id < 0 || id >= static_cast<int>(graph.nodes().size()))
+    if (id < 0 || id >= static_cast<int>(graph.nodes().size())) {
       throw Error("There is no such node.");
+    }
     values.push_back(graph.at(id));
   }
   return values;
 }
 
 // The nodes are the position, the log density and the values to keep.
-hmc::Model read_model(SEXP handle, SEXP ids) {
-  const std::vector<Value> values = values_of(handle, ids);
-  const std::vector<Value> results = graph::vectorise({values.at(1), values.at(2)});
+hmc::Model read_model(Graph& graph, SEXP ids) {
+  const std::vector<Value> values = values_of(graph, ids);
+  const std::vector<Value> results =
+      graph::vectorise(graph::split_short_vectors({values.at(1), values.at(2)}));
   return {values[0], results[0], results[1]};
 }
 
@@ -70,8 +73,8 @@ SEXP graph_new() {
 
 SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data) {
   return guarded([&] {
-    return Rf_ScalarInteger(add_node(*Rcpp::XPtr<Graph>(handle), Rcpp::as<std::string>(name),
-                                     values_of(handle, inputs), data)
+    return Rf_ScalarInteger(add_node(graph_of(handle), Rcpp::as<std::string>(name),
+                                     values_of(graph_of(handle), inputs), data)
                                 .id);
   });
 }
@@ -79,8 +82,8 @@ SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data) {
 // Each column of `positions` is a point. With a null `device` it runs where the options say.
 SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
   return guarded([&] {
-    const hmc::Model model = read_model(handle, ids);
-    Graph& graph = *model.position.graph;
+    Graph graph = graph_of(handle);  // a copy, so that a sampler does not carry these states
+    const hmc::Model model = read_model(graph, ids);
     std::vector<graph::Assignment> results;
     for (const Value value :
          {model.log_density, gradient(model.log_density, model.position), model.reported}) {
@@ -107,7 +110,7 @@ SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
 SEXP graph_source(SEXP handle, SEXP ids, SEXP chains) {
   return guarded([&]() -> SEXP {
     if (!compiler_obstacle().empty()) return R_NilValue;
-    const hmc::Dynamics dynamics(read_model(handle, ids));
+    const hmc::Dynamics dynamics(read_model(graph_of(handle), ids));
     const auto plan = [&](graph::Layout layout) {
       return hmc::schedule_all(*dynamics.reported.graph, dynamics.recipes, layout);
     };
@@ -121,7 +124,7 @@ SEXP start_sample(SEXP handle, SEXP ids, SEXP option_list, SEXP plan_list) {
     const Rcpp::List list(option_list);
     const hmc::Options options{list["acceptance"], list["starts"], list["finite"]};
     Plan plan(plan_list);
-    return start_chains(hmc::make_sampler(read_model(handle, ids), options, plan.schedule,
+    return start_chains(hmc::make_sampler(read_model(graph_of(handle), ids), options, plan.schedule,
                                           plan.settings, plan.key, disk_cache()),
                         plan);
   });

@@ -48,7 +48,9 @@ std::array<Index, 7> fields_of(const Node& node) {
 int operation_named(const std::string& name) {
   static const std::map<std::string, int> positions = [] {
     std::map<std::string, int> all;
-    for (const auto& operation : kOperations) all[operation.name] = &operation - kOperations;
+    for (const auto& operation : vec::kGraphOperations) {
+      all[operation.name] = static_cast<int>(&operation - kOperations);
+    }
     return all;
   }();
   const auto found = positions.find(name);
@@ -132,6 +134,9 @@ Value Graph::simplify(const std::string& name, const std::vector<Value>& inputs,
   if (product && (a.is(-1) || b.is(-1))) return -(a.is(-1) ? b : a);
   if (name == "^" && b.is(2)) return call("square", a);
   if (name == "^" && b.is(1)) return a;
+  if (name == "^" && b.is(0.5)) return call("sqrt", a);
+  if (name == "^" && (b.is(3) || b.is(4))) return a * call("^", a, b + -1);
+  if (name == "^" && (b.is(-0.5) || b.is(-1) || b.is(-2))) return 1 / call("^", a, -b);
   // One division then serves all the elements.
   if (name == "/" && b.length() < length) return a * (1 / b);
   return {};

@@ -31,6 +31,7 @@ class Vectoriser {
     for (int id = static_cast<int>(needed_.size()) - 1; id >= 0; --id) {
       if (needed_[id] && sign_of_second(id) != 0) find_total(id);
     }
+    release_repeated_totals();
     for (const std::vector<int>& ids : find_shapes()) {
       if (ids.size() >= kLeastTurns && node(ids[0]).code == Code::kOperation) {
         rebuild_together(ids);
@@ -84,6 +85,18 @@ class Vectoriser {
     if (terms.size() < kLeastTurns) return;
     for (const int id : inner) needed_[id] = false;
     totals_[root] = std::move(terms);
+    inner_[root] = std::move(inner);
+  }
+
+  // If each of many turns has a short total, its additions are better merged across the turns.
+  void release_repeated_totals() {
+    std::map<std::size_t, std::size_t> counts;
+    for (const auto& [root, inner] : inner_) ++counts[inner.size()];
+    for (const auto& [root, inner] : inner_) {
+      if (counts[inner.size()] < std::max(kLeastTurns, inner.size())) continue;
+      for (const int id : inner) needed_[id] = true;
+      totals_.erase(root);
+    }
   }
 
   // The nodes of each shape. A shape comes after those of its inputs.
@@ -184,6 +197,7 @@ class Vectoriser {
   std::vector<int> uses_;
   std::vector<Place> places_;
   std::map<int, std::vector<Term>> totals_;
+  std::map<int, std::vector<int>> inner_;  // the additions that each total replaces
 };
 
 }  // namespace

@@ -27,9 +27,13 @@ namespace gpubayes::vec::operations {
 GPUBAYES_MODEL_OPERATIONS(GPUBAYES_FUNCTOR)
 }
 
+namespace gpubayes::vec {
+constexpr OperationTraits kGraphOperations[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_TRAITS)};
+}
+
 namespace gpubayes::graph {
 
-constexpr vec::OperationTraits kOperations[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_TRAITS)};
+constexpr const vec::OperationTraits* kOperations = vec::kGraphOperations;
 
 // Logical results are 0 or 1.
 template <class Operation, class Real>

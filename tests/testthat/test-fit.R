@@ -36,7 +36,7 @@ test_that("diagnostics are posterior's for slow, antithetic, tied, odd and singl
         want <- suppressWarnings(
           c(posterior::rhat(draws), posterior::ess_bulk(draws), posterior::ess_tail(draws))
         )
-        got <- c(.Call(gpubayes:::C_diagnose, array(draws, c(size, 1))))
+        got <- c(.Call(gpubayes:::C_diagnose, array(draws, c(size, 1)), 0L))
         expect_equal(got, want, tolerance = 1e-8)
       }
     }

@@ -45,8 +45,8 @@ arma::mat Machine::read(Value state, int groups) {
   std::vector<double> stored(Index{groups > 0 ? groups : layout_.groups} * length * width);
   workspace_->download(stored.data(), values(state), stored.size() * sizeof(double));
   arma::mat result(length, stored.size() / length, arma::fill::none);
-  for (arma::uword chain = 0; chain < result.n_cols; ++chain) {
-    const double* from = stored.data() + Index{chain} / width * length * width + chain % width;
+  for (Index chain = 0; chain < static_cast<Index>(result.n_cols); ++chain) {
+    const double* from = stored.data() + chain / width * length * width + chain % width;
     for (int i = 0; i < length; ++i) result.at(i, chain) = from[Index{i} * width];
   }
   return result;
@@ -55,8 +55,8 @@ arma::mat Machine::read(Value state, int groups) {
 void Machine::write(Value state, const arma::mat& values) {
   const int width = layout_.width, length = state.length();
   std::vector<double> stored(values.n_elem);
-  for (arma::uword chain = 0; chain < values.n_cols; ++chain) {
-    double* to = stored.data() + Index{chain} / width * length * width + chain % width;
+  for (Index chain = 0; chain < static_cast<Index>(values.n_cols); ++chain) {
+    double* to = stored.data() + chain / width * length * width + chain % width;
     for (int i = 0; i < length; ++i) to[Index{i} * width] = values.at(i, chain);
   }
   workspace_->send(this->values(state), stored);

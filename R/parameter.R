@@ -1,0 +1,120 @@
+#' Declare a parameter
+#'
+#' Describes one entry of the `parameters` of [gpu_sample()]. The sampler moves on an unconstrained
+#' scale and adds the Jacobian itself, so write the density of the parameter as it is declared. One
+#' that the density gives no prior is uniform on that range.
+#'
+#' @param size A whole number of elements.
+#' @param lower,upper Numeric vectors of bounds: one for all elements, or one for each.
+#' @param type A string. The elements of an `"ordered"` parameter increase, between single bounds if
+#'   it has any. Those of a `"simplex"` are positive and sum to 1.
+#' @return An object of class `gpubayes_parameter`.
+#' @examples
+#' parameter(lower = 0)
+#' parameter(3, type = "simplex")
+#' @export
+parameter <- function(size = 1, lower = -Inf, upper = Inf, type = "real") {
+  types <- c("real", "ordered", "simplex")
+  if (!is.character(type) || length(type) != 1 || !tolower(type) %in% types) {
+    fail("`type` must be \"real\", \"ordered\" or \"simplex\", not ", describe(type), ".")
+  }
+  type <- tolower(type)
+  size <- check_count(size, "size", least = if (type == "simplex") 2 else 1, most = most_parameters)
+  lower <- check_bound(lower, "lower", if (type == "real") size else 1)
+  upper <- check_bound(upper, "upper", if (type == "real") size else 1)
+  if (any(lower >= upper)) {
+    fail("`lower` must be less than `upper`.")
+  }
+  if (type == "simplex" && (lower > 0 || upper < 1)) {
+    fail("A simplex lies between 0 and 1, and cannot have narrower bounds.")
+  }
+  structure(
+    list(size = size, lower = lower, upper = upper, type = type),
+    class = "gpubayes_parameter"
+  )
+}
+
+most_parameters <- 1e7
+
+check_bound <- function(x, name, size) {
+  if (!is.numeric(x) || anyNA(x) || !length(x) %in% c(1, size)) {
+    wanted <- if (size == 1) "one number" else paste("1 or", size, "numbers")
+    fail("`", name, "` must be ", wanted, ", not ", describe(x), ".")
+  }
+  as.double(x)
+}
+
+#' @export
+format.gpubayes_parameter <- function(x, ...) {
+  bound <- function(word, values) {
+    if (any(is.finite(values))) paste(word, enumerate(signif(values, 6), most = 3))
+  }
+  range <- if (x$type != "simplex") c(bound("above", x$lower), bound("below", x$upper))
+  paste(c(paste0(x$type, if (x$size > 1) paste0("[", x$size, "]")), range), collapse = ", ")
+}
+
+#' @export
+print.gpubayes_parameter <- function(x, ...) {
+  writeLines(paste0("<parameter: ", format(x), ">"))
+  invisible(x)
+}
+
+free_size <- function(parameter) {
+  parameter$size - (parameter$type == "simplex")
+}
+
+# Each of these takes traced unconstrained values. It gives the parameter's `value` and the log of
+# its `jacobian`, up to a constant.
+
+constrain <- function(parameter, free) {
+  switch(parameter$type,
+    real = constrain_range(free, parameter$lower, parameter$upper),
+    ordered = constrain_order(free, parameter$lower, parameter$upper),
+    simplex = constrain_simplex(free)
+  )
+}
+
+constrain_range <- function(free, lower, upper) {
+  kinds <- is.finite(lower) + 2 * is.finite(upper)
+  if (any(kinds != kinds[1])) {
+    places <- unname(split(seq_along(kinds), kinds))
+    own <- function(bound, at) rep_len(bound, length(kinds))[at]
+    parts <- lapply(places, function(at) constrain_range(free[at], own(lower, at), own(upper, at)))
+    return(list(
+      value = rearrange(c, lapply(parts, `[[`, "value"))[order(unlist(places))],
+      jacobian = Reduce(`+`, lapply(parts, `[[`, "jacobian"))
+    ))
+  }
+  # A value that is left as it is keeps its origin.
+  place <- function(x, width) if (all(lower == 0 & width == 1)) x else lower + width * x
+  switch(kinds[1] + 1,
+    list(value = free, jacobian = 0),
+    list(value = place(exp(free), 1), jacobian = sum(free)),
+    list(value = upper - exp(free), jacobian = sum(free)),
+    list(
+      value = place(links$logistic$value(free), upper - lower),
+      jacobian = sum(free - 2 * softplus(free))
+    )
+  )
+}
+
+constrain_order <- function(free, lower, upper) {
+  if (is.finite(lower) && is.finite(upper)) {
+    gaps <- constrain_simplex(free)
+    gaps$value <- lower + (upper - lower) * cumsum(gaps$value[seq_along(free)])
+    return(gaps)
+  }
+  if (is.finite(lower) || is.finite(upper)) {
+    reach <- cumsum(exp(free))
+    value <- if (is.finite(lower)) lower + reach else upper - rev(reach)
+    return(list(value = value, jacobian = sum(free)))
+  }
+  list(value = cumsum(join(free[1], exp(free[-1]))), jacobian = sum(free[-1]))
+}
+
+# Each element takes a share of what those before it have left. At 0 they are all equal.
+constrain_simplex <- function(free) {
+  logits <- free - log(rev(seq_along(free)))
+  logs <- join(links$logistic$log(logits), 0) - join(0, cumsum(softplus(logits)))
+  list(value = exp(logs), jacobian = sum(logs))
+}

@@ -1,0 +1,81 @@
+# Why a model cannot be sampled.
+
+show_values <- function(values) {
+  shown <- vapply(values, function(x) {
+    numbers <- paste(c(signif(utils::head(x, 3), 3), if (length(x) > 3) "..."), collapse = ", ")
+    if (length(x) > 1) paste0("(", numbers, ")") else numbers
+  }, "")
+  enumerate(paste(names(values), "=", shown))
+}
+
+# Far from the posterior, R's probabilities round towards 0 or 1 where the graph's logarithms of
+# them stay exact. So a graph with such logarithms must be close at one point, and near at all.
+agreement <- function(traced, plain) {
+  errors <- abs(traced - plain) / (1 + abs(plain))
+  errors[is.na(errors)] <- Inf
+  errors[which(traced == plain | (is.na(traced) & is.na(plain)))] <- 0
+  errors <= if (tracer$sharpened && min(errors) <= 1e-7) 0.05 else 1e-7
+}
+
+compare_density <- function(traced, plain, values) {
+  for (k in which(!agreement(traced, plain))) {
+    fail(
+      "`log_density` is ", format(plain[k], digits = 10), " in plain R but ",
+      format(traced[k], digits = 10), " when traced, at ", show_values(values[[k]]), ".\n",
+      "It must not draw random numbers, change variables outside itself, catch errors, or look ",
+      "at a parameter's type or attributes."
+    )
+  }
+}
+
+explain_gradient <- function(gradient, parameters) {
+  parts <- split_values(gradient, vapply(parameters, free_size, 1))
+  names <- names(Filter(function(part) !all(is.finite(part)), parts))
+  fail(
+    "`log_density` is finite at the start, but its gradient in ", enumerate(names, "`"),
+    " is not.\nLook for a root, a power or a division at 0, or for infinite data."
+  )
+}
+
+# Runs the function again on plain values, watching for the first call that is not finite.
+explain_not_finite <- function(fun, arguments, values, result) {
+  first <- NULL
+  watch <- function(plain) {
+    list(plain = plain, stands_in = function(...) {
+      earlier <- first
+      value <- plain(...)
+      # A finite result clears its arguments, as ifelse() does the branch that it does not take.
+      if (!is.numeric(value) || all(is.finite(value))) {
+        first <<- earlier
+      } else if (is.null(first)) {
+        first <<- describe_term(sys.call(), list(...), value)
+      }
+      value
+    })
+  }
+  watched <- c(
+    "+", "-", "*", "/", "^", "%*%", "sum", "mean", "ifelse", "log", "log1p", "log2", "log10", "exp",
+    "sqrt", "lgamma", "pnorm", "plogis", "qnorm", "qlogis", "log_sum_exp"
+  )
+  language <- lapply(c(density_functions(), unlist(lapply(watched, plain_namesakes))), watch)
+  suppressWarnings(call_masked(fun, arguments, language))
+  fail(
+    "`log_density` is not finite at any start that was tried. It is ", result, " at ",
+    show_values(values), ".\n", first,
+    "Check the data, and give each parameter the bounds that its density needs."
+  )
+}
+
+describe_term <- function(call, arguments, value) {
+  at <- which(!is.finite(value))[1]
+  written <- as.list(call)[-1]
+  shown <- vapply(arguments, is.numeric, NA) & !vapply(written, is.numeric, NA)[seq_along(arguments)]
+  inputs <- lapply(arguments[which(shown)], function(x) {
+    if (length(value) > 1) x[(at - 1) %% length(x) + 1] else if (anyNA(x)) NA_real_ else x
+  })
+  names(inputs) <- vapply(written[which(shown)], deparse1, "")
+  paste0(
+    show_call(call), " is ", value[at], if (length(value) > 1) paste(" at element", at),
+    if (length(inputs) > 0) paste0(", where ", show_values(inputs)), ".\n"
+  )
+}

@@ -1,0 +1,62 @@
+# Derived quantities. The executor computes them if they can be traced, and otherwise R does.
+
+# `values` are the parameters at each of the `points`. Gives the quantities' `sizes` and
+# `variables`, and either their `traced` values or a function to `compute` them.
+trace_generated <- function(fun, bind, traced, points, values) {
+  before <- current_seed()
+  plain <- lapply(values, function(x) read_generated(call_plain(fun, bind(x), "generated")))
+  first <- plain[[1]]
+  for (name in intersect(names(first), names(traced$values))) {
+    fail("`generated` returns `", name, "`, which is already a parameter.")
+  }
+  sizes <- lengths(first)
+  flatten <- function(result) {
+    if (!identical(lengths(result), sizes)) {
+      fail("`generated` must return the same names and lengths for every draw.")
+    }
+    as.double(unlist(result, use.names = FALSE))
+  }
+  expected <- unlist(lapply(plain, flatten))
+  graph_values <- function() {
+    result <- as.list(trace_function(fun, bind(traced$values), "generated"))[names(first)]
+    found <- evaluate_nodes(model_nodes(traced$position, 0, result), points)$reported
+    tracer$sharpened <- FALSE
+    if (length(found) == length(expected) && all(agreement(c(found), expected))) result
+  }
+  random <- !identical(before, current_seed())
+  list(
+    sizes = sizes,
+    variables = unlist(Map(element_names, names(first), sizes, lapply(first, dim)), FALSE, FALSE),
+    traced = if (!random) tryCatch(graph_values(), gpubayes_error = function(error) NULL),
+    compute = function(x) flatten(as.list(call_with(fun, bind(x)))[names(first)])
+  )
+}
+
+read_generated <- function(result) {
+  if (is.numeric(result) && !is.null(names(result))) result <- as.list(result)
+  result <- check_entries(result, "generated()", "list(theta = mu + tau * z)")
+  for (name in names(result)) {
+    if (!is.numeric(result[[name]]) && !is.logical(result[[name]])) {
+      fail("`generated` must return numbers, but `", name, "` is ", describe(result[[name]]), ".")
+    }
+  }
+  if (sum(lengths(result)) == 0) {
+    fail("`generated` returns no values.")
+  }
+  result[lengths(result) > 0]
+}
+
+# The draws, with quantities that R computes from each in turn.
+append_generated <- function(draws, sizes, generated) {
+  extents <- dim(draws)
+  names <- c(dimnames(draws)$variable, generated$variables)
+  count <- extents[1] * extents[2]
+  all <- matrix(NA_real_, count, length(names))
+  all[seq_along(draws)] <- draws
+  sampled <- seq_len(extents[3])
+  derived <- extents[3] + seq_along(generated$variables)
+  for (i in seq_len(count)) all[i, derived] <- generated$compute(split_values(all[i, sampled], sizes))
+  dim(all) <- c(extents[1:2], length(names))
+  dimnames(all) <- list(iteration = NULL, chain = NULL, variable = names)
+  all
+}

@@ -1,0 +1,163 @@
+#' Sample a model written in R
+#'
+#' Write the log of the unnormalised posterior density as an R function of the parameters and data.
+#' `gpu_sample()` runs it on tracing values to record its arithmetic, differentiates that, and
+#' samples it by Hamiltonian Monte Carlo. `vignette("own-model")` works through examples.
+#'
+#' @section The language:
+#' Anything may be done with data alone. What depends on a parameter may go through these:
+#'
+#' | Kind | Functions |
+#' |---|---|
+#' | Arithmetic | `+ - * / ^ %% %/%`, comparisons, `&`, `\|`, `!` |
+#' | Mathematics | the [Math][groupGeneric] group but `trigamma`; `lfactorial`, `lbeta`, `lchoose` |
+#' | Links | `plogis`, `pnorm`, `qlogis`, `qnorm` |
+#' | Densities | the univariate ones of [gpu_distributions]; `dmultinom`, `gpu_ddirichlet` |
+#' | Summaries | `sum`, `mean`, `prod`, `min`, `max`, `any`, `all`, `gpu_log_sum_exp` |
+#' | Choices | `ifelse`, `pmin`, `pmax` |
+#' | Vectors | `c`, `rep`, `rev`, `diff`, `length`; `[` and `[<-` with indices from data |
+#' | Matrices | `%*%`, `crossprod`, `matrix`, `cbind`, `rbind`, `t`, `drop`, `rowSums`, `colSums` |
+#' | Programs | your own functions, loops over data, `lapply`, `sapply`, `mapply`, `apply` |
+#'
+#' Densities and links go by their `stats` or their `gpu_` names, and have no `ncp`. Anything else,
+#' such as `if` on a parameter, is an error that names the call. Before sampling, the traced density
+#' is compared with the function's plain value at several points.
+#'
+#' Tracing takes time for each turn of a loop, so write loops over more than a few thousand rows as
+#' arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have 20,000 after
+#' the like turns of its loops are merged; a recursion, whose turns depend on each other, is not.
+#'
+#' @section Sampler:
+#' All chains share a step size, a trajectory length and a mass matrix, which warm-up fits to all of
+#' them. A GPU is at its best with hundreds or thousands of chains, or with much data. With 32 or
+#' more chains, they begin from 8 points, and if they have at most 500 draws R-hat is the nested
+#' R-hat of those 8 groups, which stays valid for short chains.
+#'
+#' A trajectory diverges where the density bends too sharply for the step, or is not finite. If more
+#' than 1 in 10,000 do, there is a warning of class `gpubayes_divergence`. Raise `acceptance`, or
+#' rewrite the model: declare bounds, and write a group effect as `mu + tau * z`.
+#'
+#' @section On the GPU:
+#' A model is compiled by NVRTC, which comes with the CUDA toolkit. The result is kept for the R
+#' process and in `tools::R_user_dir("gpubayes", "cache")`, which holds the last 100 and can be
+#' deleted. Other data may need a new one. The CPU needs no compiler.
+#'
+#' @param log_density A function that returns one number. Its arguments are matched by name to
+#'   `parameters` and `data`.
+#' @param parameters A named list of the results of [parameter()].
+#' @param data A named list or a data frame. Entries that a function does not name are not passed.
+#' @param generated `NULL`, or a function of parameters and data that returns a named list of
+#'   numeric vectors or matrices, which are added to the draws. It may use all of R, random numbers
+#'   too, but outside the language R must call it for each draw. An entry `log_lik`, with each
+#'   observation's log likelihood, enables `loo::loo()`.
+#' @param ... Must be empty. The arguments after it are given by name.
+#' @param acceptance A number between 0 and 1: the share of trajectories that warm-up aims to have
+#'   accepted. A higher one gives smaller steps.
+#' @param precision A string. This sampler computes in double with either value.
+#' @inheritParams gpu_hmnl
+#' @return A [gpubayes_fit] of class `gpubayes_sample`, with variables such as `mu` and `theta[1]`.
+#'   `coef()` gives the parameters' posterior means. `fit$divergences` counts each chain's
+#'   divergences after warm-up, `fit$step_size` is the step, and `fit$steps` is the mean number in a
+#'   trajectory. The convergence warning is about the parameters alone.
+#' @examples
+#' schools <- function(mu, tau, z, y, sigma) {
+#'   sum(dnorm(y, mu + tau * z, sigma, log = TRUE)) + sum(dnorm(z, log = TRUE)) +
+#'     dnorm(mu, 0, 5, log = TRUE) + dcauchy(tau, 0, 5, log = TRUE)
+#' }
+#' gpu_sample(
+#'   schools,
+#'   parameters = list(mu = parameter(), tau = parameter(lower = 0), z = parameter(8)),
+#'   data = list(y = c(28, 8, -3, 7, -1, 1, 18, 12), sigma = c(15, 10, 16, 11, 9, 11, 10, 18)),
+#'   generated = function(mu, tau, z) list(theta = mu + tau * z),
+#'   seed = 1
+#' )
+#' @export
+gpu_sample <- function(log_density, parameters, data = list(), generated = NULL, ...,
+                       acceptance = 0.8, chains = 4, warmup = 1000, draws = 2000, thin = 1,
+                       seed = NULL, device = NULL, precision = NULL, progress = interactive()) {
+  refuse_arguments(...names(), ...length(), gpu_sample)
+  plan <- sampling_plan(chains, warmup, draws, thin, seed, device, precision, progress)
+  if (!is_number(acceptance) || acceptance <= 0 || acceptance >= 1) {
+    fail("`acceptance` must be a number between 0 and 1, not ", describe(acceptance), ".")
+  }
+  if (missing(parameters)) parameters <- NULL
+  starts <- if (plan$chains >= 32) 8L else plan$chains
+  run <- with_graph({
+    model <- seeded(plan$seed, trace_model(log_density, parameters, data, generated))
+    sample_model(model, list(acceptance = acceptance, starts = starts), plan)
+  })
+  run$sampling$checked <- sum(model$sizes)
+  run$sampling$superchains <- if (starts < plan$chains && plan$draws <= 500) starts
+
+  fit <- new_fit(
+    "gpubayes_sample", run,
+    describe_sample(parameters, model$generated$sizes, run),
+    sample_headline(c(model$sizes, model$generated$sizes), dimnames(run$draws)$variable),
+    c(run$averages, list(parameters = parameters))
+  )
+  if (sum(fit$divergences) > 1e-4 * trajectories(run$sampling)) {
+    warn(
+      describe_divergences(run), ", so the draws may miss part of the posterior.\n",
+      "Raise `acceptance`, or rewrite the model; ?gpu_sample says how.",
+      class = "gpubayes_divergence"
+    )
+  }
+  fit
+}
+
+sample_model <- function(model, options, plan) {
+  variables <- unlist(Map(element_names, names(model$sizes), model$sizes), FALSE, FALSE)
+  generated <- model$generated
+  in_r <- !is.null(generated) && is.null(generated$traced)
+  check_draw_storage(plan, length(variables) + length(generated$variables))
+  start <- function() {
+    options$finite <- model$start
+    .Call(C_start_sample, tracer$graph, model$nodes, options, c(plan, detailed = 0L))
+  }
+  run <- run_chains(start, plan, c(variables, if (!in_r) generated$variables))
+  if (in_r) run$draws <- seeded(plan$seed, append_generated(run$draws, model$sizes, generated))
+  run
+}
+
+trajectories <- function(sampling) {
+  as.double(sampling$chains) * sampling$draws * sampling$thin
+}
+
+describe_divergences <- function(run) {
+  paste(
+    big_number(sum(run$averages$divergences)), "of", big_number(trajectories(run$sampling)),
+    "trajectories diverged"
+  )
+}
+
+describe_sample <- function(parameters, generated, run) {
+  declared <- paste0(names(parameters), " (", vapply(parameters, format, ""), ")")
+  c(
+    "Model written in R",
+    paste("Parameters:", enumerate(declared)),
+    if (!is.null(generated)) paste("Generated:", enumerate(names(generated))),
+    sprintf(
+      "Hamiltonian Monte Carlo: %.1f steps of size %.2g; %s",
+      run$averages$steps, run$averages$step_size, describe_divergences(run)
+    ),
+    if (!is.null(run$sampling$superchains)) {
+      paste("R-hat is nested, over", run$sampling$superchains, "groups of chains")
+    }
+  )
+}
+
+# The shortest vectors that fit in `most` rows, or else the first elements.
+sample_headline <- function(sizes, variables, most = 30) {
+  shortest <- sort(sizes[names(sizes) != "log_lik"])
+  shown <- rep(names(sizes) %in% names(shortest)[cumsum(shortest) <= most], sizes)
+  if (any(shown)) variables[shown] else utils::head(variables, most)
+}
+
+#' @rdname gpu_sample
+#' @param object The result of `gpu_sample()`.
+#' @export
+coef.gpubayes_sample <- function(object, ...) {
+  fit <- open_fit(object)
+  places <- seq_len(fit$sampling$checked)
+  stats::setNames(posterior_means(fit, places), rownames(fit$diagnostics)[places])
+}

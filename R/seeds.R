@@ -1,0 +1,25 @@
+# R's own random numbers.
+
+# Evaluates `code`, and puts R's random numbers back as they were.
+keeping_seed <- function(code) {
+  state <- current_seed()
+  on.exit(assign(".Random.seed", state, globalenv())) # nolint: object_name_linter.
+  code
+}
+
+current_seed <- function() {
+  if (!exists(".Random.seed", globalenv(), inherits = FALSE)) stats::runif(1)
+  get(".Random.seed", globalenv())
+}
+
+# Evaluates `code` from a `seed` of its own, if there is one.
+seeded <- function(seed, code) {
+  if (is.null(seed)) {
+    return(code)
+  }
+  seed <- check_count(seed, "seed", least = -.Machine$integer.max)
+  keeping_seed({
+    set.seed(seed)
+    code
+  })
+}

@@ -1,0 +1,131 @@
+# The functions of the language that R would not send to a method. A model runs in a mask, where
+# they stand in for the plain ones.
+
+# Each takes the arguments of its plain namesake, of which at least one is traced.
+traced_functions <- function() {
+  summaries <- sapply(c("sum", "prod", "max", "min", "any", "all"), function(name) {
+    function(..., na.rm = FALSE) summarise_traced(name, list(...), na.rm)
+  })
+  # Data of a class with its own arithmetic, such as a time series, would stop R's dispatch.
+  operators <- sapply(c("+", "-", "*", "/", "^", "<", "<=", ">", ">="), function(name) {
+    function(a, b) if (nargs() == 1L) unary(name, a) else binary(name, a, b)
+  })
+  reshapers <- lapply(mget(c("matrix", "rep_len", "rep.int"), baseenv()), function(fun) {
+    function(x, ..., data = x) view(fun(slots_of(data), ...))
+  })
+  # These would give an answer that is the same for all values of the parameters.
+  tests <- sapply(c("isTRUE", "isFALSE", "identical", "all.equal", "%in%"), function(name) {
+    function(...) fail(branching_advice)
+  })
+  c(summaries, operators, reshapers, tests, traced_probabilities, list(
+    c = join,
+    cbind = function(...) rearrange(cbind, list(...)),
+    rbind = function(...) rearrange(rbind, list(...)),
+    as.vector = function(x, mode = "any") as.double(x),
+    drop = function(x) if (has_rows(x)) view(drop(slots_of(x))) else as.double(x),
+    ifelse = choose_traced,
+    pmax = function(...) Reduce(larger, list(...)),
+    pmin = function(...) Reduce(smaller, list(...)),
+    "%*%" = matrix_product,
+    crossprod = function(x, y = x) matrix_product(t(x), y),
+    rowSums = row_sums,
+    colSums = function(x) row_sums(t(x)),
+    rowMeans = function(x) row_sums(x) / ncol(x),
+    colMeans = function(x) row_sums(t(x)) / nrow(x),
+    lbeta = function(a, b) only_where(both(above_zero(a), above_zero(b)), log_beta(a, b)),
+    lchoose = function(n, k) lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1),
+    log_sum_exp = traced_log_sum_exp
+  ))
+}
+
+traced_probabilities <- list(
+  pnorm = function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
+    link_probability("normal", z_score(q, mean, sd), lower.tail, log.p)
+  },
+  plogis = function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
+    link_probability("logistic", z_score(q, location, scale), lower.tail, log.p)
+  },
+  qnorm = function(p, mean = 0, sd = 1) {
+    mean + sd * operate("qnorm", p)
+  },
+  qlogis = function(p, location = 0, scale = 1) {
+    location + scale * (log(p) - log_complement(p))
+  }
+)
+
+z_score <- function(x, location, scale) {
+  z <- binary("/", binary("-", x, location), scale)
+  ok <- above_zero(scale)
+  if (isTRUE(ok)) z else operate("ifelse", ok, z, NaN)
+}
+
+# These meet traced values inside a list, as a function's results or as an assignment's value.
+gathering_functions <- function() {
+  simplified <- function(results, plain) {
+    if (any_traced(results)) simplify_results(results) else plain
+  }
+  assignment <- function(plain) {
+    function(x, ..., value) {
+      numbers <- is_traced(value) && (is.null(x) || is.atomic(x))
+      if (numbers) `[<-.gpubayes_traced`(x, ..., value = value) else plain(x, ..., value = value)
+    }
+  }
+  # nolint start: object_name_linter.
+  list(
+    "[<-" = assignment(`[<-`),
+    "[[<-" = assignment(`[[<-`),
+    unlist = function(x, ...) {
+      if (is_traced(x)) x else if (is.list(x) && any_traced(x)) do.call(join, x) else unlist(x, ...)
+    },
+    sapply = function(X, FUN, ..., simplify = TRUE) {
+      results <- sapply(X, FUN, ..., simplify = FALSE)
+      if (isFALSE(simplify)) results else simplified(results, sapply(results, identity))
+    },
+    vapply = function(X, FUN, FUN.VALUE, ...) {
+      results <- sapply(X, FUN, ..., simplify = FALSE)
+      simplified(results, vapply(results, identity, FUN.VALUE))
+    },
+    mapply = function(FUN, ..., SIMPLIFY = TRUE) {
+      results <- mapply(FUN, ..., SIMPLIFY = FALSE)
+      if (isFALSE(SIMPLIFY)) results else simplified(results, sapply(results, identity))
+    },
+    apply = function(X, MARGIN, FUN, ...) {
+      each <- if (is_traced(X)) function(slots) FUN(view(slots), ...) else function(x) FUN(x, ...)
+      results <- apply(if (is_traced(X)) slots_of(X) else X, MARGIN, each, simplify = FALSE)
+      simplified(results, apply(X, MARGIN, FUN, ...))
+    }
+  )
+  # nolint end
+}
+
+# The plain functions that have that name, with or without "gpu_".
+plain_namesakes <- function(name) {
+  find <- function(name, package) get0(name, asNamespace(package), inherits = FALSE)
+  ours <- paste0("gpu_", name)
+  found <- list(find(name, "base") %||% find(name, "stats"), find(ours, "gpubayes"))
+  Filter(is.function, stats::setNames(found, c(name, ours)))
+}
+
+density_functions <- function() {
+  unlist(lapply(paste0("d", names(log_densities)), plain_namesakes))
+}
+
+# By name, each `plain` function and what `stands_in` for it.
+tracing_language <- function() {
+  entry <- function(plain, traced) {
+    force(traced)
+    stands_in <- function(...) if (any_traced(list(...))) traced(...) else plain(...)
+    list(plain = plain, stands_in = stands_in)
+  }
+  traced <- traced_functions()
+  densities <- density_functions()
+  families <- sub("^(gpu_)?d", "", names(densities))
+  gathering <- gathering_functions()
+  c(
+    do.call(c, lapply(names(traced), function(name) {
+      lapply(plain_namesakes(name), entry, traced[[name]])
+    })),
+    Map(function(plain, family) entry(plain, traced_density(family, plain)), densities, families),
+    Map(list, plain = mget(names(gathering), baseenv()), stands_in = gathering)
+  )
+}

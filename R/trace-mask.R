@@ -1,0 +1,118 @@
+# Running a user's function with some of R's functions replaced, and naming the call that fails.
+
+# A copy of `fun` that finds the language's stand-ins, as do the helpers that it calls.
+mask_function <- function(fun, language) {
+  if (!is_users_function(fun)) {
+    return(fun)
+  }
+  tracer$bodies <- c(tracer$bodies, body(fun))
+  home <- environment(fun)
+  functions <- new.env(parent = home)
+  # R skips a variable such as `c` or `df` when it looks for a function, so both must be found.
+  variables <- new.env(parent = functions)
+  code <- as.call(c(quote(list), formals(fun), body(fun)))
+  for (name in unique(c(all.names(code), "[<-", "[[<-"))) {
+    if (name == "..." || !exists(name, home)) next
+    called <- if (!name %in% names(formals(fun))) get0(name, home, mode = "function")
+    if (is.null(called) || (is.null(language[[name]]) && !is_users_function(called))) next
+    bind_stand_in(name, called, language, functions)
+    if (!is.function(get(name, home))) variables[[name]] <- get(name, home)
+  }
+  functions[["::"]] <- function(package, name) {
+    name <- as.character(substitute(name))
+    stand_in(name, getExportedValue(as.character(substitute(package)), name), language)
+  }
+  # Byte code that R made for the original would call the plain functions directly.
+  as.function(c(formals(fun), list(body(fun))), variables)
+}
+
+# Not until it is used, since a helper may call itself.
+bind_stand_in <- function(name, called, language, mask) {
+  force(name)
+  force(called)
+  delayedAssign(name, stand_in(name, called, language), assign.env = mask)
+}
+
+# A function may go by another name, as after `inv_logit <- plogis`.
+stand_in <- function(name, value, language) {
+  for (entry in c(language[name], language)) {
+    if (identical(entry$plain, value)) {
+      return(entry$stands_in)
+    }
+  }
+  mask_function(value, language)
+}
+
+is_users_function <- function(x) {
+  typeof(x) == "closure" &&
+    !environmentName(environment(x)) %in% c("base", "stats", "utils", "methods", "gpubayes")
+}
+
+# The call in the user's own code that is running, or NULL. `innermost` may have no frame.
+find_users_call <- function(innermost) {
+  written <- do.call(c, lapply(unique(tracer$bodies), calls_within))
+  for (call in c(list(innermost), rev(sys.calls()))) {
+    if (!is.call(call)) next
+    attributes(call) <- NULL
+    # R shows a method's name in place of its generic's.
+    is_method <- is.name(call[[1]]) && endsWith(as.character(call[[1]]), ".gpubayes_traced")
+    part <- if (is_method) -1 else TRUE
+    found <- Find(function(own) identical(as.list(own)[part], as.list(call)[part]), written)
+    if (!is.null(found)) {
+      return(found)
+    }
+  }
+  NULL
+}
+
+calls_within <- function(code) {
+  if (is.call(code)) c(list(code), do.call(c, lapply(as.list(code), calls_within)))
+}
+
+show_call <- function(call) {
+  if (is.name(call[[1]]) && as.character(call[[1]]) %in% c("if", "while")) {
+    return(paste0("`", call[[1]], " (", deparse1(call[[2]]), ")`"))
+  }
+  paste0("`", cli::ansi_strtrim(gsub("\\s+", " ", deparse1(call)), 100), "`")
+}
+
+branching_advice <- paste(
+  "Which code runs cannot depend on a parameter.",
+  "Use ifelse() with `&` and `|`, or give the parameter bounds."
+)
+
+call_masked <- function(fun, arguments, language) {
+  arguments <- lapply(arguments, function(x) if (is.function(x)) stand_in("", x, language) else x)
+  call_with(mask_function(fun, language), arguments)
+}
+
+# By name, so that an error does not print the data.
+call_with <- function(fun, arguments) {
+  call <- as.call(c(quote(.model), sapply(names(arguments), as.name)))
+  eval(call, list2env(c(arguments, .model = fun), parent = emptyenv()))
+}
+
+# The function has already run on plain values, so an error here is about the language.
+trace_function <- function(fun, arguments, name) {
+  explain <- function(error) {
+    call <- find_users_call(conditionCall(error))
+    head <- if (!is.null(call)) deparse1(call[[1]]) else ""
+    reason <- if (inherits(error, "gpubayes_error")) {
+      conditionMessage(error)
+    } else if (head %in% c("if", "while", "&&", "||", "switch", "stopifnot")) {
+      branching_advice
+    } else if (head %in% c("[", "[[")) {
+      "An index cannot depend on a parameter. Use ifelse() to choose by one."
+    } else if (head == "for") {
+      "Loop over positions, as in `for (i in seq_along(x))`."
+    } else {
+      "It is not in the language, which ?gpu_sample lists, so it cannot take a parameter."
+    }
+    culprit <- if (is.null(call)) "a call" else show_call(call)
+    fail("In `", name, "`, ", culprit, " cannot be traced.\n", reason)
+  }
+  withCallingHandlers(
+    suppressWarnings(call_masked(fun, arguments, tracing_language())),
+    error = explain
+  )
+}

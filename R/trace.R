@@ -1,0 +1,146 @@
+# Traced values, which stand for numbers that depend on the parameters.
+#
+# Each is a node of the graph in src/graph/, or a view of other nodes' elements. A view's `slots`
+# are a plain vector that names a node and a position for each element, so R's own indexing and
+# joining rearrange them. It is an environment, because functions that are not in the language then
+# fail, and do not compute with its fields.
+
+tracer <- new.env(parent = emptyenv())
+
+# Evaluates `code` with a new graph.
+with_graph <- function(code) {
+  outer <- as.list(tracer)
+  on.exit({
+    rm(list = names(tracer), envir = tracer)
+    list2env(outer, tracer)
+  })
+  list2env(list(graph = .Call(C_graph_new), sharpened = FALSE, bodies = list()), tracer)
+  code
+}
+
+slots_per_node <- 2^30
+
+# `shape` is the names and dimensions. `origin` is the function and argument that gave the value,
+# where knowing them lets a later step be simpler or more exact.
+new_traced <- function(node, size, shape = NULL, slots = NULL, origin = NULL) {
+  force(node)
+  force(size)
+  force(shape)
+  force(slots)
+  force(origin)
+  `class<-`(environment(), "gpubayes_traced")
+}
+
+is_traced <- function(x) {
+  inherits(x, "gpubayes_traced")
+}
+
+any_traced <- function(values) {
+  for (value in values) {
+    if (is_traced(value)) {
+      return(TRUE)
+    }
+  }
+  FALSE
+}
+
+add_node <- function(name, inputs = integer(), data = NULL) {
+  .Call(C_graph_add, tracer$graph, name, inputs, data)
+}
+
+shape_of <- function(x) {
+  if (is_traced(x)) {
+    return(x$shape)
+  }
+  all <- attributes(x)
+  if (!is.null(all)) all[names(all) %in% c("names", "dim", "dimnames")]
+}
+
+with_shape <- function(x, shape) {
+  if (!is_traced(x)) {
+    return(`attributes<-`(x, shape))
+  }
+  new_traced(x$node, x$size, shape, `attributes<-`(x$slots, if (!is.null(x$slots)) shape), x$origin)
+}
+
+with_origin <- function(x, name, argument) {
+  new_traced(x$node, x$size, x$shape, x$slots, list(name = name, argument = argument))
+}
+
+# The argument, if `x` is the result of that function, and otherwise NULL.
+argument_of <- function(x, name) {
+  if (is_traced(x) && identical(x$origin$name, name)) with_shape(x$origin$argument, x$shape)
+}
+
+slots_of <- function(x) {
+  if (is_traced(x) && !is.null(x$slots)) {
+    return(x$slots)
+  }
+  slots <- if (length(x) > 0) node_of(x) * slots_per_node + seq_along(x) else double()
+  attributes(slots) <- shape_of(x)
+  if (is_traced(x)) x$slots <- slots
+  slots
+}
+
+view <- function(slots) {
+  if (length(slots) == 0) slots else new_traced(NULL, length(slots), shape_of(slots), slots)
+}
+
+# A function such as c() of several vectors, any of which may be traced.
+rearrange <- function(fun, values) {
+  view(do.call(fun, lapply(values, slots_of)))
+}
+
+node_of <- function(x) {
+  if (!is_traced(x)) {
+    if (!is.numeric(x) && !is.logical(x)) {
+      fail("A parameter can be combined only with numbers, not with ", describe(x), ".")
+    }
+    return(add_node("data", data = as.double(x)))
+  }
+  if (is.null(x$node)) x$node <- gather_slots(as.vector(x$slots))
+  x$node
+}
+
+gather_slots <- function(slots) {
+  if (anyNA(slots)) {
+    fail("It uses an element that was never set.")
+  }
+  nodes <- as.integer(slots %/% slots_per_node)
+  positions <- as.integer(slots - nodes * slots_per_node)
+  if (all(nodes == nodes[1])) {
+    return(add_node("[", nodes[1], positions))
+  }
+  places <- unname(split(seq_along(nodes), match(nodes, unique(nodes))))
+  pieces <- vapply(places, function(at) add_node("[", nodes[at[1]], positions[at]), 1L)
+  add_node("[", add_node("c", pieces), order(unlist(places)))
+}
+
+# As in R, but lengths that would give a warning there are an error.
+recycle <- function(x, size) {
+  own <- length(x)
+  if (own == 1 || own == size) {
+    return(x)
+  }
+  if (size %% own != 0) {
+    fail("It combines vectors of lengths ", big_number(own), " and ", big_number(size), ".")
+  }
+  x[rep_len(seq_len(own), size)]
+}
+
+# An elementwise operation of src/kernels/graph_operations.h.
+operate <- function(name, ...) {
+  operands <- list(...)
+  nodes <- sizes <- integer(length(operands))
+  for (i in seq_along(operands)) sizes[i] <- length(operands[[i]])
+  if (min(sizes) == 0) {
+    return(double())
+  }
+  size <- max(sizes)
+  shape <- NULL
+  for (i in seq_along(operands)) {
+    nodes[i] <- node_of(recycle(operands[[i]], size))
+    if (is.null(shape$dim) && sizes[i] == size) shape <- shape_of(operands[[i]]) %||% shape
+  }
+  new_traced(add_node(name, nodes), size, shape)
+}
