@@ -119,8 +119,8 @@ class Scheduler {
     return usable(input, node.code == Code::kOperation ? node.length : nodes_[input].length);
   }
 
-  // Every node comes as early as it can. Then operations move up to their first use, which spares
-  // them an array.
+  // Every node comes as early as it can. Then those that a loop computes move up to their first
+  // use, which spares them an array.
   void find_levels(const std::vector<int>& order, const std::vector<Value>& results) {
     for (const int id : order) {
       for (const int input : nodes_[id].inputs) {
@@ -130,7 +130,8 @@ class Scheduler {
     std::vector<int> latest(nodes_.size(), std::numeric_limits<int>::max());
     for (const Value result : results) latest[result.id] = levels_[result.id];
     for (auto id = order.rbegin(); id != order.rend(); ++id) {
-      if (nodes_[*id].code == Code::kOperation) levels_[*id] = latest[*id];
+      const Code code = nodes_[*id].code;
+      if (!is_read(code) && !is_stored(code)) levels_[*id] = latest[*id];
       for (const int input : nodes_[*id].inputs) {
         const int delay = waits_for(nodes_[*id], input) - levels_[input];
         latest[input] = std::min(latest[input], levels_[*id] - delay);

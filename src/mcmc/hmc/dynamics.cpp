@@ -47,8 +47,9 @@ Dynamics::Dynamics(const Model& model) {
     land.push_back({current.*part, chosen});
   }
 
-  recipes = {{{trial.log_density, model.log_density},
-              {trial.gradient, gradient(model.log_density, model.position)}},
+  const graph::Assignment slope{trial.gradient, gradient(model.log_density, model.position)};
+  recipes = {{{trial.log_density, model.log_density}, slope},
+             {slope},
              {{momentum, fresh}, {start, current.log_density - kinetic(fresh)}},
              leap(false),
              leap(true),

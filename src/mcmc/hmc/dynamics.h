@@ -14,6 +14,7 @@ struct Model {
 struct Dynamics {
   enum Program {
     kEvaluate,    // the trial's log density and gradient
+    kGradient,    // the gradient alone
     kLaunch,      // a new momentum
     kLeap,        // a kick and then a drift, with a diagonal L
     kTiltedLeap,  // the same with all of L

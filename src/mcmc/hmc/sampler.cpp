@@ -43,7 +43,7 @@ class HmcSampler final : public Sampler {
       arguments.controls[Dynamics::kKick] = step == 0 || step == steps ? 0.5 : 1;
       arguments.controls[Dynamics::kDrift] = step < steps ? 1 : 0;
       machine_.run(tuner_->tilted() ? Dynamics::kTiltedLeap : Dynamics::kLeap);
-      if (step < steps) machine_.run(Dynamics::kEvaluate);
+      if (step < steps) machine_.run(step + 1 < steps ? Dynamics::kGradient : Dynamics::kEvaluate);
     }
     machine_.run(Dynamics::kLand);
 
@@ -103,7 +103,7 @@ class HmcSampler final : public Sampler {
 
 Device place(const Dynamics& dynamics, Schedule schedule, const Settings& settings) {
   constexpr double kUsualSteps = 10;
-  constexpr double kCompileSeconds = 1, kInstructionSeconds = 2e-3;
+  constexpr double kCompileSeconds = 1, kInstructionSeconds = 4e-3;
   constexpr Index kMostInstructions = 20000;
   Settings on_cpu = settings;
   on_cpu.device = Device::kCpu;

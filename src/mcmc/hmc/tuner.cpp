@@ -66,24 +66,39 @@ void Tuner::learn_own_steps(const arma::rowvec& chances, bool last) {
   for (arma::uword chain = 0; chain < chances.n_elem; ++chain) {
     const double chance = std::min(chances[chain], 1.0);
     const double change = chance < 0 ? -1 : chance > 0.98 ? 0.3 : 0.6 * (chance - target_);
-    log_steps_[chain] = std::clamp(log_steps_[chain] + change, -80.0, std::log(kLongestStep));
+    log_steps_[chain] =
+        std::clamp(log_steps_[chain] + change, least_log_step_, std::log(kLongestStep));
   }
   log_step_ = arma::median(log_steps_);
   if (last) log_steps_.fill(log_step_);
   machine_->write(dynamics_->step_factor, arma::exp(log_steps_ - log_step_));
 }
 
-// A divergence counts as several refusals, so that the step suits the narrow parts of the posterior
-// too. The mean of the last steps is kept.
-void Tuner::learn_shared_step(const arma::rowvec& chances, Index sweep) {
-  constexpr double kDivergenceWeight = 50;
-  double error = 0;
-  for (const double chance : chances) {
-    error += (chance < 0 ? -kDivergenceWeight : std::min(chance, 1.0)) - target_;
+// Now and then a huge error in the energy shows that the posterior has parts much narrower than its
+// bulk. The sampler then aims at a fifth of the refusals, with steps down to a third as long.
+void Tuner::heed_outliers(const arma::rowvec& chances, Index sweep) {
+  constexpr double kOutlier = 1e-4, kMostOutliers = 1e-3;
+  constexpr Index kSettling = 5;
+  if (cautious_ || sweep > last_fit_ || sweep < std::max(fitted_at_, shared_from_) + kSettling) {
+    return;
   }
+  outliers_ += static_cast<double>(arma::accu(chances < kOutlier));
+  const auto trajectories = static_cast<double>((last_fit_ - shared_from_) * chances.n_elem);
+  if (outliers_ < 2 || outliers_ < kMostOutliers * trajectories) return;
+  cautious_ = true;
+  target_ = 1 - (1 - target_) / 5;
+  least_log_step_ = log_step_ - std::log(3.0);
+  log_step_ -= 0.4;
+}
+
+// The mean of the last steps is kept.
+void Tuner::learn_shared_step(const arma::rowvec& chances, Index sweep) {
+  const double error = arma::mean(arma::clamp(chances, 0, 1)) - target_;
   const auto age = static_cast<double>(sweep - std::max(fitted_at_, shared_from_) + 10);
-  log_step_ += std::max(error / static_cast<double>(chances.n_elem), -3.0) * std::pow(age, -0.7);
-  log_step_ = std::clamp(log_step_, -80.0, std::log(kLongestStep));
+  // The nearer the target is to 1, the less a longer step changes the acceptance.
+  log_step_ += std::max(error * 0.3 / (1 - target_) * std::pow(age, -0.7), -0.3);
+  log_step_ = std::clamp(log_step_, least_log_step_, std::log(kLongestStep));
+  heed_outliers(chances, sweep);
   if (sweep >= last_fit_ + (warmup_ - last_fit_) / 4) {
     step_total_ += log_step_;
     ++step_count_;

@@ -29,6 +29,7 @@ class Tuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
 
   void learn_own_steps(const arma::rowvec& chances, bool last);
   void learn_shared_step(const arma::rowvec& chances, Index sweep);
+  void heed_outliers(const arma::rowvec& chances, Index sweep);
   void record(Index sweep);
   void refit(Index sweep);
   void send_metric();
@@ -43,6 +44,8 @@ class Tuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   bool tilted_ = false;
   arma::rowvec log_steps_;  // each chain's own, until they share one
   double log_step_, step_total_ = 0, step_count_ = 0;
+  double least_log_step_ = -80, outliers_ = 0;
+  bool cautious_ = false;
   std::deque<Sample> samples_;
   double credit_ = 0;
 };
