@@ -41,11 +41,24 @@ Math.gpu_vector <- function(x, ...) {
     cumprod = ,
     cummax = ,
     cummin = .Call(C_vector_scan, x, .Generic),
-    log = logarithm(x, ...),
+    log = {
+      if (...length() == 1 && is_resident(x) && is_resident(..1)) {
+        check_base_last(match.call(function(...) NULL, sys.call(), envir = parent.frame()))
+      }
+      logarithm(x, ...)
+    },
     round = round_each("round", x, ...),
     signif = round_each("signif", x, ...),
     .Call(C_vector_apply, .Generic, list(x))
   )
+}
+
+# When `base` comes first R may swap the arguments' values, and two resident ones look alike.
+check_base_last <- function(call) {
+  given <- names(call)[-1]
+  if (!is.null(given) && (!given[1] %in% c("", "x") || given[2] == "x")) {
+    fail("When `x` and `base` are both resident, give `x` first, as in log(x, base).")
+  }
 }
 
 logarithm <- function(x, base) {
@@ -57,6 +70,12 @@ logarithm <- function(x, base) {
     return(logarithm(base, x))
   }
   check_storable(base, "base")
+  # Each logarithm is stored before the division, so neither may be narrower than the result.
+  precision <- result_precision(list(x, base))
+  if (is_resident(base) && identical(precision, "double")) {
+    x <- gpu_vector(x, precision)
+    base <- gpu_vector(base, precision)
+  }
   # A ratio of logarithms would miss the exact answers at powers of these two.
   if (is_number(base) && base %in% c(2, 10)) {
     return(apply_each(paste0("log", base), x))

@@ -111,6 +111,25 @@ test_backends("log() takes its arguments in either order", on = main_backends(),
   expect_resident(log(base = c(2, 4), v), c(3, 3), 1e-15)
 })
 
+test_backends("log() does not confuse a resident base with `x`", on = main_backends(), {
+  v <- gpu_vector(c(8, 64))
+  b <- gpu_vector(c(2, 4))
+  forward <- function(...) log(...)
+  for (call in expression(log(v, b), log(x = v, b), log(v, base = b), forward(v, base = b))) {
+    expect_resident(eval(call), c(3, 3), 1e-15, deparse1(call))
+  }
+  for (call in expression(log(base = b, x = v), log(b = b, v), log(b, x = v), forward(b, x = v))) {
+    expect_error(eval(call), "give `x` first")
+  }
+})
+
+test_backends("log() of a single and a double is accurate to double", on = main_backends(), {
+  single <- gpu_vector(c(3, 5), "single")
+  double <- gpu_vector(c(7, 11), "double")
+  expect_resident(log(double, single), log(c(7, 11), c(3, 5)), 1e-15)
+  expect_resident(log(single, double), log(c(3, 5), c(7, 11)), 1e-15)
+})
+
 test_backends("assignment leaves copies alone", precisions = both_precisions, {
   x <- c(1, -2, NA, 4, -5)
   v <- gpu_vector(x)
