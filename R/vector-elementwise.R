@@ -21,13 +21,17 @@ Ops.gpu_vector <- function(e1, e2) {
     }
     return(.Call(C_vector_apply, .Generic, list(e1, e2)))
   }
-  if (is_stray(e1)) {
-    return(match.fun(.Generic)(unclass(e1)))
+  apply_unary(.Generic, e1)
+}
+
+apply_unary <- function(name, x) {
+  if (is_stray(x)) {
+    return(match.fun(name)(unclass(x)))
   }
-  switch(.Generic,
-    "+" = as_real(e1),
-    "-" = apply_each("negate", e1),
-    apply_each(.Generic, e1)
+  switch(name,
+    "+" = as_real(x),
+    "-" = apply_each("negate", x),
+    apply_each(name, x)
   )
 }
 

@@ -23,6 +23,7 @@ hist.gpu_vector <- function(x, breaks = nclass, freq = NULL, probability = NULL,
                             include.lowest = TRUE, right = TRUE, fuzz = 1e-7, plot = TRUE,
                             nclass = "Sturges", col = "lightgray", ...) {
   name <- deparse1(substitute(x), collapse = "\n")
+  if (is_stray(x)) x <- gpu_vector(as.vector(x), "double")
   if (!is.null(probability)) {
     if (identical(freq, probability)) fail("Give `freq` or `probability`, not both.")
     freq <- !check_flag(probability, "probability")

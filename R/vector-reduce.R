@@ -48,7 +48,7 @@ truth_extremes <- function(x) {
 Summary.gpu_vector <- function(..., na.rm = FALSE) {
   check_flag(na.rm, "na.rm")
   arguments <- list(...)
-  if (is_stray(..1)) {
+  if (any(vapply(arguments, is_stray, logical(1)))) {
     return(do.call(.Generic, c(lapply(arguments, as_plain), na.rm = na.rm)))
   }
   if (.Generic == "sum" || .Generic == "prod") {
@@ -77,11 +77,14 @@ accumulate <- function(x, generic, na.rm) {
 
 #' @export
 anyNA.gpu_vector <- function(x, recursive = FALSE) {
-  !is.null(reduce_vector(x, "range")$gap)
+  if (is_stray(x)) anyNA(unclass(x)) else !is.null(reduce_vector(x, "range")$gap)
 }
 
 #' @export
 mean.gpu_vector <- function(x, trim = 0, na.rm = FALSE, ...) {
+  if (is_stray(x)) {
+    return(mean(unclass(x), trim, na.rm, ...))
+  }
   check_flag(na.rm, "na.rm")
   if (!is_number(trim)) {
     fail("`trim` must be a number, not ", describe(trim), ".")

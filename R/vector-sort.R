@@ -7,6 +7,9 @@ ascending <- function(x) {
 
 #' @export
 sort.gpu_vector <- function(x, decreasing = FALSE, na.last = NA, ...) {
+  if (is_stray(x)) {
+    return(sort(unclass(x), decreasing, na.last, ...))
+  }
   check_flag(decreasing, "decreasing")
   if (!is.logical(na.last) || length(na.last) != 1) {
     fail("`na.last` must be TRUE, FALSE or NA, not ", describe(na.last), ".")
@@ -39,6 +42,9 @@ trimmed_mean <- function(x, trim, na.rm) {
 #' @importFrom stats median
 #' @export
 median.gpu_vector <- function(x, na.rm = FALSE, ...) {
+  if (is_stray(x)) {
+    return(median(unclass(x), na.rm, ...))
+  }
   if (!check_flag(na.rm, "na.rm") && anyNA(x)) {
     return(NA_real_)
   }
@@ -51,6 +57,9 @@ median.gpu_vector <- function(x, na.rm = FALSE, ...) {
 #' @export
 quantile.gpu_vector <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, type = 7,
                                 ...) {
+  if (is_stray(x)) {
+    return(quantile(unclass(x), as_plain(probs), na.rm, names, type, ...))
+  }
   type <- check_count(type, "type", most = 9)
   if (!check_flag(na.rm, "na.rm") && anyNA(x)) {
     fail("`x` has missing values. Use `na.rm = TRUE` to leave them out.")
@@ -93,6 +102,10 @@ quantile_place <- function(n, probs, type) {
 # Each branch fills in the summary of a few plain values, which has the right names and class.
 #' @export
 summary.gpu_vector <- function(object, ..., digits, quantile.type = 7) {
+  if (is_stray(object)) {
+    plain <- function(...) summary(unclass(object), ..., quantile.type = quantile.type)
+    return(if (missing(digits)) plain(...) else plain(..., digits = digits))
+  }
   if (is.logical(object)) {
     total <- reduce_vector(object, "sum")
     counts <- c(total$count - total$value, total$value, length(object) - total$count)

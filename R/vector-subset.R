@@ -40,6 +40,7 @@ check_one_index <- function(extra) {
 }
 
 read_index <- function(i) {
+  if (is_stray(i)) i <- unclass(i)
   if (is_resident(i)) {
     return(i)
   }
@@ -65,6 +66,9 @@ pick_positions <- function(x, i) {
 
 #' @export
 `[[.gpu_vector` <- function(x, i, ..., exact = TRUE) {
+  if (is_stray(x)) {
+    return(NextMethod())
+  }
   check_one_index(...length())
   i <- as_plain(i)
   if (!is_number(i) || i < 1 || i >= length(x) + 1) {
@@ -75,6 +79,9 @@ pick_positions <- function(x, i) {
 
 #' @export
 `[<-.gpu_vector` <- function(x, i, ..., value) {
+  if (is_stray(x)) {
+    return(unclass(NextMethod()))
+  }
   check_one_index(...length())
   if (!missing(i) && is_mask_for(i, x) && is_storable(value) && length(value) == 1) {
     return(apply_each("ifelse", i & !is.na(i), value, x))
@@ -86,6 +93,9 @@ pick_positions <- function(x, i) {
 
 #' @export
 `[[<-.gpu_vector` <- function(x, i, ..., value) {
+  if (is_stray(x)) {
+    return(unclass(NextMethod()))
+  }
   check_one_index(...length())
   values <- as_plain(x)
   values[[as_plain(i)]] <- as_plain(value)
@@ -107,18 +117,27 @@ store_like <- function(values, ...) {
 
 #' @export
 rev.gpu_vector <- function(x) {
+  if (is_stray(x)) {
+    return(rev(unclass(x)))
+  }
   if (length(x) == 0) x else stride(x, length(x) - 1, -1, length(x))
 }
 
 #' @importFrom utils head
 #' @export
 head.gpu_vector <- function(x, n = 6L, ...) {
+  if (is_stray(x)) {
+    return(head(unclass(x), n, ...))
+  }
   stride(x, 0, 1, end_length(x, n))
 }
 
 #' @importFrom utils tail
 #' @export
 tail.gpu_vector <- function(x, n = 6L, ...) {
+  if (is_stray(x)) {
+    return(tail(unclass(x), n, ...))
+  }
   count <- end_length(x, n)
   stride(x, length(x) - count, 1, count)
 }
@@ -133,6 +152,9 @@ end_length <- function(x, n) {
 #' @method rep_len gpu_vector
 #' @export
 rep_len.gpu_vector <- function(x, length.out) { # nolint: object_name_linter.
+  if (is_stray(x)) {
+    return(rep_len(unclass(x), length.out))
+  }
   if (!is_number(length.out) || length.out < 0 || length.out > 2^52) {
     fail("`length.out` must be a length from 0 to 2^52, not ", describe(length.out), ".")
   }

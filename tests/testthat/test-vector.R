@@ -96,10 +96,16 @@ test_backends("base R gives the right answer", on = main_backends(), {
 test_backends("a plain result that R gave the class still works", on = main_backends(), {
   withr::local_pdf(NULL)
   x <- c(1, 0, 2, 5, 3, 1, 18, 2)
+  square <- function(x) structure(x, dim = c(2, 4))
   for (call in expression(
     2 * fft(x), -fft(x), exp(fft(x)), fft(x)[2], sum(fft(x)), is.na(fft(x)), as.vector(fft(x)),
     capture.output(fft(x), str(fft(x))), convolve(x, x), boxplot(x, x + 1)$stats[3, ],
-    structure(x, dim = c(2, 4))[, 2], `storage.mode<-`(x, "character") == "2"
+    structure(x, dim = c(2, 4))[, 2], `storage.mode<-`(x, "character") == "2",
+    mean(fft(x)), rev(fft(x)), head(fft(x), 2), tail(fft(x), 2), fft(x)[[2]], anyNA(fft(x)),
+    sort(fft(x)), rep_len(fft(x), 3), sum(x, fft(x)), median(square(x)), quantile(square(x), 0.3),
+    head(square(x), 1), square(x)[[1, 2]], `[<-`(square(x), 1, 2, value = 9), summary(square(x)),
+    `[<-`(square(x), , 2, value = 9), `[[<-`(square(x), 1, 2, value = 9),
+    summary(square(x), digits = 2), as.vector(x[square(x > 1)]), hist(square(x))$counts
   )) {
     expect_equal(eval(call, list(x = gpu_vector(x))), eval(call), label = deparse1(call))
   }
