@@ -96,10 +96,16 @@ test_backends("base R gives the right answer", on = main_backends(), {
 test_backends("a plain result that R gave the class still works", on = main_backends(), {
   withr::local_pdf(NULL)
   x <- c(1, 0, 2, 5, 3, 1, 18, 2)
+  square <- function(x) structure(x, dim = c(2, 4))
   for (call in expression(
     2 * fft(x), -fft(x), exp(fft(x)), fft(x)[2], sum(fft(x)), is.na(fft(x)), as.vector(fft(x)),
     capture.output(fft(x), str(fft(x))), convolve(x, x), boxplot(x, x + 1)$stats[3, ],
-    structure(x, dim = c(2, 4))[, 2], `storage.mode<-`(x, "character") == "2"
+    structure(x, dim = c(2, 4))[, 2], `storage.mode<-`(x, "character") == "2",
+    mean(fft(x)), rev(fft(x)), head(fft(x), 2), tail(fft(x), 2), fft(x)[[2]], anyNA(fft(x)),
+    sort(fft(x)), rep_len(fft(x), 3), sum(x, fft(x)), median(square(x)), quantile(square(x), 0.3),
+    head(square(x), 1), square(x)[[1, 2]], `[<-`(square(x), 1, 2, value = 9), summary(square(x)),
+    `[<-`(square(x), , 2, value = 9), `[[<-`(square(x), 1, 2, value = 9),
+    summary(square(x), digits = 2), as.vector(x[square(x > 1)]), hist(square(x))$counts
   )) {
     expect_equal(eval(call, list(x = gpu_vector(x))), eval(call), label = deparse1(call))
   }
@@ -109,6 +115,25 @@ test_backends("log() takes its arguments in either order", on = main_backends(),
   v <- gpu_vector(c(8, 64))
   expect_resident(log(base = 2, x = v), c(3, 6))
   expect_resident(log(base = c(2, 4), v), c(3, 3), 1e-15)
+})
+
+test_backends("log() does not confuse a resident base with `x`", on = main_backends(), {
+  v <- gpu_vector(c(8, 64))
+  b <- gpu_vector(c(2, 4))
+  forward <- function(...) log(...)
+  for (call in expression(log(v, b), log(x = v, b), log(v, base = b), forward(v, base = b))) {
+    expect_resident(eval(call), c(3, 3), 1e-15, deparse1(call))
+  }
+  for (call in expression(log(base = b, x = v), log(b = b, v), log(b, x = v), forward(b, x = v))) {
+    expect_error(eval(call), "give `x` first")
+  }
+})
+
+test_backends("log() of a single and a double is accurate to double", on = main_backends(), {
+  single <- gpu_vector(c(3, 5), "single")
+  double <- gpu_vector(c(7, 11), "double")
+  expect_resident(log(double, single), log(c(7, 11), c(3, 5)), 1e-15)
+  expect_resident(log(single, double), log(c(3, 5), c(7, 11)), 1e-15)
 })
 
 test_backends("assignment leaves copies alone", precisions = both_precisions, {
