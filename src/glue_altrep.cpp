@@ -79,8 +79,8 @@ void* pointer_method(SEXP x, Rboolean writable) {
   if (Rf_isNull(R_altrep_data2(x)) == TRUE) {
     R_set_altrep_data2(x, guarded([&] { return plain_copy(x); }));
   }
-  // R asks for a writable pointer even to read, but writes only to what is not shared.
-  if (writable == TRUE && !MAYBE_SHARED(x)) handle_of(x)->array = {};
+  // R asks for a writable pointer even to read, but data.table writes even to what is shared.
+  if (writable == TRUE) handle_of(x)->array = {};
   return const_cast<void*>(DATAPTR_RO(R_altrep_data2(x)));
 }
 

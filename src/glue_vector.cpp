@@ -38,8 +38,12 @@ Index recycled_length(SEXP operands, bool& uneven) {
 void check_operand(SEXP x) {
   const bool numbers = TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP;
   if (!numbers || (Rf_isObject(x) == TRUE && !is_resident(x)) || Rf_isArray(x) == TRUE) {
-    throw Error("A gpu_vector works with plain numeric and logical vectors, not with " +
-                describe(x) + ".\nCall as.numeric() on one or the other first.");
+    const std::string what = Rf_isArray(x) == TRUE ? "a matrix or array"
+                             : is_resident(x)
+                                 ? std::string("a ") + Rf_type2char(TYPEOF(x)) + " vector"
+                                 : describe(x);
+    throw Error("A gpu_vector works with plain numeric and logical vectors, not with " + what +
+                ".\nCall as.numeric() on one or the other first.");
   }
 }
 

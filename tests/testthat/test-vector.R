@@ -136,6 +136,15 @@ test_backends("log() of a single and a double is accurate to double", on = main_
   expect_resident(log(single, double), log(c(3, 5), c(7, 11)), 1e-15)
 })
 
+test_backends("a change by reference reaches the device", on = main_backends(), {
+  table <- data.frame(a = 1:3)
+  table$b <- shared <- gpu_vector(c(3, 1, 2))
+  data.table::set(table, 1L, "b", 100)
+  expect_equal(sum(table$b), 103)
+  expect_equal(sum(shared), sum(c(shared)))
+  expect_error(gpu_dnorm(structure(shared, dim = c(3, 1))), "not with a matrix")
+})
+
 test_backends("assignment leaves copies alone", precisions = both_precisions, {
   x <- c(1, -2, NA, 4, -5)
   v <- gpu_vector(x)
