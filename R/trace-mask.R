@@ -14,13 +14,12 @@ mask_function <- function(fun, language) {
   for (name in unique(c(all.names(code), "[<-", "[[<-"))) {
     if (name == "..." || !exists(name, home)) next
     called <- if (!name %in% names(formals(fun))) get0(name, home, mode = "function")
-    if (is.null(called) || (is.null(language[[name]]) && !is_users_function(called))) next
+    if (is.null(find_entry(called, language)) && !is_users_function(called)) next
     bind_stand_in(name, called, language, functions)
     if (!is.function(get(name, home))) variables[[name]] <- get(name, home)
   }
   functions[["::"]] <- function(package, name) {
-    name <- as.character(substitute(name))
-    stand_in(name, getExportedValue(as.character(substitute(package)), name), language)
+    stand_in(eval(call("::", substitute(package), substitute(name)), baseenv()), language)
   }
   # Byte code that R made for the original would call the plain functions directly.
   as.function(c(formals(fun), list(body(fun))), variables)
@@ -28,24 +27,30 @@ mask_function <- function(fun, language) {
 
 # Not until it is used, since a helper may call itself.
 bind_stand_in <- function(name, called, language, mask) {
-  force(name)
   force(called)
-  delayedAssign(name, stand_in(name, called, language), assign.env = mask)
+  delayedAssign(name, stand_in(called, language), assign.env = mask)
 }
 
 # A function may go by another name, as after `inv_logit <- plogis`.
-stand_in <- function(name, value, language) {
-  for (entry in c(language[name], language)) {
+find_entry <- function(value, language) {
+  for (entry in language) {
     if (identical(entry$plain, value)) {
-      return(entry$stands_in)
+      return(entry)
     }
   }
-  mask_function(value, language)
+  NULL
+}
+
+stand_in <- function(value, language) {
+  find_entry(value, language)$stands_in %||% mask_function(value, language)
 }
 
 is_users_function <- function(x) {
-  typeof(x) == "closure" &&
-    !environmentName(environment(x)) %in% c("base", "stats", "utils", "methods", "gpubayes")
+  if (typeof(x) != "closure") {
+    return(FALSE)
+  }
+  home <- environmentName(environment(x))
+  !(home %in% c("base", "stats", "utils", "gpubayes") && identical(environment(x), asNamespace(home)))
 }
 
 # The call in the user's own code that is running, or NULL. `innermost` may have no frame.
@@ -82,7 +87,7 @@ branching_advice <- paste(
 )
 
 call_masked <- function(fun, arguments, language) {
-  arguments <- lapply(arguments, function(x) if (is.function(x)) stand_in("", x, language) else x)
+  arguments <- lapply(arguments, stand_in, language)
   call_with(mask_function(fun, language), arguments)
 }
 

@@ -132,6 +132,7 @@ gpu_var <- function(x, na.rm = FALSE) {
 #' @rdname gpu_var
 #' @export
 gpu_log_sum_exp <- function(x, na.rm = FALSE) {
+  if (is.array(x)) x <- as.vector(x)
   check_storable(x, "x")
   largest <- max(x, -Inf, na.rm = check_flag(na.rm, "na.rm"))
   if (!is.finite(largest)) {
