@@ -30,8 +30,9 @@ finite_gradient <- function(fun, x, step = 1e-4) {
 
 expect_traced <- function(fun, points, label = deparse1(body(fun))) {
   found <- traced_at(fun, points)
-  gradient <- apply(points, 2, finite_gradient, fun = fun)
-  value <- apply(points, 2, fun)
+  # The branch that ifelse() does not take may warn.
+  gradient <- suppressWarnings(apply(points, 2, finite_gradient, fun = fun))
+  value <- suppressWarnings(apply(points, 2, fun))
   testthat::expect_equal(c(found$log_density), value, tolerance = 1e-12, label = label)
   errors <- abs(found$gradient - gradient) / (1 + abs(gradient) + 1e-3 * max(abs(value)))
   testthat::expect_lt(max(errors), 1e-7, label = label)
