@@ -46,6 +46,13 @@ truth_extremes <- function(x) {
 
 #' @export
 Summary.gpu_vector <- function(..., na.rm = FALSE) {
+  # On a short vector R's own calls are most of the time, so the usual sum makes few.
+  if (.Generic == "sum" && nargs() == 2L && identical(na.rm, FALSE) && !is_stray(..1)) {
+    total <- .Call(C_vector_reduce, ..1, "sum", 0, 1)
+    if (total[3] == 0 && is.finite(total[1])) {
+      return(total[1])
+    }
+  }
   check_flag(na.rm, "na.rm")
   arguments <- list(...)
   if (any(vapply(arguments, is_stray, logical(1)))) {

@@ -14,6 +14,7 @@ case <- function(call, peer, bytes = NA) list(call = substitute(call), peer = pe
 cases <- list(
   case(gpu_dnorm(v), "cupy dnorm", 16),
   case(v + w, "cupy add", 24),
+  case(v + w, "cupy add, waited for", 24),
   case(sum(gpu_dnorm(v, log = TRUE)), "jax sum of log dnorm", 24),
   case(sum(v), "cupy sum", 8),
   case(sort(v), "cupy sort"),
@@ -45,23 +46,21 @@ options(width = 120)
 show(sprintf("2^%d doubles", log2(n)), table)
 
 # No collection is made for these loops, so they pay for the pool's own.
-loop_seconds <- function(v, count) {
+loop_seconds <- function(v, count, call = function(v) v + 1) {
   start <- now()
-  for (i in seq_len(count)) v <- v + 1
+  for (i in seq_len(count)) call(v)
   (now() - start) / count
 }
 count <- if (on_gpu) 1000 else 200
 each <- loop_seconds(v, count)
-show("A loop of temporaries, v <- v + 1", data.frame(
+show("A loop of temporaries, v + 1", data.frame(
   total_gb = count * 8 * n / 1e9, peak_gb = gpu_memory()$peak / 1e9, mean_ms = 1e3 * each
 ))
 
 short <- gpu_vector(1:100 / 100)
 show("100 doubles", data.frame(
-  call = c("v + 1, in a long loop", "gpu_dnorm(v)", "sum(v)"),
-  microseconds = 1e6 * c(
-    loop_seconds(short, 1e5), seconds(function() gpu_dnorm(short)), seconds(function() sum(short))
-  )
+  call = c("v + 1", "gpu_dnorm(v)", "sum(v)"),
+  microseconds = 1e6 * sapply(c(function(v) v + 1, gpu_dnorm, sum), loop_seconds, v = short, count = 3e4)
 ))
 
 tail_probability <- function(draws) {

@@ -36,8 +36,9 @@ SEXP start_chains(std::unique_ptr<Sampler> sampler, const Plan& plan) {
     arrays.push_back(REAL(array));
   }
   // The handle protects the arrays that the chains write into.
-  const Rcpp::XPtr<Chains> handle(new Chains(std::move(sampler), schedule, REAL(draws), arrays),
-                                  true, R_NilValue, Rcpp::List::create(draws, details));
+  const Rcpp::XPtr<Chains> handle(
+      new Chains(std::move(sampler), schedule, REAL(draws), arrays, plan.settings.threads), true,
+      R_NilValue, Rcpp::List::create(draws, details));
   return Rcpp::List::create(Rcpp::Named("handle") = handle, Rcpp::Named("draws") = draws,
                             Rcpp::Named("details") = details,
                             Rcpp::Named("device") = device_name(plan.settings.device),
@@ -69,8 +70,8 @@ SEXP diagnose(SEXP draws, SEXP superchains) {
     const Rcpp::IntegerVector size = Rf_getAttrib(draws, R_DimSymbol);
     const Index variables = size[2], stride = Index{size[0]} * size[1];
     const double* values = REAL_RO(draws);
-    const Diagnoser diagnoser(size[0], size[1], Rcpp::as<int>(superchains));
     const int threads = read_settings().threads;
+    const Diagnoser diagnoser(size[0], size[1], Rcpp::as<int>(superchains), threads);
     Rcpp::NumericMatrix result(size[2], 3);
     double* table = result.begin();
     const Index batch = threads * divide_up(Index{1} << 20, stride);  // about 0.2 s

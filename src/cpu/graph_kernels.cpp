@@ -40,6 +40,28 @@ GPUBAYES_FN void sum_terms(int begin, int end, Quad& total, Add add) {
   total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
+template <int width>
+GPUBAYES_FN void add_columns(const double* matrix, Index rows, const Quad* weights, int count,
+                             Quad* totals) {
+  Quad own[width];
+  repeat<width>([&](int j) { own[j] = weights[j]; });
+  for (int k = 0; k < count; ++k) {
+    Quad total = totals[k];
+    repeat<width>([&](int j) { total += matrix[j * rows + k] * own[j]; });
+    totals[k] = total;
+  }
+}
+
+// A few columns at a time, so that each is read in order.
+GPUBAYES_FN void multiply_rows(const double* matrix, Index rows, int columns, const Quad* weights,
+                               int count, Quad* totals) {
+  for (int k = 0; k < count; ++k) totals[k] = Quad{};
+  int j = 0;
+  for (; j + 4 <= columns; j += 4)
+    add_columns<4>(matrix + j * rows, rows, weights + j, count, totals);
+  for (; j < columns; ++j) add_columns<1>(matrix + j * rows, rows, weights + j, count, totals);
+}
+
 struct Interpreter {
   const Arguments& arguments;
   int group, size;  // `size` is the doubles in a register
@@ -85,10 +107,8 @@ struct Interpreter {
           sum_terms(table[i], table[i + 1], to, [&](Quad& sum, int k) { sum += values[table[k]]; });
         });
       case Code::kRowDot:
-        return each([&, matrix = arguments.data + step.table](Quad& to, int, int i) {
-          sum_terms(0, step.columns, to,
-                    [&](Quad& sum, int j) { sum += matrix[Index{j} * rows + i] * values[j]; });
-        });
+        return multiply_rows(arguments.data + step.table + first, rows, step.columns, values, count,
+                             result);
       case Code::kColumnDot:
         return each([&](Quad& to, int, int i) {
           const double* column = arguments.data + step.table + Index{i % step.columns} * rows;

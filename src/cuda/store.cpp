@@ -32,7 +32,16 @@ class GpuStore final : public Store {
   Block obtain(std::size_t bytes, double limit) override {
     if (gpu_bytes_held() + static_cast<double>(bytes) > limit) release_gpu_buffers();
     cuda::use_gpu(gpu_);
-    return cuda::try_allocate_device(bytes);
+    if (bytes > kSlab / 32) return cuda::try_allocate_device(bytes);
+    // Asking CUDA for memory takes longer than an operation on a short vector, so these share.
+    Block slab = slab_.lock();
+    if (!slab || carved_ + bytes > kSlab) {
+      slab_ = slab = cuda::try_allocate_device(kSlab);
+      carved_ = 0;
+      if (!slab) return {};
+    }
+    carved_ += bytes;
+    return {slab, slab.get() + (carved_ - bytes)};
   }
 
   void upload(Span from, Span to, const Settings& settings) override {
@@ -72,6 +81,8 @@ class GpuStore final : public Store {
   }
 
  private:
+  static constexpr std::size_t kSlab = 1 << 18;
+
   Board& board() const { return *reinterpret_cast<Board*>(board_.get()); }
 
   Settings here(Settings settings) const {
@@ -100,6 +111,8 @@ class GpuStore final : public Store {
   double capacity_;
   cuda::Queue queue_;
   cuda::PinnedMemory board_;
+  std::weak_ptr<char> slab_;
+  std::size_t carved_ = 0;
 };
 
 }  // namespace

@@ -36,7 +36,24 @@ GPUBAYES_FN double modulo(double a, double b) {
 GPUBAYES_FN double power(double x, double y) {
   if (x < 0 && !(is_finite(y) && y == floor(y))) return not_a_number<double>();
   // C makes these 1 too, but not for a signalling NaN, which R's NA is.
-  return x == 1 || y == 0 ? 1 : ::pow(x + 0.0, y);
+  if (x == 1 || y == 0) return 1;
+  // CUDA's can miss a whole number by 2 units in the last place.
+  const double result = ::pow(x + 0.0, y);
+  return y > 0 && y == floor(y) && x == floor(x) && abs(result) < 0x1p49 ? nearest(result) : result;
+}
+
+// CUDA's logarithms can miss the whole number at a power of their base.
+GPUBAYES_FN double log_two(double x) {
+  const double rough = ::log2(x), whole = nearest(rough);
+  return is_finite(rough) && ::ldexp(1.0, static_cast<int>(whole)) == x ? whole : rough;
+}
+
+GPUBAYES_FN double log_ten(double x) {
+  const double rough = ::log10(x), whole = nearest(rough);
+  if (!(abs(whole) <= 22 && abs(rough - whole) < 1e-14)) return rough;
+  double unit = 1;
+  for (int k = 0; k < abs(whole); ++k) unit *= 10;
+  return x == (whole < 0 ? 1 / unit : unit) ? whole : rough;
 }
 
 // The sine and cosine of pi x.
@@ -59,7 +76,7 @@ GPUBAYES_FN Real tan_pi(Real x) {
 // 10^exponent as two factors, since it may pass the largest double.
 GPUBAYES_FN Pair<double> power_of_ten(double exponent) {
   const double first = min(exponent, 308.0);
-  return {::pow(10.0, first), ::pow(10.0, exponent - first)};
+  return {power(10, first), power(10, exponent - first)};
 }
 
 // As ?round defines it: the nearer of the two doubles with that many decimals, or the even one.
@@ -81,7 +98,7 @@ GPUBAYES_FN double significant(double x, double wanted) {
   if (is_nan(wanted)) return wanted;
   const double digits = max(floor(wanted + 0.5), 1.0);
   if (!is_finite(x) || x == 0 || digits > 22) return x;
-  const double decimals = digits - 1 - floor(::log10(abs(x)));
+  const double decimals = digits - 1 - floor(log_ten(abs(x)));
   const Pair<double> unit = power_of_ten(abs(decimals));
   if (decimals >= 0) return nearest(x * unit.first * unit.second) / unit.first / unit.second;
   const double rounded = nearest(x / unit.first) * unit.first;

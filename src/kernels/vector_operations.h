@@ -63,8 +63,8 @@ constexpr int kRaw = 16;
   X(SinPi,      "sinpi",       1, kWarns,             sin_cos_pi(a).first)                      \
   X(CosPi,      "cospi",       1, kWarns,             sin_cos_pi(a).second)                     \
   X(TanPi,      "tanpi",       1, kWarns,             tan_pi(a))                                \
-  X(Log2,       "log2",        1, kLibrary,           ::log2(a))                                \
-  X(Log10,      "log10",       1, kLibrary,           ::log10(a))                               \
+  X(Log2,       "log2",        1, kLibrary,           log_two(a))                               \
+  X(Log10,      "log10",       1, kLibrary,           log_ten(a))                               \
   X(Sin,        "sin",         1, kLibrary,           ::sin(a))                                 \
   X(Cos,        "cos",         1, kLibrary,           ::cos(a))                                 \
   X(Tan,        "tan",         1, kLibrary,           ::tan(a))                                 \

@@ -54,7 +54,7 @@ class Chains {
   // `draws` is a draw by chain by variable array, in R's order. `details` has an array for each of
   // the sampler's, whose first index runs through the chains fastest. All outlive this object.
   Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, double* draws,
-         std::vector<double*> details);
+         std::vector<double*> details, int threads);
 
   // Sweeps for about that long, or to the end. Returns the number of sweeps done so far.
   Index advance(double seconds);
@@ -63,13 +63,17 @@ class Chains {
 
  private:
   void keep(Index draw);
+  void flush();
   void keep_details();
 
   std::unique_ptr<Sampler> sampler_;
   Schedule schedule_;
   double* draws_;
   std::vector<double*> details_;
-  Index done_ = 0, detailed_ = 0;
+  int threads_;
+  Index series_, batch_;  // the values in a draw, and the most draws that wait
+  std::vector<double> waiting_;
+  Index done_ = 0, kept_ = 0, written_ = 0, detailed_ = 0;
 };
 
 }  // namespace gpubayes

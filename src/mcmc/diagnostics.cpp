@@ -6,11 +6,11 @@
 
 #include "gpubayes/math/standard_normal.h"
 #include "mcmc/algebra.h"
+#include "runtime/parallel.h"
+#include "runtime/process.h"
 
 namespace gpubayes {
 namespace {
-
-using Ranked = std::vector<std::pair<double, Index>>;
 
 // In these functions, x has a column for each half of each chain.
 double split_rhat(const arma::mat& x) {
@@ -35,7 +35,7 @@ double nested_rhat(const arma::mat& x, int superchains) {
 // The autocovariances of the centred columns, averaged over columns, as far as they are asked for.
 class Autocovariance {
  public:
-  explicit Autocovariance(const arma::mat& x) : centred_(x.each_row() - arma::mean(x)) {}
+  explicit Autocovariance(const arma::mat& centred) : centred_(centred) {}
 
   double operator()(arma::uword lag) {
     // A chain that mixes needs few lags. Past this many, one transform of all is cheaper.
@@ -72,17 +72,19 @@ class Autocovariance {
     all_ = arma::real(arma::ifft(power)) / static_cast<double>(centred_.n_elem);
   }
 
-  arma::mat centred_;
+  const arma::mat& centred_;
   arma::vec all_;
 };
 
-// Geyer's initial monotone sequence, ended as in Stan and the posterior package.
-double effective_size(const arma::mat& x) {
+// Geyer's initial monotone sequence, ended as in Stan and the posterior package. It centres x.
+double effective_size(arma::mat& x) {
   if (x.n_rows < 3 || x.min() == x.max()) return not_a_number<double>();
+  const arma::rowvec means = arma::mean(x);
+  x.each_row() -= means;
   Autocovariance covariance(x);
   const auto n = static_cast<double>(x.n_rows), total = static_cast<double>(x.n_elem);
-  const double within = covariance(0) * n / (n - 1);
-  const double overall = covariance(0) + arma::var(arma::mean(x).t());
+  const double variance = covariance(0), within = variance * n / (n - 1);
+  const double overall = variance + arma::var(means);
   const auto correlation = [&](arma::uword lag) {
     return 1 - (within - covariance(lag)) / overall;
   };
@@ -99,74 +101,89 @@ double effective_size(const arma::mat& x) {
 }
 
 // R's default quantile.
-double quantile(const std::vector<double>& sorted, double p) {
-  const double position = p * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  const double above = sorted[std::min(below + 1, sorted.size() - 1)];
+double quantile(const double* sorted, Index count, double p) {
+  const double position = p * static_cast<double>(count - 1);
+  const auto below = static_cast<Index>(position);
+  const double above = sorted[std::min(below + 1, count - 1)];
   return sorted[below] + (position - static_cast<double>(below)) * (above - sorted[below]);
+}
+
+// With millions of draws, touching fresh memory would take longer than the arithmetic.
+template <class T>
+std::unique_ptr<T[]> unwritten(Index count) {
+  std::unique_ptr<T[]> memory(new T[count]);
+  advise_huge_pages(memory.get(), count * sizeof(T));
+  return memory;
 }
 
 }  // namespace
 
-Diagnoser::Diagnoser(Index draws, int chains, int superchains)
+Diagnoser::Diagnoser(Index draws, int chains, int superchains, int threads)
     : draws_(draws),
       half_(draws / 2),
+      count_(2 * half_ * chains),
       chains_(chains),
       superchains_(superchains),
-      scores_(4 * half_ * chains) {
-  const auto count = static_cast<double>(2 * half_ * chains);
-  for (std::size_t i = 0; i < scores_.size(); ++i) {
-    const double rank = 1 + 0.5 * static_cast<double>(i);
-    scores_[i] = normal_quantile((rank - 0.375) / (count + 0.25), Tail());
-  }
+      scores_(unwritten<double>(2 * count_)) {
+  constexpr Index kShare = 1 << 16;
+  parallel_for(divide_up(2 * count_, kShare), threads, [&](Index task) {
+    for (Index i = task * kShare; i < std::min(2 * count_, (task + 1) * kShare); ++i) {
+      const double rank = 1 + 0.5 * static_cast<double>(i);
+      scores_[i] = normal_quantile((rank - 0.375) / (static_cast<double>(count_) + 0.25), Tail());
+    }
+  });
 }
 
-std::vector<double> Diagnoser::normal_scores(const Ranked& sorted) const {
-  std::vector<double> result(sorted.size());
-  for (std::size_t first = 0, end = 0; first < sorted.size(); first = end) {
-    while (end < sorted.size() && sorted[end].first == sorted[first].first) ++end;
-    for (std::size_t i = first; i < end; ++i) result[sorted[i].second] = scores_[first + end - 1];
+void Diagnoser::write_scores(const Ranked* sorted, double* result) const {
+  for (Index first = 0, end = 0; first < count_; first = end) {
+    while (end < count_ && sorted[end].value == sorted[first].value) ++end;
+    for (Index i = first; i < end; ++i) result[sorted[i].place] = scores_[first + end - 1];
   }
-  return result;
 }
 
 Diagnostics Diagnoser::operator()(const double* values) const {
   const auto nan = not_a_number<double>();
-  const arma::mat draws(values, draws_, chains_);
+  const Index total = draws_ * chains_;
+  const arma::mat draws(const_cast<double*>(values), draws_, chains_, false, true);
   if (half_ < 2 || !draws.is_finite() || draws.min() == draws.max()) return {nan, nan, nan};
-  const arma::mat halves = arma::join_rows(draws.head_rows(half_), draws.tail_rows(half_));
-
-  Ranked ranked(halves.n_elem);
-  for (arma::uword i = 0; i < halves.n_elem; ++i) ranked[i] = {halves[i], i};
-  const auto by_value = [](const auto& a, const auto& b) { return a.first < b.first; };
-  std::sort(ranked.begin(), ranked.end(), by_value);
-  const arma::mat bulk(normal_scores(ranked).data(), half_, halves.n_cols);
+  const auto each_in_halves = [&](auto visit) {
+    for (Index column = 0, place = 0; column < 2 * Index{chains_}; ++column) {
+      const double* from = values + column % chains_ * draws_ + column / chains_ * (draws_ - half_);
+      for (Index i = 0; i < half_; ++i) visit(from[i], place++);
+    }
+  };
+  const auto entries = unwritten<Ranked>(2 * count_);
+  const auto numbers = unwritten<double>(total);
+  Ranked *const ranked = entries.get(), *const spare = ranked + count_;
+  double* const sorted = numbers.get();
+  each_in_halves([&](double value, Index place) { ranked[place] = {value, place}; });
+  sort_ranked(ranked, count_, spare);
 
   // The quantiles also count the middle draws that splitting an odd number leaves out.
-  std::vector<double> sorted;
-  for (const auto& entry : ranked) sorted.push_back(entry.first);
-  for (int chain = 0; chain < chains_ && draws_ % 2 == 1; ++chain) {
-    const double middle = draws(half_, chain);
-    sorted.insert(std::lower_bound(sorted.begin(), sorted.end(), middle), middle);
-  }
-  const auto tail_size = [&](double p) {
-    return effective_size(arma::conv_to<arma::mat>::from(halves <= quantile(sorted, p)));
+  std::transform(ranked, spare, sorted, [](const Ranked& entry) { return entry.value; });
+  for (Index i = count_; i < total; ++i) sorted[i] = draws(half_, i - count_);
+  std::sort(sorted + count_, sorted + total);
+  std::inplace_merge(sorted, sorted + count_, sorted + total);
+  const double median = (sorted[(total - 1) / 2] + sorted[total / 2]) / 2;
+  const double lower = quantile(sorted, total, 0.05), upper = quantile(sorted, total, 0.95);
+
+  arma::mat halves(numbers.get(), half_, 2 * Index{chains_}, false, true);
+  const auto tail_size = [&](double limit) {
+    each_in_halves([&](double value, Index place) { halves[place] = value <= limit ? 1 : 0; });
+    return effective_size(halves);
   };
+  const auto rhat = [&](const Ranked* order) {
+    write_scores(order, halves.memptr());
+    return superchains_ > 0 ? nested_rhat(halves, superchains_) : split_rhat(halves);
+  };
+  const double low = tail_size(lower), high = tail_size(upper);
+  const double bulk_rhat = rhat(ranked), bulk_size = effective_size(halves);
 
   // Distances from the median fall and then rise along the sorted draws, so a merge sorts them.
-  const double median = (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
-  const auto turn = std::partition_point(ranked.begin(), ranked.end(),
-                                         [&](const auto& entry) { return entry.first < median; });
-  for (auto& entry : ranked) entry.first = std::abs(entry.first - median);
-  std::reverse(ranked.begin(), turn);
-  std::inplace_merge(ranked.begin(), turn, ranked.end(), by_value);
-  const arma::mat folded(normal_scores(ranked).data(), half_, halves.n_cols);
-
-  const double low = tail_size(0.05), high = tail_size(0.95);
-  const auto rhat = [&](const arma::mat& x) {
-    return superchains_ > 0 ? nested_rhat(x, superchains_) : split_rhat(x);
-  };
-  return {std::max(rhat(bulk), rhat(folded)), effective_size(bulk),
+  Ranked* const turn = std::lower_bound(ranked, spare, Ranked{median, 0});
+  for (Index i = 0; i < count_; ++i) ranked[i].value = std::abs(ranked[i].value - median);
+  std::merge(std::reverse_iterator(turn), std::reverse_iterator(ranked), turn, spare, spare);
+  return {std::max(bulk_rhat, rhat(spare)), bulk_size,
           std::isnan(high) ? high : std::min(low, high)};
 }
 

@@ -3,9 +3,9 @@
 // would take longer than the sampling.
 #pragma once
 
-#include <vector>
+#include <memory>
 
-#include "gpubayes/math/lanes.h"
+#include "mcmc/ranks.h"
 
 namespace gpubayes {
 
@@ -17,17 +17,17 @@ struct Diagnostics {
 class Diagnoser {
  public:
   // With `superchains` above 0, R-hat is nested, and chain c is in superchain c % superchains.
-  Diagnoser(Index draws, int chains, int superchains);
+  Diagnoser(Index draws, int chains, int superchains, int threads);
 
   // `values` is a draw by chain matrix, column by column.
   Diagnostics operator()(const double* values) const;
 
  private:
-  std::vector<double> normal_scores(const std::vector<std::pair<double, Index>>& sorted) const;
+  void write_scores(const Ranked* sorted, double* result) const;
 
-  Index draws_, half_;
+  Index draws_, half_, count_;
   int chains_, superchains_;
-  std::vector<double> scores_;  // for the ranks 1, 1.5, 2, ...
+  std::unique_ptr<double[]> scores_;  // for the ranks 1, 1.5, 2, ...
 };
 
 }  // namespace gpubayes

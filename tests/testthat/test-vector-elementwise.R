@@ -95,8 +95,9 @@ test_backends("logarithms take a base, and rounding takes digits", {
   v <- gpu_vector(x)
   expect_resident(log(v, 3), log(x, 3), 1e-15)
   expect_resident(log(v[-(1:2)], base = gpu_vector(0.5)), log(x[-(1:2)], 0.5), 1e-15)
-  expect_resident(log(gpu_vector(c(8, 2^29)), 2), c(3, 29))
-  expect_resident(log(gpu_vector(1000), 10), 3)
+  expect_resident(log(gpu_vector(2^(-1074:1023)), 2), as.double(-1074:1023))
+  expect_resident(log(gpu_vector(10^(-22:22)), 10), as.double(-22:22))
+  expect_resident(gpu_vector(rep(-9:10, 14))^rep(1:14, each = 20), c(outer(-9:10, 1:14, `^`)))
   for (digits in c(-2, 0, 1, 2, 7, 20)) {
     expect_resident(round(-v, digits), round(-x, digits), 0, paste("round", digits), list(x = x))
     expect_resident(signif(v, digits = digits), signif(x, digits), 1e-15, paste("signif", digits))
