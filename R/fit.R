@@ -8,8 +8,9 @@
 #' the draws of the population parameters.
 #'
 #' R-hat and the effective sample sizes (ESS) are those of [posterior::rhat()],
-#' [posterior::ess_bulk()] and [posterior::ess_tail()]. A sampler gives a warning of class
-#' `gpubayes_convergence` if any parameter has an R-hat above 1.01, or a bulk or tail ESS below 400.
+#' [posterior::ess_bulk()] and [posterior::ess_tail()]; [gpu_sample()] uses nested R-hat for many
+#' short chains. A sampler gives a warning of class `gpubayes_convergence` if any parameter has an
+#' R-hat above 1.01, or a bulk or tail ESS below 400.
 #'
 #' @param x,object A `gpubayes_fit`.
 #' @param ... For `plot()`, arguments for the plot's frame, such as `main` and `xlim`.

@@ -40,7 +40,8 @@ observation's log likelihood, enables \code{loo::loo()}.}
 \item{...}{Must be empty. The arguments after it are given by name.}
 
 \item{acceptance}{A number between 0 and 1: the share of trajectories that warm-up aims to have
-accepted. A higher one gives smaller steps.}
+accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the posterior
+that are much narrower than the rest.}
 
 \item{chains}{A whole number of chains, at most 4096.}
 

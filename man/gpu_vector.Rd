@@ -45,7 +45,12 @@ Other functions, such as \code{c()}, \code{order()}, \code{sd()}, \code{ifelse()
 values and run at R's speed. So does other assignment to elements, which makes a new vector and
 leaves copies of the old one alone. A \code{gpu_vector} has no names or dimensions: setting them gives
 a plain vector, as does \code{data.frame()}. \code{\link[=is.vector]{is.vector()}} is false for it, so give \code{as.numeric(x)} to
-functions that test that, such as \code{rle()} and \code{barplot()}.
+functions that test that, such as \code{rle()} and \code{barplot()}. Do the same before arithmetic or
+comparison with a matrix, which is an error, or with a factor or date, where R warns of
+incompatible methods and uses the bare codes.
+
+A function that downloads the values may leave a copy in the machine's memory until R collects
+the vector. \code{\link[=gpu_memory]{gpu_memory()}} does not count it, and \code{as.numeric()} leaves none.
 
 \code{\link[=saveRDS]{saveRDS()}} and sending a vector to a worker keep its values and precision, and it opens on a
 machine with no GPU. Where gpubayes is not installed, R warns and reads an empty vector, so save

@@ -59,8 +59,9 @@ intervals or traces. \code{\link[posterior:draws]{posterior::as_draws()}} and it
 the draws of the population parameters.
 
 R-hat and the effective sample sizes (ESS) are those of \code{\link[posterior:rhat]{posterior::rhat()}},
-\code{\link[posterior:ess_bulk]{posterior::ess_bulk()}} and \code{\link[posterior:ess_tail]{posterior::ess_tail()}}. A sampler gives a warning of class
-\code{gpubayes_convergence} if any parameter has an R-hat above 1.01, or a bulk or tail ESS below 400.
+\code{\link[posterior:ess_bulk]{posterior::ess_bulk()}} and \code{\link[posterior:ess_tail]{posterior::ess_tail()}}; \code{\link[=gpu_sample]{gpu_sample()}} uses nested R-hat for many
+short chains. A sampler gives a warning of class \code{gpubayes_convergence} if any parameter has an
+R-hat above 1.01, or a bulk or tail ESS below 400.
 }
 \section{Draws as base R objects}{
 
