@@ -7,7 +7,7 @@ namespace gpubayes::hmc {
 using graph::Code;
 
 Dynamics::Dynamics(const Model& model) {
-  constexpr double kDivergence = 1000;  // an error in the energy that only an instability makes
+  constexpr double kDivergence = 100;  // an error in the energy that only an instability makes
   graph::Graph& graph = *model.position.graph;
   const int size = model.position.length(), rank = Metric::rank(size);
   trial = {model.position, graph.state(size), graph.state(1)};
