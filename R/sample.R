@@ -34,7 +34,7 @@
 #' R-hat of those 8 groups, which stays valid for short chains.
 #'
 #' A trajectory diverges where the density bends too sharply for the step, or is not finite. If more
-#' than 1 in 10,000 do, there is a warning of class `gpubayes_divergence`. Raise `acceptance`, or
+#' than 3 in 10,000 do, there is a warning of class `gpubayes_divergence`. Raise `acceptance`, or
 #' rewrite the model: declare bounds, and write a group effect as `mu + tau * z`.
 #'
 #' @section On the GPU:
@@ -96,7 +96,7 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
     sample_headline(c(model$sizes, model$generated$sizes), dimnames(run$draws)$variable),
     c(run$averages, list(parameters = parameters))
   )
-  if (sum(fit$divergences) > 1e-4 * trajectories(run$sampling)) {
+  if (sum(fit$divergences) > 3e-4 * trajectories(run$sampling)) {
     warn(
       describe_divergences(run), ", so the draws may miss part of the posterior.\n",
       "Raise `acceptance`, or rewrite the model; ?gpu_sample says how.",
