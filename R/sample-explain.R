@@ -9,16 +9,16 @@ show_values <- function(values) {
 }
 
 # Far from the posterior, R's probabilities round towards 0 or 1 where the graph's logarithms of
-# them stay exact. So a graph with such logarithms must be close at one point, and near at all.
-agreement <- function(traced, plain) {
+# them stay exact. At points that are `in_tails` it need only be near, if it is close at another.
+agreement <- function(traced, plain, in_tails = FALSE) {
   errors <- abs(traced - plain) / (1 + abs(plain))
   errors[is.na(errors)] <- Inf
   errors[which(traced == plain | (is.na(traced) & is.na(plain)))] <- 0
-  errors <= if (tracer$sharpened && min(errors) <= 1e-7) 0.05 else 1e-7
+  errors <= ifelse(in_tails & min(errors) <= 1e-7, 0.05, 1e-7)
 }
 
-compare_density <- function(traced, plain, values) {
-  for (k in which(!agreement(traced, plain))) {
+compare_density <- function(traced, plain, in_tails, values) {
+  for (k in which(!agreement(traced, plain, in_tails))) {
     fail(
       "`log_density` is ", format(plain[k], digits = 10), " in plain R but ",
       format(traced[k], digits = 10), " when traced, at ", show_values(values[[k]]), ".\n",
@@ -33,7 +33,7 @@ explain_gradient <- function(gradient, parameters) {
   names <- names(Filter(function(part) !all(is.finite(part)), parts))
   fail(
     "`log_density` is finite at the start, but its gradient in ", enumerate(names, "`"),
-    " is not.\nLook for a root, a power or a division at 0, or for infinite data."
+    " is not.\nLook for a root, a power or a division at 0, or for missing or infinite data."
   )
 }
 
@@ -69,9 +69,11 @@ explain_not_finite <- function(fun, arguments, values, result) {
 describe_term <- function(call, arguments, value) {
   at <- which(!is.finite(value))[1]
   written <- as.list(call)[-1]
-  shown <- vapply(arguments, is.numeric, NA) & !vapply(written, is.numeric, NA)[seq_along(arguments)]
+  literal <- vapply(written, is.numeric, NA)[seq_along(arguments)]
+  shown <- vapply(arguments, is.numeric, NA) & !literal
+  elementwise <- length(value) > 1 && !identical(call[[1]], quote(`%*%`))
   inputs <- lapply(arguments[which(shown)], function(x) {
-    if (length(value) > 1) x[(at - 1) %% length(x) + 1] else if (anyNA(x)) NA_real_ else x
+    if (elementwise) x[(at - 1) %% length(x) + 1] else if (anyNA(x)) NA_real_ else x
   })
   names(inputs) <- vapply(written[which(shown)], deparse1, "")
   paste0(

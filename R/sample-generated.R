@@ -20,15 +20,16 @@ trace_generated <- function(fun, bind, traced, points, values) {
   graph_values <- function() {
     result <- as.list(trace_function(fun, bind(traced$values), "generated"))[names(first)]
     found <- evaluate_nodes(model_nodes(traced$position, 0, result), points)$reported
-    tracer$sharpened <- FALSE
     if (length(found) == length(expected) && all(agreement(c(found), expected))) result
   }
-  random <- !identical(before, current_seed())
+  # Tracing runs both branches of an ifelse(), so it may draw where the plain calls did not.
+  is_random <- function() !identical(before, current_seed())
+  in_graph <- if (!is_random()) tryCatch(graph_values(), gpubayes_error = function(error) NULL)
   list(
     sizes = sizes,
     variables = unlist(Map(element_names, names(first), sizes, lapply(first, dim)), FALSE, FALSE),
-    traced = if (!random) tryCatch(graph_values(), gpubayes_error = function(error) NULL),
-    compute = function(x) flatten(as.list(call_with(fun, bind(x)))[names(first)])
+    traced = if (!is_random()) in_graph,
+    compute = function(x) flatten(as.list(call_plain(fun, bind(x), "generated"))[names(first)])
   )
 }
 
@@ -55,7 +56,9 @@ append_generated <- function(draws, sizes, generated) {
   all[seq_along(draws)] <- draws
   sampled <- seq_len(extents[3])
   derived <- extents[3] + seq_along(generated$variables)
-  for (i in seq_len(count)) all[i, derived] <- generated$compute(split_values(all[i, sampled], sizes))
+  for (i in seq_len(count)) {
+    all[i, derived] <- generated$compute(split_values(all[i, sampled], sizes))
+  }
   dim(all) <- c(extents[1:2], length(names))
   dimnames(all) <- list(iteration = NULL, chain = NULL, variable = names)
   all

@@ -2,7 +2,7 @@
 
 check_entries <- function(x, name, example) {
   labels <- names(x)
-  if (!is.list(x) || (length(x) > 0 && (is.null(labels) || anyNA(labels) || !all(nzchar(labels))))) {
+  if (!is.list(x) || length(labels) < length(x) || anyNA(labels) || !all(nzchar(labels))) {
     fail("`", name, "` must be a list whose entries have names, as in ", example, ".")
   }
   if (anyDuplicated(labels)) {
@@ -88,7 +88,8 @@ evaluate_nodes <- function(nodes, points, device = "cpu") {
 # Positions near to 0 and further out. They use no random numbers, so that a seed fixes a fit.
 probe_points <- function(size) {
   scales <- c(0.3, 0, 1, 1e-4, 2, 0.01, rep(c(2, 4), length.out = min(26, 2^23 %/% size)))
-  cells <- outer(seq_len(size), seq_along(scales), function(i, k) (i + 0.37) * sqrt(k + pi) + k / pi)
+  scatter <- function(i, k) (i + 0.37) * sqrt(k + pi) + k / pi
+  cells <- outer(seq_len(size), seq_along(scales), scatter)
   (2 * (cells %% 1) - 1) * rep(scales, each = size)
 }
 
@@ -113,9 +114,10 @@ trace_model <- function(log_density, parameters, data, generated = NULL) {
   if (length(finite) == 0) {
     explain_not_finite(log_density, bind(values_at(2)), values_at(2), plain[2])
   }
-  nodes <- model_nodes(traced$position, traced$jacobian + density, c(traced$values, density))
+  nodes <- model_nodes(traced$position, traced$jacobian + density, list(density, count_in_tails()))
   found <- evaluate_nodes(nodes, points[, finite, drop = FALSE])
-  compare_density(found$reported[sum(sizes) + 1, ], plain[finite], lapply(finite, values_at))
+  in_tails <- found$reported[2, ] > 0
+  compare_density(found$reported[1, ], plain[finite], in_tails, lapply(finite, values_at))
   smooth <- finite[is.finite(colSums(found$gradient))]
   if (length(smooth) == 0) {
     explain_gradient(found$gradient[, 1], parameters)

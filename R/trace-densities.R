@@ -46,6 +46,16 @@ log_beta <- function(a, b) {
   if (is_traced(a) || is_traced(b)) log_gamma(a) + log_gamma(b) - log_gamma(a + b) else lbeta(a, b)
 }
 
+# lgamma(a + x) - lgamma(a). For a large `a` those cancel, and Stirling's series takes over.
+log_rising <- function(a, x) {
+  direct <- log_gamma(a + x) - log_gamma(a)
+  if (!is_traced(a) && isTRUE(all(a <= 1e6))) {
+    return(direct)
+  }
+  series <- (a + x - 0.5) * log1p(x / a) + x * (log(a) - 1)
+  with_shape(operate("ifelse", a > 1e6, series, direct), shape_of(direct))
+}
+
 log_complement <- function(p) {
   if (is_traced(p) && isTRUE(p$origin$name %in% names(links))) log(1 - p) else log1p(-p)
 }
@@ -111,7 +121,8 @@ log_densities <- list(
   t = function(x, df) {
     # R allows infinite degrees of freedom.
     if (!is_traced(df)) df <- pmin(df, 1e30)
-    -(df + 1) / 2 * log1p(x^2 / df) - (log_beta(df / 2, 0.5) + 0.5 * log(df))
+    area <- if (is_traced(df)) lgamma(0.5) - log_rising(df / 2, 0.5) else lbeta(df / 2, 0.5)
+    -(df + 1) / 2 * log1p(x^2 / df) - (area + 0.5 * log(df))
   },
   f = function(x, df1, df2) {
     only_where(
@@ -138,7 +149,6 @@ log_densities <- list(
     ok <- both(in_counts(x), in_counts(size), x <= size)
     logit <- argument_of(prob, "logistic")
     if (!is.null(logit)) {
-      tracer$sharpened <- TRUE
       return(only_where(ok, x * logit - size * softplus(logit) + lchoose(size, x)))
     }
     only_where(
@@ -153,7 +163,7 @@ log_densities <- list(
   },
   nbinom = function(x, size, prob, mu) {
     ok <- both(in_counts(x), above_zero(size))
-    ways <- log_gamma(x + size) - log_gamma(size) - lfactorial(x)
+    ways <- log_rising(size, x) - lfactorial(x)
     if (missing(mu)) {
       terms <- size * log(prob) + weigh(x, log_complement(prob))
       return(only_where(both(ok, is_probability(prob)), ways + terms))

@@ -10,32 +10,54 @@ traced_functions <- function() {
   operators <- sapply(c("+", "-", "*", "/", "^", "<", "<=", ">", ">="), function(name) {
     function(a, b) if (nargs() == 1L) unary(name, a) else binary(name, a, b)
   })
-  reshapers <- lapply(mget(c("matrix", "rep_len", "rep.int"), baseenv()), function(fun) {
-    function(x, ..., data = x) view(fun(slots_of(data), ...))
+  reshapers <- lapply(mget(c("rep_len", "rep.int"), baseenv()), function(fun) {
+    function(x, ...) view(fun(slots_of(x), ...))
+  })
+  binders <- lapply(list(cbind = cbind, rbind = rbind), function(fun) {
+    function(...) rearrange(fun, name_by_symbols(list(...), substitute(list(...))))
+  })
+  extremes <- lapply(list(pmax = larger, pmin = smaller), function(fun) {
+    function(..., na.rm = FALSE) {
+      refuse_na_rm(na.rm)
+      Reduce(fun, list(...))
+    }
   })
   # These would give an answer that is the same for all values of the parameters.
   tests <- sapply(c("isTRUE", "isFALSE", "identical", "all.equal", "%in%"), function(name) {
     function(...) fail(branching_advice)
   })
-  c(summaries, operators, reshapers, tests, traced_probabilities, list(
+  c(summaries, operators, reshapers, binders, extremes, tests, traced_probabilities, list(
     c = join,
-    cbind = function(...) rearrange(cbind, list(...)),
-    rbind = function(...) rearrange(rbind, list(...)),
     as.vector = function(x, mode = "any") as.double(x),
     drop = function(x) if (has_rows(x)) view(drop(slots_of(x))) else as.double(x),
     ifelse = choose_traced,
-    pmax = function(...) Reduce(larger, list(...)),
-    pmin = function(...) Reduce(smaller, list(...)),
     "%*%" = matrix_product,
-    crossprod = function(x, y = x) matrix_product(t(x), y),
+    crossprod = function(x, y = NULL) matrix_product(t(x), y %||% x),
     rowSums = row_sums,
     colSums = function(x) row_sums(t(x)),
     rowMeans = function(x) row_sums(x) / ncol(x),
     colMeans = function(x) row_sums(t(x)) / nrow(x),
     lbeta = function(a, b) only_where(both(above_zero(a), above_zero(b)), log_beta(a, b)),
-    lchoose = function(n, k) lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1),
+    lchoose = traced_lchoose,
     log_sum_exp = traced_log_sum_exp
   ))
+}
+
+# cbind(a, b) names its columns.
+name_by_symbols <- function(values, call) {
+  written <- as.list(call)[-1]
+  labels <- names(values) %||% character(length(values))
+  unnamed <- !nzchar(labels) & vapply(written, is.name, NA)
+  labels[unnamed] <- as.character(written[unnamed])
+  stats::setNames(values, labels)
+}
+
+# R rounds `k`.
+traced_lchoose <- function(n, k) {
+  if (is_traced(k)) {
+    fail("Its `k` is a count, which cannot depend on a parameter. Use lgamma().")
+  }
+  lgamma(n + 1) - lgamma(round(k) + 1) - lgamma(n - round(k) + 1)
 }
 
 traced_probabilities <- list(
@@ -59,7 +81,15 @@ z_score <- function(x, location, scale) {
   if (isTRUE(ok)) z else operate("ifelse", ok, z, NaN)
 }
 
-# These meet traced values inside a list, as a function's results or as an assignment's value.
+# As in R, a branch that the data never take is not evaluated.
+lazy_ifelse <- function(test, yes, no) {
+  if (!is_traced(test) && !any(as.logical(test), na.rm = TRUE)) yes <- NA
+  if (!is_traced(test) && all(as.logical(test), na.rm = TRUE)) no <- NA
+  if (any_traced(list(test, yes, no))) choose_traced(test, yes, no) else ifelse(test, yes, no)
+}
+
+# These meet traced values inside a list, as a function's results or as an assignment's value, or
+# may have arguments that must not be evaluated.
 gathering_functions <- function() {
   simplified <- function(results, plain) {
     if (any_traced(results)) simplify_results(results) else plain
@@ -74,25 +104,40 @@ gathering_functions <- function() {
   list(
     "[<-" = assignment(`[<-`),
     "[[<-" = assignment(`[[<-`),
+    matrix = function(data = NA, ...) {
+      if (is_traced(data)) view(matrix(slots_of(data), ...)) else matrix(data, ...)
+    },
+    ifelse = lazy_ifelse,
     unlist = function(x, ...) {
       if (is_traced(x)) x else if (is.list(x) && any_traced(x)) do.call(join, x) else unlist(x, ...)
     },
     sapply = function(X, FUN, ..., simplify = TRUE) {
-      results <- sapply(X, FUN, ..., simplify = FALSE)
-      if (isFALSE(simplify)) results else simplified(results, sapply(results, identity))
+      results <- sapply(X, match.fun(FUN), ..., simplify = FALSE)
+      if (isFALSE(simplify)) {
+        return(results)
+      }
+      simplified(results, sapply(results, identity, simplify = simplify))
     },
     vapply = function(X, FUN, FUN.VALUE, ...) {
-      results <- sapply(X, FUN, ..., simplify = FALSE)
+      results <- sapply(X, match.fun(FUN), ..., simplify = FALSE)
       simplified(results, vapply(results, identity, FUN.VALUE))
     },
     mapply = function(FUN, ..., SIMPLIFY = TRUE) {
-      results <- mapply(FUN, ..., SIMPLIFY = FALSE)
+      results <- mapply(match.fun(FUN), ..., SIMPLIFY = FALSE)
       if (isFALSE(SIMPLIFY)) results else simplified(results, sapply(results, identity))
     },
-    apply = function(X, MARGIN, FUN, ...) {
+    apply = function(X, MARGIN, FUN, ..., simplify = TRUE) {
+      FUN <- match.fun(FUN)
       each <- if (is_traced(X)) function(slots) FUN(view(slots), ...) else function(x) FUN(x, ...)
       results <- apply(if (is_traced(X)) slots_of(X) else X, MARGIN, each, simplify = FALSE)
-      simplified(results, apply(X, MARGIN, FUN, ...))
+      if (isFALSE(simplify)) {
+        return(results)
+      }
+      value <- simplified(results, apply(X, MARGIN, FUN, ...))
+      if (is_traced(value) && length(MARGIN) > 1) {
+        dim(value) <- c(if (length(value) > length(results)) nrow(value), dim(X)[MARGIN])
+      }
+      value
     }
   )
   # nolint end
@@ -122,10 +167,10 @@ tracing_language <- function() {
   families <- sub("^(gpu_)?d", "", names(densities))
   gathering <- gathering_functions()
   c(
+    Map(list, plain = mget(names(gathering), baseenv()), stands_in = gathering),
     do.call(c, lapply(names(traced), function(name) {
       lapply(plain_namesakes(name), entry, traced[[name]])
     })),
-    Map(function(plain, family) entry(plain, traced_density(family, plain)), densities, families),
-    Map(list, plain = mget(names(gathering), baseenv()), stands_in = gathering)
+    Map(function(plain, family) entry(plain, traced_density(family, plain)), densities, families)
   )
 }

@@ -5,15 +5,19 @@ mask_function <- function(fun, language) {
   if (!is_users_function(fun)) {
     return(fun)
   }
-  tracer$bodies <- c(tracer$bodies, body(fun))
   home <- environment(fun)
+  # An error names the call of another package's function, and not one inside it.
+  if (!isNamespace(home)) tracer$bodies <- c(tracer$bodies, body(fun))
   functions <- new.env(parent = home)
   # R skips a variable such as `c` or `df` when it looks for a function, so both must be found.
   variables <- new.env(parent = functions)
   code <- as.call(c(quote(list), formals(fun), body(fun)))
-  for (name in unique(c(all.names(code), "[<-", "[[<-"))) {
+  # An argument's name is looked up outside only if it is also called.
+  is_called <- function(name) sum(all.names(code) == name) > sum(all.names(code, FALSE) == name)
+  own <- Filter(Negate(is_called), names(formals(fun)))
+  for (name in setdiff(c(all.names(code), "[<-", "[[<-"), own)) {
     if (name == "..." || !exists(name, home)) next
-    called <- if (!name %in% names(formals(fun))) get0(name, home, mode = "function")
+    called <- get0(name, home, mode = "function")
     if (is.null(find_entry(called, language)) && !is_users_function(called)) next
     bind_stand_in(name, called, language, functions)
     if (!is.function(get(name, home))) variables[[name]] <- get(name, home)
@@ -50,7 +54,8 @@ is_users_function <- function(x) {
     return(FALSE)
   }
   home <- environmentName(environment(x))
-  !(home %in% c("base", "stats", "utils", "gpubayes") && identical(environment(x), asNamespace(home)))
+  known <- c("base", "stats", "utils", "gpubayes")
+  !(home %in% known && identical(environment(x), asNamespace(home)))
 }
 
 # The call in the user's own code that is running, or NULL. `innermost` may have no frame.
@@ -59,15 +64,27 @@ find_users_call <- function(innermost) {
   for (call in c(list(innermost), rev(sys.calls()))) {
     if (!is.call(call)) next
     attributes(call) <- NULL
+    call <- as_written(call)
     # R shows a method's name in place of its generic's.
     is_method <- is.name(call[[1]]) && endsWith(as.character(call[[1]]), ".gpubayes_traced")
     part <- if (is_method) -1 else TRUE
+    if (length(call) > 1 && identical(call[[2]], quote(`*tmp*`))) part <- -2
     found <- Find(function(own) identical(as.list(own)[part], as.list(call)[part]), written)
     if (!is.null(found)) {
       return(found)
     }
   }
   NULL
+}
+
+# R runs `diag(m) <- x` as a call of `diag<-`, with `*tmp*` for `m`. This gives the left side.
+as_written <- function(call) {
+  if (length(call) < 3 || !is.name(call[[1]]) || !identical(call[[2]], quote(`*tmp*`))) {
+    return(call)
+  }
+  call[[1]] <- as.name(sub("(<-)?(\\.gpubayes_traced)?$", "", as.character(call[[1]])))
+  call$value <- NULL
+  call
 }
 
 calls_within <- function(code) {
@@ -87,6 +104,7 @@ branching_advice <- paste(
 )
 
 call_masked <- function(fun, arguments, language) {
+  tracer$bodies <- c(tracer$bodies, body(fun))
   arguments <- lapply(arguments, stand_in, language)
   call_with(mask_function(fun, language), arguments)
 }
@@ -94,11 +112,12 @@ call_masked <- function(fun, arguments, language) {
 # By name, so that an error does not print the data.
 call_with <- function(fun, arguments) {
   call <- as.call(c(quote(.model), sapply(names(arguments), as.name)))
-  eval(call, list2env(c(arguments, .model = fun), parent = emptyenv()))
+  eval(call, list2env(arguments, parent = list2env(list(.model = fun), parent = environment(fun))))
 }
 
 # The function has already run on plain values, so an error here is about the language.
 trace_function <- function(fun, arguments, name) {
+  language <- tracing_language()
   explain <- function(error) {
     call <- find_users_call(conditionCall(error))
     head <- if (!is.null(call)) deparse1(call[[1]]) else ""
@@ -110,6 +129,11 @@ trace_function <- function(fun, arguments, name) {
       "An index cannot depend on a parameter. Use ifelse() to choose by one."
     } else if (head == "for") {
       "Loop over positions, as in `for (i in seq_along(x))`."
+    } else if (head %in% c(names(language), "exp", "log", "sqrt")) {
+      paste(
+        "It is in the language, but not with these arguments.",
+        "If one is a list, as from Reduce() or tapply(), join it with unlist()."
+      )
     } else {
       "It is not in the language, which ?gpu_sample lists, so it cannot take a parameter."
     }
@@ -117,7 +141,7 @@ trace_function <- function(fun, arguments, name) {
     fail("In `", name, "`, ", culprit, " cannot be traced.\n", reason)
   }
   withCallingHandlers(
-    suppressWarnings(call_masked(fun, arguments, tracing_language())),
+    suppressWarnings(call_masked(fun, arguments, language)),
     error = explain
   )
 }

@@ -67,7 +67,6 @@ traced_log <- function(x) {
   if (is.null(x$origin)) {
     return(operate("log", x))
   }
-  tracer$sharpened <- TRUE
   argument <- argument_of(x, x$origin$name)
   if (x$origin$name == "exp") argument else links[[x$origin$name]]$log(argument)
 }

@@ -23,15 +23,19 @@ summarise_traced <- function(name, values, na_rm) {
     all = `&`,
     fail("`", name, "()` is not in the language.")
   )
-  if (na_rm) {
-    fail("The language has `na.rm` only in sum() and mean().")
-  }
+  refuse_na_rm(na_rm)
   x <- as.double(do.call(join, unname(values)))
   while (length(x) > 1) {
     half <- seq_len(length(x) %/% 2)
     x <- join(combine(x[half], x[half + length(half)]), x[-seq_len(2 * length(half))])
   }
   x
+}
+
+refuse_na_rm <- function(na_rm) {
+  if (na_rm) {
+    fail("The language has `na.rm` only in sum() and mean().")
+  }
 }
 
 total <- function(x, na_rm = FALSE) {

@@ -14,7 +14,7 @@ with_graph <- function(code) {
     rm(list = names(tracer), envir = tracer)
     list2env(outer, tracer)
   })
-  list2env(list(graph = .Call(C_graph_new), sharpened = FALSE, bodies = list()), tracer)
+  list2env(list(graph = .Call(C_graph_new), tails = new.env(), bodies = list()), tracer)
   code
 }
 
@@ -63,8 +63,24 @@ with_shape <- function(x, shape) {
   new_traced(x$node, x$size, shape, `attributes<-`(x$slots, if (!is.null(x$slots)) shape), x$origin)
 }
 
+# Beyond these arguments R's result, or 1 minus it, has lost digits that the graph keeps.
+tail_starts <- c(exp = 700, logistic = 15, normal = 5)
+
 with_origin <- function(x, name, argument) {
+  tracer$tails[[paste(name, node_of(argument))]] <- TRUE
   new_traced(x$node, x$size, x$shape, x$slots, list(name = name, argument = argument))
+}
+
+# The number of arguments of exponentials and probabilities that are in their far tails.
+count_in_tails <- function() {
+  keys <- sort(names(tracer$tails), method = "radix")
+  nodes <- split(as.integer(sub(".* ", "", keys)), sub(" .*", "", keys))
+  counts <- lapply(names(nodes), function(name) {
+    all <- add_node("c", nodes[[name]])
+    far <- add_node(">", c(add_node("abs", all), node_of(tail_starts[[name]])))
+    new_traced(add_node("sum", add_node("&", c(add_node("is.finite", all), far))), 1L)
+  })
+  Reduce(`+`, counts, 0)
 }
 
 # The argument, if `x` is the result of that function, and otherwise NULL.

@@ -38,6 +38,10 @@ expect_traced <- function(fun, points, label = deparse1(body(fun))) {
   testthat::expect_lt(max(errors), 1e-7, label = label)
 }
 
+function_of_x <- function(body, env = parent.frame()) {
+  as.function(c(formals(function(x) NULL), body), env)
+}
+
 # Each call is of `x`. The GPU compiles for each function, so it gets them in weighted batches.
 expect_all_traced <- function(calls, points, backend, env = parent.frame()) {
   size <- if (backend == "gpu") 25 else 1
@@ -48,7 +52,7 @@ expect_all_traced <- function(calls, points, backend, env = parent.frame()) {
         sum(value * cos(.(k) + seq_along(value)))
       })
     })
-    fun <- as.function(c(alist(x = ), Reduce(function(a, b) call("+", a, b), terms)), env)
+    fun <- function_of_x(Reduce(function(a, b) call("+", a, b), terms), env)
     expect_traced(fun, points, deparse1(batch))
   }
 }

@@ -138,6 +138,15 @@ test_that("`generated` may use all of R", {
   expect_error(sample_schools(generated = function(z) list(a = c(0, z[z > 0]))), "same names")
 })
 
+test_that("`generated` may draw or fail only where the posterior is", {
+  far <- function(generated) {
+    gpu_sample(function(x) -(x - 20)^2, list(x = parameter()), generated = generated, seed = 1)
+  }
+  fit <- far(function(x) list(noise = ifelse(x > 10, rnorm(1), 0)))
+  expect_equal(sd(as.matrix(fit, "noise")), 1, tolerance = 0.05)
+  expect_error(far(function(x) list(a = if (x > 10) stop("No.") else 0)), "`generated` fails")
+})
+
 test_that("the fit has the shared methods, and loo", {
   withr::local_pdf(NULL)
   fit <- sample_schools(generated = derived)
@@ -162,6 +171,10 @@ test_that("a density that is not finite says which term", {
     "`dnorm(y, mu + tau * z, sigma, log = TRUE)` is NA at element 3, where y = NA",
     fixed = TRUE
   )
+  design <- cbind(1, c(2, NA))
+  two <- list(b = parameter(2))
+  expect_error(gpu_sample(function(b) sum(design %*% b), two), "element 2, where design = NA")
+  expect_error(gpu_sample(function(b) sum(design %*% b, na.rm = TRUE), two), "missing or infinite")
   density <- function(p) ifelse(p > 2, log(-p), 0) + sum(dbinom(c(1, 7), 5, p, log = TRUE))
   expect_error(gpu_sample(density, list(p = parameter(1, 0, 1))), "dbinom.*-Inf at element 2")
   expect_error(gpu_sample(function(x) sqrt(x - x), list(x = parameter())), "gradient in `x`")

@@ -46,6 +46,22 @@ test_backends("indexing, joining and matrix products follow R", {
   ), inside, backend)
 })
 
+test_that("arguments are matched and evaluated as in R", {
+  factorial_of <- function(k) ifelse(k == 0, 1, k * factorial_of(k - 1))
+  cube <- array(1:12 / 5, c(2, 3, 2))
+  cube_of <- function(i) diag(2) * i
+  shadowed <- function(c, dt) dt(c(0, c), dt)
+  columns <- function(a, b) cbind(a, b, 1)[, "b"] + rbind(first = a, b)["first", ]
+  expect_all_traced(expression(
+    x * factorial_of(3), sapply(0:2, function(k) ifelse(k == 0, x[1], x[[k]])), shadowed(x, 3),
+    ifelse(c(NA, FALSE), stop(), x)[2], matrix(1:6, , 2) %*% x[1:2], matrix(x, , 2)[2, ],
+    x * apply(diag(6), 1, "sum"), apply(matrix(x, 2), 1, sum, simplify = TRUE),
+    apply(cube * x[1], 1:2, sum)[2, 3], apply(cube * x[1], 1:2, rev)[, 2, 3], crossprod(x, NULL),
+    sapply(1:2, "cube_of", simplify = "array")[, , 2] * x[1], columns(x, x^2),
+    pmax(x - 0.5, -0.2, na.rm = FALSE), lchoose(x + 5, 2.2), gpu_ifelse(x > 0.5, x, 0)
+  ), inside, "cpu")
+})
+
 test_backends("every density has R's value and the right gradient", {
   counts <- c(0, 1, 4)
   calls <- expression(
@@ -78,7 +94,7 @@ test_that("a density is -Inf or NaN wherever R's is", {
     dweibull(x, 1), dchisq(x, 2), dt(0, x), df(x, 2, 2), dbinom(2, 1, -x), dpois(0.5, -x),
     dcauchy(0, 0, x), gpu_dtruncnorm(x, 0), pnorm(0, 0, x), gpu_dinvgamma(x, 2)
   )) {
-    fun <- as.function(c(alist(x = ), call("log", call)))
+    fun <- function_of_x(call("log", call))
     expect_false(is.finite(traced_at(fun, matrix(-0.5))$log_density), label = deparse1(call))
   }
 })
@@ -88,6 +104,18 @@ test_backends("logarithms of probabilities stay exact in far tails", {
   found <- traced_at(fun, cbind(c(900, -50, 50)))
   expect_equal(c(found$log_density), -900 + pnorm(-50, log.p = TRUE) + dnorm(50, log = TRUE))
   expect_equal(c(found$gradient), c(-1, 50.01998403, -50))
+})
+
+test_backends("a huge size or degrees of freedom lose no digits", {
+  fun <- function(x) {
+    sum(dnbinom(0:9, exp(x), mu = 4, log = TRUE), dt(-2:2, exp(x), log = TRUE))
+  }
+  points <- rbind(c(13.8, 13.9, 14.6, 20, 28, 35, 45, 300))
+  found <- traced_at(fun, points)
+  expect_lt(max(abs(found$log_density - sapply(points, fun))), 1e-6)
+  expect_lt(max(abs(found$gradient)), 1e-4)
+  fixed <- function(x) sum(dnbinom(0:9, 1e15, mu = x, log = TRUE))
+  expect_equal(c(traced_at(fixed, matrix(4))$log_density), fixed(4))
 })
 
 test_backends("long vectors, large groups and many chains give the same answer", {
@@ -135,8 +163,9 @@ random_call <- function(depth) {
   }
   form <- sample(expression(
     a + b, a - b, a * b, a / (2 + b^2), sin(a), tanh(a) * a, plogis(a), exp(-a^2), sum(a) / 6,
-    sqrt(1 + a^2), rev(a) + b, c(a, b)[2], cumsum(a) / 3, gpu_log_sum_exp(c(a, b)), (1 + a^2)^sin(b),
-    ifelse(1:6 > 3, a, b), drop(mixing %*% rep_len(a, 6)), dcauchy(a, b, log = TRUE), a - mean(a)
+    sqrt(1 + a^2), rev(a) + b, c(a, b)[2], cumsum(a) / 3, gpu_log_sum_exp(c(a, b)),
+    (1 + a^2)^sin(b), ifelse(1:6 > 3, a, b), drop(mixing %*% rep_len(a, 6)),
+    dcauchy(a, b, log = TRUE), a - mean(a)
   ), 1)[[1]]
   parts <- list(a = random_call(depth - 1), b = random_call(sample(depth, 1) - 1))
   do.call(substitute, list(form, parts))
@@ -168,13 +197,38 @@ test_that("a call outside the language is named", {
   refused(function(x) sum(dt(x, 3, ncp = 1)), "ncp")
   refused(function(x) sum(trigamma(x^2 + 1)), "trigamma")
   refused(function(x) for (v in x) return(v), "Loop over positions")
+  refused(function(x) sum(pmax(x + 9, 0, na.rm = TRUE)), "`na.rm` only in")
+  refused(function(x) sum(lchoose(9, x + 4)), "Use lgamma()")
+  refused(function(x) sum(exp(Reduce(`+`, x, accumulate = TRUE))), "`exp(Reduce", "unlist()")
+  refused(function(x) posterior::ess_basic(rep(x, 9)), "`posterior::ess_basic(rep(x, 9))`")
+  refused(function(x) {
+    x[x < 0] <- 0
+    sum(x)
+  }, "`x[x < 0]`", "An index cannot depend")
+  refused(function(x) {
+    m <- matrix(0, 3, 3)
+    diag(m) <- x
+    sum(m)
+  }, "`diag(m)`")
   refused(function(x) sum(x) + rnorm(1), "in plain R but", "random numbers")
   refused(function(x) if (is.double(x)) sum(x) else 1 + sum(x), "when traced")
 })
 
+test_that("only far tails loosen the comparison with plain R", {
+  traces <- function(fun) with_graph(trace_model(fun, list(x = parameter()), list()))
+  expect_error(traces(function(x) 1000 * log(plogis(x)) + x * is.vector(x)), "when traced")
+  expect_error(traces(function(x) dnorm(90, 0, exp(x), TRUE) + x * is.vector(x)), "when traced")
+  slopes <- seq(1, 100, length.out = 20)
+  for (scale in c(0.1, 0.3, 1, 3, 10, 1000)) {
+    expect_no_error(traces(function(x) sum(log(1 - pnorm(x * slopes * scale)))))
+    expect_no_error(traces(function(x) sum(dbinom(0, 1, plogis(x * slopes * scale), log = TRUE))))
+    expect_no_error(traces(function(x) sum(1 / (1 - plogis(x * slopes * scale)))))
+  }
+})
+
 test_that("the CUDA source compiles, merges loops, and has none of the user's words", {
   y <- sin(1:2000)
-  fun <- function(secret_mean, `*/ secret`, secret_text) {
+  fun <- function(secret_mean, `*/ secret`, secret_text) { # nolint: object_name_linter.
     total <- nchar(secret_text)
     for (v in y) total <- total + sum(dnorm(v, secret_mean, `*/ secret`, log = TRUE))
     total
