@@ -4,7 +4,8 @@
 #' scale and adds the Jacobian itself, so write the density of the parameter as it is declared. One
 #' that the density gives no prior is uniform on that range.
 #'
-#' @param size A whole number of elements.
+#' @param size A whole number of elements. For a matrix, declare them all and call `matrix()` on
+#'   them in the density.
 #' @param lower,upper Numeric vectors of bounds: one for all elements, or one for each.
 #' @param type A string. The elements of an `"ordered"` parameter increase, between single bounds if
 #'   it has any. Those of a `"simplex"` are positive and sum to 1.

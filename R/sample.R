@@ -52,8 +52,8 @@
 #'   observation's log likelihood, enables `loo::loo()`.
 #' @param ... Must be empty. The arguments after it are given by name.
 #' @param acceptance A number between 0 and 1: the share of trajectories that warm-up aims to have
-#'   accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the posterior
-#'   that are much narrower than the rest.
+#'   accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
+#'   posterior that are much narrower than the rest.
 #' @param precision A string. This sampler computes in double with either value.
 #' @inheritParams gpu_hmnl
 #' @return A [gpubayes_fit] of class `gpubayes_sample`, with variables such as `mu` and `theta[1]`.

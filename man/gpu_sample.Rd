@@ -40,8 +40,8 @@ observation's log likelihood, enables \code{loo::loo()}.}
 \item{...}{Must be empty. The arguments after it are given by name.}
 
 \item{acceptance}{A number between 0 and 1: the share of trajectories that warm-up aims to have
-accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the posterior
-that are much narrower than the rest.}
+accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
+posterior that are much narrower than the rest.}
 
 \item{chains}{A whole number of chains, at most 4096.}
 
@@ -103,7 +103,7 @@ more chains, they begin from 8 points, and if they have at most 500 draws R-hat 
 R-hat of those 8 groups, which stays valid for short chains.
 
 A trajectory diverges where the density bends too sharply for the step, or is not finite. If more
-than 1 in 10,000 do, there is a warning of class \code{gpubayes_divergence}. Raise \code{acceptance}, or
+than 3 in 10,000 do, there is a warning of class \code{gpubayes_divergence}. Raise \code{acceptance}, or
 rewrite the model: declare bounds, and write a group effect as \code{mu + tau * z}.
 }
 

@@ -7,7 +7,8 @@
 parameter(size = 1, lower = -Inf, upper = Inf, type = "real")
 }
 \arguments{
-\item{size}{A whole number of elements.}
+\item{size}{A whole number of elements. For a matrix, declare them all and call \code{matrix()} on
+them in the density.}
 
 \item{lower, upper}{Numeric vectors of bounds: one for all elements, or one for each.}
 
