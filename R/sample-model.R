@@ -118,7 +118,7 @@ trace_model <- function(log_density, parameters, data, generated = NULL) {
   found <- evaluate_nodes(nodes, points[, finite, drop = FALSE])
   in_tails <- found$reported[2, ] > 0
   compare_density(found$reported[1, ], plain[finite], in_tails, lapply(finite, values_at))
-  smooth <- finite[is.finite(colSums(found$gradient))]
+  smooth <- which(is.finite(colSums(found$gradient)))
   if (length(smooth) == 0) {
     explain_gradient(found$gradient[, 1], parameters)
   }
@@ -130,7 +130,8 @@ trace_model <- function(log_density, parameters, data, generated = NULL) {
     )
   }
   nodes[3] <- node_of(rearrange(c, unname(c(traced$values, generated$traced))))
-  list(nodes = nodes, start = points[, smooth[1]], sizes = sizes, generated = generated)
+  start <- points[, finite[smooth[which.max(found$log_density[smooth])]]]
+  list(nodes = nodes, start = start, sizes = sizes, generated = generated)
 }
 
 # The function's value on plain numbers. Warnings at a point that is only a probe would mislead.

@@ -49,7 +49,8 @@ class Adjoints {
   std::map<int, std::vector<Pick>> picked_;
 };
 
-// An adjoint of 0 must cancel a slope of NaN, as in the branch that ifelse() does not take.
+// An adjoint of 0 must cancel a slope of NaN, as in the branch that ifelse() does not take, and a
+// slope of 0 an infinite adjoint, as in sqrt(data * x) where the data are 0.
 Value through_operation(Value node, Value adjoint, int operand) {
   const Value slope = derivative(node, operand);
   if (slope.graph == nullptr) return {};

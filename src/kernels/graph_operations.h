@@ -7,10 +7,10 @@
 #include "kernels/vector_operations.h"
 
 // In softplus and logistic, b is exp(-|a|), which they can then share. "scale" is a product in
-// which a = 0 cancels anything.
+// which a 0 cancels anything.
 // clang-format off
 #define GPUBAYES_MODEL_OPERATIONS(X)                                                              \
-  X(Scale,       "scale",            2, 0, select(a == 0, R(0), a * b))                           \
+  X(Scale,       "scale",            2, 0, select(a == 0 || b == 0, R(0), a * b))                 \
   X(Larger,      "pmax",             2, 0, select(is_nan(b), b, max(a, b)))                       \
   X(Softplus,    "softplus",         2, 0, max(a, R(0)) + log1p(b))                               \
   X(Logistic,    "logistic",         2, 0, select(a < 0, b, R(1)) / (1 + b))                      \

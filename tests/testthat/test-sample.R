@@ -105,6 +105,18 @@ test_backends("4 chains adapt to correlations and unlike scales", on = main_back
   }
 })
 
+test_that("unscaled predictors under an exponential do not strand a chain", {
+  withr::local_seed(1)
+  age <- runif(200, 40, 80)
+  time <- rweibull(200, 1.3, exp(7 - 0.02 * age))
+  density <- function(b, shape) sum(dweibull(time, shape, exp(b[1] + b[2] * age), log = TRUE))
+  for (seed in 1:10) {
+    parameters <- list(b = parameter(2), shape = parameter(lower = 0))
+    fit <- converged(gpu_sample(density, parameters, seed = seed, device = "cpu"))
+    expect_lt(fit$steps, 20)
+  }
+})
+
 test_backends("a seed fixes the draws, with any number of threads", on = main_backends(), {
   y <- sin(1:5000)
   draws <- function(threads, seed) {

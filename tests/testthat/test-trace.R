@@ -118,6 +118,11 @@ test_backends("a huge size or degrees of freedom lose no digits", {
   expect_equal(c(traced_at(fixed, matrix(4))$log_density), fixed(4))
 })
 
+test_backends("data of 0 cancel an infinite slope", {
+  dose <- c(0, 1, 3)
+  expect_traced(function(x) sum((dose / x[1])^x[2], sqrt(dose * x[3])), inside)
+})
+
 test_backends("long vectors, large groups and many chains give the same answer", {
   withr::local_seed(2)
   design <- matrix(rnorm(20011 * 3), ncol = 3)

@@ -71,11 +71,15 @@ class HmcSampler final : public Sampler {
   }
 
  private:
-  // Uniform on (-2, 2). Where the density is not finite, ever nearer to a place where it is.
+  // Uniform on (-2, 2). Where the density is not finite, or so low that a chain would be stuck,
+  // ever nearer to a sound place.
   void find_starts(const Options& options) {
     constexpr int kAttempts = 40;
     const arma::vec centre(options.finite);
-    arma::mat positions(centre.n_elem, machine_.layout().chains());
+    arma::mat positions = arma::repmat(centre, 1, machine_.layout().chains());
+    put_chains(machine_, dynamics_, positions);
+    const double sound = machine_.read(dynamics_.current.log_density, 1)[0];
+    const double lowest = sound - 3 * std::abs(sound) - 100 * static_cast<double>(centre.n_elem);
     arma::uvec open = arma::regspace<arma::uvec>(0, positions.n_cols - 1);
     for (int attempt = 0; attempt <= kAttempts && !open.is_empty(); ++attempt) {
       const double freedom = attempt < kAttempts ? std::min(1.0, std::exp2(4 - attempt)) : 0;
@@ -87,8 +91,9 @@ class HmcSampler final : public Sampler {
         }
       }
       put_chains(machine_, dynamics_, positions);
-      open = arma::find_nonfinite(machine_.read(dynamics_.current.log_density) +
-                                  arma::sum(machine_.read(dynamics_.current.gradient), 0));
+      const arma::rowvec heights = machine_.read(dynamics_.current.log_density) +
+                                   0 * arma::sum(machine_.read(dynamics_.current.gradient), 0);
+      open = arma::find((heights >= lowest && heights < infinity<double>()) == 0);
     }
     if (!open.is_empty()) throw Error("No start with a finite log density was found.");
   }
