@@ -162,7 +162,7 @@ GPUBAYES_FN void perform(const Segments& task, Crew crew, int piece) {
   using Real = typename Crew::Real;
   const Range range = task.ranges[piece];
   for (int column = 0; column < task.width; column += 2) {
-    const bool paired = column + 1 < task.width;
+    const bool paired = column + 1 < task.width && task.z != nullptr;
     const bool with_value = column == 0 && task.log_liks != nullptr;
     const Index skip = Index{column} * task.positions;
     Real first(0), second(0), log_lik(0);

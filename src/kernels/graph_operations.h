@@ -24,7 +24,7 @@
 #define GPUBAYES_GRAPH_OPERATIONS(X) GPUBAYES_OPERATIONS(X) GPUBAYES_MODEL_OPERATIONS(X)
 
 namespace gpubayes::vec::operations {
-GPUBAYES_MODEL_OPERATIONS(GPUBAYES_FUNCTOR)
+GPUBAYES_MODEL_OPERATIONS(GPUBAYES_FUNCTOR)  // NOLINT(misc-redundant-expression): a is not whole
 }
 
 namespace gpubayes::vec {

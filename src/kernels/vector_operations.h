@@ -84,6 +84,7 @@ constexpr int kRaw = 16;
 // clang-format on
 
 namespace operations {
+// NOLINTBEGIN(bugprone-macro-parentheses): a name cannot have them
 #define GPUBAYES_FUNCTOR(Name, name, arity, flags, formula)                       \
   struct Name {                                                                   \
     static constexpr int kArity = arity, kFlags = flags;                          \
@@ -92,6 +93,7 @@ namespace operations {
       return formula;                                                             \
     }                                                                             \
   };
+// NOLINTEND(bugprone-macro-parentheses)
 GPUBAYES_OPERATIONS(GPUBAYES_FUNCTOR)
 }  // namespace operations
 

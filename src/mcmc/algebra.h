@@ -50,4 +50,11 @@ inline arma::mat invert_lower(const arma::mat& lower) {
   return inverse;
 }
 
+// Of a triangular matrix with a positive diagonal.
+inline double log_determinant(const arma::mat& triangle) {
+  double total = 0;
+  for (arma::uword i = 0; i < triangle.n_rows; ++i) total += std::log(triangle.at(i, i));
+  return total;
+}
+
 }  // namespace gpubayes

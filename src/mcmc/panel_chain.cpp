@@ -106,7 +106,7 @@ void Chain::stage_jumps(int component) {
     if (approximation.set(curvatures_[bin] + own.precision, linear)) {
       const arma::mat maps =
           arma::join_rows(approximation.to_score(identity), approximation.from_score());
-      *std::copy(maps.begin(), maps.end(), jump) = arma::accu(arma::log(approximation.root.diag()));
+      *std::copy(maps.begin(), maps.end(), jump) = log_determinant(approximation.root);
     } else {
       std::fill_n(jump, shape_.jump_size(), arma::datum::nan);  // so no jump is accepted
     }

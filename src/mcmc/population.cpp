@@ -85,7 +85,7 @@ arma::mat factorise(const arma::mat& matrix) {
 }
 
 double log_scale(const Component& component) {
-  return std::log(component.weight) + arma::accu(arma::log(factorise(component.precision).diag()));
+  return std::log(component.weight) + log_determinant(factorise(component.precision));
 }
 
 Population starting_population(const PriorMatrices& prior, const arma::vec& centre,

@@ -104,7 +104,7 @@ double TransportDensity::evaluate(const std::vector<arma::mat>& moments,
     const arma::mat residual_sums = times(residual, moments[b].head_rows(inputs));
     squares += times(residual_sums, residual.t());
     count += units;
-    value -= units * arma::accu(arma::log(bin.root.diag()));
+    value -= units * log_determinant(bin.root);
 
     // The force on each beta reaches the population through m and through R.
     const arma::mat force = times(basis_.t(), moments[b].rows(inputs, inputs + k_ - 1)) -

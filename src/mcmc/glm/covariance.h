@@ -21,7 +21,7 @@ class Covariance {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
 
   const arma::mat& precision() const { return precision_; }
   // The log of the normal density's constant.
-  double log_normaliser() const { return -arma::accu(arma::log(root_.diag())); }
+  double log_normaliser() const { return -log_determinant(root_); }
   // The slope in theta of f + levels * log_normaliser(), from f's symmetric slope in the precision.
   arma::vec pull_back(const arma::mat& precision_slope, double levels) const;
   // The SDs and then the correlations, in the order of theta.

@@ -89,7 +89,7 @@ arma::vec Factor::solve(const arma::vec& vector) const {
 }
 
 double Factor::log_density(const arma::vec& deviation) const {
-  const double log_root = arma::accu(arma::log(root_.diag()));
+  const double log_root = log_determinant(root_);
   if (!curvature_->wide()) return log_root - arma::accu(arma::square(root_.t() * deviation)) / 2;
   return log_root + (arma::accu(arma::log(precision_) - precision_ % arma::square(deviation)) -
                      scale_ * arma::accu(arma::square(curvature_->root * deviation))) /

@@ -13,7 +13,7 @@ Transport::Transport(State& state, Likelihood& likelihood, Effects* effects, boo
       thetas_(effects == nullptr ? 0 : count_parameters(effects->blocks())),
       hessians_(size(), size(), arma::fill::zeros) {
   const Model& model = *state.model;
-  if (thetas_ == 1 && model.family.quadratic) {
+  if (effects != nullptr && thetas_ == 1 && model.family.quadratic) {
     const Grouping& grouping = model.groupings[effects->index()];
     sheared_ = model.rows < 1.5 * grouping.levels &&
                std::all_of(grouping.z, grouping.z + model.rows, [](double z) { return z == 1; });

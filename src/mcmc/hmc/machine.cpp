@@ -41,15 +41,20 @@ double* Machine::values(Value state) const {
 }
 
 arma::mat Machine::read(Value state, int groups) {
+  arma::mat result;
+  read(state, groups, result);
+  return result;
+}
+
+void Machine::read(Value state, int groups, arma::mat& result) {
   const int width = layout_.width, length = state.length();
-  std::vector<double> stored(Index{groups > 0 ? groups : layout_.groups} * length * width);
-  workspace_->download(stored.data(), values(state), stored.size() * sizeof(double));
-  arma::mat result(length, stored.size() / length, arma::fill::none);
+  stored_.resize(Index{groups > 0 ? groups : layout_.groups} * length * width);
+  workspace_->download(stored_.data(), values(state), stored_.size() * sizeof(double));
+  result.set_size(length, stored_.size() / length);
   for (Index chain = 0; chain < static_cast<Index>(result.n_cols); ++chain) {
-    const double* from = stored.data() + chain / width * length * width + chain % width;
+    const double* from = stored_.data() + chain / width * length * width + chain % width;
     for (int i = 0; i < length; ++i) result.at(i, chain) = from[Index{i} * width];
   }
-  return result;
 }
 
 void Machine::write(Value state, const arma::mat& values) {

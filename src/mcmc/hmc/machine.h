@@ -23,6 +23,8 @@ class Machine {
 
   // A state's values, with a column for each chain of the first groups, or by default of all.
   arma::mat read(Value state, int groups = 0);
+  // The same into a matrix, whose memory is used again.
+  void read(Value state, int groups, arma::mat& result);
   void write(Value state, const arma::mat& values);
   void write_data(Index table, const arma::mat& values);
 
@@ -33,6 +35,7 @@ class Machine {
   graph::Layout layout_;
   std::unique_ptr<graph::Runner> runner_;
   graph::Arguments arguments_{};
+  std::vector<double> stored_;  // values in the executor's order
 };
 
 }  // namespace gpubayes::hmc

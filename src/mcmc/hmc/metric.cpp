@@ -75,8 +75,12 @@ void Metric::fit(arma::mat positions, arma::mat gradients) {
     const double scale = std::isfinite(fitted[i]) ? fitted[i] : spreads[i];
     if (scale > 1e-150 && scale < 1e150) scales[i] = scale;
   }
-  positions.each_col() /= scales;
-  gradients.each_col() %= scales;
+  for (arma::uword j = 0; j < count; ++j) {
+    for (arma::uword i = 0; i < size; ++i) {
+      positions.at(i, j) /= scales[i];
+      gradients.at(i, j) *= scales[i];
+    }
+  }
   stretches.zeros();
   if (!positions.is_finite() || !gradients.is_finite()) return;
 

@@ -52,7 +52,7 @@ class HmcSampler final : public Sampler {
     total_steps_ += steps;
     if (sampled % schedule_.thin != 0) return;
     machine_.run(Dynamics::kReport);
-    reported_ = machine_.read(dynamics_.reported);
+    machine_.read(dynamics_.reported, 0, reported_);
   }
 
   int variables() const override { return dynamics_.reported.length(); }

@@ -22,7 +22,7 @@ class Tuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   void learn(Index sweep);
 
  private:
-  struct Sample {
+  struct Sample {  // NOLINT(bugprone-exception-escape)
     Index sweep;
     arma::mat positions, gradients;
   };
