@@ -75,7 +75,8 @@ loo.gpubayes_sample <- function(x, ...) { # nolint: object_name_linter.
   }
   check_loo_count(draw_count(fit), "Raise `draws`.")
   chain <- rep(seq_len(fit$sampling$chains), each = fit$sampling$draws)
-  loo_by_blocks(function(points) pooled_draws(fit, places[points]), length(places), length(chain), chain, ...)
+  log_likelihood <- function(points) pooled_draws(fit, places[points])
+  loo_by_blocks(log_likelihood, length(places), length(chain), chain, ...)
 }
 
 loo_draws <- function(fit) {

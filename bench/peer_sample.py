@@ -1,7 +1,7 @@
 """NumPyro's NUTS on the models of sample.R: peer_sample.py MODEL FOLDER CHAINS WARMUP DRAWS.
 
-Prints the seconds of the run, and those of it that were not compiling.
-The draws of the first 64 chains go to FOLDER/draws.
+Prints the seconds of a first run, those of it that were not compiling, and those of a second run.
+The draws of the first 256 chains go to FOLDER/draws.
 """
 
 import sys
@@ -50,10 +50,17 @@ jax.monitoring.register_event_duration_secs_listener(
 )
 mcmc = MCMC(NUTS(model), num_warmup=warmup, num_samples=draws, num_chains=chains,
             chain_method="vectorized", progress_bar=False)
-start = time.perf_counter()
-mcmc.run(jax.random.PRNGKey(0), *data)
-jax.block_until_ready(mcmc.get_samples(group_by_chain=True))
-seconds = time.perf_counter() - start
-print(seconds, seconds - sum(compiling), sep="\n")
-kept = [np.asarray(v[:64], float) for v in mcmc.get_samples(group_by_chain=True).values()]
+
+
+def run(seed: int) -> tuple[float, float]:
+    compiling.clear()
+    start = time.perf_counter()
+    mcmc.run(jax.random.PRNGKey(seed), *data)
+    jax.block_until_ready(mcmc.get_samples(group_by_chain=True))
+    seconds = time.perf_counter() - start
+    return seconds, seconds - sum(compiling)
+
+
+print(*run(0), run(1)[1], sep="\n")
+kept = [np.asarray(v[:256], float) for v in mcmc.get_samples(group_by_chain=True).values()]
 np.concatenate([v.reshape(len(v), draws, -1) for v in kept], axis=2).transpose(2, 0, 1).tofile(folder / "draws")

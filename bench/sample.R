@@ -43,19 +43,23 @@ ours <- function(label, ...) {
   ))
 }
 
-# Its ESS is scaled up from the first 64 chains, and the time to compute that is not counted.
+# Its ESS is scaled up from the first 256 chains, and the time to compute that is not counted.
 peer <- function(chains, warmup, draws) {
   folder <- tempdir()
   for (part in names(model$data)) writeBin(as.double(model$data[[part]]), file.path(folder, part))
   seconds <- as.numeric(python("bench/peer_sample.py", name, folder, chains, warmup, draws))
   values <- readBin(file.path(folder, "draws"), "double", file.size(file.path(folder, "draws")) / 8)
-  kept <- min(chains, 64)
+  kept <- min(chains, 256)
   dim(values) <- c(draws, kept, length(values) / draws / kept)
   found <- .Call(gpubayes:::C_diagnose, values, 0L)
   ess <- min(found[, 2]) * chains / kept
   cat(sprintf(
-    "NumPyro, %d chains: %.1f s, %.1f less compiling, min ESS %.0f, max R-hat %.3f, %.4g ESS/s\n",
-    chains, seconds[1], seconds[2], ess, max(found[, 1]), ess / seconds[2]
+    "NumPyro, float32, %d chains: first call %.1f s, min ESS %.0f, max R-hat %.3f\n", chains,
+    seconds[1], ess, max(found[, 1])
+  ))
+  cat(sprintf(
+    "  less compiling: %.2f s, %.4g ESS/s; a second call: %.2f s, %.4g ESS/s\n",
+    seconds[2], ess / seconds[2], seconds[3], ess / seconds[3]
   ))
 }
 
@@ -68,9 +72,9 @@ source("bench/common.R")
 if (arguments[1] != "cpu") {
   # Chains, warm-up, draws and thinning.
   plans <- if (name == "schools") {
-    list(c(1024, 300, 300, 1), c(1024, 300, 300, 3), c(4096, 300, 300, 3))
+    list(c(1024, 300, 300, 1), c(4096, 300, 300, 1), c(4096, 300, 300, 3))
   } else {
-    list(c(32, 300, 1000, 1), c(128, 300, 500, 2))
+    list(c(4, 300, 1000, 1), c(32, 300, 1000, 1), c(128, 300, 500, 1))
   }
   for (plan in plans) {
     settings <- as.list(stats::setNames(plan, c("chains", "warmup", "draws", "thin")))

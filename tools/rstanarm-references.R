@@ -45,7 +45,7 @@ group_variables <- function(draws, terms) {
 }
 
 write_reference <- function(name) {
-  call <- reference_regression(
+  call <- reference_regression( # nolint: object_usage_linter.
     name,
     chains = 4, cores = 1, warmup = 500, iter = 500 + draws_of(name), seed = 1, refresh = 0,
     adapt_delta = if (grepl("horseshoe|Pastes", name)) 0.999 else 0.95
@@ -67,7 +67,7 @@ write_reference <- function(name) {
     variable = names(variables), lapply(summaries, function(f) signif(sapply(variables, f), 6))
   )
   write.csv(table, sprintf("tests/testthat/reference/%s.csv", name), row.names = FALSE)
-  print(prior_summary(fit))
+  print(rstanarm::prior_summary(fit))
   cat(sprintf(
     "%s: smallest ESS %.0f, largest R-hat %.3f, %d divergences, %.0f s\n", name,
     min(table$ess_bulk), max(sapply(variables, posterior::rhat)),

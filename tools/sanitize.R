@@ -50,12 +50,15 @@ for (n in c(1, 301)) {
   gpu_rcategorical(n, sigma)
   gpu_rcategorical(n, 1:1000)
 }
-rows <- list(x = matrix(rnorm(1303 * 2), 1303), group = rep_len(c(1, 1, 1, 2:70), 1303), y = 1:1303 %% 2)
+rows <- list(x = matrix(rnorm(1303 * 2), 1303), group = rep_len(c(1, 1, 1, 2:70), 1303))
+rows$y <- 1:1303 %% 2
 density <- function(alpha, beta, shares, x, group, y) {
   eta <- alpha[group] + x %*% (beta * shares)
   sum(dbinom(y, 1, plogis(eta), log = TRUE)) - gpu_log_sum_exp(eta) - sum(alpha^2, beta^2)
 }
-parameters <- list(alpha = parameter(70), beta = parameter(2), shares = parameter(2, type = "simplex"))
+parameters <- list(
+  alpha = parameter(70), beta = parameter(2), shares = parameter(2, type = "simplex")
+)
 for (chains in c(3, 9, 1025)) {
   suppressWarnings(gpu_sample(density, parameters, rows, chains = chains, warmup = 5, draws = 1))
 }

@@ -27,7 +27,8 @@ test_backends("the seed fixes the draws, whatever the threads", precisions = bot
   data <- crossed_rows(12001)
   run <- function(threads, seed = 1) {
     local_gpu_options(threads = threads)
-    brief(gpu_glmer, won ~ x + (x | a) + (1 | b), data, binomial, warmup = 4, draws = 2, seed = seed)$draws
+    formula <- won ~ x + (x | a) + (1 | b)
+    brief(gpu_glmer, formula, data, binomial, warmup = 4, draws = 2, seed = seed)$draws
   }
   expect_identical(run(1), run(2))
   expect_false(any(run(2) == run(2, seed = 2)))
@@ -75,7 +76,8 @@ test_backends("a regression with a known sigma has its closed form", on = main_b
   for (shape in list(c(1001, 1), c(37, 9), c(12, 30))) {
     x <- matrix(rnorm(prod(shape), 1), shape[1])
     y <- x[, 1] + rnorm(shape[1])
-    fit <- gpu_glm(y ~ 0 + x, prior = prior_normal(0, 2), prior_aux = prior_normal(1, 1e-5), seed = 1)
+    known <- prior_normal(1, 1e-5)
+    fit <- gpu_glm(y ~ 0 + x, prior = prior_normal(0, 2), prior_aux = known, seed = 1)
     expect_normal_posterior(fit$draws[, , seq_len(shape[2]), drop = FALSE], x, y, 2)
   }
 })
@@ -87,7 +89,8 @@ test_backends("wide group terms recover each level's effects", on = main_backend
     z <- matrix(rnorm(length(g) * width), ncol = width)
     effects <- matrix(rnorm(9 * width, sd = 0.4), 9)
     y <- rpois(length(g), exp(1 + rowSums(z * effects[g, ]) / 2))
-    terms <- paste0("(0 + ", paste0("X", seq_len(width), collapse = " + "), if (width > 7) "|", "| g)")
+    columns <- paste0("X", seq_len(width), collapse = " + ")
+    terms <- paste0("(0 + ", columns, if (width > 7) "|", "| g)")
     data <- data.frame(z, g, y)
     fit <- brief(gpu_glmer, reformulate(terms, "y"), data, poisson, warmup = 60, draws = 50)
     errors <- (fit$groups$g$mean - effects / 2) / fit$groups$g$sd

@@ -19,7 +19,7 @@ midpoints <- function(from, to, n) from + (to - from) * (seq_len(n) - 0.5) / n
 
 # y ~ 1 + (1 | g) with groups of one size and the default priors has a closed form given the SDs.
 expect_one_way <- function(data) {
-  fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, seed = 1))
+  fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, seed = 1)) # nolint: object_usage_linter.
   spread <- sd(data$y)
   grid <- expand.grid(
     sigma = midpoints(0, 1.5 * spread, 300), "sd[g,(Intercept)]" = midpoints(0, 8 * spread, 1500)
@@ -46,7 +46,9 @@ test_hard <- function(description, code) {
     withr::local_seed(1)
     .(substitute(code))
   })
+  # nolint start: object_usage_linter.
   do.call(test_backends, list(description, code, on = main_backends()))
+  # nolint end
 }
 
 test_hard("five gaussian groups converge", {
