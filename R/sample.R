@@ -9,7 +9,7 @@
 #'
 #' | Kind | Functions |
 #' |---|---|
-#' | Arithmetic | `+ - * / ^ %% %/%`, comparisons, `&`, `\|`, `!` |
+#' | Arithmetic | `+ - * / ^ %% %/%`, comparisons and logic |
 #' | Mathematics | the [Math][groupGeneric] group but `trigamma`; `lfactorial`, `lbeta`, `lchoose` |
 #' | Links | `plogis`, `pnorm`, `qlogis`, `qnorm` |
 #' | Densities | the univariate ones of [gpu_distributions]; `dmultinom`, `gpu_ddirichlet` |

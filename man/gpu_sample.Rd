@@ -74,7 +74,7 @@ samples it by Hamiltonian Monte Carlo. \code{vignette("own-model")} works throug
 
 Anything may be done with data alone. What depends on a parameter may go through these:\tabular{ll}{
    Kind \tab Functions \cr
-   Arithmetic \tab \verb{+ - * / ^ \%\% \%/\%}, comparisons, \code{&}, \verb{\|}, \code{!} \cr
+   Arithmetic \tab \verb{+ - * / ^ \%\% \%/\%}, comparisons and logic \cr
    Mathematics \tab the \link[=groupGeneric]{Math} group but \code{trigamma}; \code{lfactorial}, \code{lbeta}, \code{lchoose} \cr
    Links \tab \code{plogis}, \code{pnorm}, \code{qlogis}, \code{qnorm} \cr
    Densities \tab the univariate ones of \link{gpu_distributions}; \code{dmultinom}, \code{gpu_ddirichlet} \cr
