@@ -26,7 +26,7 @@ times_log <- function(count, log_p) {
 
 # log(1 + exp(x)) without overflow.
 softplus <- function(x) {
-  if (is_traced(x)) operate("softplus", x, exp(-abs(x))) else -stats::plogis(-x, log.p = TRUE)
+  -stats::plogis(-x, log.p = TRUE)
 }
 
 # log(1 - exp(-exp(eta))), which below -37 is eta to within rounding.

@@ -94,7 +94,7 @@ constrain_range <- function(free, lower, upper) {
     list(value = upper - exp(free), jacobian = sum(free)),
     list(
       value = place(links$logistic$value(free), upper - lower),
-      jacobian = sum(free - 2 * softplus(free))
+      jacobian = sum(free - 2 * traced_softplus(free))
     )
   )
 }
@@ -116,6 +116,6 @@ constrain_order <- function(free, lower, upper) {
 # Each element takes a share of what those before it have left. At 0 they are all equal.
 constrain_simplex <- function(free) {
   logits <- free - log(rev(seq_along(free)))
-  logs <- join(links$logistic$log(logits), 0) - join(0, cumsum(softplus(logits)))
+  logs <- join(links$logistic$log(logits), 0) - join(0, cumsum(traced_softplus(logits)))
   list(value = exp(logs), jacobian = sum(logs))
 }

@@ -35,7 +35,7 @@ weigh <- function(weight, logarithm) {
   if (is_traced(weight) || is_traced(logarithm)) {
     return(operate("scale", weight, logarithm))
   }
-  replace(weight * logarithm, weight == 0, 0)
+  times_log(weight, logarithm)
 }
 
 log_gamma <- function(x) {
@@ -136,7 +136,7 @@ log_densities <- list(
   },
   logis = function(x, location = 0, scale = 1) {
     z <- (x - location) / scale
-    z - 2 * softplus(z) - log(scale)
+    z - 2 * traced_softplus(z) - log(scale)
   },
   weibull = function(x, shape, scale = 1) {
     ratio <- log(x) - log(scale)
@@ -149,7 +149,7 @@ log_densities <- list(
     ok <- both(in_counts(x), in_counts(size), x <= size)
     logit <- argument_of(prob, "logistic")
     if (!is.null(logit)) {
-      return(only_where(ok, x * logit - size * softplus(logit) + lchoose(size, x)))
+      return(only_where(ok, x * logit - size * traced_softplus(logit) + lchoose(size, x)))
     }
     only_where(
       both(ok, is_probability(prob)),

@@ -49,8 +49,12 @@ is.finite.gpubayes_traced <- function(x) {
   operate("is.finite", x)
 }
 
-# Distribution functions that are symmetric about 0, and their logarithms. The logistic ones share
-# an exponential, which needs no gradient of its own.
+# log(1 + exp(x)). It shares an exponential with the logistic link, and that needs no gradient.
+traced_softplus <- function(x) {
+  operate("softplus", x, exp(-abs(x)))
+}
+
+# Distribution functions that are symmetric about 0, and their logarithms.
 links <- list(
   logistic = list(
     value = function(x) with_origin(operate("logistic", x, exp(-abs(x))), "logistic", x),

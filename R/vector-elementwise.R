@@ -93,22 +93,22 @@ round_each <- function(name, x, digits = if (name == "round") 0 else 6) {
 
 #' @export
 is.na.gpu_vector <- function(x) {
-  if (is_stray(x)) NextMethod() else apply_each("is.na", x)
+  apply_unary("is.na", x)
 }
 
 #' @export
 is.nan.gpu_vector <- function(x) {
-  if (is_stray(x)) NextMethod() else apply_each("is.nan", x)
+  apply_unary("is.nan", x)
 }
 
 #' @export
 is.finite.gpu_vector <- function(x) {
-  if (is_stray(x)) NextMethod() else apply_each("is.finite", x)
+  apply_unary("is.finite", x)
 }
 
 #' @export
 is.infinite.gpu_vector <- function(x) {
-  if (is_stray(x)) NextMethod() else apply_each("is.infinite", x)
+  apply_unary("is.infinite", x)
 }
 
 #' Choose between two vectors, on the device
