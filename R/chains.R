@@ -116,11 +116,11 @@ check_draw_storage <- function(plan, variables) {
   )
 }
 
-# Runs a sampler to the end. `start` is a function of no arguments that creates it.
+# Runs a sampler to the end. `start` is a function of the plan that creates it.
 # The C++ returns often, so that R can draw the progress bar and hear Ctrl-C.
 run_chains <- function(start, plan, variables) {
   check_draw_storage(plan, length(variables))
-  run <- start()
+  run <- start(c(plan, list(variables = variables)))
   on.exit(.Call(C_close_chains, run$handle))
   if (plan$progress) {
     cli::cli_progress_bar(paste("Sampling on the", toupper(run$device)), total = plan$sweeps)
@@ -132,7 +132,6 @@ run_chains <- function(start, plan, variables) {
       cli::cli_progress_update(set = done, status = if (done < plan$warmup) "warm-up" else "")
     }
   }
-  dimnames(run$draws) <- list(iteration = NULL, chain = NULL, variable = variables)
   list(
     draws = run$draws, details = run$details,
     averages = .Call(C_chain_averages, run$handle),

@@ -84,7 +84,7 @@ sample_population <- function(routine, design, model, covariates, plan, keep) {
   size <- k * (length(design$ids) + (k + 1) * length(model$concentration) + ncol(model$centre))
   plan$detailed <- detailed_draws(keep, plan, as.double(size))
   variables <- population_variables(names, covariates$coding$names)
-  run <- run_chains(function() .Call(routine, design, model, plan), plan, variables)
+  run <- run_chains(function(plan) .Call(routine, design, model, plan), plan, variables)
 
   run$headline <- variables[seq_len(2 * k)]
   run$monitor <- stats::setNames(run$averages$monitor, design$ids)

@@ -42,11 +42,11 @@
 #' @param slab_df,slab_scale Positive numbers. The prior of slopes that escape shrinkage.
 #'   `slab_df = Inf` fixes the slab at `slab_scale`.
 #' @param rate A positive number. The reciprocal of the mean.
-#' @param regularization Numeric, at least 0.5. 1 is uniform over correlation matrices, and more
-#'   favours weak correlations.
-#' @param concentration Numeric, at least 0.1. 1 is uniform over the columns' shares of the
-#'   variance, and more favours equal shares.
-#' @param shape Numeric, at least 0.1. The shape of the gamma prior of a term's overall scale.
+#' @param regularization Numeric, positive. 1 is uniform over correlation matrices, and more favours
+#'   weak correlations. Below 0.5 there is a warning, as the matrices become nearly singular.
+#' @param concentration Numeric, positive. 1 is uniform over the columns' shares of the variance,
+#'   and more favours equal shares. Below 0.1 there is a warning, as for `shape`.
+#' @param shape Numeric, positive. The shape of the gamma prior of a term's overall scale.
 #'
 #' @section Several values:
 #' In `prior`, each of `location`, `scale` and `df` is one value, or one for each slope: in the
@@ -126,9 +126,9 @@ prior_decov <- function(regularization = 1, concentration = 1, shape = 1, scale 
 
 check_decov_power <- function(x, name, least) {
   if (any(check_all_positive(x, name) < least)) {
-    fail(
-      "`", name, "` must be at least ", least, ". Below that, the prior favours covariance ",
-      "matrices too near to singular to compute with."
+    warn(
+      "`", name, "` should be at least ", least, ". Below that, the prior favours covariance ",
+      "matrices too near to singular to compute with, so the fit may fail or be inexact."
     )
   }
   x

@@ -16,7 +16,7 @@ fit_regression <- function(design, call, family, priors, keep, plan) {
   effects <- sum(vapply(design$groups, function(g) length(g$levels) * ncol(g$z), double(1)))
   plan$detailed <- if (effects > 0) detailed_draws(keep, plan, effects) else 0L
   model <- regression_model(design, moments, prior, family)
-  run <- run_chains(function() .Call(C_start_glm, model, plan), plan, variables$names)
+  run <- run_chains(function(plan) .Call(C_start_glm, model, plan), plan, variables$names)
   is_flat <- prior$coefficients$kind == "flat" & family != "gaussian"
   check_runaways(run$draws[, , which(is_flat), drop = FALSE], moments$size[is_flat])
   shift <- 0

@@ -111,7 +111,7 @@ sample_model <- function(model, options, plan) {
   generated <- model$generated
   in_r <- !is.null(generated) && is.null(generated$traced)
   check_draw_storage(plan, length(variables) + length(generated$variables))
-  start <- function() {
+  start <- function(plan) {
     options$finite <- model$start
     .Call(C_start_sample, tracer$graph, model$nodes, options, c(plan, detailed = 0L))
   }

@@ -55,6 +55,7 @@ struct Plan {
   Schedule schedule;
   Settings settings;
   U64 key;
+  Rcpp::CharacterVector variables;
 };
 
 // The list that R's run_chains() takes: a handle, the arrays of draws and details, the device

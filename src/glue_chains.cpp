@@ -21,12 +21,16 @@ Rcpp::RObject allocate_array(const std::vector<int>& extents) {
 Plan::Plan(const Rcpp::List& plan)
     : schedule{plan["chains"], plan["warmup"], plan["draws"], plan["thin"], plan["detailed"]},
       settings(read_settings(plan["device"], plan["precision"])),
-      key(Rf_isNull(plan["seed"]) ? draw_key() : Rcpp::as<int>(plan["seed"])) {}
+      key(Rf_isNull(plan["seed"]) ? draw_key() : Rcpp::as<int>(plan["seed"])),
+      variables(plan["variables"]) {}
 
 SEXP start_chains(std::unique_ptr<Sampler> sampler, const Plan& plan) {
   const Schedule& schedule = plan.schedule;
-  const Rcpp::RObject draws =
-      allocate_array({schedule.draws, schedule.chains, sampler->variables()});
+  Rcpp::RObject draws = allocate_array({schedule.draws, schedule.chains, sampler->variables()});
+  // R would copy the array to name it.
+  draws.attr("dimnames") =
+      Rcpp::List::create(Rcpp::Named("iteration") = R_NilValue, Rcpp::Named("chain") = R_NilValue,
+                         Rcpp::Named("variable") = plan.variables);
   Rcpp::List details;
   std::vector<double*> arrays;
   for (Detail& detail : sampler->details()) {
@@ -75,14 +79,16 @@ SEXP diagnose(SEXP draws, SEXP superchains) {
     Rcpp::NumericMatrix result(size[2], 3);
     double* table = result.begin();
     const Index batch = threads * divide_up(Index{1} << 20, stride);  // about 0.2 s
+    std::vector<Diagnoser::Scratch> scratch(threads);
     for (Index first = 0; first < variables; first += batch) {
       check_interrupt();
-      parallel_for(std::min(batch, variables - first), threads, [&](Index offset) {
-        const Index v = first + offset;
-        const Diagnostics found = diagnoser(values + v * stride);
-        table[v] = found.rhat;
-        table[v + variables] = found.ess_bulk;
-        table[v + 2 * variables] = found.ess_tail;
+      parallel_for(threads, threads, [&](Index task) {
+        for (Index v = first + task; v < std::min(variables, first + batch); v += threads) {
+          const Diagnostics found = diagnoser(values + v * stride, scratch[task]);
+          table[v] = found.rhat;
+          table[v + variables] = found.ess_bulk;
+          table[v + 2 * variables] = found.ess_tail;
+        }
       });
     }
     return result;

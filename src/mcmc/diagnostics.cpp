@@ -141,7 +141,7 @@ void Diagnoser::write_scores(const Ranked* sorted, double* result) const {
   }
 }
 
-Diagnostics Diagnoser::operator()(const double* values) const {
+Diagnostics Diagnoser::operator()(const double* values, Scratch& scratch) const {
   const auto nan = not_a_number<double>();
   const Index total = draws_ * chains_;
   const arma::mat draws(const_cast<double*>(values), draws_, chains_, false, true);
@@ -152,8 +152,8 @@ Diagnostics Diagnoser::operator()(const double* values) const {
       for (Index i = 0; i < half_; ++i) visit(from[i], place++);
     }
   };
-  const auto entries = unwritten<Ranked>(2 * count_);
-  const auto numbers = unwritten<double>(total);
+  auto& [entries, numbers] = scratch;
+  if (!numbers) scratch = {unwritten<Ranked>(2 * count_), unwritten<double>(total)};
   Ranked *const ranked = entries.get(), *const spare = ranked + count_;
   double* const sorted = numbers.get();
   each_in_halves([&](double value, Index place) { ranked[place] = {value, place}; });

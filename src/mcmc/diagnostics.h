@@ -19,8 +19,14 @@ class Diagnoser {
   // With `superchains` above 0, R-hat is nested, and chain c is in superchain c % superchains.
   Diagnoser(Index draws, int chains, int superchains, int threads);
 
+  // One thread's memory, which serves one variable after another.
+  struct Scratch {
+    std::unique_ptr<Ranked[]> entries;
+    std::unique_ptr<double[]> numbers;
+  };
+
   // `values` is a draw by chain matrix, column by column.
-  Diagnostics operator()(const double* values) const;
+  Diagnostics operator()(const double* values, Scratch& scratch) const;
 
  private:
   void write_scores(const Ranked* sorted, double* result) const;

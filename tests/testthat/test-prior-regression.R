@@ -100,8 +100,8 @@ test_that("the constructors check their arguments and print", {
   expect_error(prior_horseshoe(slab_df = 0), "`slab_df` must be a positive number")
   expect_error(prior_exponential(1:2), "`rate` must be a positive number")
   expect_error(prior_decov(shape = 0), "`shape` must be positive")
-  expect_error(prior_decov(c(1, 0.4)), "`regularization` must be at least 0.5")
-  expect_error(prior_decov(concentration = 1e-3), "`concentration` must be at least 0.1")
+  expect_warning(prior_decov(c(1, 0.4)), "`regularization` should be at least 0.5")
+  expect_warning(prior_decov(concentration = 1e-3), "`concentration` should be at least 0.1")
   expect_output(print(prior_flat()), "^Prior: flat$")
   expect_identical(
     format(prior_normal(c(a = 1, 0), 1:10, TRUE)),
