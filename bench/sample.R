@@ -72,7 +72,7 @@ source("bench/common.R")
 if (arguments[1] != "cpu") {
   # Chains, warm-up, draws and thinning.
   plans <- if (name == "schools") {
-    list(c(1024, 300, 300, 1), c(4096, 300, 300, 3), c(16384, 300, 100, 4))
+    list(c(1024, 300, 300, 1), c(4096, 300, 300, 1), c(4096, 300, 300, 3))
   } else {
     list(c(4, 300, 1000, 1), c(32, 300, 1000, 1), c(128, 300, 500, 1))
   }

@@ -26,8 +26,7 @@ std::vector<Value> values_of(Graph& graph, SEXP ids) {
 // The nodes are the position, the log density and the values to keep.
 hmc::Model read_model(Graph& graph, SEXP ids) {
   const std::vector<Value> values = values_of(graph, ids);
-  const std::vector<Value> results =
-      graph::vectorise(graph::split_short_vectors({values.at(1), values.at(2)}));
+  const std::vector<Value> results = graph::merge_loops({values.at(1), values.at(2)});
   return {values[0], results[0], results[1]};
 }
 

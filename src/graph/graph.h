@@ -125,10 +125,9 @@ Value gradient(Value result, Value variable);
 // An operation's slope in that operand, given its own value. It has no graph if the slope is 0.
 Value derivative(Value result, int operand);
 
-// The same values, with short vectors as scalars if there are many of them.
-std::vector<Value> split_short_vectors(std::vector<Value> results);
-
 // The same values, with the like scalar steps of a loop's turns made into vector operations.
 std::vector<Value> vectorise(const std::vector<Value>& results);
+// The same, with short vectors first split into scalars if that leaves far fewer nodes.
+std::vector<Value> merge_loops(const std::vector<Value>& results);
 
 }  // namespace gpubayes::graph

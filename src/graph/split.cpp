@@ -6,7 +6,7 @@
 namespace gpubayes::graph {
 namespace {
 
-constexpr int kLongestShort = 32, kLeastShortNodes = 400;
+constexpr int kLongestShort = 32, kLeastShortNodes = 16;
 
 bool is_short(const Node& node) { return node.length > 1 && node.length <= kLongestShort; }
 
@@ -67,21 +67,34 @@ class Splitter {
   std::vector<std::vector<Value>> parts_;  // each element, or only the whole
 };
 
-}  // namespace
-
-std::vector<Value> split_short_vectors(std::vector<Value> results) {
+std::vector<Value> split(std::vector<Value> results) {
   Graph& graph = *results[0].graph;
   const std::vector<bool> needed = needed_for(graph, results);
-  const int count = static_cast<int>(needed.size());
-  int short_nodes = 0;
-  for (int id = 0; id < count; ++id) short_nodes += needed[id] && is_short(graph.nodes()[id]);
-  if (short_nodes < kLeastShortNodes) return results;
   Splitter splitter(graph);
-  for (int id = 0; id < count; ++id) {
+  for (int id = 0; id < static_cast<int>(needed.size()); ++id) {
     if (needed[id]) splitter.rebuild(id);
   }
   for (Value& result : results) result = splitter.whole(result.id);
   return results;
+}
+
+template <class Test>
+int count_needed(const std::vector<Value>& results, Test test) {
+  const Graph& graph = *results[0].graph;
+  const std::vector<bool> needed = needed_for(graph, results);
+  int count = 0;
+  for (std::size_t id = 0; id < needed.size(); ++id) count += needed[id] && test(graph.nodes()[id]);
+  return count;
+}
+
+}  // namespace
+
+std::vector<Value> merge_loops(const std::vector<Value>& results) {
+  std::vector<Value> whole = vectorise(results);
+  if (count_needed(results, is_short) < kLeastShortNodes) return whole;
+  std::vector<Value> parted = vectorise(split(results));
+  const auto any = [](const Node& /*node*/) { return true; };
+  return 2 * count_needed(parted, any) < count_needed(whole, any) ? parted : whole;
 }
 
 }  // namespace gpubayes::graph

@@ -244,6 +244,11 @@ test_that("the CUDA source compiles, merges loops, and has none of the user's wo
   expect_no_match(source, "secret")
   expect_lt(length(strsplit(source, "\n")[[1]]), 3000)
 
+  for (turns in c(20, 150)) {
+    lagged <- function(beta) sum(sapply(3 + 1:turns, function(t) (y[t] - sum(beta * y[t - 1:3]))^2))
+    expect_lt(length(strsplit(compiled_source(lagged, list(beta = parameter(3))), "\n")[[1]]), 800)
+  }
+
   math <- setdiff(methods::getGroupMembers("Math"), c("trigamma", "acosh"))
   every <- function(x) {
     sum(sapply(math, function(name) sum(get(name)(x)))) +
