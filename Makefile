@@ -7,8 +7,8 @@ demo: install
 	Rscript tools/demo.R
 
 test: install
-	tools/setup.sh bayesm bayesplot bit64 callr coda data.table lme4 loo mlmRev mvtnorm rstantools \
-	  testthat tibble withr
+	tools/setup.sh bayesm bayesplot bit64 callr coda data.table future lme4 loo mlmRev mvtnorm \
+	  rstantools testthat tibble withr
 	Rscript tools/test.R
 
 install: setup

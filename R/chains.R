@@ -1,24 +1,41 @@
-# Planning and running chains, for every sampler.
+# The arguments that all samplers share.
 
-# Checks the arguments that all samplers share.
-sampling_plan <- function(chains, warmup, draws, thin, seed, device, precision, progress) {
+# Checks them, in the sampler's `frame`. `earlier` counts the draws of a fit that is extended.
+sampling_plan <- function(frame, earlier = 0) {
+  given <- function(name) get(name, frame)
+  optional <- function(name, check, ...) if (!is.null(given(name))) check(given(name), name, ...)
   most <- .Machine$integer.max
   plan <- list(
-    chains = check_count(chains, "chains", most = 4096),
-    warmup = check_count(warmup, "warmup", least = 0),
-    draws = check_count(draws, "draws"),
-    thin = check_count(thin, "thin"),
-    seed = if (!is.null(seed)) check_count(seed, "seed", least = -most),
-    progress = check_flag(progress, "progress")
+    chains = check_count(given("chains"), "chains", most = 4096),
+    warmup = check_count(given("warmup"), "warmup", least = 0),
+    draws = check_count(given("draws"), "draws"),
+    thin = check_count(given("thin"), "thin"),
+    seed = optional("seed", check_count, least = -most),
+    progress = check_flag(given("progress"), "progress"),
+    until_ess = optional("until_ess", check_positive),
+    checkpoint = optional("checkpoint", check_checkpoint),
+    checkpoint_interval = optional("checkpoint_interval", check_positive)
   )
-  plan$sweeps <- warmup + as.double(draws) * thin
-  if (plan$sweeps > most) {
+  check_sweeps(plan$warmup + as.double(plan$draws) * plan$thin)
+  needs <- c(max_draws = "until_ess", checkpoint_interval = "checkpoint")
+  for (name in names(needs)) {
+    if (!is.null(given(name)) && is.null(given(needs[[name]]))) {
+      fail("`", name, "` has no effect without `", needs[[name]], "`.")
+    }
+  }
+  plan$max_draws <- optional("max_draws", check_count, least = earlier + 1) %||%
+    min(20 * (earlier + plan$draws), most)
+  plan$draws <- as.integer(min(plan$draws, plan$max_draws - earlier))
+  c(plan, .Call(C_settings, given("device"), given("precision"))[c("device", "precision")])
+}
+
+check_sweeps <- function(sweeps) {
+  if (sweeps > .Machine$integer.max) {
     fail(
-      "`warmup + draws * thin` is ", big_number(plan$sweeps), " sweeps; the limit is ",
-      big_number(most), "."
+      "`warmup + draws * thin` is ", big_number(sweeps), " sweeps; the limit is ",
+      big_number(.Machine$integer.max), "."
     )
   }
-  c(plan, .Call(C_settings, device, precision)[c("device", "precision")])
 }
 
 # A sampler's `...` exists only so that the arguments after it must be named in full.
@@ -97,10 +114,12 @@ peer_advice <- function(name, known) {
 }
 
 check_storage <- function(values, what, advice) {
-  if (values > .Machine$integer.max) {
+  limit <- min(8 * .Machine$integer.max, .Call(C_usable_memory))
+  gigabytes <- function(bytes) big_number(if (bytes < 1e10) signif(bytes / 1e9, 2) else round(bytes / 1e9))
+  if (8 * values > limit) {
     fail(
-      "Keeping ", what, " would take ", big_number(round(8 * values / 1e9)),
-      " GB; the limit is 17 GB.\n", advice
+      "Keeping ", what, " would take ", gigabytes(8 * values), " GB; the limit is ", gigabytes(limit),
+      " GB.\n", advice
     )
   }
 }
@@ -113,28 +132,5 @@ check_draw_storage <- function(plan, variables) {
       "chains"
     ),
     "Lower `draws` or `chains`, and raise `thin` for a longer run."
-  )
-}
-
-# Runs a sampler to the end. `start` is a function of the plan that creates it.
-# The C++ returns often, so that R can draw the progress bar and hear Ctrl-C.
-run_chains <- function(start, plan, variables) {
-  check_draw_storage(plan, length(variables))
-  run <- start(c(plan, list(variables = variables)))
-  on.exit(.Call(C_close_chains, run$handle))
-  if (plan$progress) {
-    cli::cli_progress_bar(paste("Sampling on the", toupper(run$device)), total = plan$sweeps)
-  }
-  done <- 0
-  while (done < plan$sweeps) {
-    done <- .Call(C_advance_chains, run$handle, 0.1)
-    if (plan$progress) {
-      cli::cli_progress_update(set = done, status = if (done < plan$warmup) "warm-up" else "")
-    }
-  }
-  list(
-    draws = run$draws, details = run$details,
-    averages = .Call(C_chain_averages, run$handle),
-    sampling = c(plan[c("chains", "warmup", "draws", "thin")], run[c("device", "precision")])
   )
 }

@@ -1,7 +1,7 @@
 #' Fitted models
 #'
 #' Every sampler returns a `gpubayes_fit`. It is plain R data, so it survives [saveRDS()] and opens
-#' on a machine with no GPU.
+#' on a machine with no GPU. It holds its chains' last state, from which [gpu_extend()] continues.
 #'
 #' `print()` shows the model and its main parameters, and `summary()` all of them. `plot()` draws
 #' intervals or traces. [posterior::as_draws()] and its relatives, and `coda::as.mcmc.list()`, give
@@ -28,21 +28,26 @@ NULL
 # Raise this, and migrate older fits in open_fit(), when a stored field changes its meaning.
 fit_format_version <- 2L
 
-# `description` is the lines that print() begins with, and `headline` the variables that it shows.
-# `fields` is a list of the model's own.
-new_fit <- function(class, run, description, headline, fields) {
-  diagnostics <- .Call(C_diagnose, run$draws, run$sampling$superchains %||% 0L)
+# A fit with no draws yet. `description` is the lines that print() begins with, and `headline` the
+# variables that it shows. `fields` is a list of the model's own, and `sampler` a list of what only
+# its job needs.
+new_fit <- function(class, description, headline, fields, plan, sampler = list()) {
+  fit <- list(format_version = fit_format_version, description = description, headline = headline)
+  sampler <- c(list(format_version = sampler_format_version, seed = plan$seed), sampler)
+  structure(c(fit, fields, list(sampler = sampler)), class = c(class, "gpubayes_fit"))
+}
+
+diagnose_fit <- function(fit) {
+  diagnostics <- .Call(C_diagnose, fit$draws, fit$sampling$superchains %||% 0L)
   diagnostics[is.nan(diagnostics)] <- NA
-  dimnames(diagnostics) <- list(dimnames(run$draws)$variable, c("rhat", "ess_bulk", "ess_tail"))
-  fit <- list(
-    format_version = fit_format_version, description = description, headline = headline,
-    draws = run$draws, diagnostics = diagnostics, sampling = run$sampling
-  )
+  dimnames(diagnostics) <- list(dimnames(fit$draws)$variable, c("rhat", "ess_bulk", "ess_tail"))
+  fit$diagnostics <- diagnostics
+  fit
+}
+
+warn_of_convergence <- function(fit) {
   problem <- convergence_problem(fit)
-  if (!is.null(problem)) {
-    warn(problem, class = "gpubayes_convergence")
-  }
-  structure(c(fit, fields), class = c(class, "gpubayes_fit"))
+  if (!is.null(problem)) warn(problem, class = "gpubayes_convergence")
 }
 
 # Every method reads a fit through this.
@@ -61,10 +66,16 @@ open_fit <- function(fit) {
   fit
 }
 
-# The text of the convergence warning, or NULL. Only the first `checked` variables count, if the
-# sampler has said how many.
+most_rhat <- 1.01
+
+# Only the first `checked` variables count, if the sampler has said how many.
+checked_diagnostics <- function(fit) {
+  utils::head(fit$diagnostics, fit$sampling$checked %||% Inf)
+}
+
+# The text of the convergence warning, or NULL.
 convergence_problem <- function(fit) {
-  diagnostics <- utils::head(fit$diagnostics, fit$sampling$checked %||% Inf)
+  diagnostics <- checked_diagnostics(fit)
   if (anyNA(diagnostics)) {
     return("There are too few distinct draws to estimate R-hat and ESS. Raise `draws`.")
   }
@@ -79,7 +90,9 @@ convergence_problem <- function(fit) {
     }
   }
   found <- c(
-    report("R-hat is above 1.01", rhat > 1.01, which.max(rhat), sprintf("%.3f", rhat)),
+    report(
+      paste("R-hat is above", most_rhat), rhat > most_rhat, which.max(rhat), sprintf("%.3f", rhat)
+    ),
     report("ESS is below 400", ess < 400, which.min(ess), floor(ess))
   )
   if (length(found) > 0) {

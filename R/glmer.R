@@ -64,9 +64,11 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
                       na.action, contrasts = NULL, prior = NULL, # nolint: object_name_linter.
                       prior_intercept = NULL, prior_aux = NULL, prior_covariance = NULL,
                       keep = NULL, ..., chains = 4, warmup = 500, draws = 2500, thin = 1,
-                      seed = NULL, device = NULL, precision = NULL, progress = interactive()) {
+                      seed = NULL, device = NULL, precision = NULL, progress = interactive(),
+                      until_ess = NULL, max_draws = NULL, checkpoint = NULL,
+                      checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_glmer)
-  plan <- sampling_plan(chains, warmup, draws, thin, seed, device, precision, progress)
+  plan <- sampling_plan(environment())
   keep <- check_keep(keep)
   family <- regression_family(family)
   design <- regression_design(match.call(), parent.frame(), formula, data, family, contrasts, TRUE)
@@ -98,9 +100,11 @@ gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, su
                     na.action, contrasts = NULL, prior = NULL, # nolint: object_name_linter.
                     prior_intercept = NULL, prior_aux = NULL, ..., chains = 4, warmup = 500,
                     draws = 2500, thin = 1, seed = NULL, device = NULL, precision = NULL,
-                    progress = interactive()) {
+                    progress = interactive(),
+                    until_ess = NULL, max_draws = NULL, checkpoint = NULL,
+                    checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_glm)
-  plan <- sampling_plan(chains, warmup, draws, thin, seed, device, precision, progress)
+  plan <- sampling_plan(environment())
   family <- regression_family(family)
   design <- regression_design(match.call(), parent.frame(), formula, data, family, contrasts, FALSE)
   priors <- list(prior, prior_intercept, prior_aux, NULL)

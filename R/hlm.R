@@ -38,23 +38,24 @@
 #' @export
 gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, prior = NULL,
                     keep = NULL, ..., chains = 4, warmup = 1000, draws = 5000, thin = 1,
-                    seed = NULL, device = NULL, precision = NULL, progress = interactive()) {
+                    seed = NULL, device = NULL, precision = NULL, progress = interactive(),
+                    until_ess = NULL, max_draws = NULL, checkpoint = NULL,
+                    checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_hlm)
-  plan <- sampling_plan(chains, warmup, draws, thin, seed, device, precision, progress)
+  plan <- sampling_plan(environment())
   keep <- check_keep(keep)
   prior <- check_prior(prior)
   design <- unit_design(formula, data, id, aside = all.vars(covariates))
   k <- length(design$names)
   covariates <- check_effects(covariate_design(covariates, data, units, id, design$ids, "units"), k)
 
-  design <- c(design, .Call(C_reduce_units, design))
+  design <- reduce_units(design, design$names)
   rows <- diff(design$unit_starts)
   pooled <- pooled_regression(design)
   prior <- complete_linear_prior(
     prior %||% default_linear_prior(pooled, noise_variance(design, pooled), covariates$z),
     design$names, covariates$coding$names, stats::setNames(design$spreads / (rows - 1), design$ids)
   )
-  design[c("error_degrees", "error_scales")] <- prior[c("nu.e", "ssq")]
   model <- population_model(
     list(
       centre = t(prior$Deltabar), degrees = prior$nu, scale = prior$V, weight = prior[["A"]],
@@ -64,17 +65,28 @@ gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, p
     sqrt(design$covariance[k + 1, k + 1] * diag(pooled$inverse_gram)),
     origin = pooled$coefficients
   )
-  run <- sample_population(C_start_hlm, design, model, covariates, plan, keep)
 
   counts <- c(Units = length(rows), rows = nrow(data))
-  new_fit(
-    "gpubayes_hlm", run,
-    describe_model("Hierarchical linear model", formula, counts, design, covariates, prior),
-    run$headline, c(run$fields, list(
-      sigma = run$monitor, prior = prior,
-      error_prior = list(degrees = prior$nu.e, scale = stats::median(prior$ssq))
-    ))
-  )
+  description <- describe_model("Hierarchical linear model", formula, counts, design, covariates, prior)
+  fit <- new_population_fit("gpubayes_hlm", description, design, model, covariates, prior, plan, keep)
+  fit$error_prior <- list(degrees = prior$nu.e, scale = stats::median(prior$ssq))
+  run_sampler(hlm_job(fit, design), plan)
+}
+
+# Adds each unit's Cholesky `factors` and the `spreads` of its response.
+reduce_units <- function(design, names) {
+  design$names <- names
+  c(design, .Call(C_reduce_units, design))
+}
+
+hlm_job <- function(fit, design) {
+  errors <- list(error_degrees = fit$prior$nu.e, error_scales = fit$prior$ssq)
+  inputs <- c(design[c("unit_starts", "factors")], errors)
+  population_job(fit, start_hlm, inputs, design$ids, "sigma", c(errors, design["spreads"]))
+}
+
+start_hlm <- function(inputs, plan) {
+  .Call(C_start_hlm, inputs$design, inputs$model, plan)
 }
 
 #' @rdname gpu_hlm

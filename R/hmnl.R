@@ -68,6 +68,14 @@
 #' @param seed A whole number, or `NULL` to take one from R's generator, as set by [set.seed()].
 #' @param device,precision Strings that replace the settings of [gpu_options()] for this call.
 #' @param progress `TRUE` or `FALSE`: show a progress bar if the run takes more than two seconds?
+#' @param until_ess `NULL`, or a number: go on past `draws` until every parameter has this bulk and
+#'   tail ESS, and an R-hat of at most 1.01.
+#' @param max_draws A whole number: `until_ess` stops when each chain has this many draws. `NULL` is
+#'   20 times `draws`.
+#' @param checkpoint `NULL`, or the path of a file in which the run is saved as it goes, and from
+#'   which the same call resumes. See [gpubayes_runs].
+#' @param checkpoint_interval A number of seconds between saves. `NULL` is 60, or 40 times as long as
+#'   the last save took.
 #' @return A [gpubayes_fit] whose parameters are the population's means (`mean[price]`), standard
 #'   deviations (`sd[price]`) and correlations (`cor[zoom,price]`), and the covariates' effects
 #'   (`effect[age,price]`). The first three describe respondents with average covariates, over all
@@ -90,9 +98,11 @@
 gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL, respondents = NULL,
                      none = FALSE, components = 1, signs = NULL, prior = NULL, keep = NULL, ...,
                      chains = 4, warmup = 1000, draws = 5000, thin = 1, seed = NULL, device = NULL,
-                     precision = NULL, progress = interactive()) {
+                     precision = NULL, progress = interactive(),
+                     until_ess = NULL, max_draws = NULL, checkpoint = NULL,
+                     checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_hmnl)
-  plan <- sampling_plan(chains, warmup, draws, thin, seed, device, precision, progress)
+  plan <- sampling_plan(environment())
   components <- check_count(components, "components", most = 32)
   keep <- check_keep(keep)
   prior <- check_prior(prior)
@@ -110,18 +120,29 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL,
     warn_of_units(prior, choices$spread, signs, length(choices$ids))
   }
   model <- logit_population(prior, covariates$z, signs, choices$spread)
-  run <- sample_population(C_start_hmnl, choices, model, covariates, plan, keep)
-  warn_if_stuck(run$monitor)
-  warn_of_signs(run, signs, choices$spread)
-
   description <- describe_model(
     "Hierarchical multinomial logit", formula,
     c(Respondents = length(choices$ids), tasks = length(choices$task_starts) - 1),
     choices, covariates, prior,
     c(if (components > 1) paste("Population: a mixture of", components), describe_signs(signs))
   )
-  fields <- c(run$fields, list(acceptance = run$monitor, prior = prior))
-  new_fit("gpubayes_hmnl", run, description, run$headline, fields)
+  fit <- new_population_fit("gpubayes_hmnl", description, choices, model, covariates, prior, plan, keep)
+  fit$sampler$spread <- choices$spread
+  run_sampler(hmnl_job(fit, choices), plan)
+}
+
+hmnl_job <- function(fit, choices) {
+  inputs <- choices[c("design", "task_starts", "respondent_starts")]
+  job <- population_job(fit, start_hmnl, inputs, choices$ids, "acceptance", fit$sampler$spread)
+  job$warn <- function(fit) {
+    warn_if_stuck(fit$acceptance)
+    warn_of_signs(fit, fit$sampler$spread)
+  }
+  job
+}
+
+start_hmnl <- function(inputs, plan) {
+  .Call(C_start_hmnl, inputs$design, inputs$model, plan)
 }
 
 #' @rdname gpu_hmnl

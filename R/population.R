@@ -53,59 +53,58 @@ population_model <- function(prior, z, signs, start_centre, start_sd,
   model
 }
 
-# How many draws of each chain also keep every unit's coefficients, which are `values` numbers.
-detailed_draws <- function(keep, plan, values) {
-  if (is.null(keep)) {
-    # 128 MiB, or if that is less than a draw from each chain, up to 512 MiB for those.
-    keep <- max(min(1000, 2^24 / values), if (plan$chains * values <= 2^26) plan$chains)
-  } else if (keep > 0 && keep < plan$chains) {
-    fail(
-      "`keep` is the number of unit-level draws to store, so it must be 0 or at least the number ",
-      "of chains, ", plan$chains, ".\nFor bayesm's `keep`, use `thin`."
-    )
-  }
-  detailed <- min(keep %/% plan$chains, plan$draws)
-  check_storage(
-    detailed * plan$chains * values,
-    paste(big_number(detailed * plan$chains), "draws of", big_number(values), "coefficients"),
-    "Lower `keep`."
-  )
-  as.integer(detailed)
-}
-
 check_keep <- function(keep) {
   if (is.null(keep) || identical(keep, Inf)) keep else check_count(keep, "keep", least = 0)
 }
 
-# Samples, and returns run_chains()'s result with the fields that both models' fits have.
-sample_population <- function(routine, design, model, covariates, plan, keep) {
+new_population_fit <- function(class, description, design, model, covariates, prior, plan, keep) {
   names <- design$names
-  k <- length(names)
-  size <- k * (length(design$ids) + (k + 1) * length(model$concentration) + ncol(model$centre))
-  plan$detailed <- detailed_draws(keep, plan, as.double(size))
-  variables <- population_variables(names, covariates$coding$names)
-  run <- run_chains(function(plan) .Call(routine, design, model, plan), plan, variables)
-
-  run$headline <- variables[seq_len(2 * k)]
-  run$monitor <- stats::setNames(run$averages$monitor, design$ids)
-  run$fields <- list(
-    coefficients = matrix(run$averages$coefficients, ncol = k, dimnames = list(design$ids, names)),
-    kept = if (plan$detailed > 0) kept_draws(run$details, plan, design$ids, names),
+  fields <- list(
     signs = stats::setNames(model$signs, names), coding = design$coding,
-    covariates = covariates$coding, data = design$data
+    covariates = covariates$coding, data = design$data, prior = prior
   )
-  run
+  headline <- utils::head(population_variables(names, NULL), 2 * length(names))
+  new_fit(class, description, headline, fields, plan, list(model = model, keep = keep))
+}
+
+# `monitor` names the field for what the sampler averages besides the coefficients. `more` is
+# anything else that tells this model from another.
+population_job <- function(fit, start, design, ids, monitor, more) {
+  model <- fit$sampler$model
+  names <- names(fit$signs)
+  k <- length(names)
+  variables <- population_variables(names, fit$covariates$names)
+  size <- as.double(k) * (length(ids) + (k + 1) * length(model$concentration) + ncol(model$centre))
+  new_job(
+    fit, start, list(design = design, model = model), variables,
+    detail_size = size,
+    fill = function(fit, course) {
+      means <- pool_average(course, "coefficients")
+      fit$coefficients <- matrix(means, ncol = k, dimnames = list(ids, names))
+      fit[[monitor]] <- stats::setNames(pool_average(course, "monitor"), ids)
+      fit["kept"] <- list(if (length(course$detailed) > 0) kept_draws(course, ids, names))
+      fit
+    },
+    details = function(fit) turn_details(fit$kept[-1], function(rank) c(rank, seq_len(rank - 1))),
+    identify = function() {
+      list(data = list(hash_columns(fit$data), model$covariates), model = list(model, more))
+    }
+  )
 }
 
 # The units' arrays have the draw first, as the executors read them, and the population's last.
-kept_draws <- function(details, plan, ids, names) {
+kept_draws <- function(course, ids, names) {
+  details <- turn_details(course$details, function(rank) c(seq_len(rank)[-1], 1))
   dimnames(details$coefficients) <- list(NULL, ids, names)
   if (!is.null(details$sigma)) {
     dimnames(details$sigma) <- list(NULL, ids)
   }
-  small <- c("weights", "means", "covariances", "effects")
-  details[small] <- lapply(details[small], function(x) aperm(x, c(seq_along(dim(x))[-1], 1)))
-  c(list(chain = rep(seq_len(plan$chains), plan$detailed)), details)
+  c(list(chain = rep(seq_len(ncol(course$draws)), length(course$detailed))), details)
+}
+
+turn_details <- function(details, order) {
+  small <- intersect(c("weights", "means", "covariances", "effects"), names(details))
+  replace(details, small, lapply(details[small], function(x) aperm(x, order(length(dim(x))))))
 }
 
 describe_model <- function(title, formula, counts, design, covariates, prior, more = NULL) {

@@ -13,26 +13,58 @@ fit_regression <- function(design, call, family, priors, keep, plan) {
   }
   if (!"horseshoe" %in% prior$coefficients$kind) prior["horseshoe"] <- list(NULL)
   variables <- regression_variables(design, family, prior$horseshoe)
-  effects <- sum(vapply(design$groups, function(g) length(g$levels) * ncol(g$z), double(1)))
-  plan$detailed <- if (effects > 0) detailed_draws(keep, plan, effects) else 0L
-  model <- regression_model(design, moments, prior, family)
-  run <- run_chains(function(plan) .Call(C_start_glm, model, plan), plan, variables$names)
-  is_flat <- prior$coefficients$kind == "flat" & family != "gaussian"
-  check_runaways(run$draws[, , which(is_flat), drop = FALSE], moments$size[is_flat])
-  shift <- 0
-  for (j in which(moments$centre != 0)) shift <- shift + moments$centre[j] * run$draws[, , j]
-  run$draws[, , 1] <- run$draws[, , 1] - shift
-
   fields <- list(
     fixed = as.character(colnames(design$x)), columns = columns, places = variables$places,
-    family = family, call = call, prior = prior, groups = fitted_groups(design$groups, run),
-    kept = if (plan$detailed > 0) kept_effects(design$groups, run, plan)
+    family = family, call = call, prior = prior, groups = lapply(design$groups, describe_group)
   )
-  new_fit(
-    c(if (effects > 0) "gpubayes_glmer", "gpubayes_glm"), run,
+  fit <- new_fit(
+    c(if (length(design$groups) > 0) "gpubayes_glmer", "gpubayes_glm"),
     describe_regression(design, family, prior), variables$names,
-    c(fields, design[c("formula", "coding", "data", "dropped", "y", "trials", "weights", "offset")])
+    c(fields, design[c("formula", "coding", "data", "dropped", "y", "trials", "weights", "offset")]),
+    plan, list(keep = keep, centre = moments$centre)
   )
+  run_sampler(regression_job(fit, regression_model(design, moments, prior, family)), plan)
+}
+
+# regression_model() again, from a fit.
+fitted_regression_model <- function(fit) {
+  design <- new_regression_design(fit$coding, fit$data)[c("x", "groups")]
+  design <- c(design, unclass(fit)[c("y", "trials", "weights", "offset")])
+  design$intercept <- fit$coding$fixed$intercept
+  moments <- keep_columns(design_moments(design$x, design$intercept), fit$columns)
+  if (length(fit$columns) < ncol(design$x)) design$x <- design$x[, fit$columns, drop = FALSE]
+  regression_model(design, moments, fit$prior, fit$family)
+}
+
+regression_job <- function(fit, model) {
+  centre <- fit$sampler$centre
+  is_flat <- model$coefficient_priors$kind == "flat" & fit$family != "gaussian"
+  new_job(
+    fit, start_regression, model, fit$headline,
+    detail_size = sum(vapply(model$groups, function(g) as.double(g$count) * ncol(g$z), 1)),
+    complete = function(draws, earlier) {
+      check_runaways(draws[, , which(is_flat), drop = FALSE], model$spread[is_flat])
+      shift <- 0
+      for (j in which(centre != 0)) shift <- shift + centre[j] * draws[, , j]
+      draws[, , 1] <- draws[, , 1] - shift
+      draws
+    },
+    fill = function(fit, course) {
+      fit$groups <- Map(with_effects, fit$groups, seq_along(fit$groups), list(course))
+      fit["kept"] <- list(if (length(course$detailed) > 0) kept_effects(fit$groups, course))
+      fit
+    },
+    details = function(fit) fit$kept$effects,
+    identify = function() {
+      groups <- lapply(model$groups, `[`, c("count", "blocks", "prior", "start_sd"))
+      small <- model[setdiff(names(model), c("x", "y", "weights", "offset", "groups"))]
+      list(data = hash_columns(fit$data), model = list(small, groups))
+    }
+  )
+}
+
+start_regression <- function(model, plan) {
+  .Call(C_start_glm, model, plan)
 }
 
 # Under a flat prior, separated data leave a coefficient no posterior, and its chains wander off.
@@ -76,25 +108,31 @@ regression_variables <- function(design, family, horseshoe) {
   list(names = rev(make.unique(rev(names))), places = places)
 }
 
-fitted_groups <- function(groups, run) {
-  Map(function(group, g) {
-    labels <- list(group$levels, colnames(group$z))
-    moment <- function(name) {
-      matrix(run$averages[[paste0(name, g)]], length(group$levels), dimnames = labels)
-    }
-    list(
-      levels = group$levels, columns = labels[[2]], blocks = group$blocks,
-      counts = tabulate(group$level, length(group$levels)), mean = moment("mean"), sd = moment("sd")
-    )
-  }, groups, seq_along(groups))
+describe_group <- function(group) {
+  list(
+    levels = group$levels, columns = colnames(group$z), blocks = group$blocks,
+    counts = tabulate(group$level, length(group$levels))
+  )
 }
 
-kept_effects <- function(groups, run, plan) {
-  iterations <- ceiling(seq_len(plan$detailed) * as.double(plan$draws) / plan$detailed)
+# Adds the `mean` and `sd` of the effects of grouping factor `g`.
+with_effects <- function(group, g, course) {
+  own <- paste0(c("mean", "sd"), g)
+  mean <- pool_average(course, own[1])
+  variance <- pool_average(course, value = function(x) x[[own[2]]]^2 + (x[[own[1]]] - mean)^2)
+  group[c("mean", "sd")] <- lapply(
+    list(mean, sqrt(variance)), matrix, length(group$levels),
+    dimnames = list(group$levels, group$columns)
+  )
+  group
+}
+
+kept_effects <- function(groups, course) {
+  chains <- ncol(course$draws)
   list(
-    iteration = rep(as.integer(iterations), each = plan$chains),
-    chain = rep(seq_len(plan$chains), plan$detailed),
-    effects = stats::setNames(run$details, names(groups))
+    iteration = rep(course$detailed, each = chains),
+    chain = rep(seq_len(chains), length(course$detailed)),
+    effects = stats::setNames(course$details, names(groups))
   )
 }
 

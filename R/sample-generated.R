@@ -1,7 +1,7 @@
 # Derived quantities. The executor computes them if they can be traced, and otherwise R does.
 
 # `values` are the parameters at each of the `points`. Gives the quantities' `sizes` and
-# `variables`, and either their `traced` values or a function to `compute` them.
+# `variables`, and either their `traced` values or the `fun` with its `arguments` at some point.
 trace_generated <- function(fun, bind, traced, points, values) {
   before <- current_seed()
   plain <- lapply(values, function(x) read_generated(call_plain(fun, bind(x), "generated")))
@@ -10,13 +10,7 @@ trace_generated <- function(fun, bind, traced, points, values) {
     fail("`generated` returns `", name, "`, which is already a parameter.")
   }
   sizes <- lengths(first)
-  flatten <- function(result) {
-    if (!identical(lengths(result), sizes)) {
-      fail("`generated` must return the same names and lengths for every draw.")
-    }
-    as.double(unlist(result, use.names = FALSE))
-  }
-  expected <- unlist(lapply(plain, flatten))
+  expected <- unlist(lapply(plain, flatten_generated, sizes))
   graph_values <- function() {
     result <- as.list(trace_function(fun, bind(traced$values), "generated"))[names(first)]
     found <- evaluate_nodes(model_nodes(traced$position, 0, result), points)$reported
@@ -25,12 +19,22 @@ trace_generated <- function(fun, bind, traced, points, values) {
   # Tracing runs both branches of an ifelse(), so it may draw where the plain calls did not.
   is_random <- function() !identical(before, current_seed())
   in_graph <- if (!is_random()) tryCatch(graph_values(), gpubayes_error = function(error) NULL)
-  list(
-    sizes = sizes,
-    variables = unlist(Map(element_names, names(first), sizes, lapply(first, dim)), FALSE, FALSE),
-    traced = if (!is_random()) in_graph,
-    compute = function(x) flatten(as.list(call_plain(fun, bind(x), "generated"))[names(first)])
+  variables <- unlist(Map(element_names, names(first), sizes, lapply(first, dim)), FALSE, FALSE)
+  c(
+    list(sizes = sizes, variables = variables),
+    if (is.null(in_graph) || is_random()) {
+      list(fun = fun, arguments = bind(values[[1]]))
+    } else {
+      list(traced = in_graph)
+    }
   )
+}
+
+flatten_generated <- function(result, sizes) {
+  if (!identical(lengths(result), sizes)) {
+    fail("`generated` must return the same names and lengths for every draw.")
+  }
+  as.double(unlist(result, use.names = FALSE))
 }
 
 read_generated <- function(result) {
@@ -56,8 +60,11 @@ append_generated <- function(draws, sizes, generated) {
   all[seq_along(draws)] <- draws
   sampled <- seq_len(extents[3])
   derived <- extents[3] + seq_along(generated$variables)
+  taken <- intersect(names(sizes), names(generated$arguments))
   for (i in seq_len(count)) {
-    all[i, derived] <- generated$compute(split_values(all[i, sampled], sizes))
+    arguments <- replace(generated$arguments, taken, split_values(all[i, sampled], sizes)[taken])
+    result <- as.list(call_plain(generated$fun, arguments, "generated"))
+    all[i, derived] <- flatten_generated(result[names(generated$sizes)], generated$sizes)
   }
   dim(all) <- c(extents[1:2], length(names))
   dimnames(all) <- list(iteration = NULL, chain = NULL, variable = names)

@@ -94,7 +94,8 @@ probe_points <- function(size) {
 }
 
 # Call within with_graph(). `nodes` are as the C++ takes them, `start` is a position with a finite
-# density and gradient, and `generated` is from trace_generated().
+# density and gradient, `generated` is from trace_generated(), and `probes` are values that another
+# model or other data would change.
 trace_model <- function(log_density, parameters, data, generated = NULL) {
   data <- lapply(check_entries(data %||% list(), "data", "list(y = y, x = x)"), as_plain)
   parameters <- check_parameters(parameters, data)
@@ -131,7 +132,10 @@ trace_model <- function(log_density, parameters, data, generated = NULL) {
   }
   nodes[3] <- node_of(rearrange(c, unname(c(traced$values, generated$traced))))
   start <- points[, finite[smooth[which.max(found$log_density[smooth])]]]
-  list(nodes = nodes, start = start, sizes = sizes, generated = generated)
+  generated$traced <- NULL
+  slopes <- crossprod(found$gradient[, smooth, drop = FALSE], points[, 1])
+  probes <- c(found$log_density[smooth], slopes)
+  list(nodes = nodes, start = start, sizes = sizes, generated = generated, probes = probes)
 }
 
 # The function's value on plain numbers. Warnings at a point that is only a probe would mislead.

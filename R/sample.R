@@ -75,83 +75,26 @@
 #' @export
 gpu_sample <- function(log_density, parameters, data = list(), generated = NULL, ...,
                        acceptance = 0.8, chains = 4, warmup = 1000, draws = 2000, thin = 1,
-                       seed = NULL, device = NULL, precision = NULL, progress = interactive()) {
+                       seed = NULL, device = NULL, precision = NULL, progress = interactive(),
+                       until_ess = NULL, max_draws = NULL, checkpoint = NULL,
+                       checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_sample)
-  plan <- sampling_plan(chains, warmup, draws, thin, seed, device, precision, progress)
+  plan <- sampling_plan(environment())
   if (!is_number(acceptance) || acceptance <= 0 || acceptance >= 1) {
     fail("`acceptance` must be a number between 0 and 1, not ", describe(acceptance), ".")
   }
   if (missing(parameters)) parameters <- NULL
-  starts <- if (plan$chains >= 32) 8L else plan$chains
-  run <- with_graph({
-    model <- seeded(plan$seed, trace_model(log_density, parameters, data, generated))
-    sample_model(model, list(acceptance = acceptance, starts = starts), plan)
+  model <- with_graph({
+    c(seeded(plan$seed, trace_model(log_density, parameters, data, generated)), list(tape = read_tape()))
   })
-  run$sampling$checked <- sum(model$sizes)
-  run$sampling$superchains <- if (starts < plan$chains && plan$draws <= 500) starts
-
-  fit <- new_fit(
-    "gpubayes_sample", run,
-    describe_sample(parameters, model$generated$sizes, run),
-    sample_headline(c(model$sizes, model$generated$sizes), dimnames(run$draws)$variable),
-    c(run$averages, list(parameters = parameters))
-  )
-  if (sum(fit$divergences) > 3e-4 * trajectories(run$sampling)) {
-    warn(
-      describe_divergences(run), ", so the draws may miss part of the posterior.\n",
-      "Raise `acceptance`, or rewrite the model; ?gpu_sample says how.",
-      class = "gpubayes_divergence"
-    )
-  }
-  fit
-}
-
-sample_model <- function(model, options, plan) {
   variables <- unlist(Map(element_names, names(model$sizes), model$sizes), FALSE, FALSE)
-  generated <- model$generated
-  in_r <- !is.null(generated) && is.null(generated$traced)
-  check_draw_storage(plan, length(variables) + length(generated$variables))
-  start <- function(plan) {
-    options$finite <- model$start
-    .Call(C_start_sample, tracer$graph, model$nodes, options, c(plan, detailed = 0L))
-  }
-  run <- run_chains(start, plan, c(variables, if (!in_r) generated$variables))
-  if (in_r) run$draws <- seeded(plan$seed, append_generated(run$draws, model$sizes, generated))
-  run
-}
-
-trajectories <- function(sampling) {
-  as.double(sampling$chains) * sampling$draws * sampling$thin
-}
-
-describe_divergences <- function(run) {
-  paste(
-    big_number(sum(run$averages$divergences)), "of", big_number(trajectories(run$sampling)),
-    "trajectories diverged"
+  model$variables <- c(variables, model$generated$variables)
+  model$options <- list(
+    acceptance = acceptance, starts = if (plan$chains >= 32) 8L else plan$chains, finite = model$start
   )
-}
-
-describe_sample <- function(parameters, generated, run) {
-  declared <- paste0(names(parameters), " (", vapply(parameters, format, ""), ")")
-  c(
-    "Model written in R",
-    paste("Parameters:", enumerate(declared)),
-    if (!is.null(generated)) paste("Generated:", enumerate(names(generated))),
-    sprintf(
-      "Hamiltonian Monte Carlo: %.1f steps of size %.2g; %s",
-      run$averages$steps, run$averages$step_size, describe_divergences(run)
-    ),
-    if (!is.null(run$sampling$superchains)) {
-      paste("R-hat is nested, over", run$sampling$superchains, "groups of chains")
-    }
-  )
-}
-
-# The shortest vectors that fit in `most` rows, or else the first elements.
-sample_headline <- function(sizes, variables, most = 30) {
-  shortest <- sort(sizes[names(sizes) != "log_lik"])
-  shown <- rep(names(sizes) %in% names(shortest)[cumsum(shortest) <= most], sizes)
-  if (any(shown)) variables[shown] else utils::head(variables, most)
+  headline <- sample_headline(c(model$sizes, model$generated$sizes), model$variables)
+  fit <- new_fit("gpubayes_sample", NULL, headline, list(parameters = parameters), plan, list(model = model))
+  run_sampler(sample_job(fit), plan)
 }
 
 #' @rdname gpu_sample

@@ -47,16 +47,17 @@ read_signs <- function(signs, coding) {
 }
 
 # `spread` is each column's typical difference between alternatives.
-warn_of_signs <- function(run, signs, spread) {
+warn_of_signs <- function(fit, spread) {
+  signs <- fit$signs
   for (j in which(signs != 0)) {
     name <- names(signs)[j]
-    if (stats::median(abs(run$fields$coefficients[, j])) * spread[j] < 0.05) {
+    if (stats::median(abs(fit$coefficients[, j])) * spread[j] < 0.05) {
       warn(
         "Most respondents' coefficients for `", name, "` are pressed against 0, so the data may ",
         "disagree with its sign.\nFit without that sign to see.",
         class = "gpubayes_signs"
       )
-    } else if (is_swamped(run$draws[, , sprintf("mean[%s]", name)])) {
+    } else if (is_swamped(fit$draws[, , sprintf("mean[%s]", name)])) {
       warn(
         "A few huge draws swamp the posterior mean of `mean[", name, "]`. Read its median and ",
         "quantiles.\nFewer components, or a prior with larger `nu` and `Amu`, lighten its tail.",

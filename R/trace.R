@@ -15,6 +15,7 @@ with_graph <- function(code) {
     list2env(outer, tracer)
   })
   list2env(list(graph = .Call(C_graph_new), tails = new.env(), bodies = list()), tracer)
+  tracer$record <- new_recorder()
   code
 }
 
@@ -45,7 +46,9 @@ any_traced <- function(values) {
 }
 
 add_node <- function(name, inputs = integer(), data = NULL) {
-  .Call(C_graph_add, tracer$graph, name, inputs, data)
+  node <- .Call(C_graph_add, tracer$graph, name, inputs, data)
+  tracer$record$add(list(node, name, inputs, data))
+  node
 }
 
 shape_of <- function(x) {

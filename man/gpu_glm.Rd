@@ -24,7 +24,11 @@ gpu_glm(
   seed = NULL,
   device = NULL,
   precision = NULL,
-  progress = interactive()
+  progress = interactive(),
+  until_ess = NULL,
+  max_draws = NULL,
+  checkpoint = NULL,
+  checkpoint_interval = NULL
 )
 }
 \arguments{
@@ -68,6 +72,18 @@ As in lme4, it does not apply within group terms; contrasts set on a factor do.}
 \item{device, precision}{Strings that replace the settings of \code{\link[=gpu_options]{gpu_options()}} for this call.}
 
 \item{progress}{\code{TRUE} or \code{FALSE}: show a progress bar if the run takes more than two seconds?}
+
+\item{until_ess}{\code{NULL}, or a number: go on past \code{draws} until every parameter has this bulk and
+tail ESS, and an R-hat of at most 1.01.}
+
+\item{max_draws}{A whole number: \code{until_ess} stops when each chain has this many draws. \code{NULL} is
+20 times \code{draws}.}
+
+\item{checkpoint}{\code{NULL}, or the path of a file in which the run is saved as it goes, and from
+which the same call resumes. See \link{gpubayes_runs}.}
+
+\item{checkpoint_interval}{A number of seconds between saves. \code{NULL} is 60, or 40 times as long as
+the last save took.}
 }
 \value{
 A \link{gpubayes_fit}. Its parameters are the model matrix's columns; \code{sigma}, \code{shape} or

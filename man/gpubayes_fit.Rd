@@ -51,7 +51,7 @@ quantiles, R-hat, and bulk and tail ESS. \code{print()} and \code{plot()} return
 }
 \description{
 Every sampler returns a \code{gpubayes_fit}. It is plain R data, so it survives \code{\link[=saveRDS]{saveRDS()}} and opens
-on a machine with no GPU.
+on a machine with no GPU. It holds its chains' last state, from which \code{\link[=gpu_extend]{gpu_extend()}} continues.
 }
 \details{
 \code{print()} shows the model and its main parameters, and \code{summary()} all of them. \code{plot()} draws

@@ -50,13 +50,13 @@ the response's. Locations are never changed.}
 
 \item{rate}{A positive number. The reciprocal of the mean.}
 
-\item{regularization}{Numeric, at least 0.5. 1 is uniform over correlation matrices, and more
-favours weak correlations.}
+\item{regularization}{Numeric, positive. 1 is uniform over correlation matrices, and more favours
+weak correlations. Below 0.5 there is a warning, as the matrices become nearly singular.}
 
-\item{concentration}{Numeric, at least 0.1. 1 is uniform over the columns' shares of the
-variance, and more favours equal shares.}
+\item{concentration}{Numeric, positive. 1 is uniform over the columns' shares of the variance,
+and more favours equal shares. Below 0.1 there is a warning, as for \code{shape}.}
 
-\item{shape}{Numeric, at least 0.1. The shape of the gamma prior of a term's overall scale.}
+\item{shape}{Numeric, positive. The shape of the gamma prior of a term's overall scale.}
 }
 \value{
 A list of class \code{gpubayes_prior}.

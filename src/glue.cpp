@@ -12,6 +12,12 @@ void signal(const char* function, const std::string& message) {
   package_function(function)(message);
 }
 
+SEXP announce(SEXP result) {
+  const Rcpp::RObject kept(result);
+  signal("inform", take_notice());
+  return kept;
+}
+
 Rcpp::RObject allocate(SEXPTYPE type, Index length) {
   Rcpp::RObject vector = Rcpp::unwindProtect([&] { return Rf_allocVector(type, length); });
   if (type == REALSXP) advise_huge_pages(REAL(vector), length * sizeof(double));

@@ -4,16 +4,20 @@
 #include <Rcpp/Lightest>
 
 #include "gpubayes/math/lanes.h"
-#include "mcmc/chains.h"
+#include "mcmc/build.h"
 #include "runtime/error.h"
+#include "runtime/faults.h"
 #include "runtime/settings.h"
 
 namespace gpubayes::glue {
 
 Rcpp::Function package_function(const char* name);
 
-// Calls the package's R function fail() or warn(), which report against the user's own call.
+// Calls the package's R function fail(), warn() or inform().
 void signal(const char* function, const std::string& message);
+
+// Shows the notice that was posted, and passes the result on.
+SEXP announce(SEXP result);
 
 // Every entry point runs its body in this, so that destructors run before R unwinds.
 template <class Body>
@@ -21,7 +25,8 @@ SEXP guarded(Body body) {
   BEGIN_RCPP
   std::string message;
   try {
-    return body();
+    SEXP result = body();
+    return has_notice() ? announce(result) : result;
   } catch (const std::bad_alloc&) {
     message = "There is not enough memory for this call.";
   } catch (const std::exception& error) {
@@ -48,19 +53,22 @@ const char* precision_name(Precision precision);
 // 64 bits from R's generator.
 U64 draw_key();
 
-// From the list that R's sampling_plan() makes.
+// From the list that R's run_part() makes.
 struct Plan {
   explicit Plan(const Rcpp::List& plan);
 
+  // A fit's chains may be run in parts. Each has streams of its own.
+  U64 key() const { return fit_key + 0x9E3779B97F4A7C15 * static_cast<U64>(first_chain); }
+
+  Rcpp::List list;
   Schedule schedule;
   Settings settings;
-  U64 key;
-  Rcpp::CharacterVector variables;
+  U64 fit_key;
+  int first_chain;
 };
 
-// The list that R's run_chains() takes: a handle, the arrays of draws and details, the device
-// and the precision.
-SEXP start_chains(std::unique_ptr<Sampler> sampler, const Plan& plan);
+// Gives a handle, the arrays of draws and details, the device and the precision.
+SEXP start_chains(const Plan& plan, const Placement& placement, const MakeSampler& make);
 
 SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logged);
 SEXP draw(SEXP family, SEXP n, SEXP parameters, SEXP resident);
@@ -70,7 +78,10 @@ SEXP machine();
 SEXP load(SEXP forked);
 SEXP unload();
 SEXP advance_chains(SEXP handle, SEXP seconds);
-SEXP chain_averages(SEXP handle);
+SEXP chain_state(SEXP handle);
+SEXP chain_key(SEXP seed);
+SEXP usable_memory();
+SEXP inject_fault(SEXP count);
 SEXP close_chains(SEXP handle);
 SEXP multivariate_call(SEXP name, SEXP call, SEXP attributes);
 SEXP choice_probabilities(SEXP coefficients, SEXP weights, SEXP design, SEXP task_starts,

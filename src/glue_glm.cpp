@@ -64,8 +64,10 @@ SEXP start_glm(SEXP model_list, SEXP plan_list) {
     Plan plan(plan_list);
     // Its moves count on X'X and the rows agreeing to the last digit.
     if (model.family.quadratic) plan.settings.precision = Precision::kDouble;
-    plan.settings.device = glm::place(model, plan.schedule, plan.settings);
-    return start_chains(glm::make_sampler(model, plan.schedule, plan.settings, plan.key), plan);
+    return start_chains(plan, glm::place(model, plan.schedule, plan.settings),
+                        [&](const Settings& settings) {
+                          return glm::make_sampler(model, plan.schedule, settings, plan.key());
+                        });
   });
 }
 

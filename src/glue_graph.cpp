@@ -121,11 +121,16 @@ SEXP graph_source(SEXP handle, SEXP ids, SEXP chains) {
 SEXP start_sample(SEXP handle, SEXP ids, SEXP option_list, SEXP plan_list) {
   return guarded([&] {
     const Rcpp::List list(option_list);
-    const hmc::Options options{list["acceptance"], list["starts"], list["finite"]};
     Plan plan(plan_list);
-    return start_chains(hmc::make_sampler(read_model(graph_of(handle), ids), options, plan.schedule,
-                                          plan.settings, plan.key, disk_cache()),
-                        plan);
+    plan.settings.precision = Precision::kDouble;
+    const hmc::Options options{list["acceptance"], list["starts"], plan.fit_key, plan.first_chain,
+                               list["finite"]};
+    const hmc::Dynamics dynamics(read_model(graph_of(handle), ids));
+    return start_chains(plan, hmc::place(dynamics, plan.schedule, plan.settings),
+                        [&](const Settings& settings) {
+                          return hmc::make_sampler(dynamics, options, plan.schedule, settings,
+                                                   plan.key(), disk_cache());
+                        });
   });
 }
 

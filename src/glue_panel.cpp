@@ -31,7 +31,8 @@ panel::Regressions read_regressions(const Rcpp::List& units, const Rcpp::List& p
 }
 
 // `population` is the list that R's population_model() makes.
-SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population, Plan plan) {
+SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population,
+                 const Plan& plan) {
   SEXP centre = population["centre"];
   const PopulationPrior prior{Rf_nrows(centre),
                               Rf_ncols(centre),
@@ -50,8 +51,10 @@ SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population
                            population["origin"],
                            REAL_RO(population["covariates"]),
                            population["effect_basis"]};
-  plan.settings.device = panel::place(model, plan.schedule, plan.settings);
-  return start_chains(panel::make_sampler(model, plan.schedule, plan.settings, plan.key), plan);
+  return start_chains(plan, panel::place(model, plan.schedule, plan.settings),
+                      [&](const Settings& settings) {
+                        return panel::make_sampler(model, plan.schedule, settings, plan.key());
+                      });
 }
 
 }  // namespace

@@ -113,6 +113,16 @@ SEXP machine() {
   });
 }
 
+SEXP usable_memory() { return Rf_ScalarReal(kUsableShare * host_memory()); }
+
+// For tests. See plan_fault(); a negative count ends the GPU's context.
+SEXP inject_fault(SEXP count) {
+  return guarded([&] {
+    if (Rf_asReal(count) < 0) crash_gpu(read_settings().gpu);
+    return Rf_ScalarReal(static_cast<double>(plan_fault(static_cast<Index>(Rf_asReal(count)))));
+  });
+}
+
 SEXP load(SEXP forked) {
   remember_process(Rf_asLogical(forked) == TRUE);
   return R_NilValue;

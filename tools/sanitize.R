@@ -28,6 +28,7 @@ for (precision in c("double", "single")) {
     suppressWarnings(predict(fit))
     data$age <- sin(data$id)
     quiet_fit(data, covariates = ~age, components = 2, signs = c(x1 = 1), warmup = 6, draws = 2)
+    suppressWarnings(gpu_extend(fit, 1))
     quiet_hlm(x1 ~ . - task - choice, data, covariates = ~age, warmup = 6, draws = 2)
   }
   rows <- data.frame(x = matrix(rnorm(1303 * 9), 1303), a = rep_len(1:70, 1303), b = 1:1303 > 9)
@@ -35,7 +36,7 @@ for (precision in c("double", "single")) {
   for (family in list(gaussian, poisson, "negative_binomial", Gamma("log"))) {
     suppressWarnings(gpu_glm(y ~ ., rows, family, warmup = 2, draws = 1))
     for (formula in c(y ~ x.1 + (x.1 | a) + (1 | b), y ~ (0 + x.1 + x.2 + x.3 | a))) {
-      suppressWarnings(gpu_glmer(formula, rows, family, warmup = 2, draws = 1))
+      suppressWarnings(gpu_extend(gpu_glmer(formula, rows, family, warmup = 2, draws = 1)))
     }
   }
 }

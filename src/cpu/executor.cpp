@@ -7,6 +7,7 @@
 #include "cpu/dispatch.h"
 #include "cpu/runner.h"
 #include "cpu/shares.h"
+#include "runtime/faults.h"
 #include "runtime/placement.h"
 #include "runtime/process.h"
 
@@ -66,6 +67,7 @@ class CpuWorkspace final : public Workspace {
   int tiles_per_slice() const override { return 32; }
 
   void* allocate_bytes(std::size_t bytes) override {
+    if (fault_due()) throw std::bad_alloc();
     std::size_t space = bytes + kAlignment;
     void* memory = allocations_.emplace_back(new char[space]).get();
     std::align(kAlignment, bytes, memory, space);

@@ -161,7 +161,7 @@ class CpuStore final : public Store {
   }
 
  private:
-  double capacity_ = physical_memory();
+  double capacity_ = host_memory();
   std::array<Tally<double>, Slices::kMost> tallies_{};
 };
 

@@ -26,6 +26,8 @@ const std::vector<GpuDescription>& list_gpus() {
 }
 
 bool gpu_started(int /*gpu*/) { return true; }
+bool gpu_lost() { return false; }
+void crash_gpu(int /*gpu*/) { throw Error(gpu_obstacle(0)); }
 std::string cuda_build() { return ""; }
 double gpu_bytes_held() { return 0; }
 void release_gpu_buffers() {}

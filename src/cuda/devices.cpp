@@ -71,6 +71,7 @@ bool gpu_started(int gpu) { return started.count(gpu) != 0; }
 
 std::string gpu_obstacle(int gpu) {
   if (!survey().obstacle.empty()) return survey().obstacle;
+  if (gpu_lost()) return "a fault has ended the GPU's context, which only a new R process restores";
   if (gpu >= static_cast<int>(list_gpus().size())) {
     return "`gpu` is " + std::to_string(gpu + 1) + " and this machine has " +
            std::to_string(list_gpus().size());
@@ -80,6 +81,12 @@ std::string gpu_obstacle(int gpu) {
   std::string obstacle = start(gpu);
   if (obstacle.empty()) started.insert(gpu);
   return obstacle;
+}
+
+void crash_gpu(int gpu) {
+  cuda::use_gpu(gpu);
+  cuda::launch_trap();
+  cuda::check(cudaDeviceSynchronize(), "computing");
 }
 
 std::string cuda_build() {

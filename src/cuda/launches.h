@@ -52,5 +52,7 @@ std::size_t launch_sort(vec::Span from, void* to, vec::Span scratch, cudaStream_
 
 // Whether this build holds code that the current GPU can run.
 cudaError_t find_kernel_image();
+// Ends the context.
+void launch_trap();
 
 }  // namespace gpubayes::cuda

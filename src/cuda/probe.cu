@@ -3,12 +3,14 @@
 
 namespace gpubayes::cuda {
 namespace {
-__global__ void probe() {}
+__global__ void probe() { __trap(); }
 }  // namespace
 
 cudaError_t find_kernel_image() {
   cudaFuncAttributes attributes{};
   return cudaFuncGetAttributes(&attributes, probe);
 }
+
+void launch_trap() { probe<<<1, 1>>>(); }
 
 }  // namespace gpubayes::cuda

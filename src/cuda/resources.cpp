@@ -5,23 +5,36 @@
 
 #include "runtime/error.h"
 #include "runtime/executor.h"
+#include "runtime/faults.h"
 #include "runtime/pool.h"
 #include "runtime/process.h"
 
 namespace gpubayes {
 namespace {
 std::atomic<std::size_t> bytes_held{0};
-}
+std::atomic<bool> lost{false};
+}  // namespace
 
 double gpu_bytes_held() { return static_cast<double>(bytes_held); }
+bool gpu_lost() { return lost; }
 
 namespace cuda {
 
 void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess && fault_due()) status = cudaErrorUnknown;
   if (status == cudaSuccess) return;
+  // No copy may outlast the buffers that are about to be freed. If waiting fails too, and not for
+  // want of room to start, every later call will.
+  const cudaError_t after = cudaDeviceSynchronize();
+  if (after != cudaSuccess && after != cudaErrorMemoryAllocation &&
+      after != cudaErrorDevicesUnavailable) {
+    lost = true;
+  }
   cudaGetLastError();  // so that the next launch is not blamed
-  throw Error(std::string("The GPU failed while ") + doing + ": " + cudaGetErrorString(status) +
-              ".\nUse `device = \"cpu\"` to go on without it.");
+  throw Error(
+      std::string("The GPU failed while ") + doing + ": " + cudaGetErrorString(status) +
+      (lost ? ".\nOnly a new R process can use it again. `device = \"auto\"` goes on with the CPU."
+            : ".\nUse `device = \"cpu\"` to go on without it."));
 }
 
 void FreeDevice::operator()(char* memory) const {
@@ -31,21 +44,22 @@ void FreeDevice::operator()(char* memory) const {
 
 Queue make_queue() {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-  return Queue(stream);
+  const cudaError_t status = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+  return checked(Queue(stream), status, "creating a stream");
 }
 
 Event make_event() {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreate(&event), "creating an event");
-  return Event(event);
+  const cudaError_t status = cudaEventCreate(&event);
+  return checked(Event(event), status, "creating an event");
 }
 
 PinnedMemory allocate_pinned(std::size_t bytes) {
   void* memory = nullptr;
-  check(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped),
-        ("pinning " + describe_bytes(static_cast<double>(bytes)) + " of host memory").c_str());
-  return PinnedMemory(static_cast<char*>(memory));
+  const cudaError_t status = cudaHostAlloc(&memory, bytes, cudaHostAllocMapped);
+  return checked(
+      PinnedMemory(static_cast<char*>(memory)), status,
+      ("pinning " + describe_bytes(static_cast<double>(bytes)) + " of host memory").c_str());
 }
 
 DeviceMemory try_allocate_device(std::size_t bytes) {
@@ -55,18 +69,18 @@ DeviceMemory try_allocate_device(std::size_t bytes) {
     cudaGetLastError();
     return nullptr;
   }
-  check(status, "allocating memory");
-  bytes_held += bytes;
-  return {static_cast<char*>(memory), FreeDevice{bytes}};
+  if (memory != nullptr) bytes_held += bytes;
+  return checked(DeviceMemory(static_cast<char*>(memory), FreeDevice{bytes}), status,
+                 "allocating memory");
 }
 
 DeviceMemory allocate_device(std::size_t bytes, double limit) {
   if (gpu_bytes_held() + static_cast<double>(bytes) > limit) vec::Pool::trim_all(Device::kGpu);
   const double total = gpu_bytes_held() + static_cast<double>(bytes);
   if (total > limit) {
-    throw Error("This call needs at least " + describe_bytes(total) +
-                " on the GPU, but `memory_limit` is " + describe_bytes(limit) +
-                ".\nRaise it with gpu_options(), or use `device = \"cpu\"`.");
+    throw NoRoom("This call needs at least " + describe_bytes(total) +
+                 " on the GPU, but `memory_limit` is " + describe_bytes(limit) +
+                 ".\nRaise it with gpu_options(), or use `device = \"cpu\"`.");
   }
   DeviceMemory memory = try_allocate_device(bytes);
   if (!memory) {
@@ -74,13 +88,20 @@ DeviceMemory allocate_device(std::size_t bytes, double limit) {
     memory = try_allocate_device(bytes);
   }
   if (!memory) {
-    check(cudaErrorMemoryAllocation,
-          ("allocating " + describe_bytes(static_cast<double>(bytes))).c_str());
+    std::size_t free = 0, all = 0;
+    check(cudaMemGetInfo(&free, &all), "allocating memory");
+    throw NoRoom("This call needs another " + describe_bytes(static_cast<double>(bytes)) +
+                 " on the GPU, which has " + describe_bytes(static_cast<double>(free)) +
+                 " free of " + describe_bytes(static_cast<double>(all)) +
+                 ".\nUse `device = \"cpu\"` to go on without it.");
   }
   return memory;
 }
 
-void use_gpu(int gpu) { check(cudaSetDevice(gpu), "starting"); }
+void use_gpu(int gpu) {
+  const cudaError_t status = cudaSetDevice(gpu);
+  if (status != cudaSuccess) check(status, "starting");
+}
 
 }  // namespace cuda
 }  // namespace gpubayes

@@ -11,6 +11,13 @@ namespace gpubayes::cuda {
 // Throws an Error that says what we were `doing`.
 void check(cudaError_t status, const char* doing);
 
+// The same for a call that made something, which is released if the check fails.
+template <class Owner>
+Owner checked(Owner made, cudaError_t status, const char* doing) {
+  check(status, doing);
+  return made;
+}
+
 // A deleter cannot throw. Its call fails only in a broken context, which the next check reports.
 struct Release {
   void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
@@ -35,6 +42,7 @@ PinnedMemory allocate_pinned(std::size_t bytes);
 // Null if the GPU has no room.
 DeviceMemory try_allocate_device(std::size_t bytes);
 // Refuses to take the package's total past `limit`. Idle blocks of resident vectors make way.
+// Throws NoRoom.
 DeviceMemory allocate_device(std::size_t bytes, double limit);
 
 // Makes the GPU current on this thread.

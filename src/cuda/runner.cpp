@@ -43,11 +43,13 @@ Module load(const std::string& source, const graph::KernelCache& cache, int gpu)
   use_gpu(gpu);
   if (modules().size() >= kMostModules) modules().clear();
   void* module = nullptr;
-  check_driver(driver().call("cuModuleLoadData", &module, binary.c_str()), "loading the model");
-  const auto unload = driver().find<int(void*)>("cuModuleUnload");
-  return modules()[{gpu, key}] = Module(module, [unload](void* loaded) {
-           if (!in_forked_child()) unload(loaded);
-         });
+  const int status = driver().call("cuModuleLoadData", &module, binary.c_str());
+  const auto unload = [call = driver().find<int(void*)>("cuModuleUnload")](void* loaded) {
+    if (loaded != nullptr && !in_forked_child()) call(loaded);
+  };
+  const Module loaded(module, unload);
+  check_driver(status, "loading the model");
+  return modules()[{gpu, key}] = loaded;
 }
 
 class GpuRunner final : public graph::Runner {

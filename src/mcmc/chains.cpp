@@ -1,44 +1,38 @@
 #include "mcmc/chains.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "runtime/parallel.h"
 
 namespace gpubayes {
 
-Chains::Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, double* draws,
-               std::vector<double*> details, int threads)
+Chains::Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, Storage storage, int threads)
     : sampler_(std::move(sampler)),
       schedule_(schedule),
-      draws_(draws),
-      details_(std::move(details)),
+      storage_(std::move(storage)),
       threads_(threads),
       series_(Index{sampler_->variables()} * schedule.chains),
       batch_(std::clamp<Index>((Index{1} << 21) / std::max<Index>(series_, 1), 1, 16)),
-      waiting_(batch_ * series_) {}
+      waiting_(batch_ * series_),
+      done_(schedule.done) {}
 
-Index Chains::advance(double seconds) {
-  using Clock = std::chrono::steady_clock;
-  const auto deadline = Clock::now() + std::chrono::duration<double>(seconds);
-  while (done_ < schedule_.sweeps()) {
-    sampler_->sweep(done_);
+void Chains::advance(double seconds) {
+  const Deadline deadline = Clock::now() + std::chrono::duration<double>(seconds);
+  while (done_ < schedule_.sweeps() && sampler_->sweep(done_, deadline)) {
     const Index sampled = ++done_ - schedule_.warmup;
-    if (sampled > 0 && sampled % schedule_.thin == 0) keep(sampled / schedule_.thin - 1);
+    if (sampled > 0 && sampled % schedule_.thin == 0) keep();
     if (Clock::now() >= deadline) break;
   }
   flush();
-  return done_;
 }
 
-void Chains::keep(Index draw) {
+void Chains::keep() {
   const Index variables = sampler_->variables();
   for (int chain = 0; chain < schedule_.chains; ++chain) {
-    sampler_->read_variables(chain, &waiting_[(draw - written_) * series_ + chain * variables]);
+    sampler_->read_variables(chain, &waiting_[(kept_ - written_) * series_ + chain * variables]);
   }
-  kept_ = draw + 1;
-  if (kept_ - written_ == batch_) flush();
-  if ((draw + 1) * schedule_.detailed / schedule_.draws > detailed_) keep_details();
+  if (++kept_ - written_ == batch_) flush();
+  if (detailed_ < storage_.detailed.size() && storage_.detailed[detailed_] == kept_) keep_details();
 }
 
 // One draw's values lie far apart in the result, so several are written together.
@@ -49,7 +43,7 @@ void Chains::flush() {
   parallel_for(divide_up(series_, kShare), threads_, [&](Index task) {
     for (Index i = task * kShare; i < std::min(series_, (task + 1) * kShare); ++i) {
       const Index series = i % variables * schedule_.chains + i / variables;
-      double* to = draws_ + series * schedule_.draws + written_;
+      double* to = storage_.draws + series * schedule_.draws + written_;
       for (Index k = 0; k < count; ++k) to[k] = waiting_[k * series_ + i];
     }
   });
@@ -57,11 +51,11 @@ void Chains::flush() {
 }
 
 void Chains::keep_details() {
-  const Index stride = Index{schedule_.detailed} * schedule_.chains;
+  const Index stride = static_cast<Index>(storage_.detailed.size()) * schedule_.chains;
   for (int chain = 0; chain < schedule_.chains; ++chain) {
     std::vector<DetailRow> rows;
-    rows.reserve(details_.size());
-    for (double* array : details_) {
+    rows.reserve(storage_.details.size());
+    for (double* array : storage_.details) {
       rows.push_back({array + detailed_ * schedule_.chains + chain, stride});
     }
     sampler_->read_details(chain, rows);

@@ -1,20 +1,26 @@
 // Runs any sampler's chains and keeps their draws.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "gpubayes/math/lanes.h"
+#include "mcmc/archive.h"
 
 namespace gpubayes {
 
-struct Schedule {
-  int chains, warmup, draws, thin;
-  int detailed;  // how many of a chain's draws, evenly spaced, also keep the sampler's details
+using Clock = std::chrono::steady_clock;
+using Deadline = std::chrono::time_point<Clock, std::chrono::duration<double>>;
 
-  Index sweeps() const { return warmup + Index{draws} * thin; }
+struct Schedule {
+  int chains, warmup, thin;
+  Index done;  // sweeps, before this run
+  int draws;   // that this run keeps from each chain
+
+  Index earlier_draws() const { return std::max<Index>(done - warmup, 0) / thin; }
+  Index sweeps() const { return warmup + (earlier_draws() + draws) * thin; }
 };
 
 // An array that is too large to keep for every draw.
@@ -36,8 +42,9 @@ class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  // Sweeps are numbered from 0. Those below Schedule::warmup may adapt; the rest must not.
-  virtual void sweep(Index number) = 0;
+  // Sweeps are numbered from 0. Those below Schedule::warmup may adapt; the rest must not. Past the
+  // deadline a sampler may return false, and is then asked to go on with the same sweep.
+  virtual bool sweep(Index number, Deadline deadline) = 0;
 
   virtual int variables() const = 0;
   virtual void read_variables(int chain, double* values) const = 0;
@@ -47,33 +54,42 @@ class Sampler {
 
   // What the sampler has averaged since warm-up, by name.
   virtual std::map<std::string, std::vector<double>> averages() = 0;
+
+  // All that the next sweep depends on, but for the model. It is loaded only into a new sampler.
+  virtual void archive(Archive& archive) = 0;
+};
+
+// The arrays outlive the chains.
+struct Storage {
+  double* draws;                 // draw by chain by variable, in R's order
+  std::vector<int> detailed;     // the draws, from 1 and in order, that also keep the details
+  std::vector<double*> details;  // the first index of each runs through the chains fastest
 };
 
 class Chains {
  public:
-  // `draws` is a draw by chain by variable array, in R's order. `details` has an array for each of
-  // the sampler's, whose first index runs through the chains fastest. All outlive this object.
-  Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, double* draws,
-         std::vector<double*> details, int threads);
+  Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, Storage storage, int threads);
 
-  // Sweeps for about that long, or to the end. Returns the number of sweeps done so far.
-  Index advance(double seconds);
+  // Sweeps for about that long, or to the end.
+  void advance(double seconds);
 
+  Index sweeps() const { return done_; }
+  Index draws() const { return written_; }
   Sampler& sampler() { return *sampler_; }
 
  private:
-  void keep(Index draw);
+  void keep();
   void flush();
   void keep_details();
 
   std::unique_ptr<Sampler> sampler_;
   Schedule schedule_;
-  double* draws_;
-  std::vector<double*> details_;
+  Storage storage_;
   int threads_;
   Index series_, batch_;  // the values in a draw, and the most draws that wait
   std::vector<double> waiting_;
-  Index done_ = 0, kept_ = 0, written_ = 0, detailed_ = 0;
+  Index done_, kept_ = 0, written_ = 0;
+  std::size_t detailed_ = 0;
 };
 
 }  // namespace gpubayes

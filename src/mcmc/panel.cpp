@@ -1,5 +1,6 @@
 #include "mcmc/panel.h"
 
+#include <cstring>
 #include <numeric>
 
 #include "runtime/parallel.h"
@@ -200,6 +201,50 @@ void Panel<Scalar>::read_moments(int group, int bin, double* matrix) const {
         if (i < inputs) matrix[j + i * features] = matrix[i + j * features];
       }
     }
+  }
+}
+
+// Stored as [chain][unit][size], whatever the width of a tile.
+template <class Scalar>
+template <class T>
+const T* Panel<Scalar>::archive_units(Archive& archive, const char* name, T* array, int size,
+                                      int chains) {
+  const Index units = units_.size();
+  const bool loading = archive.loading();
+  T* const stored = archive.block<T>(name, chains * units * size);
+  for (int chain = 0; chain < chains; ++chain) {
+    each_batch(array, size, chain, loading, [&](Index unit, int j, T& value) {
+      T& kept = stored[(chain * units + unit) * size + j];
+      std::memcpy(loading ? &value : &kept, loading ? &kept : &value, sizeof(T));
+    });
+  }
+  return stored;
+}
+
+template <class Scalar>
+void Panel<Scalar>::archive(Archive& archive, bool recording) {
+  const int k = pass_.k, chains = pass_.chains;
+  const bool linear = pass_.likelihood == Likelihood::kLinear;
+  archive_units(archive, "beta", pass_.current.beta, k, chains);
+  archive_units(archive, "gradient", pass_.current.gradient, k, chains);
+  archive_units(archive, "log_likelihood", pass_.current.log_likelihood, 1, chains);
+  archive_units(archive, linear ? "error_sd" : "log_step", linear ? pass_.error_sd : pass_.log_step,
+                1, chains);
+  archive_units(archive, "anchor", pass_.anchor, k, 1);
+  archive_units(archive, "whitener", pass_.whitener, triangle(k), linear ? chains : 1);
+  if (pass_.components > 1) {
+    const Scalar* labels = archive_units(archive, "label", pass_.label, 1, chains);
+    const auto known = [&](Scalar label) {
+      return label >= 0 && label < static_cast<Scalar>(pass_.components);
+    };
+    if (!std::all_of(labels, labels + units_.size() * chains, known)) Archive::refuse("label");
+  }
+  if (recording) {
+    archive_units(archive, "beta_sum", pass_.beta_sum, k, chains);
+    archive_units(archive, "monitor_sum", pass_.monitor_sum, 1, chains);
+  } else {
+    archive_units(archive, "curvature_sum", pass_.curvature, triangle(k), 1);
+    archive_units(archive, "measured_sum", pass_.measured, 2 * k, 1);
   }
 }
 

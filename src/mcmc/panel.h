@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "runtime/executor.h"
+#include "mcmc/archive.h"
 
 namespace gpubayes::panel {
 
@@ -37,19 +37,11 @@ class Panel {
   // Calls visit(unit, j, value) for one chain's part of an array [chain][tile][size][lane].
   template <class T, class Visit>
   void read(const T* array, int size, int chain, Visit visit) {
-    const Index tile_values = Index{size} * lanes_, slots = units_.size();
-    std::vector<T> batch;
-    for (Index first = 0; first < pass_.tiles; first += kBatchTiles) {
-      batch.resize(std::min(kBatchTiles, pass_.tiles - first) * tile_values);
-      workspace_->download(batch.data(), array + (Index{chain} * pass_.tiles + first) * tile_values,
-                           batch.size() * sizeof(T));
-      for (Index slot = first * lanes_; slot < std::min(slots, (first + kBatchTiles) * lanes_);
-           ++slot) {
-        const T* values = &batch[(slot / lanes_ - first) * tile_values + slot % lanes_];
-        for (int j = 0; j < size; ++j) visit(units_[slot], j, values[Index{j} * lanes_]);
-      }
-    }
+    each_batch(array, size, chain, false, visit);
   }
+
+  // The units' state. Until warm-up ends, the recorded sums' memory holds the curvature's.
+  void archive(Archive& archive, bool recording);
 
   // Each bin's mean of Pass::curvature, k by k, times Pass::measure_weight.
   std::vector<double> mean_curvatures();
@@ -66,6 +58,26 @@ class Panel {
     std::vector<Patch> corners;
     const Patch* on_executor;
   };
+
+  // As read(). If `writing`, the changes that `visit` makes are sent back.
+  template <class T, class Visit>
+  void each_batch(const T* array, int size, int chain, bool writing, Visit visit) {
+    const Index tile_values = Index{size} * lanes_, slots = units_.size();
+    std::vector<T> batch;
+    for (Index first = 0; first < pass_.tiles; first += kBatchTiles) {
+      batch.resize(std::min(kBatchTiles, pass_.tiles - first) * tile_values);
+      const T* part = array + (Index{chain} * pass_.tiles + first) * tile_values;
+      workspace_->download(batch.data(), part, batch.size() * sizeof(T));
+      for (Index slot = first * lanes_; slot < std::min(slots, (first + kBatchTiles) * lanes_);
+           ++slot) {
+        T* values = &batch[(slot / lanes_ - first) * tile_values + slot % lanes_];
+        for (int j = 0; j < size; ++j) visit(units_[slot], j, values[Index{j} * lanes_]);
+      }
+      if (writing) workspace_->send(part, batch);
+    }
+  }
+  template <class T>
+  const T* archive_units(Archive& archive, const char* name, T* array, int size, int chains);
 
   Patches& patches(Sums which) { return patches_[static_cast<int>(which)]; }
   void make_bins(const std::vector<double>& sizes);

@@ -61,11 +61,15 @@ void Chain::measure() {
   for (int c = 0; c < shape_.components; ++c) transports_[c].measure(population_[c]);
 }
 
-void Chain::rebuild(const std::vector<double>& curvatures) {
+void Chain::set_curvatures(const std::vector<double>& curvatures) {
   curvatures_.clear();
   for (Index bin = 0; bin < bins_; ++bin) {
     curvatures_.emplace_back(&curvatures[bin * shape_.k * shape_.k], shape_.k, shape_.k);
   }
+}
+
+void Chain::rebuild(const std::vector<double>& curvatures) {
+  set_curvatures(curvatures);
   for (int c = 0; c < shape_.components; ++c) {
     transports_[c].rebuild(curvatures_, moments_[c]);
     stage_jumps(c);
@@ -76,6 +80,18 @@ int Chain::steps_wanted() const {
   int steps = 1;
   for (const Transport& transport : transports_) steps = std::max(steps, transport.steps_wanted());
   return steps;
+}
+
+void Chain::archive(Archive& archive, const std::vector<double>& curvatures) {
+  set_curvatures(curvatures);
+  for (int c = 0; c < shape_.components; ++c) {
+    archive.number("weight", population_[c].weight);
+    archive.matrix("regression", population_[c].regression);
+    archive.matrix("covariance", population_[c].covariance);
+    archive.matrix("precision", population_[c].precision);
+    for (arma::mat& bin : moments_[c]) archive.matrix("moments", bin);
+    transports_[c].archive(archive, curvatures_);
+  }
 }
 
 void Chain::leap(int component) {

@@ -31,7 +31,11 @@ class Chain {
   void rebuild(const std::vector<double>& curvatures);
   int steps_wanted() const;
 
+  // `curvatures` are those of the last rebuild.
+  void archive(Archive& archive, const std::vector<double>& curvatures);
+
  private:
+  void set_curvatures(const std::vector<double>& curvatures);
   void leap(int component);
   void stage_record(int component, bool accepted);
   void stage_jumps(int component);

@@ -2,32 +2,26 @@
 
 #include <numeric>
 
-#include "runtime/error.h"
 #include "runtime/placement.h"
-#include "runtime/process.h"
 
 namespace gpubayes::panel {
 namespace {
 
-// The memory comes in many pieces, so the system would end the process rather than refuse one.
-void check_memory(const Model& model, Shape shape, const std::vector<double>& sizes, Device device,
+Placement measure(const Model& model, Shape shape, const std::vector<double>& sizes, Device device,
                   Precision precision) {
   constexpr double kCopies = 8;  // of a component's moments, as maps, sums and their staging
   constexpr double kLanes = 32;
-  const double k = shape.k, chains = shape.chains;
-  double bytes = 8 * kCopies * chains * shape.components * shape.features() * shape.inputs();
-  if (device == Device::kCpu) {
-    const double units = static_cast<double>(sizes.size()) + kLanes;
-    const double values = model.likelihood() == Likelihood::kLinear
-                              ? units * (chains + 3) * k * k / 2
-                              : k * std::accumulate(sizes.begin(), sizes.end(), units * k);
-    bytes += (precision == Precision::kSingle ? 4 : 8) * (values + units * chains * (6 * k + 9));
-  }
-  if (bytes > 0.75 * physical_memory()) {
-    throw Error("The sampler would need about " + describe_bytes(bytes) +
-                " of memory, and this machine has " + describe_bytes(physical_memory()) +
-                ".\nLower `chains`" + (shape.components > 1 ? " or `components`." : "."));
-  }
+  const double k = shape.k, chains = shape.chains, scalar = precision == Precision::kSingle ? 4 : 8;
+  const double units = static_cast<double>(sizes.size()) + kLanes;
+  const bool linear = model.likelihood() == Likelihood::kLinear;
+  const double data = linear ? units * (chains + 3) * k * k / 2
+                             : k * std::accumulate(sizes.begin(), sizes.end(), units * k);
+  const double moments =
+      8 * kCopies * chains * shape.components * shape.features() * shape.inputs();
+  const double saved = scalar * units * (chains * (4 * k + 6) + k * k / 2 * (linear ? chains : 1));
+  return {device, moments + saved, scalar * (data + units * chains * (6 * k + 9)),
+          std::string("Lower `chains`") + (shape.components > 1 ? " or `components`" : "") +
+              (linear || scalar == 4 ? "." : ", or use `precision = \"single\"`.")};
 }
 
 }  // namespace
@@ -44,7 +38,7 @@ std::vector<double> Model::sizes() const {
   return std::visit([](const auto& held) { return held.sizes(); }, data);
 }
 
-Device place(const Model& model, Schedule schedule, const Settings& settings) {
+Placement place(const Model& model, Schedule schedule, const Settings& settings) {
   // Nanoseconds of one AVX2 core in a pass: the contrasts, and then the k by k algebra.
   const std::vector<double> sizes = model.sizes();
   const double k = model.prior.k, units = static_cast<double>(sizes.size());
@@ -58,8 +52,7 @@ Device place(const Model& model, Schedule schedule, const Settings& settings) {
   const Device device =
       place_sampler(1e-9 * pass * (leapfrog_steps(model.prior.k) + 3) * schedule.chains, threads,
                     static_cast<double>(schedule.sweeps()), settings);
-  check_memory(model, model.shape(schedule.chains), sizes, device, settings.precision);
-  return device;
+  return measure(model, model.shape(schedule.chains), sizes, device, settings.precision);
 }
 
 }  // namespace gpubayes::panel

@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "mcmc/chains.h"
+#include "mcmc/build.h"
 #include "mcmc/choices.h"
 #include "mcmc/population_prior.h"
 #include "mcmc/regressions.h"
@@ -32,7 +32,6 @@ struct Model {
   std::vector<double> sizes() const;  // of each unit's data
 };
 
-// Also throws if the sampler's state would not fit in the host's memory.
-Device place(const Model& model, Schedule schedule, const Settings& settings);
+Placement place(const Model& model, Schedule schedule, const Settings& settings);
 
 }  // namespace gpubayes::panel

@@ -42,7 +42,7 @@ class PanelSampler final : public Sampler {
     start(model);
   }
 
-  void sweep(Index number) override {
+  bool sweep(Index number, Deadline /*deadline*/) override {
     const Warmup::Tasks tasks = warmup_.at(number);
     pass_.sweep = static_cast<U32>(number + 1);
     pass_.adaptation = static_cast<Scalar>(tasks.gain);
@@ -65,6 +65,7 @@ class PanelSampler final : public Sampler {
         transport_steps_ = std::max(transport_steps_, chain.steps_wanted());
       }
     }
+    return true;
   }
 
   int variables() const override {
@@ -111,6 +112,21 @@ class PanelSampler final : public Sampler {
   std::map<std::string, std::vector<double>> averages() override {
     return {{"coefficients", average(pass_.beta_sum, origin_)},
             {"monitor", average(pass_.monitor_sum, {0})}};
+  }
+
+  void archive(Archive& archive) override {
+    archive.number("recorded", recorded_);
+    archive.number("measured", measured_);
+    archive.number("rebuilt", rebuilt_);
+    archive.number("transport_steps", transport_steps_);
+    archive.vector("curvatures", curvatures_);
+    archive.vector("records", records_);
+    archive.vector("jumps", jumps_);
+    for (Chain& chain : chains_) chain.archive(archive, curvatures_);
+    panel_.archive(archive, recorded_ > 0);
+    if (!archive.loading()) return;
+    send(pass_.records, records_);
+    send(pass_.bin_curvature, curvatures_);
   }
 
  private:
@@ -206,11 +222,11 @@ class PanelSampler final : public Sampler {
 
   void rebuild() {
     pass_.measure_weight = Scalar(1) / static_cast<Scalar>(std::exchange(measured_, 0));
-    const std::vector<double> curvatures = panel_.mean_curvatures();
-    send(pass_.bin_curvature, curvatures);
+    curvatures_ = panel_.mean_curvatures();
+    send(pass_.bin_curvature, curvatures_);
     panel_.run(Stage::kMetric);
     rebuilt_ = true;
-    each_chain([&](int chain) { chains_[chain].rebuild(curvatures); });
+    each_chain([&](int chain) { chains_[chain].rebuild(curvatures_); });
   }
 
   // The mean over chains and sweeps of an array of sums.
@@ -237,6 +253,7 @@ class PanelSampler final : public Sampler {
   int threads_;
   std::vector<Chain> chains_;
   std::vector<double> records_, maps_, jumps_;  // as in Pass, on their way to the executor
+  std::vector<double> curvatures_;              // [bin][k][k]
   int transport_steps_ = 1, measured_ = 0;
   bool rebuilt_ = false;
   Index recorded_ = 0;

@@ -115,4 +115,21 @@ bool Transport::finish(Component& component) {
   return true;
 }
 
+void Transport::archive(Archive& archive, const std::vector<arma::mat>& curvatures) {
+  if (archive.loading()) *this = Transport(*prior_);
+  archive.number("measured", measured_);
+  archive.number("log_angle", log_angle_);
+  archive.matrix("covariance_sum", covariance_sum_);
+  bool built = density_.has_value();
+  archive.number("built", built);
+  if (!built) return;
+  arma::mat basis = density_ ? density_->basis() : arma::mat();
+  arma::mat inverse = density_ ? density_->inverse_basis() : arma::mat();
+  archive.matrix("basis", basis);
+  archive.matrix("inverse_basis", inverse);
+  archive.matrix("gradient_squares", gradient_squares_);
+  archive.matrix("move_squares", move_squares_);
+  if (archive.loading()) density_.emplace(*prior_, basis, inverse, curvatures);
+}
+
 }  // namespace gpubayes

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "kernels/leapfrog.h"
+#include "mcmc/archive.h"
 #include "mcmc/transport_density.h"
 
 namespace gpubayes {
@@ -29,6 +30,9 @@ class Transport {
   void land(const std::vector<arma::mat>& moments);
   // Returns whether the move was accepted, in which case it changes the component.
   bool finish(Component& component);
+
+  // Between trajectories. `curvatures` are those of the last rebuild.
+  void archive(Archive& archive, const std::vector<arma::mat>& curvatures);
 
  private:
   void learn_mass(const arma::vec& gradient_change);

@@ -35,6 +35,8 @@ class TransportDensity {
   TransportDensity(const PriorMatrices& prior, const arma::mat& basis,
                    const arma::mat& inverse_basis, const std::vector<arma::mat>& curvatures);
 
+  const arma::mat& basis() const { return basis_; }
+  const arma::mat& inverse_basis() const { return inverse_basis_; }
   arma::uword moving_columns() const { return moving_; }
   arma::uword dimension() const { return moving_ * k_ + k_ * (k_ + 1) / 2; }
 

@@ -11,6 +11,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The GPU, or `memory_limit`, leaves too little memory.
+class NoRoom : public Error {
+ public:
+  using Error::Error;
+};
+
 // "1.5 GB", for messages.
 std::string describe_bytes(double bytes);
 

@@ -87,6 +87,9 @@ Executor& gpu_executor();
 std::string gpu_obstacle(int gpu);
 // Whether gpu_obstacle() would answer at once.
 bool gpu_started(int gpu);
+// Whether a fault has ended CUDA for this process. For tests, a kernel that makes one.
+bool gpu_lost();
+void crash_gpu(int gpu);
 
 struct GpuDescription {
   std::string name;

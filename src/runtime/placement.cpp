@@ -3,9 +3,11 @@
 #include "runtime/placement.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/families.h"
 #include "runtime/error.h"
+#include "runtime/faults.h"
 #include "runtime/parallel.h"
 #include "runtime/process.h"
 
@@ -32,7 +34,13 @@ Device choose(double cpu_seconds, double overhead, double work, double units,
     throw Error("`device` is \"gpu\", but " + obstacle +
                 ".\nUse `device = \"auto\"` or `\"cpu\"`; gpu_info() describes this machine.");
   }
-  if (!obstacle.empty()) return Device::kCpu;
+  if (!obstacle.empty()) {
+    static bool told = false;
+    if (gpu_lost() && !std::exchange(told, true)) {
+      post_notice("The CPU is used from now on, because " + obstacle + ".");
+    }
+    return Device::kCpu;
+  }
   const GpuDescription& gpu = list_gpus()[settings.gpu];
   const double busy = std::min<double>(gpu.multiprocessors, units / kUnitsPerMultiprocessor);
   const double slowdown = settings.precision == Precision::kDouble ? gpu.double_slowdown / 2.0 : 1;

@@ -10,6 +10,9 @@
 #if defined(_OPENMP)
 #include <omp.h>
 #endif
+#if defined(_SC_PHYS_PAGES)
+#include <sys/resource.h>
+#endif
 #if defined(__linux__)
 #include <sys/mman.h>
 #endif
@@ -35,10 +38,14 @@ int usable_threads(int wanted) {
   return wanted > 1 && has_openmp() && !in_forked_child() ? wanted : 1;
 }
 
-double physical_memory() {
+double host_memory() {
 #if defined(_SC_PHYS_PAGES)
   const auto pages = static_cast<double>(sysconf(_SC_PHYS_PAGES));
-  if (pages > 0) return pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+  rlimit limit{};
+  if (pages > 0 && getrlimit(RLIMIT_AS, &limit) == 0) {
+    return std::min(pages * static_cast<double>(sysconf(_SC_PAGESIZE)),
+                    static_cast<double>(limit.rlim_cur));
+  }
 #endif
   return std::numeric_limits<double>::infinity();
 }

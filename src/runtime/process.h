@@ -19,8 +19,9 @@ bool in_forked_child();
 // `wanted`, or 1 where threads cannot be used.
 int usable_threads(int wanted);
 
-// In bytes, or infinity where the system does not say.
-double physical_memory();
+// The machine's memory or the limit of `ulimit -v`, in bytes. Infinity if the system does not say.
+double host_memory();
+constexpr double kUsableShare = 0.75;  // of that, for one job
 
 // Asks for huge pages under memory that is about to be written for the first time. Page faults
 // otherwise take longer than a cheap function does.

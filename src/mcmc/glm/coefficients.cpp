@@ -123,4 +123,13 @@ void Coefficients::jump(Point& point, bool of_global, Phase phase) {
   }
 }
 
+void Coefficients::archive(Archive& archive) {
+  archive.matrix("curvature_root", curvature_.root);
+  archive.matrix("curvature_gram", curvature_.gram);
+  archive.matrix("curvature_diagonal", curvature_.diagonal);
+  shared_mass_.archive(archive);
+  hamiltonian_.archive(archive);
+  for (double& log_jump : log_jumps_) archive.number("log_jump", log_jump);
+}
+
 }  // namespace gpubayes::glm

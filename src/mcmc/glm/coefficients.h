@@ -12,6 +12,7 @@ class Coefficients {  // NOLINT(bugprone-exception-escape): Armadillo's moves ma
 
   void rebuild(const std::vector<double>& weights);
   void move(Phase phase);
+  void archive(Archive& archive);
 
   const Curvature& curvature() const { return curvature_; }
 

@@ -150,4 +150,10 @@ void Effects::run(Levels::Stage stage) {
   workspace_->run(task_);
 }
 
+void Effects::archive(Archive& archive) {
+  const Index quads = Index{levels()} * kChains;
+  archive.array("effects", *workspace_, task_.effects.first, quads * task_.width);
+  archive.array("log_angles", *workspace_, task_.log_angle, quads);
+}
+
 }  // namespace gpubayes::glm

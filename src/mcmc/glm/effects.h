@@ -36,6 +36,7 @@ class Effects {
   // [column][level][chain]
   void download(std::vector<double>& values) const;
   void upload(const std::vector<double>& values);
+  void archive(Archive& archive);
 
  private:
   std::vector<Covariance> send(const State& state, const arma::rowvec& log_aux,

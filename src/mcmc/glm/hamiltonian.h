@@ -28,6 +28,7 @@ class Hamiltonian {
   // `point` has been evaluated, and stays so.
   void move(Point& point, const Density& density, const Mass& mass,
             std::vector<Stream<double>>& streams, Phase phase);
+  void archive(Archive& archive) { archive.number("log_angle", log_angle_); }
 
  private:
   double log_angle_ = 0;  // the longest step that is accepted often enough

@@ -77,6 +77,23 @@ std::vector<double> Likelihood::freeze() {
   std::swap(working_weights_, task_.mean_curvature);
   std::swap(working_response_, task_.mean_response);
   measured_ = 0;
+  return weights();
+}
+
+std::vector<double> Likelihood::archive(Archive& archive, bool adapting, bool in_use) {
+  const Index rows = task_.slices.items;
+  archive.number("measured", measured_);
+  if (adapting) {
+    archive.array("mean_curvature", *workspace_, task_.mean_curvature, rows);
+    archive.array("mean_response", *workspace_, task_.mean_response, rows);
+  }
+  if (!adapting && !in_use) return {};
+  archive.array("working_weights", *workspace_, working_weights_, rows);
+  archive.array("working_response", *workspace_, working_response_, rows);
+  return archive.loading() ? weights() : std::vector<double>();
+}
+
+std::vector<double> Likelihood::weights() const {
   std::vector<double> weights(task_.slices.items);
   workspace_->download(weights.data(), working_weights_, weights.size() * sizeof(double));
   return weights;

@@ -25,12 +25,16 @@ class Likelihood {
   void measure(const arma::mat& beta, const arma::rowvec& log_aux);
   // Starts to use that quadratic, and returns its w.
   std::vector<double> freeze();
+  // The quadratic if it is `in_use`, and while `adapting` the next. If it loads one, returns its w.
+  std::vector<double> archive(Archive& archive, bool adapting, bool in_use);
 
   Quads effects(int grouping) const { return effects_[grouping]; }
   const double* scores() const { return task_.scores; }
   const double* log_liks() const { return task_.log_liks; }
 
  private:
+  std::vector<double> weights() const;
+
   Workspace* workspace_;
   Adder adder_;
   Rows task_;

@@ -112,4 +112,10 @@ arma::mat ChainMasses::velocity(const arma::mat& momentum) const {
   return result;
 }
 
+void SharedMass::archive(Archive& archive) {
+  archive.matrix("root", root_);
+  archive.matrix("inverse_root", inverse_root_);
+  inverse_root_transposed_ = inverse_root_.t();
+}
+
 }  // namespace gpubayes::glm

@@ -24,6 +24,7 @@ arma::mat steady_root(const arma::mat& matrix);
 class SharedMass final : public Mass {
  public:
   void set(const arma::mat& matrix);
+  void archive(Archive& archive);
   // The roots of M^-1's diagonal.
   arma::vec spreads() const {
     return arma::sqrt(arma::sum(arma::square(inverse_root_transposed_), 1));

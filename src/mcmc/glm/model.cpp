@@ -4,7 +4,6 @@
 #include "runtime/error.h"
 #include "runtime/parallel.h"
 #include "runtime/placement.h"
-#include "runtime/process.h"
 
 namespace gpubayes::glm {
 
@@ -61,31 +60,25 @@ double Model::round_seconds() const {
   return seconds;
 }
 
-Device place(const Model& model, Schedule schedule, const Settings& settings) {
+Placement place(const Model& model, Schedule schedule, const Settings& settings) {
   const double rows = model.rows, columns = model.columns;
   const auto quartets = static_cast<double>(divide_up(schedule.chains, kChains));
   // On a GPU, four passes wait about as long as place_sampler() allows for a sweep.
   const double sweeps = static_cast<double>(schedule.sweeps()) * quartets * model.passes() / 4;
   const Device device = place_sampler(4 * model.pass_seconds(), rows * kChains, sweeps, settings);
 
-  // Doubles: each quartet's matrices, and on the CPU the design and each quartet's rows and levels.
-  double own = 16 * columns * std::min(rows, columns), shared = 0;
-  if (device == Device::kCpu) {
-    own += 16 * rows;
-    shared += rows * (columns + 3);
-  }
+  // Doubles: each quartet's matrices, rows and levels, and the design that the quartets share.
+  const double single = settings.precision == Precision::kSingle ? 0.5 : 1;
+  double host = 16 * columns * std::min(rows, columns) + 4 * rows;
+  double own = 16 * rows, shared = rows * (single * columns + 3);
   for (const Grouping& grouping : model.groupings) {
     const double effects = static_cast<double>(grouping.levels) * grouping.width;
-    own += effects * (2 * columns + grouping.width + 40);
-    if (device == Device::kCpu) shared += rows * (2 * grouping.width + 1);
+    host += effects * (columns + 16);
+    own += effects * (columns + grouping.width + 28);
+    shared += rows * (2 * grouping.width + 1);
   }
-  const double bytes = 8 * (shared + quartets * own);
-  if (bytes > 0.75 * physical_memory()) {
-    throw Error("The sampler would need about " + describe_bytes(bytes) +
-                " of memory, and this machine has " + describe_bytes(physical_memory()) +
-                ".\nUse fewer " + (quartets > 1 ? "chains, " : "") + "rows or predictors.");
-  }
-  return device;
+  return {device, 8 * quartets * host, 8 * (shared + quartets * own),
+          std::string("Use fewer ") + (quartets > 1 ? "`chains`, " : "") + "rows or predictors."};
 }
 
 }  // namespace gpubayes::glm

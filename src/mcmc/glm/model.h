@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "mcmc/chains.h"
+#include "mcmc/build.h"
 #include "mcmc/glm/prior.h"
 #include "runtime/settings.h"
 
@@ -54,7 +54,6 @@ struct Model {
   double round_seconds() const;
 };
 
-// Refuses a model that cannot fit in memory.
-Device place(const Model& model, Schedule schedule, const Settings& settings);
+Placement place(const Model& model, Schedule schedule, const Settings& settings);
 
 }  // namespace gpubayes::glm

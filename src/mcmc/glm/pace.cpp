@@ -33,4 +33,11 @@ void Pace::watch(Index sweep, const State& state) {
       static_cast<int>(std::clamp<double>(std::ceil(sweeps.max() / kSweepsPerDraw), 1, most_));
 }
 
+void Pace::archive(Archive& archive) {
+  archive.number("rounds", rounds_);
+  archive.matrix("mean", mean_);
+  archive.matrix("squares", squares_);
+  archive.matrix("batch_means", batch_means_);
+}
+
 }  // namespace gpubayes::glm

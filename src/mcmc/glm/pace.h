@@ -20,6 +20,7 @@ class Pace {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   bool cheap() const { return cheap_; }
   // Call after each sweep.
   void watch(Index sweep, const State& state);
+  void archive(Archive& archive);
 
  private:
   static constexpr int kBatches = 10;

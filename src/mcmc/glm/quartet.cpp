@@ -37,6 +37,7 @@ void Quartet::sweep(Index number) {
   constexpr double kLargeChange = 0.3;
   const Warmup::Tasks tasks = warmup_.at(number);
   const Phase phase{tasks.gain, number < std::min(kClimbingSweeps, warmup_sweeps_ / 4)};
+  adapting_ = tasks.adapting;
   state_.begin_sweep(static_cast<U32>(number));
   const auto unsettled = [&] {
     return number < kNewtonSweeps ||
@@ -98,6 +99,25 @@ void Quartet::rebuild(bool climbing) {
   }
   built_ = true;
   built_scales_ = arma::mean(state_.log_scales(), 1);
+}
+
+void Quartet::archive(Archive& archive) {
+  archive.number("adapting", adapting_);
+  archive.number("built", built_);
+  archive.number("last_hessian", last_hessian_);
+  archive.matrix("built_scales", built_scales_);
+  state_.archive(archive);
+  pace_.archive(archive);
+  const std::vector<double> weights =
+      likelihood_.archive(archive, adapting_, !effects_.empty() || shrinkage_);
+  for (Effects& effects : effects_) {
+    effects.archive(archive);
+    if (archive.loading()) effects.rebuild(weights, threads_);
+  }
+  for (Transport& transport : transports_) transport.archive(archive);
+  if (coefficients_) coefficients_->archive(archive);
+  if (shrinkage_) shrinkage_->archive(archive);
+  stretch_.archive(archive);
 }
 
 }  // namespace gpubayes::glm

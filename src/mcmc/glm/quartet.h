@@ -22,6 +22,7 @@ class Quartet {
   Quartet& operator=(const Quartet&) = delete;
 
   void sweep(Index number);
+  void archive(Archive& archive);
 
   const State& state() const { return state_; }
   const HostEffects& effects() const { return host_effects_; }
@@ -44,7 +45,7 @@ class Quartet {
   std::optional<Coefficients> coefficients_;
   std::optional<Shrinkage> shrinkage_;
   Stretch stretch_;
-  bool built_ = false;
+  bool built_ = false, adapting_ = true;
   arma::vec built_scales_;
   Index last_hessian_ = 0;
 };

@@ -27,7 +27,7 @@ class GlmSampler final : public Sampler {
     }
   }
 
-  void sweep(Index number) override {
+  bool sweep(Index number, Deadline /*deadline*/) override {
     const Index sampled = number + 1 - schedule_.warmup;
     int left = schedule_.chains;
     for (Quartet& quartet : quartets_) {
@@ -35,6 +35,7 @@ class GlmSampler final : public Sampler {
       if (sampled > 0 && sampled % schedule_.thin == 0) add(quartet, std::min(left, kChains));
       left -= kChains;
     }
+    return true;
   }
 
   int variables() const override {
@@ -72,7 +73,7 @@ class GlmSampler final : public Sampler {
   }
 
   std::map<std::string, std::vector<double>> averages() override {
-    const double count = static_cast<double>(schedule_.draws) * schedule_.chains;
+    const double count = tallied_;
     std::map<std::string, std::vector<double>> result;
     for (std::size_t g = 0; g < tallies_.size(); ++g) {
       const Tally& tally = tallies_[g];
@@ -86,6 +87,17 @@ class GlmSampler final : public Sampler {
       }
     }
     return result;
+  }
+
+  void archive(Archive& archive) override {
+    for (Quartet& quartet : quartets_) quartet.archive(archive);
+    archive.number("tallied", tallied_);
+    for (std::size_t g = 0; g < tallies_.size() && tallied_ > 0; ++g) {
+      for (auto* values : {&tallies_[g].origin, &tallies_[g].sums, &tallies_[g].squares}) {
+        values->resize(Index{model_.groupings[g].levels} * model_.groupings[g].width);
+        archive.vector("tally", *values);
+      }
+    }
   }
 
  private:
@@ -109,6 +121,7 @@ class GlmSampler final : public Sampler {
   }
 
   void add(const Quartet& quartet, int lanes) {
+    tallied_ += lanes;
     for (std::size_t g = 0; g < tallies_.size(); ++g) {
       Tally& tally = tallies_[g];
       const double* quads = quartet.effects()[g].data();
@@ -138,6 +151,7 @@ class GlmSampler final : public Sampler {
   Shifts shifts_;
   std::deque<Quartet> quartets_;
   std::vector<Tally> tallies_;
+  double tallied_ = 0;
 };
 
 }  // namespace

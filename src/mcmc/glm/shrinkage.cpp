@@ -193,4 +193,9 @@ void Shrinkage::update_scales(int chain) {
   state.refresh_precisions(chain);
 }
 
+void Shrinkage::archive(Archive& archive) {
+  archive.number("log_block", log_block_);
+  archive.number("log_step", log_step_);
+}
+
 }  // namespace gpubayes::glm

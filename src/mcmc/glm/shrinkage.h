@@ -10,6 +10,7 @@ class Shrinkage {
   Shrinkage(State& state, Likelihood& likelihood, const Curvature& curvature, int threads);
 
   void move(Phase phase);
+  void archive(Archive& archive);
 
  private:
   arma::rowvec log_likelihood(const arma::mat& beta);

@@ -106,4 +106,14 @@ double State::global_density(double at_log_global, double at_log_aux) const {
                                          (model->family.quadratic ? at_log_aux : 0));
 }
 
+void State::archive(Archive& archive) {
+  archive.matrix("beta", beta);
+  archive.matrix("precision", precision);
+  archive.matrix("log_local", log_local);
+  archive.matrix("log_aux", log_aux);
+  archive.matrix("log_global", log_global);
+  archive.matrix("log_slab", log_slab);
+  for (arma::mat& own : theta) archive.matrix("theta", own);
+}
+
 }  // namespace gpubayes::glm

@@ -19,6 +19,7 @@ struct State {
   State(const Model& model, U64 key, U64 subsequence);
 
   void begin_sweep(U32 number);
+  void archive(Archive& archive);
 
   // The subsequence of a grouping's lanes, for one of its two moves in this round.
   U64 lanes_of(int grouping, int move) const {

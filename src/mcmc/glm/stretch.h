@@ -14,6 +14,7 @@ class Stretch {
   // `upload` sends effects to the executor. It is left with the last proposal's.
   void move(State& state, HostEffects& effects, Likelihood& likelihood,
             const std::function<void(const HostEffects&)>& upload, Phase phase);
+  void archive(Archive& archive) { archive.number("log_stretch", log_step_); }
 
  private:
   double log_step_ = -2;

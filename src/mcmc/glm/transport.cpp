@@ -203,4 +203,12 @@ void Transport::rebuild() {
   spreads_ = mass_.spreads();
 }
 
+void Transport::archive(Archive& archive) {
+  archive.number("measured", measured_);
+  archive.matrix("hessians", hessians_);
+  hamiltonian_.archive(archive);
+  mass_.archive(archive);
+  spreads_ = mass_.spreads();
+}
+
 }  // namespace gpubayes::glm

@@ -20,6 +20,7 @@ class Transport {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
   // Adds the Hessian at this state to the next mass. It takes size() passes.
   void measure(bool climbing);
   void rebuild();
+  void archive(Archive& archive);
   arma::uword size() const { return columns_ + aux_ + thetas_; }
 
  private:

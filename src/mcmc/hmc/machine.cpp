@@ -1,8 +1,8 @@
 #include "mcmc/hmc/machine.h"
 
-#include "runtime/error.h"
+#include "mcmc/build.h"
+#include "runtime/parallel.h"
 #include "runtime/placement.h"
-#include "runtime/process.h"
 
 namespace gpubayes::hmc {
 
@@ -13,22 +13,20 @@ std::vector<graph::Program> schedule_all(const graph::Graph& graph, const Recipe
   return programs;
 }
 
+Index memory_of(const std::vector<graph::Program>& programs) {
+  Index doubles = 0;
+  for (const auto& program : programs) doubles = std::max(doubles, program.memory);
+  return doubles;
+}
+
 Machine::Machine(const graph::Graph& graph, const Recipes& recipes, int chains,
                  const Settings& settings, const graph::KernelCache& cache)
     : workspace_(executor_for(settings.device).workspace(settings)),
       layout_(workspace_->layout(chains)) {
   std::vector<graph::Program> programs = schedule_all(graph, recipes, layout_);
-  Index doubles = 0;
-  for (const auto& program : programs) doubles = std::max(doubles, program.memory);
-  doubles *= layout_.chains();
-  const bool on_gpu = settings.device == Device::kGpu;
-  const double bytes = 8 * static_cast<double>(doubles);
-  const double room = on_gpu ? list_gpus()[settings.gpu].memory : physical_memory();
-  if (bytes > 0.75 * room) {
-    throw Error("The sampler would need about " + describe_bytes(bytes) + " of memory, and " +
-                (on_gpu ? "the GPU" : "this machine") + " has " + describe_bytes(room) +
-                ".\nUse fewer `chains`.");
-  }
+  const Index doubles = memory_of(programs) * layout_.chains();
+  if (settings.device == Device::kCpu)
+    require_host_memory(8 * static_cast<double>(doubles), kFewerChains);
   arguments_.memory = workspace_->allocate<double>(doubles);
   arguments_.data = workspace_->copy(graph.data());
   arguments_.indices = workspace_->copy(graph.indices());
@@ -70,6 +68,21 @@ void Machine::write(Value state, const arma::mat& values) {
 void Machine::write_data(Index table, const arma::mat& values) {
   workspace_->upload(const_cast<double*>(arguments_.data) + table, values.memptr(),
                      values.n_elem * sizeof(double));
+}
+
+arma::mat Machine::archive(Archive& archive, const char* name, Value state) {
+  arma::mat values = this->archive(archive, name, read(state));
+  if (archive.loading()) write(state, values);
+  return values;
+}
+
+arma::mat Machine::archive(Archive& archive, const char* name, const arma::mat& values) const {
+  arma::mat stored = archive.loading() ? arma::mat() : values;
+  archive.matrix(name, stored);
+  if (stored.is_empty() || stored.n_rows != values.n_rows) Archive::refuse(name);
+  return arma::repmat(stored, 1, divide_up(layout_.chains(), stored.n_cols))
+      .eval()
+      .head_cols(layout_.chains());
 }
 
 }  // namespace gpubayes::hmc

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mcmc/algebra.h"
+#include "mcmc/archive.h"
 
 namespace gpubayes::hmc {
 
@@ -10,6 +11,10 @@ using Recipes = std::vector<std::vector<graph::Assignment>>;
 
 std::vector<graph::Program> schedule_all(const graph::Graph& graph, const Recipes& recipes,
                                          graph::Layout layout);
+
+// The doubles that a chain needs to run any of them.
+Index memory_of(const std::vector<graph::Program>& programs);
+constexpr const char* kFewerChains = "Lower `chains`.";
 
 class Machine {
  public:
@@ -27,6 +32,11 @@ class Machine {
   void read(Value state, int groups, arma::mat& result);
   void write(Value state, const arma::mat& values);
   void write_data(Index table, const arma::mat& values);
+
+  // These have a column for each chain. Executors differ in how many more chains they run than were
+  // asked for, so the stored columns are repeated or cut to fit.
+  arma::mat archive(Archive& archive, const char* name, Value state);
+  arma::mat archive(Archive& archive, const char* name, const arma::mat& values) const;
 
  private:
   double* values(Value state) const;

@@ -24,7 +24,7 @@ class HmcSampler final : public Sampler {
     tuner_.emplace(machine_, dynamics_, schedule.warmup, options.acceptance, options.starts);
   }
 
-  void sweep(Index number) override {
+  bool sweep(Index number, Deadline deadline) override {
     graph::Arguments& arguments = machine_.arguments();
     arguments.epoch = static_cast<U32>(number);
     if (number == schedule_.warmup) {
@@ -38,21 +38,30 @@ class HmcSampler final : public Sampler {
     const int steps = std::max(1, static_cast<int>(wanted + stream.uniforms().first));
     arguments.controls[Dynamics::kStep] = tuner_->step() * shrink;
 
-    machine_.run(Dynamics::kLaunch);
-    for (int step = 0; step <= steps; ++step) {
+    if (next_step_ == 0) machine_.run(Dynamics::kLaunch);
+    while (next_step_ <= steps) {
+      const int step = next_step_++;
       arguments.controls[Dynamics::kKick] = step == 0 || step == steps ? 0.5 : 1;
       arguments.controls[Dynamics::kDrift] = step < steps ? 1 : 0;
       machine_.run(tuner_->tilted() ? Dynamics::kTiltedLeap : Dynamics::kLeap);
       if (step < steps) machine_.run(step + 1 < steps ? Dynamics::kGradient : Dynamics::kEvaluate);
+      if (step < steps && Clock::now() >= deadline) return false;
     }
+    next_step_ = 0;
     machine_.run(Dynamics::kLand);
 
     const Index sampled = number + 1 - schedule_.warmup;
-    if (sampled <= 0) return tuner_->learn(number);
+    if (sampled <= 0) {
+      tuner_->learn(number);
+      return true;
+    }
     total_steps_ += steps;
-    if (sampled % schedule_.thin != 0) return;
-    machine_.run(Dynamics::kReport);
-    machine_.read(dynamics_.reported, 0, reported_);
+    ++trajectories_;
+    if (sampled % schedule_.thin == 0) {
+      machine_.run(Dynamics::kReport);
+      machine_.read(dynamics_.reported, 0, reported_);
+    }
+    return true;
   }
 
   int variables() const override { return dynamics_.reported.length(); }
@@ -67,7 +76,20 @@ class HmcSampler final : public Sampler {
     const arma::mat divergences = machine_.read(dynamics_.divergences);
     return {{"divergences", {divergences.begin(), divergences.begin() + schedule_.chains}},
             {"step_size", {tuner_->step()}},
-            {"steps", {total_steps_ / static_cast<double>(schedule_.sweeps() - schedule_.warmup)}}};
+            {"steps", {total_steps_ / trajectories_}}};
+  }
+
+  // A trajectory that is under way leaves `current` as it was, and is made again.
+  void archive(Archive& archive) override {
+    using Point = Dynamics::Point;
+    for (Value Point::*part : {&Point::position, &Point::gradient, &Point::log_density}) {
+      const arma::mat values = machine_.archive(archive, "point", dynamics_.current.*part);
+      if (archive.loading()) machine_.write(dynamics_.trial.*part, values);
+    }
+    machine_.archive(archive, "divergences", dynamics_.divergences);
+    archive.number("total_steps", total_steps_);
+    archive.number("trajectories", trajectories_);
+    tuner_->archive(archive);
   }
 
  private:
@@ -84,8 +106,8 @@ class HmcSampler final : public Sampler {
     for (int attempt = 0; attempt <= kAttempts && !open.is_empty(); ++attempt) {
       const double freedom = attempt < kAttempts ? std::min(1.0, std::exp2(4 - attempt)) : 0;
       for (const arma::uword chain : open) {
-        Stream<double> stream(machine_.arguments().key, kHostStream + 1 + chain % options.starts,
-                              attempt);
+        const U64 start = (options.first_chain + chain) % options.starts;
+        Stream<double> stream(options.start_key, kHostStream + 1 + start, attempt);
         for (arma::uword i = 0; i < centre.n_elem; ++i) {
           positions(i, chain) = centre[i] + freedom * (4 * stream.uniforms().first - 2 - centre[i]);
         }
@@ -103,10 +125,13 @@ class HmcSampler final : public Sampler {
   Machine machine_;
   std::optional<Tuner> tuner_;
   arma::mat reported_;
-  double total_steps_ = 0;
+  int next_step_ = 0;
+  double total_steps_ = 0, trajectories_ = 0;
 };
 
-Device place(const Dynamics& dynamics, Schedule schedule, const Settings& settings) {
+}  // namespace
+
+Placement place(const Dynamics& dynamics, Schedule schedule, const Settings& settings) {
   constexpr double kUsualSteps = 10;
   constexpr double kCompileSeconds = 1, kInstructionSeconds = 4e-3;
   constexpr Index kMostInstructions = 20000;
@@ -121,31 +146,30 @@ Device place(const Dynamics& dynamics, Schedule schedule, const Settings& settin
     for (const graph::Stage& stage : pass.stages) longest = std::max(longest, stage.loop.length);
   }
   const double seconds = model.seconds() + programs[Dynamics::kLeap].seconds();
-  const Device device = place_sampler(
+  Device device = place_sampler(
       kUsualSteps * seconds * layout.chains(), static_cast<double>(longest) * layout.chains(),
       static_cast<double>(schedule.sweeps()), settings,
       kCompileSeconds + kInstructionSeconds * static_cast<double>(instructions));
-  if (device == Device::kCpu) return device;
-  if (settings.device == Device::kAuto) {
-    return instructions <= kMostInstructions && compiler_obstacle().empty() ? device : Device::kCpu;
+  if (device == Device::kGpu && settings.device == Device::kAuto &&
+      (instructions > kMostInstructions || !compiler_obstacle().empty())) {
+    device = Device::kCpu;
   }
-  if (instructions > kMostInstructions) {
+  if (device == Device::kGpu && instructions > kMostInstructions) {
     throw Error("The model and its gradient have " + std::to_string(instructions) +
                 " separate steps, and at most 20000 are compiled for the GPU.\n"
                 "Write its longest loop as arithmetic on vectors, or use `device = \"cpu\"`.");
   }
-  return device;
+  constexpr double kHostCopies = 6;  // of the positions and of the values to keep
+  const double bytes = 8.0 * layout.chains();
+  const auto data = static_cast<double>(dynamics.reported.graph->data().size());
+  return {device, kHostCopies * bytes * dynamics.reported.length(),
+          8 * data + bytes * static_cast<double>(memory_of(programs)), kFewerChains};
 }
 
-}  // namespace
-
-std::unique_ptr<Sampler> make_sampler(const Model& model, const Options& options, Schedule schedule,
-                                      Settings& settings, U64 key,
+std::unique_ptr<Sampler> make_sampler(const Dynamics& dynamics, const Options& options,
+                                      Schedule schedule, const Settings& settings, U64 key,
                                       const graph::KernelCache& cache) {
-  Dynamics dynamics(model);
-  settings.precision = Precision::kDouble;
-  settings.device = place(dynamics, schedule, settings);
-  return std::make_unique<HmcSampler>(std::move(dynamics), options, schedule, settings, key, cache);
+  return std::make_unique<HmcSampler>(dynamics, options, schedule, settings, key, cache);
 }
 
 }  // namespace gpubayes::hmc

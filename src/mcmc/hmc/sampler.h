@@ -1,19 +1,25 @@
 // The sampler of gpu_sample(). docs/models.md has its algorithm.
 #pragma once
 
-#include "mcmc/chains.h"
+#include "mcmc/build.h"
 #include "mcmc/hmc/dynamics.h"
 
 namespace gpubayes::hmc {
 
 struct Options {
   double acceptance;
-  int starts;                  // chain c has start c % starts
+  // Chain c has start (first_chain + c) % starts. All parts of a fit draw those with one key.
+  int starts;
+  U64 start_key;
+  int first_chain;
   std::vector<double> finite;  // a position whose density and gradient are
 };
 
-// Also decides the settings' device. The model's graph must outlive the sampler.
-std::unique_ptr<Sampler> make_sampler(const Model& model, const Options& options, Schedule schedule,
-                                      Settings& settings, U64 key, const graph::KernelCache& cache);
+Placement place(const Dynamics& dynamics, Schedule schedule, const Settings& settings);
+
+// The model's graph must outlive the sampler.
+std::unique_ptr<Sampler> make_sampler(const Dynamics& dynamics, const Options& options,
+                                      Schedule schedule, const Settings& settings, U64 key,
+                                      const graph::KernelCache& cache);
 
 }  // namespace gpubayes::hmc

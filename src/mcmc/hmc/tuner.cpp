@@ -53,7 +53,7 @@ void Tuner::learn(Index sweep) {
     learn_shared_step(chances, sweep);
   }
   if (done == shared_from_ / 2 || done == shared_from_) recall_stragglers();
-  if (done > last_fit_) return;
+  if (done > last_fit_) return samples_.clear();
   record(sweep);
   if (done == std::min(next_fit_, last_fit_)) {
     refit(sweep);
@@ -162,6 +162,34 @@ void Tuner::recall_stragglers() {
     log_steps_[chain] = log_steps_[other];
   }
   put_chains(*machine_, *dynamics_, positions);
+}
+
+void Tuner::archive(Archive& archive) {
+  archive.number("next_fit", next_fit_);
+  archive.number("fitted_at", fitted_at_);
+  archive.number("target", target_);
+  archive.number("log_step", log_step_);
+  archive.number("step_total", step_total_);
+  archive.number("step_count", step_count_);
+  archive.number("least_log_step", least_log_step_);
+  archive.number("outliers", outliers_);
+  archive.number("cautious", cautious_);
+  archive.number("credit", credit_);
+  archive.number("widest", metric_.widest);
+  archive.matrix("scales", metric_.scales);
+  archive.matrix("stretches", metric_.stretches);
+  archive.matrix("directions", metric_.directions);
+  if (archive.loading()) send_metric();
+  log_steps_ = machine_->archive(archive, "log_steps", log_steps_);
+  machine_->archive(archive, "step_factor", dynamics_->step_factor);
+  std::size_t count = samples_.size();
+  archive.number("samples", count);
+  for (std::size_t i = 0; i < count; ++i) {
+    Sample& sample = archive.loading() ? samples_.emplace_back() : samples_[i];
+    archive.number("sweep", sample.sweep);
+    archive.matrix("positions", sample.positions);
+    archive.matrix("gradients", sample.gradients);
+  }
 }
 
 }  // namespace gpubayes::hmc

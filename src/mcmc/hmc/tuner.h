@@ -20,6 +20,7 @@ class Tuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
 
   // Call after each sweep of warm-up.
   void learn(Index sweep);
+  void archive(Archive& archive);
 
  private:
   struct Sample {  // NOLINT(bugprone-exception-escape)

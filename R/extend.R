@@ -1,0 +1,56 @@
+#' Continue a fit
+#'
+#' Adds draws to every chain of a fit, from where it stopped and with no new warm-up. The fit may
+#' come from [readRDS()], from another machine or back end, or from an interrupted run.
+#'
+#' On the same back end, the draws are those of one longer run, but for rounding in terms such as
+#' `poly()`. Means of unit-level coefficients and
+#' group effects cover all the draws. The stored unit-level draws stay within the fit's `keep`, and
+#' are spread over the whole run.
+#'
+#' @param fit A [gpubayes_fit].
+#' @param draws A whole number of draws to add to each chain. `NULL` doubles them, or with
+#'   `until_ess` adds as many as that needs.
+#' @param ... Must be empty. The arguments after it are given by name.
+#' @param device A string that replaces the setting of [gpu_options()] for this call.
+#' @param max_draws A whole number: `until_ess` stops when each chain has this many draws in all.
+#'   `NULL` is 20 times the sum of the fit's and `draws`.
+#' @inheritParams gpu_hmnl
+#' @return A fit like `fit`, whose first draws are those of `fit`.
+#' @seealso [gpubayes_runs] for checkpoints, Ctrl-C and workers.
+#' @examples
+#' fit <- gpu_glm(mpg ~ wt + hp, mtcars, draws = 500, seed = 1)
+#' gpu_extend(fit, draws = 1000)
+#' gpu_extend(fit, until_ess = 10000)
+#' @export
+gpu_extend <- function(fit, draws = NULL, ..., device = NULL, progress = interactive(),
+                       until_ess = NULL, max_draws = NULL, checkpoint = NULL,
+                       checkpoint_interval = NULL) {
+  refuse_arguments(...names(), ...length(), gpu_extend)
+  if (!inherits(fit, "gpubayes_fit")) {
+    fail("`fit` must come from one of gpubayes's samplers, but it is ", describe(fit), ".")
+  }
+  fit <- open_fit(fit)
+  if (is.null(fit[["sampler"]])) {
+    fail("This fit is from a version of gpubayes that kept no state to continue. Fit it again.")
+  }
+  fit$sampler <- open_sampler_format(fit$sampler, "This fit")
+  given <- c(fit$sampling[c("chains", "warmup", "thin", "precision")], fit$sampler["seed"])
+  given[["draws"]] <- draws %||% fit$sampling$draws
+  plan <- sampling_plan(list2env(given, parent = environment()), earlier = fit$sampling$draws)
+  if (is.null(draws) && !is.null(until_ess)) {
+    plan$draws <- draws_wanted(fit, plan)
+    if (plan$draws == 0) {
+      return(fit)
+    }
+  }
+  job <- switch(class(fit)[1],
+    gpubayes_hmnl = hmnl_job(fit, new_choices(fit$coding, fit$data)),
+    gpubayes_hlm = hlm_job(fit, reduce_units(new_units(fit$coding, fit$data), fit$coding$names)),
+    gpubayes_sample = sample_job(fit),
+    regression_job(fit, fitted_regression_model(fit))
+  )
+  run_sampler(job, plan, c(fit$sampling[c("warmup", "thin")], fit$sampler[c("key", "detailed")], list(
+    draws = fit$draws, details = job$details(fit), parts = lapply(fit$sampler$parts, c, kept = 0L)
+  )))
+}

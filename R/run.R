@@ -1,0 +1,177 @@
+# Runs any sampler to a fit. docs/runs.md describes a job, a course, its legs and its parts.
+
+# `start(inputs, plan)` makes the sampler, whose draws are of `variables`. It may be sent to a worker,
+# so it is a function of the package. The rest are called in this process:
+#   fill(fit, course)          adds the model's own fields to a fit that has its draws
+#   identify()                 the `data`, `model` or `density` that a checkpoint must match
+#   complete(draws, earlier)   makes new draws, which follow `earlier` ones, into the fit's
+#   details(fit)               the fit's details as the sampler gave them, `detail_size` values a draw
+#   warn(fit)                  gives the model's own warnings
+new_job <- function(fit, start, inputs, variables, fill, identify, detail_size = 0,
+                    complete = function(draws, earlier) draws, details = function(fit) NULL,
+                    warn = function(fit) NULL) {
+  list(
+    fit = fit, task = list(start = start, inputs = inputs, variables = variables),
+    variables = length(variables), fill = fill, detail_size = detail_size, complete = complete,
+    details = details, warn = warn,
+    identify = function() {
+      identity <- identify()
+      identity$model <- list(variables, identity$model)
+      c(list(kind = class(fit)[1]), identity)
+    }
+  )
+}
+
+# `course` is that of a fit to be extended.
+run_sampler <- function(job, plan, course = first_course(plan)) {
+  course <- plan_leg(course, plan$draws, job)
+  checkpoint <- open_checkpoint(plan, job, course)
+  course <- checkpoint$course %||% course
+  interrupt <- NULL
+  # A first Ctrl-C between the sweeps must not lose the draws, so it waits for the fit.
+  defer_interrupt <- function(condition) {
+    if (is.null(interrupt)) {
+      interrupt <<- condition
+      tryInvokeRestart("resume")
+    }
+  }
+  withCallingHandlers(interrupt = defer_interrupt, repeat {
+    ran <- run_leg(course, job$task, plan, checkpoint)
+    interrupt <- interrupt %||% ran$interrupt
+    course <- join_leg(ran$course, job, setdiff(seq_along(course$parts), ran$lost))
+    fit <- if (!is.null(course)) fit_of(course, job)
+    more <- if (is.null(interrupt) && length(ran$lost) == 0) draws_wanted(fit, plan) else 0
+    course <- if (more > 0) further_leg(course, more, job)
+    if (is.null(course) || !is.null(interrupt)) break
+  })
+  if (is.null(fit)) {
+    if (!is.null(interrupt)) pass_on_interrupt(interrupt)
+    fail("No worker returned any draws.\n", ran$losses[1])
+  }
+  warn_of_run(fit, plan, !is.null(interrupt), ran$losses)
+  job$warn(fit)
+  warn_of_convergence(fit)
+  fit
+}
+
+first_course <- function(plan) {
+  sizes <- tabulate(rep_len(seq_len(min(count_workers(), plan$chains)), plan$chains))
+  parts <- Map(function(chains, end) {
+    list(first = end - chains, chains = chains, sweeps = 0L, kept = 0L)
+  }, sizes, cumsum(sizes))
+  c(plan[c("warmup", "thin")], list(key = .Call(C_chain_key, plan$seed), parts = parts))
+}
+
+# Gives the `course`, any `interrupt`, and the parts that were `lost` with the text of the `losses`.
+run_leg <- function(course, task, plan, checkpoint) {
+  settings <- c(
+    plan[c("device", "precision", "progress", "checkpoint_interval")],
+    course[c("warmup", "thin", "key")], course$leg
+  )
+  if (all(vapply(course$parts, `[[`, 1L, "kept") == course$leg$draws)) {
+    return(list(course = course))
+  }
+  ran <- if (uses_workers()) {
+    run_on_workers(course, task, settings, checkpoint)
+  } else {
+    run_here(course, task, settings, checkpoint)
+  }
+  # The files of lost workers may be further on than the course.
+  if (!is.null(checkpoint) && save_checkpoint(checkpoint, ran$course)) {
+    unlink(part_paths(checkpoint$path, setdiff(seq_along(course$parts), ran$lost)))
+  }
+  ran
+}
+
+run_here <- function(course, task, settings, checkpoint) {
+  for (i in seq_along(course$parts)) {
+    save <- function(part) {
+      course$parts[[i]] <- part
+      save_checkpoint(checkpoint, course)
+    }
+    ran <- run_part(course$parts[[i]], task, settings, if (!is.null(checkpoint)) save)
+    course$parts[[i]] <- ran$part
+    if (!is.null(ran$interrupt)) break
+  }
+  list(course = course, interrupt = ran$interrupt)
+}
+
+fit_of <- function(course, job) {
+  fit <- job$fit
+  parts <- course$parts
+  of_parts <- function(name) unlist(lapply(parts, `[[`, name))
+  fit$draws <- course$draws
+  fit$sampling <- list(
+    chains = ncol(course$draws), warmup = course$warmup, draws = nrow(course$draws),
+    thin = course$thin, device = paste(unique(of_parts("device")), collapse = "+"),
+    precision = parts[[1]]$precision
+  )
+  fit$sampler[c("key", "detailed", "parts")] <- list(
+    course$key, course$detailed, lapply(parts, `[`, c("first", "chains", "sweeps", "state"))
+  )
+  diagnose_fit(job$fill(fit, course))
+}
+
+# The parts' means of something that the sampler averages after warm-up.
+pool_average <- function(course, name, value = function(averages) averages[[name]]) {
+  weights <- vapply(course$parts, function(part) part$chains * (part$sweeps - course$warmup + 0), 1)
+  terms <- Map(function(part, share) share * value(part$averages), course$parts, proportions(weights))
+  Reduce(`+`, terms)
+}
+
+# How many more draws a chain should make for `until_ess`. An estimate of ESS is noisy, so the run
+# grows by at least a quarter and at most fourfold.
+draws_wanted <- function(fit, plan) {
+  growth <- shortfall(fit, plan$until_ess)
+  draws <- fit$sampling$draws
+  if (growth == 0) 0 else min(ceiling(draws * min(max(growth, 0.25), 3)), plan$max_draws - draws)
+}
+
+# Roughly the share by which a run must grow, or 0 if it has met the target.
+shortfall <- function(fit, target) {
+  if (is.null(target)) {
+    return(0)
+  }
+  diagnostics <- checked_diagnostics(fit)
+  if (anyNA(diagnostics)) {
+    return(Inf)
+  }
+  ess <- min(diagnostics[, c("ess_bulk", "ess_tail")])
+  max(if (ess < target) 1.15 * target / ess - 1, if (max(diagnostics[, "rhat"]) > most_rhat) 0.5, 0)
+}
+
+# NULL if there is no room for it.
+further_leg <- function(course, draws, job) {
+  tryCatch(plan_leg(course, draws, job), gpubayes_error = function(error) {
+    warn("The run cannot grow. ", conditionMessage(error), class = "gpubayes_convergence")
+    NULL
+  })
+}
+
+# As R treats an interrupt that nothing has caught.
+pass_on_interrupt <- function(interrupt) {
+  signalCondition(interrupt)
+  invokeRestart("abort")
+}
+
+warn_of_run <- function(fit, plan, interrupted, losses) {
+  sampling <- fit$sampling
+  resume <- if (!is.null(plan$checkpoint)) "The same call resumes from the checkpoint."
+  if (length(losses) > 0) {
+    left <- cli::pluralize("The fit has the other {sampling$chains} chain{?s}.")
+    warn(paste(c(losses, left, resume), collapse = "\n"), class = "gpubayes_workers")
+  }
+  if (interrupted) {
+    warn(
+      "Interrupted. The fit has the ", big_number(sampling$draws), " draws that each chain had ",
+      "made.\n", resume %||% "gpu_extend() continues it.",
+      class = "gpubayes_interrupted"
+    )
+  } else if (shortfall(fit, plan$until_ess) > 0 && sampling$draws >= plan$max_draws) {
+    warn(
+      "The run stopped at `max_draws`, ", big_number(plan$max_draws), ", short of an ESS of ",
+      big_number(plan$until_ess), " with R-hat at most ", most_rhat, ".\ngpu_extend() continues it.",
+      class = "gpubayes_convergence"
+    )
+  }
+}

@@ -1,0 +1,27 @@
+// Makes a sampler on a device where it fits.
+#pragma once
+
+#include <functional>
+
+#include "mcmc/chains.h"
+#include "runtime/settings.h"
+
+namespace gpubayes {
+
+// The device that would be quickest, and rough counts of bytes.
+struct Placement {
+  Device device;
+  double on_host, on_executor;
+  std::string advice;  // how to need less
+};
+
+using MakeSampler = std::function<std::unique_ptr<Sampler>(const Settings&)>;
+
+// Sets the settings' device. If that was Device::kAuto, a full GPU gives way to the CPU.
+std::unique_ptr<Sampler> build_sampler(const Placement& placement, Settings& settings,
+                                       const MakeSampler& make);
+
+// The memory comes in many pieces, so the system would end the process rather than refuse one.
+void require_host_memory(double bytes, const std::string& advice);
+
+}  // namespace gpubayes

@@ -1,0 +1,94 @@
+test_backends("workers' chains make one fit, the same each time", on = main_backends(), {
+  here <- lapply(c(hlm = "hlm", lmer = "lmer", sample = "sample"), short_run, draws = 400)
+  local_workers(2)
+  for (case in names(here)) {
+    fit <- short_run(case, chains = 5, draws = 300)
+    expect_identical(count_chains(fit$sampler$parts), c(3L, 2L))
+    expect_identical(fit$sampling$device, if (backend == "gpu") "gpu" else "cpu")
+    expect_false(anyDuplicated(fit$draws[300, , 1]) > 0)
+    expect_same_posterior(fit, here[[case]])
+    if (case == "hlm") expect_equal(coef(fit), coef(here$hlm), tolerance = 0.1)
+    if (case == "lmer") expect_equal(fit$groups$g[5:6], here$lmer$groups$g[5:6], tolerance = 0.1)
+    if (case == "sample") expect_length(fit$divergences, 5)
+  }
+  fit <- short_run("hmnl", chains = 3, warmup = 20)
+  expect_same_fit(short_run("hmnl", chains = 3, warmup = 20), fit)
+  places <- cbind(rep(fit$sampler$detailed, each = 3), fit$kept$chain, 2)
+  expect_equal(fit$kept$means[2, 1, ], fit$draws[places])
+
+  whole <- short_run("hmnl", chains = 3, warmup = 20, draws = 24)
+  expect_identical(without_warnings(gpu_extend(fit))$draws, whole$draws)
+  future::plan(future::sequential)
+  expect_identical(without_warnings(gpu_extend(fit))$draws, whole$draws)
+  expect_same_fit(short_run("hlm", draws = 400), here$hlm)
+})
+
+test_that("a worker's death costs only its chains, and a checkpoint recovers those", {
+  skip_on_os("windows")
+  local_gpu_options(device = "cpu")
+  local_workers(2)
+  whole <- short_run("hlm", draws = 40)
+  path <- withr::local_tempfile()
+  local_patch("run_worker", function(work) {
+    environment(work) <- list2env(list(save_part = function(checkpoint, number, part) {
+      gpubayes:::save_part(checkpoint, number, part)
+      if (number == 1 && part$kept > 5) tools::pskill(Sys.getpid(), tools::SIGKILL)
+    }), parent = asNamespace("gpubayes"))
+    environment(environment(work)$save_part) <- baseenv()
+    work
+  })
+  expect_warning(
+    fit <- short_run("hlm", draws = 40, checkpoint = path, checkpoint_interval = 1e-9),
+    "chains 1 to 2 failed.*other 2 chains.*resumes",
+    class = "gpubayes_workers"
+  )
+  expect_identical(fit$draws, whole$draws[, 3:4, ])
+  expect_identical(fit$kept$sigma, whole$kept$sigma[whole$kept$chain > 2, ])
+  expect_identical(readRDS(part_paths(path, 1))$part$kept, 6L)
+
+  future::plan(future::sequential)
+  expect_same_fit(short_run("hlm", draws = 40, checkpoint = path), whole)
+  expect_identical(Sys.glob(paste0(path, "*")), path)
+})
+
+test_that("an error in every worker is the call's error", {
+  skip_on_os("windows")
+  local_workers(2)
+  wide <- withr::with_seed(1, simulate_choices(matrix(0, 20, 128), 10, 3))
+  expect_error(
+    quiet_fit(wide, components = 32, chains = 4096, draws = 1, keep = 0),
+    "No worker returned any draws.*would need about"
+  )
+})
+
+test_that("Ctrl-C gives the workers' draws so far", {
+  skip_on_os("windows")
+  skip_if_not_installed("future")
+  got <- interrupted(delay = 6, function(path) {
+    library(gpubayes)
+    gpu_options(device = "cpu")
+    future::plan(future::multisession, workers = 2)
+    classes <- NULL
+    fit <- withCallingHandlers(
+      gpu_hmnl(choice ~ price, cameras, warmup = 5, draws = 1e5, thin = 20, checkpoint = path),
+      warning = function(warning) classes <<- c(classes, class(warning))
+    )
+    list(dim(fit$draws), dim(gpu_extend(fit, 3)$draws), classes)
+  })
+  expect_true("gpubayes_interrupted" %in% got[[3]])
+  expect_identical(got[[1]][2], 4L)
+  expect_identical(got[[2]] - got[[1]], c(3L, 0L, 0L))
+})
+
+test_that("the workers of a machine divide its threads and its GPUs", {
+  order <- list(home = "a", count = 5, options = list(threads = 16, gpu = 2, memory_limit = 1e9))
+  shares <- function(hosts, known = hosts) {
+    order$hosts <- known
+    own <- list(threads = 8, gpu = 1)
+    vapply(1:5, function(i) unlist(worker_options(i, order, hosts[i], own, 2)[1:2]), c(1, 1))
+  }
+  mixed <- c("a", "b", "a", "b", "b")
+  expect_identical(shares(mixed), rbind(threads = c(8, 2, 8, 2, 2), gpu = c(2, 1, 1, 2, 1)))
+  expect_identical(shares(rep("a", 5), NULL), rbind(threads = 3, gpu = c(2, 1, 2, 1, 2)))
+  expect_identical(shares(letters[2:6], NULL), rbind(threads = 8, gpu = rep(1, 5)))
+})
