@@ -70,7 +70,8 @@ refuse_checkpoint <- function(path, ...) {
 
 read_stored <- function(path, class) {
   stored <- tryCatch(suppressWarnings(readRDS(path)), error = function(error) {
-    refuse_checkpoint(path, "is cut off, damaged or another kind of file (", conditionMessage(error), ")")
+    cause <- conditionMessage(error)
+    refuse_checkpoint(path, "is cut off, damaged or another kind of file (", cause, ")")
   })
   if (!inherits(stored, class)) {
     refuse_checkpoint(path, "holds ", describe(stored), " and is no checkpoint")

@@ -50,7 +50,8 @@ gpu_extend <- function(fit, draws = NULL, ..., device = NULL, progress = interac
     gpubayes_sample = sample_job(fit),
     regression_job(fit, fitted_regression_model(fit))
   )
-  run_sampler(job, plan, c(fit$sampling[c("warmup", "thin")], fit$sampler[c("key", "detailed")], list(
+  course <- c(fit$sampling[c("warmup", "thin")], fit$sampler[c("key", "detailed")], list(
     draws = fit$draws, details = job$details(fit), parts = lapply(fit$sampler$parts, c, kept = 0L)
-  )))
+  ))
+  run_sampler(job, plan, course)
 }

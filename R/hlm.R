@@ -67,8 +67,12 @@ gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, p
   )
 
   counts <- c(Units = length(rows), rows = nrow(data))
-  description <- describe_model("Hierarchical linear model", formula, counts, design, covariates, prior)
-  fit <- new_population_fit("gpubayes_hlm", description, design, model, covariates, prior, plan, keep)
+  description <- describe_model(
+    "Hierarchical linear model", formula, counts, design, covariates, prior
+  )
+  fit <- new_population_fit(
+    "gpubayes_hlm", description, design, model, covariates, prior, plan, keep
+  )
   fit$error_prior <- list(degrees = prior$nu.e, scale = stats::median(prior$ssq))
   run_sampler(hlm_job(fit, design), plan)
 }

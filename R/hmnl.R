@@ -74,8 +74,8 @@
 #'   20 times `draws`.
 #' @param checkpoint `NULL`, or the path of a file in which the run is saved as it goes, and from
 #'   which the same call resumes. See [gpubayes_runs].
-#' @param checkpoint_interval A number of seconds between saves. `NULL` is 60, or 40 times as long as
-#'   the last save took.
+#' @param checkpoint_interval A number of seconds between saves. `NULL` is 60, or 40 times as long
+#'   as the last save took.
 #' @return A [gpubayes_fit] whose parameters are the population's means (`mean[price]`), standard
 #'   deviations (`sd[price]`) and correlations (`cor[zoom,price]`), and the covariates' effects
 #'   (`effect[age,price]`). The first three describe respondents with average covariates, over all
@@ -126,7 +126,9 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL,
     choices, covariates, prior,
     c(if (components > 1) paste("Population: a mixture of", components), describe_signs(signs))
   )
-  fit <- new_population_fit("gpubayes_hmnl", description, choices, model, covariates, prior, plan, keep)
+  fit <- new_population_fit(
+    "gpubayes_hmnl", description, choices, model, covariates, prior, plan, keep
+  )
   fit$sampler$spread <- choices$spread
   run_sampler(hmnl_job(fit, choices), plan)
 }

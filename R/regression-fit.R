@@ -17,11 +17,11 @@ fit_regression <- function(design, call, family, priors, keep, plan) {
     fixed = as.character(colnames(design$x)), columns = columns, places = variables$places,
     family = family, call = call, prior = prior, groups = lapply(design$groups, describe_group)
   )
+  kept <- c("formula", "coding", "data", "dropped", "y", "trials", "weights", "offset")
   fit <- new_fit(
     c(if (length(design$groups) > 0) "gpubayes_glmer", "gpubayes_glm"),
     describe_regression(design, family, prior), variables$names,
-    c(fields, design[c("formula", "coding", "data", "dropped", "y", "trials", "weights", "offset")]),
-    plan, list(keep = keep, centre = moments$centre)
+    c(fields, design[kept]), plan, list(keep = keep, centre = moments$centre)
   )
   run_sampler(regression_job(fit, regression_model(design, moments, prior, family)), plan)
 }

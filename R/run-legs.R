@@ -15,7 +15,8 @@ plan_leg <- function(course, draws, job) {
   sweeps <- max(course$warmup, vapply(course$parts, `[[`, 1L, "sweeps"))
   check_sweeps(sweeps + as.double(draws) * course$thin)
   check_draw_storage(whole, job$variables)
-  most <- if (job$detail_size > 0) detailed_draws(job$fit$sampler$keep, whole, job$detail_size) else 0
+  size <- job$detail_size
+  most <- if (size > 0) detailed_draws(job$fit$sampler$keep, whole, size) else 0
   share <- max(round(most * draws / whole$draws), most - length(course$detailed))
   course$most_detailed <- most
   course$leg <- list(draws = as.integer(draws), detailed = evenly(min(share, draws), draws))
@@ -79,7 +80,7 @@ join_leg <- function(course, job, alive) {
 interleave_details <- function(parts, count) {
   chains <- count_chains(parts)
   rows <- order(unlist(lapply(chains, function(each) rep(seq_len(count), each = each))))
-  own <- Map(function(part, each) lapply(part$details, slice_array, seq_len(count * each)), parts, chains)
+  own <- lapply(parts, function(x) lapply(x$details, slice_array, seq_len(count * x$chains)))
   lapply(Reduce(bind_details, own), slice_array, rows)
 }
 

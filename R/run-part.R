@@ -15,7 +15,8 @@ run_part <- function(part, task, settings, save = NULL, halted = function() FALS
   on.exit(if (!is.null(run)) .Call(C_close_chains, run$handle))
   interrupt <- tryCatch(interrupt = identity, {
     run <- task$start(task$inputs, plan)
-    advance_chains(run, plan, if (!is.null(save)) function() save(part_so_far(part, run, plan)), halted)
+    save_now <- if (!is.null(save)) function() save(part_so_far(part, run, plan))
+    advance_chains(run, plan, save_now, halted)
     NULL
   })
   list(part = if (is.null(run)) part else part_so_far(part, run, plan), interrupt = interrupt)

@@ -85,16 +85,17 @@ await_workers <- function(crew, seconds, progress) {
     for (i in open) {
       future <- crew$futures[[i]]
       crew$outcomes[i] <- list(tryCatch(error = identity, {
-        if (inherits(future, "error")) future else if (future::resolved(future)) future::value(future)
+        if (inherits(future, "error")) stop(future)
+        if (future::resolved(future)) future::value(future)
       }))
     }
   }
 }
 
 describe_loss <- function(part, error) {
-  chains <- part$first + c(1, part$chains)
+  chains <- paste(unique(part$first + c(1, part$chains)), collapse = " to ")
   paste0(
-    "The worker with chain", if (part$chains > 1) "s", " ", paste(unique(chains), collapse = " to "),
+    "The worker with chain", if (part$chains > 1) "s", " ", chains,
     if (is.null(error)) " did not answer." else paste(" failed:", conditionMessage(error))
   )
 }

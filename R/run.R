@@ -1,11 +1,11 @@
 # Runs any sampler to a fit. docs/runs.md describes a job, a course, its legs and its parts.
 
-# `start(inputs, plan)` makes the sampler, whose draws are of `variables`. It may be sent to a worker,
-# so it is a function of the package. The rest are called in this process:
+# `start(inputs, plan)` makes the sampler, whose draws are of `variables`. It may be sent to a
+# worker, so it is a function of the package. The rest are called in this process:
 #   fill(fit, course)          adds the model's own fields to a fit that has its draws
 #   identify()                 the `data`, `model` or `density` that a checkpoint must match
 #   complete(draws, earlier)   makes new draws, which follow `earlier` ones, into the fit's
-#   details(fit)               the fit's details as the sampler gave them, `detail_size` values a draw
+#   details(fit)               the details as the sampler gave them, `detail_size` values a draw
 #   warn(fit)                  gives the model's own warnings
 new_job <- function(fit, start, inputs, variables, fill, identify, detail_size = 0,
                     complete = function(draws, earlier) draws, details = function(fit) NULL,
@@ -115,8 +115,8 @@ fit_of <- function(course, job) {
 # The parts' means of something that the sampler averages after warm-up.
 pool_average <- function(course, name, value = function(averages) averages[[name]]) {
   weights <- vapply(course$parts, function(part) part$chains * (part$sweeps - course$warmup + 0), 1)
-  terms <- Map(function(part, share) share * value(part$averages), course$parts, proportions(weights))
-  Reduce(`+`, terms)
+  shares <- proportions(weights)
+  Reduce(`+`, Map(function(part, share) share * value(part$averages), course$parts, shares))
 }
 
 # How many more draws a chain should make for `until_ess`. An estimate of ESS is noisy, so the run
@@ -170,7 +170,8 @@ warn_of_run <- function(fit, plan, interrupted, losses) {
   } else if (shortfall(fit, plan$until_ess) > 0 && sampling$draws >= plan$max_draws) {
     warn(
       "The run stopped at `max_draws`, ", big_number(plan$max_draws), ", short of an ESS of ",
-      big_number(plan$until_ess), " with R-hat at most ", most_rhat, ".\ngpu_extend() continues it.",
+      big_number(plan$until_ess), " with R-hat at most ", most_rhat, ".\n",
+      "gpu_extend() continues it.",
       class = "gpubayes_convergence"
     )
   }

@@ -85,15 +85,16 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
   }
   if (missing(parameters)) parameters <- NULL
   model <- with_graph({
-    c(seeded(plan$seed, trace_model(log_density, parameters, data, generated)), list(tape = read_tape()))
+    traced <- seeded(plan$seed, trace_model(log_density, parameters, data, generated))
+    c(traced, list(tape = read_tape()))
   })
   variables <- unlist(Map(element_names, names(model$sizes), model$sizes), FALSE, FALSE)
   model$variables <- c(variables, model$generated$variables)
-  model$options <- list(
-    acceptance = acceptance, starts = if (plan$chains >= 32) 8L else plan$chains, finite = model$start
-  )
+  starts <- if (plan$chains >= 32) 8L else plan$chains
+  model$options <- list(acceptance = acceptance, starts = starts, finite = model$start)
   headline <- sample_headline(c(model$sizes, model$generated$sizes), model$variables)
-  fit <- new_fit("gpubayes_sample", NULL, headline, list(parameters = parameters), plan, list(model = model))
+  fields <- list(parameters = parameters)
+  fit <- new_fit("gpubayes_sample", NULL, headline, fields, plan, list(model = model))
   run_sampler(sample_job(fit), plan)
 }
 

@@ -82,8 +82,8 @@ tail ESS, and an R-hat of at most 1.01.}
 \item{checkpoint}{\code{NULL}, or the path of a file in which the run is saved as it goes, and from
 which the same call resumes. See \link{gpubayes_runs}.}
 
-\item{checkpoint_interval}{A number of seconds between saves. \code{NULL} is 60, or 40 times as long as
-the last save took.}
+\item{checkpoint_interval}{A number of seconds between saves. \code{NULL} is 60, or 40 times as long
+as the last save took.}
 }
 \value{
 A \link{gpubayes_fit}. Its parameters are the model matrix's columns; \code{sigma}, \code{shape} or

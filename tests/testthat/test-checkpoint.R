@@ -29,7 +29,8 @@ for (case in c("hmnl", "hlm", "glmer", "sample")) {
       short_run(case, chains = 9, warmup = 200, draws = 300, checkpoint = path)
     })
     expect_identical(fit$draws[1:10, , 2], early[, , 2])
-    expect_same_posterior(fit, short_run(case, warmup = 200, draws = 1000, seed = 2, device = "cpu"))
+    other <- short_run(case, warmup = 200, draws = 1000, seed = 2, device = "cpu")
+    expect_same_posterior(fit, other)
   })
 }
 
@@ -81,7 +82,9 @@ test_that("another job's checkpoint is refused by name and left alone", {
   saveRDS(replace(unserialize(whole), "format_version", 99L), path)
   refused(logit(), "later version")
 
-  regression <- function(data = mtcars, ...) gpu_glm(am ~ wt, data, ..., draws = 9, checkpoint = path)
+  regression <- function(data = mtcars, ...) {
+    gpu_glm(am ~ wt, data, ..., draws = 9, checkpoint = path)
+  }
   unlink(path)
   without_warnings(regression(family = binomial))
   refused(regression(family = binomial("probit")), "another model")
@@ -127,11 +130,12 @@ test_that("a full disk warns, keeps the last good file, and the run goes on", {
     path <- tempfile()
     full <- 0
     fit <- withCallingHandlers(
-      gpu_glm(mpg ~ ., mtcars, warmup = 50, draws = 400, checkpoint = path, checkpoint_interval = 1e-4),
+      gpu_glm(mpg ~ ., mtcars, draws = 400, checkpoint = path, checkpoint_interval = 1e-4),
       gpubayes_checkpoint = function(warning) full <<- full + 1
     )
     kept <- readRDS(path)$course$parts[[1]]$kept
-    cat("result", nrow(fit$draws), full > 0, kept %in% 1:399, length(Sys.glob(paste0(path, "*"))), "\n")
+    files <- Sys.glob(paste0(path, "*"))
+    cat("result", nrow(fit$draws), full > 0, kept %in% 1:399, length(files), "\n")
   })
   expect_match(output, "^result 400 TRUE TRUE 1", all = FALSE)
 })
@@ -160,7 +164,7 @@ test_that("Ctrl-C in warm-up is passed on, after a checkpoint", {
   skip_on_os("windows")
   got <- interrupted(function(path) {
     outcome <- tryCatch(
-      gpubayes::gpu_glm(am ~ wt, mtcars, binomial, warmup = 1e9, checkpoint = path, checkpoint_interval = 0.2),
+      gpubayes::gpu_glm(am ~ 1, mtcars, warmup = 1e9, checkpoint = path, checkpoint_interval = 0.2),
       interrupt = function(condition) "interrupted"
     )
     list(outcome, readRDS(path)$course$parts[[1]]$sweeps > 0, gpubayes::gpu_info()$memory_held)

@@ -1,5 +1,5 @@
 for (case in names(run_cases)) {
-  test_backends(paste("a saved fit of", case, "continues as one longer run"), on = main_backends(), {
+  test_backends(paste("a saved fit of", case, "goes on as one long run"), on = main_backends(), {
     path <- withr::local_tempfile()
     saveRDS(short_run(case, chains = 3, thin = 2), path)
     fit <- without_warnings(gpu_extend(gpu_extend(readRDS(path), 4)))

@@ -14,8 +14,8 @@ fault_cases <- list(
     without_warnings(gpu_glmer(mpg ~ 0 + (1 | cyl), mtcars, warmup = 0, draws = 1, seed = 1))$draws
   },
   sample = function() {
-    density <- function(x) -x^2
-    without_warnings(gpu_sample(density, list(x = parameter()), warmup = 0, draws = 1, seed = 1))$draws
+    one <- list(x = parameter())
+    without_warnings(gpu_sample(function(x) -x^2, one, warmup = 0, draws = 1, seed = 1))$draws
   }
 )
 
@@ -27,7 +27,8 @@ held <- function() {
 
 for (case in names(fault_cases)) {
   # The CPU's executor allocates only for samplers.
-  on <- if (case %in% c("hmnl", "glmer", "sample")) main_backends() else intersect(backends(), "gpu")
+  on <- main_backends()
+  if (!case %in% c("hmnl", "glmer", "sample")) on <- intersect(on, "gpu")
   test_backends(paste("each failure in", case, "is an error that leaks nothing"), on = on, {
     withr::defer(.Call(C_inject_fault, 0))
     expected <- fault_cases[[case]]()
@@ -71,7 +72,9 @@ test_that("after a lost context \"auto\" says so once and uses the CPU", {
 test_that("a model too large for the GPU is refused, or under \"auto\" runs on the CPU", {
   skip_if_not(gpu_available())
   local_gpu_options(memory_limit = 1e6, threads = 1)
-  run <- function(device) quiet_fit(cameras, chains = 256, warmup = 0, draws = 20, keep = 0, device = device)
+  run <- function(device) {
+    quiet_fit(cameras, chains = 64, warmup = 0, draws = 200, keep = 0, device = device)
+  }
   expect_error(run("gpu"), "needs about .* MB there. Lower `chains`")
   expect_message(fit <- run("auto"), "so it runs on the CPU")
   expect_identical(fit$sampling$device, "cpu")
@@ -81,7 +84,7 @@ test_that("absurd sizes are refused under ulimit -v, and R goes on", {
   skip_on_os(c("windows", "mac"))
   skip_if(nzchar(Sys.getenv("ASAN_OPTIONS")), "AddressSanitizer reserves more than any limit")
   output <- under_limits("ulimit -v 1500000", {
-    say <- function(code) cat(tryCatch(code, error = function(e) gsub("\n", " ", conditionMessage(e))), "\n")
+    say <- function(code) writeLines(gsub("\n", " ", tryCatch(code, error = conditionMessage)))
     say(gpu_rnorm(1e9))
     say(gpu_rnorm(1e9, resident = TRUE))
     say(gpu_glm(mpg ~ wt, mtcars, draws = 2e7))
