@@ -40,8 +40,8 @@ open_checkpoint <- function(plan, job, course) {
   identity <- c(job$identify(), list(
     fit = if (!is.null(course$draws)) course$draws[nrow(course$draws), , ],
     settings = c(
-      plan[c("chains", "warmup", "draws", "thin", "seed", "precision")],
-      list(keep = job$fit$sampler$keep)
+      plan[c("chains", "warmup", "thin", "seed", "precision")],
+      list(draws = plan$asked, keep = job$fit$sampler$keep)
     )
   ))
   if (!file.exists(path)) {
@@ -57,6 +57,9 @@ open_checkpoint <- function(plan, job, course) {
       stored$course$parts[[i]] <- own$part
     }
   }
+  # A process that is killed as it saves leaves a draft.
+  others <- list.files(dirname(path), "-draft[[:xdigit:]]+$", all.files = TRUE, full.names = TRUE)
+  unlink(others[sub("-draft[[:xdigit:]]+$", "", others) %in% c(path, paths)], expand = FALSE)
   inform("Resuming from the checkpoint \"", path, "\".", class = "gpubayes_resumed")
   list(path = path, identity = identity, run = stored$run, course = stored$course)
 }
@@ -79,16 +82,9 @@ read_stored <- function(path, class) {
   open_sampler_format(stored, paste0("The checkpoint \"", path, "\""))
 }
 
-# Numbers that are derived from the data may differ in their last digits between machines.
 refuse_other_job <- function(stored, identity, path) {
-  differs <- function(a, b) !isTRUE(all.equal(a, b, tolerance = 1e-9))
-  others <- c(
-    kind = "another kind of model", data = "other data", model = "another model or prior",
-    density = "another model or other data", fit = "a run that extends another fit, or none"
-  )
-  for (part in names(others)) {
-    if (differs(stored[[part]], identity[[part]])) refuse_checkpoint(path, "is of ", others[[part]])
-  }
+  other <- other_job(stored, identity)
+  if (!is.null(other)) refuse_checkpoint(path, "is of ", other)
   for (name in names(identity$settings)) {
     if (!identical(stored$settings[[name]], identity$settings[[name]])) {
       refuse_checkpoint(
@@ -97,15 +93,6 @@ refuse_other_job <- function(stored, identity, path) {
       )
     }
   }
-}
-
-# The same for the same values, whether they are integers or doubles, and in any encoding.
-hash_columns <- function(table) {
-  vapply(table, function(column) {
-    labels <- if (is.character(column)) as.vector(column) else levels(column)
-    values <- if (!is.character(column)) as.double(unlist(unclass(column)))
-    cli::hash_obj_md5(list(enc2utf8(as.character(labels)), values))
-  }, "")
 }
 
 save_checkpoint <- function(checkpoint, course) {
@@ -122,7 +109,7 @@ save_part <- function(checkpoint, number, part) {
 write_stored <- function(fields, class, path) {
   stored <- structure(c(list(format_version = sampler_format_version), fields), class = class)
   draft <- tempfile(paste0(basename(path), "-draft"), dirname(path))
-  on.exit(unlink(draft))
+  on.exit(unlink(draft, expand = FALSE))
   write <- function() {
     connection <- file(draft, "wb")
     on.exit(close(connection))

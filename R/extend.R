@@ -4,9 +4,12 @@
 #' come from [readRDS()], from another machine or back end, or from an interrupted run.
 #'
 #' On the same back end, the draws are those of one longer run, but for rounding in terms such as
-#' `poly()`. Means of unit-level coefficients and
-#' group effects cover all the draws. The stored unit-level draws stay within the fit's `keep`, and
-#' are spread over the whole run.
+#' `poly()` and for R's random numbers in `generated`. Means of unit-level coefficients and group
+#' effects cover all the draws. The stored unit-level draws stay within the fit's `keep`, and are
+#' spread over the whole run.
+#'
+#' The fit holds its data, but not your own functions that its formula calls. If one is missing or
+#' has changed, that is an error.
 #'
 #' @param fit A [gpubayes_fit].
 #' @param draws A whole number of draws to add to each chain. `NULL` doubles them, or with
@@ -32,13 +35,17 @@ gpu_extend <- function(fit, draws = NULL, ..., device = NULL, progress = interac
   }
   fit <- open_fit(fit)
   if (is.null(fit[["sampler"]])) {
-    fail("This fit is from a version of gpubayes that kept no state to continue. Fit it again.")
+    fail(
+      "This fit has no state to continue from: it is from an earlier version of gpubayes, or ",
+      "`fit$sampler` was removed. Fit it again."
+    )
   }
   fit$sampler <- open_sampler_format(fit$sampler, "This fit")
   given <- c(fit$sampling[c("chains", "warmup", "thin", "precision")], fit$sampler["seed"])
   given[["draws"]] <- draws %||% fit$sampling$draws
   plan <- sampling_plan(list2env(given, parent = environment()), earlier = fit$sampling$draws)
   if (is.null(draws) && !is.null(until_ess)) {
+    plan$asked <- NULL
     plan$draws <- draws_wanted(fit, plan)
     if (plan$draws == 0) {
       return(fit)

@@ -86,7 +86,7 @@ reduce_units <- function(design, names) {
 hlm_job <- function(fit, design) {
   errors <- list(error_degrees = fit$prior$nu.e, error_scales = fit$prior$ssq)
   inputs <- c(design[c("unit_starts", "factors")], errors)
-  population_job(fit, start_hlm, inputs, design$ids, "sigma", c(errors, design["spreads"]))
+  population_job(fit, start_hlm, design, inputs, "sigma", c(errors, design["spreads"]))
 }
 
 start_hlm <- function(inputs, plan) {

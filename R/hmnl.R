@@ -135,7 +135,7 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL,
 
 hmnl_job <- function(fit, choices) {
   inputs <- choices[c("design", "task_starts", "respondent_starts")]
-  job <- population_job(fit, start_hmnl, inputs, choices$ids, "acceptance", fit$sampler$spread)
+  job <- population_job(fit, start_hmnl, choices, inputs, "acceptance", fit$sampler$spread)
   job$warn <- function(fit) {
     warn_if_stuck(fit$acceptance)
     warn_of_signs(fit, fit$sampler$spread)

@@ -67,16 +67,22 @@ new_population_fit <- function(class, description, design, model, covariates, pr
   new_fit(class, description, headline, fields, plan, list(model = model, keep = keep))
 }
 
-# `monitor` names the field for what the sampler averages besides the coefficients. `more` is
-# anything else that tells this model from another.
-population_job <- function(fit, start, design, ids, monitor, more) {
+# `inputs` are what `start` takes of the `design`. `monitor` names the field for what the sampler
+# averages besides the coefficients. `more` is anything else that tells this model from another.
+population_job <- function(fit, start, design, inputs, monitor, more) {
+  if (isFALSE(design[["answered"]])) {
+    fail("The response is not a column of the fit's `data`, so the fit cannot be extended.")
+  }
+  ids <- design$ids
+  rows <- length(design$rows)
   model <- fit$sampler$model
   names <- names(fit$signs)
   k <- length(names)
   variables <- population_variables(names, fit$covariates$names)
   size <- as.double(k) * (length(ids) + (k + 1) * length(model$concentration) + ncol(model$centre))
   new_job(
-    fit, start, list(design = design, model = model), variables,
+    fit, start, list(design = inputs, model = model), variables,
+    sketch = sketch_columns(design$design(evenly(min(rows, 1e4), rows))),
     detail_size = size,
     fill = function(fit, course) {
       means <- pool_average(course, "coefficients")
@@ -87,7 +93,9 @@ population_job <- function(fit, start, design, ids, monitor, more) {
     },
     details = function(fit) turn_details(fit$kept[-1], function(rank) c(rank, seq_len(rank - 1))),
     identify = function() {
-      list(data = list(hash_columns(fit$data), model$covariates), model = list(model, more))
+      covariates <- if (length(model$covariates) > 0) list("(covariates)" = model$covariates)
+      others <- model[names(model) != "covariates"]
+      list(data = c(hash_columns(fit$data), covariates), model = list(others, more))
     }
   )
 }

@@ -27,7 +27,8 @@ run_on_workers <- function(course, task, settings, checkpoint) {
   if (!is.null(checkpoint)) save_checkpoint(checkpoint, course)
   order <- list(
     task = task, settings = replace(settings, "progress", FALSE), options = read_options(),
-    home = this_host(), leash = leash, count = count, checkpoint = checkpoint[c("path", "run")]
+    home = this_host(), process = Sys.getpid(), leash = leash, count = count,
+    checkpoint = checkpoint[c("path", "run")]
   )
   crew <- list2env(list(futures = vector("list", count), outcomes = vector("list", count)))
   interrupt <- tryCatch(interrupt = identity, {
@@ -106,7 +107,14 @@ run_worker <- function(number, part, order) {
   old <- gpu_options(worker_options(number, order, this_host(), read_options(), gpus))
   on.exit(gpu_options(old))
   save <- function(part) save_part(order$checkpoint, number, part)
-  halted <- function() at_home && !file.exists(order$leash)
+  # Signal 0 asks whether a process exists, but on Windows would end it.
+  orphaned <- function() .Platform$OS.type == "unix" && !tools::pskill(order$process, 0)
+  halted <- function() {
+    gone <- at_home && (!file.exists(order$leash) || orphaned())
+    # A terminal sends Ctrl-C to the workers too, and it must arrive while run_part() listens.
+    if (gone) Sys.sleep(0.02)
+    gone
+  }
   ran <- run_part(part, order$task, order$settings, if (!is.null(order$checkpoint)) save, halted)
   if (!is.null(order$checkpoint)) save(ran$part)
   ran

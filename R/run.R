@@ -3,20 +3,28 @@
 # `start(inputs, plan)` makes the sampler, whose draws are of `variables`. It may be sent to a
 # worker, so it is a function of the package. The rest are called in this process:
 #   fill(fit, course)          adds the model's own fields to a fit that has its draws
-#   identify()                 the `data`, `model` or `density` that a checkpoint must match
+#   identify()                 what a checkpoint must match; see other_job()
 #   complete(draws, earlier)   makes new draws, which follow `earlier` ones, into the fit's
 #   details(fit)               the details as the sampler gave them, `detail_size` values a draw
 #   warn(fit)                  gives the model's own warnings
-new_job <- function(fit, start, inputs, variables, fill, identify, detail_size = 0,
+# `sketch` sums up the coded data, which an extension codes again with the user's functions.
+new_job <- function(fit, start, inputs, variables, fill, identify, sketch = NULL, detail_size = 0,
                     complete = function(draws, earlier) draws, details = function(fit) NULL,
                     warn = function(fit) NULL) {
+  if (differs(fit$sampler[["sketch"]] %||% sketch, sketch)) {
+    fail(
+      "The formula no longer gives the values that were fitted.\n",
+      "A function or a variable that it uses from outside `data` has changed."
+    )
+  }
+  fit$sampler$sketch <- sketch
   list(
     fit = fit, task = list(start = start, inputs = inputs, variables = variables),
     variables = length(variables), fill = fill, detail_size = detail_size, complete = complete,
     details = details, warn = warn,
     identify = function() {
       identity <- identify()
-      identity$model <- list(variables, identity$model)
+      identity$model <- list(variables, sketch, identity$model)
       c(list(kind = class(fit)[1]), identity)
     }
   )
@@ -32,6 +40,7 @@ run_sampler <- function(job, plan, course = first_course(plan)) {
   defer_interrupt <- function(condition) {
     if (is.null(interrupt)) {
       interrupt <<- condition
+      inform("Finishing the fit. Another Ctrl-C abandons it.")
       tryInvokeRestart("resume")
     }
   }
@@ -48,7 +57,7 @@ run_sampler <- function(job, plan, course = first_course(plan)) {
     if (!is.null(interrupt)) pass_on_interrupt(interrupt)
     fail("No worker returned any draws.\n", ran$losses[1])
   }
-  warn_of_run(fit, plan, !is.null(interrupt), ran$losses)
+  warn_of_run(fit, plan, !is.null(interrupt), ran$losses, ran$course$most_detailed)
   job$warn(fit)
   warn_of_convergence(fit)
   fit
@@ -68,17 +77,19 @@ run_leg <- function(course, task, plan, checkpoint) {
     plan[c("device", "precision", "progress", "checkpoint_interval")],
     course[c("warmup", "thin", "key")], course$leg
   )
-  if (all(vapply(course$parts, `[[`, 1L, "kept") == course$leg$draws)) {
+  finished <- all(vapply(course$parts, `[[`, 1L, "kept") == course$leg$draws)
+  paths <- part_paths(checkpoint$path, seq_along(course$parts))
+  if (finished && !any(file.exists(paths))) {
     return(list(course = course))
   }
-  ran <- if (uses_workers()) {
+  ran <- if (uses_workers() && !finished) {
     run_on_workers(course, task, settings, checkpoint)
   } else {
     run_here(course, task, settings, checkpoint)
   }
   # The files of lost workers may be further on than the course.
   if (!is.null(checkpoint) && save_checkpoint(checkpoint, ran$course)) {
-    unlink(part_paths(checkpoint$path, setdiff(seq_along(course$parts), ran$lost)))
+    unlink(setdiff(paths, paths[ran$lost]), expand = FALSE)
   }
   ran
 }
@@ -154,7 +165,7 @@ pass_on_interrupt <- function(interrupt) {
   invokeRestart("abort")
 }
 
-warn_of_run <- function(fit, plan, interrupted, losses) {
+warn_of_run <- function(fit, plan, interrupted, losses, most_detailed) {
   sampling <- fit$sampling
   resume <- if (!is.null(plan$checkpoint)) "The same call resumes from the checkpoint."
   if (length(losses) > 0) {
@@ -162,9 +173,11 @@ warn_of_run <- function(fit, plan, interrupted, losses) {
     warn(paste(c(losses, left, resume), collapse = "\n"), class = "gpubayes_workers")
   }
   if (interrupted) {
+    few <- length(fit$sampler$detailed) < most_detailed / 2
     warn(
       "Interrupted. The fit has the ", big_number(sampling$draws), " draws that each chain had ",
-      "made.\n", resume %||% "gpu_extend() continues it.",
+      "made",
+      if (few) ", and few unit-level draws", ".\n", resume %||% "gpu_extend() continues it.",
       class = "gpubayes_interrupted"
     )
   } else if (shortfall(fit, plan$until_ess) > 0 && sampling$draws >= plan$max_draws) {

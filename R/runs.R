@@ -9,7 +9,9 @@
 #' abandons the fit.
 #'
 #' The chains stop within a tenth of a second or at the end of their sweep, which on a CPU with
-#' millions of rows can take seconds. The fit's diagnostics are computed after that.
+#' millions of rows can take seconds. The diagnostics come after that, and any `generated` that R
+#' must call for each draw. Unit-level draws are spaced over the planned run, so an early stop has
+#' few of them until it is extended.
 #'
 #' @section Checkpoints:
 #' With `checkpoint = "run.rds"`, the state and the draws are saved at intervals and at the end. If
@@ -40,6 +42,7 @@
 #' * Each worker saves its own file beside the checkpoint, so all must see that folder.
 #' * Ctrl-C reaches the workers on this machine. Others run on, and their chains are left out.
 #' * A fit or a checkpoint keeps its division of the chains, whatever the plan that continues it.
+#'   With no workers the shares run in turn, so only a checkpoint keeps their work from Ctrl-C.
 #'
 #' @section Memory and faults:
 #' A sampler or its kept draws that cannot fit are refused before sampling, with the size and the

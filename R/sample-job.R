@@ -4,12 +4,21 @@ sample_job <- function(fit) {
   model <- fit$sampler$model
   generated <- model$generated
   in_r <- !is.null(generated[["fun"]])
+  # In a new process it may lack a helper, which is better found before sampling than after.
+  if (in_r) keeping_seed(call_plain(generated$fun, generated$arguments, "generated"))
   job <- new_job(
     fit, start_sample, model[c("tape", "nodes", "options")],
     if (in_r) model$variables[seq_len(sum(model$sizes))] else model$variables,
     fill = fill_sample, warn = warn_of_divergences,
     identify = function() {
-      list(density = as.list(model$probes), model = list(model$variables, model$options$acceptance))
+      tape <- list(
+        version = unname(getNamespaceVersion("gpubayes")), nodes = model$nodes,
+        steps = cli::hash_obj_md5(model$tape[c("name", "inputs")]),
+        data = lapply(Filter(length, c(model$tape$data, generated$arguments)), sketch_values),
+        generated = deparse(generated[["fun"]])
+      )
+      settings <- list(model$variables, model$options$acceptance)
+      list(density = as.list(model$probes), tape = tape, model = settings)
     },
     complete = function(draws, earlier) {
       seed <- if (!is.null(fit$sampler$seed)) {

@@ -49,9 +49,12 @@ come from \code{\link[=readRDS]{readRDS()}}, from another machine or back end, o
 }
 \details{
 On the same back end, the draws are those of one longer run, but for rounding in terms such as
-\code{poly()}. Means of unit-level coefficients and
-group effects cover all the draws. The stored unit-level draws stay within the fit's \code{keep}, and
-are spread over the whole run.
+\code{poly()} and for R's random numbers in \code{generated}. Means of unit-level coefficients and group
+effects cover all the draws. The stored unit-level draws stay within the fit's \code{keep}, and are
+spread over the whole run.
+
+The fit holds its data, but not your own functions that its formula calls. If one is missing or
+has changed, that is an error.
 }
 \examples{
 fit <- gpu_glm(mpg ~ wt + hp, mtcars, draws = 500, seed = 1)

@@ -14,7 +14,9 @@ the call is interrupted as any other is. Either way a checkpoint is saved first.
 abandons the fit.
 
 The chains stop within a tenth of a second or at the end of their sweep, which on a CPU with
-millions of rows can take seconds. The fit's diagnostics are computed after that.
+millions of rows can take seconds. The diagnostics come after that, and any \code{generated} that R
+must call for each draw. Unit-level draws are spaced over the planned run, so an early stop has
+few of them until it is extended.
 }
 
 \section{Checkpoints}{
@@ -51,6 +53,7 @@ the plan again. With a checkpoint, the same call then finishes the missing chain
 \item Each worker saves its own file beside the checkpoint, so all must see that folder.
 \item Ctrl-C reaches the workers on this machine. Others run on, and their chains are left out.
 \item A fit or a checkpoint keeps its division of the chains, whatever the plan that continues it.
+With no workers the shares run in turn, so only a checkpoint keeps their work from Ctrl-C.
 }
 }
 

@@ -71,16 +71,20 @@ expect_same_posterior <- function(fit, other) {
   testthat::expect_lt(max(abs(gap) / sqrt(error(fit)^2 + error(other)^2)), 4.5)
 }
 
-# Sends Ctrl-C to fun() in a new process, `delay` seconds after its first checkpoint, and gives its
-# value. fun() takes the checkpoint's path.
-interrupted <- function(fun, delay = 0.3) {
+# Sends Ctrl-C to fun() in a new process, once it or its `workers` have saved `draws`, and gives its
+# value. fun() takes the checkpoint's path. A terminal signals the process's whole `group`.
+interrupted <- function(fun, draws = 5, workers = 0, group = FALSE) {
   path <- withr::local_tempfile()
   environment(fun) <- globalenv()
   process <- callr::r_bg(fun, list(path))
   withr::defer(process$kill_tree())
-  while (process$is_alive() && length(Sys.glob(paste0(path, "*"))) == 0) Sys.sleep(0.05)
-  Sys.sleep(delay)
-  process$interrupt()
+  paths <- if (workers > 0) part_paths(path, seq_len(workers)) else path
+  kept <- function(path) {
+    stored <- if (file.exists(path)) readRDS(path)
+    (stored[["part"]] %||% stored$course$parts[[1]])$kept %||% -1L
+  }
+  while (process$is_alive() && any(vapply(paths, kept, 1L) < draws)) Sys.sleep(0.05)
+  system2("bash", c("-c", shQuote(paste("kill -INT --", process$get_pid() * if (group) -1 else 1))))
   process$wait(60000)
   process$get_result()
 }

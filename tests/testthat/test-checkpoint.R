@@ -51,6 +51,15 @@ test_that("a run towards `until_ess` resumes in any leg", {
   expect_same_fit(short_run("lmer", until_ess = 600, checkpoint = path), expected)
 })
 
+test_that("an extension has a checkpoint of its own, whose target may change", {
+  path <- withr::local_tempfile()
+  fit <- short_run("lmer", draws = 100)
+  extend <- function(x, ...) without_warnings(gpu_extend(x, ..., checkpoint = path))
+  first <- extend(fit, until_ess = 500)
+  expect_identical(extend(fit, until_ess = 2000)$draws[seq_len(nrow(first$draws)), , ], first$draws)
+  expect_error(extend(first, 5), "each of its extensions")
+})
+
 test_that("another job's checkpoint is refused by name and left alone", {
   path <- withr::local_tempfile()
   refused <- function(code, reason) {
@@ -91,14 +100,26 @@ test_that("another job's checkpoint is refused by name and left alone", {
   refused(regression(family = binomial, prior = prior_normal(0, 3)), "another model or prior")
   refused(regression(mtcars[-1, ], family = binomial), "other data")
 
-  own <- function(y, power = 2) {
-    density <- function(x) -sum((x - y)^power)
-    gpu_sample(density, list(x = parameter()), draws = 9, device = "cpu", checkpoint = path)
+  slopes <- function(coding) {
+    data <- transform(mtcars, am = C(factor(am), coding))
+    gpu_glmer(mpg ~ wt + (am | cyl), data, warmup = 9, draws = 9, checkpoint = path)
+  }
+  unlink(path)
+  without_warnings(slopes(contr.sum(2)))
+  refused(slopes(contr.helmert(2)), "another model")
+
+  own <- function(y, power = 2, spread = 1e5, times = 1) {
+    gpu_sample(
+      function(x) -sum((x - y)^power) - (x / spread)^2, list(x = parameter()),
+      generated = function(x) list(a = times * x), draws = 9, device = "cpu", checkpoint = path
+    )
   }
   unlink(path)
   without_warnings(own(1:1000))
   refused(own(c(1:999, 1000.5)), "another model or other data")
   refused(own(1:1000, 4), "another model or other data")
+  refused(own(1:1000, spread = 1e4), "another model or other data")
+  refused(own(1:1000, times = 2), "another model or other data")
 })
 
 test_that("a damaged state is an error", {
@@ -162,7 +183,7 @@ test_that("Ctrl-C gives the draws so far, which can be continued", {
 
 test_that("Ctrl-C in warm-up is passed on, after a checkpoint", {
   skip_on_os("windows")
-  got <- interrupted(function(path) {
+  got <- interrupted(draws = 0, function(path) {
     outcome <- tryCatch(
       gpubayes::gpu_glm(am ~ 1, mtcars, warmup = 1e9, checkpoint = path, checkpoint_interval = 0.2),
       interrupt = function(condition) "interrupted"

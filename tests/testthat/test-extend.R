@@ -33,6 +33,23 @@ test_that("a fit whose redundant columns were dropped continues", {
   suppressMessages(without_warnings(expect_identical(gpu_extend(run(5), 7)$draws, run(12)$draws)))
 })
 
+test_that("a formula that now gives other values is not continued", {
+  withr::defer(rm("bend", envir = globalenv()))
+  fits <- alist(
+    gpu_glm(mpg ~ bend(wt), mtcars), gpu_glmer(mpg ~ (bend(wt) | cyl), mtcars),
+    gpu_hlm(mpg ~ bend(wt), mtcars, "cyl"), gpu_hmnl(choice ~ bend(price), cameras)
+  )
+  for (call in fits) {
+    assign("bend", sqrt, globalenv())
+    call[c("warmup", "draws")] <- 3
+    fit <- suppressWarnings(eval(call, globalenv()))
+    assign("bend", log1p, globalenv())
+    expect_error(gpu_extend(fit), "no longer gives the values")
+  }
+  outside <- mtcars$mpg
+  expect_error(gpu_extend(quiet_hlm(outside ~ wt, mtcars, "cyl")), "not a column of the fit's")
+})
+
 test_that("a model written in R continues without its surroundings", {
   generated <- function(x) list(noise = stats::rnorm(1))
   environment(generated) <- baseenv()

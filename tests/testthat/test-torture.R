@@ -1,5 +1,4 @@
 test_that("the glue gives the same results when R collects at every allocation", {
-  skip_if_not(identical(Sys.getenv("GPUBAYES_TEST_LONG"), "true"), "it takes minutes")
   got <- callr::r(function() {
     library(gpubayes)
     gpu_options(device = if (gpu_available()) "gpu" else "cpu")

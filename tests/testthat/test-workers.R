@@ -64,20 +64,25 @@ test_that("an error in every worker is the call's error", {
 test_that("Ctrl-C gives the workers' draws so far", {
   skip_on_os("windows")
   skip_if_not_installed("future")
-  got <- interrupted(delay = 6, function(path) {
-    library(gpubayes)
-    gpu_options(device = "cpu")
-    future::plan(future::multisession, workers = 2)
-    classes <- NULL
-    fit <- withCallingHandlers(
-      gpu_hmnl(choice ~ price, cameras, warmup = 5, draws = 1e5, thin = 20, checkpoint = path),
-      warning = function(warning) classes <<- c(classes, class(warning))
-    )
-    list(dim(fit$draws), dim(gpu_extend(fit, 3)$draws), classes)
-  })
-  expect_true("gpubayes_interrupted" %in% got[[3]])
-  expect_identical(got[[1]][2], 4L)
-  expect_identical(got[[2]] - got[[1]], c(3L, 0L, 0L))
+  for (group in c(FALSE, TRUE)) {
+    got <- interrupted(workers = 2, group = group, function(path) {
+      library(gpubayes)
+      gpu_options(device = "cpu")
+      future::plan(future::multisession, workers = 2)
+      classes <- NULL
+      fit <- withCallingHandlers(
+        gpu_hmnl(
+          choice ~ price, cameras,
+          warmup = 5, draws = 1e5, thin = 20, checkpoint = path, checkpoint_interval = 0.5
+        ),
+        warning = function(warning) classes <<- c(classes, class(warning))
+      )
+      list(dim(fit$draws), dim(gpu_extend(fit, 3)$draws), classes)
+    })
+    expect_true("gpubayes_interrupted" %in% got[[3]])
+    expect_identical(got[[1]][2], 4L)
+    expect_identical(got[[2]] - got[[1]], c(3L, 0L, 0L))
+  }
 })
 
 test_that("the workers of a machine divide its threads and its GPUs", {
