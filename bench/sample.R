@@ -74,7 +74,7 @@ if (arguments[1] != "cpu") {
   plans <- if (name == "schools") {
     list(c(1024, 300, 300, 1), c(4096, 300, 300, 1), c(4096, 300, 300, 3))
   } else {
-    list(c(4, 300, 1000, 1), c(32, 300, 1000, 1), c(128, 300, 500, 1))
+    list(c(4, 300, 1000, 1), c(64, 300, 1000, 1), c(128, 300, 1000, 1))
   }
   for (plan in plans) {
     settings <- as.list(stats::setNames(plan, c("chains", "warmup", "draws", "thin")))

@@ -12,7 +12,7 @@
 
 namespace gpubayes {
 
-class Transport {
+class Transport {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
  public:
   explicit Transport(const PriorMatrices& prior) : prior_(&prior) {}
 

@@ -29,7 +29,7 @@ struct Approximation {
 
 // Coordinates: with W the basis, the covariance is W U U' W' for an upper triangular U. A position
 // is the moving columns of W^-1 G, and then U, column by column, with its diagonal logged.
-class TransportDensity {
+class TransportDensity {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
  public:
   // A mixture's shared columns stay where they are.
   TransportDensity(const PriorMatrices& prior, const arma::mat& basis,

@@ -165,6 +165,7 @@ test_that("Ctrl-C gives the draws so far, which can be continued", {
   skip_on_os("windows")
   got <- interrupted(function(path) {
     library(gpubayes)
+    gpu_options(device = if (gpu_available()) "gpu" else "cpu")
     run <- function(...) {
       gpu_hmnl(choice ~ zoom + price, cameras, warmup = 5, thin = 3, seed = 1, keep = 1e4, ...)
     }
