@@ -81,6 +81,7 @@ choice_terms <- function(formula, data, none, aside) {
 
 # `rows` has each position's row among the `count` rows of the data.
 alternative_coder <- function(coding, frame, keys, rows, count) {
+  force(count)
   k <- length(coding$names)
   none <- has_none(coding$none)
   code <- row_coder(coding, frame, keys, c(1L + seq_len(k - none), if (none) NA), coding$names)

@@ -127,8 +127,8 @@ name_coefficients <- function(terms, frame, intercept, extra, limit) {
 # A function that gives the design matrix for some rows of a frame. `columns` index model.matrix()'s
 # result, where NA leaves room for the caller to fill; `names` are theirs.
 row_coder <- function(coding, frame, keys, columns, names) {
-  force(columns)
-  force(names)
+  # An argument that is not yet evaluated would take its caller's variables to a worker.
+  list(keys, columns, names)
   collect <- garbage_collector(if (length(frame) > 0) NROW(frame[[1]]) else 0)
   products <- any(attr(coding$terms, "order") > 1)
   function(rows) {

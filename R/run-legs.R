@@ -78,10 +78,17 @@ join_leg <- function(course, job, alive) {
 
 # The parts' first `count` detailed draws, with all their chains running fastest.
 interleave_details <- function(parts, count) {
-  chains <- count_chains(parts)
-  rows <- order(unlist(lapply(chains, function(each) rep(seq_len(count), each = each))))
   own <- lapply(parts, function(x) lapply(x$details, slice_array, seq_len(count * x$chains)))
-  lapply(Reduce(bind_details, own), slice_array, rows)
+  if (length(own) == 1) {
+    return(own[[1]])
+  }
+  owners <- rep(rep(seq_along(parts), count_chains(parts)), count)
+  Map(function(first, place) {
+    joined <- matrix(0, length(owners), prod(dim(first)[-1]))
+    for (i in seq_along(own)) joined[owners == i, ] <- own[[i]][[place]]
+    dim(joined) <- replace(dim(first), 1, length(owners))
+    joined
+  }, own[[1]], seq_along(own[[1]]))
 }
 
 bind_details <- function(first, second) {

@@ -34,7 +34,10 @@ run_on_workers <- function(course, task, settings, checkpoint) {
   interrupt <- tryCatch(interrupt = identity, {
     order$hosts <- worker_hosts(count)
     for (i in seq_len(count)) {
-      crew$futures[[i]] <- start_future(run_worker, i, course$parts[[i]], order)
+      crew$futures[[i]] <- start_future(
+        quote(work(number, part, order)),
+        work = run_worker, number = i, part = course$parts[[i]], order = order
+      )
     }
     await_workers(crew, Inf, settings$progress)
     NULL
@@ -53,13 +56,15 @@ run_on_workers <- function(course, task, settings, checkpoint) {
   list(course = course, interrupt = interrupt, lost = lost, losses = losses)
 }
 
-# A future of fun(...), or the error that kept it from starting.
-start_future <- function(fun, ...) {
-  tryCatch(error = identity, future::future(
-    quote(do.call(fun, arguments)),
-    substitute = FALSE, globals = list(fun = fun, arguments = list(...)), packages = "gpubayes",
-    seed = NULL
-  ))
+# A future of the call, or the error that kept it from starting.
+start_future <- function(call, ...) {
+  tryCatch(error = identity, {
+    call <- bquote({
+      loadNamespace("gpubayes")
+      .(call)
+    })
+    future::future(call, substitute = FALSE, globals = list(...), seed = NULL)
+  })
 }
 
 # The machine of each worker that will get a part. NULL where asking would start jobs of its own.
@@ -69,7 +74,9 @@ worker_hosts <- function(count) {
   if (inherits(plan, "multicore")) {
     rep(this_host(), count)
   } else if (inherits(plan, "cluster")) {
-    futures <- lapply(seq_len(count), function(i) start_future(this_host))
+    # This also has them all load the package at once.
+    ask <- body(this_host)
+    futures <- lapply(seq_len(count), function(i) start_future(ask))
     vapply(futures, function(future) tryCatch(future::value(future), error = function(e) ""), "")
   }
 }

@@ -30,12 +30,12 @@ if (arguments[1] == "checkpoint") {
   ))
 } else {
   gpu_options(device = "cpu", threads = 1)
-  draws <- as.integer(c(arguments[-1], 800)[1])
+  draws <- as.integer(c(arguments[-1], 1800)[1])
   one <- score("one process", ours(warmup = 200, draws = draws))
   future::plan(future::multisession, workers = 4)
-  four <- score("four workers", ours(warmup = 200, draws = draws))
-  cat(sprintf(
-    "%.2f times the ESS/s, in 1 / %.2f of the time\n", four$rate / one$rate,
-    one$seconds / four$seconds
-  ))
+  for (chains in c(4, 16)) {
+    run <- ours(warmup = 200, draws = draws, chains = chains)
+    four <- score(paste("four workers,", chains, "chains"), run)
+    cat(sprintf("%.2f times the ESS/s\n", four$rate / one$rate))
+  }
 }
