@@ -33,8 +33,8 @@
 #' back as one fit. The workers of one machine divide its `threads` and take its GPUs in turn. The
 #' same seed and number of workers give the same draws, which differ from those of one process.
 #'
-#' * [gpu_glmer()], [gpu_glm()] and [gpu_sample()] run four chains in the time of one, so give each
-#'   worker a multiple of four.
+#' * [gpu_glmer()], [gpu_glm()] and [gpu_sample()] run four chains in the time of one, and the other
+#'   samplers' chains share their passes over the data. So give each worker a multiple of four.
 #' * Workers that share a GPU take turns on it, which is slower than one process with all the
 #'   chains. Forked workers, as in `plan(multicore)`, have one thread and no GPU.
 #' * If a worker dies, the fit has the other chains, with a warning of class `gpubayes_workers`. Set

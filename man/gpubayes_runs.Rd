@@ -44,8 +44,8 @@ Under a \code{future::plan()} that is not sequential, the chains are shared amon
 back as one fit. The workers of one machine divide its \code{threads} and take its GPUs in turn. The
 same seed and number of workers give the same draws, which differ from those of one process.
 \itemize{
-\item \code{\link[=gpu_glmer]{gpu_glmer()}}, \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_sample]{gpu_sample()}} run four chains in the time of one, so give each
-worker a multiple of four.
+\item \code{\link[=gpu_glmer]{gpu_glmer()}}, \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_sample]{gpu_sample()}} run four chains in the time of one, and the other
+samplers' chains share their passes over the data. So give each worker a multiple of four.
 \item Workers that share a GPU take turns on it, which is slower than one process with all the
 chains. Forked workers, as in \code{plan(multicore)}, have one thread and no GPU.
 \item If a worker dies, the fit has the other chains, with a warning of class \code{gpubayes_workers}. Set
