@@ -1,7 +1,8 @@
 # A leg adds draws to every chain of a course: what it is to keep, and how that joins the rest.
 
-count_chains <- function(parts) {
-  vapply(parts, `[[`, 1L, "chains")
+# One value from each part.
+of_parts <- function(parts, name) {
+  unlist(lapply(parts, `[[`, name))
 }
 
 # `count` of the numbers up to `total`, evenly spaced, and the last among them.
@@ -11,8 +12,8 @@ evenly <- function(count, total) {
 
 plan_leg <- function(course, draws, job) {
   earlier <- NROW(course$draws)
-  whole <- list(chains = sum(count_chains(course$parts)), draws = earlier + as.double(draws))
-  sweeps <- max(course$warmup, vapply(course$parts, `[[`, 1L, "sweeps"))
+  whole <- list(chains = sum(of_parts(course$parts, "chains")), draws = earlier + as.double(draws))
+  sweeps <- max(course$warmup, of_parts(course$parts, "sweeps"))
   check_sweeps(sweeps + as.double(draws) * course$thin)
   check_draw_storage(whole, job$variables)
   size <- job$detail_size
@@ -46,18 +47,16 @@ detailed_draws <- function(keep, plan, values) {
 # The course with only the parts that are `alive`, and as many of the leg's draws as all of those
 # have. NULL if that leaves nothing to make a fit of.
 join_leg <- function(course, job, alive) {
-  kept <- vapply(course$parts, `[[`, 1L, "kept")
+  kept <- of_parts(course$parts, "kept")
   earlier <- NROW(course$draws)
   if (earlier == 0) alive <- alive[kept[alive] > 0]
   parts <- course$parts[alive]
-  if (length(parts) == 0 || any(lengths(lapply(parts, `[[`, "state")) == 0)) {
+  # A part has no averages until it has run: a fit does not keep them.
+  if (length(parts) == 0 || !all(vapply(parts, function(part) "averages" %in% names(part), NA))) {
     return(NULL)
   }
-  owners <- rep(seq_along(kept), count_chains(course$parts))
+  owners <- rep(seq_along(kept), of_parts(course$parts, "chains"))
   count <- min(kept[alive])
-  if (count == 0 && !all(vapply(parts, function(part) "averages" %in% names(part), NA))) {
-    return(NULL)
-  }
   new <- course$leg$detailed[course$leg$detailed <= count]
   old <- length(course$detailed)
   retained <- evenly(min(old, course$most_detailed - length(new)), old)
@@ -82,7 +81,7 @@ interleave_details <- function(parts, count) {
   if (length(own) == 1) {
     return(own[[1]])
   }
-  owners <- rep(rep(seq_along(parts), count_chains(parts)), count)
+  owners <- rep(rep(seq_along(parts), of_parts(parts, "chains")), count)
   Map(function(first, place) {
     joined <- matrix(0, length(owners), prod(dim(first)[-1]))
     for (i in seq_along(own)) joined[owners == i, ] <- own[[i]][[place]]

@@ -77,7 +77,7 @@ run_leg <- function(course, task, plan, checkpoint) {
     plan[c("device", "precision", "progress", "checkpoint_interval")],
     course[c("warmup", "thin", "key")], course$leg
   )
-  finished <- all(vapply(course$parts, `[[`, 1L, "kept") == course$leg$draws)
+  finished <- all(of_parts(course$parts, "kept") == course$leg$draws)
   paths <- part_paths(checkpoint$path, seq_along(course$parts))
   if (finished && !any(file.exists(paths))) {
     return(list(course = course))
@@ -110,11 +110,10 @@ run_here <- function(course, task, settings, checkpoint) {
 fit_of <- function(course, job) {
   fit <- job$fit
   parts <- course$parts
-  of_parts <- function(name) unlist(lapply(parts, `[[`, name))
   fit$draws <- course$draws
   fit$sampling <- list(
     chains = ncol(course$draws), warmup = course$warmup, draws = nrow(course$draws),
-    thin = course$thin, device = paste(unique(of_parts("device")), collapse = "+"),
+    thin = course$thin, device = paste(unique(of_parts(parts, "device")), collapse = "+"),
     precision = parts[[1]]$precision
   )
   fit$sampler[c("key", "detailed", "parts")] <- list(
@@ -125,8 +124,8 @@ fit_of <- function(course, job) {
 
 # The parts' means of something that the sampler averages after warm-up.
 pool_average <- function(course, name, value = function(averages) averages[[name]]) {
-  weights <- vapply(course$parts, function(part) part$chains * (part$sweeps - course$warmup + 0), 1)
-  shares <- proportions(weights)
+  sampled <- as.double(of_parts(course$parts, "sweeps") - course$warmup)
+  shares <- proportions(of_parts(course$parts, "chains") * sampled)
   Reduce(`+`, Map(function(part, share) share * value(part$averages), course$parts, shares))
 }
 
@@ -176,8 +175,8 @@ warn_of_run <- function(fit, plan, interrupted, losses, most_detailed) {
     few <- length(fit$sampler$detailed) < most_detailed / 2
     warn(
       "Interrupted. The fit has the ", big_number(sampling$draws), " draws that each chain had ",
-      "made",
-      if (few) ", and few unit-level draws", ".\n", resume %||% "gpu_extend() continues it.",
+      "made", if (few) ", and few unit-level draws", ".\n",
+      resume %||% "gpu_extend() continues it.",
       class = "gpubayes_interrupted"
     )
   } else if (shortfall(fit, plan$until_ess) > 0 && sampling$draws >= plan$max_draws) {

@@ -3,7 +3,7 @@ test_backends("workers' chains make one fit, the same each time", on = main_back
   local_workers(2)
   for (case in names(here)) {
     fit <- short_run(case, chains = 5, draws = 300)
-    expect_identical(count_chains(fit$sampler$parts), c(3L, 2L))
+    expect_identical(of_parts(fit$sampler$parts, "chains"), c(3L, 2L))
     expect_identical(fit$sampling$device, if (backend == "gpu") "gpu" else "cpu")
     expect_false(anyDuplicated(fit$draws[300, , 1]) > 0)
     expect_same_posterior(fit, here[[case]])
