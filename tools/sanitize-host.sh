@@ -16,8 +16,8 @@ GPUBAYES_CUDA=no R_MAKEVARS_USER=$build/Makevars MAKEFLAGS=-j$(getconf _NPROCESS
 status=0
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:log_path=$build/report \
-  UBSAN_OPTIONS=print_stacktrace=1:log_path=$build/report R_LIBS=$build/library \
-  Rscript tools/test.R || status=1
+  UBSAN_OPTIONS=print_stacktrace=1:log_path=$build/report \
+  R_LIBS=$build/library${R_LIBS:+:$R_LIBS} Rscript tools/test.R || status=1
 for report in "$build"/report.*; do
   [ ! -e "$report" ] || { cat "$report" && status=1; }
 done
