@@ -18,6 +18,7 @@ arma::mat weighted_rows(const Columns& design, int begin, int end) {
 }
 
 arma::mat weighted_gram(const Columns& design, int threads) {
+  if (design.columns == 0) return {};
   constexpr Index kBatch = 128, kMostShares = 32, kMostValues = Index{1} << 24;
   const Index columns = design.columns, batches = divide_up(design.rows, kBatch);
   const Index shares = std::clamp<Index>(

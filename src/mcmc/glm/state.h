@@ -35,7 +35,7 @@ struct State {
   arma::vec precisions_at(int chain, double at_log_global) const;
   // Call when a scale has changed.
   void refresh_precisions(int chain) {
-    precision.col(chain) = precisions_at(chain, log_global[chain]);
+    if (model->columns > 0) precision.col(chain) = precisions_at(chain, log_global[chain]);
   }
   // The coefficients' normal prior, less its constant, and its slope.
   arma::rowvec coefficient_density(const arma::mat& at_beta, arma::mat& slope) const;

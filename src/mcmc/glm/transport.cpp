@@ -69,7 +69,7 @@ Point Transport::begin(bool afresh) {
 Transport::Parameters Transport::unpack(const arma::mat& position) const {
   Parameters at{columns_ > 0 ? position.head_rows(columns_).eval() : state_->beta,
                 aux_ > 0 ? position.row(columns_).eval() : state_->log_aux,
-                position.tail_rows(thetas_)};
+                thetas_ > 0 ? position.tail_rows(thetas_).eval() : arma::mat(0, kChains)};
   if (sheared_) {
     at.log_aux -= arma::log1p(arma::exp(2 * at.theta)) / 2;
     at.theta += at.log_aux;

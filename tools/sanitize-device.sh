@@ -1,0 +1,11 @@
+#!/bin/sh
+# Runs the installed package's suite on the GPU under compute-sanitizer, and fails on any report.
+#
+#   tools/sanitize-device.sh memcheck|racecheck [NAME...]   as in tools/test-files.sh
+#
+# Child processes and CUDA's error codes are not watched, because tests provoke faults there.
+set -eu
+export WRAPPER="compute-sanitizer --tool $1 --error-exitcode 1 --report-api-errors no \
+  --target-processes application-only --require-cuda-init no"
+shift
+GPUBAYES_DEVICE=gpu GPUBAYES_TEST_ONLY=gpu "$(dirname "$0")/test-files.sh" "$@"

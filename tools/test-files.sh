@@ -1,0 +1,18 @@
+#!/bin/sh
+# Runs test files in a process each, JOBS at a time, and prints a line for each that passes.
+#
+#   tools/test-files.sh [NAME...]   NAME is that in test-NAME.R. By default, all
+#
+# R's own binary is run under the command in WRAPPER, if there is one.
+set -eu
+cd "$(dirname "$0")/.."
+[ $# -gt 0 ] || set -- $(ls tests/testthat | sed -n 's/^test-\(.*\)\.R$/\1/p')
+printf '%s\n' "$@" | xargs -P "${JOBS:-$(getconf _NPROCESSORS_ONLN)}" -n 1 sh -c '
+  began=$(date +%s)
+  if output=$(R CMD ${WRAPPER:-env} "$(R RHOME)/bin/exec/R" -s -f tools/test.R --args "^$0\$" 2>&1)
+  then
+    echo "$0, $(($(date +%s) - began)) s:" $(echo "$output" | grep -E " passed, |SUMMARY")
+  else
+    printf "%s FAILED\n%s\n" "$0" "$output"
+    exit 1
+  fi'
