@@ -11,7 +11,7 @@ rm -f "$build"/report.*
 tar -c --exclude '*.o' --exclude '*.so' DESCRIPTION NAMESPACE configure R data inst src tools |
   tar -x -C "$build/source"
 flags=-fsanitize=address,undefined
-# Without the last line, the vector kernels take ten times as long to compile.
+# With full instrumentation, the vector kernels take too long to compile.
 cat >"$build/Makevars" <<MAKEVARS
 CXX17FLAGS = -O1 -g1 $flags
 LDFLAGS = $flags

@@ -9,7 +9,8 @@ cd "$(dirname "$0")/.."
 [ $# -gt 0 ] || set -- $(ls tests/testthat | sed -n 's/^test-\(.*\)\.R$/\1/p')
 printf '%s\n' "$@" | xargs -P "${JOBS:-$(getconf _NPROCESSORS_ONLN)}" -n 1 sh -c '
   began=$(date +%s)
-  if output=$(R CMD ${WRAPPER:-env} "$(R RHOME)/bin/exec/R" -s -f tools/test.R --args "^$0\$" 2>&1)
+  if output=$(R CMD ${WRAPPER:-env} "$(R RHOME)/bin/exec/R" -s -f tools/test.R --args "^$0\$" 2>&1) &&
+    echo "$output" | grep -q " passed, 0 failed" # a wrapper may hide the exit status
   then
     echo "$0, $(($(date +%s) - began)) s:" $(echo "$output" | grep -E " passed, |SUMMARY")
   else

@@ -1,6 +1,8 @@
 // Shares a graph's groups and slices among threads.
 #include "cpu/runner.h"
 
+#include <cstdint>
+
 #include "cpu/dispatch.h"
 #include "cpu/shares.h"
 
