@@ -17,7 +17,8 @@ struct Traits {
 };
 
 // A name begins with d for a density, and r for draws.
-const Traits& find_traits(const std::string& name) {
+const Traits& find_traits(SEXP text) {
+  const std::string name = Rcpp::as<std::string>(text);
   static const Traits all[] = {{"dmvt", Kind::kStudentDensity, true, REALSXP},
                                {"rmvt", Kind::kStudentDraw, true, REALSXP},
                                {"dWishart", Kind::kWishartDensity, false, REALSXP},
@@ -62,7 +63,7 @@ multivariate::Job read_job(const Traits& traits, const Rcpp::List& call) {
 
 SEXP multivariate_call(SEXP name, SEXP call, SEXP attributes) {
   return guarded([&] {
-    const Traits& traits = find_traits(Rcpp::as<std::string>(name));
+    const Traits& traits = find_traits(name);
     multivariate::Job job = read_job(traits, call);
     Settings settings = read_settings();
     settings.precision = Precision::kDouble;

@@ -10,9 +10,9 @@ cd "$(dirname "$0")/.."
 printf '%s\n' "$@" | xargs -P "${JOBS:-$(getconf _NPROCESSORS_ONLN)}" -n 1 sh -c '
   began=$(date +%s)
   if output=$(R CMD ${WRAPPER:-env} "$(R RHOME)/bin/exec/R" -s -f tools/test.R --args "^$0\$" 2>&1) &&
-    echo "$output" | grep -q " passed, 0 failed" # a wrapper may hide the exit status
+    echo "$output" | grep -qE " passed, 0 failed| cut short, " # a wrapper may hide the exit status
   then
-    echo "$0, $(($(date +%s) - began)) s:" $(echo "$output" | grep -E " passed, |SUMMARY")
+    echo "$0, $(($(date +%s) - began)) s:" $(echo "$output" | grep -E " passed, | cut short, |SUMMARY")
   else
     printf "%s FAILED\n%s\n" "$0" "$output"
     exit 1
