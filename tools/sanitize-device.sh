@@ -4,8 +4,9 @@
 #   tools/sanitize-device.sh memcheck|racecheck [NAME...]   as in tools/test-files.sh
 #
 # Child processes and CUDA's error codes are not watched, because tests provoke faults there.
+# One file runs at a time: watched processes that share a GPU slow each other many times over.
 set -eu
 export WRAPPER="compute-sanitizer --tool $1 --error-exitcode 1 --report-api-errors no \
   --target-processes application-only --require-cuda-init no"
 shift
-GPUBAYES_DEVICE=gpu GPUBAYES_TEST_ONLY=gpu "$(dirname "$0")/test-files.sh" "$@"
+JOBS=1 GPUBAYES_DEVICE=gpu GPUBAYES_TEST_ONLY=gpu "$(dirname "$0")/test-files.sh" "$@"

@@ -27,7 +27,8 @@ LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:log_path=$build/report \
   UBSAN_OPTIONS=print_stacktrace=1:log_path=$build/report \
   R_LIBS=$build/library${R_LIBS:+:$R_LIBS} tools/test-files.sh "$@" || status=1
-for report in "$build"/report.*; do
-  [ ! -e "$report" ] || { cat "$report" && status=1; }
-done
+# Tests ask for absurd amounts of memory, to see that they are refused.
+if grep -hsv 'WARNING: AddressSanitizer failed to allocate' "$build"/report.* | grep .; then
+  status=1
+fi
 exit $status
