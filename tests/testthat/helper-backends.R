@@ -22,8 +22,8 @@ on_backend <- function(backend, code, ...) {
   code
 }
 
-# test_that() once for each back end and precision, or with GPUBAYES_TEST_ONLY=gpu on that alone. The
-# code can read `backend` and `precision`.
+# test_that() once for each back end and precision, or with GPUBAYES_TEST_ONLY=gpu on that alone.
+# The code can read `backend` and `precision`.
 test_backends <- function(description, code, on = backends(), precisions = "double") {
   code <- substitute(code)
   if (Sys.getenv("GPUBAYES_TEST_ONLY") == "gpu") on <- intersect(on, "gpu")
