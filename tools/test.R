@@ -5,7 +5,6 @@
 # GPUBAYES_TEST_SWEEPS=N cuts every fit to N sweeps of warm-up and N draws, for a memory checker.
 # Wrong answers are then expected, and are not counted.
 filter <- if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE)[1]
-Sys.setenv(NOT_CRAN = Sys.getenv("NOT_CRAN", "true"))
 if (is.null(filter)) print(gpubayes::gpu_info())
 sweeps <- as.integer(Sys.getenv("GPUBAYES_TEST_SWEEPS"))
 if (!is.na(sweeps)) {
