@@ -11,7 +11,8 @@ export OMP_NUM_THREADS="${OMP_NUM_THREADS:-2}" OMP_WAIT_POLICY=passive # the pro
 printf '%s\n' "$@" | xargs -P "${JOBS:-$(getconf _NPROCESSORS_ONLN)}" -n 1 sh -c '
   began=$(date +%s)
   if output=$(R CMD ${WRAPPER:-env} "$(R RHOME)/bin/exec/R" -s -f tools/test.R --args "^$0\$" 2>&1) &&
-    echo "$output" | grep -qE " passed, 0 failed| cut short, " # a wrapper may hide the exit status
+    echo "$output" | grep -qE " passed, 0 failed| cut short, " && # a wrapper may hide the exit status
+    ! echo "$output" | grep -q "SUMMARY: [1-9]"
   then
     echo "$0, $(($(date +%s) - began)) s:" $(echo "$output" | grep -E " passed, | cut short, |SUMMARY")
   else

@@ -2,7 +2,7 @@
 #
 #   Rscript tools/test.R [REGEX]   only the files whose names, after "test-", match
 #
-# GPUBAYES_TEST_SWEEPS=N cuts every fit to N sweeps of warm-up and N draws, for a memory checker.
+# GPUBAYES_TEST_SWEEPS=N caps every fit's `warmup`, `draws` and `thin` at N, for a memory checker.
 # Wrong answers are then expected, and are not counted.
 filter <- if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE)[1]
 if (is.null(filter)) print(gpubayes::gpu_info())
@@ -11,7 +11,8 @@ if (!is.na(sweeps)) {
   full_plan <- getFromNamespace("sampling_plan", "gpubayes")
   assignInNamespace("sampling_plan", ns = "gpubayes", function(frame, earlier = 0) {
     plan <- full_plan(frame, earlier)
-    for (count in c("warmup", "draws", "asked")) plan[[count]] <- min(plan[[count]], sweeps)
+    counts <- c("warmup", "draws", "asked", "thin")
+    plan[counts] <- lapply(plan[counts], min, sweeps)
     plan$max_draws <- min(plan$max_draws, earlier + 2L * sweeps)
     plan
   })

@@ -10,6 +10,6 @@ expect_reference <- function(draws, name) {
 
 # The fit, which must give no warning. It is returned even if it does, for further expectations.
 converged <- function(code) {
-  testthat::expect_no_warning(fit <- code)
+  testthat::expect_identical(testthat::capture_warnings(fit <- code), character())
   fit
 }
