@@ -169,12 +169,3 @@ check_student_df <- function(df) {
   }
   if (df == 0) Inf else as.double(df)
 }
-
-# match.arg(), with an error that names the argument.
-match_choice <- function(x, name, choices) {
-  force(x)
-  tryCatch(match.arg(x, choices), error = function(error) {
-    allowed <- paste0("\"", choices, "\"", collapse = " or ")
-    fail("`", name, "` must be ", allowed, ", not ", describe(x), ".")
-  })
-}

@@ -8,20 +8,9 @@
 # `eta` and the last two results are [draws, rows]. `aux` has a value for each draw, and `y` and
 # `trials` for each row. A binomial `y` is a proportion.
 
-along_rows <- function(x, eta) {
-  rep(x, each = NROW(eta))
-}
-
 shaped_like <- function(x, eta) {
   eta[] <- x
   eta
-}
-
-# count * log_p, where a count of 0 gives 0 even if p is 0.
-times_log <- function(count, log_p) {
-  product <- count * log_p
-  if (anyNA(product)) product[count == 0] <- 0
-  product
 }
 
 # log(1 + exp(x)) without overflow.

@@ -58,14 +58,6 @@ terms_frame <- function(terms, runs, frame, count) {
   replace(frame[names(predictors(terms))], runs, list(double(count)))
 }
 
-check_column_names <- function(names) {
-  if (anyDuplicated(names) > 0) {
-    name <- names[anyDuplicated(names)]
-    fail("Two coefficients would be named `", name, "`. Rename a column or a level.")
-  }
-  names
-}
-
 backquote <- function(names) {
   odd <- make.names(names) != names
   replace(names, odd, vapply(lapply(names[odd], as.name), deparse, "", backtick = TRUE))
@@ -100,12 +92,4 @@ layout_matrix <- function(layout, frame, count, keys) {
     }
   }
   x
-}
-
-# Each variable is within the bound, but a product of them need not be.
-check_products <- function(piece, rows, keys) {
-  if (max(-min(piece), piece) > max_magnitude) {
-    keys$rows <- if (is.null(keys$rows)) rows else keys$rows[rows]
-    for (name in colnames(piece)) check_values(piece[, name], name, keys, "")
-  }
 }

@@ -36,7 +36,3 @@ vector_heading <- function(x) {
   about <- .Call(C_vector_about, x)
   paste("gpu_vector of", counted(length(x), about$type), "on the", toupper(about$device))
 }
-
-counted <- function(count, noun) {
-  paste0(big_number(count), " ", noun, if (count != 1) "s")
-}

@@ -99,10 +99,6 @@ plot.gpubayes_predictions <- function(x, col = "steelblue4", ...) {
   invisible(x)
 }
 
-thin_rows <- function(count, most) {
-  round(seq(1, count, length.out = min(count, most)))
-}
-
 # How often alternatives were chosen, in ten bands of probability, with Jeffreys intervals.
 plot_calibration <- function(predicted, observed, title, colour, ...) {
   bands <- rowsum(cbind(1, predicted, observed), pmin(floor(10 * predicted), 9))

@@ -1,4 +1,5 @@
 #' @rdname predict.gpubayes_hmnl
+#' @order 2
 #' @export
 predict.gpubayes_hlm <- function(object, newdata = NULL, units = NULL, probs = c(0.05, 0.95),
                                  summary = TRUE, ...) {

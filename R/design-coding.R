@@ -145,3 +145,11 @@ row_coder <- function(coding, frame, keys, columns, names) {
     x
   }
 }
+
+check_column_names <- function(names) {
+  if (anyDuplicated(names) > 0) {
+    name <- names[anyDuplicated(names)]
+    fail("Two coefficients would be named `", name, "`. Rename a column or a level.")
+  }
+  names
+}

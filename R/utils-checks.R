@@ -82,3 +82,41 @@ check_columns <- function(columns, data, name = "data") {
 `%||%` <- function(x, default) { # nolint: object_name_linter.
   if (is.null(x)) default else x
 }
+
+# One of the `options`, which may be abbreviated as in match.arg().
+check_option <- function(x, name, options) {
+  found <- if (is.character(x) && length(x) == 1) pmatch(x, options) else NA
+  if (is.na(found)) {
+    choices <- sub(" and ", " or ", enumerate(options, "\""))
+    fail("`", name, "` must be ", choices, ", not ", describe(x), ".")
+  }
+  options[found]
+}
+
+# match.arg(), with an error that names the argument.
+match_choice <- function(x, name, choices) {
+  force(x)
+  tryCatch(match.arg(x, choices), error = function(error) {
+    allowed <- paste0("\"", choices, "\"", collapse = " or ")
+    fail("`", name, "` must be ", allowed, ", not ", describe(x), ".")
+  })
+}
+
+check_finite <- function(x, name) {
+  if (!is.numeric(x) || length(x) == 0 || !all(is.finite(x))) {
+    fail("`", name, "` must be finite numbers, not ", describe(x), ".")
+  }
+  x
+}
+
+check_all_positive <- function(x, name) {
+  if (any(check_finite(x, name) <= 0)) {
+    fail("`", name, "` must be positive.")
+  }
+  x
+}
+
+# Counts that were computed, as in 0.07 * 100, can be off by rounding.
+is_count <- function(x) {
+  x >= 0 & abs(x - round(x)) <= 1e-8 + 1e-14 * x & x <= max_magnitude
+}

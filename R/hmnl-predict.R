@@ -50,6 +50,7 @@
 #' holdout
 #' summary(holdout)
 #' plot(holdout)
+#' @order 1
 #' @export
 predict.gpubayes_hmnl <- function(object, newdata = NULL, respondents = NULL,
                                   probs = c(0.05, 0.95), summary = TRUE, device = NULL, ...) {

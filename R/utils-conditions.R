@@ -49,3 +49,7 @@ enumerate <- function(items, quote = "", most = 6) {
 big_number <- function(x) {
   format(x, big.mark = ",", scientific = FALSE, trim = TRUE)
 }
+
+counted <- function(count, noun) {
+  paste0(big_number(count), " ", noun, if (count != 1) "s")
+}

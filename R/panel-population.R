@@ -53,10 +53,6 @@ population_model <- function(prior, z, signs, start_centre, start_sd,
   model
 }
 
-check_keep <- function(keep) {
-  if (is.null(keep) || identical(keep, Inf)) keep else check_count(keep, "keep", least = 0)
-}
-
 new_population_fit <- function(class, description, design, model, covariates, prior, plan, keep) {
   names <- design$names
   fields <- list(

@@ -31,3 +31,8 @@ garbage_collector <- function(rows) {
 collect_garbage <- function(rows) {
   if (rows > least_garbage) gc(full = FALSE)
 }
+
+# At most `most` of the numbers up to `count`, evenly spaced from the first to the last.
+thin_rows <- function(count, most) {
+  round(seq(1, count, length.out = min(count, most)))
+}

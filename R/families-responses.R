@@ -14,11 +14,6 @@ refuse_response <- function(bad, values, name, rows, advice) {
   }
 }
 
-# Counts that were computed, as in 0.07 * 100, can be off by rounding.
-is_count <- function(x) {
-  x >= 0 & abs(x - round(x)) <= 1e-8 + 1e-14 * x & x <= max_magnitude
-}
-
 read_numbers <- function(values, weights, name, rows) {
   if (is.factor(values) || is.character(values)) {
     labels <- as.character(values)

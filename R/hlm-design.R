@@ -1,7 +1,5 @@
 # Turns a formula and data with several rows for each unit into the design of a linear model.
 
-missing_regressor_advice <- "Fill it in, or remove that row."
-
 # `design(positions)` codes cbind(X, y) on demand. It refers to the data and must not be stored in a
 # fit. `centre` and `covariance` are that matrix's moments. `.` skips the `aside` columns.
 unit_design <- function(formula, data, id, aside = character()) {

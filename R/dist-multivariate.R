@@ -90,13 +90,6 @@ standardise <- function(x, scale = x) {
   x / outer(size, size)
 }
 
-# The upper Cholesky factor, or NULL if the matrix is not positive definite.
-try_cholesky <- function(x) {
-  tryCatch(chol(x), error = function(error) {
-    if (!identical(conditionCall(error)[[1]], quote(chol.default))) stop(error)
-  })
-}
-
 # Weights as probabilities. The largest is divided out first, so that their sum is finite.
 normalise_weights <- function(prob) {
   check_range(prob, "prob", "finite and not negative", least = 0)

@@ -82,3 +82,13 @@ conform <- function(values, like, name, keys) {
   }
   if (is.numeric(like) && is.logical(values)) values + 0 else values
 }
+
+missing_regressor_advice <- "Fill it in, or remove that row."
+
+# Each variable is within the bound, but a product of them need not be.
+check_products <- function(piece, rows, keys) {
+  if (max(-min(piece), piece) > max_magnitude) {
+    keys$rows <- if (is.null(keys$rows)) rows else keys$rows[rows]
+    for (name in colnames(piece)) check_values(piece[, name], name, keys, "")
+  }
+}
