@@ -49,10 +49,13 @@ read_counts <- function(values, weights, name, rows) {
   response
 }
 
-read_positive <- function(values, weights, name, rows) {
-  response <- read_numbers(values, weights, name, rows)
-  refuse_response(response$y <= 0, response$y, name, rows, "The Gamma family needs values above 0.")
-  response
+positive_reader <- function(family) {
+  advice <- paste("The", family, "family needs values above 0.")
+  function(values, weights, name, rows) {
+    response <- read_numbers(values, weights, name, rows)
+    refuse_response(response$y <= 0, response$y, name, rows, advice)
+    response
+  }
 }
 
 read_binomial <- function(values, weights, name, rows) {

@@ -1,12 +1,33 @@
-# The families of gpu_glmer() and gpu_glm(). A new one is an entry in `regression_families`.
-#
-# An entry has a `label`, the name of its `aux` parameter if it has one, and these functions:
+# The families of gpu_glmer() and gpu_glm(). A new one is an entry in `regression_families`, under
+# the kName of its functor in src/kernels/glm_families.h. No other code asks which family it has.
+
+# Every family has
+#   name, link_name                    as in a family object. A name alone means its first entry
 #   link(mu), mean(eta)                the link and its inverse
 #   read(values, weights, name, rows)  the checked response, as list(y, trials, weights)
 #   log_lik(y, trials, eta, aux)       normalised log densities
 #   simulate(trials, eta, aux)         new responses; counts for a binomial
 # `eta` and the last two results are [draws, rows]. `aux` has a value for each draw, and `y` and
-# `trials` for each row. A binomial `y` is a proportion.
+# `trials` for each row. A binomial `y` is a proportion. Where the default is wrong, it also has
+#   usage, aliases                     how an error says to ask for it, and its other names
+#   name_note                          a message for those who give it by name
+#   aux                                the name of its auxiliary parameter
+#   sigma(aux)                         the draws of what sigma() reports, if that is not 1
+#   flat_aux_fault                     why a flat prior on `aux` gives no posterior
+#   prior_scale                        a factor on the scales of the coefficients' default priors
+#   discrete                           whether responses are whole numbers
+#   quadratic                          the functor's kQuadratic: least squares gives the mode
+#   tallied                            whether the functor's shared() depends on the response
+# With the identity link it is `additive`: the coefficients and `aux` are in the response's units.
+new_family <- function(name, link_name, link, mean, read, log_lik, simulate, usage = name,
+                       aliases = NULL, name_note = NULL, aux = NULL, sigma = NULL,
+                       flat_aux_fault = NULL, prior_scale = 1, discrete = FALSE, quadratic = FALSE,
+                       tallied = FALSE) {
+  c(
+    as.list(environment()),
+    list(label = paste0(name, " (", link_name, ")"), additive = link_name == "identity")
+  )
+}
 
 shaped_like <- function(x, eta) {
   eta[] <- x
@@ -23,10 +44,9 @@ log_inverse_cloglog <- function(eta) {
   ifelse(eta < -37, eta, stats::pexp(exp(eta), log.p = TRUE))
 }
 
-binomial_family <- function(name, link, mean, log_success, log_failure) {
-  list(
-    label = paste0("binomial (", name, ")"), aux = NULL, link = link, mean = mean,
-    read = function(values, weights, name, rows) read_binomial(values, weights, name, rows),
+binomial_family <- function(link_name, link, mean, log_success, log_failure, ...) {
+  new_family(
+    "binomial", link_name, link, mean, read_binomial,
     log_lik = function(y, trials, eta, aux) {
       successes <- round(y * trials)
       times_log(along_rows(successes, eta), log_success(eta)) +
@@ -35,18 +55,20 @@ binomial_family <- function(name, link, mean, log_success, log_failure) {
     },
     simulate = function(trials, eta, aux) {
       shaped_like(stats::rbinom(length(eta), along_rows(trials, eta), mean(eta)), eta)
-    }
+    },
+    usage = "binomial (logit, probit or cloglog link)", discrete = TRUE, ...
   )
 }
 
+# The readers are in families-responses.R, which R loads before this file.
 regression_families <- list(
-  gaussian = list(
-    label = "gaussian (identity)", aux = "sigma", link = identity, mean = identity,
-    read = function(values, weights, name, rows) read_numbers(values, weights, name, rows),
+  gaussian = new_family(
+    "gaussian", "identity", identity, identity, read_numbers,
     log_lik = function(y, trials, eta, aux) {
       shaped_like(stats::dnorm(along_rows(y, eta), eta, aux, log = TRUE), eta)
     },
-    simulate = function(trials, eta, aux) shaped_like(stats::rnorm(length(eta), eta, aux), eta)
+    simulate = function(trials, eta, aux) shaped_like(stats::rnorm(length(eta), eta, aux), eta),
+    aux = "sigma", sigma = identity, quadratic = TRUE
   ),
   logit = binomial_family(
     "logit", function(mu) stats::qlogis(mu), function(eta) stats::plogis(eta),
@@ -54,23 +76,24 @@ regression_families <- list(
   ),
   probit = binomial_family(
     "probit", function(mu) stats::qnorm(mu), function(eta) stats::pnorm(eta),
-    function(eta) stats::pnorm(eta, log.p = TRUE), function(eta) stats::pnorm(-eta, log.p = TRUE)
+    function(eta) stats::pnorm(eta, log.p = TRUE), function(eta) stats::pnorm(-eta, log.p = TRUE),
+    # rstanarm widens a probit's priors by the ratio of the two links' slopes at 0.
+    prior_scale = stats::dnorm(0) / stats::dlogis(0)
   ),
   cloglog = binomial_family(
     "cloglog", function(mu) log(-log1p(-mu)), function(eta) -expm1(-exp(eta)),
     log_inverse_cloglog, function(eta) -exp(eta)
   ),
-  poisson = list(
-    label = "poisson (log)", aux = NULL, link = log, mean = exp,
-    read = function(values, weights, name, rows) read_counts(values, weights, name, rows),
+  poisson = new_family(
+    "poisson", "log", log, exp, read_counts,
     log_lik = function(y, trials, eta, aux) {
       times_log(along_rows(y, eta), eta) - exp(eta) - along_rows(lgamma(y + 1), eta)
     },
-    simulate = function(trials, eta, aux) shaped_like(stats::rpois(length(eta), exp(eta)), eta)
+    simulate = function(trials, eta, aux) shaped_like(stats::rpois(length(eta), exp(eta)), eta),
+    discrete = TRUE
   ),
-  negative_binomial = list(
-    label = "negative binomial (log)", aux = "reciprocal_dispersion", link = log, mean = exp,
-    read = function(values, weights, name, rows) read_counts(values, weights, name, rows),
+  negative_binomial = new_family(
+    "negative binomial", "log", log, exp, read_counts,
     log_lik = function(y, trials, eta, aux) {
       y <- along_rows(y, eta)
       odds <- eta - log(aux)
@@ -79,76 +102,29 @@ regression_families <- list(
     },
     simulate = function(trials, eta, aux) {
       shaped_like(stats::rnbinom(length(eta), size = aux, mu = exp(eta)), eta)
-    }
+    },
+    usage = "\"negative_binomial\"",
+    aliases = c("neg_binomial_2", "negbinomial", "negativebinomial"),
+    aux = "reciprocal_dispersion",
+    flat_aux_fault = "the likelihood levels off as `reciprocal_dispersion` grows",
+    discrete = TRUE, tallied = TRUE
   ),
-  gamma = list(
-    label = "Gamma (log)", aux = "shape", link = log, mean = exp,
-    read = function(values, weights, name, rows) read_positive(values, weights, name, rows),
+  gamma = new_family(
+    "Gamma", "log", log, exp, positive_reader("Gamma"),
     log_lik = function(y, trials, eta, aux) {
       log_y <- along_rows(log(y), eta)
       aux * (log_y - eta - exp(log_y - eta)) - log_y + (aux * log(aux) - lgamma(aux))
     },
     simulate = function(trials, eta, aux) {
       shaped_like(stats::rgamma(length(eta), shape = aux, rate = aux) * exp(eta), eta)
-    }
+    },
+    usage = "Gamma(link = \"log\")",
+    name_note = "The Gamma family has the log link here; in glm() its default is the inverse.",
+    aux = "shape", sigma = function(aux) 1 / sqrt(aux)
   )
 )
 
-# The keys of `regression_families` by family and link. The first link is the one a name implies.
-family_links <- list(
-  gaussian = c(identity = "gaussian"),
-  binomial = c(logit = "logit", probit = "probit", cloglog = "cloglog"),
-  poisson = c(log = "poisson"),
-  negative_binomial = c(log = "negative_binomial"),
-  gamma = c(log = "gamma")
-)
-
-family_advice <- paste(
-  "The families are gaussian, binomial (logit, probit or cloglog link), poisson,",
-  "\"negative_binomial\" and Gamma(link = \"log\")."
-)
-
-# The key of a family object, function or name.
-regression_family <- function(family) {
-  if (is.function(family)) {
-    family <- tryCatch(family(), error = function(error) family)
-  }
-  if (is.character(family) && length(family) == 1 && !is.na(family)) {
-    return(family_by_name(family))
-  }
-  if (!inherits(family, "family")) {
-    fail("`family` must be a family or its name, not ", describe(family), ".\n", family_advice)
-  }
-  name <- family_name(family$family)
-  key <- unname(family_links[[name]][family$link])
-  if (is.na(key)) {
-    fail("The ", family$family, " family cannot have the ", family$link, " link.\n", family_advice)
-  }
-  if (grepl("(", family$family, fixed = TRUE)) {
-    inform("The theta of ", family$family, " is ignored: `reciprocal_dispersion` is estimated.")
-  }
-  key
-}
-
-family_by_name <- function(name) {
-  if (tolower(name) %in% family_links$binomial) {
-    return(tolower(name))
-  }
-  key <- family_links[[family_name(name)]][[1]]
-  if (key == "gamma") {
-    inform("The Gamma family has the log link here; in glm() its default is the inverse.")
-  }
-  key
-}
-
-family_name <- function(given) {
-  name <- gsub("[ .-]", "_", sub("[(][0-9.e+Inf-]+[)]$", "", trimws(given)))
-  name <- sub("^(neg_binomial_2|negbinomial|negativebinomial)$", "negative_binomial", tolower(name))
-  if (!name %in% names(family_links)) {
-    fail(
-      "There is no family \"", given, "\".", did_you_mean(name, names(family_links)), "\n",
-      family_advice
-    )
-  }
-  name
+# The entry for a fit, or for anything else that holds its key as `family`.
+family_of <- function(x) {
+  regression_families[[x$family]]
 }

@@ -124,11 +124,8 @@ interval_places <- function(fit, parm) {
 sigma.gpubayes_glm <- function(object, ...) {
   check_dots_empty(...)
   fit <- open_fit(object)
-  switch(fit$family,
-    gaussian = posterior_means(fit, fit$places$aux),
-    gamma = mean(1 / sqrt(fit$draws[, , fit$places$aux])),
-    1
-  )
+  sigma <- family_of(fit)$sigma
+  if (is.null(sigma)) 1 else colMeans(sigma(pooled_draws(fit, fit$places$aux)))
 }
 
 #' @rdname fixef.gpubayes_glm

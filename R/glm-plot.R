@@ -90,7 +90,7 @@ plot_predictive <- function(fit, colour, ...) {
 predictive_bins <- function(fit) {
   rows <- thin_rows(length(fit$y), 50000)
   y <- response_counts(fit)[rows]
-  whole <- !fit$family %in% c("gaussian", "gamma")
+  whole <- family_of(fit)$discrete
   breaks <- histogram_breaks(y, whole)
   count <- length(breaks) - 1
   open <- FALSE

@@ -62,7 +62,7 @@ predict.gpubayes_glm <- function(object, newdata = NULL, re.form = NULL, type = 
   scored <- scored && (is.null(newdata) || !is.null(response))
   reader <- row_reader(fit, newdata, terms, offset, response, allow.new.levels)
   draws <- regression_draws(fit, draws)
-  transform <- if (type == "link") identity else regression_families[[fit$family]]$mean
+  transform <- if (type == "link") identity else family_of(fit)$mean
   if (!summary) {
     advice <- "Use `summary = TRUE` or fewer `draws`, or predict part of `newdata` at a time."
     return(fill_linear(fit, reader, draws, terms, function(eta, part) transform(eta), advice))
@@ -77,7 +77,7 @@ predict.gpubayes_glm <- function(object, newdata = NULL, re.form = NULL, type = 
 
 # Whether the answer is linear in effects of which the fit has the means but no draws.
 only_means <- function(fit, reader, terms, type) {
-  is.null(fit$kept) && length(terms) > 0 && (type == "link" || fit$family == "gaussian") &&
+  is.null(fit$kept) && length(terms) > 0 && (type == "link" || family_of(fit)$additive) &&
     all(unlist(map_chunks(reader$count, 100, function(rows) reader$read(rows)$known)))
 }
 
@@ -87,7 +87,7 @@ summarise_rows <- function(fit, reader, draws, terms, transform, probs, scored) 
   scores <- map_linear(fit, reader, draws, terms, function(eta, part) {
     estimates[part$rows, ] <<- prediction_summary(transform(eta), probs)
     if (scored) {
-      logs <- regression_families[[fit$family]]$log_lik(part$y, part$trials, eta, draws$aux)
+      logs <- family_of(fit)$log_lik(part$y, part$trials, eta, draws$aux)
       list(observed = part$y, log_score = log_column_means(logs), known = part$known)
     }
   })
@@ -149,11 +149,11 @@ with_excluded <- function(fit, values) {
 fitted_means <- function(fit) {
   terms <- read_re_form(fit, NULL)
   reader <- row_reader(fit, NULL, terms)
-  means <- if (fit$family == "gaussian") {
+  means <- if (family_of(fit)$additive) {
     summarise_means(fit, reader, terms, FALSE)$estimates
   } else {
     unlist(map_linear(fit, reader, regression_draws(fit), terms, function(eta, part) {
-      colMeans(regression_families[[fit$family]]$mean(eta))
+      colMeans(family_of(fit)$mean(eta))
     }))
   }
   stats::setNames(c(means), row_labels(reader))

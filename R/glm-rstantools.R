@@ -59,7 +59,7 @@ posterior_linpred.gpubayes_glm <- function(object, transform = FALSE, newdata = 
     fail("The second argument is `transform`. Give the data as `newdata = `.")
   }
   check_flag(transform, "transform")
-  mean <- if (transform) regression_families[[fit$family]]$mean else identity
+  mean <- if (transform) family_of(fit)$mean else identity
   terms <- read_re_form(fit, re.form)
   reader <- row_reader(fit, newdata, terms, offset)
   draws <- regression_draws(fit, draws)
@@ -130,6 +130,6 @@ usual_replicates <- function(name) {
 }
 
 weighted_log_lik <- function(fit, eta, part, draws) {
-  logs <- regression_families[[fit$family]]$log_lik(part$y, part$trials, eta, draws$aux)
+  logs <- family_of(fit)$log_lik(part$y, part$trials, eta, draws$aux)
   if (is.null(part$weights)) logs else times_log(along_rows(part$weights, logs), logs)
 }

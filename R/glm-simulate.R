@@ -54,7 +54,7 @@ simulate_rows <- function(fit, reader, draws, terms, advice) {
 }
 
 simulate_part <- function(fit, eta, part, draws) {
-  regression_families[[fit$family]]$simulate(part$trials, eta, draws$aux)
+  family_of(fit)$simulate(part$trials, eta, draws$aux)
 }
 
 # The fitted response in the units of simulate_part().

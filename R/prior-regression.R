@@ -17,11 +17,11 @@ prior_kinds <- list(
 #   given         the priors before scaling, named by what they are for
 complete_regression_prior <- function(prior, prior_intercept, prior_aux, prior_covariance, family,
                                       design, spreads) {
-  aux_name <- regression_families[[family]]$aux
+  family <- regression_families[[family]]
+  aux_name <- family$aux
   is_slope <- seq_len(ncol(design$x)) > design$intercept
-  centre <- if (family == "gaussian") mean(design$y) else 0
-  # rstanarm widens a probit's priors by the ratio of the two links' slopes at 0.
-  scale <- 2.5 * if (family == "probit") stats::dnorm(0) / stats::dlogis(0) else 1
+  centre <- if (family$additive) mean(design$y) else 0
+  scale <- 2.5 * family$prior_scale
   choose <- function(given, name, default, is_used, lacking) {
     given <- check_regression_prior(given, name)
     if (!is_used && !is.null(given)) warn("`", name, "` is ignored: there is no ", lacking, ".")
@@ -72,7 +72,7 @@ check_regression_prior <- function(prior, name) {
 
 # What autoscaling multiplies scales by.
 response_unit <- function(y, family, priors) {
-  if (family != "gaussian" || !any(vapply(priors, function(x) isTRUE(x$autoscale), logical(1)))) {
+  if (!family$additive || !any(vapply(priors, function(x) isTRUE(x$autoscale), logical(1)))) {
     return(1)
   }
   if (min(y) == max(y)) {
@@ -151,10 +151,10 @@ aux_prior <- function(prior, family, unit) {
   if (is.null(prior)) {
     return(NULL)
   }
-  if (prior_kind(prior) == "flat" && family == "negative_binomial") {
+  if (prior_kind(prior) == "flat" && !is.null(family$flat_aux_fault)) {
     fail(
-      "`prior_aux` cannot be flat for the negative binomial: the likelihood levels off as ",
-      "`reciprocal_dispersion` grows, so the posterior would be improper.\nUse prior_exponential()."
+      "`prior_aux` cannot be flat for the ", family$name, ": ", family$flat_aux_fault,
+      ", so the posterior would be improper.\nUse prior_exponential()."
     )
   }
   if (prior_kind(prior) == "exponential") prior$scale <- 1 / prior$rate

@@ -136,7 +136,7 @@ total_offset <- function(parts) {
 
 # An exposure that was given without its log overflows exp().
 check_log_offset <- function(offset, family, keys) {
-  if (!is.null(offset) && identical(regression_families[[family]]$link, log)) {
+  if (!is.null(offset) && regression_families[[family]]$link_name == "log") {
     refuse_rows(abs(offset) > log(.Machine$double.xmax), keys, "offset", offset, paste(
       "An offset is added to the log of the mean. For an exposure, use",
       "`offset(log(exposure))`."

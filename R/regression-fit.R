@@ -38,7 +38,7 @@ fitted_regression_model <- function(fit) {
 
 regression_job <- function(fit, model) {
   centre <- fit$sampler$centre
-  is_flat <- model$coefficient_priors$kind == "flat" & fit$family != "gaussian"
+  is_flat <- model$coefficient_priors$kind == "flat" & !family_of(fit)$additive
   new_job(
     fit, start_regression, model, fit$headline,
     sketch = lapply(c(list(model$x), lapply(model$groups, `[[`, "z")), sketch_columns),

@@ -12,7 +12,7 @@ regression_model <- function(design, moments, prior, family) {
   )
   model <- c(model, tally_response(model))
   start <- least_squares_start(model, moments$gram, design$intercept)
-  noise <- if (family == "gaussian") start$noise else 1
+  noise <- if (family_of(model)$additive) start$noise else 1
   model$start <- c(start$coefficients, log(noise))
   owners <- rep(seq_along(design$groups), lengths(lapply(design$groups, `[[`, "blocks")))
   model$groups <- lapply(seq_along(design$groups), function(g) {
@@ -24,15 +24,15 @@ regression_model <- function(design, moments, prior, family) {
       start_sd = noise / 2 / ifelse(size > 0, size, 1)
     )
   })
-  if (family == "gaussian" && length(owners) == 0 && !is.null(start$root)) {
+  if (family_of(model)$quadratic && length(owners) == 0 && !is.null(start$root)) {
     model <- reduce_rows(model, start)
   }
   model
 }
 
-# The weight of each distinct response. Only the negative binomial tells them apart.
+# The weight of each distinct response. Only a `tallied` family tells them apart.
 tally_response <- function(model) {
-  if (model$family != "negative_binomial") {
+  if (!family_of(model)$tallied) {
     return(list(tally_values = 1, tally_weights = sum(model$weights %||% length(model$y))))
   }
   values <- unique(model$y)
@@ -43,13 +43,14 @@ tally_response <- function(model) {
 # Regresses the linked response on the columns, or on the intercept alone if the rows are too few.
 # `root` is the Cholesky factor of the cross product, and `squares` the residuals' sum of squares.
 least_squares_start <- function(model, gram, intercept) {
+  family <- family_of(model)
   weights <- model$weights %||% 1
   total <- sum(model$tally_weights)
   target <- model$y
-  if (model$family != "gaussian") {
+  if (!family$additive) {
     # Halfway to a mean that lies inside the family's range.
     inside <- (sum(weights * target) + min(max(target), 1) / 2 + (max(target) == 0)) / (total + 2)
-    target <- regression_families[[model$family]]$link((target + inside) / 2)
+    target <- family$link((target + inside) / 2)
   }
   residuals <- target - (model$offset %||% 0)
   coefficients <- double(ncol(model$x))
@@ -64,7 +65,7 @@ least_squares_start <- function(model, gram, intercept) {
   }
   if (!is.null(root) && min(diag(root)^2 / diag(gram)) < 1e-12) root <- NULL
   # A second step recovers the digits that the normal equations lose.
-  for (step in seq_len(if (is.null(root)) 0 else 1 + (model$family == "gaussian"))) {
+  for (step in seq_len(if (is.null(root)) 0 else 1 + family$quadratic)) {
     weighted <- weights * residuals
     slope <- crossprod(model$x, weighted) - model$centre * sum(weighted)
     change <- c(backsolve(root, backsolve(root, slope, transpose = TRUE)))
@@ -72,9 +73,9 @@ least_squares_start <- function(model, gram, intercept) {
     residuals <- residuals - (c(model$x %*% change) - sum(model$centre * change))
   }
   squares <- sum(weights * residuals^2)
-  if (model$family == "gaussian" && length(target) > 1 && squares <= 1e-26 * baseline) {
+  if (family$additive && length(target) > 1 && squares <= 1e-26 * baseline) {
     fail(
-      "The formula fits the response exactly, so `sigma` has no posterior.\n",
+      "The formula fits the response exactly, so `", family$aux, "` has no posterior.\n",
       "Check that the response varies and is not among the predictors."
     )
   }
@@ -82,7 +83,7 @@ least_squares_start <- function(model, gram, intercept) {
   list(coefficients = coefficients, root = root, squares = squares, noise = noise + (noise == 0))
 }
 
-# A gaussian likelihood depends on the rows only through these few.
+# A quadratic log likelihood depends on the rows only through these few.
 reduce_rows <- function(model, start) {
   model$x <- rbind(start$root, 0)
   model$y <- c(start$root %*% start$coefficients, sqrt(start$squares))

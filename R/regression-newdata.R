@@ -88,7 +88,7 @@ new_outcome <- function(coding, newdata, keys) {
     y <- conform(y, double(), name, keys)
   }
   weights <- if (length(wanted) == 2) check_weights(conform(values[[2]], 0, "weights", keys), keys)
-  read <- regression_families[[response$family]]$read(y, weights, name, NULL)
+  read <- family_of(response)$read(y, weights, name, NULL)
   # Proportions that happen all to be 0 or 1 still have their trials.
   if (!is.null(read$weights)) read <- read_proportions(read$y, weights, name, NULL)
   read[c("y", "trials")]

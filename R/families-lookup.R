@@ -1,0 +1,51 @@
+# Finds the entry of `regression_families` that the user's `family` means.
+
+# The key of a family object, function or name.
+regression_family <- function(family) {
+  if (is.function(family)) {
+    family <- tryCatch(family(), error = function(error) family)
+  }
+  if (is.character(family) && length(family) == 1 && !is.na(family)) {
+    return(family_by_name(family))
+  }
+  if (!inherits(family, "family")) {
+    fail("`family` must be a family or its name, not ", describe(family), ".\n", family_advice())
+  }
+  key <- unname(keys_by_link(family$family)[family$link])
+  if (is.na(key)) {
+    fail(
+      "The ", family$family, " family cannot have the ", family$link, " link.\n", family_advice()
+    )
+  }
+  aux <- regression_families[[key]]$aux
+  if (!is.null(aux) && grepl("(", family$family, fixed = TRUE)) {
+    inform("The theta of ", family$family, " is ignored: `", aux, "` is estimated.")
+  }
+  key
+}
+
+# A key, such as "probit", also serves as a name.
+family_by_name <- function(name) {
+  key <- tolower(name)
+  if (!key %in% names(regression_families)) key <- keys_by_link(name)[[1]]
+  note <- regression_families[[key]]$name_note
+  if (!is.null(note)) inform(note)
+  key
+}
+
+# The keys of the entries with this name, named by their links.
+keys_by_link <- function(given) {
+  fold <- function(x) tolower(gsub("[ .-]", "_", x))
+  name <- fold(sub("[(][0-9.e+Inf-]+[)]$", "", trimws(given)))
+  found <- Filter(function(entry) name %in% fold(c(entry$name, entry$aliases)), regression_families)
+  if (length(found) == 0) {
+    known <- fold(vapply(regression_families, `[[`, "", "name"))
+    fail("There is no family \"", given, "\".", did_you_mean(name, known), "\n", family_advice())
+  }
+  stats::setNames(names(found), vapply(found, `[[`, "", "link_name"))
+}
+
+family_advice <- function() {
+  usages <- unique(vapply(regression_families, `[[`, "", "usage"))
+  paste0("The families are ", enumerate(usages, most = Inf), ".")
+}
