@@ -90,9 +90,7 @@ scenario_labels <- function(products, scenario) {
 }
 
 label_column <- function(table, column, argument, name) {
-  if (!is.character(column) || length(column) != 1) {
-    fail("`", argument, "` must be the name of a column, not ", describe(column), ".")
-  }
+  check_column_name(column, argument)
   clean_key(table[[check_columns(column, table, name)]], column)
 }
 

@@ -133,8 +133,8 @@ select_respondents <- function(ids, subset) {
 #' @export
 print.gpubayes_shares <- function(x, digits = 3, ...) {
   writeLines(paste0(
-    "Choice shares, averaged over ", big_number(attr(x, "respondents")), " respondent",
-    if (attr(x, "respondents") > 1) "s", " in each of ", big_number(attr(x, "draws")), " draws:"
+    "Choice shares, averaged over ", counted(attr(x, "respondents"), "respondent"),
+    " in each of ", big_number(attr(x, "draws")), " draws:"
   ))
   print_estimates(x, digits)
   invisible(x)

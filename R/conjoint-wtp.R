@@ -65,9 +65,7 @@ wtp <- function(fit, price = "price", groups = NULL, at = NULL, probs = c(0.05, 
 
 # The number of the price's coefficient.
 price_coefficient <- function(coding, price) {
-  if (!is.character(price) || length(price) != 1 || is.na(price)) {
-    fail("`price` must be the name of a column, not ", describe(price), ".")
-  }
+  check_column_name(price, "price")
   terms <- term_columns(coding)
   labels <- attr(coding$terms, "term.labels")
   if (!price %in% labels) check_attributes(price, unique(unlist(terms)), "price")

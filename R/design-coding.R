@@ -59,10 +59,7 @@ apply_coding <- function(coding, data, keys, advice) {
     columns[[name]] <- conform(columns[[name]], coding$columns[[name]], name, keys)
   }
   if (length(coding$relative) > 0 && count != coding$row_count) {
-    warn(
-      "A row's value of ", enumerate(coding$relative, "`"), " depends on the other rows, so `",
-      keys$table, "` may not be coded as the fitted data were.\nMake it a column, and fit again."
-    )
+    warn_of_relative(coding$relative, keys$table)
   }
   Map(function(call, name) {
     values <- evaluate_variable(call, columns, count, terms, data, keys$table)
@@ -117,10 +114,7 @@ name_coefficients <- function(terms, frame, intercept, extra, limit) {
   assign <- c(attr(empty, "assign")[kept], integer(length(extra)))
   names <- c(colnames(empty)[kept], extra)
   if (length(names) > limit) too_many(length(names), which.max(tabulate(assign)))
-  if (anyDuplicated(names) > 0) {
-    name <- names[anyDuplicated(names)]
-    fail("Two coefficients would be named `", name, "`. Rename a column or a level.")
-  }
+  check_coefficient_names(names)
   list(contrasts = attr(empty, "contrasts"), names = names, assign = assign)
 }
 
@@ -137,16 +131,12 @@ row_coder <- function(coding, frame, keys, columns, names) {
     attributes(x) <- list(dim = dim(x))
     x <- x[, columns, drop = FALSE]
     dimnames(x) <- list(NULL, names)
-    # Each variable is within the bound, but a product of them need not be.
-    if (products && max(-min(x, 0, na.rm = TRUE), x, na.rm = TRUE) > max_magnitude) {
-      keys$rows <- if (is.null(keys$rows)) rows else keys$rows[rows]
-      for (name in names) check_values(replace(x[, name], is.na(x[, name]), 0), name, keys, "")
-    }
+    if (products) check_products(x, rows, keys)
     x
   }
 }
 
-check_column_names <- function(names) {
+check_coefficient_names <- function(names) {
   if (anyDuplicated(names) > 0) {
     name <- names[anyDuplicated(names)]
     fail("Two coefficients would be named `", name, "`. Rename a column or a level.")

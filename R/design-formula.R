@@ -134,6 +134,13 @@ depends_on_others <- function(call, value, columns, scope) {
   is.call(call) && any(vapply(ceiling(NROW(value) * 1:5 / 5), differs, logical(1)))
 }
 
+warn_of_relative <- function(variables, table) {
+  warn(
+    "A row's value of ", enumerate(variables, "`"), " depends on the other rows, so `", table,
+    "` may not be coded as the fitted data were.\nMake it a column, and fit again."
+  )
+}
+
 # An environment with only the values and local functions that the terms mention, so that a fit
 # codes new data the same way later, and does not carry the caller's other variables.
 terms_environment <- function(terms, columns) {

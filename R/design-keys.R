@@ -35,10 +35,7 @@ read_keys <- function(data, id, task, table = "data", noun = "respondent") {
     )
   })
   for (role in names(keys)) {
-    name <- keys[[role]]
-    if (!is.character(name) || length(name) != 1) {
-      fail("`", role, "` must be the name of a column, not ", describe(name), ".")
-    }
+    name <- check_column_name(keys[[role]], role)
     keys[[role]] <- clean_key(data[[check_columns(name, data, table)]], name)
     if (anyNA(keys[[role]])) {
       fail(

@@ -85,10 +85,11 @@ conform <- function(values, like, name, keys) {
 
 missing_regressor_advice <- "Fill it in, or remove that row."
 
-# Each variable is within the bound, but a product of them need not be.
-check_products <- function(piece, rows, keys) {
-  if (max(-min(piece), piece) > max_magnitude) {
+# Each variable is within the bound, but a product of them need not be. `x` is the design of `rows`,
+# with NA where the caller has yet to fill it.
+check_products <- function(x, rows, keys) {
+  if (max(-min(x, 0, na.rm = TRUE), x, na.rm = TRUE) > max_magnitude) {
     keys$rows <- if (is.null(keys$rows)) rows else keys$rows[rows]
-    for (name in colnames(piece)) check_values(piece[, name], name, keys, "")
+    for (name in colnames(x)) check_values(replace(x[, name], is.na(x[, name]), 0), name, keys, "")
   }
 }

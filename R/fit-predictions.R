@@ -46,6 +46,13 @@ score_table <- function(values, known, names) {
   stats::setNames(table, c(names, colnames(values)))
 }
 
+# The same for a numeric response. `log_score` may be NULL.
+error_scores <- function(estimates, observed, log_score, known, names) {
+  scores <- score_table(cbind(rmse = (estimates[, "mean"] - observed)^2, log_score), known, names)
+  scores$rmse <- sqrt(scores$rmse)
+  scores
+}
+
 #' @rdname predict.gpubayes_hmnl
 #' @export
 summary.gpubayes_predictions <- function(object, ...) {

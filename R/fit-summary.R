@@ -55,8 +55,7 @@ print.gpubayes_fit <- function(x, digits = 3, ...) {
   sampling <- fit$sampling
   writeLines(c(fit$description, paste0(
     "Sampled on the ", toupper(sampling$device), " in ", sampling$precision, " precision: ",
-    cli::pluralize("{sampling$chains} chain{?s}"), " of ", big_number(sampling$draws),
-    if (sampling$draws == 1) " draw" else " draws",
+    cli::pluralize("{sampling$chains} chain{?s}"), " of ", counted(sampling$draws, "draw"),
     if (sampling$thin > 1) paste0(" (thinned by ", sampling$thin, ")"),
     " after ", big_number(sampling$warmup), " warm-up sweeps"
   ), ""))

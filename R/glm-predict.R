@@ -119,9 +119,8 @@ regression_predictions <- function(fit, reader, found, type, fitted) {
   observed <- found$observed
   scores <- NULL
   if (!is.null(observed)) {
-    errors <- cbind(rmse = (found$estimates[, "mean"] - observed)^2, log_score = found$log_score)
-    scores <- score_table(errors, found$known, c("groups", "rows"))
-    scores$rmse <- sqrt(scores$rmse)
+    names <- c("groups", "rows")
+    scores <- error_scores(found$estimates, observed, found$log_score, found$known, names)
     if (length(fit$groups) == 0) scores$groups <- NULL
   }
   is_event <- !is.null(fit$trials) && all(observed %in% 0:1)

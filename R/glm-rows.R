@@ -186,13 +186,13 @@ needed_trials <- function(fit, newdata) {
     new_trials(coding, as_table(given, nrow(newdata)), newdata_keys)
   }
   found <- with_stand_in(0)
-  if (is.null(found$trials) || !identical(found, with_stand_in(1))) {
+  if (is.null(found) || !identical(found, with_stand_in(1))) {
     fail(
       "Simulating this response needs each row's number of trials.\nGive `newdata` ",
       enumerate(columns, "`"), ", with whole numbers of trials in every row."
     )
   }
-  found
+  list(trials = found)
 }
 
 # The fit as if it had only these rows.

@@ -102,10 +102,7 @@ row_predictions <- function(estimates, rows, observed, log_score, known, fitted)
   if (!rows$answered) {
     return(new_predictions(rows$keys, estimates, "means"))
   }
-  scores <- score_table(
-    cbind(rmse = (estimates[, "mean"] - observed)^2, log_score),
-    rep.int(known, diff(rows$unit_starts))[order(rows$rows)], c("units", "rows")
-  )
-  scores$rmse <- sqrt(scores$rmse)
+  known <- rep.int(known, diff(rows$unit_starts))[order(rows$rows)]
+  scores <- error_scores(estimates, observed, log_score, known, c("units", "rows"))
   new_predictions(rows$keys, estimates, "means", observed, scores, fitted)
 }

@@ -61,7 +61,7 @@ check_spread <- function(x, name) {
     return(check_positive(x, name))
   }
   symmetric <- is.numeric(x) && length(x) > 0 && all(is.finite(x)) && isSymmetric(unname(x))
-  if (!symmetric || inherits(try(chol(x), silent = TRUE), "try-error")) {
+  if (!symmetric || is.null(try_cholesky(x))) {
     fail("`", name, "` must be a symmetric, positive definite matrix.")
   }
   x

@@ -5,10 +5,6 @@
 
 default_weight <- 0.05 # how many respondents or units the prior mean is worth
 
-default_prior <- function(...) {
-  structure(list(...), class = c("gpubayes_prior_default", "gpubayes_prior"))
-}
-
 check_prior <- function(prior) {
   if (!is.null(prior) && !inherits(prior, c("gpubayes_prior_bayesm", "gpubayes_prior_default"))) {
     fail("`prior` must be NULL or the result of prior_bayesm(), not ", describe(prior), ".")
@@ -36,7 +32,8 @@ default_logit_prior <- function(choices, signs, z, components) {
   # the mixture's moments.
   tame <- components > 1 && !all(free)
   extra <- if (tame) 15 else 3
-  prior <- default_prior(
+  prior <- new_prior(
+    "default",
     mubar = unit_utility_centre(choices$spread, signs), Amu = if (tame) 0.5 else default_weight,
     nu = length(signs) + extra, V = (extra - 1) * covariance
   )
@@ -59,7 +56,8 @@ default_linear_prior <- function(pooled, noise, z) {
     weight[-1, -1] <- default_weight * crossprod(z) / nrow(z)
   }
   k <- length(pooled$coefficients)
-  default_prior(
+  new_prior(
+    "default",
     Deltabar = rbind(pooled$coefficients, matrix(0, nrow(weight) - 1, k)), A = weight,
     nu = k + 3, V = noise * pooled$inverse_gram, nu.e = 3, ssq = noise
   )

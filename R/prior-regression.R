@@ -59,7 +59,7 @@ check_regression_prior <- function(prior, name) {
   if (is.null(prior) || inherits(prior, paste0("gpubayes_prior_", prior_kinds[[name]]))) {
     return(prior)
   }
-  ours <- sub(" and ", " or ", enumerate(paste0("prior_", prior_kinds[[name]], "()")))
+  ours <- enumerate(paste0("prior_", prior_kinds[[name]], "()"), last = "or")
   given <- if (inherits(prior, "gpubayes_prior")) {
     paste0("prior_", prior_kind(prior), "()")
   } else if (is.list(prior) && is.character(prior[["dist"]])) {

@@ -6,7 +6,7 @@
 #   y, trials, weights, offset   a value for each row, or NULL
 #   groups                       for each grouping factor: each row's `level`, the `levels`, the
 #                                model matrix `z`, and the widths of its terms' `blocks`
-#   data, coding                 from which new_regression_design() gives all this again
+#   data, coding                 from which new_regression_design() gives the matrices again
 #   dropped                      the number of rows that had missing values
 #   formula                      with only what it mentions in its environment
 regression_design <- function(call, envir, formula, data, family, contrasts, grouped) {

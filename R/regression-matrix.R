@@ -39,7 +39,7 @@ learn_layout <- function(effects, frame, contrasts, check_width) {
   names <- as.list(colnames(empty))
   names[match(which(is_copied)[!is.na(run)], assign)] <- run_names[run[!is.na(run)]]
   source <- rep(seq_along(names), lengths(names))
-  names <- check_column_names(as.character(unlist(names)))
+  names <- check_coefficient_names(as.character(unlist(names)))
   check_width(length(names), labels[which.max(tabulate(assign))])
 
   copied <- as.character(unlist(replace(as.list(copied), !is.na(run), runs[run[!is.na(run)]])))

@@ -61,7 +61,7 @@ least_squares_start <- function(model, gram, intercept) {
   baseline <- sum(weights * residuals^2)
   root <- if (length(coefficients) > 0 && 2 * length(coefficients) < length(target)) {
     if (!is.null(model$weights)) gram <- .Call(C_centred_gram, model$x, model$centre, weights)
-    tryCatch(chol(gram), error = function(error) NULL)
+    try_cholesky(gram)
   }
   if (!is.null(root) && min(diag(root)^2 / diag(gram)) < 1e-12) root <- NULL
   # A second step recovers the digits that the normal equations lose.

@@ -1,11 +1,11 @@
 # Codes new rows as a regression's own were coded.
 
-# Gives `x`, `offset`, the wanted `groups` (each with the count of its `known` levels, which new
-# ones follow), a binomial's `trials` if the rows tell them, and `y` if `response`.
+# Gives `x`, `offset` and the wanted `groups`, each with the count of its `known` levels, which new
+# ones follow.
 #
 # `offset` takes the place of the fit's `offset` argument, or of the formula's if it had no other.
-new_regression_design <- function(coding, newdata, groups = names(coding$groups), response = FALSE,
-                                  name = "newdata", offset = NULL) {
+new_regression_design <- function(coding, newdata, groups = names(coding$groups), name = "newdata",
+                                  offset = NULL) {
   count <- nrow(check_table(newdata, name, "observation"))
   keys <- list(table = name, noun = "observation")
   groups <- coding$groups[as.character(groups)]
@@ -19,13 +19,10 @@ new_regression_design <- function(coding, newdata, groups = names(coding$groups)
     refuse_missing(x, part, keys, "Name its group; a label that the fit lacks is a new group.")
     group_factor(x, part)
   }, labels, parts)
-  c(
-    list(
-      x = layout_matrix(coding$fixed, frame, count, keys),
-      offset = new_offset(coding, newdata, keys, offset),
-      groups = lapply(groups, new_group, factors, frame, keys)
-    ),
-    if (response) new_outcome(coding, newdata, keys) else new_trials(coding, newdata, keys)
+  list(
+    x = layout_matrix(coding$fixed, frame, count, keys),
+    offset = new_offset(coding, newdata, keys, offset),
+    groups = lapply(groups, new_group, factors, frame, keys)
   )
 }
 
@@ -69,6 +66,7 @@ add_columns_advice <- function(variable, coding) {
   }
 }
 
+# The `y` and `trials` of new rows.
 new_outcome <- function(coding, newdata, keys) {
   response <- coding$response
   name <- response$name
@@ -94,17 +92,17 @@ new_outcome <- function(coding, newdata, keys) {
   read[c("y", "trials")]
 }
 
+# A binomial's `trials`, or NULL if the rows do not tell them.
 new_trials <- function(coding, newdata, keys) {
   form <- coding$response$form
   source <- switch(form, counts = coding$response$name, proportion = "(weights)")
   trials <- if (form == "binary") rep(1, nrow(newdata))
   if (!is.null(source) && can_evaluate(source, coding, newdata)) {
-    # Only simulation needs the trials, so placeholders for the response must not stop a prediction.
     trials <- tryCatch(
       rowSums(as.matrix(new_values(coding$variables, source, coding, newdata, keys)[[1]])),
       error = function(error) NA
     )
     trials <- if (isTRUE(all(is_count(trials)))) round(unname(trials))
   }
-  list(trials = trials)
+  trials
 }

@@ -123,13 +123,8 @@ new_values <- function(learnt, wanted, coding, newdata, keys, conformed = TRUE) 
     )
   }
   is_call <- !vapply(calls, is.name, logical(1))
-  if (any(is_call & kinds == "relative")) {
-    warn(
-      "A row's value of ", enumerate(wanted[is_call & kinds == "relative"], "`"),
-      " depends on the other rows, so `", keys$table, "` may not be coded as the fitted data ",
-      "were.\nMake it a column, and fit again."
-    )
-  }
+  relative <- wanted[is_call & kinds == "relative"]
+  if (length(relative) > 0) warn_of_relative(relative, keys$table)
   columns <- pick_columns(newdata, needed_columns(calls, coding), keys$table)
   columns <- Map(clean_column, columns, names(columns))
   if (conformed) {

@@ -66,6 +66,13 @@ check_table <- function(x, name, row) {
   x
 }
 
+check_column_name <- function(x, name) {
+  if (!is.character(x) || length(x) != 1 || is.na(x)) {
+    fail("`", name, "` must be the name of a column, not ", describe(x), ".")
+  }
+  x
+}
+
 check_columns <- function(columns, data, name = "data") {
   absent <- setdiff(columns, names(data))
   if (length(absent) > 0) {
@@ -78,28 +85,19 @@ check_columns <- function(columns, data, name = "data") {
   columns
 }
 
-# Base R has this from version 4.4.
-`%||%` <- function(x, default) { # nolint: object_name_linter.
-  if (is.null(x)) default else x
-}
-
 # One of the `options`, which may be abbreviated as in match.arg().
 check_option <- function(x, name, options) {
   found <- if (is.character(x) && length(x) == 1) pmatch(x, options) else NA
   if (is.na(found)) {
-    choices <- sub(" and ", " or ", enumerate(options, "\""))
+    choices <- enumerate(options, "\"", last = "or")
     fail("`", name, "` must be ", choices, ", not ", describe(x), ".")
   }
   options[found]
 }
 
-# match.arg(), with an error that names the argument.
-match_choice <- function(x, name, choices) {
-  force(x)
-  tryCatch(match.arg(x, choices), error = function(error) {
-    allowed <- paste0("\"", choices, "\"", collapse = " or ")
-    fail("`", name, "` must be ", allowed, ", not ", describe(x), ".")
-  })
+# The same for an argument whose default lists the options. As in match.arg(), that means the first.
+match_choice <- function(x, name, options) {
+  if (is.null(x) || identical(x, options)) options[1] else check_option(x, name, options)
 }
 
 check_finite <- function(x, name) {
@@ -119,4 +117,9 @@ check_all_positive <- function(x, name) {
 # Counts that were computed, as in 0.07 * 100, can be off by rounding.
 is_count <- function(x) {
   x >= 0 & abs(x - round(x)) <= 1e-8 + 1e-14 * x & x <= max_magnitude
+}
+
+# Base R has this from version 4.4.
+`%||%` <- function(x, default) { # nolint: object_name_linter.
+  if (is.null(x)) default else x
 }

@@ -37,13 +37,13 @@ describe <- function(x) {
 }
 
 # "a, b and c", with at most `most` of them named.
-enumerate <- function(items, quote = "", most = 6) {
+enumerate <- function(items, quote = "", most = 6, last = "and") {
   shown <- paste0(quote, utils::head(items, most), quote)
   if (length(items) > most) {
     shown <- c(shown, paste(length(items) - most, "more"))
   }
-  last <- length(shown)
-  if (last == 1) shown else paste(paste(shown[-last], collapse = ", "), "and", shown[last])
+  count <- length(shown)
+  if (count == 1) shown else paste(toString(shown[-count]), last, shown[count])
 }
 
 big_number <- function(x) {

@@ -4,7 +4,10 @@ land$`odd name` <- sqrt(1:60)
 
 expect_reproduced <- function(design) {
   for (rows in list(seq_along(design$y), c(7, 2), 5)) {
-    again <- new_regression_design(design$coding, take_rows(design$data, rows), response = TRUE)
+    data <- take_rows(design$data, rows)
+    again <- c(
+      new_regression_design(design$coding, data), new_outcome(design$coding, data, newdata_keys)
+    )
     testthat::expect_equal(again$x, design$x[rows, , drop = FALSE])
     for (part in c("y", "trials", "offset")) {
       testthat::expect_equal(again[[part]], design[[part]][rows])

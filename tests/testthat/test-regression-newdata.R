@@ -70,23 +70,22 @@ test_that("offsets are worked out from the new rows, or given", {
 
 test_that("a new binomial response is read as the fitted one was", {
   land$n <- land$k + 2
-  answer <- function(design, ...) {
-    coded(design, ..., .with = list(response = TRUE))[c("y", "trials")]
-  }
+  answer <- function(design, ...) new_outcome(design$coding, data.frame(...), newdata_keys)
+  trials <- function(design, ...) new_trials(design$coding, data.frame(...), newdata_keys)
   counts <- design_of(cbind(k, n - k) ~ 1, land, "logit")
   expect_identical(answer(counts, k = 1, n = 4), list(y = 0.25, trials = 4))
-  expect_identical(coded(counts, k = 0, n = 4)$trials, 4)
-  expect_null(coded(counts, n = 4)$trials)
-  expect_null(coded(counts, k = NA, n = 4)$trials)
+  expect_identical(trials(counts, k = 0, n = 4), 4)
+  expect_null(trials(counts, n = 4))
+  expect_null(trials(counts, k = NA, n = 4))
   expect_error(answer(counts, n = 4), "needs the response, but has no column `k`")
   expect_error(answer(counts, k = 5, n = 4), "is 5, -1 in row 1")
   shares <- design_of(k / n ~ 1, land, "logit", weights = n)
   expect_identical(shares[c("y", "trials", "weights")], counts[c("y", "trials", "weights")])
   expect_identical(answer(shares, k = c(0, 3), n = 3), list(y = c(0, 1), trials = c(3, 3)))
-  expect_identical(coded(shares, n = 7)$trials, 7)
+  expect_identical(trials(shares, n = 7), 7)
   land$said <- ifelse(land$flag, "yes", "no")
   expect_message(labels <- design_of(said ~ 1, land, "probit"), "\"yes\" is the success")
   expect_identical(answer(labels, said = "yes"), list(y = 1, trials = 1))
   expect_error(answer(labels, said = "maybe"), "knows only the levels")
-  expect_identical(coded(labels, x = 1:2)$trials, c(1, 1))
+  expect_identical(trials(labels, x = 1:2), c(1, 1))
 })
