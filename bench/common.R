@@ -1,5 +1,48 @@
-# What the benchmarks share. Run each from the package's root, with the package installed.
-library(gpubayes)
+# What the jobs and the report share.
+
+`%||%` <- function(x, default) if (is.null(x)) default else x
+
+# `run()` gives a data frame, in a process of its own that usually takes `seconds`. `needs` names R
+# packages, Python modules, programs, or "GPU". A `cold` job begins before CUDA has started.
+job <- function(group, seconds, needs = character(), run, cold = FALSE) {
+  list(group = group, seconds = seconds, needs = needs, run = run, cold = cold)
+}
+
+# Each file ends with a named list of its jobs.
+read_jobs <- function() {
+  do.call(c, lapply(list.files("bench/jobs", "\\.R$", full.names = TRUE), function(path) {
+    jobs <- source(path, local = new.env(parent = globalenv()))$value
+    lapply(jobs, c, topic = sub("\\.R$", "", basename(path)))
+  }))
+}
+
+setting <- function(name, default) {
+  value <- suppressWarnings(as.numeric(Sys.getenv(name, default)))
+  if (!isTRUE(value > 0)) stop(name, " must be a positive number.", call. = FALSE)
+  value
+}
+
+# A size or a number of sweeps, which BENCH_SCALE shrinks for a trial.
+scaled <- function(n, least = 20) pmin(n, pmax(least, round(n * setting("BENCH_SCALE", 1))))
+
+# Where to write what belongs at `path` in the repository.
+output_path <- function(path) {
+  if (nzchar(Sys.getenv("BENCH_OUT"))) path <- file.path(Sys.getenv("BENCH_OUT"), path)
+  dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
+  path
+}
+
+# Joins data frames by rows. A column that one of them lacks is NA there.
+stack_rows <- function(frames) {
+  frames <- Filter(Negate(is.null), unname(frames))
+  columns <- unique(unlist(lapply(frames, names)))
+  do.call(rbind, lapply(frames, function(frame) {
+    frame[setdiff(columns, names(frame))] <- NA
+    frame[columns]
+  }))
+}
+
+map_rows <- function(...) stack_rows(Map(...))
 
 now <- function() as.numeric(Sys.time())
 
@@ -40,47 +83,83 @@ kernel_seconds <- function(name, arguments, n, ...) {
 # A script's output. R's libraries can shadow Python's; PEER_LIBRARY_PATH replaces them.
 python <- function(...) {
   libraries <- Sys.getenv("PEER_LIBRARY_PATH", Sys.getenv("LD_LIBRARY_PATH"))
-  system2("python3", shQuote(c(...)), stdout = TRUE, env = paste0("LD_LIBRARY_PATH=", libraries))
+  variable <- paste0("LD_LIBRARY_PATH=", shQuote(libraries))
+  lines <- suppressWarnings(system2("python3", shQuote(c(...)), stdout = TRUE, env = variable))
+  if (!is.null(attr(lines, "status"))) stop(..1, " ended with status ", attr(lines, "status"), ".")
+  lines
 }
 
-# Milliseconds of the Python peers whose names match, by name.
-python_peers <- function(pattern) {
-  lines <- python("bench/peer_elementwise.py", pattern)
-  stats::setNames(as.numeric(sub(".* ([0-9.]+) ms", "\\1", lines)), trimws(substr(lines, 1, 28)))
+# Milliseconds of the named calls of peer_elementwise.py on `n` doubles.
+python_peers <- function(names, n) {
+  stats::setNames(as.numeric(python("bench/peer_elementwise.py", as.integer(n), names)), names)
 }
 
-# Prints a sampler's `run`: its seconds, and its draws as a draw by chain by variable array.
-score <- function(name, run) {
-  ess <- min(apply(run$draws, 3, posterior::ess_bulk))
-  rhat <- max(apply(run$draws, 3, posterior::rhat))
-  cat(sprintf(
-    "%-32s %6.2f s, min ESS %5.0f, max R-hat %.3f, %.4g ESS/s\n",
-    name, run$seconds, ess, rhat, ess / run$seconds
-  ))
-  invisible(list(seconds = run$seconds, ess = ess, rhat = rhat, rate = ess / run$seconds))
+# The `value` of the code, and the `seconds` that it spent in the package's `functions`.
+seconds_within <- function(functions, code) {
+  spent <- began <- 0
+  enter <- function() began <<- now()
+  leave <- function() spent <<- spent + now() - began
+  package <- asNamespace("gpubayes")
+  for (name in functions) {
+    suppressMessages(
+      trace(name, bquote(.(enter)()), exit = bquote(.(leave)()), where = package, print = FALSE)
+    )
+  }
+  on.exit(for (name in functions) suppressMessages(untrace(name, where = package)))
+  list(value = code, seconds = spent)
 }
 
-# The most memory that the process and the GPU hold during the call, in GB.
-peak_memory <- function(call) {
-  log <- tempfile()
-  watcher <- callr::process$new(
-    "nvidia-smi", c("--query-gpu=memory.used", "--format=csv,noheader,nounits", "-lms", "100"),
-    stdout = log
+quietly <- function(fit) suppressWarnings(fit, classes = "gpubayes_convergence")
+
+# A call of one of our samplers, as a `run` for score(). `variables(fit)` picks those to be scored.
+timed_fit <- function(fit, variables) {
+  start <- now()
+  fit <- quietly(fit)
+  seconds <- now() - start
+  threads <- gpu_options()$threads
+  cpu <- paste(threads, if (threads == 1) "thread" else "threads")
+  list(
+    sampler = "gpubayes", device = if (fit$sampling$device == "gpu") "GPU" else cpu,
+    precision = fit$sampling$precision, warmup = fit$sampling$warmup, seconds = seconds,
+    draws = fit$draws[, , variables(fit)]
   )
+}
+
+timed_hmnl <- function(data, ...) {
+  force(data)
+  timed_fit(
+    gpu_hmnl(choice ~ ., data, prior = prior_bayesm(), seed = 1, ...), function(fit) fit$headline
+  )
+}
+
+# The row of a sampler's `run`, whose draws are a draw by chain by variable array.
+score <- function(data, run) {
+  ess <- min(apply(run$draws, 3, posterior::ess_bulk))
+  data.frame(
+    data, run[c("sampler", "device", "precision", "warmup")],
+    chains = ncol(run$draws), draws = nrow(run$draws), seconds = run$seconds, ess,
+    rhat = max(apply(run$draws, 3, posterior::rhat)), rate = ess / run$seconds
+  )
+}
+
+# The bytes in a field of the process's status, on Linux.
+host_bytes <- function(field) {
+  1024 * as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
+}
+
+device_memory_query <- c("--query-gpu=memory.used", "--format=csv,noheader,nounits")
+
+# Adds to the `rows` the most memory that the process and the GPU hold while they are made.
+with_peak_memory <- function(rows) {
+  log <- tempfile()
+  watcher <- callr::process$new("nvidia-smi", c(device_memory_query, "-lms", "100"), stdout = log)
   gc()
   writeLines("5", "/proc/self/clear_refs") # resets the peak
-  call()
-  host <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
+  force(rows)
+  host <- host_bytes("VmHWM")
   watcher$interrupt()
   watcher$wait()
-  device <- max(scan(log, quiet = TRUE))
-  c(host = as.numeric(gsub("\\D", "", host)) * 1024, device = device * 2^20) / 1e9
+  cbind(rows, host_gb = host / 1e9, gpu_gb = max(scan(log, quiet = TRUE)) * 2^20 / 1e9)
 }
 
-show <- function(title, table) {
-  cat("\n", title, "\n", sep = "")
-  print(table, digits = 3, row.names = FALSE)
-}
-
-cat(sub(".*: ", "", grep("model name", readLines("/proc/cpuinfo"), value = TRUE)[1]), "\n")
-print(gpu_info())
+gigabytes <- function(x) as.numeric(utils::object.size(x)) / 1e9

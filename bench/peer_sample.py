@@ -1,4 +1,4 @@
-"""NumPyro's NUTS on the models of sample.R: peer_sample.py MODEL FOLDER CHAINS WARMUP DRAWS.
+"""NumPyro's NUTS on the models of jobs/sample.R: peer_sample.py MODEL FOLDER CHAINS WARMUP DRAWS.
 
 Prints the seconds of a first run, those of it that were not compiling, and those of a second run.
 The draws of the first 256 chains go to FOLDER/draws.

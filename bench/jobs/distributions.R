@@ -1,0 +1,88 @@
+# The distribution functions beside stats, dqrng, CuPy and PyTorch.
+
+parameters <- list(
+  norm = list(0, 1), lnorm = list(0, 1), unif = list(0, 1), exp = list(2), gamma = list(2.5, 1),
+  chisq = list(7), beta = list(2.5, 4), t = list(5), f = list(5, 12), cauchy = list(0, 1),
+  logis = list(0, 1), weibull = list(1.5, 2), binom = list(100, 0.2), pois = list(20),
+  nbinom = list(3, 0.2), geom = list(0.1), hyper = list(300, 700, 100)
+)
+
+ours <- function(name) match.fun(paste0("gpu_", name))
+
+# A function's first argument: points from its own distribution, uniforms, or the number of draws.
+input <- function(name, n) {
+  family <- substring(name, 2)
+  switch(substr(name, 1, 1),
+    r = n,
+    q = gpu_runif(n),
+    as.double(do.call(ours(paste0("r", family)), c(n, parameters[[family]])))
+  )
+}
+
+nanoseconds <- function(fun, name, n, ..., given = parameters[[substring(name, 2)]]) {
+  all <- c(list(input(name, n)), given)
+  1e9 * seconds(function() do.call(fun, all), ...) / n
+}
+
+# stats is timed on at most 10^6 values, which spares it page faults.
+stats_nanoseconds <- function(name, n, ...) {
+  nanoseconds(match.fun(name), name, min(n, scaled(1e6)), 3, FALSE, ...)
+}
+
+beside <- function(name, ns, peer, peer_ns) data.frame(name, ns, peer, peer_ns, gain = peer_ns / ns)
+
+kernel_peers <- c(
+  "cupy pnorm", "cupy qnorm", "cupy pgamma(2.5)", "cupy qgamma(2.5)", "cupy pbeta(2.5, 4)",
+  "cupy qbeta(2.5, 4)", "torch runif", "torch rnorm", "cupy rgamma(2.5)", "cupy rpois(20)",
+  "cupy rbinom(100, 0.2)"
+)
+
+list(
+  distributions_kernels = job("gpu", 30, c("GPU", "cupy", "torch"), function() {
+    gpu_options(device = "gpu")
+    n <- scaled(2^27)
+    map_rows(function(label, peer_ms) {
+      name <- sub("\\S+ (\\w+).*", "\\1", label)
+      point <- if (!startsWith(name, "r")) list(input(name, n))
+      ms <- 1e3 * kernel_seconds(name, c(point, parameters[[substring(name, 2)]]), n)
+      peer <- if (startsWith(label, "cupy")) "CuPy" else "PyTorch"
+      data.frame(name = sub("\\S+ ", "", label), ms, peer, peer_ms, gain = peer_ms / ms)
+    }, kernel_peers, python_peers(kernel_peers, n))
+  }),
+  distributions_calls = job("gpu", 25, "GPU", function() {
+    gpu_options(device = "gpu")
+    n <- scaled(1e8)
+    map_rows(function(name) {
+      ms <- nanoseconds(ours(name), name, n) * n / 1e6
+      peer_ms <- stats_nanoseconds(name, n) * n / 1e6
+      data.frame(name, ms, peer = "stats", peer_ms, gain = peer_ms / ms)
+    }, c("pgamma", "qgamma", "pbeta", "qbeta", "qt"))
+  }),
+  distributions_cpu = job("cpu", 180, run = function() {
+    gpu_options(device = "cpu", threads = 1)
+    n <- scaled(1e7)
+    map_rows(function(name) {
+      beside(name, nanoseconds(ours(name), name, n, 3, FALSE), "stats", stats_nanoseconds(name, n))
+    }, c(outer(c("d", "p", "q", "r"), names(parameters), paste0)))
+  }),
+  # Large means take the counts' other method.
+  distributions_counts = job("cpu", 10, run = function() {
+    gpu_options(device = "cpu", threads = 1)
+    n <- scaled(1e7)
+    large <- list(rbinom = list(1e4, 0.3), rpois = list(1e3), rhyper = list(5e3, 3e3, 2e3))
+    map_rows(function(name, given) {
+      beside(
+        paste0(name, "(", toString(given), ")"), nanoseconds(ours(name), name, n, 3, given = given),
+        "stats", stats_nanoseconds(name, n, given = given)
+      )
+    }, names(large), large)
+  }),
+  distributions_dqrng = job("cpu", 6, "dqrng", function() {
+    gpu_options(device = "cpu", threads = 1)
+    n <- scaled(1e7)
+    map_rows(function(name) {
+      peer <- getExportedValue("dqrng", paste0("dq", name))
+      beside(name, nanoseconds(ours(name), name, n), "dqrng", nanoseconds(peer, name, n))
+    }, c("runif", "rnorm"))
+  })
+)

@@ -1,0 +1,66 @@
+# gpu_hmnl: the smallest bulk ESS of the population means and SDs, per second of the whole call.
+
+in_both_precisions <- function(name, data, draws, ...) {
+  map_rows(function(precision) {
+    score(name, timed_hmnl(data, precision = precision, draws = scaled(draws), ...))
+  }, c("double", "single"))
+}
+
+conjoint <- function(respondents) conjoint_workload(scaled(respondents))
+
+on_threads <- function(threads) {
+  gpu_options(device = "cpu", threads = threads)
+  score("Conjoint", timed_hmnl(conjoint(10000), warmup = scaled(200), draws = scaled(800)))
+}
+
+list(
+  hmnl_gpu = job("gpu", 45, "GPU", function() {
+    gpu_options(device = "gpu")
+    data <- conjoint(10000)
+    rbind(in_both_precisions("Conjoint", data, 20000), score("Conjoint", timed_hmnl(data)))
+  }),
+  hmnl_threads = job("gpu", 10, run = function() on_threads(gpu_options()$threads)),
+  hmnl_one_thread = job("cpu", 70, run = function() on_threads(1)),
+  hmnl_numpyro = job("numpyro", 120, c("GPU", "numpyro", "jax"), function() {
+    data <- conjoint(10000)
+    parts <- list(x = peer_design(data), y = data$choice, id = data$id)
+    score("Conjoint", numpyro_peer("conjoint", parts, scaled(400), scaled(400)))
+  }),
+  hmnl_cpu = job("cpu", 120, run = function() {
+    gpu_options(device = "cpu", threads = 1)
+    rbind(
+      in_both_precisions("cameras", cameras, 10000, warmup = scaled(1000)),
+      in_both_precisions("Conjoint, 1,000 respondents", conjoint(1000), 4000, warmup = scaled(1000))
+    )
+  }),
+  hmnl_bayesm = job("cpu", 830, "bayesm", function() {
+    gpu_options(threads = 1)
+    rbind(
+      score("cameras", bayesm_peer(cameras, 50 * scaled(2000, 4))),
+      score("Conjoint, 1,000 respondents", bayesm_peer(conjoint(1000), 50 * scaled(600, 4)))
+    )
+  }),
+  hmnl_shapes = job("large", 120, "GPU", function() {
+    gpu_options(device = "gpu")
+    n <- scaled(10000)
+    shape <- function(name, data, ...) {
+      in_both_precisions(name, data, 5000, warmup = scaled(1000), ...)
+    }
+    rbind(
+      shape("12 coefficients, 12 tasks", shaped_workload(n)),
+      shape("1 to 30 tasks", shaped_workload(n, tasks = 1:30)),
+      shape("A signed price", shaped_workload(n), signs = c(price = -1)),
+      shape("3 segments, 3 components", shaped_workload(n, segments = 3), components = 3),
+      shape("40 coefficients, 20 tasks", shaped_workload(n, coefficients = 40, tasks = 20))
+    )
+  }),
+  hmnl_million = job("large", 120, c("GPU", "nvidia-smi"), function() {
+    gpu_options(device = "gpu")
+    data <- structure(conjoint(1e6), truth = NULL)
+    row <- with_peak_memory(score(
+      "Conjoint, 10^6 respondents",
+      timed_hmnl(data, precision = "single", warmup = scaled(1000), draws = scaled(2000))
+    ))
+    cbind(row, data_gb = gigabytes(data), design_gb = nrow(data) * 12 * 4 / 1e9)
+  })
+)

@@ -1,0 +1,139 @@
+# Each headline kernel's time and its shares of the GPU's peaks, from Nsight Compute.
+
+metrics <- c(
+  ms = "gpu__time_duration.sum",
+  dram = "dram__throughput.avg.pct_of_peak_sustained_elapsed",
+  fp64 = "sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_elapsed",
+  issue = "sm__issue_active.avg.pct_of_peak_sustained_elapsed"
+)
+
+# A row for each launch in the output of `ncu --csv --page raw`, whose first row has the units.
+read_launches <- function(path) {
+  lines <- readLines(path)
+  quoted <- lines[startsWith(lines, "\"")]
+  if (length(quoted) < 3) stop(paste(c("ncu profiled nothing.", lines), collapse = "\n"))
+  table <- utils::read.csv(text = quoted, check.names = FALSE)
+  values <- lapply(metrics, function(metric) as.numeric(gsub(",", "", table[-1, metric])))
+  unit <- sub("second", "s", table[1, metrics[["ms"]]])
+  values$ms <- values$ms * c(ns = 1e-6, us = 1e-3, ms = 1, s = 1e3)[[unit]]
+  data.frame(name = table[-1, "Kernel Name"], values)
+}
+
+# Runs the `code` in another R under ncu. Of the launches whose function's name matches `functions`,
+# it profiles `count` after `skip`. The GPU's clocks and caches are left as the program has them.
+profile <- function(name, code, functions, skip = 0, count = 40) {
+  script <- tempfile(fileext = ".R")
+  writeLines(con = script, deparse(bquote({
+    library(gpubayes)
+    source("bench/common.R")
+    source("bench/workloads.R")
+    gpu_options(device = "gpu")
+    invisible(.(substitute(code)))
+  })))
+  log <- if (nzchar(Sys.getenv("BENCH_OUT"))) output_path(paste0(name, ".ncu")) else tempfile()
+  unlink(log)
+  # ncu is given R's own executable, since `R` and `Rscript` only start it.
+  status <- system2("ncu", shQuote(c(
+    "--clock-control", "none", "--cache-control", "none", "--csv", "--page", "raw",
+    "--metrics", paste(metrics, collapse = ","), "--log-file", log,
+    "--kernel-name", paste0("regex:", functions), "--launch-skip", skip, "--launch-count", count,
+    file.path(R.home("bin"), "exec", "R"), "--no-echo", "--no-restore", paste0("--file=", script)
+  )))
+  if (status != 0) {
+    notes <- if (file.exists(log)) grep("^==", readLines(log), value = TRUE)
+    stop(paste(c(paste("ncu ended with status", status), notes), collapse = "\n"))
+  }
+  read_launches(log)
+}
+
+# The launch of median time among the later half of those that match, since the first ones set up.
+typical <- function(launches, work, kernel, pattern = kernel) {
+  found <- launches[grepl(pattern, launches$name), names(metrics)]
+  found <- utils::tail(found, ceiling(nrow(found) / 2))
+  if (nrow(found) == 0) message("No launch matches ", pattern, ", so its row is empty.")
+  middle <- order(found$ms)[max(1, ceiling(nrow(found) / 2))]
+  data.frame(work, kernel, found[middle, ], row.names = NULL)
+}
+
+# map_kernel's second parameter is 0, 1, 2 or 3 for d, p, q or r.
+vector_rows <- function(launches) {
+  map <- function(work, family, operation) {
+    typical(launches, work, "map_kernel", sprintf("map_kernel<.*%s, [^,]*%d,", family, operation))
+  }
+  rbind(
+    map("`gpu_dnorm(v)`", "Normal", 0),
+    typical(launches, "`v + w`", "apply_kernel", "apply_kernel<.*Add"),
+    typical(launches, "`sum(v)`", "reduce_kernel"),
+    typical(launches, "`cumsum(v)`, after a sum", "scan_kernel"),
+    map("runif", "Uniform", 3), map("rnorm", "Normal", 3),
+    map("pgamma(2.5)", "Gamma", 1), map("qgamma(2.5)", "Gamma", 2)
+  )
+}
+
+# Kernels that loop over any number of coefficients have an extent of 128.
+hmnl_rows <- function(launches) {
+  rows <- function(work, kernels, extent) {
+    patterns <- sprintf("%s<double, .*Extent<[^,0-9]*%d,", kernels, extent)
+    map_rows(typical, list(launches), work, kernels, patterns)
+  }
+  rbind(
+    rows("Conjoint", c("update_kernel", "propose_kernel"), 12),
+    rows("40 coefficients", c("update_kernel", "propose_kernel", "rolled_kernel"), 128)
+  )
+}
+
+glm_rows <- function(launches, work, tasks) {
+  kernels <- paste0("glm_kernel<", tasks, ">")
+  map_rows(typical, list(launches), work, kernels, paste0("glm_kernel<.*", tasks))
+}
+
+needs <- c("GPU", "ncu")
+
+list(
+  kernels_vector = job("gpu", 15, needs, function() {
+    vector_rows(profile("vector", functions = "(map|apply|reduce|scan)_kernel", {
+      n <- scaled(2^27)
+      v <- gpu_rnorm(n, resident = TRUE)
+      w <- gpu_runif(n, resident = TRUE)
+      gpu_dnorm(v)
+      v + w
+      sum(v)
+      cumsum(v)
+      gpu_pgamma(gpu_rgamma(n, 2.5, resident = TRUE), 2.5)
+      gpu_qgamma(w, 2.5)
+    }))
+  }),
+  kernels_hmnl = job("gpu", 18, needs, function() {
+    hmnl_rows(profile("hmnl", functions = "(update|propose|rolled)_kernel", {
+      n <- scaled(10000)
+      for (data in list(conjoint_workload(n), shaped_workload(n, coefficients = 40, tasks = 20))) {
+        suppressWarnings(gpu_hmnl(choice ~ ., data, warmup = 0, draws = 2, seed = 1))
+      }
+    }))
+  }),
+  # These two skip the warm-up's launches, which do other work.
+  kernels_glm = job("gpu", 22, needs, function() {
+    launches <- profile("glm", functions = "glm_kernel", skip = 400, count = 12, {
+      data <- tall_workload(scaled(1e6, 1000))
+      quietly(gpu_glm(y ~ ., data, binomial, warmup = 30, draws = 500, seed = 1))
+    })
+    glm_rows(launches, "Tall", "Rows")
+  }),
+  kernels_glmer = job("gpu", 20, needs, function() {
+    launches <- profile("glmer", functions = "glm_kernel", skip = 2500, count = 60, {
+      data <- purchases_workload(50 * scaled(1e6 / 50))
+      quietly(gpu_glmer(purchases_formula, data, binomial, warmup = 30, draws = 400, seed = 1))
+    })
+    glm_rows(launches, "Purchases", c("Rows", "Segments", "Levels"))
+  }),
+  # Program 1 is the gradient. It has a kernel for each pass, of which the slowest is given.
+  kernels_sample = job("gpu", 15, needs, function() {
+    launches <- profile("sample", functions = "program1_pass", count = 18, {
+      model <- intercepts_model(scaled(1e5, 2000), scaled(1000))
+      settings <- list(chains = 64, warmup = 50, draws = 10, seed = 1)
+      suppressWarnings(do.call(gpu_sample, c(model, settings)))
+    })
+    slowest <- launches[launches$name == launches$name[which.max(launches$ms)], ]
+    typical(slowest, "Intercepts, 64 chains", "generated", "program")
+  })
+)

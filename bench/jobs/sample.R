@@ -1,0 +1,68 @@
+# gpu_sample(): the smallest bulk ESS of all parameters, per second of the whole call.
+
+intercepts <- function() intercepts_model(scaled(1e5, 2000), scaled(1000))
+
+ours <- function(model, call, ...) {
+  seconds <- system.time(
+    fit <- quietly(do.call(gpu_sample, c(model, seed = 1, list(...))))
+  )[["elapsed"]]
+  ess <- min(fit$diagnostics[, "ess_bulk"])
+  data.frame(
+    sampler = "gpubayes", call, fit$sampling[c("chains", "warmup", "draws", "thin")], seconds, ess,
+    rhat = max(fit$diagnostics[, "rhat"]), rate = ess / seconds, steps = fit$steps
+  )
+}
+
+# With the default settings, and nothing in the cache of compiled models.
+first_call <- function(model, ...) {
+  Sys.setenv(R_USER_CACHE_DIR = tempfile())
+  gpu_options(...)
+  ours(model, "first")
+}
+
+on_gpu <- function(model, chains, draws, thin) {
+  first <- first_call(model, device = "gpu")
+  rbind(first, map_rows(function(chains, thin) {
+    # The kernels are compiled for the number of chains.
+    suppressWarnings(do.call(gpu_sample, c(model, chains = chains, warmup = 0, draws = 1)))
+    ours(model, "later", chains = chains, warmup = scaled(300), draws = scaled(draws), thin = thin)
+  }, scaled(chains, 4), thin))
+}
+
+# Its ESS is scaled up from the first 256 chains, and the time to compute that is not counted.
+numpyro <- function(name, model, chains, draws) {
+  chains <- as.integer(scaled(chains, 4))
+  warmup <- scaled(300)
+  draws <- scaled(draws)
+  folder <- tempdir()
+  for (part in names(model$data)) writeBin(as.double(model$data[[part]]), file.path(folder, part))
+  seconds <- as.numeric(python("bench/peer_sample.py", name, folder, chains, warmup, draws))
+  path <- file.path(folder, "draws")
+  values <- readBin(path, "double", file.size(path) / 8)
+  kept <- min(chains, 256)
+  dim(values) <- c(draws, kept, length(values) / draws / kept)
+  found <- .Call(gpubayes:::C_diagnose, values, 0L)
+  ess <- min(found[, 2]) * chains / kept
+  data.frame(
+    sampler = "NumPyro", call = c("first", "first, less compiling", "later"), chains, warmup, draws,
+    thin = 1, seconds, ess, rhat = max(found[, 1]), rate = ess / seconds
+  )
+}
+
+list(
+  sample_schools = job("gpu", 12, "GPU", cold = TRUE, function() {
+    cbind(data = "Eight schools", on_gpu(schools_model(), c(1024, 4096, 4096), 300, c(1, 1, 3)))
+  }),
+  sample_intercepts = job("gpu", 25, "GPU", cold = TRUE, function() {
+    cbind(data = "Intercepts", on_gpu(intercepts(), c(4, 64, 128), 1000, 1))
+  }),
+  sample_schools_numpyro = job("numpyro", 140, c("GPU", "numpyro", "jax"), function() {
+    cbind(data = "Eight schools", numpyro("schools", schools_model(), 131072, 300))
+  }),
+  sample_intercepts_numpyro = job("numpyro", 80, c("GPU", "numpyro", "jax"), function() {
+    cbind(data = "Intercepts", numpyro("intercepts", intercepts(), 64, 1000))
+  }),
+  sample_cpu = job("cpu", 2, cold = TRUE, run = function() {
+    cbind(data = "Eight schools", first_call(schools_model(), device = "cpu", threads = 1))
+  })
+)
