@@ -69,7 +69,7 @@ find_headings <- function(wanted, headings, argument, table, count = NULL) {
     }
     fail(
       "`", table, "` has no column `", name, "` for `", argument, "`. Its columns are ",
-      enumerate(headings, "`", most = 10), ".", if (!is.na(name)) did_you_mean(name, headings)
+      enumerate(headings, "`", most = 10), ".", did_you_mean(name, headings)
     )
   })
 }

@@ -10,6 +10,11 @@ set_margins <- function(left, right, arguments) {
   graphics::par(mar = c(4.5, left, if ("main" %in% arguments) 2.5 else 1, right))
 }
 
+# Limits for an axis, even if there is nothing to draw on it.
+finite_range <- function(...) {
+  if (any(is.finite(c(...)))) range(..., finite = TRUE) else c(-1, 1)
+}
+
 translucent <- function(colour, opacity) {
   grDevices::adjustcolor(colour, alpha.f = opacity)
 }
@@ -25,7 +30,7 @@ draw_intervals <- function(labels, bars, colours, ...) {
   old <- set_margins(left, 1, ...names())
   on.exit(graphics::par(old))
   plot_frame(list(
-    xlim = range(bars$centre, bars$outer, bars$origin, finite = TRUE),
+    xlim = finite_range(bars$centre, bars$outer, bars$origin),
     ylim = range(rows) + c(-0.5, 0.5), yaxt = "n", ylab = "", xlab = bars$title
   ), ...)
   # Labels shrink to fit their rows, because axis() would leave some out.

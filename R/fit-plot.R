@@ -39,8 +39,9 @@ plot_traces <- function(fit, places, colours, ...) {
     variable <- rownames(fit$diagnostics)[place]
     draws <- matrix(fit$draws[, , place], fit$sampling$draws)
     plot_frame(list(
-      xlim = c(1, nrow(draws)), ylim = range(draws), xlab = "Draw", ylab = "", main = variable
+      xlim = c(1, nrow(draws)), ylim = finite_range(draws), xlab = "Draw", ylab = "",
+      main = variable
     ), ...)
-    graphics::matlines(draws, col = colours, lty = 1, lwd = 0.5)
+    if (any(is.finite(draws))) graphics::matlines(draws, col = colours, lty = 1, lwd = 0.5)
   }
 }

@@ -12,7 +12,8 @@ summary.gpubayes_fit <- function(object, variables = NULL, probs = c(0.05, 0.95)
 summary_table <- function(fit, places, probs) {
   estimates <- vapply(places, function(place) {
     draws <- c(fit$draws[, , place])
-    quantiles <- stats::quantile(draws, c(0.5, probs), names = FALSE)
+    # A generated quantity may be missing in some draws.
+    quantiles <- stats::quantile(if (!anyNA(draws)) draws, c(0.5, probs), names = FALSE)
     c(mean(draws), quantiles[1], stats::sd(draws), quantiles[-1])
   }, numeric(3 + length(probs)))
   rownames(estimates) <- c("mean", "median", "sd", sprintf("q%g", 100 * probs))
@@ -52,6 +53,7 @@ headline_variables <- function(fit, most = 30) {
 #' @export
 print.gpubayes_fit <- function(x, digits = 3, ...) {
   fit <- open_fit(x)
+  digits <- check_count(digits, "digits", least = 0, most = 22)
   sampling <- fit$sampling
   writeLines(c(fit$description, paste0(
     "Sampled on the ", toupper(sampling$device), " in ", sampling$precision, " precision: ",

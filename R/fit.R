@@ -15,7 +15,8 @@
 #' @param x,object A `gpubayes_fit`.
 #' @param ... For `plot()`, arguments for the plot's frame, such as `main` and `xlim`.
 #' @return `summary()` gives a data frame with a row for each parameter: its mean, median, SD,
-#'   quantiles, R-hat, and bulk and tail ESS. `print()` and `plot()` return the fit, invisibly.
+#'   quantiles, R-hat, and bulk and tail ESS. They are missing for a generated quantity that is
+#'   missing in any draw. `print()` and `plot()` return the fit, invisibly.
 #' @examples
 #' fit <- gpu_hmnl(choice ~ zoom + price, cameras, draws = 1000, seed = 1)
 #' summary(fit)

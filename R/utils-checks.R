@@ -39,7 +39,7 @@ check_probs <- function(probs) {
 # A hint at the candidate that `name` is probably a misspelling of, or "".
 did_you_mean <- function(name, candidates) {
   distance <- drop(utils::adist(name, candidates, ignore.case = TRUE))
-  if (!any(distance <= min(2, nchar(name) / 2))) {
+  if (!any(distance <= min(2, nchar(name) / 2), na.rm = TRUE)) {
     return("")
   }
   paste0("\nDid you mean `", candidates[which.min(distance)], "`?")

@@ -47,7 +47,8 @@ draws the chains, by default for the six parameters with the smallest bulk ESS.}
 }
 \value{
 \code{summary()} gives a data frame with a row for each parameter: its mean, median, SD,
-quantiles, R-hat, and bulk and tail ESS. \code{print()} and \code{plot()} return the fit, invisibly.
+quantiles, R-hat, and bulk and tail ESS. They are missing for a generated quantity that is
+missing in any draw. \code{print()} and \code{plot()} return the fit, invisibly.
 }
 \description{
 Every sampler returns a \code{gpubayes_fit}. It is plain R data, so it survives \code{\link[=saveRDS]{saveRDS()}} and opens

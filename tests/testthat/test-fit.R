@@ -53,6 +53,10 @@ test_that("a short run warns, and so does its printout", {
   expect_output(print(fit), "Respondents: 40, tasks: 640.*sd\\[price\\].*3 more.*ESS is below 400")
 })
 
+test_that("a bad `digits` is refused before anything is printed", {
+  expect_silent(expect_error(print(fit, digits = "a"), "`digits` must be a whole number"))
+})
+
 test_that("plots draw, and leave the graphics settings alone", {
   withr::local_pdf(NULL)
   before <- graphics::par("mar", "mfrow")

@@ -159,6 +159,23 @@ test_that("`generated` may draw or fail only where the posterior is", {
   expect_error(far(function(x) list(a = if (x > 10) stop("No.") else 0)), "`generated` fails")
 })
 
+test_that("a generated quantity that is missing or infinite leaves the others readable", {
+  fit <- gpu_sample(
+    function(x) -x^2 / 2, list(x = parameter()),
+    generated = function(x) list(root = sqrt(x), ratio = 1 / (x > -1), never = NA * x), seed = 1
+  )
+  table <- summary(fit)
+  x <- c(as.matrix(fit, "x"))
+  expect_equal(table$median, c(median(x), NA, 1, NA))
+  expect_equal(table$q95, c(quantile(x, 0.95, names = FALSE), NA, Inf, NA))
+  expect_true(all(is.na(table[c(2, 4), -1])))
+  expect_output(print(fit), "root +N[AaN]+ +N[AaN]+ +NA +NA")
+  for (type in c("intervals", "trace")) {
+    expect_plots(plot(fit, type))
+    expect_plots(plot(fit, type, "never"))
+  }
+})
+
 test_that("the fit has the shared methods, and loo", {
   withr::local_pdf(NULL)
   fit <- sample_schools(generated = derived)
