@@ -1,5 +1,5 @@
 # Development commands. Users can also just run `R CMD INSTALL .`.
-.PHONY: demo test install setup lint docs clean
+.PHONY: demo test install setup lint docs site clean
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
@@ -25,6 +25,10 @@ docs: setup
 	tools/setup.sh roxygen2
 	Rscript tools/document.R
 
+site: install
+	tools/setup.sh bayesplot loo pkgdown rstantools
+	Rscript -e 'pkgdown::build_site(install = FALSE)'
+
 clean:
 	./cleanup
-	rm -rf .build
+	rm -rf .build site
