@@ -8,7 +8,10 @@
 #'   `stats`, so it runs at that speed and draws from R's generator.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dbeta(0.3, 31, 71)
+#' gpu_pbeta(0.25, 31, 71)
 #' gpu_qbeta(c(0.05, 0.95), 31, 71)
+#' gpu_rbeta(3, 31, 71)
 #' @export
 gpu_dbeta <- function(x, shape1, shape2, ncp = 0, log = FALSE) {
   if (!missing(ncp)) {

@@ -7,7 +7,9 @@
 #' @param prob A numeric vector of probabilities of success.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dbinom(0:4, 4, 0.5)
 #' gpu_pbinom(38, 5000, 0.2, log.p = TRUE)
+#' gpu_qbinom(c(0.05, 0.95), 100, 0.2)
 #' gpu_rbinom(3, 100, 0.2)
 #' @export
 gpu_dbinom <- function(x, size, prob, log = FALSE) {

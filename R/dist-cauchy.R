@@ -6,7 +6,10 @@
 #' @param location,scale Numeric vectors of locations and scales.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dcauchy(0, scale = 1:2)
 #' gpu_pcauchy(c(-1, 1e10))
+#' gpu_qcauchy(c(0.25, 0.75))
+#' gpu_rcauchy(3)
 #' @export
 gpu_dcauchy <- function(x, location = 0, scale = 1, log = FALSE) {
   density_at("cauchy", list(x = x, location = location, scale = scale), log)

@@ -8,7 +8,10 @@
 #'   `stats`, so it runs at that speed and draws from R's generator.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dchisq(2, df = 1:3)
+#' gpu_pchisq(3.84, df = 1, lower.tail = FALSE)
 #' gpu_qchisq(0.95, df = 1:3)
+#' gpu_rchisq(3, df = 10)
 #' @export
 gpu_dchisq <- function(x, df, ncp = 0, log = FALSE) {
   if (!missing(ncp)) {

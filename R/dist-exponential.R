@@ -6,7 +6,10 @@
 #' @param rate A numeric vector of rates.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dexp(0:2, rate = 2)
 #' gpu_pexp(1:3, rate = 2)
+#' gpu_qexp(0.5, rate = 2)
+#' gpu_rexp(3, rate = 2)
 #' @export
 gpu_dexp <- function(x, rate = 1, log = FALSE) {
   density_at("exp", list(x = x, rate = rate), log)

@@ -8,7 +8,10 @@
 #'   `stats`, so it runs at that speed and draws from R's generator.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_df(1, 2, 20)
 #' gpu_pf(4, 2, 20, lower.tail = FALSE)
+#' gpu_qf(0.95, 2, c(20, Inf))
+#' gpu_rf(3, 2, 20)
 #' @export
 gpu_df <- function(x, df1, df2, ncp, log = FALSE) {
   if (!missing(ncp)) {

@@ -7,8 +7,10 @@
 #' @param rate,scale Numeric vectors. Give one or the other.
 #' @inherit gpu_dnorm return
 #' @examples
-#' gpu_qgamma(c(0.05, 0.95), shape = 2.5, rate = 2)
+#' gpu_dgamma(1:3, shape = 2.5, scale = 0.5)
 #' gpu_pgamma(1e-200, 3, log.p = TRUE)
+#' gpu_qgamma(c(0.05, 0.95), shape = 2.5, rate = 2)
+#' gpu_rgamma(3, shape = 2.5, rate = 2)
 #' @export
 gpu_dgamma <- function(x, shape, rate = 1, scale = 1 / rate, log = FALSE) {
   if (!missing(rate)) check_rate(rate, if (!missing(scale)) scale)

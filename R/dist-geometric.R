@@ -6,7 +6,10 @@
 #' @param prob A numeric vector of probabilities of success.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dgeom(0:3, 0.1)
+#' gpu_pgeom(9, 0.1)
 #' gpu_qgeom(0.99, 0.1)
+#' gpu_rgeom(3, 0.1)
 #' @export
 gpu_dgeom <- function(x, prob, log = FALSE) {
   density_at("geom", list(x = x, prob = prob), log)

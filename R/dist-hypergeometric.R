@@ -11,7 +11,10 @@
 #' @param nn The number of draws, or a vector whose length is that number.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dhyper(0:3, m = 10, n = 30, k = 12)
 #' gpu_phyper(3, m = 10, n = 30, k = 12)
+#' gpu_qhyper(0.95, m = 10, n = 30, k = 12)
+#' gpu_rhyper(5, m = 10, n = 30, k = 12)
 #' @export
 gpu_dhyper <- function(x, m, n, k, log = FALSE) {
   density_at("hyper", list(x = x, m = m, n = n, k = k), log)

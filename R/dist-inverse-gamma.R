@@ -8,7 +8,10 @@
 #' @param shape,scale Numeric vectors of positive, finite shapes and scales.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dinvgamma(1:3, shape = 3, scale = 2)
+#' gpu_pinvgamma(1, shape = 3, scale = 2)
 #' gpu_qinvgamma(c(0.05, 0.95), shape = 3, scale = 2)
+#' gpu_rinvgamma(3, shape = 3, scale = 2)
 #' @export
 gpu_dinvgamma <- function(x, shape, scale = 1, log = FALSE) {
   density_at("invgamma", list(x = x, shape = shape, scale = scale), log)

@@ -6,7 +6,10 @@
 #' @param location,scale Numeric vectors of locations and scales.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dlogis(0)
 #' gpu_plogis(-2:2)
+#' gpu_qlogis(c(0.1, 0.5, 0.9))
+#' gpu_rlogis(3, location = 10)
 #' @export
 gpu_dlogis <- function(x, location = 0, scale = 1, log = FALSE) {
   density_at("logis", list(x = x, location = location, scale = scale), log)

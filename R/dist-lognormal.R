@@ -6,7 +6,10 @@
 #' @param meanlog,sdlog Numeric vectors of the means and standard deviations of the logarithm.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dlnorm(1:3, 1, 0.5)
+#' gpu_plnorm(exp(1), 1, 0.5)
 #' gpu_qlnorm(c(0.05, 0.95), 1, 0.5)
+#' gpu_rlnorm(3, 1, 0.5)
 #' @export
 gpu_dlnorm <- function(x, meanlog = 0, sdlog = 1, log = FALSE) {
   density_at("lnorm", list(x = x, meanlog = meanlog, sdlog = sdlog), log)

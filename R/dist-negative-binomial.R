@@ -8,6 +8,9 @@
 #' @inherit gpu_dnorm return
 #' @examples
 #' gpu_dnbinom(0:3, size = 2, mu = 5)
+#' gpu_pnbinom(3, size = 2, prob = 0.5)
+#' gpu_qnbinom(0.95, size = 2, mu = 5)
+#' gpu_rnbinom(3, size = 2, mu = 5)
 #' @export
 gpu_dnbinom <- function(x, size, prob, mu, log = FALSE) {
   model <- nbinom_model(size, prob, mu)

@@ -7,6 +7,8 @@
 #' @inherit gpu_dnorm return
 #' @examples
 #' gpu_dpois(0:3, 2)
+#' gpu_ppois(10, 2, lower.tail = FALSE)
+#' gpu_qpois(c(0.05, 0.95), 100)
 #' gpu_rpois(3, c(1, 100, 1e4))
 #' @export
 gpu_dpois <- function(x, lambda, log = FALSE) {

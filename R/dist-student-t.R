@@ -8,7 +8,10 @@
 #'   `stats`, so it runs at that speed and draws from R's generator.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dt(0, df = c(1, Inf))
+#' 2 * gpu_pt(-2.5, df = 10)
 #' gpu_qt(0.975, df = c(5, 30, Inf))
+#' gpu_rt(3, df = 5)
 #' @export
 gpu_dt <- function(x, df, ncp, log = FALSE) {
   if (!missing(ncp)) {

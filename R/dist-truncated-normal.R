@@ -9,8 +9,10 @@
 #' @param mean,sd Numeric vectors of finite means and standard deviations, before truncation.
 #' @inherit gpu_dnorm return
 #' @examples
-#' gpu_rtruncnorm(3, a = 40)
+#' gpu_dtruncnorm(c(-1, 0, 1), a = 0)
 #' gpu_ptruncnorm(9.1, a = 9, b = 10)
+#' gpu_qtruncnorm(0.5, a = 0)
+#' gpu_rtruncnorm(3, a = 40)
 #' @export
 gpu_dtruncnorm <- function(x, a = -Inf, b = Inf, mean = 0, sd = 1, log = FALSE) {
   density_at("truncnorm", list(x = x, a = a, b = b, mean = mean, sd = sd), log)

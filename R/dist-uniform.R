@@ -8,7 +8,9 @@
 #' @param min,max Numeric vectors of lower and upper limits.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dunif(c(1, 3), 0, 2)
 #' gpu_punif(0.25, 0, 2)
+#' gpu_qunif(0.25, 0, 2)
 #' gpu_runif(3)
 #' @export
 gpu_dunif <- function(x, min = 0, max = 1, log = FALSE) {

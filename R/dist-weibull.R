@@ -6,7 +6,10 @@
 #' @param shape,scale Numeric vectors of shapes and scales.
 #' @inherit gpu_dnorm return
 #' @examples
+#' gpu_dweibull(c(5, 10), shape = 1.5, scale = 10)
+#' gpu_pweibull(10, shape = 1.5, scale = 10)
 #' gpu_qweibull(0.5, shape = 1.5, scale = 10)
+#' gpu_rweibull(3, shape = 1.5, scale = 10)
 #' @export
 gpu_dweibull <- function(x, shape, scale = 1, log = FALSE) {
   density_at("weibull", list(x = x, shape = shape, scale = scale), log)

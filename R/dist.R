@@ -35,6 +35,14 @@
 #' relative error is then below 1e-6 times the larger of 1 and the condition number. The other
 #' families lose too much in float, and always use double. Resident draws from any family are
 #' then stored as singles, except for counts.
+#' @inherit gpu_dnorm return
+#' @examples
+#' p <- c(0.025, 0.5, 0.975)
+#' all.equal(gpu_qgamma(p, shape = 3), qgamma(p, shape = 3))
+#'
+#' set.seed(1)
+#' x <- gpu_rnorm(1e5, resident = TRUE)
+#' mean(gpu_pnorm(x) < 0.05)
 #' @name gpu_distributions
 NULL
 

@@ -16,7 +16,9 @@
 #' @return The result of `loo::loo()`. Its points are the tasks, sorted by respondent and then task,
 #'   or the rows of the data in their order.
 #' @examplesIf requireNamespace("loo", quietly = TRUE)
-#' fit <- gpu_hmnl(choice ~ zoom + price, subset(cameras, id <= 15), keep = 4000, seed = 1)
+#' fit <- gpu_hmnl(choice ~ zoom + price, subset(cameras, id <= 15),
+#'   draws = 3000, keep = 2000, seed = 1
+#' )
 #' loo::loo(fit)
 #' @exportS3Method loo::loo
 loo.gpubayes_hmnl <- function(x, ...) { # nolint: object_name_linter.

@@ -18,11 +18,13 @@
 #'   quantiles, R-hat, and bulk and tail ESS. They are missing for a generated quantity that is
 #'   missing in any draw. `print()` and `plot()` return the fit, invisibly.
 #' @examples
-#' fit <- gpu_hmnl(choice ~ zoom + price, cameras, draws = 1000, seed = 1)
+#' fit <- gpu_hmnl(choice ~ zoom + price, subset(cameras, id <= 60), draws = 2000, seed = 1)
+#' fit
 #' summary(fit)
 #' plot(fit)
 #' plot(fit, type = "trace", variables = "mean")
-#' posterior::as_draws_df(fit)
+#' as_draws(fit)
+#' head(as.data.frame(fit, variables = "mean"))
 #' @name gpubayes_fit
 NULL
 

@@ -27,6 +27,10 @@
 #' fixef(fit)
 #' head(coef(fit)$Chick)
 #' confint(fit, level = 0.9)
+#' vcov(fit)
+#' sigma(fit)
+#' nobs(fit)
+#' formula(fit)
 #' @export
 fixef.gpubayes_glm <- function(object, ...) {
   check_dots_empty(...)

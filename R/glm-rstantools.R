@@ -26,6 +26,9 @@
 #' @examplesIf requireNamespace("rstantools", quietly = TRUE)
 #' fit <- gpu_glm(breaks ~ wool + tension, warpbreaks, family = poisson, seed = 1)
 #' rstantools::posterior_predict(fit, warpbreaks[1:3, ], draws = 5)
+#' rstantools::posterior_epred(fit, warpbreaks[1:3, ], draws = 5)
+#' rstantools::posterior_linpred(fit, newdata = warpbreaks[1:3, ], draws = 5)
+#' rstantools::log_lik(fit, warpbreaks[1:3, ], draws = 5)
 #' rstantools::prior_summary(fit)
 #' @exportS3Method rstantools::posterior_predict
 # nolint start: object_name_linter, object_length_linter.

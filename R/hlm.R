@@ -34,6 +34,7 @@
 #' fit <- gpu_hlm(weight ~ Time, ChickWeight, id = "Chick", covariates = ~Diet, seed = 1)
 #' fit
 #' summary(fit, "effect")
+#' head(coef(fit))
 #' head(sigma(fit))
 #' @export
 gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, prior = NULL,

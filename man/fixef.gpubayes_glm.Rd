@@ -61,4 +61,8 @@ fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
 fixef(fit)
 head(coef(fit)$Chick)
 confint(fit, level = 0.9)
+vcov(fit)
+sigma(fit)
+nobs(fit)
+formula(fit)
 }

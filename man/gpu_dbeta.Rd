@@ -41,5 +41,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Beta]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dbeta(0.3, 31, 71)
+gpu_pbeta(0.25, 31, 71)
 gpu_qbeta(c(0.05, 0.95), 31, 71)
+gpu_rbeta(3, 31, 71)
 }

@@ -40,6 +40,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Binomial]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dbinom(0:4, 4, 0.5)
 gpu_pbinom(38, 5000, 0.2, log.p = TRUE)
+gpu_qbinom(c(0.05, 0.95), 100, 0.2)
 gpu_rbinom(3, 100, 0.2)
 }

@@ -38,5 +38,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Cauchy]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dcauchy(0, scale = 1:2)
 gpu_pcauchy(c(-1, 1e10))
+gpu_qcauchy(c(0.25, 0.75))
+gpu_rcauchy(3)
 }

@@ -41,5 +41,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Chisquare]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dchisq(2, df = 1:3)
+gpu_pchisq(3.84, df = 1, lower.tail = FALSE)
 gpu_qchisq(0.95, df = 1:3)
+gpu_rchisq(3, df = 10)
 }

@@ -38,5 +38,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Exponential]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dexp(0:2, rate = 2)
 gpu_pexp(1:3, rate = 2)
+gpu_qexp(0.5, rate = 2)
+gpu_rexp(3, rate = 2)
 }

@@ -41,5 +41,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Fdist]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_df(1, 2, 20)
 gpu_pf(4, 2, 20, lower.tail = FALSE)
+gpu_qf(0.95, 2, c(20, Inf))
+gpu_rf(3, 2, 20)
 }

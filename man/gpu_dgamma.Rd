@@ -54,6 +54,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:GammaDist]{stats}; see \link{gpu_distributions}.
 }
 \examples{
-gpu_qgamma(c(0.05, 0.95), shape = 2.5, rate = 2)
+gpu_dgamma(1:3, shape = 2.5, scale = 0.5)
 gpu_pgamma(1e-200, 3, log.p = TRUE)
+gpu_qgamma(c(0.05, 0.95), shape = 2.5, rate = 2)
+gpu_rgamma(3, shape = 2.5, rate = 2)
 }

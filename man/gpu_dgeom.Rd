@@ -38,5 +38,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Geometric]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dgeom(0:3, 0.1)
+gpu_pgeom(9, 0.1)
 gpu_qgeom(0.99, 0.1)
+gpu_rgeom(3, 0.1)
 }

@@ -43,5 +43,8 @@ see \link{gpu_distributions}.
 Above a standard deviation of 100,000 they give \code{NaN}, with a warning, except far in the tails.
 }
 \examples{
+gpu_dhyper(0:3, m = 10, n = 30, k = 12)
 gpu_phyper(3, m = 10, n = 30, k = 12)
+gpu_qhyper(0.95, m = 10, n = 30, k = 12)
+gpu_rhyper(5, m = 10, n = 30, k = 12)
 }

@@ -40,5 +40,8 @@ The distribution of \code{1 / rgamma(n, shape, rate = scale)}. Its density is pr
 the conventions in \link{gpu_distributions}.
 }
 \examples{
+gpu_dinvgamma(1:3, shape = 3, scale = 2)
+gpu_pinvgamma(1, shape = 3, scale = 2)
 gpu_qinvgamma(c(0.05, 0.95), shape = 3, scale = 2)
+gpu_rinvgamma(3, shape = 3, scale = 2)
 }

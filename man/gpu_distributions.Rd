@@ -3,6 +3,10 @@
 \name{gpu_distributions}
 \alias{gpu_distributions}
 \title{Distribution functions}
+\value{
+A numeric vector as long as the longest argument, or of \code{n} draws. It is a \link{gpu_vector}
+if any argument is one, or if \code{resident} is \code{TRUE}.
+}
 \description{
 Put \code{gpu_} before the name of a density, distribution, quantile or random function in \code{stats}.
 \code{\link[=gpu_options]{gpu_options()}} decides where it runs.
@@ -49,3 +53,11 @@ families lose too much in float, and always use double. Resident draws from any 
 then stored as singles, except for counts.
 }
 
+\examples{
+p <- c(0.025, 0.5, 0.975)
+all.equal(gpu_qgamma(p, shape = 3), qgamma(p, shape = 3))
+
+set.seed(1)
+x <- gpu_rnorm(1e5, resident = TRUE)
+mean(gpu_pnorm(x) < 0.05)
+}

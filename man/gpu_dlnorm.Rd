@@ -38,5 +38,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Lognormal]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dlnorm(1:3, 1, 0.5)
+gpu_plnorm(exp(1), 1, 0.5)
 gpu_qlnorm(c(0.05, 0.95), 1, 0.5)
+gpu_rlnorm(3, 1, 0.5)
 }

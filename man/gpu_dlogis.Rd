@@ -38,5 +38,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Logistic]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dlogis(0)
 gpu_plogis(-2:2)
+gpu_qlogis(c(0.1, 0.5, 0.9))
+gpu_rlogis(3, location = 10)
 }

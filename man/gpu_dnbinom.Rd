@@ -41,4 +41,7 @@ Drop-in replacements for the functions in \link[stats:NegBinomial]{stats}; see \
 }
 \examples{
 gpu_dnbinom(0:3, size = 2, mu = 5)
+gpu_pnbinom(3, size = 2, prob = 0.5)
+gpu_qnbinom(0.95, size = 2, mu = 5)
+gpu_rnbinom(3, size = 2, mu = 5)
 }

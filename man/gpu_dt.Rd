@@ -41,5 +41,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:TDist]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dt(0, df = c(1, Inf))
+2 * gpu_pt(-2.5, df = 10)
 gpu_qt(0.975, df = c(5, 30, Inf))
+gpu_rt(3, df = 5)
 }

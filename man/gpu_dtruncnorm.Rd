@@ -58,6 +58,8 @@ those are. With \code{a == b} or \code{sd = 0}, all the mass is at the point nea
 functions follow the conventions in \link{gpu_distributions}.
 }
 \examples{
-gpu_rtruncnorm(3, a = 40)
+gpu_dtruncnorm(c(-1, 0, 1), a = 0)
 gpu_ptruncnorm(9.1, a = 9, b = 10)
+gpu_qtruncnorm(0.5, a = 0)
+gpu_rtruncnorm(3, a = 40)
 }

@@ -41,6 +41,8 @@ Drop-in replacements for the functions in \link[stats:Uniform]{stats}; see \link
 Draws on (0, 1) have 52 random bits, and are never 0 or 1.
 }
 \examples{
+gpu_dunif(c(1, 3), 0, 2)
 gpu_punif(0.25, 0, 2)
+gpu_qunif(0.25, 0, 2)
 gpu_runif(3)
 }

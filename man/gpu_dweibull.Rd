@@ -38,5 +38,8 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Weibull]{stats}; see \link{gpu_distributions}.
 }
 \examples{
+gpu_dweibull(c(5, 10), shape = 1.5, scale = 10)
+gpu_pweibull(10, shape = 1.5, scale = 10)
 gpu_qweibull(0.5, shape = 1.5, scale = 10)
+gpu_rweibull(3, shape = 1.5, scale = 10)
 }

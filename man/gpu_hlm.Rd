@@ -111,5 +111,6 @@ the pooled fit and the effects on 0, both with the weight of 0.05 units; and \co
 fit <- gpu_hlm(weight ~ Time, ChickWeight, id = "Chick", covariates = ~Diet, seed = 1)
 fit
 summary(fit, "effect")
+head(coef(fit))
 head(sigma(fit))
 }

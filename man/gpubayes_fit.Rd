@@ -73,9 +73,11 @@ number of draws.
 }
 
 \examples{
-fit <- gpu_hmnl(choice ~ zoom + price, cameras, draws = 1000, seed = 1)
+fit <- gpu_hmnl(choice ~ zoom + price, subset(cameras, id <= 60), draws = 2000, seed = 1)
+fit
 summary(fit)
 plot(fit)
 plot(fit, type = "trace", variables = "mean")
-posterior::as_draws_df(fit)
+as_draws(fit)
+head(as.data.frame(fit, variables = "mean"))
 }

@@ -39,7 +39,9 @@ usual. If there are many, hold tasks out and use \link[=predict.gpubayes_hmnl]{p
 }
 \examples{
 \dontshow{if (requireNamespace("loo", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
-fit <- gpu_hmnl(choice ~ zoom + price, subset(cameras, id <= 15), keep = 4000, seed = 1)
+fit <- gpu_hmnl(choice ~ zoom + price, subset(cameras, id <= 15),
+  draws = 3000, keep = 2000, seed = 1
+)
 loo::loo(fit)
 \dontshow{\}) # examplesIf}
 }

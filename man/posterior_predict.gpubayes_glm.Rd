@@ -105,6 +105,9 @@ result of \code{posterior_predict()}.
 \dontshow{if (requireNamespace("rstantools", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 fit <- gpu_glm(breaks ~ wool + tension, warpbreaks, family = poisson, seed = 1)
 rstantools::posterior_predict(fit, warpbreaks[1:3, ], draws = 5)
+rstantools::posterior_epred(fit, warpbreaks[1:3, ], draws = 5)
+rstantools::posterior_linpred(fit, newdata = warpbreaks[1:3, ], draws = 5)
+rstantools::log_lik(fit, warpbreaks[1:3, ], draws = 5)
 rstantools::prior_summary(fit)
 \dontshow{\}) # examplesIf}
 }

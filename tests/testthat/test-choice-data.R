@@ -162,3 +162,18 @@ test_that("a paired difference is set against zeros", {
   expect_error(choice_data(pairs, "pairs"), "`age` is constant within each respondent")
   expect_error(choice_data(set_cell(pairs[1:3], 2, "choice", 2), "pairs"), "row 2.*0 for no")
 })
+
+test_that("converted data fit with their none option and their respondents", {
+  long <- convert_wide(shuffle_rows(survey_wide(none = TRUE)), none = TRUE)
+  respondents <- attr(long, "respondents")
+  fit <- quiet_fit(long, none = "none", covariates = ~age, respondents = respondents, prior = NULL)
+  expect_identical(colnames(coef(fit)), c("brandBolt", "brandCore", "price", "none"))
+  expect_identical(summary(fit, "effect")$variable, sprintf("effect[age,%s]", colnames(coef(fit))))
+
+  typed <- transform(survey_long(none = TRUE), age = id + 10)
+  want <- quiet_fit(typed, none = "none", covariates = ~age, prior = NULL)
+  expect_identical(fit$draws, want$draws)
+
+  sawtooth <- quiet_fit(convert_cbc(survey_answers(none = TRUE), none = TRUE), none = "none")
+  expect_identical(sawtooth$draws, quiet_fit(survey_long(none = TRUE), none = "none")$draws)
+})

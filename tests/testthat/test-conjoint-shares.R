@@ -80,3 +80,11 @@ test_that("weights and subsets find an id however its number is written", {
   expect_identical(shares(weights = setNames(5:1, sprintf("%de+05", 5:1))), shares(weights = 1:5))
   expect_identical(shares(subset = c("2e+05", " 0400000")), shares(subset = 1:5 %in% c(2, 4)))
 })
+
+test_that("a logical subset is matched by its names", {
+  withr::local_seed(1)
+  fit <- hmnl_by_hand(choice ~ price, toy_survey())
+  shares <- function(subset) choice_shares(fit, data.frame(price = 1:2), subset = subset)
+  expect_identical(shares(setNames(5:1 > 3, 5:1)), shares(4:5))
+  expect_error(shares(c(`1` = TRUE)), "for each respondent")
+})

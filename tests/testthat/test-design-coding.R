@@ -116,3 +116,12 @@ test_that("tibbles and data tables are data frames", {
   expect_same_design(survey_design(tibble::as_tibble(small_survey)), survey_design())
   expect_same_design(survey_design(data.table::as.data.table(small_survey)), survey_design())
 })
+
+test_that("a global value in a formula is frozen", {
+  withr::local_seed(1)
+  assign("price_unit", 10, globalenv())
+  withr::defer(rm("price_unit", envir = globalenv()))
+  fit <- hmnl_by_hand(as.formula("choice ~ I(price / price_unit)", globalenv()), toy_survey())
+  assign("price_unit", 3, globalenv())
+  expect_equal(c(code_alternatives(fit$coding, data.frame(price = 2), "products")), 0.2)
+})

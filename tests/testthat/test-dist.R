@@ -146,3 +146,8 @@ test_that("bad input is an error that names the argument and the call", {
   warning <- expect_warning(gpu_pnorm(gpu_dnorm(1, sd = -1)))
   expect_identical(conditionCall(warning), quote(gpu_dnorm(1, sd = -1)))
 })
+
+test_that("every family has its regimes", {
+  quantiles <- grep("^gpu_q", getNamespaceExports("gpubayes"), value = TRUE)
+  expect_setequal(names(regimes), sub("gpu_q", "", quantiles))
+})

@@ -38,3 +38,9 @@ test_that("a long likelihood is passed in blocks, with the same result", {
   expect_equal(unname(found$pointwise), unname(plain_loo(logs, chain)$pointwise))
   expect_identical(relative_efficiency(matrix(-2000, 400, 1), chain), 1)
 })
+
+test_that("loo says when it has too few draws", {
+  skip_if_not_installed("loo")
+  withr::local_seed(1)
+  expect_error(loo::loo(hmnl_by_hand(choice ~ price, toy_survey(), draws = 1)), "at least 25")
+})

@@ -66,3 +66,12 @@ test_that("a fault in the covariates is named", {
   refused("needs the table `respondents`", ~., NULL)
   refused("must be a data frame", table = as.matrix(people))
 })
+
+test_that("covariates are found in the table that choice_data() attaches", {
+  long <- convert_wide(survey_wide())
+  design <- covariate_design(~age, long, NULL, "id", paste(11:16), "respondents")
+  expect_equal(c(design$z), 21:26 - 23.5)
+  expect_equal(c(new_covariates(design$coding, long, NULL, "id", "16", "respondents")), 2.5)
+  long$age <- 2 * long$id
+  expect_equal(c(new_covariates(design$coding, long, NULL, "id", "16", "respondents")), 8.5)
+})

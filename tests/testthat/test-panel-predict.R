@@ -169,3 +169,27 @@ test_that("an id is known however its number is written", {
   fit <- without_draws(fit)
   expect_identical(predict(fit, retyped)[-1], predict(fit, panel)[-1])
 })
+
+test_that("a sampled linear model predicts about as well as its noise allows", {
+  withr::local_seed(2)
+  data <- data.frame(id = rep(1:60, each = 20), x = rnorm(1200))
+  data$y <- rnorm(60, 5)[data$id] + 2 * data$x + rnorm(1200, sd = 0.5)
+  held <- data$id > 40 | seq_len(1200) %% 4 == 0
+  fit <- suppressWarnings(
+    gpu_hlm(y ~ x, data[!held, ], warmup = 100, draws = 100, seed = 1),
+    classes = "gpubayes_convergence"
+  )
+  scores <- summary(predict(fit, data[held, ]))
+  sd <- c(0.5, sqrt(1.25))
+  expect_equal(scores$rmse[1:2], sd, tolerance = 0.2)
+  expect_equal(scores$log_score[1:2], dnorm(sd, sd = sd, log = TRUE), tolerance = 0.2)
+})
+
+test_that("predictions say whose they are", {
+  withr::local_seed(1)
+  data <- shuffle_rows(toy_survey())
+  fit <- hmnl_by_hand(choice ~ price, data)
+  expect_identical(as.list(predict(fit)[1:2]), as.list(data[c("id", "task")]))
+  panel <- toy_panel()
+  expect_identical(predict(hlm_by_hand(panel))$id, panel$id)
+})
