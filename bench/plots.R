@@ -12,12 +12,17 @@ plain_theme <- theme_minimal(base_size = 11) +
   )
 
 save_plot <- function(name, plot, height) {
-  path <- output_path(file.path("docs/figures", name))
-  ggsave(path, plot, width = 8.5, height = height, dpi = 130, bg = "white")
+  drawn <- tempfile(fileext = ".png")
+  ggsave(drawn, plot, width = 8.5, height = height, dpi = 130, bg = "white")
+  # Without its graphics libraries, R only warns.
+  if (!file.exists(drawn)) {
+    stop("This R cannot draw PNG files.\nMake the report on another machine.", call. = FALSE)
+  }
+  file.copy(drawn, output_path(file.path("docs/figures", name)), overwrite = TRUE)
 }
 
 headline <- function(label, peer, gain, rows, rough = FALSE) {
-  machines <- paste(unique(short_machine(rows)), collapse = " against ")
+  machines <- paste(unique(short_machine(rows)), collapse = " vs ")
   data.frame(
     label = sprintf("%s (%s)", label, machines), peer, gain, rough,
     device = if (is.na(rows$gpu[1])) "CPU" else "GPU"
@@ -90,7 +95,7 @@ plot_speed <- function(rows) {
       hjust = 0, nudge_x = 0.12, size = 3.3, colour = "grey10"
     ) +
     facet_wrap(~kind, ncol = 1, scales = "free_y") +
-    scale_x_log10(breaks = 10^(0:4), labels = times, expand = expansion(add = c(0.15, 1.8))) +
+    scale_x_log10(breaks = 10^(0:4), labels = times, expand = expansion(add = c(0.15, 2.3))) +
     scale_colour_manual(NULL, values = colours, labels = devices) +
     scale_shape_manual(NULL, values = c(21, 22), labels = devices) +
     scale_fill_identity() +
