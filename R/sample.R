@@ -54,6 +54,7 @@
 #' @param acceptance A number between 0 and 1: the share of trajectories that warm-up aims to have
 #'   accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
 #'   posterior that are much narrower than the rest.
+#' @param device A string that replaces the setting of [gpu_options()] for this call.
 #' @param precision A string. This sampler computes in double with either value.
 #' @inheritParams gpu_hmnl
 #' @return A [gpubayes_fit] of class `gpubayes_sample`, with variables such as `mu` and `theta[1]`.

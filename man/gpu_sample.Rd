@@ -57,6 +57,8 @@ posterior that are much narrower than the rest.}
 
 \item{seed}{A whole number, or \code{NULL} to take one from R's generator, as set by \code{\link[=set.seed]{set.seed()}}.}
 
+\item{device}{A string that replaces the setting of \code{\link[=gpu_options]{gpu_options()}} for this call.}
+
 \item{precision}{A string. This sampler computes in double with either value.}
 
 \item{progress}{\code{TRUE} or \code{FALSE}: show a progress bar if the run takes more than two seconds?}
