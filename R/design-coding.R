@@ -4,7 +4,7 @@
 # clean columns with the data. A coding is the plain data that turn a frame into a design matrix.
 # `keys` say where the rows came from, for refuse_rows(); only `keys$rows` are used, if it is given.
 
-max_coefficients <- 128 # kMaxCoefficients in src/kernels/panel_pass.h
+max_coefficients <- 128 # kMaxCoefficients in src/kernels/panel/pass.h
 
 # Returns the frame of `data` and the coding learnt from it. `advice` follows the refusal of a
 # missing value. `extra` names the coefficients that the caller adds.

@@ -1,6 +1,6 @@
 # What the multivariate functions share.
 
-# Runs a kernel on `n` observations in `k` dimensions. src/kernels/multivariate_batch.h says what
+# Runs a kernel on `n` observations in `k` dimensions. src/kernels/multivariate/batch.h says what
 # each takes. `attributes` are the result's.
 run_multivariate <- function(name, n, k, tables = list(), shared = NULL, degrees = 0, constant = 0,
                              variant = FALSE, log = FALSE, attributes = list()) {

@@ -1,5 +1,5 @@
 # The families of gpu_glmer() and gpu_glm(). A new one is an entry in `regression_families`, under
-# the kName of its functor in src/kernels/glm_families.h. No other code asks which family it has.
+# the kName of its functor in src/kernels/glm/families.h. No other code asks which family it has.
 
 # Every family has
 #   name, link_name                    as in a family object. A name alone means its first entry

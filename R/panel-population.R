@@ -2,7 +2,7 @@
 
 max_effects <- 2048
 
-# The names of a population's variables, in the order of src/mcmc/panel_sampler.h.
+# The names of a population's variables, in the order of src/mcmc/panel/sampler.h.
 population_variables <- function(coefficients, covariates) {
   pairs <- which(lower.tri(diag(length(coefficients))), arr.ind = TRUE)
   c(
@@ -27,7 +27,7 @@ check_effects <- function(covariates, k) {
   covariates
 }
 
-# The list that src/glue_panel.cpp reads. `prior` has the fields of src/mcmc/population_prior.h, for
+# The list that src/glue/panel.cpp reads. `prior` has the fields of src/mcmc/panel/population_prior.h, for
 # the covariates `z`. The sampler gets orthonormal covariates, and the same prior in their terms.
 population_model <- function(prior, z, signs, start_centre, start_sd,
                              origin = double(length(signs))) {

@@ -1,4 +1,4 @@
-# From a regression's design and prior to the list that src/glue_glm.cpp reads.
+# From a regression's design and prior to the list that src/glue/glm.cpp reads.
 
 # `design$x`, `moments` and `prior$coefficients` have only the useful columns.
 regression_model <- function(design, moments, prior, family) {

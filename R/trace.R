@@ -147,7 +147,7 @@ recycle <- function(x, size) {
   x[rep_len(seq_len(own), size)]
 }
 
-# An elementwise operation of src/kernels/graph_operations.h.
+# An elementwise operation of src/kernels/graph/operations.h.
 operate <- function(name, ...) {
   operands <- list(...)
   nodes <- sizes <- integer(length(operands))

@@ -4,7 +4,7 @@ set -eu
 echo '#include "cuda/compiler.h"'
 echo 'const gpubayes::cuda::Header gpubayes::cuda::kHeaders[] = {'
 for file in ../inst/include/gpubayes/math/*.h ../inst/include/gpubayes/random/*.h \
-  kernels/graph_*.h kernels/vector_*.h cuda/graph_thread.cuh; do
+  kernels/graph/*.h kernels/vector/*.h cuda/graph_thread.cuh; do
   printf '{"%s", R"header(' "${file#../inst/include/}"
   cat "$file"
   echo ')header"},'

@@ -2,7 +2,7 @@
 #include "cpu/target_begin.h"
 
 #include "cpu/pack_lanes.h"
-#include "kernels/choice_probabilities.h"
+#include "kernels/choice/probabilities.h"
 
 namespace gpubayes {
 

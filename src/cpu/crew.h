@@ -1,8 +1,8 @@
-// A pack as the crew of kernels/glm_rows.h: the four chains of one, two or four items.
+// A pack as the crew of kernels/glm/rows.h: the four chains of one, two or four items.
 #pragma once
 
 #include "cpu/pack_lanes.h"
-#include "kernels/glm_tasks.h"
+#include "kernels/glm/tasks.h"
 
 namespace gpubayes::GPUBAYES_ISA_NAMESPACE {
 

@@ -2,7 +2,7 @@
 #include "cpu/target_begin.h"
 
 #include "cpu/crew.h"
-#include "kernels/glm_levels.h"
+#include "kernels/glm/levels.h"
 
 namespace gpubayes {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "cpu/pack_lanes.h"
 #include "kernels/extent.h"
-#include "kernels/graph_operations.h"
+#include "kernels/graph/operations.h"
 
 namespace gpubayes {
 namespace {

@@ -1,13 +1,13 @@
 // The instruction sets, and the kernels compiled for each.
 #pragma once
 
-#include "kernels/choice_batch.h"
-#include "kernels/graph_program.h"
-#include "kernels/map_block.h"
-#include "kernels/multivariate_batch.h"
-#include "kernels/panel_pass.h"
+#include "kernels/choice/batch.h"
+#include "kernels/graph/program.h"
+#include "kernels/map/block.h"
+#include "kernels/multivariate/batch.h"
+#include "kernels/panel/pass.h"
 #include "kernels/product.h"
-#include "kernels/vector_tasks.h"
+#include "kernels/vector/tasks.h"
 
 namespace gpubayes {
 
@@ -30,7 +30,7 @@ void run_panel(const panel::Pass<Scalar>& pass, int item);
 template <Isa isa>
 void run_choice(const choice::Batch& batch, int item);
 
-// Those pieces of one of the tasks in kernels/glm_tasks.h.
+// Those pieces of one of the tasks in kernels/glm/tasks.h.
 template <Isa isa, class Task>
 void run_glm(const Task& task, int begin, int end);
 

@@ -2,8 +2,8 @@
 #include "cpu/target_begin.h"
 
 #include "cpu/pack_lanes.h"
-#include "kernels/families.h"
-#include "kernels/map.h"
+#include "kernels/map/families.h"
+#include "kernels/map/map.h"
 
 namespace gpubayes {
 namespace GPUBAYES_ISA_NAMESPACE {

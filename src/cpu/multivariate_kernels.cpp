@@ -2,7 +2,7 @@
 #include "cpu/target_begin.h"
 
 #include "cpu/pack_lanes.h"
-#include "kernels/multivariate.h"
+#include "kernels/multivariate/multivariate.h"
 
 namespace gpubayes {
 

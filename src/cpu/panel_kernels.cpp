@@ -2,8 +2,8 @@
 #include "cpu/target_begin.h"
 
 #include "cpu/pack_lanes.h"
-#include "kernels/panel_moments.h"
-#include "kernels/panel_stages.h"
+#include "kernels/panel/moments.h"
+#include "kernels/panel/stages.h"
 
 namespace gpubayes {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "kernels/map_block.h"
+#include "kernels/map/block.h"
 #include "runtime/parallel.h"
 
 namespace gpubayes {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/vector_values.h"
+#include "kernels/vector/values.h"
 
 namespace gpubayes::vec {
 

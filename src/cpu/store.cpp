@@ -9,8 +9,8 @@
 #include "cpu/dispatch.h"
 #include "cpu/shares.h"
 #include "cpu/sort.h"
-#include "kernels/vector_elements.h"
-#include "kernels/vector_folds.h"
+#include "kernels/vector/elements.h"
+#include "kernels/vector/folds.h"
 #include "runtime/placement.h"
 #include "runtime/process.h"
 

@@ -2,8 +2,8 @@
 #include "cpu/target_begin.h"
 
 #include "cpu/pack_lanes.h"
-#include "kernels/vector_folds.h"
-#include "kernels/vector_operations.h"
+#include "kernels/vector/folds.h"
+#include "kernels/vector/operations.h"
 
 namespace gpubayes {
 namespace {

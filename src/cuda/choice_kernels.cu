@@ -1,7 +1,7 @@
 // The kernel for choice probabilities: a thread for each draw of each item.
 #include "cuda/launches.h"
 #include "cuda/occupancy.cuh"
-#include "kernels/choice_probabilities.h"
+#include "kernels/choice/probabilities.h"
 #include "runtime/parallel.h"
 
 namespace gpubayes::cuda {

@@ -3,7 +3,7 @@
 #include <locale>
 #include <sstream>
 
-#include "kernels/graph_operations.h"
+#include "kernels/graph/operations.h"
 #include "runtime/parallel.h"
 
 namespace gpubayes::cuda {

@@ -1,7 +1,7 @@
 // A regression's kernels: a thread for each chain of an item, in crews of a warp or a block.
 #include "cuda/launches.h"
 #include "cuda/occupancy.cuh"
-#include "kernels/glm_levels.h"
+#include "kernels/glm/levels.h"
 #include "runtime/parallel.h"
 
 namespace gpubayes::cuda {
@@ -34,7 +34,7 @@ struct At {
   }
 };
 
-// See kernels/glm_rows.h.
+// See kernels/glm/rows.h.
 struct AnyCrew {
   using Real = double;
   static constexpr int kUnroll = 8;

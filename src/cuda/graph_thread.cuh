@@ -1,8 +1,8 @@
 // What generated kernels are written in. A block has one group of chains and one slice of elements.
 #pragma once
 
-#include "kernels/graph_operations.h"
-#include "kernels/graph_program.h"
+#include "kernels/graph/operations.h"
+#include "kernels/graph/program.h"
 
 namespace gpubayes::graph {
 

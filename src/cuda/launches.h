@@ -2,12 +2,12 @@
 #pragma once
 
 #include "cuda/resources.h"
-#include "kernels/choice_batch.h"
-#include "kernels/glm_tasks.h"
-#include "kernels/map_block.h"
-#include "kernels/multivariate_batch.h"
-#include "kernels/panel_pass.h"
-#include "kernels/vector_tasks.h"
+#include "kernels/choice/batch.h"
+#include "kernels/glm/tasks.h"
+#include "kernels/map/block.h"
+#include "kernels/multivariate/batch.h"
+#include "kernels/panel/pass.h"
+#include "kernels/vector/tasks.h"
 
 namespace gpubayes::cuda {
 

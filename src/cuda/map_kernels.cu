@@ -3,8 +3,8 @@
 
 #include "cuda/launches.h"
 #include "cuda/occupancy.cuh"
-#include "kernels/families.h"
-#include "kernels/map.h"
+#include "kernels/map/families.h"
+#include "kernels/map/map.h"
 #include "runtime/parallel.h"
 
 namespace gpubayes::cuda {

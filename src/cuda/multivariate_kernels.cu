@@ -1,7 +1,7 @@
 // The multivariate kernel: a thread for each observation.
 #include "cuda/launches.h"
 #include "cuda/occupancy.cuh"
-#include "kernels/multivariate.h"
+#include "kernels/multivariate/multivariate.h"
 #include "runtime/parallel.h"
 
 namespace gpubayes::cuda {

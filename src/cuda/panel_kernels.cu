@@ -1,8 +1,8 @@
 // A panel's kernels: a warp for each tile, a thread for each unit.
 #include "cuda/launches.h"
 #include "cuda/occupancy.cuh"
-#include "kernels/panel_moments.h"
-#include "kernels/panel_stages.h"
+#include "kernels/panel/moments.h"
+#include "kernels/panel/stages.h"
 #include "runtime/parallel.h"
 
 namespace gpubayes::cuda {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cuda/resources.h"
-#include "kernels/vector_values.h"
+#include "kernels/vector/values.h"
 #include "runtime/map_job.h"
 #include "runtime/settings.h"
 

@@ -6,8 +6,8 @@
 #include "cuda/launches.h"
 #include "cuda/occupancy.cuh"
 #include "cuda/tiles.cuh"
-#include "kernels/vector_elements.h"
-#include "kernels/vector_folds.h"
+#include "kernels/vector/elements.h"
+#include "kernels/vector/folds.h"
 
 namespace gpubayes::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/extent.h"
-#include "kernels/vector_tasks.h"
+#include "kernels/vector/tasks.h"
 
 namespace gpubayes::cuda {
 

@@ -2,8 +2,8 @@
 #include "cuda/launches.h"
 #include "cuda/occupancy.cuh"
 #include "cuda/tiles.cuh"
-#include "kernels/vector_elements.h"
-#include "kernels/vector_operations.h"
+#include "kernels/vector/elements.h"
+#include "kernels/vector/operations.h"
 #include "runtime/parallel.h"
 
 namespace gpubayes::cuda {

@@ -1,6 +1,6 @@
 // The derivative of each elementwise operation, as more nodes.
 #include "graph/graph.h"
-#include "kernels/graph_operations.h"
+#include "kernels/graph/operations.h"
 #include "runtime/error.h"
 
 namespace gpubayes::graph {

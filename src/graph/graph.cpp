@@ -6,7 +6,7 @@
 #include <numeric>
 #include <string_view>
 
-#include "kernels/graph_operations.h"
+#include "kernels/graph/operations.h"
 #include "runtime/error.h"
 #include "runtime/parallel.h"
 

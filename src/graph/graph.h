@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "kernels/graph_program.h"
+#include "kernels/graph/program.h"
 
 namespace gpubayes::graph {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/graph_operations.h"
+#include "kernels/graph/operations.h"
 #include "runtime/parallel.h"
 
 namespace gpubayes::graph {

@@ -1,7 +1,7 @@
 // A loop over data whose turns work on a few values each, such as a mixture's components, gives
 // many short vectors. As scalars, vectorise() can merge them across the turns.
 #include "graph/graph.h"
-#include "kernels/graph_operations.h"
+#include "kernels/graph/operations.h"
 
 namespace gpubayes::graph {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "graph/graph.h"
-#include "kernels/graph_operations.h"
+#include "kernels/graph/operations.h"
 
 namespace gpubayes::graph {
 namespace {

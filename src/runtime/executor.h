@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "graph/program.h"
-#include "kernels/choice_batch.h"
-#include "kernels/glm_tasks.h"
-#include "kernels/panel_pass.h"
+#include "kernels/choice/batch.h"
+#include "kernels/glm/tasks.h"
+#include "kernels/panel/pass.h"
 #include "kernels/product.h"
 #include "runtime/map_job.h"
 #include "runtime/settings.h"

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "kernels/families.h"
-#include "kernels/vector_values.h"
+#include "kernels/map/families.h"
+#include "kernels/vector/values.h"
 
 namespace gpubayes {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "kernels/map_block.h"
+#include "kernels/map/block.h"
 
 namespace gpubayes {
 

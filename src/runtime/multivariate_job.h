@@ -4,7 +4,7 @@
 #include <array>
 #include <functional>
 
-#include "kernels/multivariate_batch.h"
+#include "kernels/multivariate/batch.h"
 #include "runtime/map_job.h"
 #include "runtime/settings.h"
 

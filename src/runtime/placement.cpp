@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/families.h"
+#include "kernels/map/families.h"
 #include "runtime/error.h"
 #include "runtime/faults.h"
 #include "runtime/parallel.h"

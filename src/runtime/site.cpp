@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "kernels/vector_folds.h"
-#include "kernels/vector_operations.h"
+#include "kernels/vector/folds.h"
+#include "kernels/vector/operations.h"
 #include "runtime/error.h"
 #include "runtime/parallel.h"
 

@@ -1,7 +1,7 @@
 // The d, p, q and r functions on resident vectors.
 #include <algorithm>
 
-#include "kernels/families.h"
+#include "kernels/map/families.h"
 #include "runtime/parallel.h"
 #include "runtime/placement.h"
 #include "runtime/site.h"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <variant>
 
-#include "kernels/vector_tasks.h"
+#include "kernels/vector/tasks.h"
 #include "runtime/map_job.h"
 #include "runtime/settings.h"
 

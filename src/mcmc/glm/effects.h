@@ -1,4 +1,4 @@
-// Four chains' random effects of one grouping factor, on the executor. See kernels/glm_levels.h.
+// Four chains' random effects of one grouping factor, on the executor. See kernels/glm/levels.h.
 #pragma once
 
 #include "mcmc/glm/covariance.h"

@@ -1,6 +1,6 @@
 #include "mcmc/glm/model.h"
 
-#include "kernels/glm_families.h"
+#include "kernels/glm/families.h"
 #include "runtime/error.h"
 #include "runtime/parallel.h"
 #include "runtime/placement.h"

@@ -1,0 +1,83 @@
+// Regressions and mixed models.
+#include "glue/glue.h"
+#include "mcmc/glm/gram.h"
+#include "mcmc/glm/sampler.h"
+
+namespace gpubayes::glue {
+namespace {
+
+const double* optional_values(SEXP values) { return Rf_isNull(values) ? nullptr : REAL_RO(values); }
+
+// A data frame of kind, location, scale and df.
+std::vector<glm::Prior> read_priors(const Rcpp::List& table) {
+  const std::vector<std::string> kinds = table["kind"];
+  const std::vector<double> location = table["location"], scale = table["scale"], df = table["df"];
+  std::vector<glm::Prior> priors;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    priors.push_back({glm::Prior::kind_named(kinds[i]), location[i], scale[i], df[i]});
+  }
+  return priors;
+}
+
+glm::Grouping read_grouping(const Rcpp::List& group) {
+  SEXP z = group["z"];
+  const std::vector<int> sizes = group["blocks"];
+  const Rcpp::NumericMatrix prior = group["prior"];
+  glm::Grouping grouping{group["count"], Rf_ncols(z), INTEGER_RO(group["level"]),
+                         REAL_RO(z),     {},          group["start_sd"]};
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    grouping.blocks.push_back({sizes[i], prior(i, 0), prior(i, 1), prior(i, 2), prior(i, 3)});
+  }
+  return grouping;
+}
+
+glm::Model read_model(const Rcpp::List& list) {
+  SEXP x = list["x"];
+  const std::vector<double> horseshoe = list["horseshoe"];
+  glm::Model model{Rf_nrows(x),
+                   Rf_ncols(x),
+                   REAL_RO(x),
+                   list["centre"],
+                   list["spread"],
+                   REAL_RO(list["y"]),
+                   optional_values(list["weights"]),
+                   optional_values(list["offset"]),
+                   glm::Family::named(list["family"]),
+                   list["tally_values"],
+                   list["tally_weights"],
+                   {},
+                   read_priors(list["coefficient_priors"]),
+                   read_priors(list["aux_prior"])[0],
+                   {horseshoe[0], horseshoe[1], horseshoe[2], horseshoe[3]},
+                   list["start"]};
+  const Rcpp::List groups = list["groups"];
+  for (R_xlen_t g = 0; g < groups.size(); ++g) model.groupings.push_back(read_grouping(groups[g]));
+  return model;
+}
+
+}  // namespace
+
+// R keeps `model_list`, which regression_model() makes, until the chains are closed.
+SEXP start_glm(SEXP model_list, SEXP plan_list) {
+  return guarded([&] {
+    const glm::Model model = read_model(model_list);
+    Plan plan(plan_list);
+    // Its moves count on X'X and the rows agreeing to the last digit.
+    if (model.family.quadratic) plan.settings.precision = Precision::kDouble;
+    return start_chains(plan, glm::place(model, plan.schedule, plan.settings),
+                        [&](const Settings& settings) {
+                          return glm::make_sampler(model, plan.schedule, settings, plan.key());
+                        });
+  });
+}
+
+SEXP centred_gram(SEXP x, SEXP centre, SEXP weights) {
+  return guarded([&] {
+    const arma::mat gram = glm::weighted_gram(
+        {Rf_nrows(x), Rf_ncols(x), REAL_RO(x), REAL_RO(centre), optional_values(weights)},
+        read_settings().threads);
+    return Rcpp::NumericMatrix(Rf_ncols(x), Rf_ncols(x), gram.begin());
+  });
+}
+
+}  // namespace gpubayes::glue

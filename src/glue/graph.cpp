@@ -1,0 +1,137 @@
+// Users' own models. R's tracer adds nodes to a graph, and knows each by its number.
+#include "glue/glue.h"
+#include "mcmc/hmc/sampler.h"
+#include "runtime/placement.h"
+
+namespace gpubayes::glue {
+namespace {
+
+using graph::Code;
+using graph::Graph;
+using graph::Value;
+
+Graph& graph_of(SEXP handle) { return *Rcpp::XPtr<Graph>(handle); }
+
+std::vector<Value> values_of(Graph& graph, SEXP ids) {
+  std::vector<Value> values;
+  for (const int id : Rcpp::as<std::vector<int>>(ids)) {
+    if (id < 0 || id >= static_cast<int>(graph.nodes().size())) {
+      throw Error("There is no such node.");
+    }
+    values.push_back(graph.at(id));
+  }
+  return values;
+}
+
+// The nodes are the position, the log density and the values to keep.
+hmc::Model read_model(Graph& graph, SEXP ids) {
+  const std::vector<Value> values = values_of(graph, ids);
+  const std::vector<Value> results = graph::merge_loops({values.at(1), values.at(2)});
+  return {values[0], results[0], results[1]};
+}
+
+int length_of(SEXP x) {
+  return static_cast<int>(std::min<Index>(Rf_xlength(x), Graph::kMostElements + 1));
+}
+
+Value add_node(Graph& graph, const std::string& name, const std::vector<Value>& inputs, SEXP data) {
+  if (name == "state") return graph.state(Rcpp::as<int>(data));
+  if (name == "data") return graph.vector(REAL_RO(data), length_of(data));
+  if (name == "c") return graph.concatenate(inputs);
+  if (name == "sum") return sum(inputs.at(0));
+  if (name == "level") return graph.reduce(Code::kMax, inputs.at(0));
+  if (name == "%*%") {
+    return graph.times(
+        {graph.keep(REAL_RO(data), Rf_xlength(data)), Rf_nrows(data), Rf_ncols(data)},
+        inputs.at(0));
+  }
+  if (name != "[") return graph.apply(name, inputs);
+  auto positions = Rcpp::as<std::vector<int>>(data);
+  for (int& position : positions) {
+    if (position < 1 || position > inputs.at(0).length()) throw Error("An index is out of range.");
+    --position;
+  }
+  return graph.gather(inputs.at(0), std::move(positions));
+}
+
+graph::KernelCache disk_cache() {
+  return {[](const std::string& key) {
+            const Rcpp::RawVector bytes = package_function("read_compiled")(key);
+            return std::string(bytes.begin(), bytes.end());
+          },
+          [](const std::string& key, const std::string& binary) {
+            package_function("write_compiled")(key, Rcpp::RawVector(binary.begin(), binary.end()));
+          }};
+}
+
+}  // namespace
+
+SEXP graph_new() {
+  return guarded([] { return Rcpp::XPtr<Graph>(new Graph); });
+}
+
+SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data) {
+  return guarded([&] {
+    return Rf_ScalarInteger(add_node(graph_of(handle), Rcpp::as<std::string>(name),
+                                     values_of(graph_of(handle), inputs), data)
+                                .id);
+  });
+}
+
+// Each column of `positions` is a point. With a null `device` it runs where the options say.
+SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
+  return guarded([&] {
+    Graph graph = graph_of(handle);  // a copy, so that a sampler does not carry these states
+    const hmc::Model model = read_model(graph, ids);
+    std::vector<graph::Assignment> results;
+    for (const Value value :
+         {model.log_density, gradient(model.log_density, model.position), model.reported}) {
+      results.push_back({graph.state(value.length()), value});
+    }
+    Settings settings = read_settings(device);
+    settings.device = place_resident(settings);
+    const int count = Rf_ncols(positions);
+    hmc::Machine machine(graph, {results}, count, settings, disk_cache());
+    const arma::mat points(REAL_RO(positions), model.position.length(), count);
+    machine.write(model.position, arma::resize(points, points.n_rows, machine.layout().chains()));
+    machine.run(0);
+    Rcpp::List list;
+    for (const graph::Assignment& result : results) {
+      const arma::mat values = machine.read(result.state);
+      list.push_back(Rcpp::NumericMatrix(result.state.length(), count, values.begin()));
+    }
+    list.names() = Rcpp::CharacterVector{"log_density", "gradient", "reported"};
+    return list;
+  });
+}
+
+// The sampler's CUDA source, once it has compiled, or NULL with no compiler. It needs no GPU.
+SEXP graph_source(SEXP handle, SEXP ids, SEXP chains) {
+  return guarded([&]() -> SEXP {
+    if (!compiler_obstacle().empty()) return R_NilValue;
+    const hmc::Dynamics dynamics(read_model(graph_of(handle), ids));
+    const auto plan = [&](graph::Layout layout) {
+      return hmc::schedule_all(*dynamics.reported.graph, dynamics.recipes, layout);
+    };
+    return Rcpp::wrap(try_compiler(plan, Rcpp::as<int>(chains)));
+  });
+}
+
+// R keeps the graph until the chains are closed.
+SEXP start_sample(SEXP handle, SEXP ids, SEXP option_list, SEXP plan_list) {
+  return guarded([&] {
+    const Rcpp::List list(option_list);
+    Plan plan(plan_list);
+    plan.settings.precision = Precision::kDouble;
+    const hmc::Options options{list["acceptance"], list["starts"], plan.fit_key, plan.first_chain,
+                               list["finite"]};
+    const hmc::Dynamics dynamics(read_model(graph_of(handle), ids));
+    return start_chains(plan, hmc::place(dynamics, plan.schedule, plan.settings),
+                        [&](const Settings& settings) {
+                          return hmc::make_sampler(dynamics, options, plan.schedule, settings,
+                                                   plan.key(), disk_cache());
+                        });
+  });
+}
+
+}  // namespace gpubayes::glue

@@ -1,0 +1,63 @@
+// Registers the entry points. R sees each as C_<name>.
+#include <R_ext/Visibility.h>
+
+#include "glue/vector.h"
+
+namespace {
+
+template <class... Arguments>
+R_CallMethodDef entry(const char* name, SEXP (*function)(Arguments...)) {
+  return {name, reinterpret_cast<DL_FUNC>(reinterpret_cast<void (*)()>(function)),
+          sizeof...(Arguments)};
+}
+
+}  // namespace
+
+extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
+  namespace glue = gpubayes::glue;
+  static const R_CallMethodDef entries[] = {
+      entry("map", glue::map),
+      entry("draw", glue::draw),
+      entry("kernel_seconds", glue::kernel_seconds),
+      entry("settings", glue::settings),
+      entry("machine", glue::machine),
+      entry("load", glue::load),
+      entry("unload", glue::unload),
+      entry("advance_chains", glue::advance_chains),
+      entry("chain_state", glue::chain_state),
+      entry("chain_key", glue::chain_key),
+      entry("usable_memory", glue::usable_memory),
+      entry("inject_fault", glue::inject_fault),
+      entry("close_chains", glue::close_chains),
+      entry("multivariate", glue::multivariate_call),
+      entry("choice_probabilities", glue::choice_probabilities),
+      entry("diagnose", glue::diagnose),
+      entry("start_hlm", glue::start_hlm),
+      entry("reduce_units", glue::reduce_units),
+      entry("start_hmnl", glue::start_hmnl),
+      entry("start_glm", glue::start_glm),
+      entry("graph_new", glue::graph_new),
+      entry("graph_add", glue::graph_add),
+      entry("graph_evaluate", glue::graph_evaluate),
+      entry("graph_source", glue::graph_source),
+      entry("start_sample", glue::start_sample),
+      entry("centred_gram", glue::centred_gram),
+      entry("vector_make", glue::vector_make),
+      entry("vector_values", glue::vector_values),
+      entry("vector_about", glue::vector_about),
+      entry("vector_apply", glue::vector_apply),
+      entry("vector_reduce", glue::vector_reduce),
+      entry("vector_scan", glue::vector_scan),
+      entry("vector_sort", glue::vector_sort),
+      entry("vector_take", glue::vector_take),
+      entry("vector_drop", glue::vector_drop),
+      entry("vector_stride", glue::vector_stride),
+      entry("vector_select", glue::vector_select),
+      entry("vector_count", glue::vector_count),
+      entry("vector_memory", glue::vector_memory),
+      {nullptr, nullptr, 0}};
+  glue::register_vector_classes(library);
+  R_registerRoutines(library, nullptr, entries, nullptr, nullptr);
+  R_useDynamicSymbols(library, FALSE);
+  R_forceSymbols(library, TRUE);
+}

@@ -1,0 +1,86 @@
+// The hierarchical logit and the hierarchical linear model.
+#include "glue/glue.h"
+#include "mcmc/panel/sampler.h"
+
+namespace gpubayes::glue {
+namespace {
+
+// `coder` is an R function of positions, from 1, that returns a double matrix.
+Design read_design(const Rcpp::Function& coder) {
+  return [coder, batch = Rcpp::RObject()](const std::vector<int>& rows) mutable {
+    check_interrupt();
+    Rcpp::IntegerVector positions(allocate(INTSXP, static_cast<Index>(rows.size())));
+    std::transform(rows.begin(), rows.end(), positions.begin(), [](int row) { return row + 1; });
+    batch = coder(positions);
+    return REAL_RO(batch);
+  };
+}
+
+// These point into the lists that R's choice_design() and unit_design() make.
+panel::Choices read_choices(const Rcpp::List& choices) {
+  SEXP starts = choices["respondent_starts"];
+  return {read_design(choices["design"]), Rf_length(starts) - 1, INTEGER_RO(choices["task_starts"]),
+          INTEGER_RO(starts)};
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of the std::function
+
+panel::Regressions read_regressions(const Rcpp::List& units, const Rcpp::List& population) {
+  SEXP starts = units["unit_starts"];
+  return {Rf_length(starts) - 1,          INTEGER_RO(starts),
+          REAL_RO(units["factors"]),      units["error_degrees"],
+          REAL_RO(units["error_scales"]), REAL_RO(population["origin"])};
+}
+
+// `population` is the list that R's population_model() makes.
+SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population,
+                 const Plan& plan) {
+  SEXP centre = population["centre"];
+  const PopulationPrior prior{Rf_nrows(centre),
+                              Rf_ncols(centre),
+                              Rf_nrows(population["weight"]),
+                              population["centre"],
+                              population["degrees"],
+                              population["scale"],
+                              population["weight"],
+                              population["shared_precision"],
+                              population["concentration"]};
+  const panel::Model model{std::move(data),
+                           prior,
+                           population["signs"],
+                           population["start_centre"],
+                           population["start_sd"],
+                           population["origin"],
+                           REAL_RO(population["covariates"]),
+                           population["effect_basis"]};
+  return start_chains(plan, panel::place(model, plan.schedule, plan.settings),
+                      [&](const Settings& settings) {
+                        return panel::make_sampler(model, plan.schedule, settings, plan.key());
+                      });
+}
+
+}  // namespace
+
+SEXP start_hmnl(SEXP choices, SEXP population, SEXP plan) {
+  return guarded([&] { return start_panel(read_choices(choices), population, Plan(plan)); });
+}
+
+SEXP start_hlm(SEXP units, SEXP population, SEXP plan_list) {
+  return guarded([&] {
+    Plan plan(plan_list);
+    plan.settings.precision = Precision::kDouble;  // X'X squares the condition number
+    return start_panel(read_regressions(units, population), population, plan);
+  });
+}
+
+SEXP reduce_units(SEXP unit_list) {
+  return guarded([&] {
+    const Rcpp::List units(unit_list);
+    SEXP starts = units["unit_starts"];
+    const panel::Reduced reduced =
+        panel::reduce_units(read_design(units["design"]), Rf_length(units["names"]),
+                            INTEGER_RO(starts), Rf_length(starts) - 1, read_settings().threads);
+    return Rcpp::List::create(Rcpp::Named("factors") = reduced.factors,
+                              Rcpp::Named("spreads") = reduced.spreads);
+  });
+}
+
+}  // namespace gpubayes::glue

@@ -1,0 +1,139 @@
+// The options and the machine. Options are checked here, on every call, because users can also set
+// them with options() and a check in R would double the time of a scalar call.
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+
+#include "glue/glue.h"
+#include "runtime/executor.h"
+#include "runtime/pool.h"
+#include "runtime/process.h"
+
+namespace gpubayes::glue {
+namespace {
+
+constexpr std::array<const char*, 3> kDevices = {"auto", "gpu", "cpu"};
+constexpr std::array<const char*, 2> kPrecisions = {"double", "single"};
+constexpr int kMostThreads = 1024;
+
+class Option {
+ public:
+  explicit Option(const char* name)
+      : name_(name), symbol_(Rf_install((std::string("gpubayes.") + name).c_str())) {}
+
+  // The position of the value among the choices; the first is the default.
+  template <std::size_t count>
+  int choice(SEXP given, const std::array<const char*, count>& choices, const char* wanted) const {
+    SEXP value = Rf_isNull(given) ? Rf_GetOption1(symbol_) : given;
+    if (Rf_isNull(value)) return 0;
+    for (std::size_t i = 0; i < count && Rf_isString(value) && Rf_length(value) == 1; ++i) {
+      if (strcasecmp(CHAR(STRING_ELT(value, 0)), choices[i]) == 0) return static_cast<int>(i);
+    }
+    refuse(value, wanted);
+  }
+
+  // A number in [1, most]. It must be whole unless `most` is infinite.
+  double number(double standard, double most, const char* wanted) const {
+    SEXP value = Rf_GetOption1(symbol_);
+    if (Rf_isNull(value)) return standard;
+    if ((Rf_isReal(value) || Rf_isInteger(value)) && Rf_length(value) == 1) {
+      const double x = Rf_asReal(value);
+      if (x >= 1 && x <= most && (x == std::floor(x) || std::isinf(most))) return x;
+    }
+    refuse(value, wanted);
+  }
+
+ private:
+  [[noreturn]] void refuse(SEXP value, const char* wanted) const {
+    std::string variable = std::string("GPUBAYES_") + name_;
+    for (char& letter : variable) letter = static_cast<char>(std::toupper(letter));
+    throw Error(std::string("`") + name_ + "` must be " + wanted + ", not " + describe(value) +
+                ".\nIt comes from the call, gpu_options(), or the environment variable " +
+                variable + ".");
+  }
+
+  const char* name_;
+  SEXP symbol_;
+};
+
+}  // namespace
+
+const char* device_name(Device device) { return kDevices[static_cast<int>(device)]; }
+const char* precision_name(Precision precision) { return kPrecisions[static_cast<int>(precision)]; }
+
+Settings read_settings(SEXP device, SEXP precision) {
+  static const Option device_option("device"), precision_option("precision"), threads("threads"),
+      gpu("gpu"), memory_limit("memory_limit");
+  // R CMD check sets this variable, and allows two threads.
+  static const int standard_threads = std::min(
+      default_threads(), std::getenv("_R_CHECK_LIMIT_CORES_") != nullptr ? 2 : kMostThreads);
+  const auto unlimited = infinity<double>();
+  return {static_cast<Device>(device_option.choice(device, kDevices, R"("auto", "gpu" or "cpu")")),
+          static_cast<Precision>(
+              precision_option.choice(precision, kPrecisions, R"("double" or "single")")),
+          static_cast<int>(
+              threads.number(standard_threads, kMostThreads, "a whole number from 1 to 1024")),
+          static_cast<int>(gpu.number(1, 1024, "the number of a GPU, counting from 1")) - 1,
+          memory_limit.number(unlimited, unlimited, "a positive number of bytes")};
+}
+
+SEXP settings(SEXP device, SEXP precision) {
+  return guarded([&] {
+    const Settings now = read_settings(device, precision);
+    return Rcpp::List::create(Rcpp::Named("device") = device_name(now.device),
+                              Rcpp::Named("precision") = precision_name(now.precision),
+                              Rcpp::Named("threads") = now.threads,
+                              Rcpp::Named("gpu") = now.gpu + 1,
+                              Rcpp::Named("memory_limit") = now.memory_limit);
+  });
+}
+
+SEXP machine() {
+  return guarded([] {
+    const Settings now = read_settings();
+    Rcpp::CharacterVector names, architectures;
+    Rcpp::NumericVector memory;
+    for (const GpuDescription& gpu : list_gpus()) {
+      names.push_back(gpu.name);
+      architectures.push_back("sm_" + std::to_string(10 * gpu.major + gpu.minor));
+      memory.push_back(gpu.memory);
+    }
+    return Rcpp::List::create(
+        Rcpp::Named("cuda") = cuda_build(), Rcpp::Named("openmp") = has_openmp(),
+        Rcpp::Named("gpus") =
+            Rcpp::List::create(Rcpp::Named("name") = names, Rcpp::Named("memory") = memory,
+                               Rcpp::Named("architecture") = architectures),
+        Rcpp::Named("obstacle") = gpu_obstacle(now.gpu),
+        Rcpp::Named("threads") = usable_threads(now.threads),
+        Rcpp::Named("instruction_set") = cpu_instruction_set(),
+        Rcpp::Named("memory_held") = gpu_bytes_held());
+  });
+}
+
+SEXP usable_memory() { return Rf_ScalarReal(kUsableShare * host_memory()); }
+
+// For tests. See plan_fault(); a negative count ends the GPU's context.
+SEXP inject_fault(SEXP count) {
+  return guarded([&] {
+    if (Rf_asReal(count) < 0) crash_gpu(read_settings().gpu);
+    return Rf_ScalarReal(static_cast<double>(plan_fault(static_cast<Index>(Rf_asReal(count)))));
+  });
+}
+
+SEXP load(SEXP forked) {
+  remember_process(Rf_asLogical(forked) == TRUE);
+  return R_NilValue;
+}
+
+SEXP unload() {
+  release_gpu_buffers();
+  release_compiled_models();
+  vec::Pool::trim_all(Device::kCpu);
+  vec::Pool::trim_all(Device::kGpu);
+  return R_NilValue;
+}
+
+}  // namespace gpubayes::glue

@@ -1,0 +1,44 @@
+// R's side of a resident vector.
+#pragma once
+
+#include "glue/glue.h"
+#include "runtime/site.h"
+
+namespace gpubayes::glue {
+
+// Where the options put resident vectors now.
+vec::Site open_site(SEXP precision = R_NilValue);
+
+inline bool is_resident(SEXP x) { return Rf_inherits(x, "gpu_vector") == TRUE; }
+// How it is stored, or for a plain vector would be.
+vec::Type type_of(SEXP x);
+// Single if there are resident reals among the arguments and all are single; `otherwise` if there
+// are none.
+vec::Type real_type(SEXP arguments, vec::Type otherwise);
+
+// Refuses all but numbers and logicals with no other class or dimensions.
+void check_operand(SEXP x);
+// The values of any of those, at the site.
+vec::Array array_of(const vec::Site& site, SEXP x, vec::Type type);
+inline vec::Array array_of(const vec::Site& site, SEXP x) { return array_of(site, x, type_of(x)); }
+std::vector<vec::Argument> arguments_of(const vec::Site& site, SEXP list);
+
+SEXP wrap_array(const vec::Array& array);
+
+void register_vector_classes(DllInfo* library);
+
+SEXP vector_values(SEXP x);
+SEXP vector_about(SEXP x);
+SEXP vector_make(SEXP x, SEXP precision);
+SEXP vector_apply(SEXP name, SEXP operands);
+SEXP vector_reduce(SEXP x, SEXP name, SEXP shift, SEXP scale);
+SEXP vector_scan(SEXP x, SEXP name);
+SEXP vector_sort(SEXP x);
+SEXP vector_take(SEXP x, SEXP positions);
+SEXP vector_drop(SEXP x, SEXP positions);
+SEXP vector_stride(SEXP x, SEXP start, SEXP step, SEXP length);
+SEXP vector_select(SEXP x, SEXP mask);
+SEXP vector_count(SEXP x, SEXP breaks, SEXP right);
+SEXP vector_memory(SEXP release);
+
+}  // namespace gpubayes::glue

@@ -1,0 +1,272 @@
+// A sweep moves every unit on the executor, draws each chain's population on the host from sums
+// over its units, and then moves the population and the units together (mcmc/panel/transport.h).
+#include "mcmc/panel/sampler.h"
+
+#include <utility>
+
+#include "mcmc/panel/chain.h"
+#include "mcmc/panel/segments.h"
+#include "mcmc/warmup.h"
+#include "runtime/parallel.h"
+
+namespace gpubayes::panel {
+namespace {
+
+template <class Scalar>
+class PanelSampler final : public Sampler {
+ public:
+  PanelSampler(const Model& model, Schedule schedule, const Settings& settings, U64 key)
+      : prior_(model.prior),
+        panel_({model.prior.k, model.prior.regressors,
+                static_cast<int>(prior_.concentration.n_elem), schedule.chains},
+               model.likelihood(), model.sizes(), model.covariates, settings),
+        pass_(panel_.pass()),
+        signs_(model.signs),
+        origin_(model.origin),
+        start_sd_(model.start_sd),
+        effect_basis_(model.effect_basis.data(), prior_.regressors - 1, prior_.regressors - 1),
+        warmup_(schedule.warmup, schedule.chains),
+        threads_(settings.threads),
+        records_(Index{pass_.chains} * pass_.components * pass_.record_size()),
+        maps_(Index{pass_.chains} * pass_.components * pass_.bins * pass_.map_size()),
+        jumps_(pass_.components > 1 ? maps_.size() / pass_.map_size() * pass_.jump_size() : 0) {
+    std::visit([&](const auto& data) { load(panel_, data, threads_); }, model.data);
+    std::vector<Sign<Scalar>> signs;
+    for (int j = 0; j < pass_.k; ++j) {
+      if (signs_[j] != 0) signs.push_back({j, static_cast<Scalar>(signs_[j])});
+    }
+    pass_.signs = panel_.memory().copy(signs);
+    pass_.signed_count = static_cast<int>(signs.size());
+    pass_.key = key;
+    pass_.steps = leapfrog_steps(pass_.k);
+    start(model);
+  }
+
+  bool sweep(Index number, Deadline /*deadline*/) override {
+    const Warmup::Tasks tasks = warmup_.at(number);
+    pass_.sweep = static_cast<U32>(number + 1);
+    pass_.adaptation = static_cast<Scalar>(tasks.gain);
+    pass_.recording = !tasks.adapting;
+    recorded_ += pass_.recording ? 1 : 0;
+
+    panel_.run(Stage::kUpdate);
+    if (pass_.components > 1 && number >= warmup_.pooled_sweeps()) {
+      if (number == warmup_.pooled_sweeps() && number > 0) find_segments();
+      send(pass_.jumps, jumps_);
+      panel_.run(Stage::kLabel);
+    }
+    move_populations(tasks.gain);
+
+    if (tasks.measure) measure();
+    if (tasks.rebuild) rebuild();
+    if (tasks.adapting) {
+      transport_steps_ = 1;
+      for (const Chain& chain : chains_) {
+        transport_steps_ = std::max(transport_steps_, chain.steps_wanted());
+      }
+    }
+    return true;
+  }
+
+  int variables() const override {
+    return described_variables(pass_.k) + pass_.k * (pass_.regressors - 1);
+  }
+  void read_variables(int chain, double* values) const override {
+    describe_population(chains_[chain].population(), signs_, values);
+    for (int j = 0; j < pass_.k; ++j) values[j] += origin_[j];
+    const arma::mat effects = effects_of(chain);
+    std::copy(effects.begin(), effects.end(), values + described_variables(pass_.k));
+  }
+
+  std::vector<Detail> details() const override {
+    const int k = pass_.k, units = static_cast<int>(panel_.units().size());
+    std::vector<Detail> all = {{"coefficients", {units, k}},
+                               {"weights", {pass_.components}},
+                               {"means", {k, pass_.components}},
+                               {"covariances", {k, k, pass_.components}},
+                               {"effects", {k, pass_.regressors - 1}}};
+    if (pass_.likelihood == Likelihood::kLinear) all.push_back({"sigma", {units}});
+    return all;
+  }
+  void read_details(int chain, const std::vector<DetailRow>& rows) override {
+    const Index units = panel_.units().size(), k = pass_.k;
+    panel_.read(pass_.current.beta, pass_.k, chain, [&](Index unit, int j, double beta) {
+      rows[0][unit + j * units] = signs_[j] == 0 ? origin_[j] + beta : signs_[j] * std::exp(beta);
+    });
+    const auto put = [](const DetailRow& row, Index first, const arma::mat& values) {
+      for (const double value : values) row[first++] = value;
+    };
+    for (int c = 0; c < pass_.components; ++c) {
+      const Component& component = chains_[chain].population()[c];
+      rows[1][c] = component.weight;
+      put(rows[2], c * k, origin_ + component.regression.col(0));
+      put(rows[3], c * k * k, component.covariance);
+    }
+    put(rows[4], 0, effects_of(chain));
+    if (pass_.likelihood == Likelihood::kLinear) {
+      panel_.read(pass_.error_sd, 1, chain,
+                  [&](Index unit, int, double sd) { rows[5][unit] = sd; });
+    }
+  }
+
+  std::map<std::string, std::vector<double>> averages() override {
+    return {{"coefficients", average(pass_.beta_sum, origin_)},
+            {"monitor", average(pass_.monitor_sum, {0})}};
+  }
+
+  void archive(Archive& archive) override {
+    archive.number("recorded", recorded_);
+    archive.number("measured", measured_);
+    archive.number("rebuilt", rebuilt_);
+    archive.number("transport_steps", transport_steps_);
+    archive.vector("curvatures", curvatures_);
+    archive.vector("records", records_);
+    archive.vector("jumps", jumps_);
+    for (Chain& chain : chains_) chain.archive(archive, curvatures_);
+    panel_.archive(archive, recorded_ > 0);
+    if (!archive.loading()) return;
+    send(pass_.records, records_);
+    send(pass_.bin_curvature, curvatures_);
+  }
+
+ private:
+  Stream<double> population_stream(int chain) const {
+    return {pass_.key, subsequence(chain, kPopulationSlot), pass_.sweep};
+  }
+
+  arma::mat effects_of(int chain) const {
+    return chains_[chain].population()[0].regression.tail_cols(pass_.regressors - 1) *
+           effect_basis_;
+  }
+
+  template <class Body>
+  void each_chain(Body body) {
+    parallel_for(pass_.chains, threads_, [&](Index chain) { body(static_cast<int>(chain)); });
+  }
+
+  void start(const Model& model) {
+    for (int chain = 0; chain < pass_.chains; ++chain) {
+      Stream<double> stream = population_stream(chain);
+      const auto part = [&](std::vector<double>& all) {
+        return all.data() + all.size() / pass_.chains * chain;
+      };
+      chains_.emplace_back(prior_, pass_, pass_.bins,
+                           starting_population(prior_, model.start_centre, start_sd_, stream),
+                           Staging{part(records_), part(maps_), part(jumps_)});
+    }
+    send(pass_.maps, maps_);
+    send(pass_.records, records_);
+    panel_.run(Stage::kPropose);
+    panel_.run(Stage::kAccept);
+    measure();
+    rebuild();
+  }
+
+  void send(const Scalar* to, const std::vector<double>& values) {
+    panel_.memory().send(to, std::vector<Scalar>(values.begin(), values.end()));
+  }
+
+  // Sums the moments, and then calls body(chain) for all chains at once.
+  template <class Body>
+  void with_moments(Sums which, Body body) {
+    panel_.sum_moments(which);
+    each_chain([&](int chain) {
+      for (int c = 0; c < pass_.components; ++c) {
+        for (int bin = 0; bin < pass_.bins; ++bin) {
+          panel_.read_moments(chain * pass_.components + c, bin, chains_[chain].moments(c, bin));
+        }
+      }
+      body(chain);
+    });
+  }
+
+  void move_populations(double gain) {
+    // The regressors and anchors stay as they are until a rebuild or a change of component.
+    const bool stale = std::exchange(rebuilt_, false) || pass_.components > 1;
+    with_moments(stale ? Sums::kAll : Sums::kMoving, [&](int chain) {
+      chains_[chain].begin(transport_steps_, gain, population_stream(chain));
+    });
+    for (int step = 1; step <= transport_steps_; ++step) {
+      send(pass_.maps, maps_);
+      panel_.run(Stage::kPropose);
+      with_moments(Sums::kProposed,
+                   [&](int chain) { chains_[chain].step(step == transport_steps_); });
+    }
+    send(pass_.records, records_);
+    panel_.run(Stage::kAccept);
+  }
+
+  void find_segments() {
+    constexpr double kSample = 4000;
+    const auto units = static_cast<double>(panel_.units().size());
+    for (int chain = 0; chain < pass_.chains; ++chain) {
+      // The sample is random because ids often cycle through groups.
+      Stream<double> stream(pass_.key, subsequence(chain, kPopulationSlot - 1));
+      std::vector<double> values;
+      bool taken = false;
+      panel_.read(pass_.current.beta, pass_.k, chain, [&](Index, int j, double beta) {
+        if (j == 0) taken = stream.uniforms().first * units < kSample;
+        if (taken) values.push_back(beta);
+      });
+      const arma::mat sample(values.data(), pass_.k, values.size() / pass_.k);
+      chains_[chain].restart(cluster_population(prior_, sample, start_sd_, stream));
+    }
+    send(pass_.records, records_);
+  }
+
+  void measure() {
+    panel_.run(Stage::kMeasure);
+    measured_ += pass_.chains;
+    for (Chain& chain : chains_) chain.measure();
+  }
+
+  void rebuild() {
+    pass_.measure_weight = Scalar(1) / static_cast<Scalar>(std::exchange(measured_, 0));
+    curvatures_ = panel_.mean_curvatures();
+    send(pass_.bin_curvature, curvatures_);
+    panel_.run(Stage::kMetric);
+    rebuilt_ = true;
+    each_chain([&](int chain) { chains_[chain].rebuild(curvatures_); });
+  }
+
+  // The mean over chains and sweeps of an array of sums.
+  std::vector<double> average(const double* sums, const arma::vec& origin) {
+    const int size = static_cast<int>(origin.n_elem);
+    const Index units = panel_.units().size();
+    const auto count = static_cast<double>(recorded_ * pass_.chains);
+    std::vector<double> result(units * size);
+    for (int chain = 0; chain < pass_.chains; ++chain) {
+      panel_.read(sums, size, chain,
+                  [&](Index unit, int j, double sum) { result[unit + j * units] += sum / count; });
+    }
+    for (Index i = 0; i < units * size; ++i) result[i] += origin[i / units];
+    return result;
+  }
+
+  PriorMatrices prior_;
+  Panel<Scalar> panel_;
+  Pass<Scalar>& pass_;
+  std::vector<double> signs_;
+  arma::vec origin_, start_sd_;
+  arma::mat effect_basis_;
+  Warmup warmup_;
+  int threads_;
+  std::vector<Chain> chains_;
+  std::vector<double> records_, maps_, jumps_;  // as in Pass, on their way to the executor
+  std::vector<double> curvatures_;              // [bin][k][k]
+  int transport_steps_ = 1, measured_ = 0;
+  bool rebuilt_ = false;
+  Index recorded_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Sampler> make_sampler(const Model& model, Schedule schedule,
+                                      const Settings& settings, U64 key) {
+  if (settings.precision == Precision::kSingle) {
+    return std::make_unique<PanelSampler<float>>(model, schedule, settings, key);
+  }
+  return std::make_unique<PanelSampler<double>>(model, schedule, settings, key);
+}
+
+}  // namespace gpubayes::panel
