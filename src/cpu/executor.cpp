@@ -107,7 +107,7 @@ class CpuWorkspace final : public Workspace {
   template <class Run>
   void share_out(int count, Run run) const {
     const Index share = divide_up(count, Index{4} * threads_);
-    parallel_for(divide_up(count, share), threads_, [&](Index t) {
+    parallel_step(divide_up(count, share), threads_, [&](Index t) {
       run(static_cast<int>(t * share), static_cast<int>(std::min<Index>(count, (t + 1) * share)));
     });
   }
@@ -127,8 +127,8 @@ class CpuWorkspace final : public Workspace {
     const int items = summing ? pass.slices * groups : pass.tiles;
     // A patch of one tile takes about 20 ns.
     const bool brief = summing && 20e-9 * pass.tiles * groups * pass.patches < kTeamSeconds;
-    parallel_for(items, brief ? 1 : threads_,
-                 [&](Index item) { kernel(pass, static_cast<int>(item)); });
+    parallel_step(items, brief ? 1 : threads_,
+                  [&](Index item) { kernel(pass, static_cast<int>(item)); });
   }
 
   Isa isa_;

@@ -36,7 +36,7 @@ class CpuRunner final : public graph::Runner {
         continue;
       }
       const Index share = divide_up(items, Index{threads_} * kTasksPerThread);
-      parallel_for(divide_up(items, share), threads_, [&](Index task) {
+      parallel_step(divide_up(items, share), threads_, [&](Index task) {
         run_items(pass, arguments, task * share, std::min(items, (task + 1) * share), task);
       });
     }

@@ -1,5 +1,6 @@
 // The kernels of resident vectors that give a block to each slice. They use CUB's collectives for a
 // block, because its scans of a whole vector do not add in a fixed order.
+#include <cub/block/block_exchange.cuh>
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 
@@ -54,16 +55,23 @@ template <class F>
 __global__ void __launch_bounds__(kTileThreads) scan_kernel(Scan task, F fold) {
   using Scanner = cub::BlockScan<Tally<double>, kTileThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ typename Scanner::TempStorage storage;
+  // Neighbouring threads read and write neighbours, but each adds up a run of its own.
+  using Exchange = cub::BlockExchange<double, kTileThreads, kItems>;
+  __shared__ typename Exchange::TempStorage exchanged;
   auto before = read_once<Tally<double>>([&] { return task.before[blockIdx.x]; });
-  each_tile<1>(task.source, [&](auto share, auto& values) {
+  each_tile<kTileThreads>(task.source, [&](auto share, auto& values) {
+    const Share<kItems, 1> run{share.first + threadIdx.x * (kItems - 1), share.end};
+    Exchange(exchanged).StripedToBlocked(values, values);
     Tally<double> tally = empty_tally<F>(), all = tally;
-    share.each([&](int k, Index /*i*/) { absorb(fold, tally, values[k]); });
+    run.each([&](int k, Index /*i*/) { absorb(fold, tally, values[k]); });
     Scanner(storage).ExclusiveScan(tally, tally, before, Merge<F>(), all);
     before = Merge<F>()(before, all);
-    share.each([&](int k, Index /*i*/) {
+    run.each([&](int k, Index /*i*/) {
       absorb(fold, tally, values[k]);
       values[k] = running_value<F>(tally, task.second);
     });
+    __syncthreads();
+    Exchange(exchanged).BlockedToStriped(values, values);
     share.store(task.result, values);
     __syncthreads();
   });

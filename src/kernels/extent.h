@@ -16,11 +16,29 @@ GPUBAYES_FN void repeat(Body body) {
   for (int j = 0; j < count; ++j) body(j);
 }
 
+template <int count>
+struct Group {
+  static constexpr int kCount = count;
+};
+
+// body(Group<n>(), first) for groups that cover [0, count): of `most` while they fit, and then
+// of 1.
+template <int most, class Body>
+GPUBAYES_FN void in_groups(int count, Body body) {
+  int first = 0;
+  if constexpr (most > 1) {
+    for (; first + most <= count; first += most) body(Group<most>(), first);
+  }
+  for (; first < count; ++first) body(Group<1>(), first);
+}
+
 // If unrolled, `size` is one of the four values up to `capacity`.
 template <int capacity, bool unrolled>
 struct Extent {
   static constexpr int kCapacity = capacity;
   static constexpr bool kUnrolled = unrolled;
+  // The rows of a matrix to take at a time. A vector in memory is loaded and stored once for them.
+  static constexpr int kRows = unrolled ? 1 : 4;
   int size;
 
   // Sets the entries that each() may skip, which a compiler cannot see are never read.
@@ -43,7 +61,17 @@ struct Extent {
     }
   }
 
-  // body(j) for j < end, inside each()
+  // in_groups() of the rows of a square matrix
+  template <class Body>
+  GPUBAYES_FN void each_group(Body body) const {
+    if constexpr (unrolled) {
+      each([&](int i) { body(Group<1>(), i); });
+    } else {
+      in_groups<kRows>(size, body);
+    }
+  }
+
+  // body(j) for j < end, inside each() or each_group()
   template <class Body>
   GPUBAYES_FN void below(int end, Body body) const {
     if constexpr (unrolled) {

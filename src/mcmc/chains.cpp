@@ -40,7 +40,7 @@ void Chains::flush() {
   constexpr Index kShare = 2048;
   const Index variables = sampler_->variables(), count = kept_ - written_;
   if (count == 0) return;
-  parallel_for(divide_up(series_, kShare), threads_, [&](Index task) {
+  parallel_step(divide_up(series_, kShare), threads_, [&](Index task) {
     for (Index i = task * kShare; i < std::min(series_, (task + 1) * kShare); ++i) {
       const Index series = i % variables * schedule_.chains + i / variables;
       double* to = storage_.draws + series * schedule_.draws + written_;

@@ -1,18 +1,30 @@
 #include "runtime/parallel.h"
 
 #include <atomic>
+#include <chrono>
 #include <exception>
 
+#include "runtime/crowding.h"
 #include "runtime/process.h"
 
 namespace gpubayes {
+namespace {
 
-void parallel_for(Index count, int threads, const std::function<void(Index)>& task) {
-  if (count <= 1 || usable_threads(threads) == 1) {
-    for (Index i = 0; i < count; ++i) task(i);
-    return;
-  }
+using Clock = std::chrono::steady_clock;
+using Task = std::function<void(Index)>;
+
+double seconds(Clock::duration time) { return std::chrono::duration<double>(time).count(); }
+
+bool needs_team(Index count, int threads) { return count > 1 && usable_threads(threads) > 1; }
+
+void run_alone(Index count, const Task& task) {
+  for (Index i = 0; i < count; ++i) task(i);
+}
+
+// Gives the time spent in tasks, summed over the threads.
+Clock::duration run_team(Index count, [[maybe_unused]] int threads, const Task& task) {
   std::atomic<Index> next{0};
+  std::atomic<Clock::rep> busy{0};
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
   // The team keeps one size whatever the count: libgomp ends and restarts threads when it changes.
@@ -20,11 +32,33 @@ void parallel_for(Index count, int threads, const std::function<void(Index)>& ta
 #pragma omp parallel num_threads(threads)
 #endif
   try {
-    for (Index i = next++; i < count && !failed; i = next++) task(i);
+    if (Index i = next++; i < count) {
+      const Clock::time_point start = Clock::now();
+      for (; i < count && !failed; i = next++) task(i);
+      busy += (Clock::now() - start).count();
+    }
   } catch (...) {
     if (!failed.exchange(true)) failure = std::current_exception();
   }
   if (failure) std::rethrow_exception(failure);
+  return Clock::duration(busy.load());
+}
+
+}  // namespace
+
+void parallel_for(Index count, int threads, const Task& task) {
+  if (!needs_team(count, threads)) return run_alone(count, task);
+  run_team(count, threads, task);
+}
+
+void parallel_step(Index count, int threads, const Task& task) {
+  static thread_local Crowding crowding;
+  if (!needs_team(count, threads)) return run_alone(count, task);
+  const Clock::duration start = Clock::now().time_since_epoch();
+  if (crowding.alone(seconds(start))) return run_alone(count, task);
+  const Clock::duration busy = run_team(count, threads, task);
+  const Clock::duration end = Clock::now().time_since_epoch();
+  crowding.record(seconds(end), seconds(busy - (end - start)));
 }
 
 }  // namespace gpubayes

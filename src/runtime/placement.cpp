@@ -1,4 +1,4 @@
-// "auto" compares estimated times. The constants are rounded from bench/auto.R; see
+// "auto" compares estimated times. The constants are rounded from bench/jobs/auto.R; see
 // docs/performance.md.
 #include "runtime/placement.h"
 
@@ -20,6 +20,9 @@ constexpr double kSweepSeconds = 250e-6;       // the same for one sweep of a sa
 constexpr double kStagingSeconds = 1.5e-9;     // one thread moving a value through pinned memory
 constexpr double kBusSeconds = 0.35e-9;        // a value crossing PCIe
 constexpr double kCoresPerMultiprocessor = 3;  // in single precision, or double on a compute card
+// The kernels keep the double-precision pipe about a third busy where it runs at half the single
+// rate. A narrower pipe is the limit, at this many cores over the card's slowdown.
+constexpr double kCoresAtFullDoubleRate = 18;
 constexpr double kUnitsPerMultiprocessor = 256;  // fewer leave it waiting on latency
 
 // Decides between the CPU's time and the GPU's, which is `overhead` plus its share of `work`
@@ -43,8 +46,9 @@ Device choose(double cpu_seconds, double overhead, double work, double units,
   }
   const GpuDescription& gpu = list_gpus()[settings.gpu];
   const double busy = std::min<double>(gpu.multiprocessors, units / kUnitsPerMultiprocessor);
-  const double slowdown = settings.precision == Precision::kDouble ? gpu.double_slowdown / 2.0 : 1;
-  const double gpu_seconds = overhead + work * slowdown / (kCoresPerMultiprocessor * busy);
+  const double slowdown = settings.precision == Precision::kDouble ? gpu.double_slowdown : 1;
+  const double cores = std::min(kCoresPerMultiprocessor, kCoresAtFullDoubleRate / slowdown);
+  const double gpu_seconds = overhead + work / (cores * busy);
   return gpu_seconds < cpu_seconds ? Device::kGpu : Device::kCpu;
 }
 

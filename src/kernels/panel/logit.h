@@ -4,6 +4,7 @@
 // chosen one, so a task's likelihood is 1 / (1 + sum exp(contrast' coefficients)).
 #pragma once
 
+#include "kernels/panel/outer_products.h"
 #include "kernels/panel/tile.h"
 
 namespace gpubayes::panel {
@@ -63,15 +64,15 @@ GPUBAYES_FN void add_rows(const View& view, Size size, Index first, Real remaini
   });
 }
 
-// Also leaves the weighted sum of the contrasts in `weighted`. Vectors in registers take one row at
-// a time. Those in memory take up to four, which share the loads and stores.
+// Also leaves the weighted sum of the contrasts in `weighted`.
 template <class View, class Size, class Real>
 GPUBAYES_FN Softmax<Real> softmax(const View& view, Size size, Index task, const Real* beta,
                                   Real* weighted) {
   const Pass<ScalarOf<Real>>& pass = view.pass;
   Softmax<Real> odds{Real(0), Real(1)};
   size.each([&](int j) { weighted[j] = Real(0); });
-  constexpr int kStep = Size::kUnrolled ? 1 : 4;
+  constexpr int kStep = Size::kRows;
+  static_assert(kStep <= 4);
   Real remaining = view.at(pass.rivals, task, 1)[0];
   const Index end = pass.task_rows[task + 1];
   for (Index row = pass.task_rows[task]; row < end; row += kStep, remaining = remaining - kStep) {
@@ -150,29 +151,28 @@ struct Logit {
   GPUBAYES_FN static void add_curvature(const View& view, Size size, int /*chain*/,
                                         const Real* beta, const Triangle& curvature) {
     const Pass<ScalarOf<Real>>& pass = view.pass;
-    Real coefficients[Size::kCapacity], mean[Size::kCapacity], centred[Size::kCapacity];
+    Real coefficients[Size::kCapacity], mean[Size::kCapacity];
+    OuterProducts<Real, Size> products;
     apply_signs(pass, size, beta, coefficients);
     for (Index task = pass.tile_tasks[view.tile]; task < pass.tile_tasks[view.tile + 1]; ++task) {
       const Softmax<Real> odds = softmax(view, size, task, coefficients, mean);
       const Real scale = 1 / odds.total;
-      size.each([&](int j) { centred[j] = mean[j] = mean[j] * scale; });
+      size.each([&](int j) { products.next()[j] = mean[j] = mean[j] * scale; });
       // The chosen alternative, whose contrast is 0, goes first.
       Real chance = exp(-odds.shift) * scale;
       Real remaining = view.at(pass.rivals, task, 1)[0];
       for (Index row = pass.task_rows[task];; ++row, remaining = remaining - 1) {
-        chain_signs(pass, size, coefficients, centred);
-        size.each([&](int i) {
-          const Real weighted = chance * centred[i];
-          size.below(i + 1, [&](int j) { curvature.add(triangle(i) + j, weighted * centred[j]); });
-        });
+        chain_signs(pass, size, coefficients, products.next());
+        products.add(size, chance, curvature);
         if (row == pass.task_rows[task + 1]) break;
         const auto contrast = view.at(pass.data, row, size.size);
         Real utility;
         utilities<1>(view, size, row, coefficients, &utility);
         chance = select(remaining > 0, exp(utility - odds.shift) * scale, Real(0));
-        size.each([&](int j) { centred[j] = contrast[j] - mean[j]; });
+        size.each([&](int j) { products.next()[j] = contrast[j] - mean[j]; });
       }
     }
+    products.flush(size, curvature);
   }
 };
 

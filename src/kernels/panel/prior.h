@@ -20,14 +20,26 @@ GPUBAYES_FN WideOf<Real> add_pull(const View& view, Size size, const ScalarOf<Re
     size.each([&](int j) { residual[j] = mul_add(covariate, Real(effect[j]), residual[j]); });
   }
   const ScalarOf<Real>* precision = record + view.pass.precision_at();
-  size.each([&](int i) {
-    Real sum = mul_add(residual[i], Real(precision[triangle(i) + i]), pull[i]);
-    size.below(i, [&](int j) {
-      const Real entry = Real(precision[triangle(i) + j]);
-      sum = mul_add(entry, residual[j], sum);
-      pull[j] = mul_add(entry, residual[i], pull[j]);
+  size.each_group([&](auto group, int i) {
+    constexpr int kRows = decltype(group)::kCount;
+    const auto entry = [&](int r, int j) { return Real(precision[triangle(i + r) + j]); };
+    Real own[kRows], sums[kRows];
+    repeat<kRows>([&](int r) {
+      own[r] = residual[i + r];
+      sums[r] = mul_add(own[r], entry(r, i + r), pull[i + r]);
     });
-    pull[i] = sum;
+    // An entry below the diagonal also stands for its mirror image.
+    const auto add_column = [&](int j, int first_row, Real along, Real mirrored) {
+      repeat<kRows>([&](int r) {
+        if (r < first_row) return;
+        const Real value = entry(r, j);
+        sums[r] = mul_add(value, along, sums[r]);
+        mirrored = mul_add(value, own[r], mirrored);
+      });
+      return mirrored;
+    };
+    size.below(i, [&](int j) { pull[j] = add_column(j, 0, residual[j], pull[j]); });
+    repeat<kRows>([&](int c) { pull[i + c] = add_column(i + c, c + 1, own[c], sums[c]); });
   });
   return with_value ? half_dot(size, pull, residual) : Lanes<Real>::widen(Real(0));
 }

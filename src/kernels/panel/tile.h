@@ -97,12 +97,30 @@ GPUBAYES_FN void whiten(Size size, Entry entry, const Triangle& inverse) {
 template <class Real, class Size, class Triangle>
 GPUBAYES_FN void kick_and_drift(Size size, const Triangle& whitener, const Real* force, Real kick,
                                 Real drift, Real* momentum, Real* beta) {
-  size.each([&](int i) {
-    Real push = Real(0);
-    size.below(i + 1, [&](int j) { push = mul_add(whitener[triangle(i) + j], force[j], push); });
-    momentum[i] = mul_add(kick, push, momentum[i]);
-    const Real move = drift * momentum[i];
-    size.below(i + 1, [&](int j) { beta[j] = mul_add(whitener[triangle(i) + j], move, beta[j]); });
+  size.each_group([&](auto group, int i) {
+    constexpr int kRows = decltype(group)::kCount;
+    const auto entry = [&](int r, int j) { return whitener[triangle(i + r) + j]; };
+    Real push[kRows], move[kRows];
+    repeat<kRows>([&](int r) { push[r] = Real(0); });
+    size.below(i, [&](int j) {
+      repeat<kRows>([&](int r) { push[r] = mul_add(entry(r, j), force[j], push[r]); });
+    });
+    repeat<kRows>([&](int r) {
+      repeat<kRows>([&](int c) {
+        if (c <= r) push[r] = mul_add(entry(r, i + c), force[i + c], push[r]);
+      });
+      momentum[i + r] = mul_add(kick, push[r], momentum[i + r]);
+      move[r] = drift * momentum[i + r];
+    });
+    const auto add_column = [&](int j, int first_row) {
+      Real sum = beta[j];
+      repeat<kRows>([&](int r) {
+        if (r >= first_row) sum = mul_add(entry(r, j), move[r], sum);
+      });
+      beta[j] = sum;
+    };
+    size.below(i, [&](int j) { add_column(j, 0); });
+    repeat<kRows>([&](int c) { add_column(i + c, c); });
   });
 }
 

@@ -9,14 +9,23 @@ namespace gpubayes::panel {
 template <class View, class Size, class Vector, class Real>
 GPUBAYES_FN void add_map(const View& view, Size size, const ScalarOf<Real>* map,
                          MaskOf<Real> members, const Vector& last, Real* result) {
-  const auto add_input = [&](Real value) {
-    const Real input = select(members, value, Real(0));
-    size.each([&](int j) { result[j] = mul_add(input, Real(map[j]), result[j]); });
-    map += size.size;
+  const auto add_inputs = [&](int count, const auto& values) {
+    in_groups<Size::kRows>(count, [&](auto group, int first) {
+      constexpr int kRows = decltype(group)::kCount;
+      Real inputs[kRows];
+      repeat<kRows>([&](int r) { inputs[r] = select(members, values[first + r], Real(0)); });
+      size.each([&](int j) {
+        Real sum = result[j];
+        repeat<kRows>([&](int r) { sum = mul_add(inputs[r], Real(map[r * size.size + j]), sum); });
+        result[j] = sum;
+      });
+      map += kRows * size.size;
+    });
   };
-  for (int l = 0; l < view.pass.regressors; ++l) add_input(view.regressor(l));
-  for (int l = 0; l < size.size; ++l) add_input(view.at(view.pass.anchor, view.tile, size.size)[l]);
-  for (int l = 0; l < size.size; ++l) add_input(last[l]);
+  const Pass<ScalarOf<Real>>& pass = view.pass;
+  add_inputs(pass.regressors, view.at(pass.covariates, view.tile, pass.regressors));
+  add_inputs(size.size, view.at(pass.anchor, view.tile, size.size));
+  add_inputs(size.size, last);
 }
 
 // The map gives the change in beta rather than its new value, so its rounding errors are as small

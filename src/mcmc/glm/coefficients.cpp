@@ -13,8 +13,8 @@ double factorising(const Curvature& curvature) {
 }  // namespace
 
 void each_chain(double operations, int threads, const std::function<void(int)>& task) {
-  parallel_for(kChains, operations > 1e5 ? threads : 1,
-               [&](Index chain) { task(static_cast<int>(chain)); });
+  parallel_step(kChains, operations > 1e5 ? threads : 1,
+                [&](Index chain) { task(static_cast<int>(chain)); });
 }
 
 Coefficients::Coefficients(State& state, Likelihood& likelihood, int threads)

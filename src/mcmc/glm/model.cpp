@@ -65,7 +65,9 @@ Placement place(const Model& model, Schedule schedule, const Settings& settings)
   const auto quartets = static_cast<double>(divide_up(schedule.chains, kChains));
   // On a GPU, four passes wait about as long as place_sampler() allows for a sweep.
   const double sweeps = static_cast<double>(schedule.sweeps()) * quartets * model.passes() / 4;
-  const Device device = place_sampler(4 * model.pass_seconds(), rows * kChains, sweeps, settings);
+  Settings arithmetic = settings;
+  arithmetic.precision = Precision::kDouble;  // single only stores the model matrix in float
+  const Device device = place_sampler(4 * model.pass_seconds(), rows * kChains, sweeps, arithmetic);
 
   // Doubles: each quartet's matrices, rows and levels, and the design that the quartets share.
   const double single = settings.precision == Precision::kSingle ? 0.5 : 1;

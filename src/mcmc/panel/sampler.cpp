@@ -141,7 +141,7 @@ class PanelSampler final : public Sampler {
 
   template <class Body>
   void each_chain(Body body) {
-    parallel_for(pass_.chains, threads_, [&](Index chain) { body(static_cast<int>(chain)); });
+    parallel_step(pass_.chains, threads_, [&](Index chain) { body(static_cast<int>(chain)); });
   }
 
   void start(const Model& model) {
