@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <vector>
 
 #include "gpubayes/math/standard_normal.h"
 #include "mcmc/algebra.h"
@@ -12,22 +13,53 @@
 namespace gpubayes {
 namespace {
 
-// In these functions, x has a column for each half of each chain.
-double split_rhat(const arma::mat& x) {
-  const auto n = static_cast<double>(x.n_rows);
-  return std::sqrt((n - 1) / n + arma::var(arma::mean(x).t()) / arma::mean(arma::var(x).t()));
+// The sum of term(i) for i < count, in independent parts so that the additions overlap.
+template <class Term>
+double add_up(arma::uword count, Term term) {
+  std::array<double, 8> sums{};
+  arma::uword i = 0;
+  for (; i + sums.size() <= count; i += sums.size()) {
+#pragma GCC unroll 8
+    for (arma::uword j = 0; j < sums.size(); ++j) sums[j] += term(i + j);
+  }
+  for (; i < count; ++i) sums[0] += term(i);
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+// A column for each half of each chain. It is centred in place, while it is in the cache.
+struct Halves {
+  explicit Halves(arma::mat& x) : centred(x), means(x.n_cols), variances(x.n_cols) {
+    const auto n = static_cast<double>(x.n_rows);
+    for (arma::uword column = 0; column < x.n_cols; ++column) {
+      double* const own = x.colptr(column);
+      const double mean = add_up(x.n_rows, [&](arma::uword i) { return own[i]; }) / n;
+      const auto square = [&](arma::uword i) {
+        own[i] -= mean;
+        return own[i] * own[i];
+      };
+      means[column] = mean;
+      variances[column] = add_up(x.n_rows, square) / (n - 1);
+    }
+  }
+
+  const arma::mat& centred;
+  arma::vec means, variances;
+};
+
+double split_rhat(const Halves& x) {
+  const auto n = static_cast<double>(x.centred.n_rows);
+  return std::sqrt((n - 1) / n + arma::var(x.means) / arma::mean(x.variances));
 }
 
 // Margossian, Hoffman, Sountsov, Riou-Durand, Vehtari and Gelman, "Nested R-hat", arXiv:2110.13017.
-double nested_rhat(const arma::mat& x, int superchains) {
-  const arma::rowvec means = arma::mean(x), variances = arma::var(x);
-  const arma::uvec chains = arma::regspace<arma::uvec>(0, x.n_cols / 2 - 1);
+double nested_rhat(const Halves& x, int superchains) {
+  const arma::uvec chains = arma::regspace<arma::uvec>(0, x.means.n_elem / 2 - 1);
   const arma::uvec owners = arma::repmat(chains - chains / superchains * superchains, 2, 1);
   arma::vec centres(superchains), within(superchains);
   for (int k = 0; k < superchains; ++k) {
     const arma::uvec own = arma::find(owners == k);
-    centres[k] = arma::mean(means(own));
-    within[k] = arma::var(means(own)) + arma::mean(variances(own));
+    centres[k] = arma::mean(x.means(own));
+    within[k] = arma::var(x.means(own)) + arma::mean(x.variances(own));
   }
   return std::sqrt(1 + arma::var(centres) / arma::mean(within));
 }
@@ -47,18 +79,12 @@ class Autocovariance {
 
  private:
   double direct(arma::uword lag) const {
-    std::array<double, 8> sums{};  // independent, so the additions overlap
-    const arma::uword count = centred_.n_rows - lag;
+    double sum = 0;
     for (arma::uword column = 0; column < centred_.n_cols; ++column) {
       const double* x = centred_.colptr(column);
-      arma::uword i = 0;
-      for (; i + sums.size() <= count; i += sums.size()) {
-#pragma GCC unroll 8
-        for (arma::uword j = 0; j < sums.size(); ++j) sums[j] += x[i + j] * x[i + j + lag];
-      }
-      for (; i < count; ++i) sums[0] += x[i] * x[i + lag];
+      sum += add_up(centred_.n_rows - lag, [&](arma::uword i) { return x[i] * x[i + lag]; });
     }
-    return std::accumulate(sums.begin(), sums.end(), 0.0) / static_cast<double>(centred_.n_elem);
+    return sum / static_cast<double>(centred_.n_elem);
   }
 
   void transform() {
@@ -76,15 +102,14 @@ class Autocovariance {
   arma::vec all_;
 };
 
-// Geyer's initial monotone sequence, ended as in Stan and the posterior package. It centres x.
-double effective_size(arma::mat& x) {
-  if (x.n_rows < 3 || x.min() == x.max()) return not_a_number<double>();
-  const arma::rowvec means = arma::mean(x);
-  x.each_row() -= means;
-  Autocovariance covariance(x);
+// Geyer's initial monotone sequence, ended as in Stan and the posterior package.
+double effective_size(const Halves& halves) {
+  const arma::mat& x = halves.centred;
   const auto n = static_cast<double>(x.n_rows), total = static_cast<double>(x.n_elem);
-  const double variance = covariance(0), within = variance * n / (n - 1);
-  const double overall = variance + arma::var(means);
+  const double within = arma::mean(halves.variances);
+  const double overall = within * (n - 1) / n + arma::var(halves.means);
+  if (x.n_rows < 3 || overall == 0) return not_a_number<double>();
+  Autocovariance covariance(x);
   const auto correlation = [&](arma::uword lag) {
     return 1 - (within - covariance(lag)) / overall;
   };
@@ -100,13 +125,41 @@ double effective_size(arma::mat& x) {
   return total / std::max(time, 1 / std::log10(total));
 }
 
-// R's default quantile.
-double quantile(const double* sorted, Index count, double p) {
-  const double position = p * static_cast<double>(count - 1);
-  const auto below = static_cast<Index>(position);
-  const double above = sorted[std::min(below + 1, count - 1)];
-  return sorted[below] + (position - static_cast<double>(below)) * (above - sorted[below]);
-}
+// The sorted draws, with the middle ones that splitting an odd number leaves out of the halves.
+class Order {
+ public:
+  Order(const Ranked* sorted, Index count, std::vector<double> middles)
+      : sorted_(sorted), count_(count), middles_(std::move(middles)) {
+    std::sort(middles_.begin(), middles_.end());
+  }
+
+  Index size() const { return count_ + static_cast<Index>(middles_.size()); }
+
+  // Whichever way the first rank + 1 draws are shared, the larger end is at least the one sought.
+  double operator[](Index rank) const {
+    double least = rank < count_ ? sorted_[rank].value : infinity<double>();
+    const Index most = std::min(size() - count_, rank + 1);
+    for (Index taken = std::max<Index>(1, rank + 1 - count_); taken <= most; ++taken) {
+      const double middle = middles_[taken - 1];
+      least =
+          std::min(least, taken > rank ? middle : std::max(middle, sorted_[rank - taken].value));
+    }
+    return least;
+  }
+
+  // R's default quantile.
+  double quantile(double p) const {
+    const double position = p * static_cast<double>(size() - 1);
+    const auto rank = static_cast<Index>(position);
+    const double below = (*this)[rank], above = (*this)[std::min(rank + 1, size() - 1)];
+    return below + (position - static_cast<double>(rank)) * (above - below);
+  }
+
+ private:
+  const Ranked* sorted_;
+  Index count_;
+  std::vector<double> middles_;
+};
 
 // With millions of draws, touching fresh memory would take longer than the arithmetic.
 template <class T>
@@ -124,10 +177,10 @@ Diagnoser::Diagnoser(Index draws, int chains, int superchains, int threads)
       count_(2 * half_ * chains),
       chains_(chains),
       superchains_(superchains),
-      scores_(unwritten<double>(2 * count_)) {
+      scores_(unwritten<double>(count_)) {
   constexpr Index kShare = 1 << 16;
-  parallel_for(divide_up(2 * count_, kShare), threads, [&](Index task) {
-    for (Index i = task * kShare; i < std::min(2 * count_, (task + 1) * kShare); ++i) {
+  parallel_for(divide_up(count_, kShare), threads, [&](Index task) {
+    for (Index i = task * kShare; i < std::min(count_, (task + 1) * kShare); ++i) {
       const double rank = 1 + 0.5 * static_cast<double>(i);
       scores_[i] = normal_quantile((rank - 0.375) / (static_cast<double>(count_) + 0.25), Tail());
     }
@@ -135,17 +188,22 @@ Diagnoser::Diagnoser(Index draws, int chains, int superchains, int threads)
 }
 
 void Diagnoser::write_scores(const Ranked* sorted, double* result) const {
+  constexpr Index kAhead = 24;  // the places are scattered
   for (Index first = 0, end = 0; first < count_; first = end) {
-    while (end < count_ && sorted[end].value == sorted[first].value) ++end;
-    for (Index i = first; i < end; ++i) result[sorted[i].place] = scores_[first + end - 1];
+    for (++end; end < count_ && sorted[end].value == sorted[first].value;) ++end;
+    const Index at = first + end - 1;
+    const double score = at < count_ ? scores_[at] : -scores_[2 * count_ - 2 - at];
+    for (Index i = first; i < end; ++i) {
+      __builtin_prefetch(result + sorted[std::min(i + kAhead, count_ - 1)].place, 1);
+      result[sorted[i].place] = score;
+    }
   }
 }
 
 Diagnostics Diagnoser::operator()(const double* values, Scratch& scratch) const {
   const auto nan = not_a_number<double>();
-  const Index total = draws_ * chains_;
   const arma::mat draws(const_cast<double*>(values), draws_, chains_, false, true);
-  if (half_ < 2 || !draws.is_finite() || draws.min() == draws.max()) return {nan, nan, nan};
+  if (half_ < 2 || !draws.is_finite()) return {nan, nan, nan};
   const auto each_in_halves = [&](auto visit) {
     for (Index column = 0, place = 0; column < 2 * Index{chains_}; ++column) {
       const double* from = values + column % chains_ * draws_ + column / chains_ * (draws_ - half_);
@@ -153,37 +211,35 @@ Diagnostics Diagnoser::operator()(const double* values, Scratch& scratch) const 
     }
   };
   auto& [entries, numbers] = scratch;
-  if (!numbers) scratch = {unwritten<Ranked>(2 * count_), unwritten<double>(total)};
+  if (!numbers) scratch = {unwritten<Ranked>(2 * count_), unwritten<double>(count_)};
   Ranked *const ranked = entries.get(), *const spare = ranked + count_;
-  double* const sorted = numbers.get();
   each_in_halves([&](double value, Index place) { ranked[place] = {value, place}; });
   sort_ranked(ranked, count_, spare);
 
-  // The quantiles also count the middle draws that splitting an odd number leaves out.
-  std::transform(ranked, spare, sorted, [](const Ranked& entry) { return entry.value; });
-  for (Index i = count_; i < total; ++i) sorted[i] = draws(half_, i - count_);
-  std::sort(sorted + count_, sorted + total);
-  std::inplace_merge(sorted, sorted + count_, sorted + total);
-  const double median = (sorted[(total - 1) / 2] + sorted[total / 2]) / 2;
-  const double lower = quantile(sorted, total, 0.05), upper = quantile(sorted, total, 0.95);
+  std::vector<double> middles(draws_ % 2 * chains_);
+  for (std::size_t chain = 0; chain < middles.size(); ++chain) middles[chain] = draws(half_, chain);
+  const Order order(ranked, count_, std::move(middles));
+  if (order[0] == order[order.size() - 1]) return {nan, nan, nan};
+  const double median = (order[(order.size() - 1) / 2] + order[order.size() / 2]) / 2;
 
   arma::mat halves(numbers.get(), half_, 2 * Index{chains_}, false, true);
-  const auto tail_size = [&](double limit) {
+  const auto tail_size = [&](double p) {
+    const double limit = order.quantile(p);
     each_in_halves([&](double value, Index place) { halves[place] = value <= limit ? 1 : 0; });
-    return effective_size(halves);
+    return effective_size(Halves(halves));
   };
-  const auto rhat = [&](const Ranked* order) {
-    write_scores(order, halves.memptr());
-    return superchains_ > 0 ? nested_rhat(halves, superchains_) : split_rhat(halves);
+  const auto scores = [&](const Ranked* sorted) {
+    write_scores(sorted, halves.memptr());
+    return Halves(halves);
   };
-  const double low = tail_size(lower), high = tail_size(upper);
-  const double bulk_rhat = rhat(ranked), bulk_size = effective_size(halves);
-
-  // Distances from the median fall and then rise along the sorted draws, so a merge sorts them.
-  Ranked* const turn = std::lower_bound(ranked, spare, Ranked{median, 0});
-  for (Index i = 0; i < count_; ++i) ranked[i].value = std::abs(ranked[i].value - median);
-  std::merge(std::reverse_iterator(turn), std::reverse_iterator(ranked), turn, spare, spare);
-  return {std::max(bulk_rhat, rhat(spare)), bulk_size,
+  const auto rhat = [&](const Halves& x) {
+    return superchains_ > 0 ? nested_rhat(x, superchains_) : split_rhat(x);
+  };
+  const double low = tail_size(0.05), high = tail_size(0.95);
+  const Halves bulk = scores(ranked);
+  const double bulk_rhat = rhat(bulk), bulk_size = effective_size(bulk);
+  sort_distances(ranked, count_, median, spare);
+  return {std::max(bulk_rhat, rhat(scores(spare))), bulk_size,
           std::isnan(high) ? high : std::min(low, high)};
 }
 

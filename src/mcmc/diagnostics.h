@@ -33,7 +33,7 @@ class Diagnoser {
 
   Index draws_, half_, count_;
   int chains_, superchains_;
-  std::unique_ptr<double[]> scores_;  // for the ranks 1, 1.5, 2, ...
+  std::unique_ptr<double[]> scores_;  // for the ranks 1, 1.5, 2, ... up to the middle one
 };
 
 }  // namespace gpubayes

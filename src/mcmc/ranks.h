@@ -15,4 +15,7 @@ struct Ranked {
 // The values are finite. `spare` has room for as many.
 void sort_ranked(Ranked* entries, Index count, Ranked* spare);
 
+// Writes the entries' distances from `centre`, in order.
+void sort_distances(const Ranked* sorted, Index count, double centre, Ranked* result);
+
 }  // namespace gpubayes

@@ -46,7 +46,7 @@ Index Job::slots() const {
   return std::max(inputs(), outputs()) + (spare_column ? model.k : 0);
 }
 
-// Rounded from bench/multivariate.R.
+// Rounded from bench/jobs/multivariate.R.
 double Job::seconds() const {
   const double k = model.k;
   switch (model.kind) {

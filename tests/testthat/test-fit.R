@@ -29,7 +29,7 @@ test_that("the summary is posterior's", {
 
 test_that("diagnostics are posterior's for slow, antithetic, tied, odd and single chains", {
   withr::local_seed(1)
-  for (size in list(c(9, 4), c(100, 1), c(501, 3), c(3000, 2))) {
+  for (size in list(c(7, 30), c(9, 4), c(100, 1), c(501, 3), c(3000, 2))) {
     for (memory in c(-0.8, 0, 0.9, 0.999)) {
       x <- replicate(size[2], c(stats::filter(rnorm(size[1]), memory, "recursive")))
       for (draws in list(x, round(2 * x / sd(x)))) {
