@@ -16,7 +16,7 @@ namespace {
 
 constexpr double kStartSeconds = 0.5;          // creating the CUDA context
 constexpr double kCallSeconds = 35e-6;         // launches, copies and waits of one elementwise call
-constexpr double kSweepSeconds = 250e-6;       // the same for one sweep of a sampler
+constexpr double kSweepSeconds = 150e-6;       // the same for a sweep, less the threads' own waits
 constexpr double kStagingSeconds = 1.5e-9;     // one thread moving a value through pinned memory
 constexpr double kBusSeconds = 0.35e-9;        // a value crossing PCIe
 constexpr double kCoresPerMultiprocessor = 3;  // in single precision, or double on a compute card
