@@ -36,7 +36,10 @@ read_keys <- function(data, id, task, table = "data", noun = "respondent") {
   })
   for (role in names(keys)) {
     name <- check_column_name(keys[[role]], role)
-    keys[[role]] <- clean_key(data[[check_columns(name, data, table)]], name)
+    advice <- if (table == "data") {
+      sprintf("\n`%s =` names the column of %ss.", role, if (role == "id") noun else role)
+    }
+    keys[[role]] <- clean_key(data[[check_columns(name, data, table, advice)]], name)
     if (anyNA(keys[[role]])) {
       fail(
         "Column `", name, "`", of_table(table), " is missing in ",

@@ -10,7 +10,8 @@
 #' R-hat and the effective sample sizes (ESS) are those of [posterior::rhat()],
 #' [posterior::ess_bulk()] and [posterior::ess_tail()]; [gpu_sample()] uses nested R-hat for many
 #' short chains. A sampler gives a warning of class `gpubayes_convergence` if any parameter has an
-#' R-hat above 1.01, or a bulk or tail ESS below 400.
+#' R-hat above 1.01, a bulk or tail ESS below 400, or too few distinct draws to estimate them. All
+#' three are missing if any draw is not finite.
 #'
 #' @param x,object A `gpubayes_fit`.
 #' @param ... For `plot()`, arguments for the plot's frame, such as `main` and `xlim`.
@@ -79,28 +80,44 @@ checked_diagnostics <- function(fit) {
 # The text of the convergence warning, or NULL.
 convergence_problem <- function(fit) {
   diagnostics <- checked_diagnostics(fit)
-  if (anyNA(diagnostics)) {
-    return("There are too few distinct draws to estimate R-hat and ESS. Raise `draws`.")
-  }
   rhat <- diagnostics[, "rhat"]
-  ess <- pmin(diagnostics[, "ess_bulk"], diagnostics[, "ess_tail"])
-  report <- function(what, bad, worst, value) {
-    if (any(bad)) {
-      sprintf(
-        "%s for %d of %d parameters (worst: %s, %s).", what, sum(bad), length(bad),
-        rownames(diagnostics)[worst], value[worst]
-      )
-    }
+  ess <- pmin(diagnostics[, "ess_bulk"], diagnostics[, "ess_tail"], na.rm = TRUE)
+  report <- function(what, bad, example) {
+    count <- sum(bad, na.rm = TRUE)
+    if (count > 0) sprintf("%s for %d of %d parameters (%s).", what, count, length(bad), example)
   }
+  worst <- function(at, values) paste0("worst: ", rownames(diagnostics)[at], ", ", values[at])
+  unknown <- !stats::complete.cases(diagnostics)
   found <- c(
     report(
-      paste("R-hat is above", most_rhat), rhat > most_rhat, which.max(rhat), sprintf("%.3f", rhat)
+      paste("R-hat is above", most_rhat), rhat > most_rhat,
+      worst(which.max(rhat), sprintf("%.3f", rhat))
     ),
-    report("ESS is below 400", ess < 400, which.min(ess), floor(ess))
+    report("ESS is below 400", ess < 400, worst(which.min(ess), floor(ess))),
+    report(
+      "There are too few distinct draws to estimate R-hat or ESS", unknown,
+      paste("first:", rownames(diagnostics)[which.max(unknown)])
+    ),
+    stuck_chains(fit$draws, c(which(unknown), which.max(rhat)))
   )
   if (length(found) > 0) {
     advice <- "Raise `draws` or `thin`, and perhaps `warmup`, before relying on this fit."
     paste(c(found, advice), collapse = "\n")
+  }
+}
+
+# Names the chains in which the first of these `variables` has never moved, or gives NULL.
+stuck_chains <- function(draws, variables) {
+  if (length(variables) == 0 || nrow(draws) < 20) {
+    return(NULL)
+  }
+  values <- matrix(draws[, , variables[1]], nrow(draws))
+  stuck <- which(colSums(values != rep(values[1, ], each = nrow(values))) == 0)
+  if (length(stuck) > 0) {
+    sprintf(
+      "%s never moved in %d of %d chains (first: chain %d).", dimnames(draws)[[3]][variables[1]],
+      length(stuck), ncol(values), stuck[1]
+    )
   }
 }
 

@@ -3,7 +3,7 @@
 # `design(positions)` codes alternatives on demand, so the whole matrix never exists. It refers to
 # the data and must not be stored in a fit. `.` skips the columns in `aside`.
 choice_design <- function(formula, data, id, task, none = FALSE, aside = character()) {
-  check_table(data, "data", "alternative")
+  check_table(data, "data", "alternative", "choice_data() converts bayesm's lists.")
   keys <- read_keys(data, id, task)
   none <- check_none(none)
   marker <- if (is.character(none)) none

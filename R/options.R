@@ -13,7 +13,8 @@
 #'   double. It is also how [gpu_vector()] and resident draws store their values.
 #' @param threads A whole number from 1 to 1024: the CPU threads that compute, or that feed the GPU.
 #'   The default is OpenMP's, which is all cores unless `OMP_NUM_THREADS` is set. A forked process,
-#'   as in [parallel::mclapply()], uses one thread and no GPU.
+#'   as in [parallel::mclapply()], uses one thread and no GPU. A sampler drops to one thread while
+#'   other work on the cores makes that faster.
 #' @param gpu A whole number: which of the GPUs in [gpu_info()] to use, counting from 1.
 #' @param memory_limit A number: the most bytes that the package may allocate on the GPU, beyond
 #'   what CUDA itself takes. The default is `Inf`. Distribution functions work in smaller chunks to

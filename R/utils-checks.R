@@ -56,9 +56,12 @@ check_dots_empty <- function(..., .known = character()) {
   }
 }
 
-check_table <- function(x, name, row) {
+check_table <- function(x, name, row, list_advice = NULL) {
   if (!is.data.frame(x)) {
-    fail("`", name, "` must be a data frame with a row for each ", row, ", not ", describe(x), ".")
+    fail(
+      "`", name, "` must be a data frame with a row for each ", row, ", not ", describe(x), ".",
+      if (is.list(x) && !is.null(list_advice)) paste0("\n", list_advice)
+    )
   }
   if (nrow(x) == 0) {
     fail("`", name, "` has no rows.")
@@ -73,10 +76,12 @@ check_column_name <- function(x, name) {
   x
 }
 
-check_columns <- function(columns, data, name = "data") {
+check_columns <- function(columns, data, name = "data", advice = NULL) {
   absent <- setdiff(columns, names(data))
   if (length(absent) > 0) {
-    fail("`", name, "` has no column `", absent[1], "`.", did_you_mean(absent[1], names(data)))
+    fail(
+      "`", name, "` has no column `", absent[1], "`.", did_you_mean(absent[1], names(data)), advice
+    )
   }
   repeated <- intersect(columns, names(data)[duplicated(names(data))])
   if (length(repeated) > 0) {

@@ -62,7 +62,8 @@ the draws of the population parameters.
 R-hat and the effective sample sizes (ESS) are those of \code{\link[posterior:rhat]{posterior::rhat()}},
 \code{\link[posterior:ess_bulk]{posterior::ess_bulk()}} and \code{\link[posterior:ess_tail]{posterior::ess_tail()}}; \code{\link[=gpu_sample]{gpu_sample()}} uses nested R-hat for many
 short chains. A sampler gives a warning of class \code{gpubayes_convergence} if any parameter has an
-R-hat above 1.01, or a bulk or tail ESS below 400.
+R-hat above 1.01, a bulk or tail ESS below 400, or too few distinct draws to estimate them. All
+three are missing if any draw is not finite.
 }
 \section{Draws as base R objects}{
 

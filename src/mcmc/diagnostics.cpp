@@ -239,6 +239,7 @@ Diagnostics Diagnoser::operator()(const double* values, Scratch& scratch) const 
   const Halves bulk = scores(ranked);
   const double bulk_rhat = rhat(bulk), bulk_size = effective_size(bulk);
   sort_distances(ranked, count_, median, spare);
+  // Where all distances from the median are equal, theirs is NaN and max() keeps the bulk's R-hat.
   return {std::max(bulk_rhat, rhat(scores(spare))), bulk_size,
           std::isnan(high) ? high : std::min(low, high)};
 }

@@ -53,6 +53,27 @@ test_that("a short run warns, and so does its printout", {
   expect_output(print(fit), "Respondents: 40, tasks: 640.*sd\\[price\\].*3 more.*ESS is below 400")
 })
 
+test_that("a missing diagnostic hides no other, and a stuck chain is named", {
+  stuck <- fit
+  stuck$draws[, 2, "mean[price]"] <- max(stuck$draws[, , "mean[price]"]) + 1
+  stuck <- gpubayes:::diagnose_fit(stuck)
+  draws <- stuck$draws[, , "mean[price]"]
+  want <- c(posterior::rhat(draws), posterior::ess_bulk(draws), NA)
+  expect_equal(unname(stuck$diagnostics["mean[price]", ]), want)
+  problem <- gpubayes:::convergence_problem(stuck)
+  expect_match(problem, "R-hat is above 1.01 [^\n]*worst: mean\\[price\\]")
+  expect_match(problem, "too few distinct draws [^\n]* for 1 of")
+  expect_match(problem, "mean[price] never moved in 1 of 4 chains (first: chain 2)", fixed = TRUE)
+  expect_false(grepl("never moved|distinct", gpubayes:::convergence_problem(fit)))
+})
+
+test_that("constant or infinite draws have no diagnostics, and two values have an R-hat", {
+  diagnose <- function(x) c(.Call(gpubayes:::C_diagnose, array(x, c(100, 4, 1)), 0L))
+  expect_true(all(is.na(c(diagnose(3), diagnose(c(Inf, 1:399))))))
+  coins <- matrix(withr::with_seed(1, sample(rep(c(0, 1), 200))), 100)
+  expect_equal(diagnose(coins)[1:2], c(posterior::rhat_basic(coins), posterior::ess_bulk(coins)))
+})
+
 test_that("a bad `digits` is refused before anything is printed", {
   expect_silent(expect_error(print(fit, digits = "a"), "`digits` must be a whole number"))
 })

@@ -61,6 +61,7 @@ test_backends("the seed decides the draws, and threads do not", on = main_backen
   first <- run(1)
   expect_false(identical(run(1)$draws, first$draws))
   expect_identical(withr::with_seed(7, run(2)), first)
+  expect_identical(withr::with_seed(7, run(64)), first) # a crowd, which one thread often beats
   expect_false(any(first$draws[, 1, ] == first$draws[, 2, ]))
 
   state <- .Random.seed
