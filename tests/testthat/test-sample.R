@@ -61,6 +61,7 @@ test_backends("the centred eight schools warn", on = main_backends(), {
 })
 
 test_backends("cbpp written by hand agrees with rstanarm", on = main_backends(), {
+  skip_if_not_installed("lme4")
   # rstanarm's priors are on centred and scaled columns.
   x <- model.matrix(~period, lme4::cbpp)[, -1]
   density <- function(centre, beta, sd, z, incidence, size, herd) {
@@ -184,6 +185,7 @@ test_that("the fit has the shared methods, and loo", {
   expect_identical(plot(fit), fit)
   expect_identical(posterior::variables(as_draws(fit))[c(1, 11)], c("mu", "theta[1]"))
   expect_identical(unserialize(serialize(fit, NULL)), fit)
+  skip_if_not_installed("loo")
   logs <- as.array(fit, "log_lik")
   suppressWarnings({
     expected <- loo::loo(logs, r_eff = loo::relative_eff(exp(logs)))$estimates

@@ -137,6 +137,7 @@ test_backends("log() of a single and a double is accurate to double", on = main_
 })
 
 test_backends("a change by reference reaches the device", on = main_backends(), {
+  skip_if_not_installed("data.table")
   table <- data.frame(a = 1:3)
   table$b <- shared <- gpu_vector(c(3, 1, 2))
   data.table::set(table, 1L, "b", 100)
