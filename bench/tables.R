@@ -100,7 +100,10 @@ tables <- list(
     c("hmnl_gpu", "hmnl_threads", "hmnl_one_thread", "hmnl_numpyro"),
     Sampler = "sampler", On = "device", Precision = "precision", sweeps, scores
   ),
-  hmnl_shapes = table_of("hmnl_shapes", Shape = "data", Precision = "precision", scores),
+  hmnl_shapes = table_of(
+    c("hmnl_shapes", "hmnl_wide"),
+    Shape = "data", Precision = "precision", scores
+  ),
   hmnl_million = table_of(
     "hmnl_million",
     Precision = "precision", sweeps, scores, memory, "Design, GB" = "design_gb"

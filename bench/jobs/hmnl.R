@@ -13,6 +13,11 @@ on_threads <- function(threads) {
   score("Conjoint", timed_hmnl(conjoint(10000), warmup = scaled(200), draws = scaled(800)))
 }
 
+shape <- function(name, data, ...) {
+  gpu_options(device = "gpu")
+  in_both_precisions(name, data, 5000, warmup = scaled(1000), ...)
+}
+
 list(
   hmnl_gpu = job("gpu", 45, "GPU", function() {
     gpu_options(device = "gpu")
@@ -40,19 +45,18 @@ list(
       score("Conjoint, 1,000 respondents", bayesm_peer(conjoint(1000), 50 * scaled(600, 4)))
     )
   }),
-  hmnl_shapes = job("large", 120, "GPU", function() {
-    gpu_options(device = "gpu")
+  hmnl_shapes = job("large", 60, "GPU", function() {
     n <- scaled(10000)
-    shape <- function(name, data, ...) {
-      in_both_precisions(name, data, 5000, warmup = scaled(1000), ...)
-    }
     rbind(
       shape("12 coefficients, 12 tasks", shaped_workload(n)),
       shape("1 to 30 tasks", shaped_workload(n, tasks = 1:30)),
       shape("A signed price", shaped_workload(n), signs = c(price = -1)),
-      shape("3 segments, 3 components", shaped_workload(n, segments = 3), components = 3),
-      shape("40 coefficients, 20 tasks", shaped_workload(n, coefficients = 40, tasks = 20))
+      shape("3 segments, 3 components", shaped_workload(n, segments = 3), components = 3)
     )
+  }),
+  hmnl_wide = job("large", 70, "GPU", function() {
+    data <- shaped_workload(scaled(10000), coefficients = 40, tasks = 20)
+    shape("40 coefficients, 20 tasks", data)
   }),
   hmnl_million = job("large", 120, c("GPU", "nvidia-smi"), function() {
     gpu_options(device = "gpu")
