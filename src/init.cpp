@@ -1,4 +1,5 @@
-// Registers the entry points. R sees each as C_<name>.
+// Registers the entry points. R sees each as C_<name>. This is not in glue/ because R CMD check
+// wants a source file in src/ itself.
 #include <R_ext/Visibility.h>
 
 #include "glue/vector.h"
