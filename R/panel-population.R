@@ -27,8 +27,9 @@ check_effects <- function(covariates, k) {
   covariates
 }
 
-# The list that src/glue/panel.cpp reads. `prior` has the fields of src/mcmc/panel/population_prior.h, for
-# the covariates `z`. The sampler gets orthonormal covariates, and the same prior in their terms.
+# The list that src/glue/panel.cpp reads. `prior` has the fields of
+# src/mcmc/panel/population_prior.h, for the covariates `z`. The sampler gets orthonormal
+# covariates, and the same prior in their terms.
 population_model <- function(prior, z, signs, start_centre, start_sd,
                              origin = double(length(signs))) {
   k <- length(signs)
