@@ -111,12 +111,15 @@ stuck_chains <- function(draws, variables) {
   if (length(variables) == 0 || nrow(draws) < 20) {
     return(NULL)
   }
-  values <- matrix(draws[, , variables[1]], nrow(draws))
-  stuck <- which(colSums(values != rep(values[1, ], each = nrow(values))) == 0)
+  variable <- variables[1]
+  # Every fit comes here, so only a chain that ends where it began is read in full.
+  suspects <- which(draws[1, , variable] == draws[nrow(draws), , variable])
+  still <- function(chain) all(draws[, chain, variable] == draws[1, chain, variable])
+  stuck <- Filter(still, suspects)
   if (length(stuck) > 0) {
     sprintf(
-      "%s never moved in %d of %d chains (first: chain %d).", dimnames(draws)[[3]][variables[1]],
-      length(stuck), ncol(values), stuck[1]
+      "%s never moved in %d of %d chains (first: chain %d).", dimnames(draws)[[3]][variable],
+      length(stuck), ncol(draws), stuck[1]
     )
   }
 }
