@@ -1,4 +1,4 @@
-# Columns as users type and import them.
+# The one reader of columns, for every model and for new data.
 
 # A list of these columns, not copied, from any kind of data frame.
 pick_columns <- function(data, columns, name = "data") {
@@ -10,60 +10,44 @@ as_table <- function(columns, rows) {
 }
 
 take_rows <- function(x, rows) {
-  if (length(dim(x)) == 2) x[rows, , drop = FALSE] else x[rows]
-}
-
-trim_text <- function(x) {
-  x <- as.character(x)
-  distinct <- unique(x)
-  trimws(enc2utf8(distinct), whitespace = "[\\h\\v]")[match(x, distinct)]
-}
-
-trim_labels <- function(x) {
-  labels <- trim_text(x)
-  replace(labels, !nzchar(labels), NA)
-}
-
-# Without case, spaces, or the marks that join words.
-fold_label <- function(x) {
-  gsub("[\\h\\v]|(?<=\\p{L})[._-](?=\\p{L})", "", tolower(x), perl = TRUE)
-}
-
-# Text loses its outer spaces, and a blank is missing. Labels that differ only in case are refused,
-# because either merging them or keeping them apart could be wrong. A clean column is not copied.
-clean_labels <- function(x, name) {
-  if (is.factor(x)) {
-    x <- drop_unused(x)
-    labels <- clean_labels(levels(x), name)
-    if (anyNA(labels) || !identical(labels, levels(x))) levels(x) <- labels
-  } else if (is.character(x)) {
-    distinct <- unique(as.vector(x))
-    labels <- trim_labels(distinct)
-    refuse_case_twins(unique(labels), name)
-    padded <- distinct[which(labels != distinct)]
-    if (length(padded) > 0) {
-      inform("Spaces around ", enumerate(padded, "\"", most = 3), " in `", name, "` are ignored.")
-    }
-    # Sorting needs one encoding, and identical() does not see a difference in that.
-    is_clean <- identical(labels, distinct) && !any(grepl("[^ -~]", distinct, useBytes = TRUE))
-    if (!is_clean || is.object(x)) x <- labels[match(x, distinct)]
+  if (length(dim(x)) == 2) {
+    return(x[rows, , drop = FALSE])
   }
-  x
+  if (!is.object(x) || !(is_labelled(x) || inherits(x, "integer64"))) {
+    return(x[rows])
+  }
+  # `[` drops these classes unless their packages are loaded.
+  part <- .subset(x, rows)
+  attributes(part) <- attributes(x)[names(attributes(x)) != "names"]
+  part
 }
 
-drop_unused <- function(x) {
-  used <- tabulate(x, nlevels(x)) > 0
-  if (all(used)) x else structure(cumsum(used)[x], levels = levels(x)[used], class = class(x))
+# Honours a column's class and cleans its text. A clean column is not copied, and a clean factor
+# keeps its contrasts and unused levels, on which as.integer() and a binomial response depend.
+# 64-bit integers keep every digit if they are a `key`. `twins` is for check_case_twins().
+read_column <- function(x, name, key = FALSE, twins = NULL) {
+  x <- if (key && inherits(x, "integer64")) integer64_ids(x) else read_class(x, name)
+  if (is_labelled(x)) {
+    return(x)
+  }
+  cleaned <- clean_labels(x, name, twins)
+  is_same <- is.factor(x) && identical(levels(cleaned), levels(x)[tabulate(x, nlevels(x)) > 0])
+  if (is_same) x else cleaned
 }
 
-refuse_case_twins <- function(labels, name) {
-  folded <- tolower(labels)
-  twin <- anyDuplicated(folded)
-  if (twin > 0) {
-    fail(
-      "`", name, "` has both ", enumerate(labels[folded %in% folded[twin]], "\""),
-      ", which differ only in case.\nSpell them alike, or number them if they are distinct."
-    )
+# read_column() for new data. Times and value labels are converted to those of the fitted column
+# `like`; conform() refuses what is left of another kind.
+read_new_column <- function(x, like, name, table, key = FALSE) {
+  convert_column(read_column(x, name, key, "keep"), like, name, table)
+}
+
+convert_column <- function(values, like, name, table) {
+  if (is_labelled(like) && length(value_labels(like)) > 0 && !reads_as_released()) {
+    convert_labels(values, like, name, table)
+  } else if (is_labelled(values) && is.numeric(values) && is.character(like)) {
+    as.character(labelled_factor(values))
+  } else {
+    convert_time(values, like)
   }
 }
 
@@ -74,51 +58,42 @@ check_key <- function(x, name) {
   x
 }
 
-# A column of ids or task labels. 64-bit integers become text, because their bits are not doubles.
-clean_key <- function(x, name) {
-  if (inherits(check_key(x, name), "integer64")) {
-    x <- factor(as.character(x), as.character(sort(unique(x))))
-  }
-  clean_labels(x, name)
+# A column of ids or task labels. These join tables by their codes, whatever their value labels.
+clean_key <- function(x, name, twins = NULL) {
+  x <- check_key(without_labels(read_column(x, name, TRUE, twins)), name)
+  if (!identical(twins, "keep")) warn_of_long_ids(x, name)
+  if (is.factor(x)) clean_labels(x, name, "keep") else x
 }
 
-# A predictor or a response.
-clean_variable <- function(x, name) {
+warn_of_long_ids <- function(x, name) {
+  if (is.double(x) && is.numeric(x) && max(-min(x, 0, na.rm = TRUE), x, na.rm = TRUE) >= 2^53) {
+    warn(
+      "`", name, "` has ids above 2^53, which lose their last digits as numbers, so different ids ",
+      "may have become one.\nRead that column as text, as in `colClasses = c(", name,
+      " = \"character\")`."
+    )
+  }
+}
+
+# A predictor of gpu_hmnl() or gpu_hlm(), whose factors have neither unused levels nor contrasts.
+clean_variable <- function(x, name, twins = NULL) {
   if (is.factor(x) && !is.null(attr(x, "contrasts"))) {
     inform("The contrasts set on `", name, "` are not used. To set them, use C() in the formula.")
     attr(x, "contrasts") <- NULL
   }
-  if (inherits(x, "integer64")) as.double(x) else clean_labels(x, name)
+  if (is.factor(x)) clean_labels(x, name, twins) else read_column(x, name, twins = twins)
 }
 
-# Text becomes a factor, but text that looks like numbers was probably meant as numbers.
+# Text and labelled values become a factor.
 as_categories <- function(x, name) {
+  if (is_labelled(x)) x <- labelled_predictor(x, name)
   if (is.character(x)) {
-    x <- factor(x)
-    currency <- "\\h*(\\p{Sc}|USD|EUR|GBP|CHF)?\\h*"
-    number <- paste0("^[-+]?", currency, "[.]?[0-9][0-9.,]*", currency, "$")
-    digits <- grepl(number, levels(x), perl = TRUE)
-    if (isTRUE(mean(digits) > 0.5)) {
-      warn(
-        "`", name, "` is text (", enumerate(levels(x), "\""), "), so each value gets a ",
-        "coefficient.\nConvert it to numbers, or use factor() if that is what you want."
-      )
-    }
+    x <- label_factor(x)
+    warn_of_text_quantities(levels(x), name)
   }
   if (is.factor(x)) {
     x <- drop_unused(x)
     warn_of_space_twins(levels(x), name)
   }
   x
-}
-
-warn_of_space_twins <- function(labels, name) {
-  folded <- gsub("[\\h\\v]", "", tolower(labels), perl = TRUE)
-  twin <- anyDuplicated(folded)
-  if (twin > 0) {
-    warn(
-      "`", name, "` has both ", enumerate(labels[folded %in% folded[twin]], "\""), ", which ",
-      "differ only in spaces or case.\nThey are kept apart; spell them alike if they are one level."
-    )
-  }
 }

@@ -3,28 +3,6 @@
 # `keys` is a list: the `table`'s name; each row's `id` and `task`, where it has them; the `noun`
 # for what an id stands for; and, if only some rows are in use, those `rows`.
 
-key_labels <- function(x) {
-  if (inherits(x, c("AsIs", "haven_labelled"))) x <- unclass(x)
-  if (is.double(x) && !is.object(x)) trimws(formatC(x, 15, format = "fg")) else as.character(x)
-}
-
-# match() for labels, where a number may be written in two ways ("007" and "7", "1e+05" and
-# "100000") so long as neither side uses both.
-match_labels <- function(labels, table) {
-  found <- match(labels, table, incomparables = NA)
-  if (anyNA(found)) {
-    numbers <- function(x) {
-      value <- suppressWarnings(as.numeric(x))
-      replace(value, which(abs(value) >= 2^53 | value %in% value[duplicated(value)]), NA)
-    }
-    open <- is.na(found)
-    distinct <- unique(table)
-    twin <- distinct[match(numbers(labels)[open], numbers(distinct), incomparables = NA)]
-    found[open] <- match(twin, table, incomparables = NA)
-  }
-  found
-}
-
 # `task` is left out for data that have none.
 read_keys <- function(data, id, task, table = "data", noun = "respondent") {
   has_tasks <- !missing(task)

@@ -2,42 +2,12 @@
 
 max_group_columns <- 20
 
-# factor(x), which only ever turns the distinct values into text.
+# Groups are named by their value labels, if they have any.
 group_factor <- function(x, name) {
   if (is.array(x) && length(x) == nrow(x)) dim(x) <- NULL
-  if (inherits(check_key(x, name), "integer64")) x <- clean_key(x, name)
-  if (is.factor(x)) {
-    return(drop_unused(x))
-  }
-  if (inherits(x, c("AsIs", "haven_labelled"))) x <- as.vector(unclass(x))
-  # Counting small whole numbers is several times faster than hashing them.
-  if (is_small_codes(x)) {
-    used <- tabulate(x, max(x)) > 0
-    return(as_factor(cumsum(used)[x], as.character(which(used))))
-  }
-  distinct <- sort(unique(x))
-  labels <- level_labels(distinct)
-  levels <- unique(labels)
-  as_factor(match(labels, levels)[match(unclass(x), unclass(distinct))], levels)
-}
-
-is_small_codes <- function(x) {
-  is.integer(x) && !is.object(x) && !anyNA(x) && min(x) > 0 && max(x) <= 2 * length(x)
-}
-
-as_factor <- function(codes, levels) {
-  attributes(codes) <- list(levels = levels, class = "factor")
-  codes
-}
-
-# as.character(), except where it would merge long ids or let one time's label depend on the others.
-level_labels <- function(x) {
-  if (inherits(x, "POSIXct")) {
-    return(sub(" 00:00:00$", "", format(x, "%Y-%m-%d %H:%M:%S")))
-  }
-  labels <- as.character(x)
-  is_long <- if (is.numeric(x)) abs(x) >= 1e15 else FALSE
-  replace(labels, is_long, sprintf("%.0f", unclass(x)[is_long]))
+  if (inherits(check_key(x, name), "integer64")) x <- integer64_ids(x)
+  warn_of_long_ids(x, name)
+  if (is_labelled(x) && !reads_as_released()) labelled_factor(x) else label_factor(x)
 }
 
 # The combinations that occur, with the first factor changing slowest.
@@ -149,7 +119,7 @@ respell_levels <- function(x, known, name) {
   if (anyNA(place)) {
     place <- match_labels(levels(x), known)
     new <- levels(x)[is.na(place)]
-    refuse_case_twins(c(known[tolower(known) %in% tolower(new)], new), name)
+    check_case_twins(c(known[tolower(known) %in% tolower(new)], new), name, "refuse")
   }
   attr(x, "levels")[!is.na(place)] <- known[place[!is.na(place)]]
   x
