@@ -21,6 +21,7 @@ expect_reproduced <- function(design) {
 }
 
 test_that("fixed effects are coded as lm() codes them", {
+  withr::local_options(scipen = 10)
   formulas <- list(
     y ~ 1, y ~ 0, y ~ x + w + k, y ~ 0 + x + w + f + o, y ~ x * f + flag, y ~ w:x + x, y ~ .,
     y ~ . - x - h, log(w) ~ . + x:k, y ~ (x + w + f)^2 + k, y ~ f / x - 1, y ~ -1 + flag + x,
@@ -86,6 +87,7 @@ test_that("group terms are merged by factor", {
 })
 
 test_that("group terms are lme4's", {
+  withr::local_options(scipen = 10)
   skip_if_not_installed("lme4")
   land$y[3] <- NA
   formulas <- list(
