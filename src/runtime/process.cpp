@@ -1,11 +1,14 @@
 #include "runtime/process.h"
 
-#include <limits>
-
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <cstdlib>
+#include <limits>
+
+#include "runtime/cgroup.h"
 
 #if defined(_OPENMP)
 #include <omp.h>
@@ -13,18 +16,53 @@
 #if defined(_SC_PHYS_PAGES)
 #include <sys/resource.h>
 #endif
-#if defined(__linux__)
+#if defined(_WIN32)
+#define NOMINMAX 1
+#include <windows.h>
+#elif defined(__linux__)
 #include <sys/mman.h>
 #endif
 
 namespace gpubayes {
 namespace {
+
 long original_process = -1;
+
+const CgroupLimits& cgroup_limits() {
+  static const CgroupLimits limits = read_cgroup_limits();
+  return limits;
 }
+
+// The machine's memory, or the limit on this process's addresses if that is less.
+double system_memory() {
+#if defined(_WIN32)
+  MEMORYSTATUSEX status{};
+  status.dwLength = sizeof status;
+  if (GlobalMemoryStatusEx(&status)) {
+    return static_cast<double>(std::min(status.ullTotalPhys, status.ullTotalVirtual));
+  }
+#elif defined(_SC_PHYS_PAGES)
+  const auto pages = static_cast<double>(sysconf(_SC_PHYS_PAGES));
+  rlimit limit{};
+  if (pages > 0 && getrlimit(RLIMIT_AS, &limit) == 0) {
+    return std::min(pages * static_cast<double>(sysconf(_SC_PAGESIZE)),
+                    static_cast<double>(limit.rlim_cur));
+  }
+#endif
+  return std::numeric_limits<double>::infinity();
+}
+
+}  // namespace
 
 #if defined(_OPENMP)
 bool has_openmp() { return true; }
-int default_threads() { return std::min(omp_get_max_threads(), omp_get_thread_limit()); }
+int default_threads() {
+  const int threads = std::min(omp_get_max_threads(), omp_get_thread_limit());
+  const char* chosen = std::getenv("OMP_NUM_THREADS");
+  if (chosen != nullptr && *chosen != '\0') return threads;
+  // A team that outruns its quota is suspended for the rest of each period, so this rounds down.
+  return static_cast<int>(std::clamp<double>(std::floor(cgroup_limits().cpus), 1, threads));
+}
 #else
 bool has_openmp() { return false; }
 int default_threads() { return 1; }
@@ -38,17 +76,7 @@ int usable_threads(int wanted) {
   return wanted > 1 && has_openmp() && !in_forked_child() ? wanted : 1;
 }
 
-double host_memory() {
-#if defined(_SC_PHYS_PAGES)
-  const auto pages = static_cast<double>(sysconf(_SC_PHYS_PAGES));
-  rlimit limit{};
-  if (pages > 0 && getrlimit(RLIMIT_AS, &limit) == 0) {
-    return std::min(pages * static_cast<double>(sysconf(_SC_PAGESIZE)),
-                    static_cast<double>(limit.rlim_cur));
-  }
-#endif
-  return std::numeric_limits<double>::infinity();
-}
+double host_memory() { return std::min(system_memory(), cgroup_limits().memory); }
 
 void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
 #if defined(MADV_HUGEPAGE)

@@ -7,7 +7,8 @@ namespace gpubayes {
 
 bool has_openmp();
 
-// The threads that OpenMP would use, which respects OMP_NUM_THREADS and the affinity mask.
+// The threads that OpenMP would use, which respects OMP_NUM_THREADS and the affinity mask. Without
+// that variable, they are also within any container's CPU quota.
 int default_threads();
 
 // Records the process that loaded the package, and whether it is itself a fork.
@@ -19,7 +20,8 @@ bool in_forked_child();
 // `wanted`, or 1 where threads cannot be used.
 int usable_threads(int wanted);
 
-// The machine's memory or the limit of `ulimit -v`, in bytes. Infinity if the system does not say.
+// The least of the machine's memory, a container's limit and that of `ulimit -v`, in bytes.
+// Infinity if the system does not say.
 double host_memory();
 constexpr double kUsableShare = 0.75;  // of that, for one job
 
