@@ -11,10 +11,12 @@ open_sampler_format <- function(stored, what) {
   stored
 }
 
+# Gives the full path of the file itself, since workers may have other working directories.
 check_checkpoint <- function(path, name) {
   if (!is.character(path) || length(path) != 1 || is.na(path) || !nzchar(path)) {
     fail("`", name, "` must be the path of a file, not ", describe(path), ".")
   }
+  path <- follow_links(path, name)
   if (dir.exists(path) || grepl("[/\\\\]$", path)) {
     fail("`", name, "` must be the path of a file, but \"", path, "\" is a folder.")
   }
@@ -22,17 +24,43 @@ check_checkpoint <- function(path, name) {
   if (!dir.exists(folder) || file.access(folder, 2) != 0) {
     fail("`", name, "` is in the folder \"", folder, "\", which is missing or cannot be written.")
   }
-  # Workers may have other working directories.
   file.path(normalizePath(folder), basename(path))
+}
+
+# normalizePath() alone does not follow a link to a file that is yet to be written.
+follow_links <- function(path, name) {
+  for (step in 1:40) {
+    if (!is_link(path)) {
+      return(if (file.exists(path)) normalizePath(path, "/") else path)
+    }
+    target <- Sys.readlink(path)
+    path <- if (startsWith(target, "/")) target else file.path(dirname(path), target)
+  }
+  fail("`", name, "` is a symbolic link that leads round in a circle.")
 }
 
 part_paths <- function(path, numbers) {
   sprintf("%s-part%d", path, numbers)
 }
 
-# NULL if the plan has none. Otherwise its `path`, the `identity` of the job, a name for this `run`,
-# and the stored `course` if there is one.
-open_checkpoint <- function(plan, job, course) {
+# A part's usual path, and the one that it takes if another's file is there.
+part_places <- function(checkpoint, number) {
+  suffix <- paste0("-", substr(cli::hash_md5(checkpoint$run), 1, 12))
+  paste0(part_paths(checkpoint$path, number), c("", suffix))
+}
+
+# The files that workers have written for those parts.
+part_files <- function(checkpoint, numbers) {
+  places <- if (!is.null(checkpoint)) unlist(lapply(numbers, part_places, checkpoint = checkpoint))
+  is_ours <- function(path) {
+    file.exists(path) && is_replaceable(path, "gpubayes_checkpoint_part", checkpoint)
+  }
+  as.character(Filter(is_ours, places))
+}
+
+# NULL if the plan has none. Otherwise its `path` and `locks`, the `identity` of the job, the edition
+# of its `defaults`, a name for this `run`, and the stored `course` if there is one.
+open_checkpoint <- function(plan, job, course, locks) {
   path <- plan$checkpoint
   if (is.null(path)) {
     return(NULL)
@@ -44,24 +72,55 @@ open_checkpoint <- function(plan, job, course) {
       list(draws = plan$asked, keep = job$fit$sampler$keep)
     )
   ))
-  if (!file.exists(path)) {
-    run <- paste(Sys.getpid(), format(Sys.time(), "%F %H:%M:%OS6"))
-    return(list(path = path, identity = identity, run = run))
+  checkpoint <- list(
+    path = path, locks = locks, identity = identity, defaults = plan$defaults,
+    run = paste(Sys.getpid(), format(Sys.time(), "%F %H:%M:%OS6"))
+  )
+  if (file.exists(path)) {
+    stored <- read_stored(path, "gpubayes_checkpoint", function(...) refuse_checkpoint(path, ...))
+    if (!lock_contents(locks, path)) refuse_live_checkpoint(path)
+    refuse_other_job(stored$identity, identity, path)
+    checkpoint[c("run", "course")] <- stored[c("run", "course")]
+    if (stored$format_version == 1) checkpoint$unmarked <- path
+    checkpoint <- merge_parts(checkpoint)
+    inform("Resuming from the checkpoint \"", path, "\".", class = "gpubayes_resumed")
   }
-  stored <- read_stored(path, "gpubayes_checkpoint")
-  refuse_other_job(stored$identity, identity, path)
-  paths <- part_paths(path, seq_along(stored$course$parts))
-  for (i in which(file.exists(paths))) {
-    own <- read_stored(paths[i], "gpubayes_checkpoint_part")
-    if (own$run == stored$run && own$part$sweeps > stored$course$parts[[i]]$sweeps) {
-      stored$course$parts[[i]] <- own$part
+  remove_drafts(path)
+  checkpoint
+}
+
+# Takes each part from its worker's file, where that is further on than the course.
+merge_parts <- function(checkpoint) {
+  for (i in seq_along(checkpoint$course$parts)) {
+    for (path in part_places(checkpoint, i)) {
+      own <- read_part(path, checkpoint)
+      if (!identical(own$run, checkpoint$run)) next
+      if (own$format_version == 1) checkpoint$unmarked <- c(checkpoint$unmarked, path)
+      if (own$part$sweeps > checkpoint$course$parts[[i]]$sweeps) {
+        checkpoint$course$parts[[i]] <- own$part
+      }
     }
   }
-  # A process that is killed as it saves leaves a draft.
-  others <- list.files(dirname(path), "-draft[[:xdigit:]]+$", all.files = TRUE, full.names = TRUE)
-  unlink(others[sub("-draft[[:xdigit:]]+$", "", others) %in% c(path, paths)], expand = FALSE)
-  inform("Resuming from the checkpoint \"", path, "\".", class = "gpubayes_resumed")
-  list(path = path, identity = identity, run = stored$run, course = stored$course)
+  checkpoint
+}
+
+# NULL if no worker wrote the file.
+read_part <- function(path, checkpoint) {
+  read <- function() {
+    read_stored(path, "gpubayes_checkpoint_part", function(...) {
+      fail(
+        "The worker's file \"", path, "\" ", ..., ".\nIt is left as it is. Delete it, and its ",
+        "chains will go on from the checkpoint."
+      )
+    })
+  }
+  found <- peek_stored(path)
+  if (found$marked) {
+    if (!identical(found$class, "gpubayes_checkpoint")) read()
+  } else if (checkpoint$defaults == 1 && file.exists(path)) {
+    # Only reading it can tell a part in format 1 from another's file.
+    tryCatch(read(), gpubayes_error = function(error) NULL)
+  }
 }
 
 refuse_checkpoint <- function(path, ...) {
@@ -69,17 +128,6 @@ refuse_checkpoint <- function(path, ...) {
     "The checkpoint \"", path, "\" ", ..., ".\nIt is left as it is. Give another `checkpoint`, or ",
     "delete that file to start again."
   )
-}
-
-read_stored <- function(path, class) {
-  stored <- tryCatch(suppressWarnings(readRDS(path)), error = function(error) {
-    cause <- conditionMessage(error)
-    refuse_checkpoint(path, "is cut off, damaged or another kind of file (", cause, ")")
-  })
-  if (!inherits(stored, class)) {
-    refuse_checkpoint(path, "holds ", describe(stored), " and is no checkpoint")
-  }
-  open_sampler_format(stored, paste0("The checkpoint \"", path, "\""))
 }
 
 refuse_other_job <- function(stored, identity, path) {
@@ -96,41 +144,14 @@ refuse_other_job <- function(stored, identity, path) {
 }
 
 save_checkpoint <- function(checkpoint, course) {
+  on.exit(lock_contents(checkpoint$locks, checkpoint$path))
   fields <- c(checkpoint[c("identity", "run")], list(course = course))
-  write_stored(fields, "gpubayes_checkpoint", checkpoint$path)
+  write_stored(fields, "gpubayes_checkpoint", checkpoint$path, checkpoint)
 }
 
 save_part <- function(checkpoint, number, part) {
-  path <- part_paths(checkpoint$path, number)
-  write_stored(list(run = checkpoint$run, part = part), "gpubayes_checkpoint_part", path)
-}
-
-# The file is replaced whole or not at all. Gives whether it was.
-write_stored <- function(fields, class, path) {
-  stored <- structure(c(list(format_version = sampler_format_version), fields), class = class)
-  draft <- tempfile(paste0(basename(path), "-draft"), dirname(path))
-  on.exit(unlink(draft, expand = FALSE))
-  write <- function() {
-    connection <- file(draft, "wb")
-    on.exit(close(connection))
-    serialize(stored, connection, xdr = FALSE)
-  }
-  # A failure to write the last bytes is only a warning, from close().
-  problem <- NULL
-  note <- function(condition) {
-    problem <<- problem %||% conditionMessage(condition)
-    tryInvokeRestart("muffleWarning")
-  }
-  tryCatch(error = note, withCallingHandlers(warning = note, {
-    write()
-    if (is.null(problem)) file.rename(draft, path)
-  }))
-  if (!is.null(problem)) {
-    warn(
-      "The checkpoint \"", path, "\" could not be written (", problem, "). Is the disk full?\n",
-      "Any earlier one is kept, and sampling goes on.",
-      class = "gpubayes_checkpoint"
-    )
-  }
-  is.null(problem)
+  class <- "gpubayes_checkpoint_part"
+  places <- part_places(checkpoint, number)
+  path <- places[if (is_replaceable(places[1], class, checkpoint)) 1 else 2]
+  write_stored(list(run = checkpoint$run, part = part), class, path, checkpoint)
 }

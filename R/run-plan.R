@@ -25,6 +25,7 @@ sampling_plan <- function(frame, earlier = 0) {
   }
   plan$max_draws <- optional("max_draws", check_count, least = earlier + 1) %||%
     min(20 * (earlier + plan$draws), most)
+  plan$defaults <- checkpoint_defaults(plan$checkpoint)
   plan$asked <- plan$draws
   plan$draws <- as.integer(min(plan$draws, plan$max_draws - earlier))
   c(plan, .Call(C_settings, given("device"), given("precision"))[c("device", "precision")])

@@ -28,7 +28,7 @@ run_on_workers <- function(course, task, settings, checkpoint) {
   order <- list(
     task = task, settings = replace(settings, "progress", FALSE), options = read_options(),
     home = this_host(), process = Sys.getpid(), leash = leash, count = count,
-    checkpoint = checkpoint[c("path", "run")]
+    checkpoint = checkpoint[names(checkpoint) %in% c("path", "run", "defaults", "unmarked")]
   )
   crew <- list2env(list(futures = vector("list", count), outcomes = vector("list", count)))
   interrupt <- tryCatch(interrupt = identity, {

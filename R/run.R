@@ -33,7 +33,9 @@ new_job <- function(fit, start, inputs, variables, fill, identify, sketch = NULL
 # `course` is that of a fit to be extended.
 run_sampler <- function(job, plan, course = first_course(plan)) {
   course <- plan_leg(course, plan$draws, job)
-  checkpoint <- open_checkpoint(plan, job, course)
+  locks <- lock_checkpoint(plan$checkpoint)
+  on.exit(unlock_checkpoint(locks))
+  checkpoint <- open_checkpoint(plan, job, course, locks)
   course <- checkpoint$course %||% course
   interrupt <- NULL
   # A first Ctrl-C between the sweeps must not lose the draws, so it waits for the fit.
@@ -78,8 +80,8 @@ run_leg <- function(course, task, plan, checkpoint) {
     course[c("warmup", "thin", "key")], course$leg
   )
   finished <- all(of_parts(course$parts, "kept") == course$leg$draws)
-  paths <- part_paths(checkpoint$path, seq_along(course$parts))
-  if (finished && !any(file.exists(paths))) {
+  numbers <- seq_along(course$parts)
+  if (finished && length(part_files(checkpoint, numbers)) == 0) {
     return(list(course = course))
   }
   ran <- if (uses_workers() && !finished) {
@@ -89,7 +91,7 @@ run_leg <- function(course, task, plan, checkpoint) {
   }
   # The files of lost workers may be further on than the course.
   if (!is.null(checkpoint) && save_checkpoint(checkpoint, ran$course)) {
-    unlink(setdiff(paths, paths[ran$lost]), expand = FALSE)
+    unlink(part_files(checkpoint, setdiff(numbers, ran$lost)), expand = FALSE)
   }
   ran
 }

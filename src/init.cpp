@@ -2,6 +2,7 @@
 // wants a source file in src/ itself.
 #include <R_ext/Visibility.h>
 
+#include "glue/files.h"
 #include "glue/vector.h"
 
 namespace {
@@ -28,6 +29,11 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("chain_state", glue::chain_state),
       entry("chain_key", glue::chain_key),
       entry("usable_memory", glue::usable_memory),
+      entry("cgroup_limits", glue::cgroup_limits),
+      entry("write_file", glue::write_file),
+      entry("verify_file", glue::verify_file),
+      entry("lock_file", glue::lock_file),
+      entry("unlock_file", glue::unlock_file),
       entry("inject_fault", glue::inject_fault),
       entry("close_chains", glue::close_chains),
       entry("multivariate", glue::multivariate_call),
