@@ -14,7 +14,12 @@ learn_coding <- function(terms, data, keys, advice, intercept = FALSE, extra = N
   count <- count_rows(data, keys)
   scope <- environment(terms)
   used <- intersect(mentioned(calls), names(data))
-  columns <- read_columns(data, used, keys, mentioned(calls), terms)
+  columns <- read_columns(data, used, keys, calls, terms)
+  declared <- declared_factors(calls)
+  for (name in used) {
+    columns[[name]] <- clean_variable(columns[[name]], name, if (name %in% declared) "warn")
+    if (name %in% declared) warn_of_long_ids(columns[[name]], name)
+  }
   # Functions such as poly() would stop at a missing value without saying where it is.
   frame <- lapply(calls, function(call) {
     withCallingHandlers(
@@ -42,7 +47,8 @@ learn_coding <- function(terms, data, keys, advice, intercept = FALSE, extra = N
     list(
       ranges = ranges[plain], columns = lapply(columns[used], take_rows, 0),
       response_columns = intersect(all.vars(response), names(data)),
-      relative = names(calls)[as.logical(relative)], row_count = count
+      relative = names(calls)[as.logical(relative)], row_count = count, reader = reader_version(),
+      times = lapply(Filter(function(x) !is.na(time_class(x)), frame), take_rows, 0)
     )
   )
   list(frame = frame, coding = coding)
@@ -50,13 +56,19 @@ learn_coding <- function(terms, data, keys, advice, intercept = FALSE, extra = N
 
 # The frame of new data, with the fit's levels and constants.
 apply_coding <- function(coding, data, keys, advice) {
+  with_reading_of(coding, coded_frame(coding, data, keys, advice))
+}
+
+coded_frame <- function(coding, data, keys, advice) {
   terms <- coding$terms
   calls <- predictors(terms, "predvars")
   count <- count_rows(data, keys)
   used <- union(names(coding$columns), intersect(mentioned(calls), names(data)))
-  columns <- read_columns(data, used, keys, mentioned(calls), terms)
-  for (name in names(coding$columns)) {
-    columns[[name]] <- conform(columns[[name]], coding$columns[[name]], name, keys)
+  columns <- read_columns(data, used, keys, calls, terms)
+  for (name in used) {
+    like <- coding$columns[[name]]
+    values <- read_new_column(columns[[name]], like, name, keys$table)
+    columns[[name]] <- if (is.null(like)) values else conform(values, like, name, keys)
   }
   if (length(coding$relative) > 0 && count != coding$row_count) {
     warn_of_relative(coding$relative, keys$table)
@@ -68,6 +80,8 @@ apply_coding <- function(coding, data, keys, advice) {
       values <- conform(values, factor(NULL, coding$levels[[name]]), name, keys)
     } else if (class %in% c("logical", "numeric")) {
       values <- conform(values, vector(class), name, keys)
+    } else if (name %in% names(coding$times)) {
+      values <- conform(values, coding$times[[name]], name, keys)
     }
     check_values(values, name, keys, advice)
     values

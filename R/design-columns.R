@@ -66,7 +66,8 @@ clean_key <- function(x, name, twins = NULL) {
 }
 
 warn_of_long_ids <- function(x, name) {
-  if (is.double(x) && is.numeric(x) && max(-min(x, 0, na.rm = TRUE), x, na.rm = TRUE) >= 2^53) {
+  x <- without_labels(x)
+  if (is.double(x) && !is.object(x) && max(-min(x, 0, na.rm = TRUE), x, na.rm = TRUE) >= 2^53) {
     warn(
       "`", name, "` has ids above 2^53, which lose their last digits as numbers, so different ids ",
       "may have become one.\nRead that column as text, as in `colClasses = c(", name,

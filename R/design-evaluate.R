@@ -8,12 +8,12 @@ eval_formula <- function(call, columns, scope) {
     scope <- list2env(factor_makers(all.names(call), scope), parent = scope)
   }
   value <- eval(call, columns, scope)
-  if (!is.call(call) || !is.object(value)) {
+  if (!is.object(value) || (is.name(call) && as.character(call) %in% names(columns))) {
     return(value)
   }
   value <- read_class(value, deparse1(call))
   # Arithmetic keeps a column's value labels, though they no longer apply.
-  if (is_call_to(call, c("$", "[["))) value else without_labels(value)
+  if (is.name(call) || is_call_to(call, c("$", "[["))) value else without_labels(value)
 }
 
 # Stand-ins for those of base R's makers of factors that are `used`, unless the user has others.

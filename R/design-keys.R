@@ -1,32 +1,58 @@
 # The ids and task labels that group rows, join tables and say where a fault is.
 #
 # `keys` is a list: the `table`'s name; each row's `id` and `task`, where it has them; the `noun`
-# for what an id stands for; and, if only some rows are in use, those `rows`.
+# for what an id stands for; and, if only some rows are in use, those `rows`. If blank rows were
+# skipped, `numbers` are the places of the others in the user's table.
 
-# `task` is left out for data that have none.
-read_keys <- function(data, id, task, table = "data", noun = "respondent") {
+# The headings in `data` of the `id` and `task` columns. `task` is left out for data that have none.
+key_columns <- function(data, id, task) {
   has_tasks <- !missing(task)
-  keys <- tryCatch(c(list(id = id), if (has_tasks) list(task = task)), error = function(error) {
+  names <- tryCatch(c(list(id = id), if (has_tasks) list(task = task)), error = function(error) {
     fail(
       if (has_tasks) "`id` and `task` must be column names" else "`id` must be a column name",
       " in quotes: ", conditionMessage(error), "."
     )
   })
-  for (role in names(keys)) {
-    name <- check_column_name(keys[[role]], role)
+  Map(function(name, role) find_heading(check_column_name(name, role), data), names, names(names))
+}
+
+# `columns` is as from key_columns(). The keys of `new` data may be whatever the fit's were.
+read_keys <- function(data, columns, table = "data", noun = "respondent", new = FALSE) {
+  keys <- list(table = table, noun = noun, numbers = attr(data, "row_numbers", exact = TRUE))
+  for (role in names(columns)) {
+    name <- columns[[role]]
     advice <- if (table == "data") {
       sprintf("\n`%s =` names the column of %ss.", role, if (role == "id") noun else role)
     }
-    keys[[role]] <- clean_key(data[[check_columns(name, data, table, advice)]], name)
+    values <- data[[check_columns(name, data, table, advice)]]
+    keys[[role]] <- clean_key(values, name, if (new) "keep")
     if (anyNA(keys[[role]])) {
       fail(
         "Column `", name, "`", of_table(table), " is missing in ",
-        name_rows(which(is.na(keys[[role]]))), ".\nEvery row needs a ", noun,
-        if (has_tasks) " and a task", "; remove any blank rows."
+        name_rows(which(is.na(keys[[role]])), keys), ".\nEvery row needs a ", noun,
+        if (length(columns) > 1) " and a task", "."
       )
     }
   }
-  c(keys, table = table, noun = noun)
+  keys
+}
+
+# Says which labels of `newdata` the fit lacks, since a misspelt one would pass for a new `noun`.
+report_new_levels <- function(new, known, name, noun) {
+  folded <- lower_case(known)
+  twins <- match(lower_case(new), folded)
+  if (!all(is.na(twins)) && anyDuplicated(folded) == 0) {
+    first <- which(!is.na(twins))[1]
+    fail(
+      "`", name, "` has \"", new[first], "\" in `newdata` and \"", known[twins[first]], "\" in the ",
+      "fit, which differ only in case.\nSpell them alike, or give a new ", noun, " another label."
+    )
+  }
+  inform(
+    "`", name, "` has ", enumerate(new, "\"", most = 4), " in `newdata` but not in the fit, so ",
+    if (length(new) == 1) "it is" else "each is", " predicted as a new ", noun, ".",
+    class = "gpubayes_new_levels"
+  )
 }
 
 # Where the value of any of the `keys` changes as we go through `rows`: a list with the positions,
@@ -45,7 +71,8 @@ run_starts <- function(keys, rows) {
   lapply(seq_along(keys), function(key) c(1L, unlist(lapply(pieces, `[[`, key), use.names = FALSE)))
 }
 
-name_rows <- function(rows) {
+name_rows <- function(rows, keys = NULL) {
+  if (!is.null(keys$numbers)) rows <- keys$numbers[rows]
   paste(if (length(rows) == 1) "row" else "rows", enumerate(rows))
 }
 
@@ -70,10 +97,10 @@ refuse_rows <- function(bad, keys, column, values, advice) {
   faults <- which(bad)
   if (length(faults) > 0) {
     row <- if (is.null(keys$rows)) faults[1] else keys$rows[faults[1]]
-    value <- values[faults[1]]
+    value <- without_labels(values[faults[1]])
     is_label <- (is.character(value) || is.factor(value)) && !is.na(value)
     place <- c(
-      if (!isTRUE(keys$gathered)) paste0("row ", row, of_table(keys$table)),
+      if (!isTRUE(keys$gathered)) paste0(name_rows(row, keys), of_table(keys$table)),
       if (length(faults) > 1) paste("as do", big_number(length(faults) - 1), "more")
     )
     fail(

@@ -32,6 +32,8 @@ match_labels <- function(labels, table) {
     open <- is.na(found)
     distinct <- unique(table)
     twin <- distinct[match(numbers(labels)[open], numbers(distinct), incomparables = NA)]
+    # Version 0.5.0 wrote out midnight in ids that were times.
+    twin[is.na(twin)] <- paste(labels[open][is.na(twin)], "00:00:00")
     found[open] <- match(twin, table, incomparables = NA)
   }
   found

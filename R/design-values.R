@@ -7,15 +7,14 @@ count_rows <- function(data, keys) {
   if (is.null(keys$rows)) nrow(data) else length(keys$rows)
 }
 
-# The rows in use of these columns, cleaned, and of any `variables` that stand in for a column.
-read_columns <- function(data, used, keys, variables, terms) {
+# The rows in use of these columns, and of any of the `calls`' variables that stand in for a column.
+read_columns <- function(data, used, keys, calls, terms) {
   columns <- pick_columns(data, used, keys$table)
   if (!is.null(keys$rows)) {
-    outside <- outside_values(setdiff(variables, used), terms)
+    outside <- outside_values(setdiff(mentioned(calls), used), terms)
     long <- Filter(function(x) is.atomic(x) && NROW(x) == nrow(data) && nrow(data) > 1, outside)
     columns <- lapply(c(columns, long), take_rows, keys$rows)
   }
-  columns[used] <- Map(clean_variable, columns[used], used)
   columns
 }
 
@@ -52,35 +51,6 @@ check_values <- function(values, name, keys, advice) {
     }
   }
   range
-}
-
-# Gives new values the type, and the levels, of the fitted ones in `like`.
-conform <- function(values, like, name, keys) {
-  if (is.factor(like)) {
-    distinct <- unique(values)
-    labels <- ifelse(is.na(distinct), NA, key_labels(distinct))
-    codes <- match_labels(labels, levels(like))[match(values, distinct)]
-    unknown <- is.na(codes) & !is.na(values)
-    refuse_rows(unknown, keys, name, values, paste0(
-      "The fit knows only the levels ", enumerate(levels(like), "\"", most = 12), ".",
-      did_you_mean(as.character(values[unknown][1]), levels(like))
-    ))
-    return(structure(codes, levels = levels(like), class = class(like)))
-  }
-  if (is.character(like)) {
-    return(replace(key_labels(values), is.na(values), NA))
-  }
-  if ((is.character(values) || is.factor(values)) && !all(is.na(values))) {
-    fail(
-      "`", name, "` is text in `", keys$table, "` (", enumerate(unique(values), "\""),
-      "), but was ", class(like)[1], " in the fitted data.\nConvert it."
-    )
-  }
-  if (is.logical(like) && !is.logical(values)) {
-    refuse_rows(values != 0 & values != 1, keys, name, values, "It must be TRUE or FALSE.")
-    return(values == 1)
-  }
-  if (is.numeric(like) && is.logical(values)) values + 0 else values
 }
 
 missing_regressor_advice <- "Fill it in, or remove that row."

@@ -79,9 +79,20 @@ read_binomial <- function(values, weights, name, rows) {
   read_proportions(y, weights, name, rows)
 }
 
+# A labelled response is its codes, unless it is a binomial's and they are other than 0 and 1. The
+# success is then the label that says yes, if one does.
+labelled_response <- function(values, name, family) {
+  if (!identical(family$read, read_binomial)) {
+    return(labelled_numbers(values, name))
+  }
+  values <- labelled_answers(values)
+  is_yes <- if (nlevels(values) == 2) read_words(fold_label(levels(values)))
+  if (isTRUE(is_yes[1])) factor(values, rev(levels(values))) else values
+}
+
 # A factor whose second level is the success, as in glm().
 two_outcomes <- function(values, name, rows) {
-  if (is.character(values)) values <- factor(values)
+  if (is.character(values)) values <- label_factor(values)
   if (nlevels(values) > 2) values <- drop_unused(values)
   labels <- levels(values)
   if (length(labels) < 2) {

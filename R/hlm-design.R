@@ -4,8 +4,10 @@
 # fit. `centre` and `covariance` are that matrix's moments. `.` skips the `aside` columns.
 unit_design <- function(formula, data, id, aside = character()) {
   check_table(data, "data", "observation")
-  keys <- read_keys(data, id, noun = "unit")
+  id <- key_columns(data, id)$id
   check_two_sided(formula, "sales ~ price")
+  data <- without_blank_rows(data, id, all.vars(formula))
+  keys <- read_keys(data, list(id = id), noun = "unit")
   terms <- read_terms(formula, setdiff(names(data), c(id, aside)), "formula", c(
     bar = "Every coefficient already varies by unit, and `id` names the units' column.",
     offset = "Subtract it from the response, as in `I(y - z) ~ x`."
@@ -14,11 +16,13 @@ unit_design <- function(formula, data, id, aside = character()) {
     fail("`formula` has no coefficients on its right side.")
   }
   response <- response_values(terms, data, "data")
+  response <- labelled_numbers(response, deparse1(terms[[2]]))
   check_numeric_response(response, terms, keys)
   learnt <- learn_coding(terms, data, keys, missing_regressor_advice, intercept = TRUE)
   coding <- c(learnt$coding, list(id = id))
+  sources <- pick_columns(data, coding$response_columns)
   attr(coding$terms, "predvars")[[2]] <- freeze_call(
-    terms[[2]], response, pick_columns(data, coding$response_columns), environment(terms)
+    terms[[2]], response, Map(read_class, sources, names(sources)), environment(terms)
   )
   units <- group_units(coding, learnt$frame, response, keys)
   moments <- column_moments(units$design, nrow(data))
@@ -32,8 +36,8 @@ unit_design <- function(formula, data, id, aside = character()) {
 # The same for rows that a fit is asked about.
 new_units <- function(coding, newdata, name = "newdata") {
   check_table(newdata, name, "observation")
-  keys <- read_keys(newdata, coding$id, table = name, noun = "unit")
-  response <- new_response(coding, newdata, name)
+  keys <- read_keys(newdata, coding["id"], name, "unit", new = TRUE)
+  response <- without_labels(with_reading_of(coding, new_response(coding, newdata, name)))
   if (!is.null(response)) {
     check_numeric_response(response, coding$terms, keys)
   }

@@ -4,9 +4,15 @@
 # the data and must not be stored in a fit. `.` skips the columns in `aside`.
 choice_design <- function(formula, data, id, task, none = FALSE, aside = character()) {
   check_table(data, "data", "alternative", "choice_data() converts bayesm's lists.")
-  keys <- read_keys(data, id, task)
+  columns <- key_columns(data, id, task)
+  id <- columns$id
+  task <- columns$task
   none <- check_none(none)
-  marker <- if (is.character(none)) none
+  marker <- if (is.character(none)) find_heading(none, data)
+  none <- marker %||% none
+  check_two_sided(formula, "choice ~ brand + price")
+  data <- without_blank_rows(data, c(id, task, marker), all.vars(formula))
+  keys <- read_keys(data, columns)
   marked <- none_rows(data, none, keys)
   if (!is.null(marked) && !any(marked)) {
     fail("`", none, "` marks no row.\nIf the none option has no rows, use `none = TRUE`.")
@@ -36,10 +42,10 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
 # The same for tasks that a fit is asked about.
 new_choices <- function(coding, newdata, name = "newdata") {
   check_table(newdata, name, "alternative")
-  keys <- read_keys(newdata, coding$id, coding$task, name)
+  keys <- read_keys(newdata, coding[c("id", "task")], name, new = TRUE)
   none <- check_none(coding$none)
   marked <- none_rows(newdata, none, keys)
-  values <- new_response(coding, newdata, name)
+  values <- with_reading_of(coding, new_response(coding, newdata, name))
   response_name <- deparse1(coding$terms[[2]])
   chosen <- if (!is.null(values)) {
     read_response(values, response_name, keys, none, coding$response_levels)$chosen
@@ -55,8 +61,9 @@ new_choices <- function(coding, newdata, name = "newdata") {
 code_alternatives <- function(coding, table, name) {
   check_table(table, name, "alternative")
   keys <- list(table = name)
-  if (is.character(coding$none) && coding$none %in% names(table)) {
-    keys$rows <- which(!none_rows(table, coding$none, keys))
+  marker <- if (is.character(coding$none)) find_heading(coding$none, table, name)
+  if (any(marker %in% names(table))) {
+    keys$rows <- which(!none_rows(table, marker, keys))
   }
   frame <- apply_coding(coding, table, keys, "Every attribute needs a value.")
   rows <- seq_len(nrow(table))
@@ -64,7 +71,6 @@ code_alternatives <- function(coding, table, name) {
 }
 
 choice_terms <- function(formula, data, none, aside) {
-  check_two_sided(formula, "choice ~ brand + price")
   formula <- without_none_term(formula, none, data)
   terms <- read_terms(formula, setdiff(names(data), aside), "formula", c(
     bar = "Every coefficient already varies by respondent.",

@@ -22,8 +22,18 @@ none_rows <- function(data, none, keys) {
   if (!is.character(none)) {
     return(NULL)
   }
-  marks <- data[[check_columns(none, data, keys$table)]]
-  advice <- paste0("`", none, "` must be 1 or TRUE on the none rows, and 0 or FALSE on the others.")
+  marks <- labelled_answers(read_class(data[[check_columns(none, data, keys$table)]], none))
+  advice <- paste0(
+    "`", none, "` must be 1, TRUE or Yes on the none rows, and 0, FALSE or No on the others."
+  )
+  if (is.character(marks) || is.factor(marks)) {
+    answers <- read_answers(marks, none)
+    is_yes <- if (nlevels(answers) %in% 1:2) read_words(fold_label(levels(answers)))
+    if (is.null(is_yes) && nlevels(answers) > 0) {
+      fail("Column `", none, "` is text (", enumerate(levels(answers), "\""), ").\n", advice)
+    }
+    marks <- as.logical(is_yes)[answers]
+  }
   if (!(is.numeric(marks) || is.logical(marks)) || NCOL(marks) != 1) {
     fail("Column `", none, "` is ", describe(marks), ".\n", advice)
   }

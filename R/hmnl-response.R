@@ -9,6 +9,7 @@ layout_advice <- paste(
 # chosen one second. `known` are a fit's levels.
 read_response <- function(response, name, keys, none = FALSE, known = NULL) {
   advice <- paste0("`", name, "` must be 1 for the chosen alternative and 0 for the others.")
+  response <- labelled_answers(response)
   if (is.character(response) || is.factor(response)) {
     return(read_labelled_response(response, name, keys, none, known))
   }
@@ -26,19 +27,31 @@ read_response <- function(response, name, keys, none = FALSE, known = NULL) {
   list(chosen = chosen)
 }
 
-read_labelled_response <- function(response, name, keys, none, known) {
-  values <- as.factor(response)
-  labels <- trim_labels(levels(values))
-  labels[tabulate(values, length(labels)) == 0] <- NA
+# Codes other than 0 and 1, as in 1 for Yes and 2 for No, mean what their value labels say.
+labelled_answers <- function(x) {
+  is_coded <- is_fully_labelled(x) && !all(unique(without_labels(x)) %in% c(0, 1, NA))
+  if (is_coded) labelled_factor(x) else without_labels(x)
+}
+
+# A factor in which labels that differ only in case or spaces are one level.
+read_answers <- function(x, name) {
+  values <- label_factor(if (is.character(x)) trim_labels(x, name) else x)
+  labels <- trim_labels(levels(values), name)
   levels <- labels[!is.na(labels) & !duplicated(fold_label(labels))]
-  codes <- match(fold_label(labels), fold_label(levels))[values]
+  as_factor(match(fold_label(labels), fold_label(levels))[values], levels)
+}
+
+read_labelled_response <- function(response, name, keys, none, known) {
+  answers <- read_answers(response, name)
+  levels <- levels(answers)
+  codes <- as.integer(answers)
   advice <- paste0("`", name, "` needs one value for the chosen rows and one for the others.")
   if (length(levels) > 2) {
     rarest <- which.min(tabulate(codes))
     fail(
       "The response is ", describe(response), " with the values ", enumerate(levels, "\""), " (\"",
-      levels[rarest], "\" is in ", name_rows(which(codes == rarest)), ").\n", advice, "\n",
-      layout_advice
+      levels[rarest], "\" is in ", name_rows(which(codes == rarest), keys), ").\n", advice,
+      "\n", layout_advice
     )
   }
   refuse_rows(is.na(codes), keys, name, codes, advice)

@@ -53,8 +53,8 @@ refuse_choices <- function(keys, rows, starts, chosen, response_name, none) {
   fail(
     name_task(keys, members[1]), " has ",
     if (length(picked) == 0) "no chosen alternative" else "more than one chosen alternative",
-    " (", name_rows(if (length(picked) == 0) members else picked), of_table(keys$table), ").\n",
-    "Each task needs ", if (isTRUE(none)) "at most" else "exactly", " one chosen row in `",
+    " (", name_rows(if (length(picked) == 0) members else picked, keys), of_table(keys$table),
+    ").\nEach task needs ", if (isTRUE(none)) "at most" else "exactly", " one chosen row in `",
     response_name, "`.",
     if (others > 0) cli::pluralize(" {others} other task{?s} {?is/are} also at fault."),
     if (length(picked) == 0 && isFALSE(none)) {
@@ -72,7 +72,7 @@ refuse_second_none <- function(keys, rows, starts, marked, none) {
     members <- task_rows(rows, starts, wrong[1])
     fail(
       name_task(keys, members[1]), " has more than one none row (",
-      name_rows(members[marked[members]]), of_table(keys$table), ").\n`", none,
+      name_rows(members[marked[members]], keys), of_table(keys$table), ").\n`", none,
       "` must be 1 on a task's none row and 0 on the others."
     )
   }

@@ -10,6 +10,7 @@ covariate_design <- function(covariates, data, table, id, ids, table_name) {
     }
     return(NULL)
   }
+  id <- find_heading(id, data)
   table <- table %||% carried_table(data, id, if (is.call(covariates)) all.vars(covariates))
   terms <- covariate_terms(covariates, table, id, table_name)
   calls <- predictors(terms)
@@ -41,7 +42,9 @@ covariate_design <- function(covariates, data, table, id, ids, table_name) {
 # `z` for other respondents or units, coded and centred as in the fit.
 new_covariates <- function(coding, data, table, id, ids, table_name) {
   table <- table %||% carried_table(data, id, names(coding$columns))
-  values <- gather_covariates(names(coding$columns), data, table, id, ids, table_name, "newdata")
+  values <- with_reading_of(
+    coding, gather_covariates(names(coding$columns), data, table, id, ids, table_name, "newdata")
+  )
   keys <- covariate_keys(ids, table, table_name, "newdata")
   z <- code_covariates(coding, apply_coding(coding, values, keys, covariate_advice(keys)), keys)
   z - rep(unname(coding$centre), each = nrow(z))
@@ -65,9 +68,8 @@ covariate_terms <- function(covariates, table, id, table_name) {
     fail("`.` in `covariates` needs the table `", table_name, "`. Give it, or name the columns.")
   }
   advice <- "Join the covariates with `+`."
-  terms <- read_terms(
-    covariates, setdiff(names(table), id), "covariates", c(bar = advice, offset = advice)
-  )
+  columns <- setdiff(names(table), find_heading(id, table, table_name))
+  terms <- read_terms(covariates, columns, "covariates", c(bar = advice, offset = advice))
   if (length(attr(terms, "term.labels")) == 0) {
     fail("`covariates` has no variables. Name some, or leave it out.")
   }
@@ -109,12 +111,13 @@ gather_covariates <- function(columns, data, table, id, ids, table_name, data_na
   values <- list()
   if (!is.null(table)) {
     check_table(table, table_name, noun)
-    rows <- join_rows(table, id, ids, table_name)
+    rows <- join_rows(table, find_heading(id, table, table_name), ids, table_name)
     values <- lapply(pick_columns(table, listed, table_name), take_rows, rows)
   }
   if (length(listed) < length(columns)) {
-    # The design has already said what it had to about the ids.
-    keys <- suppressMessages(read_keys(data, id, table = data_name, noun = noun))
+    # The design has already checked the ids and the blank rows, and said what it had to.
+    data <- suppressMessages(without_blank_rows(data, id, NULL, data_name))
+    keys <- suppressWarnings(suppressMessages(read_keys(data, c(id = id), data_name, noun, TRUE)))
     values <- c(values, constant_values(pick_columns(data, setdiff(columns, listed)), keys, ids))
   }
   as_table(values, length(ids))
@@ -123,10 +126,12 @@ gather_covariates <- function(columns, data, table, id, ids, table_name, data_na
 # The row of the table for each of `ids`. Other rows are ignored, whatever they hold.
 join_rows <- function(table, id, ids, table_name) {
   noun <- table_noun(table_name)
-  key <- check_key(table[[check_columns(id, table, table_name)]], id)
-  labels <- replace(trim_labels(key_labels(key)), is.na(key), NA)
+  key <- table[[check_columns(id, table, table_name)]]
+  key <- check_key(suppressMessages(read_column(key, id, TRUE, "keep")), id)
+  labels <- key_labels(key)
   rows <- match_labels(ids, labels)
   if (anyNA(rows)) {
+    warn_of_long_ids(key, id)
     absent <- ids[is.na(rows)]
     blank <- which(is.na(labels))
     twin <- labels[fold_label(labels) %in% fold_label(absent[1])]
@@ -159,10 +164,10 @@ constant_values <- function(columns, keys, ids) {
   firsts <- rows[starts[wanted]]
   collect <- garbage_collector(length(rows))
   Map(function(values, name) {
+    values <- clean_variable(values, name, "keep")
     if (!is.atomic(values)) {
       fail("Column `", name, "` must hold numbers or labels, not ", describe(values), ".")
     }
-    values <- clean_variable(values, name)
     map_chunks(length(ids), 4 * mean(sizes), function(chunk) {
       collect(4 * sum(sizes[chunk]))
       first <- rep.int(firsts[chunk], sizes[chunk])
@@ -180,10 +185,10 @@ refuse_variation <- function(values, first, other, name, keys) {
   if (length(differs) > 0) {
     at <- arrayInd(differs[1], c(length(first), NCOL(values)))
     rows <- c(first[at[1]], other[at[1]])
-    shown <- as.character(if (is.matrix(values)) values[rows, at[2]] else values[rows])
+    shown <- key_labels(if (is.matrix(values)) values[rows, at[2]] else values[rows])
     fail(
       name_task(keys, rows[1]), " has both ", enumerate(shown), " in `", name, "` (",
-      name_rows(rows), of_table(keys$table), ").\nA covariate must be the same in all of a ",
+      name_rows(rows, keys), of_table(keys$table), ").\nA covariate must be the same in all of a ",
       keys$noun, "'s rows."
     )
   }

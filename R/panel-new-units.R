@@ -7,6 +7,11 @@ visit_respondents <- function(fit, ids, newdata, table, table_name, least, visit
   kept <- fit$kept
   places <- match_labels(ids, rownames(fit$coefficients))
   new <- which(is.na(places))
+  if (length(new) > 0) {
+    id <- fit$coding$id
+    warn_of_long_ids(newdata[[id]], id)
+    report_new_levels(ids[new], rownames(fit$coefficients), id, table_noun(table_name))
+  }
   z <- matrix(0, length(new), 0)
   if (length(new) > 0 && !is.null(fit$covariates)) {
     z <- new_covariates(fit$covariates, newdata, table, fit$coding$id, ids[new], table_name)

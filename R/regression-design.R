@@ -23,15 +23,17 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   contrasts <- read_contrasts(contrasts, frame[names(model$fixed$variables)])
   fixed <- learn_layout(model$fixed, frame, contrasts, check_fixed_width(read$count))
   factors <- Map(group_factor, read$labels, names(read$labels))
-  for (name in names(Filter(Negate(is.numeric), read$labels))) {
-    warn_of_space_twins(levels(factors[[name]]), name)
+  for (name in names(factors)) {
+    warn_of_long_ids(read$labels[[name]], name)
+    if (!is.numeric(read$labels[[name]])) warn_of_space_twins(levels(factors[[name]]), name)
   }
   groups <- learn_groups(model$bars, factors, frame)
   response <- read_fitted_response(values, deparse1(model$response), family, keys)
+  warn_of_precision_weights(response$weights, call$weights, regression_families[[family]])
   coding <- c(read$coding, list(
     fixed = fixed, groups = lapply(groups, `[[`, "coding"), frame = lapply(frame, take_rows, 0),
     offsets = c(names(model$offsets), intersect("(offset)", names(values))),
-    response = response$coding
+    response = response$coding, reader = reader_version()
   ))
   offset <- check_log_offset(total_offset(values[coding$offsets]), family, keys)
   groups <- lapply(groups, function(group) {
@@ -75,16 +77,17 @@ read_variables <- function(model, call, envir, data, scope) {
   ))
   grouping <- first_of_each(of_bars(function(bar) bar$factors))
   columns <- gather_columns(c(calls, grouping, arguments), data, scope)
-  numbers <- without_integer64(columns_of(formula_of(c(calls, arguments)), columns))
+  numbers <- read_integer64(columns_of(formula_of(c(calls, arguments)), columns))
   given <- Map(argument_value, arguments, names(arguments), MoreArgs = list(numbers, scope, data))
   extra <- names(Filter(Negate(is.null), given[c("weights", "offset")]))
   in_brackets <- function(x) stats::setNames(x[extra], sprintf("(%s)", extra))
   values <- c(evaluate_calls(calls, numbers, scope, data), in_brackets(given))
   calls <- c(calls, in_brackets(arguments))
-  labels <- evaluate_calls(grouping, columns, scope, data)
+  ids <- read_integer64(columns_of(formula_of(grouping), columns), key = TRUE)
+  labels <- evaluate_calls(grouping, ids, scope, data)
   learnt <- list(
     variables = learn_calls(calls, values, numbers, scope),
-    grouping = learn_calls(grouping, labels, columns, scope, freeze = FALSE)
+    grouping = learn_calls(grouping, labels, ids, scope, freeze = FALSE)
   )
 
   keys <- list(table = "data", noun = "observation")
@@ -105,7 +108,7 @@ read_variables <- function(model, call, envir, data, scope) {
     values = values, labels = labels, keys = keys, count = count_rows(data, keys),
     data = fitted_table(table, data, keys$rows),
     coding = c(learnt, list(
-      columns = without_integer64(lapply(table, take_rows, 0)), na_action = omitted,
+      columns = read_integer64(lapply(table, take_rows, 0)), na_action = omitted,
       scope = terms_environment(formula_of(live, scope), names(table))
     ))
   )
@@ -145,14 +148,11 @@ check_log_offset <- function(offset, family, keys) {
   offset
 }
 
-check_weights <- function(weights, keys) {
-  refuse_rows(weights < 0, keys, "weights", weights, "Weights cannot be negative.")
-  weights
-}
-
 # The family's reading of the response, and the `coding` that reads a new one in the same way.
 read_fitted_response <- function(values, name, family, keys) {
   given <- values[[name]]
+  is_declared <- is.factor(given)
+  if (is_labelled(given)) given <- labelled_response(given, name, regression_families[[family]])
   weights <- check_weights(values[["(weights)"]], keys)
   response <- regression_families[[family]]$read(given, weights, name, keys$rows)
   if (!is.null(weights) && max(weights) == 0) fail("`weights` is 0 in every row.")
@@ -160,7 +160,9 @@ read_fitted_response <- function(values, name, family, keys) {
     fail("The response `", name, "` has no trials in any row.")
   }
   labels <- if (is.character(given) || is.factor(given)) levels(two_outcomes(given, name, NULL))
-  if (is.character(given)) inform("In `", name, "`, \"", labels[2], "\" is the success.")
+  if (!is.null(labels) && !is_declared) {
+    inform("In `", name, "`, \"", labels[2], "\" is the success.")
+  }
   form <- if (NCOL(given) == 2) {
     "counts"
   } else if (!is.null(weights) && is.null(response$weights)) {

@@ -1,7 +1,8 @@
 # Takes a regression formula apart: response, fixed terms, offsets and lme4's group terms.
 
 # The result has the `response`, the `offsets`, the `fixed` effects and the `bars`. A bar has its
-# `effects`, and the `name` and `factors` of its grouping. Effects are as from read_effects().
+# `effects`, whether they are `independent`, and the `name` and `factors` of its grouping. Effects
+# are as from read_effects().
 split_formula <- function(formula, data, grouped) {
   response <- formula[[2]]
   parts <- summands(formula[[3]])
@@ -18,7 +19,8 @@ split_formula <- function(formula, data, grouped) {
   bars <- lapply(bars, function(bar) {
     list(
       label = paste0("(", deparse1(bar), ")"), name = deparse1(bar[[3]]),
-      effects = read_effects(summands(bar[[2]]), columns), factors = crossed_factors(bar[[3]])
+      effects = read_effects(summands(bar[[2]]), columns), factors = crossed_factors(bar[[3]]),
+      independent = is_call_to(bar, "||")
     )
   })
   in_bars <- lapply(bars, function(bar) names(c(bar$effects$variables, bar$factors)))
@@ -97,11 +99,16 @@ warn_of_bare_bar <- function(side) {
   }
 }
 
-# The plain bars that `||` and nesting stand for. Loading reformulas takes longer than a small fit,
-# so a bar that is already plain does without it.
+# The bars that nesting stands for. Loading reformulas takes longer than a small fit, so a bar that
+# is already plain does without it.
 expand_bar <- function(bar) {
   if (is_bar(bar[[2]])) {
     fail("`", deparse1(bar), "` has two bars. Bracket each group term: `(1 | a) + (1 | b)`.")
+  }
+  if (is_call_to(bar, "||") && !reads_as_released()) {
+    # reformulas would split the terms, and leave a factor's columns correlated.
+    bars <- expand_bar(call("|", bar[[2]], bar[[3]]))
+    return(lapply(bars, function(part) call("||", part[[2]], part[[3]])))
   }
   if (is_call_to(bar, "|") && all(all.names(bar[[3]]) %in% c(":", all.vars(bar[[3]])))) {
     return(list(bar))
@@ -126,7 +133,7 @@ simple_columns <- function(data) {
   vapply(data, function(x) {
     is_category <- is_wide && is.null(dim(x)) &&
       (is.logical(x) || is.factor(x) || is.character(x)) && length(unique(x)) <= 20
-    if (is_plain_number(x)) "number" else if (is_category) "category" else ""
+    if (is_plain_number(x) && !is_labelled(x)) "number" else if (is_category) "category" else ""
   }, character(1))
 }
 

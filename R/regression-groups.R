@@ -5,8 +5,7 @@ max_group_columns <- 20
 # Groups are named by their value labels, if they have any.
 group_factor <- function(x, name) {
   if (is.array(x) && length(x) == nrow(x)) dim(x) <- NULL
-  if (inherits(check_key(x, name), "integer64")) x <- integer64_ids(x)
-  warn_of_long_ids(x, name)
+  check_key(x, name)
   if (is_labelled(x) && !reads_as_released()) labelled_factor(x) else label_factor(x)
 }
 
@@ -33,7 +32,7 @@ learn_groups <- function(bars, factors, frame) {
     layouts <- lapply(bars, function(bar) {
       layout <- learn_layout(bar$effects, frame, NULL, check_group_width(name))
       if (length(layout$names) == 0) fail("The group term `", bar$label, "` has no coefficients.")
-      layout
+      c(layout, list(independent = bar$independent))
     })
     check_group_columns(unlist(lapply(layouts, `[[`, "names")), name)
     coding <- list(levels = levels(level), parts = lapply(parts, levels), layouts = layouts)
@@ -89,19 +88,22 @@ group_design <- function(group, level, levels, frame, keys) {
   list(
     level = level, levels = levels,
     z = if (length(blocks) == 1) blocks[[1]] else do.call(cbind, blocks),
-    blocks = vapply(blocks, ncol, integer(1))
+    blocks = unlist(lapply(group$layouts, function(layout) {
+      if (isTRUE(layout$independent)) rep(1L, length(layout$names)) else length(layout$names)
+    }))
   )
 }
 
 # The same in new data, whose new levels follow the `known` ones.
-new_group <- function(group, factors, frame, keys) {
-  parts <- Map(respell_levels, factors[names(group$parts)], group$parts, names(group$parts))
+new_group <- function(group, name, factors, frame, keys) {
+  parts <- Map(respell_levels, factors[names(group$parts)], group$parts)
   crossed <- Reduce(cross_factors, parts)
   place <- match_few(levels(crossed), group$levels)
   levels <- group$levels
   if (anyNA(place)) {
     new <- levels(crossed)[is.na(place)]
     place[is.na(place)] <- length(levels) + match(new, unique(new))
+    report_new_levels(unique(new), levels, name, "group")
     levels <- c(levels, unique(new))
   }
   c(group_design(group, place[crossed], levels, frame, keys), list(known = length(group$levels)))
@@ -114,13 +116,9 @@ match_few <- function(labels, table) {
 }
 
 # Gives the levels that the fit knows their fitted labels, as "007" for 7.
-respell_levels <- function(x, known, name) {
+respell_levels <- function(x, known) {
   place <- match_few(levels(x), known)
-  if (anyNA(place)) {
-    place <- match_labels(levels(x), known)
-    new <- levels(x)[is.na(place)]
-    check_case_twins(c(known[tolower(known) %in% tolower(new)], new), name, "refuse")
-  }
+  if (anyNA(place)) place <- match_labels(levels(x), known)
   attr(x, "levels")[!is.na(place)] <- known[place[!is.na(place)]]
   x
 }

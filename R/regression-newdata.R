@@ -6,6 +6,10 @@
 # `offset` takes the place of the fit's `offset` argument, or of the formula's if it had no other.
 new_regression_design <- function(coding, newdata, groups = names(coding$groups), name = "newdata",
                                   offset = NULL) {
+  with_reading_of(coding, code_new_rows(coding, newdata, groups, name, offset))
+}
+
+code_new_rows <- function(coding, newdata, groups, name, offset) {
   count <- nrow(check_table(newdata, name, "observation"))
   keys <- list(table = name, noun = "observation")
   groups <- coding$groups[as.character(groups)]
@@ -19,21 +23,24 @@ new_regression_design <- function(coding, newdata, groups = names(coding$groups)
     refuse_missing(x, part, keys, "Name its group; a label that the fit lacks is a new group.")
     group_factor(x, part)
   }, labels, parts)
+  groups <- Map(new_group, groups, names(groups), MoreArgs = list(factors, frame, keys))
+  if (any(vapply(groups, function(group) length(group$levels) > group$known, TRUE))) {
+    for (part in parts) warn_of_long_ids(labels[[part]], part)
+  }
   list(
     x = layout_matrix(coding$fixed, frame, count, keys),
-    offset = new_offset(coding, newdata, keys, offset),
-    groups = lapply(groups, new_group, factors, frame, keys)
+    offset = new_offset(coding, newdata, keys, offset), groups = groups
   )
 }
 
 # The checked values of some variables, with the types and levels of any that are predictors.
 new_frame <- function(coding, wanted, newdata, keys) {
-  frame <- new_values(coding$variables, wanted, coding, newdata, keys)
+  frame <- with_reading_of(coding, new_values(coding$variables, wanted, coding, newdata, keys))
   likes <- coding$frame[match(wanted, names(coding$frame))]
   is_ready <- vapply(likes, is_plain_number, TRUE) & vapply(frame, is_plain_number, TRUE) &
-    are_sound_numbers(frame)
+    !vapply(frame, is.object, TRUE) & are_sound_numbers(frame)
   for (i in which(!is_ready)) {
-    if (!is.null(likes[[i]])) frame[[i]] <- conform_column(frame[[i]], likes[[i]], wanted[i], keys)
+    if (!is.null(likes[[i]])) frame[[i]] <- conform(frame[[i]], likes[[i]], wanted[i], keys)
     check_values(frame[[i]], wanted[i], keys, missing_regressor_advice)
   }
   frame
@@ -47,7 +54,7 @@ new_offset <- function(coding, newdata, keys, given) {
         "`offset` must be a number for each row of `", keys$table, "`, not ", describe(given), "."
       )
     }
-    given <- list(offset = rep_len(given, nrow(newdata)))
+    given <- list(offset = rep_len(read_class(given, "offset"), nrow(newdata)))
     check_values(given$offset, "offset", keys, missing_regressor_advice)
     wanted <- if ("(offset)" %in% wanted) setdiff(wanted, "(offset)") else character()
   } else if ("(offset)" %in% wanted && !can_evaluate("(offset)", coding, newdata)) {
@@ -82,7 +89,7 @@ new_outcome <- function(coding, newdata, keys) {
   y <- values[[1]]
   if (!is.null(response$labels)) {
     y <- conform(y, factor(NULL, response$labels), name, keys)
-  } else if (response$form != "number" && !is.logical(y)) {
+  } else if (response$form != "number" && !is.logical(y) && !is.matrix(y)) {
     y <- conform(y, double(), name, keys)
   }
   weights <- if (length(wanted) == 2) check_weights(conform(values[[2]], 0, "weights", keys), keys)

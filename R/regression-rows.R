@@ -41,7 +41,8 @@ row_argument <- function(call, name, data, scope, envir) {
 }
 
 argument_value <- function(given, name, columns, scope, data) {
-  value <- tryCatch(eval(given, columns_of(given, columns), scope), error = identity)
+  value <- tryCatch(eval_formula(given, columns_of(given, columns), scope), error = identity)
+  value <- without_labels(read_class(value, name))
   if (!is.atomic(value) && !is.null(value)) {
     wanted <- setdiff(all.vars(given), names(columns))
     check_columns(setdiff(wanted, names(outside_values(wanted, formula_of(NULL, scope)))), data)
@@ -62,6 +63,7 @@ argument_value <- function(given, name, columns, scope, data) {
 # The rows that `subset` picks, as `[` would, except that NA picks none.
 subset_rows <- function(subset, data) {
   count <- nrow(data)
+  if (is.numeric(subset)) refuse_column_as_subset(subset[!is.na(subset)], length(subset) == count)
   rows <- if (is.logical(subset) && length(subset) %in% c(1, count)) {
     which(rep_len(subset, count))
   } else if (is.character(subset)) {
@@ -80,10 +82,25 @@ subset_rows <- function(subset, data) {
   if (length(rows) == 0) {
     fail("`subset` leaves no rows.")
   }
-  if (is.numeric(subset) && length(subset) == count && count > 2 && all(subset %in% 0:1)) {
+  rows
+}
+
+# Numbers pick rows by their places, but a number for every row may be a column of flags or codes.
+# A resample of the rows is as long, and reaches beyond the first quarter of them.
+refuse_column_as_subset <- function(numbers, is_for_every_row) {
+  if (any(numbers != round(numbers))) {
+    fail("`subset` has fractions, so it is neither TRUE or FALSE nor the numbers of rows.")
+  }
+  if (is_for_every_row && length(numbers) > 1 && all(numbers %in% 0:1)) {
     fail("`subset` is 0s and 1s, which would be read as row numbers. Compare it with 1.")
   }
-  rows
+  is_codes <- anyDuplicated(numbers) > 0 && max(abs(numbers)) <= max(2, length(numbers) / 4)
+  if (is_for_every_row && is_codes) {
+    fail(
+      "`subset` has one of ", enumerate(key_labels(sort(unique(numbers))), last = "or"), " for ",
+      "every row, which would be read as row numbers.\nCompare it with the value to keep."
+    )
+  }
 }
 
 read_na_action <- function(call, envir) {

@@ -1,0 +1,34 @@
+# The long tables of gpu_hmnl() and gpu_hlm(), less what a spreadsheet adds to them.
+
+# `data` without the rows that are blank in the `keys`, of which the id is first, and in the `other`
+# columns. The attribute "row_numbers" then says where the rest were.
+without_blank_rows <- function(data, keys, other, table = "data") {
+  id <- if (keys[[1]] %in% names(data)) read_class(data[[keys[[1]]]], keys[[1]])
+  is_text <- is.character(id) || is.factor(id)
+  if (!is.atomic(id) || !(anyNA(id) || (is_text && any(is_blank(levels(id) %||% unique(id)))))) {
+    return(data)
+  }
+  used <- "." %in% other | names(data) %in% c(keys, other)
+  blank <- blank_rows(.subset(data, used), which(is_blank(id)))
+  if (length(blank) == 0) {
+    return(data)
+  }
+  rows <- seq_len(nrow(data))[-blank]
+  if (length(rows) == 0) fail("`", table, "` has only blank rows.")
+  inform("Skipped ", counted(length(blank), "blank row"), of_table(table), ".")
+  structure(
+    as_table(lapply(data, take_rows, rows), length(rows)),
+    row_numbers = rows, respondents = attr(data, "respondents", exact = TRUE),
+    coded = attr(data, "coded", exact = TRUE)
+  )
+}
+
+# New data under the fit's headings, without blank rows.
+new_panel_table <- function(coding, newdata, name = "newdata") {
+  check_table(newdata, name, if (is.null(coding$task)) "observation" else "alternative")
+  keys <- c(coding$id, coding$task, if (is.character(coding$none)) coding$none)
+  for (key in setdiff(keys, names(newdata))) {
+    names(newdata)[names(newdata) == find_heading(key, newdata, name)] <- key
+  }
+  without_blank_rows(newdata, keys, all.vars(coding$terms), name)
+}

@@ -1,0 +1,27 @@
+# Checks a regression's weights, which count a row that many times.
+
+check_weights <- function(weights, keys) {
+  refuse_rows(weights < 0, keys, "weights", weights, "Weights cannot be negative.")
+  weights
+}
+
+# lm() and glm() take weights as precisions wherever they estimate a dispersion. The two readings
+# agree if the weights average 1, and at 1.25 the intervals differ by a tenth. Whole numbers are
+# taken for counts, unless the `call` that gave them is a reciprocal.
+warn_of_precision_weights <- function(weights, call, family) {
+  if (is.null(weights) || family$discrete) {
+    return(invisible())
+  }
+  rows <- sum(weights > 0)
+  is_reciprocal <- grepl("^[(]*1/|\\^[(]?-", deparse1(if (is.call(call)) call))
+  if (abs(log(sum(weights) / rows)) > log(1.25) && (is_reciprocal || !all(is_count(weights)))) {
+    warn(
+      "`weights` look like inverse variances or survey weights, but each counts its row that many ",
+      "times, so ", big_number(rows), " rows count as ", big_number(signif(sum(weights), 3)),
+      " and the intervals are too ", if (sum(weights) > rows) "narrow" else "wide", ".\n",
+      "For relative precisions, as in lm(), divide them by their mean. For known standard errors, ",
+      "as in a meta-analysis, write the model for gpu_sample().",
+      class = "gpubayes_weights"
+    )
+  }
+}
