@@ -9,6 +9,13 @@ as_table <- function(columns, rows) {
   structure(columns, class = "data.frame", row.names = .set_row_names(rows))
 }
 
+# The columns that a fit stores. setkey() and := change a data.table's in place, and would change
+# the fit's with them.
+stored_columns <- function(data, columns) {
+  columns <- pick_columns(data, columns)
+  if (inherits(data, "data.table")) lapply(columns, function(x) x[]) else columns
+}
+
 take_rows <- function(x, rows) {
   if (length(dim(x)) == 2) {
     return(x[rows, , drop = FALSE])

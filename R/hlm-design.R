@@ -29,7 +29,7 @@ unit_design <- function(formula, data, id, aside = character()) {
   check_regressors(moments)
   used <- unique(c(id, intersect(all.vars(terms), names(data))))
   c(units, moments, list(
-    names = coding$names, data = as_table(pick_columns(data, used), nrow(data)), coding = coding
+    names = coding$names, data = as_table(stored_columns(data, used), nrow(data)), coding = coding
   ))
 }
 

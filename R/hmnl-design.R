@@ -35,7 +35,7 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
   choices$design <- alternative_coder(coding, learnt$frame, keys, choices$rows, nrow(data))
   used <- unique(c(id, task, intersect(all.vars(terms), names(data)), marker))
   c(choices, measure_contrasts(choices, coding), list(
-    names = coding$names, data = as_table(pick_columns(data, used), nrow(data)), coding = coding
+    names = coding$names, data = as_table(stored_columns(data, used), nrow(data)), coding = coding
   ))
 }
 

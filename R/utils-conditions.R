@@ -47,7 +47,7 @@ enumerate <- function(items, quote = "", most = 6, last = "and") {
 }
 
 big_number <- function(x) {
-  format(x, big.mark = ",", scientific = FALSE, trim = TRUE)
+  format(x, big.mark = ",", decimal.mark = ".", scientific = FALSE, trim = TRUE)
 }
 
 counted <- function(count, noun) {

@@ -114,7 +114,11 @@ test_that("tibbles and data tables are data frames", {
   skip_if_not_installed("tibble")
   skip_if_not_installed("data.table")
   expect_same_design(survey_design(tibble::as_tibble(small_survey)), survey_design())
-  expect_same_design(survey_design(data.table::as.data.table(small_survey)), survey_design())
+  table <- data.table::as.data.table(small_survey)
+  design <- survey_design(table)
+  expect_same_design(design, survey_design())
+  data.table::setorderv(table, "price")
+  expect_identical(design$data$price, small_survey$price)
 })
 
 test_that("a global value in a formula is frozen", {

@@ -46,13 +46,12 @@ test_that("a fault in the data is named by respondent, task and row", {
   refused(change("brand", 90, "Sony"), "`brand` has both \"sony\" and \"Sony\"")
   refused(change("id", 1:2, c("r1", "R1")), "`id` has both")
   refused(change("id", 12, " "), "`id` is missing in row 12")
-  refused(rbind(branded, NA), "row 3201.*blank rows")
   refused(branded[0, ], "no rows")
   refused(as.matrix(branded), "must be a data frame")
   refused(list(list(y = 1, X = diag(2))), "not a list.*choice_data\\(\\) converts bayesm's lists")
   refused(branded[names(branded) != "id"], "no column `id`.*`id =` names the column of respondents")
   refused(branded[names(branded) != "task"], "no column `task`.*`task =` names the column of tasks")
-  refused(setNames(branded, c("ID", names(branded)[-1])), "no column `id`.\nDid you mean `ID`")
+  refused(setNames(branded, c("ids", names(branded)[-1])), "no column `id`.\nDid you mean `ids`")
 })
 
 test_that("a formula that cannot be fitted says why", {

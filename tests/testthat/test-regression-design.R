@@ -81,6 +81,9 @@ test_that("group terms are merged by factor", {
     z = bare_matrix(cbind(model.matrix(~x, land), model.matrix(~ 0 + f, land))), blocks = 2:3
   ))
   expect_identical(design_of(y ~ (x + w || g), land)$groups$g$blocks, c(1L, 1L, 1L))
+  apart <- design_of(y ~ (f + x || g / h), land)$groups$`h:g`
+  expect_identical(apart$z, bare_matrix(model.matrix(~ f + x, land)))
+  expect_identical(apart$blocks, rep(1L, 4))
   expect_named(design_of(y ~ (1 | g / h), land)$groups, c("h:g", "g"))
   expect_false(design_of(y ~ (1 | g) - 1, land)$intercept)
   expect_reproduced(design_of(y ~ (poly(x, 2) | factor(g)) + (1 | cut(w, 3):h), land))
@@ -180,11 +183,20 @@ test_that("weights, offset and subset are evaluated as in lm()", {
   wrapper <- function(formula, weights = NULL) design_of(formula, land, weights = weights)
   expect_identical(wrapper(y ~ x, land$w)$weights, land$w)
   expect_null(wrapper(y ~ x)$weights)
-  doubler <- function(formula, times = 2) design_of(formula, land, weights = times * w)
-  expect_identical(doubler(y ~ x)$weights, 2 * land$w)
+  doubler <- function(formula, times = 2) design_of(formula, land, weights = times * k)
+  expect_identical(doubler(y ~ x)$weights, 2 * land$k)
   passer <- function(...) design_of(y ~ x, land, ...)
   expect_identical(passer(weights = w)$weights, land$w)
   expect_reproduced(do.call(design_of, list(y ~ x, land, offset = land$w)))
+})
+
+test_that("weights that look like precisions get a warning", {
+  expect_warning(design_of(y ~ x, land, weights = 30 * w), "60 rows count as 1,.*too narrow")
+  expect_warning(design_of(y ~ x, land, weights = 1 / (0 * w + 0.5)^2), "count as 240")
+  expect_warning(design_of(w ~ x, land, "gamma", weights = w / 10), "too wide")
+  expect_silent(design_of(y ~ x, land, weights = w / mean(w)))
+  expect_silent(design_of(y ~ x, land, weights = k + 5))
+  expect_silent(design_of(k ~ x, land, "poisson", weights = 30 * w))
 })
 
 test_that("rows with missing values are dropped and counted", {
@@ -245,6 +257,10 @@ test_that("bad formulas and arguments are refused", {
   refused("leaves no rows", y ~ x, subset = x > 99)
   refused("`subset` must be", y ~ x, subset = 61)
   refused("0s and 1s", y ~ x, subset = flag + 0)
+  refused("0s and 1s", y ~ x, subset = replace(flag + 0, 3, NA))
+  refused("one of 1, 2 or 3 for every row", y ~ x, subset = as.integer(o))
+  refused("has fractions", y ~ x, subset = w)
+  expect_length(design_of(y ~ x, land, subset = c(1, 1, 3:60))$y, 60)
   refused("`na.action` must be a function", y ~ x, na.action = "omit")
   expect_error(design_of(absent ~ x), "Is `data` missing")
   expect_error(design_of(y ~ x, land[0, ]), "no rows")

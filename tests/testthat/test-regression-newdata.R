@@ -13,7 +13,10 @@ test_that("new rows get the fitted constants, in group terms too", {
 
 test_that("new groups follow the known ones", {
   design <- design_of(y ~ (1 | h) + (1 | h:s), land)
-  new <- coded(design, h = c("n1", "b", "n1", "n2"), s = c("0.5", "100000", "0.5", "7"))$groups
+  said <- capture_messages(
+    new <- coded(design, h = c("n1", "b", "n1", "n2"), s = c("0.5", "1e+05", "0.5", "7"))$groups
+  )
+  expect_match(said, "`h` has \"n1\" and \"n2\" in `newdata` .* a new group", all = FALSE)
   expect_identical(new$h[c("level", "levels", "known")], list(
     level = c(5L, 2L, 5L, 6L), levels = c(letters[1:4], "n1", "n2"), known = 4L
   ))
@@ -41,7 +44,7 @@ test_that("new values take the fitted types, or are named", {
   expect_error(coded(design_of(y ~ x, land), x = c(1, NA)), "NA in `x` \\(row 2 of `newdata`\\)")
   expect_error(coded(design_of(y ~ x, land), x = NA), "NA in `x`")
   expect_error(coded(design_of(y ~ log(w), land), w = "1"), "`w` is text")
-  expect_error(coded(design_of(y ~ day, land), day = Sys.time()), "POSIXct .* but was Date")
+  expect_error(coded(design_of(y ~ day, land), day = 3), "a plain column .* but was Date")
   by_matrix <- design_of(y ~ m, land)
   expect_identical(unname(coded(by_matrix, m = I(cbind(b = 3, a = 2)))$x), cbind(1, 2, 3))
   expect_error(coded(by_matrix, m = 1), "was a matrix of 2 columns")
@@ -88,4 +91,21 @@ test_that("a new binomial response is read as the fitted one was", {
   expect_identical(answer(labels, said = "yes"), list(y = 1, trials = 1))
   expect_error(answer(labels, said = "maybe"), "knows only the levels")
   expect_identical(trials(labels, x = 1:2), c(1, 1))
+})
+
+test_that("a row that the data cannot determine gets a warning", {
+  seen <- land[!(land$f == "mid" & land$flag), ]
+  seen$both <- 1e6 + 3 * seen$x - seen$w
+  seen$fixed <- 5
+  fit <- suppressMessages(brief_regression(y ~ f * flag + x + w + both + fixed, seen))
+  expect_silent(predict(fit, seen))
+  new <- seen[1:4, ]
+  new[2, c("f", "flag")] <- list("mid", TRUE)
+  warned <- "prediction for row 2 of `newdata`.*`fmid:flagTRUE`"
+  expect_warning(predict(fit, new), warned, class = "gpubayes_not_estimable")
+  fit$aliases <- NULL
+  expect_warning(predict(fit, new, summary = FALSE), warned)
+  new$both[3] <- new$both[3] + 0.1
+  new$fixed[4] <- 6
+  expect_warning(predict(fit, new), "rows 2, 3 and 4 .*`both`.*`fixed`")
 })
