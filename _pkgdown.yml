@@ -43,6 +43,7 @@ reference:
       - gpubayes_fit
       - loo.gpubayes_hmnl
       - gpu_extend
+      - gpubayes_data
       - gpubayes_runs
 
   - title: Distributions

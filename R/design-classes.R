@@ -87,7 +87,8 @@ parse_iso_times <- function(text, zone) {
   distinct <- as.character(unique(text))
   pattern <- "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9.]+)?)?$"
   clock <- c(" 00:00:00", ":00", "")[findInterval(nchar(distinct), c(11, 17)) + 1]
-  times <- as.POSIXct(paste0(chartr("T", " ", distinct), clock), zone, format = "%Y-%m-%d %H:%M:%OS")
+  full <- paste0(chartr("T", " ", distinct), clock)
+  times <- as.POSIXct(full, zone, format = "%Y-%m-%d %H:%M:%OS")
   is_read <- is.na(distinct) | (grepl(pattern, distinct) & !is.na(times))
   if (all(is_read)) times[match(text, distinct)] else text
 }

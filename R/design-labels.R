@@ -60,7 +60,8 @@ label_factor <- function(x) {
     used <- tabulate(x, max(x)) > 0
     return(as_factor(cumsum(used)[x], as.character(which(used))))
   }
-  distinct <- take_rows(x, which(!duplicated(as.vector(unclass(x))) & !is.na(x)))
+  distinct <- if (is.object(x)) x[!duplicated(as.vector(unclass(x)))] else unique(as.vector(x))
+  distinct <- distinct[!is.na(distinct)]
   distinct <- distinct[if (is.character(x)) order_labels(distinct) else order(unclass(distinct))]
   labels <- key_labels(distinct)
   levels <- unique(labels)

@@ -1,9 +1,9 @@
 # The case and order of labels, by rules that are the same in every locale.
 
-# Latin-1, Latin Extended-A, Greek and Cyrillic. In Extended-A each small letter follows its capital.
+# Latin, Greek and Cyrillic. Each small letter is 32 places after its capital, or next to it.
 capital_letters <- list(
   apart = c(0x41:0x5A, 0xC0:0xD6, 0xD8:0xDE, 0x391:0x3A1, 0x3A3:0x3A9, 0x410:0x42F),
-  adjacent = c(seq(0x100, 0x12E, 2), seq(0x139, 0x147, 2), seq(0x14A, 0x176, 2), 0x179, 0x17B, 0x17D)
+  adjacent = unlist(Map(seq, c(0x100, 0x139, 0x14A, 0x179), c(0x12E, 0x147, 0x176, 0x17D), 2))
 )
 
 lower_case <- function(x) {
@@ -19,7 +19,7 @@ base_letters <- paste0(
 )
 
 # The order of the Unicode Collation Algorithm, which English locales follow, for ordinary text:
-# spaces and marks, then digits, then letters. Accents and then case break ties, small letters first.
+# spaces and marks, then digits, then letters. Ties go to the unaccented, and then to small letters.
 order_labels <- function(labels) {
   if (reads_as_released()) {
     return(order(labels))

@@ -114,8 +114,8 @@ looks_like_times <- function(labels) {
   month <- paste0("(", paste(month.abb, collapse = "|"), ")[a-z]*[.]?")
   dates <- c(
     "[0-9]{4}[-/](0?[1-9]|1[0-2])([-/][0-9]{1,2})?", "[0-9]{4}[.][0-9]{2}[.][0-9]{2}",
-    "[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}", paste0("([0-9]{1,2}[- ]?)?", month, "[- ]?[0-9]{2,4}"),
-    paste0(month, " [0-9]{1,2},? [0-9]{4}")
+    "[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4}", paste0(month, " [0-9]{1,2},? [0-9]{4}"),
+    paste0("([0-9]{1,2}[- ]?)?", month, "[- ]?[0-9]{2,4}")
   )
   clock <- "[0-9]{1,2}:[0-9]{2}(:[0-9.]+)?( ?[a-z]{1,4}| ?[-+][0-9:]{4,5})?"
   pattern <- paste0("^((", paste(dates, collapse = "|"), ")([ T]", clock, ")?|", clock, ")$")
@@ -123,8 +123,9 @@ looks_like_times <- function(labels) {
 }
 
 warn_of_text_quantities <- function(labels, name) {
-  kind <- if (looks_like_times(labels)) "dates or times" else if (looks_like_numbers(labels)) "numbers"
-  if (!is.null(kind)) {
+  is_time <- looks_like_times(labels)
+  if (is_time || looks_like_numbers(labels)) {
+    kind <- if (is_time) "dates or times" else "numbers"
     warn(
       "`", name, "` is text (", enumerate(labels, "\""), "), so each value gets a coefficient.\n",
       "Convert it to ", kind, ", or use factor() if that is what you want."

@@ -81,7 +81,7 @@ labelled_predictor <- function(x, name) {
   values <- labelled_factor(x)
   inform(
     "`", name, "` has value labels (", enumerate(levels(values), "\"", most = 4), "), so it is a ",
-    "factor.", if (is.numeric(x)) paste0(" To use its codes as numbers, write as.numeric(", name, ")."),
+    "factor.", if (is.numeric(x)) " To use its codes as numbers, put it in as.numeric().",
     class = "gpubayes_labels"
   )
   values
@@ -89,8 +89,11 @@ labelled_predictor <- function(x, name) {
 
 # A file may label a code as a refusal without declaring it missing.
 labelled_numbers <- function(x, name) {
+  if (!is_labelled(x)) {
+    return(x)
+  }
   codes <- without_labels(x)
-  labels <- if (is_labelled(x)) value_labels(x)
+  labels <- value_labels(x)
   words <- paste0(
     "refus|missing|n.?t know|no (answer|response)|not (applicable|asked|stated)|prefer not|",
     "^(n/?a|dk|unknown)$"
@@ -112,7 +115,9 @@ labelled_numbers <- function(x, name) {
 convert_labels <- function(values, like, name, table) {
   labels <- value_labels(like)
   is_text <- is.character(values) || is.factor(values)
+  is_bare <- !is_text && !is_labelled(values)
   distinct <- unique(without_labels(values))
+  distinct <- distinct[!is.na(distinct)]
   typed <- key_labels(distinct)
   by_code <- match_labels(typed, key_labels(unname(labels)))
   shown <- if (is_labelled(values)) {
@@ -123,24 +128,25 @@ convert_labels <- function(values, like, name, table) {
   by_label <- match_labels(shown, names(labels))
   if (is_fully_labelled(values)) {
     refuse_other_labels(typed, shown, replace(by_code, !is.na(by_label), NA), labels, name, table)
-  } else if (!is_text && !is_labelled(values)) {
-    # Numbers are codes, unless they make sense only as labels.
-    if (!anyNA(by_label) && !anyNA(by_code) && any(by_label != by_code)) {
-      fail(
-        "The numbers in `", name, "` of `", table, "` could be the fitted codes or their labels (",
-        enumerate(paste0(key_labels(labels), " = \"", names(labels), "\""), most = 4),
-        ").\nGive the labels as text."
-      )
-    }
-    if (anyNA(by_label) || !all(is.na(by_code)) && !anyNA(by_code)) by_label[] <- NA
+  } else if (is_bare && anyNA(by_label)) {
+    # Numbers are codes, unless all of them are labels.
+    by_label[] <- NA
+  } else if (is_bare && !anyNA(by_code) && any(by_label != by_code)) {
+    fail(
+      "The numbers in `", name, "` of `", table, "` could be the fitted codes or their labels (",
+      enumerate(paste0(key_labels(labels), " = \"", names(labels), "\""), most = 4),
+      ").\nGive the labels as text."
+    )
   }
   found <- ifelse(is.na(by_label), by_code, by_label)
   rows <- match(without_labels(values), distinct)
-  if (is_text && is.numeric(labels) && any(is.na(found) & !is.na(distinct))) {
+  if (is_text && is.numeric(labels) && anyNA(found)) {
     return(label_factor(ifelse(is.na(found), typed, names(labels)[found]))[rows])
   }
-  own <- if (is.character(labels)) typed else if (is_text) NA_real_ else distinct
-  new_labelled(ifelse(is.na(found), own, unname(labels)[found])[rows], labels)
+  codes <- unname(labels)[found]
+  open <- which(is.na(found))
+  codes[open] <- if (is.character(codes)) typed[open] else as.double(distinct[open])
+  new_labelled(codes[rows], labels)
 }
 
 refuse_other_labels <- function(codes, shown, fitted, labels, name, table) {

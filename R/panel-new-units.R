@@ -26,15 +26,16 @@ visit_respondents <- function(fit, ids, newdata, table, table_name, least, visit
     # Groups are larger than usual, because each one loops over the kept draws.
     map_chunks(length(new), cycles * length(kept$chain) * nrow(roots) / 8, function(chunk) {
       own <- z[chunk, , drop = FALSE]
-      coefficients <- draw_respondents(kept, roots, fit$signs, own, cycles)
+      coefficients <- draw_respondents(kept, roots, fit$signs, own, cycles, fit[["recoding"]])
       visit(new[chunk], coefficients, seq_along(chunk), own)
     })
   }
   !is.na(places)
 }
 
-# [kept draws * cycles, nrow(z), k] from the population. `roots` are its covariances' factors.
-draw_respondents <- function(kept, roots, signs, z, cycles) {
+# [kept draws * cycles, nrow(z), k] from the population. `roots` are its covariances' factors, and
+# `recoding` takes the sampler's coefficients to the formula's.
+draw_respondents <- function(kept, roots, signs, z, cycles, recoding = NULL) {
   k <- nrow(roots)
   components <- nrow(kept$weights)
   count <- cycles * nrow(z)
@@ -51,6 +52,7 @@ draw_respondents <- function(kept, roots, signs, z, cycles) {
     }
     if (ncol(z) > 0) x <- x + tcrossprod(z, matrix(kept$effects[, , m], k))[owner, , drop = FALSE]
     for (j in which(signs != 0)) x[, j] <- signs[[j]] * exp(x[, j])
+    if (!is.null(recoding)) x <- tcrossprod(x, recoding)
     latent[, m] <- x
   }
   latent <- t(latent)
