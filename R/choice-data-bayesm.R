@@ -11,8 +11,11 @@ from_bayesm <- function(data, none = FALSE) {
     if (any(bad)) fail("Respondent \"", ids[which(bad)[1]], "\" ", ...)
   }
   part <- function(name) lapply(unname(people), function(one) if (is.list(one)) one[[name]])
-  y <- part("y")
-  x <- lapply(part("X"), function(x) if (is.data.frame(x) || is.numeric(x)) as.matrix(x) else x)
+  y <- lapply(part("y"), bare_values, "y")
+  x <- lapply(part("X"), function(x) {
+    if (is.data.frame(x)) x <- as_table(lapply(x, bare_values, "X"), nrow(x))
+    if (is.data.frame(x) || is.numeric(x)) as.matrix(bare_values(x, "X")) else x
+  })
   refuse(
     !vapply(y, function(y) is.numeric(y) || (is.logical(y) && all(is.na(y))), logical(1)) |
       !vapply(x, is.numeric, logical(1)),
@@ -57,7 +60,11 @@ from_bayesm <- function(data, none = FALSE) {
       fail(task, " has ", profiles[[name]][wrong], " in column `", name, "` of `X`.")
     }
   }
-  long_table(tasks, profiles, z_table(whole[["Z"]], ids))
+  long_table(tasks, profiles, ids, z_table(whole[["Z"]], ids))
+}
+
+bare_values <- function(x, name) {
+  without_labels(read_class(x, name))
 }
 
 lgtdata_ids <- function(people) {
@@ -102,5 +109,10 @@ z_table <- function(z, ids) {
   if (NROW(z) != length(ids)) {
     fail("`Z` has ", NROW(z), " rows, but `lgtdata` has ", length(ids), " respondents.")
   }
-  data.frame(id = ids, matrix_columns(if (is.data.frame(z)) z else as.matrix(z), "z"))
+  # Row names that are text and are the respondents' names say more than the order does.
+  named <- is.character(ids) && !(is.data.frame(z) && is.integer(attr(z, "row.names")))
+  rows <- match(ids, trim_labels(rownames(z) %||% names(z)))
+  columns <- matrix_columns(if (is.data.frame(z)) z else as.matrix(read_class(z, "Z")), "z")
+  if (named && !anyNA(rows)) columns <- lapply(columns, take_rows, rows)
+  list2DF(stats::setNames(c(list(ids), columns), make.unique(c("id", names(columns)))))
 }

@@ -26,12 +26,13 @@ from_choicemodelr <- function(data, xcoding = NULL, levels = NULL, none = FALSE)
       )
     }
   )
-  size <- replace(rep(NA, length(answer)), heads, runs$size)
-  check_picks(sheet, last, replace(answer, -heads, NA), size, none)
+  concepts <- decode_concepts(sheet, 4:(last - 1), runs, xcoding, levels)
+  by_row <- function(x) replace(rep(NA, length(answer)), heads, x)
+  unlisted <- none & is.na(concepts$none_place)
+  check_picks(sheet, last, by_row(answer[heads]), by_row(runs$size), by_row(unlisted))
   tasks <- data.frame(
-    id = sheet$id[heads], task = sheet$task[heads], first = runs$first, size = runs$size,
-    none = none, pick = answer[heads]
+    id = sheet$id[heads], task = sheet$task[heads],
+    concept_tasks(concepts, seq_along(heads), answer[heads], none)
   )
-  decoded <- decode_attributes(sheet, 4:(last - 1), runs$rows, xcoding, levels)
-  long_table(tasks, decoded$profiles, coded = decoded$coded)
+  long_table(tasks, concepts$profiles, sheet$id, coded = concepts$coded)
 }

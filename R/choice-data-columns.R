@@ -93,7 +93,7 @@ answer_families <- function(headings, free, count, paired) {
 
 # Which family is would-you-buy shows in its headings, or in that each column follows its choice.
 choices_first <- function(found, headings) {
-  buy <- grepl("none|buy|dual|purchas", tolower(headings[c(found[[1]][1], found[[2]][1])]))
+  buy <- grepl("none|buy|dual|purchas", lower_case(headings[c(found[[1]][1], found[[2]][1])]))
   if (sum(buy) == 1) found[order(buy)] else if (all(found[[2]] == found[[1]] + 1)) found
 }
 

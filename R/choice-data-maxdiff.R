@@ -22,7 +22,9 @@ from_maxdiff <- function(data, design = NULL, items = NULL, id = NULL, task = NU
     item_columns(seq_along(survey$items$labels), 1L, survey$items$labels),
     row.names = survey$items$labels
   )
-  attr(long, "coded") <- list(levels = list(item = attr(long, "items")), zeros = "products")
+  attr(long, "coded") <- c(
+    list(levels = list(item = attr(long, "items")), zeros = "products"), attr(long, "coded")
+  )
   long
 }
 
@@ -42,13 +44,13 @@ sets_in_rows <- function(data, items, id, task, best, worst, levels) {
 }
 
 sets_in_design <- function(data, design, id, version, best, worst, levels) {
-  plan <- design_sheet(design, c("version", "^(task|set)"))
+  plan <- design_sheet(design, c(set = "^(task|set)"))
   refuse_cells(
     plan, duplicated(paste(plan$version, plan$number)), 2,
     "That set is in an earlier row too. A MaxDiff design has one row for each set."
   )
   refuse_cells(plan, plan$version == 0, 1, "A MaxDiff design's versions start at 1.")
-  sheet <- answers_sheet(data, id, version, plan$version)
+  sheet <- answers_sheet(data, id, version, plan, list(best, worst))
   numbers <- sort(unique(plan$number))
   second <- if (!is.null(worst) && !isFALSE(worst)) {
     sheet_columns(sheet, worst, "worst", length(numbers))
@@ -56,7 +58,7 @@ sets_in_design <- function(data, design, id, version, best, worst, levels) {
   free <- setdiff(seq_along(sheet$columns), c(sheet$used, second))
   columns <- answer_columns(sheet, best, "best", free, length(numbers), is.null(worst))
   heading <- names(sheet$columns)[columns$first[1]]
-  if (is.null(best) && grepl("worst|least|(^|[^a-z])w[^a-z]*$", tolower(heading))) {
+  if (is.null(best) && grepl("worst|least|(^|[^a-z])w[^a-z]*$", lower_case(heading))) {
     fail("`", heading, "` would be read as a best pick. Name the columns in `best` and `worst`.")
   }
   second <- c(second, columns$second)
@@ -76,7 +78,13 @@ sets_in_design <- function(data, design, id, version, best, worst, levels) {
 # The items' `labels`, the `codes` by which the data name them, and the matrix `shown` of their
 # numbers, with a row for each set. A smaller set has blanks.
 read_items <- function(sheet, columns, levels) {
-  cells <- unlist(lapply(sheet$columns[columns], as.character), use.names = FALSE)
+  named <- if (is.null(levels)) shared_labels(sheet$columns[columns])
+  # Codes that mean different items in different columns say nothing without their labels.
+  if (anyDuplicated(named) > 0 || anyDuplicated(names(named)) > 0) {
+    sheet$columns[columns] <- labelled_parts(sheet$columns[columns], "items")
+    named <- NULL
+  }
+  cells <- unlist(lapply(sheet$columns[columns], key_labels), use.names = FALSE)
   cells <- clean_labels(cells, "items")
   numbers <- parse_numbers(cells)
   numbered <- sum(!is.na(numbers)) > sum(!is.na(cells)) / 2
@@ -84,13 +92,19 @@ read_items <- function(sheet, columns, levels) {
     cells <- unlist(lapply(columns, sheet_numbers, sheet = sheet, needed = FALSE, whole = TRUE))
   }
   codes <- sort(unique(cells), method = "radix")
-  labels <- if (numbered) paste0("item", codes) else codes
+  labels <- if (numbered) paste0("item", key_labels(codes)) else codes
+  labels[codes %in% named] <- names(named)[match(codes, named, nomatch = 0)]
   if (!is.null(levels)) {
     check_level_labels(levels, "levels")
-    known <- if (numbered) seq_along(levels) else as.character(levels)
+    known <- if (numbered) seq_along(levels) else trim_text(key_labels(levels))
     codes <- intersect(known, codes)
-    labels <- as.character(levels)[match(codes, known)]
+    labels <- trim_text(key_labels(levels))[match(codes, known)]
   }
+  busiest <- which.max(vapply(sheet$columns[columns], function(x) sum(!duplicated(x)), 1L))
+  check_column_count(
+    length(codes), "The sets have", "different items",
+    paste0("Check that `", names(busiest), "`, which has the most, is a column of items.")
+  )
   shown <- matrix(match(cells, codes), ncol = length(columns))
   for (j in seq_along(columns)) {
     filled <- !is_blank(sheet$columns[[columns[j]]])
@@ -107,8 +121,7 @@ read_items <- function(sheet, columns, levels) {
 # The place in its set of each answer in `x`: NA for a blank, and 0 if there is no such place.
 place_in_set <- function(x, shown, items, picks) {
   place <- integer(length(x))
-  item <- match_answers(x, items$codes)
-  item[is.na(item)] <- match_answers(x[is.na(item)], items$labels)
+  item <- (match_answers(x, c(items$codes, items$labels)) - 1L) %% length(items$codes) + 1L
   position <- parse_numbers(x)
   for (j in seq_len(ncol(shown))) {
     here <- if (picks == "item") item == shown[, j] else position == j & !is.na(shown[, j])
@@ -174,9 +187,10 @@ best_worst_table <- function(survey, places) {
     pick = colSums(offered & row(shown) <= rep(pick, each = nrow(shown)))
   )
   tasks$pick[is.na(pick)] <- NA
+  check_long_size(sum(size), length(survey$items$labels))
   profiles <- item_columns(shown[offered], rep(c(1L, -1L)[step], size), survey$items$labels)
   # The worst of a pair follows from the best.
-  long_table(tasks[size != 1, ], profiles, respondent_table(survey$sheet, survey$used))
+  long_table(tasks[size != 1, ], profiles, id, respondent_table(survey$sheet, survey$used))
 }
 
 # A column for each item but the first, which holds `sign` on that item's rows.

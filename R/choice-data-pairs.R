@@ -18,6 +18,8 @@ from_pairs <- function(data, attributes = NULL, id = "id", task = NULL, choice =
   } else {
     columns <- sheet_columns(sheet, attributes, "attributes")
   }
+  differences <- sheet$columns[columns]
+  sheet$columns[columns] <- Map(labelled_numbers, differences, names(differences))
   pick <- 2L - sheet_flags(sheet, answers, needed = FALSE)
   profiles <- lapply(columns, function(j) c(rbind(sheet_numbers(sheet, j, !is.na(pick)), 0)))
   names(profiles) <- make.names(names(sheet$columns)[columns])
@@ -26,5 +28,5 @@ from_pairs <- function(data, attributes = NULL, id = "id", task = NULL, choice =
     pick = pick
   )
   respondents <- respondent_table(sheet, c(sheet$used, answers, columns))
-  long_table(tasks, profiles, respondents, list(zeros = "pairs"))
+  long_table(tasks, profiles, sheet$id, respondents, list(zeros = "pairs"))
 }

@@ -5,32 +5,32 @@ from_sawtooth <- function(data, design = NULL, id = NULL, version = NULL, choice
                           fixed = NULL, dual = FALSE, levels = NULL, xcoding = NULL, none = FALSE) {
   check_flag(none, "none")
   two_step <- is.character(dual) || check_flag(dual, "dual")
-  plan <- design_sheet(design, c("version", "^(task|set)", "^(concept|alt)"))
+  plan <- design_sheet(design, c(task = "^(task|set|qes|question)", concept = "^(concept|alt)"))
   runs <- numbered_runs(plan, plan$version, plan$number, 3)
   coded <- seq_along(plan$columns)[-(1:3)]
-  if (none || two_step) {
+  xcoding <- if (is.null(xcoding)) numeric(length(coded)) else xcoding
+  concepts <- decode_concepts(plan, coded, runs, xcoding, levels)
+  if (two_step || (none && all(is.na(concepts$none_place)))) {
     empty <- Reduce(`&`, lapply(plan$columns[coded], function(x) parse_numbers(x) %in% 0))
     refuse_cells(plan, empty, 4, "A concept of zeros would be a second none option. Remove it.")
   }
-  xcoding <- if (is.null(xcoding)) numeric(length(coded)) else xcoding
-  decoded <- decode_attributes(plan, coded, runs$rows, xcoding, levels)
   heads <- runs$rows[runs$first]
   sets <- list(version = plan$version[heads], number = plan$number[heads])
-
-  sheet <- answers_sheet(data, id, version, sets$version)
   random <- sort(unique(sets$number[sets$version != 0]))
   common <- if (!isFALSE(fixed)) sets$number[sets$version == 0]
+
+  sheet <- answers_sheet(data, id, version, plan, list(choice, fixed, dual))
   columns <- cbc_columns(sheet, choice, fixed, dual, length(random), length(common))
   labels <- c(random, if (length(common) > 0) paste("fixed", common))
+  unlisted <- is.na(concepts$none_place)
   tasks <- lapply(seq_along(labels), function(j) {
     column <- columns$first[j]
     pick <- sheet_numbers(sheet, column, needed = FALSE, whole = TRUE)
     set <- shown_sets(sheet, column, sets, c(random, common)[j], j > length(random))
-    check_picks(sheet, column, pick, runs$size[set], none && !two_step)
+    check_picks(sheet, column, pick, runs$size[set], none & !two_step & unlisted[set])
     buys <- if (two_step) sheet_flags(sheet, columns$second[j], no = 2, needed = FALSE) else NA
-    data.frame(
-      id = sheet$id, task = j, first = runs$first[set], size = runs$size[set], none, pick, buys
-    )[!is.na(set) | is.na(sheet$version), ]
+    shown <- data.frame(id = sheet$id, task = j, concept_tasks(concepts, set, pick, none), buys)
+    shown[!is.na(set) | is.na(sheet$version), ]
   })
   tasks <- list2DF(do.call(Map, c(list(c), tasks)))
   if (two_step) {
@@ -39,7 +39,7 @@ from_sawtooth <- function(data, design = NULL, id = NULL, version = NULL, choice
   }
   tasks$task <- if (is.numeric(labels)) labels[tasks$task] else factor(labels, labels)[tasks$task]
   respondents <- respondent_table(sheet, c(sheet$used, unlist(columns)))
-  long_table(tasks, decoded$profiles, respondents, decoded$coded)
+  long_table(tasks, concepts$profiles, sheet$id, respondents, concepts$coded)
 }
 
 # Task j becomes task 2j - 1 and, where the respondent would not buy, task 2j as well.
@@ -61,20 +61,26 @@ recognise_headings <- function(sheet, patterns) {
   })
 }
 
-# The design, with each row's `version` and task `number`. `keys` matches its leading columns.
+# The design, with each row's `version` and task `number`. Its first column is the version, and the
+# next are those whose headings `keys` matches. `versioned` says whether it came with a version.
 design_sheet <- function(design, keys) {
   plan <- as_sheet(design, "design")
-  if (length(plan$columns) <= length(keys)) {
+  found <- recognise_headings(plan, c("version|^block$", keys))
+  plan$versioned <- !lacks_version(plan, found)
+  if (!plan$versioned) {
+    plan$columns <- c(list(version = rep(1L, length(plan$rows))), plan$columns)
+    found <- c(1L, found[-1] + 1L)
+  }
+  if (length(plan$columns) <= length(found)) {
     fail("`design` has only ", enumerate(names(plan$columns), "`"), ", and no attributes or items.")
   }
-  found <- recognise_headings(plan, keys)
   if (!anyNA(found)) {
     plan$columns <- c(plan$columns[found], plan$columns[-found])
-  } else if (any(found != seq_along(keys), na.rm = TRUE)) {
+  } else if (any(found != seq_along(found), na.rm = TRUE)) {
     fail(
-      "`design` must begin with the version", if (length(keys) == 3) ", the task and the concept",
-      if (length(keys) == 2) " and the set", ", not ",
-      enumerate(names(plan$columns)[seq_along(keys)], "`"), "."
+      "`design` must begin with ", enumerate(paste("the", c("version", names(keys)))), ", not ",
+      enumerate(names(plan$columns)[seq_along(found)], "`"), ".\nOnly a design that has each ",
+      names(keys)[1], " once can do without the version."
     )
   }
   plan$version <- sheet_numbers(plan, 1, whole = TRUE)
@@ -82,32 +88,82 @@ design_sheet <- function(design, keys) {
   plan
 }
 
-# The answers, with each row's `id` and `version`, whose columns are noted in `used`.
-answers_sheet <- function(data, id, version, versions) {
-  sheet <- as_sheet(data)
-  found <- recognise_headings(sheet, c("^(sys)?resp(ondent|num|id|$)|^(case)?id$", "version"))
+# Whether the keys that were `found` leave no room for a version before them, and need none.
+lacks_version <- function(plan, found) {
+  keys <- found[-1]
+  leading <- any(!is.na(keys)) && all(keys == seq_along(keys), na.rm = TRUE)
+  if (leading) keys <- seq_along(keys)
+  is.na(found[1]) && !anyNA(keys) && any(keys != seq_along(keys) + 1) &&
+    max(keys) <= length(plan$columns) && anyDuplicated(list2DF(plan$columns[keys])) == 0
+}
+
+# The place of the answers' version, or NA if the design has one version and they do not name it.
+# `named` is a list of the arguments that may name columns of answers.
+version_column <- function(sheet, plan, id_column, named) {
+  headings <- fold_heading(names(sheet$columns))
+  found <- recognise_headings(sheet, "version")
+  if (is.na(found) && fold_heading(names(plan$columns)[1]) == "block") {
+    found <- recognise_headings(sheet, "^block$")
+  }
+  versions <- setdiff(plan$version, 0)
   # Any column of small numbers would pass for the version.
-  if (is.null(version) && is.na(found[2]) && length(setdiff(versions, 0)) > 1) {
+  if (is.na(found) && length(versions) > 1) {
     fail("It is not clear which column of `data` holds the version.\nName it in `version`.")
   }
-  found <- ifelse(is.na(found), 1:2, found)
-  if (!is.null(id)) found[1] <- sheet_columns(sheet, id, "id", 1)
-  if (!is.null(version)) found[2] <- sheet_columns(sheet, version, "version", 1)
-  if (found[1] == found[2]) {
+  if (!is.na(found) || id_column == 2) {
+    return(found)
+  }
+  # Without headings, the second column is the version if it holds that and cannot be an answer.
+  stems <- gsub("[0-9]", "", headings)
+  tasks <- length(unique(plan$number[plan$version != 0]))
+  is_answer <- sum(stems[-id_column] == stems[2]) %in% (tasks * 1:2) ||
+    headings[2] %in% fold_heading(as.character(unlist(Filter(is.character, named))))
+  holds_version <- all(parse_numbers(sheet$columns[[2]]) %in% c(versions, NA))
+  if (holds_version && !is_answer && sum(stems == stems[2]) > 1) 2L else NA_integer_
+}
+
+# The answers, with each row's `id` and `version`, whose columns are noted in `used`.
+answers_sheet <- function(data, id, version, plan, named) {
+  sheet <- as_sheet(data)
+  found <- if (is.null(id)) {
+    max(recognise_headings(sheet, "^(sys)?resp(ondent|num|id|$)|^(case)?id$"), 1L, na.rm = TRUE)
+  } else {
+    sheet_columns(sheet, id, "id", 1)
+  }
+  found[2] <- if (is.null(version)) {
+    version_column(sheet, plan, found, named)
+  } else {
+    sheet_columns(sheet, version, "version", 1)
+  }
+  if (anyDuplicated(found) > 0) {
     fail("Name the columns of the respondent and the version in `id` and `version`.")
   }
-  report_columns(sheet, list(id = found[1], version = found[2])[c(is.null(id), is.null(version))])
-  sheet$used <- found
+  guessed <- c(is.null(id), is.null(version)) & !is.na(found)
+  report_columns(sheet, list(id = found[1], version = found[2])[guessed])
+  sheet$used <- found[!is.na(found)]
   sheet$id <- sheet_key(sheet, found[1])
   refuse_cells(
     sheet, duplicated(sheet$id), found[1],
     "That id is in an earlier row too. The answers have one row for each respondent."
   )
-  # Someone who left before the exercise has no version.
-  sheet$version <- sheet_numbers(sheet, found[2], needed = FALSE, whole = TRUE)
-  known <- if (all(versions == 0)) sheet$version else c(NA, versions[versions != 0])
-  refuse_cells(sheet, !sheet$version %in% known, found[2], "`design` has no such version.")
+  sheet$version <- shown_versions(sheet, found[2], plan)
   sheet
+}
+
+shown_versions <- function(sheet, column, plan) {
+  if (is.na(column)) {
+    return(rep(c(setdiff(plan$version, 0), 0L)[1], length(sheet$id)))
+  }
+  # Someone who left before the exercise has no version.
+  versions <- sheet_numbers(sheet, column, needed = FALSE, whole = TRUE)
+  if (!plan$versioned) {
+    other <- versions != versions[!is.na(versions)][1]
+    refuse_cells(sheet, other, column, "The versions differ, but `design` has no column for them.")
+    return(rep(1L, length(versions)))
+  }
+  known <- if (all(plan$version == 0)) versions else c(NA, setdiff(plan$version, 0))
+  refuse_cells(sheet, !versions %in% known, column, "`design` has no such version.")
+  versions
 }
 
 # Which of the design's `sets` each respondent saw as task `number`, or NA.

@@ -13,7 +13,8 @@ as_sheet <- function(x, name = "data") {
     refuse_non_table(x, name)
   }
   columns <- as.list(as.data.frame(x))
-  names(columns) <- trim_text(sub("^(\ufeff|X\\.U\\.FEFF\\.|\u00ef\\.\\.)", "", names(columns)))
+  names(columns) <- trim_text(without_byte_order_mark(names(columns)))
+  columns <- suppressMessages(Map(read_column, columns, names(columns), key = TRUE, twins = "keep"))
   nested <- !vapply(columns, function(x) is.atomic(x) && is.null(dim(x)), logical(1))
   if (any(nested)) {
     fail("Column `", names(which(nested))[1], "` of `", name, "` must be a plain vector.")
@@ -28,24 +29,22 @@ as_sheet <- function(x, name = "data") {
   if (length(columns) < 2) {
     fail("`", name, "` has fewer than two columns. Was it read with the right separator?")
   }
-  blank <- seq_len(nrow(x))
-  for (column in columns) {
-    blank <- blank[is_blank(column[blank])]
-  }
-  rows <- setdiff(seq_len(nrow(x)), blank)
+  rows <- setdiff(seq_len(nrow(x)), blank_rows(columns, seq_len(nrow(x))))
   if (length(rows) == 0) {
     fail("`", name, "` has no rows.")
   }
-  list(columns = lapply(columns, `[`, rows), name = name, rows = rows)
+  sheet_rows(list(columns = columns, name = name, rows = seq_len(nrow(x))), rows)
 }
 
-is_blank <- function(x) {
-  if (is.character(x) || is.factor(x)) is.na(x) | !nzchar(trim_text(x)) else is.na(x)
-}
-
-# What is left of a heading whichever way it was typed, and whether or not read.csv() changed it.
-fold_heading <- function(x) {
-  tolower(gsub("[._]", "", make.names(trim_text(x))))
+# The sheet with only these `rows`, which are in order.
+sheet_rows <- function(sheet, rows) {
+  if (length(rows) == length(sheet$rows)) {
+    return(sheet)
+  }
+  sheet$columns <- lapply(sheet$columns, take_rows, rows)
+  keys <- intersect(c("rows", "id", "task"), names(sheet))
+  sheet[keys] <- lapply(sheet[keys], `[`, rows)
+  sheet
 }
 
 # The places among `headings` of the columns that `argument` names.
@@ -85,8 +84,8 @@ refuse_cells <- function(sheet, bad, column, ...) {
     return(invisible())
   }
   row <- rows[1]
-  value <- sheet$columns[[column]][row]
-  shown <- if (is.numeric(value)) key_labels(value) else paste0("\"", value, "\"")
+  value <- without_labels(take_rows(sheet$columns[[column]], row))
+  shown <- if (is.numeric(value)) key_labels(value) else paste0("\"", key_labels(value), "\"")
   who <- if (!is.null(sheet$task)) {
     name_task(sheet, row)
   } else if (!is.null(sheet$id)) {
@@ -104,6 +103,7 @@ refuse_cells <- function(sheet, bad, column, ...) {
 
 # NA where `x` is blank or is not a number.
 parse_numbers <- function(x) {
+  x <- without_labels(x)
   if (is.character(x) || is.factor(x)) suppressWarnings(as.double(trim_text(x))) else as.double(x)
 }
 
@@ -129,14 +129,25 @@ sheet_flags <- function(sheet, column, no = 0, needed = TRUE) {
   flags
 }
 
-# match(), whatever the case and spaces, and whether numbers are stored as numbers or as text.
+# match(), whatever the case and spaces, and whether numbers are stored as numbers or as text. A
+# value label in words counts before its code.
 match_answers <- function(x, labels) {
   spell <- function(x) {
     numbers <- if (is.logical(x)) NA * x else parse_numbers(x)
-    ifelse(is.na(numbers), tolower(trim_text(x)), as.character(numbers))
+    ifelse(is.na(numbers), lower_case(trim_text(x)), key_labels(numbers))
   }
-  distinct <- unique(x)
-  match(spell(distinct), spell(labels), incomparables = NA)[match(x, distinct)]
+  find <- function(x) match(spell(x), spell(labels), incomparables = NA)
+  codes <- without_labels(x)
+  distinct <- unique(codes)
+  words <- as.character(names(value_labels(x)))[match(distinct, value_labels(x))]
+  by_label <- find(replace(words, !is.na(parse_numbers(words)), NA))
+  ifelse(is.na(by_label), find(distinct), by_label)[match(codes, distinct)]
+}
+
+# The value labels of all these columns, each pair of a code and a label once.
+shared_labels <- function(columns) {
+  labels <- unlist(lapply(unname(Filter(is_labelled, columns)), value_labels))
+  labels[!duplicated(data.frame(names(labels), unname(labels)))]
 }
 
 sheet_key <- function(sheet, column) {
@@ -183,9 +194,10 @@ sorted_runs <- function(outer, inner, within = seq_along(outer)) {
 # Whether a column has one value for each respondent, blanks aside, and if so those values.
 respondent_values <- function(x, owner) {
   known <- which(!is_blank(x))
-  values <- x[known[match(seq_len(max(owner)), owner[known])]]
-  same <- if (is.character(x)) trim_text else identity
-  if (all(same(x[known]) == same(values)[owner[known]])) numbers_if_all(values)
+  values <- take_rows(x, known[match(seq_len(max(owner)), owner[known])])
+  if (all(without_labels(x)[known] == without_labels(values)[owner[known]])) {
+    if (is_labelled(values)) values else numbers_if_all(values)
+  }
 }
 
 # The columns outside `used` that describe respondents, or NULL.

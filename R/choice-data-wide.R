@@ -28,7 +28,21 @@ from_wide <- function(data, attributes = NULL, id = "id", task = NULL, choice = 
   }
   profiles <- Map(stack_alternatives, map, names(map), list(sheet), list(offered))
   if (constants) {
-    profiles <- c(list(alternative = factor(labels, labels)[row(offered)[offered]]), profiles)
+    alternative <- as_factor(row(offered)[offered], key_labels(labels))
+    profiles <- c(list(alternative = alternative), profiles)
+  }
+  absent <- list()
+  for (name in names(Filter(anyNA, map))) {
+    lacking <- is.na(map[[name]])[row(offered)[offered]]
+    if (is_placeholder(profiles[[name]], lacking, profiles)) {
+      profiles[[name]][lacking] <- NA
+      absent[[name]] <- absence_record(name, profiles)
+    } else if (!constants && length(unique(profiles[[name]][!lacking])) > 1) {
+      inform(
+        "`", name, "` is 0 for an alternative that has no column for it. If it does not apply ",
+        "there, use `constants = TRUE`."
+      )
+    }
   }
   shown <- colSums(offered)
   tasks <- data.frame(
@@ -37,7 +51,8 @@ from_wide <- function(data, attributes = NULL, id = "id", task = NULL, choice = 
   )
   tasks$pick[is.na(pick)] <- NA
   used <- c(sheet$used, answers, unlist(map), flags)
-  long_table(tasks, profiles, respondent_table(sheet, used[!is.na(used)]))
+  respondents <- respondent_table(sheet, used[!is.na(used)])
+  long_table(tasks, profiles, sheet$id, respondents, Filter(length, list(absent = absent)))
 }
 
 # A column for each alternative, or NA.
@@ -75,41 +90,9 @@ wide_picks <- function(sheet, column, labels, none) {
     pick[declined] <- last
   }
   refuse_cells(
-    sheet, is.na(pick) & !is_blank(x), column, "The alternatives are ", enumerate(labels, "\""),
+    sheet, is.na(pick) & !is_blank(x), column, "The alternatives are ",
+    enumerate(key_labels(labels), "\""),
     ". Give their labels in `alternatives`, and the answer that means none in `none`."
   )
   pick
-}
-
-# One attribute's values for the alternatives on offer, task by task.
-stack_alternatives <- function(columns, name, sheet, offered) {
-  given <- which(!is.na(columns))
-  for (j in given) {
-    # What stands in for an alternative that was not offered, such as "-", is not a value.
-    sheet$columns[[columns[j]]][!offered[j, ]] <- NA
-    refuse_cells(
-      sheet, offered[j, ] & is_blank(sheet$columns[[columns[j]]]), columns[j],
-      "Fill it in, or say in `available` that the alternative was not offered."
-    )
-  }
-  parts <- lapply(sheet$columns[columns[given]], function(x) {
-    # Such a placeholder makes text, or a factor, of a column of numbers.
-    stray <- is.factor(x) && anyNA(parse_numbers(levels(x))) && !anyNA(parse_numbers(x[!is.na(x)]))
-    if (stray) parse_numbers(x) else numbers_if_all(x)
-  })
-  worded <- vapply(parts, function(x) is.character(x) || is.factor(x), logical(1))
-  counted <- !worded & !vapply(parts, function(x) all(is.na(x)), logical(1))
-  if (!any(worded) || any(counted)) {
-    values <- matrix(0, nrow(offered), ncol(offered))
-    for (j in given) {
-      values[j, ] <- sheet_numbers(sheet, columns[j], needed = FALSE)
-    }
-    return(values[offered])
-  }
-  if (anyNA(columns)) {
-    fail("`", name, "` is text, so every alternative needs a column for it in `attributes`.")
-  }
-  values <- clean_labels(do.call(rbind, lapply(parts, as.character))[offered], name)
-  known <- trim_text(unlist(lapply(parts, levels)))
-  if (length(known) == 0) values else factor(values, union(intersect(known, values), values))
 }

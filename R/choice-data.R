@@ -31,9 +31,18 @@
 #' }
 #'
 #' @section Level codes:
-#' In the ChoiceModelR and Sawtooth layouts, codes 1, 2, ... become a factor, and 0 means that the
-#' attribute is absent. An attribute that is sometimes absent becomes effects-coded columns instead,
-#' one for each level but the last, so that absence has the average utility of the levels.
+#' In the ChoiceModelR and Sawtooth layouts, codes 1, 2, ... become a factor, or a quantity if their
+#' `levels` are numbers. Code 0 means that the attribute is absent, or does not apply, and absence
+#' has the average utility of the levels. So a factor that is sometimes absent becomes effects-coded
+#' columns, one for each level but the last, and a quantity holds the mean of its levels there.
+#' Products for [choice_shares()] and [predict.gpubayes_hmnl()] have `NA` for an absent quantity.
+#'
+#' A quantity that is given by its values, through `xcoding`, is absent where it is 0 only if the
+#' level of a factor decides that, as when cars and nothing else have a wait of 0. Otherwise its 0
+#' is a number. The same goes for an alternative that has no column for a quantity in wide data.
+#'
+#' A concept that is 0 in every attribute is the none option, if each task has one or no other
+#' concept lacks one of the attributes.
 #'
 #' @section Dual response:
 #' A respondent who would buy the chosen concept made one choice among the concepts and none. One
@@ -43,9 +52,9 @@
 #' @section MaxDiff:
 #' The model is sequential. The best item is chosen from the set, and then the worst from the
 #' remaining items with their utilities negated, in tasks such as `"3 best"` and `"3 worst"`. The
-#' first item is the baseline, with utility 0, and each other item has a column. [part_worths()]
-#' gives every item's score. The result's attribute `"items"` codes every item, as products for
-#' [choice_shares()].
+#' first item is the baseline, with utility 0, and each other item has a column, so there can be at
+#' most 129 items. [part_worths()] gives every item's score. The result's attribute `"items"` codes
+#' every item, as products for [choice_shares()].
 #'
 #' @param data A data frame, or bayesm's list.
 #' @param layout A string, one of the layouts below. bayesm's list needs none.
@@ -61,8 +70,9 @@
 #'   alternatives. For wide data it may instead be the answer that means none (`NA` for a blank).
 #'   For bayesm it is the number of the alternative that is the none option.
 #' @param attributes For wide data, a named list with each attribute's columns in the order of the
-#'   alternatives. `NA` in place of a column gives that alternative 0. For pairs, a character vector
-#'   of columns; by default all the others.
+#'   alternatives. With `NA` in place of a column, the quantity is absent from that alternative if
+#'   there are `constants`, and is otherwise 0. For pairs, a character vector of columns; by default
+#'   all the others.
 #' @param alternatives A vector of the labels by which `choice` names the alternatives. By default
 #'   1, 2, ...
 #' @param available A character vector with a 0/1 column for each alternative, 1 where it was on
@@ -71,6 +81,7 @@
 #'   first a constant. Products for [choice_shares()] then need a column `alternative` too.
 #' @param design A data frame with the columns version, task, concept and then the attributes' level
 #'   codes. Version 0 holds the fixed tasks. For MaxDiff: version, set, and then the items shown.
+#'   A design with one version needs no column for it, and nor do its answers.
 #' @param fixed A character vector with a column of answers for each fixed task, or `FALSE` to leave
 #'   these tasks out. By default, the columns with "fix" in their names. The tasks are labelled
 #'   `"fixed 1"`, `"fixed 2"`, ..., so that they can be held out.
@@ -93,15 +104,16 @@
 #'
 #'   Columns that describe respondents, and bayesm's `Z`, are in the attribute `"respondents"`, a
 #'   data frame with a row for each id. The `covariates` of [gpu_hmnl()] are looked for there. The
-#'   attribute `"coded"` tells [part_worths()] about MaxDiff items, effects codes and pairs.
-#'   `long[rows, ]` keeps these attributes, but [subset()], [transform()] and [merge()] drop them.
+#'   attribute `"coded"` tells [part_worths()] about MaxDiff items, effects codes, absent quantities
+#'   and pairs. `long[rows, ]` keeps these attributes, but [subset()], [transform()] and [merge()]
+#'   drop them.
 #' @examples
 #' trips <- data.frame(
 #'   id = c(1, 1, 2), age = c(30, 30, 52), mode = c("bus", "stay", "car"),
 #'   car_cost = c(5, 9, 4), bus_cost = c(2, 6, 3), bus_wait = c(5, 20, 10)
 #' )
 #' long <- choice_data(trips, "wide",
-#'   choice = "mode", alternatives = c("car", "bus"), none = "stay",
+#'   choice = "mode", alternatives = c("car", "bus"), none = "stay", constants = TRUE,
 #'   attributes = list(cost = c("car_cost", "bus_cost"), wait = c(NA, "bus_wait"))
 #' )
 #' long
@@ -165,9 +177,12 @@ layout_converter <- function(layout, data) {
 # What every layout comes down to. `profiles` is a list of attribute columns. `tasks` has a row for
 # each task: its `id` and `task`, the `size` profiles that it shows from `first` on, whether it
 # offers `none` after them, and the place of the `pick`, which is NA if the task was skipped.
+# `ids` are the respondents in the order that the user had them.
 # `coded` goes on into the fit: `levels` has, for each attribute of several columns, a table with a
-# row for each level, and `zeros` says what rows of zeros are, as fitted_zeros() does.
-long_table <- function(tasks, profiles, respondents = NULL, coded = NULL) {
+# row for each level; `absent` has an absence_record() for each quantity that is sometimes NA;
+# `zeros` says what rows of zeros are, as fitted_zeros() does; and `respondents` has the `ids`, if
+# sorting changed their order.
+long_table <- function(tasks, profiles, ids, respondents = NULL, coded = NULL) {
   tasks <- drop_skipped(tasks)
   tasks <- lapply(tasks, `[`, order(tasks$id, tasks$task, method = "radix"))
   if (is.factor(tasks$task)) {
@@ -177,6 +192,9 @@ long_table <- function(tasks, profiles, respondents = NULL, coded = NULL) {
   if (anyDuplicated(taken) > 0) {
     fail("Two columns would be named `", taken[anyDuplicated(taken)], "`. Rename the attribute.")
   }
+  check_long_size(sum(as.double(tasks$size + tasks$none)), length(taken))
+  ids <- unique(ids)
+  if (is.unsorted(order(ids, method = "radix"))) coded$respondents <- ids
   owner <- rep(seq_along(tasks$id), tasks$size + tasks$none)
   place <- sequence(tasks$size + tasks$none)
   none <- place > tasks$size[owner]
@@ -188,8 +206,12 @@ long_table <- function(tasks, profiles, respondents = NULL, coded = NULL) {
     list(choice = as.integer(place == tasks$pick[owner]))
   ))
   attr(long, "respondents") <- respondents
-  attr(long, "coded") <- coded
-  long
+  attr(long, "coded") <- if (length(coded) > 0) coded
+  with_absences(long, coded$absent, none)
+}
+
+check_long_size <- function(rows, columns) {
+  check_size(rows, columns, "Check that the columns of tasks and alternatives are the right ones.")
 }
 
 drop_skipped <- function(tasks) {

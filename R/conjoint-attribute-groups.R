@@ -3,7 +3,7 @@
 # The part for one of the user's `groups`.
 group_part <- function(fit, columns, group, none_rows) {
   count <- negative <- 0
-  for (name in if (!is.null(fit$data)) columns) {
+  for (name in columns) {
     values <- fitted_values(fit, name, none_rows)
     if (!is_indicator(values)) {
       fail("`groups` puts `", name, "` in `", group, "`, but that column is not 0 or 1 (or -1).")
@@ -42,8 +42,10 @@ recorded_parts <- function(coding, columns, claimed) {
 
 # Names the sets among `columns` that look like one attribute. The first rows are evidence enough.
 suggest_groups <- function(fit, columns, none_rows) {
-  rows <- setdiff(seq_len(min(NROW(fit$data), 20000)), none_rows)
-  values <- Filter(is_indicator, lapply(.subset(fit$data, columns), take_rows, rows))
+  rows <- setdiff(seq_len(min(nrow(fit$data), 20000)), none_rows)
+  values <- Filter(is_indicator, lapply(pick_columns(fit$data, columns), function(x) {
+    read_quietly(fit, read_class(take_rows(x, rows), ""))
+  }))
   if (length(values) < 2) {
     return(invisible())
   }

@@ -11,14 +11,14 @@ zero_rows <- function(columns) {
 fitted_zeros <- function(fit) {
   coding <- fit$coding
   found <- function(kind, rows = integer()) list(kind = kind, rows = rows)
-  if (is.null(fit$data) || !inherits(fit, "gpubayes_hmnl") || isTRUE(coding$none)) {
+  if (!inherits(fit, "gpubayes_hmnl") || isTRUE(coding$none)) {
     return(found("products"))
   }
   if (is.character(coding$none)) {
-    return(found("declared", which(fit$data[[coding$none]] == 1)))
+    return(found("declared", which(none_rows(fit$data, coding$none, list(table = "data")))))
   }
-  columns <- pick_columns(fit$data, unique(unlist(term_columns(coding))))
-  numbers <- Filter(is_plain_number, columns)
+  columns <- unique(unlist(term_columns(coding)))
+  numbers <- fitted_numbers(fit, columns)
   if (!is.null(coding$coded$zeros) || length(numbers) == 0) {
     return(found(coding$coded$zeros %||% "products"))
   }
@@ -29,9 +29,11 @@ fitted_zeros <- function(fit) {
 
 # `whole` says that `numbers` are all the attributes.
 guess_zeros <- function(fit, numbers, zeros, whole) {
-  id <- fit$data[[fit$coding$id]]
+  key <- function(name) read_quietly(fit, clean_key(fit$data[[name]], name, "keep"))
+  id <- key(fit$coding$id)
   rows <- which(id %in% utils::head(unique(id), 50))
-  tasks <- rowsum(cbind(1, rows %in% zeros), paste(id[rows], fit$data[[fit$coding$task]][rows]))
+  task <- paste(key_labels(id[rows]), key_labels(key(fit$coding$task)[rows]))
+  tasks <- rowsum(cbind(1, rows %in% zeros), task)
   signed <- vapply(numbers, function(x) min(x) < 0 && max(x) > 0, logical(1))
   single <- tasks[, 2] == 1
   if (whole && all(signed, tasks[, 1] == 2, tasks[, 2] > 0)) {
@@ -63,6 +65,6 @@ none_design <- function(fit, none_rows) {
   if (has_none(fit$coding$none)) {
     rbind(replace(numeric(length(fit$coding$names)), length(fit$coding$names), 1))
   } else if (length(none_rows) > 0) {
-    code_profiles(fit, fit$data[none_rows[1], , drop = FALSE], "data")
+    code_profiles(fit, as_table(lapply(fit$data, take_rows, none_rows[1]), 1), "data")
   }
 }

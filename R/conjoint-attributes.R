@@ -20,15 +20,8 @@ term_columns <- function(coding) {
   calls <- predictors(terms)
   lapply(seq_along(attr(terms, "term.labels")), function(term) {
     used <- mentioned(calls[attr(terms, "factors")[, term] > 0])
-    if (is.null(coding$columns)) used else intersect(used, names(coding$columns))
+    intersect(used, names(coding$columns))
   })
-}
-
-# A column of the fitted data, for the rows that are products.
-fitted_values <- function(fit, name, none_rows) {
-  values <- fit$data[[name]]
-  if (length(none_rows) > 0) values <- take_rows(values, -none_rows)
-  suppressMessages(clean_variable(values, name))
 }
 
 # Whether the formula uses a numeric column only as it stands.
@@ -43,38 +36,26 @@ column_levels <- function(fit, name, none_rows) {
   if (!is.null(coding$levels[[name]])) {
     return(coding$levels[[name]])
   }
-  if (is.null(fit$data)) {
-    return(assumed_levels(coding, name))
-  }
   values <- fitted_values(fit, name, none_rows)
   if (!is.null(dim(values))) {
     fail("`", name, "` is a matrix, so it has no levels.\nFit with its columns as attributes.")
   }
-  values <- sort(unique(values))
-  if (length(values) == 1) values <- sort(unique(fitted_values(fit, name, NULL)))
+  values <- without_absence(distinct_values(values), fitted_absence(fit, name))
+  if (length(values) == 1) values <- distinct_values(fitted_values(fit, name, NULL))
   categorical <- name %in% mentioned(predictors(coding$terms)[names(coding$levels)])
-  if (!is.numeric(values) || length(values) <= if (categorical) max_coefficients + 1 else 12) {
+  most <- if (categorical) max_coefficients + 1 else 12
+  if (!is_quantity(values, fit, name) || length(values) <= most) {
     return(values)
   }
-  seq(values[1], values[length(values)], length.out = if (is_linear(coding, name)) 2 else 11)
-}
-
-# A fit of format 1 does not hold its data.
-assumed_levels <- function(coding, name) {
-  if (!is_linear(coding, name)) {
-    fail(
-      "This fit is from an earlier version, so the values of `", name, "` are not known.\nGive ",
-      "them, as in `at = list(", name, " = c(1, 2))`, or fit again, which will also `keep` draws."
-    )
-  }
-  if (attr(coding$terms, "dataClasses")[[name]] == "logical") c(FALSE, TRUE) else c(0, 1)
+  ends <- as.double(values[c(1, length(values))])
+  in_class_of(seq(ends[1], ends[2], length.out = if (is_linear(coding, name)) 2 else 11), values)
 }
 
 # A part is an attribute before interactions join it to others: its `labels`, and a list of
 # `values` with the columns that give those levels.
 column_part <- function(values, name) {
-  labels <- if (is.numeric(values)) key_labels(signif(as.double(values), 6)) else values
-  list(labels = as.character(labels), values = stats::setNames(list(values), name))
+  labels <- if (is.numeric(values)) format_quantities(as.double(values)) else key_labels(values)
+  list(labels = labels, values = stats::setNames(list(values), name))
 }
 
 check_named_list <- function(x, name, example) {
@@ -118,21 +99,28 @@ attribute_parts <- function(fit, groups, at, zeros, per_unit) {
   members <- lapply(parts, function(part) names(part$values))
   owners <- replace(columns, match(unlist(members), columns), rep(names(parts), lengths(members)))
   open <- setdiff(columns, c(unlist(members), names(at)))
-  at[intersect(open, per_unit)] <- list(c(0, 1))
+  at <- Map(read_class, at, names(at))
+  for (name in intersect(open, per_unit)) {
+    at[[name]] <- in_class_of(c(0, 1), fit$coding$columns[[name]])
+  }
   if (zeros$kind == "pairs") {
     at <- c(at, pair_levels(fit, setdiff(open, per_unit)))
   } else {
     suggest_groups(fit, open, zeros$rows)
+    suggest_absences(fit, open, zeros$rows)
   }
   sapply(unique(owners), simplify = FALSE, function(name) {
-    parts[[name]] %||%
-      column_part(unique(at[[name]] %||% column_levels(fit, name, zeros$rows)), name)
+    if (!is.null(parts[[name]])) {
+      return(parts[[name]])
+    }
+    values <- without_labels(at[[name]]) %||% column_levels(fit, name, zeros$rows)
+    column_part(values[!duplicated(values)], name)
   })
 }
 
 # Differences do not tell the levels, but the largest of them is the least that their range can be.
 pair_levels <- function(fit, columns) {
-  numbers <- Filter(is_plain_number, .subset(fit$data, columns))
+  numbers <- fitted_numbers(fit, columns)
   if (length(numbers) > 0) {
     inform(
       "The fitted data are taken as differences within pairs, so the levels of ",

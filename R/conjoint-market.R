@@ -8,6 +8,7 @@ read_market <- function(fit, products, label, scenario, none) {
     fail("`none` is TRUE, but the fit has no none option.\nSee `none` in ?gpu_hmnl.")
   }
   tables <- scenario_tables(products, scenario)
+  tables[] <- Map(fill_absences, list(fit), tables, names(tables))
   design <- do.call(rbind, Map(code_alternatives, list(fit$coding), tables, names(tables)))
   others <- setdiff(names(tables[["products"]]), unlist(term_columns(fit$coding)))
   if (is.null(scenario) && "scenario" %in% others) scenario <- "scenario"
@@ -91,7 +92,8 @@ scenario_labels <- function(products, scenario) {
 
 label_column <- function(table, column, argument, name) {
   check_column_name(column, argument)
-  clean_key(table[[check_columns(column, table, name)]], column)
+  values <- read_column(table[[check_columns(column, table, name)]], column, key = TRUE)
+  clean_key(if (is_fully_labelled(values)) labelled_factor(values) else values, column)
 }
 
 product_labels <- function(table, name, label, numbers) {
@@ -99,7 +101,7 @@ product_labels <- function(table, name, label, numbers) {
     return(if (is.null(numbers)) rownames(table) else numbers)
   }
   labels <- label_column(table, if (is.null(label)) "product" else label, "label", name)
-  replace(key_labels(labels), is.na(labels), NA)
+  key_labels(labels)
 }
 
 check_product_labels <- function(labels, owner) {
@@ -119,24 +121,30 @@ check_product_labels <- function(labels, owner) {
 warn_of_extrapolation <- function(fit, tables, is_none, zeros, owner) {
   columns <- intersect(unlist(term_columns(fit$coding)), names(fit$data))
   faults <- lapply(columns, function(name) {
-    if (!is_plain_number(fit$data[[name]])) {
+    like <- fit$coding$columns[[name]]
+    if (!is_quantity(like, fit, name)) {
       return(NULL)
     }
-    fitted <- range(fitted_values(fit, name, zeros$rows))
-    values <- unlist(lapply(tables, function(table) as.double(table[[name]])))[!is_none]
+    fitted <- range(as.double(fitted_values(fit, name, zeros$rows)))
+    values <- unlist(lapply(names(tables), function(table) {
+      as.double(product_values(fit, tables[[table]], name, table))
+    }))[!is_none]
     paired <- zeros$kind == "pairs"
     if (paired) {
       fitted <- c(0, max(abs(fitted)))
       values <- values - stats::ave(values, owner, FUN = min)
     }
     # seq() can overshoot an end by rounding error.
-    slack <- 1e-8 * max(abs(fitted))
+    slack <- 1e-8 * diff(fitted) + 1e-14 * max(abs(fitted))
     beyond <- unique(values[which(values < fitted[1] - slack | values > fitted[2] + slack)])
+    show <- function(x) {
+      if (is.numeric(like)) format_quantities(x, fitted) else key_labels(in_class_of(x, like))
+    }
     if (length(beyond) > 0) {
       paste0(
         if (paired) "The difference in ", "`", name, "` is ",
-        enumerate(signif(beyond, 6), most = 3), " in `products`, but ran from ",
-        signif(fitted[1], 6), " to ", signif(fitted[2], 6), " in the fitted data.\n"
+        enumerate(show(beyond), most = 3), " in `products`, but ran from ",
+        paste(show(fitted), collapse = " to "), " in the fitted data.\n"
       )
     }
   })

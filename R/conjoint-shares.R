@@ -11,7 +11,8 @@
 #' @param fit The result of [gpu_hmnl()].
 #' @param products A data frame with a row for each product and a column for each attribute. Or a
 #'   list of them, one for each scenario, whose names label the scenarios. If [choice_data()] was
-#'   given `constants = TRUE`, `alternative` is one of the attributes.
+#'   given `constants = TRUE`, `alternative` is one of the attributes. A quantity that
+#'   [choice_data()] found absent from some concepts is `NA` in the products that lack it.
 #' @param label A string: the column of `products` that names them. By default it is `product` if
 #'   there is one, and otherwise the row names, or numbers within each `scenario`.
 #' @param scenario A string: the column of `products` that divides them into separate markets. By
@@ -19,8 +20,9 @@
 #' @param none `TRUE` or `FALSE`: can respondents choose none of the products? By default they can
 #'   if the fit was made with `none`. `TRUE` also serves for data like [cameras], where the none
 #'   option is a row of zeros in each task.
-#' @param weights A numeric vector with a weight for each respondent, named by id. Without names it
-#'   must be in the order of `rownames(coef(fit))`, which is sorted and may not be that of the data.
+#' @param weights A numeric vector with a weight for each respondent, named by id. It may lack names
+#'   only if their order is beyond doubt: the data had the respondents in the order of
+#'   `rownames(coef(fit))`, and sorting did not put ids such as `"R10"` before `"R2"`.
 #' @param subset A vector of the ids of the respondents to use, or a logical vector that is named or
 #'   ordered as `weights` is.
 #' @param probs A numeric vector of the probabilities whose posterior quantiles are wanted.
@@ -52,7 +54,7 @@ choice_shares <- function(fit, products, label = NULL, scenario = NULL, none = N
   probs <- check_probs(probs)
   check_flag(summary, "summary")
   if (!is.null(none)) check_flag(none, "none")
-  weights <- respondent_weights(rownames(fit$coefficients), weights, subset)
+  weights <- respondent_weights(fit, weights, subset)
   kept <- need_kept(fit, "Shares need")
   market <- read_market(fit, products, label, scenario, none)
   check_size(length(kept$chain), nrow(market$design), "Ask for fewer scenarios at a time.")
@@ -64,7 +66,7 @@ choice_shares <- function(fit, products, label = NULL, scenario = NULL, none = N
     weights = weights[weights > 0], device = device
   )
   if (!summary) {
-    colnames(draws) <- do.call(paste, c(market$labels, sep = ": "))
+    colnames(draws) <- do.call(paste, c(lapply(market$labels, key_labels), sep = ": "))
     return(draws)
   }
   estimates <- map_chunks(ncol(draws), nrow(draws), function(columns) {
@@ -74,57 +76,6 @@ choice_shares <- function(fit, products, label = NULL, scenario = NULL, none = N
     plain_table(market$labels, do.call(rbind, estimates)), "gpubayes_shares",
     respondents = sum(weights > 0), draws = nrow(draws), scenario = scenario
   )
-}
-
-# A weight for each of `ids`. They sum to 1.
-respondent_weights <- function(ids, weights, subset) {
-  chosen <- select_respondents(ids, subset)
-  if (is.null(weights)) weights <- rep(1, length(ids))
-  if (!is.numeric(weights)) {
-    fail("`weights` must be a number for each respondent, not ", describe(weights), ".")
-  }
-  weights <- replace(as.double(in_id_order(weights, ids, "weights")), !chosen, 0)
-  bad <- !is.finite(weights) | weights < 0
-  if (any(bad)) {
-    fail("`weights` needs a finite number, at least 0, for id ", enumerate(ids[bad], "\""), ".")
-  }
-  if (all(weights == 0)) {
-    fail("`weights` and `subset` leave no respondents.")
-  }
-  weights / sum(weights)
-}
-
-# A value for each of `ids`, which is NA where `x` has names but not that one.
-in_id_order <- function(x, ids, name) {
-  if (anyDuplicated(names(x)) > 0) {
-    fail("`", name, "` names \"", names(x)[anyDuplicated(names(x))], "\" twice.")
-  }
-  if (is.null(names(x)) && length(x) != length(ids)) {
-    fail(
-      "`", name, "` has ", big_number(length(x)), " values, but the fit has ",
-      big_number(length(ids)), " respondents.\nGive one for each, named by id."
-    )
-  }
-  if (is.null(names(x))) x else x[match_labels(ids, trim_labels(names(x)))]
-}
-
-select_respondents <- function(ids, subset) {
-  if (is.null(subset)) {
-    return(rep(TRUE, length(ids)))
-  }
-  if (is.logical(subset)) subset <- in_id_order(subset, ids, "subset")
-  if (!is.atomic(subset) || anyNA(subset)) {
-    fail("`subset` must be ids, or TRUE or FALSE for each respondent, with no missing values.")
-  }
-  if (is.logical(subset)) {
-    return(subset)
-  }
-  labels <- trim_labels(key_labels(unique(subset)))
-  found <- match_labels(labels, ids)
-  if (anyNA(found)) {
-    fail("`subset` has ", enumerate(labels[is.na(found)], "\""), ", but the fit has no such id.")
-  }
-  seq_along(ids) %in% found
 }
 
 #' @rdname choice_shares

@@ -107,9 +107,7 @@ level_changes <- function(fit, price, groups, at) {
 
 # A feature that a product has or lacks has no units.
 is_switch <- function(fit, name) {
-  values <- fit$data[[name]]
-  attr(fit$coding$terms, "dataClasses")[[name]] == "logical" ||
-    (!is.null(values) && all(values == 0 | values == 1, na.rm = TRUE))
+  all(fitted_values(fit, name, NULL) %in% c(0, 1, NA))
 }
 
 # `medians` over respondents are [draws, changes]. `quantiles` over draws has a row for each change

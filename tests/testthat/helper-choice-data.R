@@ -90,3 +90,22 @@ convert_quietly <- function(...) {
 convert_cbc <- function(data, ..., design = cbc_design) {
   convert_quietly(data, "sawtooth", design = design, levels = survey_levels, ...)
 }
+
+# A column as haven reads it from SPSS, where `missing` are the codes that are declared missing.
+spss_column <- function(codes, labels = NULL, missing = NULL) {
+  structure(
+    as.double(codes),
+    labels = labels, na_values = missing, class = c("haven_labelled_spss", "haven_labelled")
+  )
+}
+
+# Journeys by car, bus and train. `wait` is absent from the `lacking` concepts, by default the cars.
+journeys <- function(waits = c(10, 20, 60), lacking = c(TRUE, FALSE, FALSE), ...) {
+  design <- withr::with_seed(1, data.frame(
+    Version = 1, Task = rep(1:8, each = 3), Concept = 1:3, mode = 1:3,
+    wait = replace(sample(rep(1:3, 8)), lacking, 0), fare = sample(rep(1:2, 12))
+  ))
+  answers <- data.frame(id = 1:3, Q = matrix(rep_len(c(1:3, 2), 24), 3))
+  levels <- list(mode = c("car", "bus", "train"), wait = waits, fare = c(2, 4))
+  suppressMessages(choice_data(answers, "sawtooth", design = design, levels = levels, ...))
+}

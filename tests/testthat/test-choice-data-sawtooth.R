@@ -92,3 +92,25 @@ test_that("columns that were not named are reported, or refused if others could 
   expect_message(read(id = "who", version = "Version"), "`Q1` and `Q2` as `choice`")
   expect_silent(read(id = "who", version = "Version", choice = c("Q1", "Q2")))
 })
+
+test_that("a design with one version needs no column for it, and nor do its answers", {
+  design <- cbc_design[1:12, ]
+  answers <- transform(survey_answers(), Version = 1, CBC_Random.1 = 1)
+  want <- convert_cbc(answers, design = design)
+  expect_identical(convert_cbc(answers[-2], design = design), want)
+  expect_identical(convert_cbc(answers[-2], design = design, choice = names(answers)[3:6]), want)
+  expect_identical(convert_cbc(answers[-2], design = design[-1]), want)
+  expect_identical(convert_cbc(answers, design = design[5:2])[names(want)], want)
+  expect_identical(convert_cbc(answers[-2], design = transform(design, Version = 7)), want)
+  expect_error(convert_cbc(survey_answers(), design = design[-1]), "versions differ")
+
+  blocks <- setNames(cbc_design, c("BLOCK", "QES", "ALT", "Brand", "Price"))
+  names(answers)[2] <- "BLOCK"
+  expect_identical(convert_cbc(answers, design = blocks), want)
+  expect_identical(convert_cbc(answers[-2], design = blocks[1:12, -1]), want)
+
+  sets <- data.frame(Set = 1:2, a = 4:5, b = 5:6, c = c(6, 4))
+  picks <- data.frame(id = 1, best1 = 4, best2 = 5)
+  long <- convert_quietly(picks, "maxdiff", design = sets, worst = FALSE)
+  expect_identical(long$choice, rep(c(1L, 0L, 0L), 2))
+})

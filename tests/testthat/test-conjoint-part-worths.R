@@ -107,18 +107,6 @@ test_that("a fit with few draws or none gives what it can", {
   expect_error(part_worths(cameras), "must be the result of gpu_hmnl")
 })
 
-test_that("a fit without its data reports one unit of each linear attribute", {
-  withr::local_seed(7)
-  levels <- function(formula, ...) {
-    fit <- hmnl_by_hand(formula, transform(toy_survey(), big = size > 1))
-    fit["data"] <- list(NULL)
-    part_worths(fit, ...)$population$level
-  }
-  expect_identical(levels(choice ~ big + price), c("FALSE", "TRUE", "0", "1"))
-  expect_error(levels(choice ~ log(price)), "at = list\\(price.*`keep`")
-  expect_identical(levels(choice ~ log(price), at = list(price = 2:3)), c("2", "3"))
-})
-
 test_that("part-worths print and plot", {
   withr::local_seed(8)
   worths <- part_worths(hmnl_by_hand(choice ~ brand + price, toy_survey()))

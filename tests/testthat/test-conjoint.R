@@ -17,13 +17,14 @@ test_that("answers agree with each other on a sampled fit", {
   expect_gt(scores$log_score[1], scores$chance_log_score[1] + 0.3)
 })
 
-test_that("a fit of format 1 gives what needs no kept draws, and otherwise names `keep`", {
-  fit <- readRDS(test_path("fixtures", "hmnl-format-1.rds"))
+test_that("a fit with no kept draws gives what needs none, and otherwise names `keep`", {
+  withr::local_seed(1)
+  fit <- without_draws(hmnl_by_hand(choice ~ brand + price, toy_survey()))
   worths <- part_worths(fit, zero = "first")
-  expect_identical(worths$population$level, c("other", "canon", "sony", "0", "1"))
+  expect_identical(worths$population$level, c("a", "b", "c", "1", "2", "3"))
   expect_equal(unname(as.matrix(worths$respondents[c(3, 4, 6)])), unname(coef(fit)))
   values <- suppressWarnings(wtp(fit), classes = "gpubayes_price_sign")
-  expect_identical(values$population$level, c("canon vs other", "sony vs other"))
+  expect_identical(values$population$level, c("b vs a", "c vs a"))
   for (answer in list(worths, values)) {
     expect_output(print(answer), "`keep`")
     expect_plots(plot(answer))
@@ -31,7 +32,7 @@ test_that("a fit of format 1 gives what needs no kept draws, and otherwise names
   expect_plots(plot(worths, "respondents"))
 
   refused <- function(code) expect_error(code, "`keep`", class = "gpubayes_error")
-  market <- data.frame(id = 1, task = 1, brand = c("canon", "sony"), price = 1:2)
+  market <- data.frame(id = 1, task = 1, brand = c("b", "c"), price = 1:2)
   refused(plot(worths, "importances"))
   refused(plot(values, "respondents"))
   refused(choice_shares(fit, market))

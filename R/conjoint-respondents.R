@@ -1,0 +1,104 @@
+# Weights and subsets of a fit's respondents.
+
+# A weight for each respondent. They sum to 1.
+respondent_weights <- function(fit, weights, subset) {
+  ids <- rownames(fit$coefficients)
+  chosen <- select_respondents(fit, subset)
+  if (is.null(weights)) weights <- rep(1, length(ids))
+  if (!is.numeric(weights)) {
+    fail("`weights` must be a number for each respondent, not ", describe(weights), ".")
+  }
+  weights <- replace(as.double(in_id_order(weights, fit, "weights")), !chosen, 0)
+  bad <- !is.finite(weights) | weights < 0
+  if (any(bad)) {
+    fail("`weights` needs a finite number, at least 0, for id ", enumerate(ids[bad], "\""), ".")
+  }
+  if (all(weights == 0)) {
+    fail("`weights` and `subset` leave no respondents.")
+  }
+  weights / sum(weights)
+}
+
+# A value for each respondent, which is NA where `x` has names but not that one.
+in_id_order <- function(x, fit, name) {
+  ids <- rownames(fit$coefficients)
+  labels <- if (NCOL(x) == 1) rownames(x) %||% names(x)
+  x <- as.vector(bare_values(x, name))
+  if (!is.null(labels)) {
+    labels <- trim_labels(labels)
+    if (anyDuplicated(labels) > 0) {
+      fail("`", name, "` names \"", labels[anyDuplicated(labels)], "\" twice.")
+    }
+    return(x[match_labels(ids, labels)])
+  }
+  if (length(x) != length(ids)) {
+    fail(
+      "`", name, "` has ", big_number(length(x)), " values, but the fit has ",
+      big_number(length(ids)), " respondents.\nGive one for each, named by id."
+    )
+  }
+  refuse_doubtful_order(x, name, ids, fit$data[[fit$coding$id]], fit$coding$coded$respondents)
+}
+
+# Returns `x`, which has an unnamed value for each of the sorted `ids`, unless it would mean
+# something else in the order of the data's id `column`, of the ids `converted` by choice_data(), or
+# of text sorted as people sort it.
+refuse_doubtful_order <- function(x, name, ids, column, converted = NULL) {
+  positions <- function(column) {
+    keys <- unique(suppressMessages(clean_key(column, "id", "keep")))
+    found <- match_labels(key_labels(keys), ids)
+    found[!is.na(found)]
+  }
+  orders <- list(
+    "the data have" = positions(column),
+    "choice_data() was given" = if (!is.null(converted)) positions(converted),
+    "their natural order is" = if (identical(ids, sort(ids, method = "radix"))) natural_order(ids)
+  )
+  for (source in names(orders)[lengths(orders) == length(ids)]) {
+    other <- orders[[source]]
+    if (!identical(x[other], x)) {
+      shown <- which(other != seq_along(ids))[1] + 0:1
+      fail(
+        "`", name, "` has no names, so its order is in doubt. The fit sorts the ids as ",
+        toString(ids[shown]), " where ", source, " ", toString(ids[other[shown]]), ".\n",
+        "Name the values by id, as in `", name, " = setNames(values, ids)`."
+      )
+    }
+  }
+  x
+}
+
+# Ignores case, and puts "R2" before "R10".
+natural_order <- function(labels) {
+  padded <- gsub("([0-9]+)", paste0(strrep("0", 20), "\\1"), lower_case(labels))
+  order(gsub("0*([0-9]{21})(?![0-9])", "\\1", padded, perl = TRUE), method = "radix")
+}
+
+select_respondents <- function(fit, subset) {
+  ids <- rownames(fit$coefficients)
+  if (is.null(subset)) {
+    return(rep(TRUE, length(ids)))
+  }
+  if (is.logical(subset)) subset <- in_id_order(subset, fit, "subset")
+  if (is.atomic(subset) && !is.logical(subset)) {
+    subset <- suppressMessages(clean_key(drop(subset), "subset"))
+  }
+  if (!is.atomic(subset) || anyNA(subset)) {
+    fail("`subset` must be ids, or TRUE or FALSE for each respondent, with no missing values.")
+  }
+  if (is.logical(subset)) {
+    return(subset)
+  }
+  labels <- key_labels(unique(subset))
+  if (length(subset) == length(ids) && anyDuplicated(subset) > 0 && all(labels %in% 0:2)) {
+    fail(
+      "`subset` has ", enumerate(labels, last = "or"), " for each respondent, which could be ids ",
+      "or answers.\nGive each id once, or TRUE or FALSE for each respondent."
+    )
+  }
+  found <- match_labels(labels, ids)
+  if (anyNA(found)) {
+    fail("`subset` has ", enumerate(labels[is.na(found)], "\""), ", but the fit has no such id.")
+  }
+  seq_along(ids) %in% found
+}

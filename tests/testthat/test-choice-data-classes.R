@@ -1,0 +1,113 @@
+brand_codes <- setNames(1:3 + 0, survey_brands)
+
+test_that("SPSS's missing codes and value labels are honoured in Sawtooth's tables", {
+  answers <- survey_answers()
+  answers[[4]] <- spss_column(replace(answers[[4]], 2, 3), c(Skipped = 3), missing = 3)
+  skipped <- set_cell(survey_answers(), answers[[4]] == 3, 4, NA)
+  answers$Respondent <- spss_column(11:16, c(first = 11))
+  design <- cbc_design
+  design$Brand <- spss_column(design$Brand, brand_codes)
+  long <- suppressMessages(
+    choice_data(answers, "sawtooth", design = design, levels = survey_levels[2])
+  )
+  expect_long(setNames(long, tolower(names(long))), suppressMessages(convert_cbc(skipped)))
+
+  design <- data.frame(Task = 1, Concept = 1:2, x = 1:2)
+  answers <- data.frame(id = 1, Q1 = 2)
+  answers$buy <- spss_column(1, c(No = 1, Yes = 2))
+  long <- convert_quietly(answers, "sawtooth", design = design, choice = "Q1", dual = "buy")
+  expect_identical(levels(long$task), c("1", "1 none"))
+})
+
+test_that("wide data are read by their value labels", {
+  wide <- survey_wide()
+  wide$brand.1 <- spss_column(brand_codes[wide$brand.1], brand_codes)
+  wide$brand.2 <- unname(brand_codes[wide$brand.2])
+  wide$brand.3 <- spss_column(4 - brand_codes[wide$brand.3], 4 - brand_codes)
+  wide$choice <- spss_column(4 - wide$choice, c(right = 1, middle = 2, left = 3))
+  wide$age <- spss_column(replace(wide$age, 1:4, 999), missing = 999)
+  convert <- function(x) {
+    suppressMessages(convert_wide(x, alternatives = c("left", "middle", "right")))
+  }
+  expect_error(convert(wide), "different value labels")
+  borrowing <- replace(wide, "brand.3", list(unname(brand_codes[survey_wide()$brand.3])))
+  expect_long(convert(borrowing), survey_long())
+  wide$brand.2 <- survey_wide()$brand.2
+  expect_long(convert(wide), survey_long())
+  expect_identical(attr(convert(wide), "respondents")$age, c(NA, 22:26) + 0)
+  wide$price.1 <- spss_column(replace(wide$price.1, 3, -99), missing = -99)
+  expect_error(convert(wide), "a blank in `price.1` \\(row 3")
+})
+
+test_that("MaxDiff items take their value labels", {
+  sets <- data.frame(id = 1, a = 1:2, b = 2:3, c = c(3, 1), best = c(1, 2), worst = 3)
+  convert <- function(x, ...) {
+    choice_data(x, "maxdiff", items = c("a", "b", "c"), picks = "item", ...)
+  }
+  want <- convert(sets, levels = survey_brands)
+  sets[2:5] <- lapply(sets[2:5], spss_column, brand_codes)
+  expect_identical(convert(sets), want)
+})
+
+test_that("64-bit integers keep their values, and long ids their digits", {
+  skip_if_not_installed("bit64")
+  wide <- data.frame(id = bit64::as.integer64(c("9007199254740993", "9007199254740992")))
+  wide[c("a", "b", "choice")] <- lapply(list(3:4, 5:6, 1:2), bit64::as.integer64)
+  convert <- function(x) choice_data(x, "wide", attributes = list(x = c("a", "b")))
+  long <- convert(wide)
+  expect_identical(key_labels(unique(long$id)), c("9007199254740992", "9007199254740993"))
+  expect_identical(long$x, c(4, 6, 3, 5))
+  expect_warning(convert(transform(wide, id = 2^60)), "above 2\\^53")
+})
+
+test_that("an attribute's durations and dates come in one unit", {
+  convert <- function(a, b) {
+    wide <- data.frame(id = 1, a, b, choice = 1)
+    suppressMessages(choice_data(wide, "wide", attributes = list(x = c("a", "b"))))$x
+  }
+  minutes <- as.difftime(30, units = "mins")
+  expect_identical(convert(minutes, as.difftime(1, units = "hours")), c(30, 60))
+  expect_identical(diff(convert(as.Date("2024-01-01"), as.POSIXct("2024-01-02", "UTC"))), 86400)
+  expect_error(convert(minutes, 1), "but not in `b`")
+})
+
+test_that("wide columns may mix numbers and text", {
+  withr::local_options(OutDec = ",")
+  convert <- function(a, b) {
+    wide <- data.frame(id = 1, a, b, choice = 1)
+    suppressMessages(choice_data(wide, "wide", attributes = list(x = c("a", "b"))))$x
+  }
+  want <- c("1.5", "1.5", "Unlimited", "100000")
+  expect_identical(convert(c("1.50", "Unlimited"), c(1.5, 1e5)), want)
+  expect_identical(as.character(convert(factor(c("1.5", "Unlimited")), c(1.5, 1e5))), want)
+  for (spoilt in c("1,5", "n/a", "#REF!")) {
+    expect_error(convert(c("2", spoilt), 1:2), "`a` \\(row 2\\).\nIt must be a number")
+  }
+})
+
+test_that("answers read durations and value labels as the fit did", {
+  withr::local_seed(1)
+  plain <- toy_survey()
+  data <- transform(plain, size = as.difftime(size, units = "hours"))
+  data$brand <- spss_column(match(plain$brand, letters), c(a = 1, b = 2, c = 3))
+  want <- hmnl_by_hand(choice ~ ., plain)
+  fit <- suppressMessages(hmnl_by_hand(choice ~ ., data, want$kept$coefficients))
+  expect_equal(part_worths(fit), part_worths(want))
+  expect_equal(suppressWarnings(wtp(fit)), suppressWarnings(wtp(want)))
+  market <- function(brand, size) data.frame(brand, size, price = 1)
+  minutes <- function(x) as.difftime(x, units = "mins")
+  expect_equal(
+    expect_silent(choice_shares(fit, market(c("c", "a"), minutes(c(60, 120))))),
+    choice_shares(want, market(c("c", "a"), 1:2))
+  )
+  expect_warning(choice_shares(fit, market(1:2, minutes(c(60, 3)))), "`size` is 0.05")
+})
+
+test_that("a wrong column is refused before it makes a huge table", {
+  sets <- data.frame(id = 1, a = "x", b = paste0("row", 1:200), best = "x")
+  expect_error(
+    choice_data(sets, "maxdiff", items = c("a", "b"), worst = FALSE), "201 different items.*`b`"
+  )
+  data <- data.frame(id = 1, set = rep(1:100, each = 2), alt = 1:2, cost = 0:199, y = 1:0)
+  expect_error(choice_data(data, "choicemodelr", xcoding = 0), "`cost` has 199 levels")
+})
