@@ -24,7 +24,7 @@ choose_targets() {
   fi
   if [ -z "$numbers" ]; then
     targets_origin="no GPU that it knows was found here; set GPUBAYES_CUDA_ARCH to name yours"
-    for number in 75 80 90; do
+    for number in 75 80 90 100 120; do
       case $known in *" $number "*) numbers="$numbers $number" ;; esac
     done
   fi

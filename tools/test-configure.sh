@@ -9,7 +9,7 @@ copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 git ls-files configure tools src inst | tar -cf - -T - | tar -C "$copy" -xf -
 cd "$copy"
-mkdir -p broken/bin
+mkdir -p broken/bin no-gpu
 printf '#!/bin/sh\nexit 1\n' >broken/bin/nvcc
 chmod +x broken/bin/nvcc
 echo "SHLIB_OPENMP_CXXFLAGS = -fno-such-openmp" >no-openmp
@@ -31,6 +31,9 @@ expect 1 "CUDA was asked for" CUDA_HOME="$copy/broken" ./configure --with-cuda
 expect 0 "CPU build.*switched off" CUDA_HOME="$toolkit" GPUBAYES_CUDA=No ./configure
 expect 0 "CUDA build.*on the PATH" CUDA_HOME="$copy/broken" PATH="$toolkit/bin:$PATH" ./configure
 expect 0 "CUDA build.*conda" CONDA_PREFIX="$toolkit" ./configure
+printf '#!/bin/sh\nexit 1\n' >no-gpu/nvidia-smi
+chmod +x no-gpu/nvidia-smi
+expect 0 "sm_75 sm_80 sm_90 sm_100 sm_120" PATH="$copy/no-gpu:$PATH" ./configure --with-cuda="$toolkit"
 expect 0 "architectures: sm_80 sm_90" ./configure --with-cuda="$toolkit" --with-cuda-arch=sm_90,8.0
 expect 1 "CUDA was asked for" GPUBAYES_CUDA_ARCH=12 ./configure --with-cuda="$toolkit"
 expect 1 "must be yes, no or auto" GPUBAYES_CUDA=maybe ./configure
