@@ -12,9 +12,10 @@
 #'   `3e38`. Plain results are still R doubles, and a sampler adds up likelihoods and energies in
 #'   double. It is also how [gpu_vector()] and resident draws store their values.
 #' @param threads A whole number from 1 to 1024: the CPU threads that compute, or that feed the GPU.
-#'   The default is OpenMP's, which is all cores unless `OMP_NUM_THREADS` is set. A forked process,
-#'   as in [parallel::mclapply()], uses one thread and no GPU. A sampler drops to one thread while
-#'   other work on the cores makes that faster.
+#'   The default is `OMP_NUM_THREADS` if that is set, and otherwise all the cores that the process
+#'   may use, within any container's CPU quota. A forked process, as in [parallel::mclapply()], uses
+#'   one thread and no GPU. A sampler drops to one thread while other work on the cores makes that
+#'   faster.
 #' @param gpu A whole number: which of the GPUs in [gpu_info()] to use, counting from 1.
 #' @param memory_limit A number: the most bytes that the package may allocate on the GPU, beyond
 #'   what CUDA itself takes. The default is `Inf`. Distribution functions work in smaller chunks to
@@ -59,14 +60,19 @@ write_options <- function(settings) {
   options(stats::setNames(settings, sprintf("gpubayes.%s", names(settings))))
 }
 
+# The settings that have an environment variable, unchecked.
+environment_options <- function() {
+  text <- trimws(Sys.getenv(paste0("GPUBAYES_", toupper(setting_names()))))
+  lapply(stats::setNames(text, setting_names())[nzchar(text)], utils::type.convert, as.is = TRUE)
+}
+
+# The `variables` that this process had when it loaded the package.
+loaded_from <- new.env()
+
 # Fills in the options that the user has not set. A bad value does not stop the package from
 # loading: it is an error in each call until it is replaced.
 set_default_options <- function() {
-  for (name in names(Filter(is.null, read_options()))) {
-    text <- trimws(Sys.getenv(paste0("GPUBAYES_", toupper(name))))
-    if (nzchar(text)) {
-      write_options(stats::setNames(list(utils::type.convert(text, as.is = TRUE)), name))
-    }
-  }
+  variables <- loaded_from$variables <- environment_options()
+  write_options(variables[names(variables) %in% names(Filter(is.null, read_options()))])
   tryCatch(write_options(.Call(C_settings, NULL, NULL)), gpubayes_error = function(error) NULL)
 }

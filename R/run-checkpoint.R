@@ -1,7 +1,7 @@
 # Checkpoints: a course in a file, and beside it the parts that workers have saved.
 
-# For checkpoints and `fit$sampler`. Raise this, and migrate older ones in open_sampler_format(),
-# when a course or a sampler's archive changes.
+# For a checkpoint's contents and `fit$sampler`. Raise this, and migrate older ones in
+# open_sampler_format(), when a course or a sampler's archive changes.
 sampler_format_version <- 1L
 
 open_sampler_format <- function(stored, what) {
@@ -65,7 +65,7 @@ open_checkpoint <- function(plan, job, course, locks) {
   if (is.null(path)) {
     return(NULL)
   }
-  identity <- c(job$identify(), list(
+  identity <- c(with_released_reading(job$identify(), plan$defaults == 1), list(
     fit = if (!is.null(course$draws)) course$draws[nrow(course$draws), , ],
     settings = c(
       plan[c("chains", "warmup", "thin", "seed", "precision")],

@@ -8,8 +8,8 @@
 #' effects cover all the draws. The stored unit-level draws stay within the fit's `keep`, and are
 #' spread over the whole run.
 #'
-#' The fit holds its data, but not your own functions that its formula calls. If one is missing or
-#' has changed, that is an error.
+#' The fit holds its data, and copies of your own functions and variables that its formula or
+#' `generated` uses, so later changes to them have no effect.
 #'
 #' @param fit A [gpubayes_fit].
 #' @param draws A whole number of draws to add to each chain. `NULL` doubles them, or with

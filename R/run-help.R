@@ -19,10 +19,14 @@
 #' On the same back end the draws are exactly those of an unbroken run. On another they are a valid
 #' continuation, so `device` may change. So may `until_ess` and `max_draws`.
 #'
-#' A file of other data, another model or other settings, or one that is cut off, is an error and is
-#' left alone. The file is replaced only by a complete new one, so the disk needs room for two. If
-#' it has not, there is a warning of class `gpubayes_checkpoint` and sampling goes on. Delete the
-#' file once the fit is saved.
+#' A file of other data, another model or other settings is an error and is left alone. So is one
+#' that fails its checksum, or that another run is using. A run keeps the default priors of the
+#' version that began it.
+#'
+#' The file is replaced only by a complete new one that has reached the disk, which therefore needs
+#' room for two. If it has not, there is a warning of class `gpubayes_checkpoint` and sampling goes
+#' on. A symbolic link is followed, and the file keeps its permissions. Delete the file once the fit
+#' is saved.
 #'
 #' @section A target in place of a length:
 #' With `until_ess = 400`, the run makes `draws` and then grows until every parameter has a bulk and
@@ -37,17 +41,22 @@
 #'   samplers' chains share their passes over the data. So give each worker a multiple of four.
 #' * Workers that share a GPU take turns on it, which is slower than one process with all the
 #'   chains. Forked workers, as in `plan(multicore)`, have one thread and no GPU.
+#' * A worker obeys the environment variables of [gpu_options()] that were set for it, as by a job
+#'   script. `GPUBAYES_DEVICE` counts only if the call's is `"auto"`, and the precision is always
+#'   the call's.
+#' * If the scheduler does not answer, it is asked again for 15 minutes.
 #' * If a worker dies, the fit has the other chains, with a warning of class `gpubayes_workers`. Set
 #'   the plan again. With a checkpoint, the same call then finishes the missing chains.
 #' * Each worker saves its own file beside the checkpoint, so all must see that folder.
-#' * Ctrl-C reaches the workers on this machine. Others run on, and their chains are left out.
+#' * Ctrl-C reaches the workers that can see this process's [tempdir()]. Others run on, and their
+#'   chains are left out.
 #' * A fit or a checkpoint keeps its division of the chains, whatever the plan that continues it.
 #'   With no workers the shares run in turn, so only a checkpoint keeps their work from Ctrl-C.
 #'
 #' @section Memory and faults:
 #' A sampler or its kept draws that cannot fit are refused before sampling, with the size and the
-#' argument that lowers it. The limit is three quarters of the machine's memory or of `ulimit -v`; a
-#' container's or a scheduler's own limit is not seen. With `device = "auto"`, a model too large for
+#' argument that lowers it. The limit is three quarters of the machine's memory, of `ulimit -v`, or
+#' of a container's or a scheduler's limit on Linux. With `device = "auto"`, a model too large for
 #' the GPU or for `memory_limit` runs on the CPU, with a message.
 #'
 #' A failure of the GPU is an R error. If it also ends CUDA's context, only a new R process can use

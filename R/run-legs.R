@@ -5,6 +5,12 @@ of_parts <- function(parts, name) {
   unlist(lapply(parts, `[[`, name))
 }
 
+# Whether every part has all the draws of the leg.
+is_finished <- function(course, except = NULL) {
+  kept <- of_parts(course$parts, "kept")
+  all(kept[setdiff(seq_along(kept), except)] == course$leg$draws)
+}
+
 # `count` of the numbers up to `total`, evenly spaced, and the last among them.
 evenly <- function(count, total) {
   as.integer(ceiling(seq_len(count) * as.double(total) / count))

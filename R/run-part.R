@@ -22,25 +22,29 @@ run_part <- function(part, task, settings, save = NULL, halted = function() FALS
   list(part = if (is.null(run)) part else part_so_far(part, run, plan), interrupt = interrupt)
 }
 
+now_seconds <- function() {
+  unclass(Sys.time())
+}
+
 advance_chains <- function(run, plan, save, halted) {
   if (plan$progress) {
     total <- max(plan$sweeps, plan$warmup) + as.double(plan$draws) * plan$thin
     cli::cli_progress_bar(paste("Sampling on the", toupper(run$device)), total = total)
   }
-  now <- function() unclass(Sys.time())
   interval <- plan$checkpoint_interval %||% 60
-  due <- now() + interval
+  due <- now_seconds() + interval
   repeat {
     done <- .Call(C_advance_chains, run$handle, min(0.1, interval))
     if (plan$progress) {
       cli::cli_progress_update(set = done[1], status = if (done[1] < plan$warmup) "warm-up" else "")
     }
     if (done[2] == plan$draws || halted()) break
-    began <- now()
+    began <- now_seconds()
     if (!is.null(save) && began >= due) {
       save()
       # By default, saving takes at most a fortieth of the time.
-      due <- now() + (plan$checkpoint_interval %||% max(interval, 40 * (now() - began)))
+      now <- now_seconds()
+      due <- now + (plan$checkpoint_interval %||% max(interval, 40 * (now - began)))
     }
   }
 }

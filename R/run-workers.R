@@ -16,35 +16,41 @@ this_host <- function() {
 # Gives what run_leg() does.
 run_on_workers <- function(course, task, settings, checkpoint) {
   count <- length(course$parts)
-  # Workers on this machine stop when this file goes.
-  leash <- tempfile("gpubayes-run-")
-  file.create(leash)
+  crew <- new_crew(count)
+  # Workers stop when they see this file. It stays for any that have not answered.
+  stop_file <- tempfile("gpubayes-stop-", tempdir(check = TRUE))
   old <- options(future.globals.maxSize = Inf)
   on.exit({
-    unlink(leash)
+    if (all(lengths(crew$outcomes) > 0) && all(lengths(crew$failures) == 0)) {
+      unlink(stop_file)
+    } else {
+      file.create(stop_file)
+    }
     options(old)
   })
   if (!is.null(checkpoint)) save_checkpoint(checkpoint, course)
   order <- list(
     task = task, settings = replace(settings, "progress", FALSE), options = read_options(),
-    home = this_host(), process = Sys.getpid(), leash = leash, count = count,
+    variables = loaded_from$variables, home = this_host(), process = Sys.getpid(),
+    stop_file = stop_file, count = count,
     checkpoint = checkpoint[names(checkpoint) %in% c("path", "run", "defaults", "unmarked")]
   )
-  crew <- list2env(list(futures = vector("list", count), outcomes = vector("list", count)))
+  workers <- NULL
   interrupt <- tryCatch(interrupt = identity, {
-    order$hosts <- worker_hosts(count)
+    workers <- survey_workers(count, dirname(stop_file))
+    order$hosts <- workers$hosts
     for (i in seq_len(count)) {
       crew$futures[[i]] <- start_future(
         quote(work(number, part, order)),
         work = run_worker, number = i, part = course$parts[[i]], order = order
       )
     }
-    await_workers(crew, Inf, settings$progress)
+    await_workers(crew, Inf, settings$progress, scheduled = is.null(workers))
     NULL
   })
   if (!is.null(interrupt)) {
-    unlink(leash)
-    await_workers(crew, if (identical(unique(order$hosts), order$home)) Inf else 0.7, FALSE)
+    file.create(stop_file)
+    await_workers(crew, if (isTRUE(workers$all_see)) Inf else 0.7, FALSE, is.null(workers))
   }
 
   lost <- which(!vapply(crew$outcomes, function(outcome) is.list(outcome[["part"]]), NA))
@@ -56,47 +62,39 @@ run_on_workers <- function(course, task, settings, checkpoint) {
   list(course = course, interrupt = interrupt, lost = lost, losses = losses)
 }
 
-# A future of the call, or the error that kept it from starting.
+# A future of the call, or the error that kept it from starting. A scheduler is asked for a free
+# place before each job, and that can fail as a poll can.
 start_future <- function(call, ...) {
-  tryCatch(error = identity, {
-    call <- bquote({
-      loadNamespace("gpubayes")
-      .(call)
-    })
-    future::future(call, substitute = FALSE, globals = list(...), seed = NULL)
+  call <- bquote({
+    loadNamespace("gpubayes")
+    .(call)
   })
+  for (pause in c(0, 1, 4, 16)) {
+    Sys.sleep(pause)
+    future <- tryCatch(
+      future::future(call, substitute = FALSE, globals = list(...), seed = NULL),
+      error = identity
+    )
+    if (!inherits(future, "error") || inherits(future, "FutureError")) break
+  }
+  future
 }
 
-# The machine of each worker that will get a part. NULL where asking would start jobs of its own.
-worker_hosts <- function(count) {
+# The `hosts` of the workers that will get a part, and whether they `all_see` the caller's temporary
+# `folder`. NULL under a scheduler, where asking would start jobs of its own.
+survey_workers <- function(count, folder) {
   plan <- future::plan("next")
   count <- min(count, count_workers())
-  if (inherits(plan, "multicore")) {
-    rep(this_host(), count)
+  if (inherits(plan, c("multicore", "callr"))) {
+    list(hosts = rep(this_host(), count), all_see = TRUE)
   } else if (inherits(plan, "cluster")) {
     # This also has them all load the package at once.
-    ask <- body(this_host)
+    ask <- bquote(list(host = .(body(this_host)), sees = dir.exists(.(folder))))
     futures <- lapply(seq_len(count), function(i) start_future(ask))
-    vapply(futures, function(future) tryCatch(future::value(future), error = function(e) ""), "")
-  }
-}
-
-# Fills in each future's outcome, which is its value or its error, as it comes.
-await_workers <- function(crew, seconds, progress) {
-  deadline <- Sys.time() + seconds
-  if (progress) cli::cli_progress_bar("Sampling on workers", total = length(crew$futures))
-  repeat {
-    open <- which(lengths(crew$outcomes) == 0 & !vapply(crew$futures, is.null, NA))
-    if (progress) cli::cli_progress_update(set = length(crew$futures) - length(open))
-    if (length(open) == 0 || Sys.time() > deadline) break
-    Sys.sleep(0.01)
-    for (i in open) {
-      future <- crew$futures[[i]]
-      crew$outcomes[i] <- list(tryCatch(error = identity, {
-        if (inherits(future, "error")) stop(future)
-        if (future::resolved(future)) future::value(future)
-      }))
-    }
+    answers <- lapply(futures, function(future) {
+      tryCatch(future::value(future), error = function(error) list(host = "", sees = FALSE))
+    })
+    list(hosts = of_parts(answers, "host"), all_see = all(of_parts(answers, "sees")))
   }
 }
 
@@ -105,38 +103,5 @@ describe_loss <- function(part, error) {
   paste0(
     "The worker with chain", if (part$chains > 1) "s", " ", chains,
     if (is.null(error)) " did not answer." else paste(" failed:", conditionMessage(error))
-  )
-}
-
-run_worker <- function(number, part, order) {
-  at_home <- this_host() == order$home
-  gpus <- if (order$settings$device == "cpu") 0 else nrow(gpu_info()$gpus)
-  old <- gpu_options(worker_options(number, order, this_host(), read_options(), gpus))
-  on.exit(gpu_options(old))
-  save <- function(part) save_part(order$checkpoint, number, part)
-  # Signal 0 asks whether a process exists, but on Windows would end it.
-  orphaned <- function() .Platform$OS.type == "unix" && !tools::pskill(order$process, 0)
-  halted <- function() {
-    gone <- at_home && (!file.exists(order$leash) || orphaned())
-    # A terminal sends Ctrl-C to the workers too, and it must arrive while run_part() listens.
-    if (gone) Sys.sleep(0.02)
-    gone
-  }
-  ran <- run_part(part, order$task, order$settings, if (!is.null(order$checkpoint)) save, halted)
-  if (!is.null(order$checkpoint)) save(ran$part)
-  ran
-}
-
-# The workers of one machine divide its threads and take its GPUs in turn. On the caller's machine
-# they start from the caller's options, and elsewhere from their `own`.
-worker_options <- function(number, order, host, own, gpus) {
-  at_home <- host == order$home
-  hosts <- order$hosts %||% if (at_home) rep(host, order$count)
-  start <- if (at_home) order$options else own
-  place <- max(sum(utils::head(hosts, (number - 1) %% max(length(hosts), 1) + 1) == host), 1)
-  list(
-    threads = max(start$threads %/% max(sum(hosts == host), 1), 1),
-    gpu = (start$gpu + place - 2) %% max(gpus, 1) + 1,
-    memory_limit = order$options$memory_limit
   )
 }

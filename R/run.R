@@ -3,7 +3,8 @@
 # `start(inputs, plan)` makes the sampler, whose draws are of `variables`. It may be sent to a
 # worker, so it is a function of the package. The rest are called in this process:
 #   fill(fit, course)          adds the model's own fields to a fit that has its draws
-#   identify()                 what a checkpoint must match; see other_job()
+#   identify()                 what a checkpoint must match; see other_job(). Its `labels` are
+#                              a list of the groups' or units' names, in the state's order
 #   complete(draws, earlier)   makes new draws, which follow `earlier` ones, into the fit's
 #   details(fit)               the details as the sampler gave them, `detail_size` values a draw
 #   warn(fit)                  gives the model's own warnings
@@ -25,6 +26,7 @@ new_job <- function(fit, start, inputs, variables, fill, identify, sketch = NULL
     identify = function() {
       identity <- identify()
       identity$model <- list(variables, sketch, identity$model)
+      identity$labels <- hash_columns(unname(identity$labels))
       c(list(kind = class(fit)[1]), identity)
     }
   )
@@ -51,7 +53,8 @@ run_sampler <- function(job, plan, course = first_course(plan)) {
     interrupt <- interrupt %||% ran$interrupt
     course <- join_leg(ran$course, job, setdiff(seq_along(course$parts), ran$lost))
     fit <- if (!is.null(course)) fit_of(course, job)
-    more <- if (is.null(interrupt) && length(ran$lost) == 0) draws_wanted(fit, plan) else 0
+    is_whole <- is_finished(ran$course) && length(ran$lost) == 0
+    more <- if (is.null(interrupt) && is_whole) draws_wanted(fit, plan) else 0
     course <- if (more > 0) further_leg(course, more, job)
     if (is.null(course) || !is.null(interrupt)) break
   })
@@ -59,7 +62,7 @@ run_sampler <- function(job, plan, course = first_course(plan)) {
     if (!is.null(interrupt)) pass_on_interrupt(interrupt)
     fail("No worker returned any draws.\n", ran$losses[1])
   }
-  warn_of_run(fit, plan, !is.null(interrupt), ran$losses, ran$course$most_detailed)
+  warn_of_run(fit, plan, !is.null(interrupt), ran)
   job$warn(fit)
   warn_of_convergence(fit)
   fit
@@ -79,7 +82,7 @@ run_leg <- function(course, task, plan, checkpoint) {
     plan[c("device", "precision", "progress", "checkpoint_interval")],
     course[c("warmup", "thin", "key")], course$leg
   )
-  finished <- all(of_parts(course$parts, "kept") == course$leg$draws)
+  finished <- is_finished(course)
   numbers <- seq_along(course$parts)
   if (finished && length(part_files(checkpoint, numbers)) == 0) {
     return(list(course = course))
@@ -166,20 +169,26 @@ pass_on_interrupt <- function(interrupt) {
   invokeRestart("abort")
 }
 
-warn_of_run <- function(fit, plan, interrupted, losses, most_detailed) {
+warn_of_run <- function(fit, plan, interrupted, ran) {
   sampling <- fit$sampling
   resume <- if (!is.null(plan$checkpoint)) "The same call resumes from the checkpoint."
-  if (length(losses) > 0) {
+  if (length(ran$losses) > 0) {
     left <- cli::pluralize("The fit has the other {sampling$chains} chain{?s}.")
-    warn(paste(c(losses, left, resume), collapse = "\n"), class = "gpubayes_workers")
+    warn(paste(c(ran$losses, left, resume), collapse = "\n"), class = "gpubayes_workers")
   }
   if (interrupted) {
-    few <- length(fit$sampler$detailed) < most_detailed / 2
+    few <- length(fit$sampler$detailed) < ran$course$most_detailed / 2
     warn(
       "Interrupted. The fit has the ", big_number(sampling$draws), " draws that each chain had ",
       "made", if (few) ", and few unit-level draws", ".\n",
       resume %||% "gpu_extend() continues it.",
       class = "gpubayes_interrupted"
+    )
+  } else if (!is_finished(ran$course, except = ran$lost)) {
+    warn(
+      "A worker stopped early. The fit has ", counted(sampling$draws, "draw"), " from each of ",
+      counted(sampling$chains, "chain"), ".\n", resume %||% "gpu_extend() continues it.",
+      class = "gpubayes_workers"
     )
   } else if (shortfall(fit, plan$until_ess) > 0 && sampling$draws >= plan$max_draws) {
     warn(

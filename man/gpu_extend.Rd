@@ -53,8 +53,8 @@ On the same back end, the draws are those of one longer run, but for rounding in
 effects cover all the draws. The stored unit-level draws stay within the fit's \code{keep}, and are
 spread over the whole run.
 
-The fit holds its data, but not your own functions that its formula calls. If one is missing or
-has changed, that is an error.
+The fit holds its data, and copies of your own functions and variables that its formula or
+\code{generated} uses, so later changes to them have no effect.
 }
 \examples{
 fit <- gpu_glm(mpg ~ wt + hp, mtcars, draws = 500, seed = 1)

@@ -24,9 +24,10 @@ an earlier \code{gpu_options()} returned.}
 double. It is also how \code{\link[=gpu_vector]{gpu_vector()}} and resident draws store their values.}
 
 \item{threads}{A whole number from 1 to 1024: the CPU threads that compute, or that feed the GPU.
-The default is OpenMP's, which is all cores unless \code{OMP_NUM_THREADS} is set. A forked process,
-as in \code{\link[parallel:mclapply]{parallel::mclapply()}}, uses one thread and no GPU. A sampler drops to one thread while
-other work on the cores makes that faster.}
+The default is \code{OMP_NUM_THREADS} if that is set, and otherwise all the cores that the process
+may use, within any container's CPU quota. A forked process, as in \code{\link[parallel:mclapply]{parallel::mclapply()}}, uses
+one thread and no GPU. A sampler drops to one thread while other work on the cores makes that
+faster.}
 
 \item{gpu}{A whole number: which of the GPUs in \code{\link[=gpu_info]{gpu_info()}} to use, counting from 1.}
 

@@ -26,10 +26,14 @@ the file exists, the same call resumes from it; after a finished run, it returns
 On the same back end the draws are exactly those of an unbroken run. On another they are a valid
 continuation, so \code{device} may change. So may \code{until_ess} and \code{max_draws}.
 
-A file of other data, another model or other settings, or one that is cut off, is an error and is
-left alone. The file is replaced only by a complete new one, so the disk needs room for two. If
-it has not, there is a warning of class \code{gpubayes_checkpoint} and sampling goes on. Delete the
-file once the fit is saved.
+A file of other data, another model or other settings is an error and is left alone. So is one
+that fails its checksum, or that another run is using. A run keeps the default priors of the
+version that began it.
+
+The file is replaced only by a complete new one that has reached the disk, which therefore needs
+room for two. If it has not, there is a warning of class \code{gpubayes_checkpoint} and sampling goes
+on. A symbolic link is followed, and the file keeps its permissions. Delete the file once the fit
+is saved.
 }
 
 \section{A target in place of a length}{
@@ -48,10 +52,15 @@ same seed and number of workers give the same draws, which differ from those of 
 samplers' chains share their passes over the data. So give each worker a multiple of four.
 \item Workers that share a GPU take turns on it, which is slower than one process with all the
 chains. Forked workers, as in \code{plan(multicore)}, have one thread and no GPU.
+\item A worker obeys the environment variables of \code{\link[=gpu_options]{gpu_options()}} that were set for it, as by a job
+script. \code{GPUBAYES_DEVICE} counts only if the call's is \code{"auto"}, and the precision is always
+the call's.
+\item If the scheduler does not answer, it is asked again for 15 minutes.
 \item If a worker dies, the fit has the other chains, with a warning of class \code{gpubayes_workers}. Set
 the plan again. With a checkpoint, the same call then finishes the missing chains.
 \item Each worker saves its own file beside the checkpoint, so all must see that folder.
-\item Ctrl-C reaches the workers on this machine. Others run on, and their chains are left out.
+\item Ctrl-C reaches the workers that can see this process's \code{\link[=tempdir]{tempdir()}}. Others run on, and their
+chains are left out.
 \item A fit or a checkpoint keeps its division of the chains, whatever the plan that continues it.
 With no workers the shares run in turn, so only a checkpoint keeps their work from Ctrl-C.
 }
@@ -60,8 +69,8 @@ With no workers the shares run in turn, so only a checkpoint keeps their work fr
 \section{Memory and faults}{
 
 A sampler or its kept draws that cannot fit are refused before sampling, with the size and the
-argument that lowers it. The limit is three quarters of the machine's memory or of \code{ulimit -v}; a
-container's or a scheduler's own limit is not seen. With \code{device = "auto"}, a model too large for
+argument that lowers it. The limit is three quarters of the machine's memory, of \code{ulimit -v}, or
+of a container's or a scheduler's limit on Linux. With \code{device = "auto"}, a model too large for
 the GPU or for \code{memory_limit} runs on the CPU, with a message.
 
 A failure of the GPU is an R error. If it also ends CUDA's context, only a new R process can use

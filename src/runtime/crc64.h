@@ -1,4 +1,4 @@
-// CRC-64/XZ, eight bytes at a time (Kounavis and Berry's "slicing-by-8"). It notices every error
+// CRC-64/XZ, sixteen bytes at a time (Kounavis and Berry's "slicing"). It notices every error
 // within 64 consecutive bits, and all but 2^-64 of the others.
 #pragma once
 
@@ -14,10 +14,12 @@ class Crc64 {
     static const Tables tables = make_tables();
     const auto* bytes = static_cast<const unsigned char*>(data);
     std::uint64_t state = state_;
-    for (; size >= 8; size -= 8, bytes += 8) {
+    for (; size >= 16; size -= 16, bytes += 16) {
       std::uint64_t next = 0;
 #pragma GCC unroll 8
-      for (int i = 0; i < 8; ++i) next ^= tables[7 - i][((state >> (8 * i)) ^ bytes[i]) & 255];
+      for (int i = 0; i < 8; ++i) next ^= tables[7 - i][bytes[8 + i]];
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) next ^= tables[15 - i][((state >> (8 * i)) ^ bytes[i]) & 255];
       state = next;
     }
     for (; size > 0; --size, ++bytes) state = (state >> 8) ^ tables[0][(state ^ *bytes) & 255];
@@ -33,7 +35,7 @@ class Crc64 {
 
  private:
   // Entry [k][b] is the remainder of the byte b followed by k zero bytes.
-  using Tables = std::array<std::array<std::uint64_t, 256>, 8>;
+  using Tables = std::array<std::array<std::uint64_t, 256>, 16>;
 
   static Tables make_tables() {
     constexpr std::uint64_t kPolynomial = 0xC96C5795D7870F42;  // ECMA-182's, reflected

@@ -113,6 +113,14 @@ void Draft::write(const void* data, std::size_t size) noexcept {
   if (error_ != 0) return;
   checksum_.add(data, size);
   note(std::fwrite(data, 1, size, file_) == size);
+  unsent_ += size;
+#if defined(SYNC_FILE_RANGE_WRITE)
+  // The disk then works while the rest is serialised, and the flush has little left to wait for.
+  if (unsent_ >= std::size_t{1} << 23) {
+    sync_file_range(fileno(file_), 0, 0, SYNC_FILE_RANGE_WRITE);
+    unsent_ = 0;
+  }
+#endif
 }
 
 void Draft::commit(const std::string& target) {

@@ -32,6 +32,7 @@ class Draft {
   std::string path_;
   std::FILE* file_ = nullptr;
   Crc64 checksum_;
+  std::size_t unsent_ = 0;  // bytes that the disk has not been asked to take
   int error_ = 0;
   bool committed_ = false;
 };

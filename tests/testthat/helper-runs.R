@@ -20,7 +20,9 @@ run_cases <- local({
     },
     hlm = function(...) gpu_hlm(y ~ x, rows, "g", keep = 24, ...),
     glmer = function(...) gpu_glmer(count ~ x + (x | g) + (1 | h), rows, poisson, keep = 24, ...),
-    lmer = function(...) gpu_glmer(y ~ poly(x, 2) + (1 | g), rows, weights = w, keep = 24, ...),
+    lmer = function(...) {
+      gpu_glmer(y ~ poly(x, 2) + (1 | g), rows, weights = w / mean(w), keep = 24, ...)
+    },
     glm = function(...) gpu_glm(count > 1 ~ x + w, rows, binomial, ...),
     horseshoe = function(...) gpu_glm(y ~ x + h, rows, prior = prior_horseshoe(), ...),
     sample = function(...) {

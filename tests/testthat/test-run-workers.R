@@ -97,3 +97,92 @@ test_that("the workers of a machine divide its threads and its GPUs", {
   expect_identical(shares(rep("a", 5), NULL), rbind(threads = 3, gpu = c(2, 1, 2, 1, 2)))
   expect_identical(shares(letters[2:6], NULL), rbind(threads = 8, gpu = rep(1, 5)))
 })
+
+test_that("a worker obeys the variables that were set for it, and divides those it inherited", {
+  order <- list(
+    home = "a", count = 2, variables = list(threads = 8L),
+    options = list(threads = 8, gpu = 1, memory_limit = Inf)
+  )
+  second <- function(hosts, host, ..., cores = 32) {
+    order$hosts <- hosts
+    unlist(worker_options(2, order, host, list(threads = cores, gpu = 1), 2, list(...)))
+  }
+  expect_equal(second(c("a", "a"), "a", threads = 8L)[1:2], c(threads = 4, gpu = 2))
+  expect_equal(second(c("a", "a"), "a", threads = 6L, gpu = 1L)[1:2], c(threads = 6, gpu = 1))
+  expect_equal(second(c("b", "b"), "b", threads = 8L)[["threads"]], 8)
+  expect_equal(second(NULL, "a", threads = 8L)[["threads"]], 8)
+  expect_equal(second(NULL, "a", cores = 2)[["threads"]], 2)
+  expect_equal(
+    second(NULL, "b", memory_limit = 1e9, precision = "single"),
+    c(threads = 32, gpu = 1, memory_limit = 1e9)
+  )
+})
+
+test_that("nothing that is wrong around a healthy worker costs its draws", {
+  local_gpu_options(device = "cpu", threads = 2)
+  withr::local_envvar(GPUBAYES_THREADS = "3")
+  local_workers(2)
+  run <- function() {
+    short_run("hlm", warmup = 20, checkpoint = withr::local_tempfile(), checkpoint_interval = 1e-9)
+  }
+  whole <- run()
+  with_worker <- function(work) {
+    environment(work) <- asNamespace("gpubayes")
+    local_patch("run_worker", function(original) work)
+    run()
+  }
+  # A private /tmp, and then private process ids.
+  expect_same_fit(expected = whole, with_worker(function(number, part, order) {
+    if (number == 1) order$stop_file <- file.path(tempfile(), "stop")
+    order$process <- .Machine$integer.max
+    run_worker(number, part, order)
+  }))
+  expect_error(
+    with_worker(function(number, part, order) {
+      order$task$start <- function(...) stop(gpu_options()$threads, " threads")
+      run_worker(number, part, order)
+    }),
+    "failed: 3 threads"
+  )
+  expect_warning(
+    short <- with_worker(function(number, part, order) {
+      order$settings$draws <- 6L + number
+      run_worker(number, part, order)
+    }),
+    "stopped early. The fit has 7 draws from each of 4 chains",
+    class = "gpubayes_workers"
+  )
+  expect_identical(short$draws, whole$draws[1:7, , ])
+
+  # The scheduler fails at each worker's first polls, and again when its answer is fetched.
+  failing <- function(step, times) {
+    function(x, ...) {
+      x[[step]] <- (x[[step]] %||% 0) + 1
+      if (x[[step]] <= times) stop("squeue: socket timed out")
+      NextMethod()
+    }
+  }
+  registerS3method("resolved", "flaky_future", failing("polls", 6), asNamespace("future"))
+  registerS3method("result", "flaky_future", failing("fetches", 1), asNamespace("future"))
+  local_patch("start_future", function(start) {
+    function(call, ...) {
+      future <- start(call, ...)
+      if (...length() > 0) class(future) <- c("flaky_future", class(future))
+      future
+    }
+  })
+  messages <- capture_messages(expect_same_fit(run(), whole))
+  expect_match(messages, "cannot be polled .squeue")
+})
+
+test_that("polls grow rarer, and a scheduler that stays silent is given up", {
+  expect_identical(vapply(c(0, 5, 1e4), poll_delay, 1, scheduled = FALSE), c(0.01, 0.5, 1))
+  expect_identical(vapply(c(0, 50, 1e4), poll_delay, 1, scheduled = TRUE), c(0.5, 5, 30))
+  skip_if_not_installed("future")
+  registerS3method("resolved", "silent_future", function(x, ...) stop("down"), asNamespace("future"))
+  crew <- new_crew(1)
+  crew$futures[[1]] <- structure(new.env(), class = "silent_future")
+  for (i in 1:20) expect_null(suppressMessages(poll_worker(crew, 1)))
+  crew$failures[[1]]$since <- now_seconds() - 16 * 60
+  expect_identical(conditionMessage(poll_worker(crew, 1)), "down")
+})
