@@ -21,31 +21,42 @@ stack_alternatives <- function(columns, name, sheet, offered) {
   })
   worded <- vapply(parts, function(x) is.character(x) || is.factor(x), logical(1))
   counted <- !worded & !vapply(parts, function(x) all(is.na(x)), logical(1))
-  cells <- unique(unlist(lapply(parts, function(x) key_labels(unique(x[!is.na(x)])))))
-  words <- cells[is.na(parse_numbers(cells))]
-  if (!any(worded) || (any(counted) && all(is_spoilt_number(words)))) {
+  has_words <- function(x) anyNA(parse_numbers(unique(x[!is.na(x)])))
+  if (!any(worded) || (any(counted) && !any(vapply(parts[worded], has_words, logical(1))))) {
     values <- matrix(0, nrow(offered), ncol(offered))
     for (j in given) {
       values[j, ] <- sheet_numbers(sheet, columns[j], needed = FALSE)
     }
     return(values[offered])
   }
+  if (any(counted)) check_words(sheet, own[worded], name)
   if (anyNA(columns)) {
     fail("`", name, "` is text, so every alternative needs a column for it in `attributes`.")
-  }
-  if (any(counted)) {
-    inform(
-      "`", name, "` has ", enumerate(words, "\"", most = 3), " among its numbers, so each value ",
-      "is a level."
-    )
   }
   stack_labels(parts, name, offered, respell = any(counted))
 }
 
-# A number with a currency or a decimal comma, or a spreadsheet's mark for a missing one.
-is_spoilt_number <- function(text) {
-  number <- "^[-+\u2212]?\\h*\\p{Sc}?\\h*[-.,'0-9\\h]+\\h*(\\p{Sc}|%|USD|EUR|GBP|CHF)?$"
-  grepl(paste0(number, "|^(#.*|n/?a|null|[?])$"), text, ignore.case = TRUE, perl = TRUE)
+# Words in these `columns`, beside other columns of numbers, are levels such as "Unlimited". But
+# some are spoilt numbers: those with a currency or a decimal comma, a spreadsheet's marks for a
+# missing value, and a word that occurs only once, if it has a digit or the table is long.
+check_words <- function(sheet, columns, name) {
+  cells <- unlist(lapply(sheet$columns[columns], key_labels), use.names = FALSE)
+  distinct <- unique(cells[!is.na(cells)])
+  words <- distinct[is.na(parse_numbers(distinct))]
+  has <- function(pattern) grepl(pattern, words, ignore.case = TRUE, perl = TRUE)
+  number <- "^[-+\u2212]?\\h*\\p{Sc}?[.,'0-9\\h]*(\\p{Sc}|%|USD|EUR|GBP|CHF)?$"
+  once <- tabulate(match(cells, words), length(words)) == 1
+  stray <- once & (has("\\p{N}") | length(sheet$rows) > 100)
+  spoilt <- words[has(number) | has("^(#.*|n/?a|null|[?])$") | stray]
+  for (column in columns) {
+    refuse_cells(
+      sheet, sheet$columns[[column]] %in% spoilt, column,
+      "It must be a number, with a point for decimals. If it is a level, make all the columns of `",
+      name, "` factors."
+    )
+  }
+  shown <- enumerate(words, "\"", most = 3)
+  inform("`", name, "` has ", shown, " among its numbers, so each value is a level.")
 }
 
 # Where some columns were read as numbers, "1.50" in another must `respell` to match their 1.5.

@@ -80,7 +80,7 @@ test_that("wide columns may mix numbers and text", {
   want <- c("1.5", "1.5", "Unlimited", "100000")
   expect_identical(convert(c("1.50", "Unlimited"), c(1.5, 1e5)), want)
   expect_identical(as.character(convert(factor(c("1.5", "Unlimited")), c(1.5, 1e5))), want)
-  for (spoilt in c("1,5", "n/a", "#REF!")) {
+  for (spoilt in c("1,5", "n/a", "#REF!", "about 3")) {
     expect_error(convert(c("2", spoilt), 1:2), "`a` \\(row 2\\).\nIt must be a number")
   }
 })
