@@ -11,9 +11,9 @@ deciding_factor <- function(absent, profiles) {
 
 # The record of a quantity that is NA in `profiles` where it is absent: its `levels`, the `value`
 # that stands for absence and, if a factor decides that, its name `by` and its levels `at`.
-absence_record <- function(name, profiles, levels = NULL) {
+absence_record <- function(name, profiles) {
   absent <- is.na(profiles[[name]])
-  levels <- sort(unique(levels %||% profiles[[name]]))
+  levels <- sort(unique(profiles[[name]]))
   by <- deciding_factor(absent, profiles)
   at <- if (!is.null(by)) sort(as.character(unique(profiles[[by]][absent])), method = "radix")
   record <- list(levels = levels, value = mean(levels), by = by, at = at)

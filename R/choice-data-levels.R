@@ -22,10 +22,9 @@ decode_concepts <- function(sheet, columns, runs, xcoding, levels) {
     profiles[[name]] <- read_zeros(name, profiles)
   }
   absent <- Filter(function(name) anyNA(profiles[[name]]), attributes$names)
-  labels <- stats::setNames(attributes$labels, attributes$names)
   records <- list(
     levels = Filter(length, lapply(decoded, attr, "codes")),
-    absent = Map(absence_record, absent, list(profiles), labels[absent])
+    absent = Map(absence_record, absent, list(profiles))
   )
   size <- tabulate(task[!none], length(runs$size))
   list(
@@ -103,11 +102,11 @@ decode_attribute <- function(sheet, column, name, linear, labels) {
       sheet, codes > length(labels), column, "`levels` has only ", length(labels), " labels for it."
     )
     # A quantity with one level is only present or absent, as a factor with one level is.
-    if (is.numeric(labels) && (length(unique(labels)) > 1 || all(codes > 0))) {
+    if (is.numeric(labels) && (length(unique(labels[codes])) > 1 || all(codes > 0))) {
       return(named(c(NA, as.double(labels))[codes + 1]))
     }
     if (is.numeric(labels)) {
-      codes <- pmin(codes, 1)
+      codes[codes > 0] <- max(codes)
     } else if (linear) {
       fail("`xcoding` makes `", name, "` a quantity, so its `levels` must be numbers.")
     }
