@@ -1,11 +1,16 @@
 # Evaluates the expressions of a formula so that labels do not depend on the session.
 
 # eval(), where numbers become text by one rule and factor() and its relatives sort by another.
+# The user's own functions of those names are left alone.
 eval_formula <- function(call, columns, scope) {
   if (is.call(call) && !reads_as_released()) {
     options <- options(OutDec = ".", scipen = 100)
     on.exit(options(options))
-    scope <- list2env(factor_makers(all.names(call), scope), parent = scope)
+    has_labels <- any(vapply(columns, is_labelled, logical(1)))
+    stand_ins <- c(factor_makers, if (has_labels) label_comparisons)
+    is_base <- function(name) identical(get0(name, scope, mode = "function"), baseenv()[[name]])
+    used <- Filter(is_base, intersect(names(stand_ins), all.names(call)))
+    scope <- list2env(stand_ins[used], parent = scope)
   }
   value <- eval(call, columns, scope)
   if (!is.object(value) || (is.name(call) && as.character(call) %in% names(columns))) {
@@ -16,22 +21,35 @@ eval_formula <- function(call, columns, scope) {
   if (is.name(call) || is_call_to(call, c("$", "[["))) value else without_labels(value)
 }
 
-# Stand-ins for those of base R's makers of factors that are `used`, unless the user has others.
-factor_makers <- function(used, scope) {
-  sorted <- function(x) if (is.character(x)) label_factor(x) else without_labels(x)
-  makers <- list(
-    factor = function(x, ...) factor(sorted(x), ...),
-    ordered = function(x, ...) ordered(sorted(x), ...),
-    as.factor = function(x) as.factor(sorted(x)),
-    as.ordered = function(x) as.ordered(sorted(x)),
-    interaction = function(..., drop = FALSE, sep = ".", lex.order = FALSE) {
-      parts <- if (...length() == 1 && is.list(..1)) ..1 else list(...)
-      interaction(lapply(parts, sorted), drop = drop, sep = sep, lex.order = lex.order)
-    }
-  )
-  is_base <- function(name) identical(get0(name, scope, mode = "function"), baseenv()[[name]])
-  makers[Filter(is_base, intersect(names(makers), used))]
+with_sorted_levels <- function(x) {
+  if (is.character(x)) label_factor(x) else without_labels(x)
 }
+
+factor_makers <- list(
+  factor = function(x, ...) factor(with_sorted_levels(x), ...),
+  ordered = function(x, ...) ordered(with_sorted_levels(x), ...),
+  as.factor = function(x) as.factor(with_sorted_levels(x)),
+  as.ordered = function(x) as.ordered(with_sorted_levels(x)),
+  interaction = function(..., drop = FALSE, sep = ".", lex.order = FALSE) {
+    parts <- if (...length() == 1 && is.list(..1)) ..1 else list(...)
+    interaction(lapply(parts, with_sorted_levels), drop = drop, sep = sep, lex.order = lex.order)
+  }
+)
+
+# In `region != "North"`, the text stands for the code that has that label.
+as_codes_of <- function(text, column) {
+  if (is_labelled(column) && is.character(text) && !is_labelled(text)) {
+    found <- match(text, names(value_labels(column)))
+    text[!is.na(found)] <- as.character(value_labels(column))[found[!is.na(found)]]
+  }
+  without_labels(text)
+}
+
+label_comparisons <- list(
+  "==" = function(x, y) as_codes_of(x, y) == as_codes_of(y, x),
+  "!=" = function(x, y) as_codes_of(x, y) != as_codes_of(y, x),
+  "%in%" = function(x, table) without_labels(x) %in% as_codes_of(table, x)
+)
 
 # The columns that any of the `calls` makes a factor of.
 declared_factors <- function(calls) {

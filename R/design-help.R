@@ -26,13 +26,13 @@
 #' |---|---|
 #' | A predictor whose values all have labels | A factor of the labels, in the order of the codes |
 #' | Any other predictor | Its codes |
-#' | Within a call, such as `as.numeric(rating)` or `subset = sex == 1` | Its codes |
+#' | Within a call, as in `as.numeric(rating)` | Its codes; `==`, `!=` and `%in%` also take labels |
 #' | A grouping factor | Groups named by their labels |
 #' | `id` and `task` | Their codes |
 #' | A binomial response, a choice or `none` | Its codes if they are 0 and 1, else its labels |
 #' | Any other response | Its codes |
 #'
-#' In `newdata`, a predictor or a grouping factor may have the codes or the labels.
+#' In `newdata`, a predictor, a grouping factor or an id may have the codes or the labels.
 #'
 #' @section Dates and times:
 #' New values are converted to the class, time zone and unit of the fitted column. A `Date` begins

@@ -19,7 +19,7 @@ unit_design <- function(formula, data, id, aside = character()) {
   response <- labelled_numbers(response, deparse1(terms[[2]]))
   check_numeric_response(response, terms, keys)
   learnt <- learn_coding(terms, data, keys, missing_regressor_advice, intercept = TRUE)
-  coding <- c(learnt$coding, list(id = id))
+  coding <- c(learnt$coding, list(id = id, fitted_ids = id_prototype(data, id)))
   sources <- pick_columns(data, coding$response_columns)
   attr(coding$terms, "predvars")[[2]] <- freeze_call(
     terms[[2]], response, Map(read_class, sources, names(sources)), environment(terms)

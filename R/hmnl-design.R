@@ -30,6 +30,7 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
     extra = if (has_none(none)) "none"
   )
   coding <- c(learnt$coding, list(id = id, task = task, none = none))
+  coding$fitted_ids <- id_prototype(data, id)
   coding$response_levels <- response$levels
   coding$coded <- attr(data, "coded", exact = TRUE)
   choices$design <- alternative_coder(coding, learnt$frame, keys, choices$rows, nrow(data))

@@ -23,12 +23,25 @@ without_blank_rows <- function(data, keys, other, table = "data") {
   )
 }
 
-# New data under the fit's headings, without blank rows.
+# The class of the ids, if new ones may need converting to it.
+id_prototype <- function(data, id) {
+  like <- read_class(take_rows(data[[id]], 0), id)
+  if (is_labelled(like) || !is.na(time_class(like))) like
+}
+
+# New data under the fit's headings, with ids in the fit's form and without blank rows.
 new_panel_table <- function(coding, newdata, name = "newdata") {
   check_table(newdata, name, if (is.null(coding$task)) "observation" else "alternative")
   keys <- c(coding$id, coding$task, if (is.character(coding$none)) coding$none)
   for (key in setdiff(keys, names(newdata))) {
     names(newdata)[names(newdata) == find_heading(key, newdata, name)] <- key
   }
-  without_blank_rows(newdata, keys, all.vars(coding$terms), name)
+  newdata <- without_blank_rows(newdata, keys, all.vars(coding$terms), name)
+  like <- coding$fitted_ids
+  if (!is.null(like) && coding$id %in% names(newdata)) {
+    ids <- read_column(newdata[[coding$id]], coding$id, TRUE, "keep")
+    if (is.factor(ids)) ids <- as.character(ids)
+    newdata[[coding$id]] <- convert_time(as_codes_of(ids, like), like)
+  }
+  newdata
 }

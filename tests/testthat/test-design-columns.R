@@ -70,6 +70,8 @@ test_that("a fully labelled predictor is a factor, given as codes or as labels",
     expect_identical(code(one_column("f", c("hi", "mid"))), cbind(1, c(50, 20), 0:1))
   }
   expect_length(design_of(y ~ x, data, subset = f == 20)$y, sum(land$f == "mid"))
+  expect_identical(design_of(y ~ x, data, subset = f != "hi")$y, land$y[land$f != "hi"])
+  expect_length(design_of(y ~ x, data, subset = f %in% c("lo", "hi"))$y, sum(land$f != "mid"))
   for (code in coders(y ~ f, land)) expect_identical(code(data), code(land))
   swapped <- with_column(land, "f", spss(land$flag + 1, c("2" = 1, "1" = 2)))
   code <- suppressMessages(coders(y ~ f, swapped))[[1]]
@@ -87,7 +89,10 @@ test_that("labels on some values leave numbers, and labels name groups", {
     expect_message(groups <- new_regression_design(design$coding, data.frame(o = new))$groups)
     expect_identical(groups$o$level, c(3L, 1L, 4L))
   }
-  expect_identical(unit_design(y ~ x, data, "o")$ids, c("1", "2", "3"))
+  units <- unit_design(y ~ x, data, "o")
+  expect_identical(units$ids, c("1", "2", "3"))
+  new <- new_panel_table(units$coding, data.frame(o = c("west", "south"), x = 0))
+  expect_identical(new_units(units$coding, new)$ids, c("3", "south"))
 })
 
 test_that("answers coded 1 for Yes and 2 for No mean what they say", {
