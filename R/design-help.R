@@ -5,8 +5,8 @@
 #'
 #' @section Text:
 #' Spaces around text are ignored, and a blank is missing. Text that is not valid UTF-8 is read as
-#' Windows-1252, with a warning. A predictor whose text looks like numbers or dates, such as `"44%"`,
-#' is a factor, with a warning.
+#' Windows-1252, with a warning. A predictor whose text looks like numbers or dates, such as
+#' `"44%"`, is a factor, with a warning.
 #'
 #' Labels that differ only in case are an error in text. In a factor, such as genotypes `AA`, `Aa`
 #' and `aa`, they are kept apart, with a warning.
@@ -47,7 +47,7 @@
 #' | Class | Kind | Cause |
 #' |---|---|---|
 #' | `gpubayes_labels` | Message | A labelled predictor is a factor |
-#' | `gpubayes_new_levels` | Message | `newdata` has groups, respondents or units that the fit lacks |
+#' | `gpubayes_new_levels` | Message | `newdata` has groups or ids that the fit lacks |
 #' | `gpubayes_not_estimable` | Warning | A new row needs a coefficient that was dropped |
 #' | `gpubayes_weights` | Warning | `weights` look like inverse variances or survey weights |
 #'

@@ -44,8 +44,9 @@ report_new_levels <- function(new, known, name, noun) {
   if (!all(is.na(twins)) && anyDuplicated(folded) == 0) {
     first <- which(!is.na(twins))[1]
     fail(
-      "`", name, "` has \"", new[first], "\" in `newdata` and \"", known[twins[first]], "\" in the ",
-      "fit, which differ only in case.\nSpell them alike, or give a new ", noun, " another label."
+      "`", name, "` has \"", new[first], "\" in `newdata` and \"", known[twins[first]], "\" in ",
+      "the fit, which differ only in case.\nSpell them alike, or give a new ", noun,
+      " another label."
     )
   }
   inform(

@@ -10,8 +10,8 @@
 \section{Text}{
 
 Spaces around text are ignored, and a blank is missing. Text that is not valid UTF-8 is read as
-Windows-1252, with a warning. A predictor whose text looks like numbers or dates, such as \code{"44\%"},
-is a factor, with a warning.
+Windows-1252, with a warning. A predictor whose text looks like numbers or dates, such as
+\code{"44\%"}, is a factor, with a warning.
 
 Labels that differ only in case are an error in text. In a factor, such as genotypes \code{AA}, \code{Aa}
 and \code{aa}, they are kept apart, with a warning.
@@ -33,7 +33,7 @@ Missing codes are \code{NA}. Value labels are read by the column's role:\tabular
    Role \tab Reading \cr
    A predictor whose values all have labels \tab A factor of the labels, in the order of the codes \cr
    Any other predictor \tab Its codes \cr
-   Within a call, such as \code{as.numeric(rating)} or \code{subset = sex == 1} \tab Its codes \cr
+   Within a call, as in \code{as.numeric(rating)} \tab Its codes; \code{==}, \code{!=} and \code{\%in\%} also take labels \cr
    A grouping factor \tab Groups named by their labels \cr
    \code{id} and \code{task} \tab Their codes \cr
    A binomial response, a choice or \code{none} \tab Its codes if they are 0 and 1, else its labels \cr
@@ -41,7 +41,7 @@ Missing codes are \code{NA}. Value labels are read by the column's role:\tabular
 }
 
 
-In \code{newdata}, a predictor or a grouping factor may have the codes or the labels.
+In \code{newdata}, a predictor, a grouping factor or an id may have the codes or the labels.
 }
 
 \section{Dates and times}{
@@ -61,7 +61,7 @@ such as \code{"2024-03-05"} or \code{"2024-03-05 14:30"} is converted too. Plain
 \tabular{lll}{
    Class \tab Kind \tab Cause \cr
    \code{gpubayes_labels} \tab Message \tab A labelled predictor is a factor \cr
-   \code{gpubayes_new_levels} \tab Message \tab \code{newdata} has groups, respondents or units that the fit lacks \cr
+   \code{gpubayes_new_levels} \tab Message \tab \code{newdata} has groups or ids that the fit lacks \cr
    \code{gpubayes_not_estimable} \tab Warning \tab A new row needs a coefficient that was dropped \cr
    \code{gpubayes_weights} \tab Warning \tab \code{weights} look like inverse variances or survey weights \cr
 }

@@ -22,12 +22,12 @@ one_column <- function(name, values, ...) {
 
 # The design matrix of new rows, from each of the two kinds of coding.
 coders <- function(formula, data) {
-  regression <- design_of(formula, data)$coding
+  regression <- regression_design(NULL, environment(), formula, data, "gaussian", NULL, FALSE)
   panel <- unit_design(formula, data, "g")$coding
   list(
-    function(new) unname(new_regression_design(regression, new)$x),
+    function(new) unname(new_regression_design(regression$coding, new)$x),
     function(new) {
-      x <- whole_design(new_units(panel, with_column(new, "g", rep(1, nrow(new)))))
+      x <- new_units(panel, with_column(new, "g", rep(1, nrow(new))))$design(seq_len(nrow(new)))
       unname(x[, -ncol(x), drop = FALSE])
     }
   )
