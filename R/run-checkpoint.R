@@ -58,8 +58,8 @@ part_files <- function(checkpoint, numbers) {
   as.character(Filter(is_ours, places))
 }
 
-# NULL if the plan has none. Otherwise its `path` and `locks`, the `identity` of the job, the edition
-# of its `defaults`, a name for this `run`, and the stored `course` if there is one.
+# NULL if the plan has none. Otherwise its `path` and `locks`, the `identity` of the job, the
+# edition of its `defaults`, a name for this `run`, and the stored `course` if there is one.
 open_checkpoint <- function(plan, job, course, locks) {
   path <- plan$checkpoint
   if (is.null(path)) {

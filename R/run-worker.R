@@ -1,7 +1,7 @@
 # What a worker does with its part. The `order` is what run_on_workers() sends to all of them.
 
 run_worker <- function(number, part, order) {
-  variables <- environment_options()
+  variables <- own_variables(order, this_host(), environment_options())
   settings <- order$settings
   if (settings$device == "auto") settings$device <- variables$device %||% "auto"
   gpus <- if (settings$device == "cpu") 0 else nrow(gpu_info()$gpus)
@@ -28,8 +28,8 @@ watch_caller <- function(order) {
 }
 
 # The workers of one machine divide its threads and take its GPUs in turn. On the caller's machine
-# they start from the caller's options, and elsewhere from their `own`. A worker's environment
-# `variables` overrule this, unless it has only inherited them from the caller.
+# they start from the caller's options, and elsewhere from their `own`. A worker's own
+# environment `variables` overrule this.
 worker_options <- function(number, order, host, own, gpus, variables = list()) {
   at_home <- host == order$home
   hosts <- order$hosts %||% if (at_home) rep(host, order$count)
@@ -40,12 +40,14 @@ worker_options <- function(number, order, host, own, gpus, variables = list()) {
     gpu = (start$gpu + place - 2) %% max(gpus, 1) + 1,
     memory_limit = order$options$memory_limit
   )
-  if (is.null(order$hosts)) {
-    # A scheduler's job has its own share of the machine.
-    options$threads <- min(options$threads, own$threads)
-  } else if (at_home) {
-    is_inherited <- function(name) identical(variables[[name]], order$variables[[name]])
-    variables <- variables[Filter(Negate(is_inherited), names(variables))]
-  }
+  # A scheduler's job has its own share of the machine.
+  if (is.null(order$hosts)) options$threads <- min(options$threads, own$threads)
   utils::modifyList(options, variables[names(variables) %in% names(options)])
+}
+
+# A worker's environment variables, less those that it has only inherited from the caller.
+own_variables <- function(order, host, variables) {
+  is_child <- host == order$home && !is.null(order$hosts)
+  is_own <- function(name) !is_child || !identical(variables[[name]], order$variables[[name]])
+  variables[Filter(is_own, names(variables))]
 }

@@ -55,14 +55,35 @@ Key key_of(const std::string& path) {
   return stat(path.c_str(), &file) == 0 ? key_of(file) : Key{};
 }
 
+struct flock whole_file() {
+  struct flock whole {};
+  whole.l_type = F_WRLCK;
+  whole.l_whence = SEEK_SET;
+  return whole;
+}
+
+// For a file that this user may not write, such as another's. In doubt it is held.
+bool is_held_elsewhere(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return errno != ENOENT;
+  struct flock whole = whole_file();
+  const bool is_free = fcntl(descriptor, F_GETLK, &whole) == 0 && whole.l_type == F_UNLCK;
+  close(descriptor);
+  return !is_free;
+}
+
+// No lock file has any contents.
+void remove_if_empty(const std::string& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) == 0 && file.st_size == 0) unlink(path.c_str());
+}
+
 }  // namespace
 
 // Closes the file unless it gets the lock.
 bool FileLock::lock_descriptor() {
   const auto descriptor = static_cast<int>(handle_);
-  struct flock whole {};
-  whole.l_type = F_WRLCK;
-  whole.l_whence = SEEK_SET;
+  struct flock whole = whole_file();
   struct stat file {};
   if (fcntl(descriptor, F_SETLK, &whole) == 0 && fstat(descriptor, &file) == 0) {
     key_ = key_of(file);
@@ -83,6 +104,12 @@ bool FileLock::acquire(const std::string& path, const std::string& like) {
     const bool existed = handle_ < 0 && errno == EEXIST;
     if (existed) handle_ = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
     if (handle_ < 0 && existed && errno == ENOENT) continue;
+    if (handle_ < 0 && existed && errno == EACCES) {
+      if (is_held_elsewhere(path)) return false;
+      remove_if_empty(path);
+      if (key_of(path) == Key{}) continue;
+      errno = EACCES;
+    }
     if (handle_ < 0) throw std::system_error(errno, std::generic_category());
     try {
       if (!lock_descriptor()) return false;
@@ -111,11 +138,8 @@ bool FileLock::acquire_existing(const std::string& path) {
 
 void FileLock::release() {
   if (handle_ < 0) return;
-  struct stat file {};
   // In a fork the keys differ, so the parent's file stays.
-  if (stat(lock_file_.c_str(), &file) == 0 && key_of(file) == key_ && file.st_size == 0) {
-    unlink(lock_file_.c_str());
-  }
+  if (key_of(lock_file_) == key_) remove_if_empty(lock_file_);
   close(static_cast<int>(handle_));
   held.erase(key_);
   handle_ = -1;

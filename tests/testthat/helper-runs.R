@@ -40,11 +40,26 @@ short_run <- function(case, ..., warmup = 110, draws = 12, seed = 1) {
   without_warnings(run_cases[[case]](..., warmup = warmup, draws = draws, seed = seed))
 }
 
+small_run <- function(path, ...) {
+  short_run("glm", warmup = 10, chains = 2, device = "cpu", checkpoint = path, ...)
+}
+
 # Replaces one of the package's functions by change(original).
 local_patch <- function(name, change, .env = parent.frame()) {
   original <- get(name, asNamespace("gpubayes"))
   utils::assignInNamespace(name, change(original), "gpubayes")
   withr::defer(utils::assignInNamespace(name, original, "gpubayes"), .env)
+}
+
+# Calls during(checkpoint, course) after each save of a run.
+local_after_save <- function(during, .env = parent.frame()) {
+  local_patch("save_checkpoint", .env = .env, function(save) {
+    function(checkpoint, course) {
+      saved <- save(checkpoint, course)
+      during(checkpoint, course)
+      saved
+    }
+  })
 }
 
 # Ends a run, as a crash would, once it has saved that many sweeps.

@@ -1,7 +1,3 @@
-small_run <- function(path, ...) {
-  short_run("glm", warmup = 10, chains = 2, device = "cpu", checkpoint = path, ...)
-}
-
 read_bytes <- function(path) {
   readBin(path, "raw", file.size(path))
 }
@@ -10,17 +6,6 @@ flip_bit <- function(path, place, bit = place %% 8) {
   bytes <- read_bytes(path)
   bytes[place] <- xor(bytes[place], as.raw(2^bit))
   writeBin(bytes, path)
-}
-
-# Calls during(checkpoint, course) after each save of a run.
-local_after_save <- function(during, .env = parent.frame()) {
-  local_patch("save_checkpoint", .env = .env, function(save) {
-    function(checkpoint, course) {
-      saved <- save(checkpoint, course)
-      during(checkpoint, course)
-      saved
-    }
-  })
 }
 
 test_that("the checksum is CRC-64/XZ", {

@@ -105,7 +105,8 @@ test_that("a worker obeys the variables that were set for it, and divides those 
   )
   second <- function(hosts, host, ..., cores = 32) {
     order$hosts <- hosts
-    unlist(worker_options(2, order, host, list(threads = cores, gpu = 1), 2, list(...)))
+    variables <- own_variables(order, host, list(...))
+    unlist(worker_options(2, order, host, list(threads = cores, gpu = 1), 2, variables))
   }
   expect_equal(second(c("a", "a"), "a", threads = 8L)[1:2], c(threads = 4, gpu = 2))
   expect_equal(second(c("a", "a"), "a", threads = 6L, gpu = 1L)[1:2], c(threads = 6, gpu = 1))
@@ -179,7 +180,8 @@ test_that("polls grow rarer, and a scheduler that stays silent is given up", {
   expect_identical(vapply(c(0, 5, 1e4), poll_delay, 1, scheduled = FALSE), c(0.01, 0.5, 1))
   expect_identical(vapply(c(0, 50, 1e4), poll_delay, 1, scheduled = TRUE), c(0.5, 5, 30))
   skip_if_not_installed("future")
-  registerS3method("resolved", "silent_future", function(x, ...) stop("down"), asNamespace("future"))
+  silent <- function(x, ...) stop("down")
+  registerS3method("resolved", "silent_future", silent, asNamespace("future"))
   crew <- new_crew(1)
   crew$futures[[1]] <- structure(new.env(), class = "silent_future")
   for (i in 1:20) expect_null(suppressMessages(poll_worker(crew, 1)))
