@@ -76,7 +76,7 @@ outside_values <- function(names, terms) {
 # The value of an expression, which must have an element for each of `count` rows. `data` and its
 # `name` serve to explain a failure.
 evaluate_variable <- function(call, columns, count, terms, data, name) {
-  value <- tryCatch(eval(call, columns, environment(terms)), error = identity)
+  value <- tryCatch(eval_formula(call, columns, environment(terms)), error = identity)
   if (!is.atomic(value) || is.complex(value) || is.raw(value) || NROW(value) != count) {
     wanted <- setdiff(all.vars(call), names(columns))
     check_columns(setdiff(wanted, names(outside_values(wanted, terms))), data, name)
@@ -99,13 +99,13 @@ freeze_call <- function(call, value, columns, scope, inner = FALSE) {
     return(call)
   }
   evaluate <- function(part) {
-    tryCatch(suppressWarnings(eval(part, columns, scope)), error = function(error) NULL)
+    tryCatch(suppressWarnings(eval_formula(part, columns, scope)), error = function(error) NULL)
   }
   call <- stats::makepredictcall(value, call)
   if (deparse1(call[[1]]) %in% c("factor", "as.factor", "ordered") && (inner || length(call) > 2)) {
     call <- match.call(factor, call)
     if (is.null(call$levels)) {
-      call$levels <- levels(factor(unique(evaluate(call$x))))
+      call$levels <- levels(evaluate(call("factor", call$x)))
       call$ordered <- is.ordered(value)
       call[[1]] <- quote(factor)
     }
@@ -126,7 +126,7 @@ freeze_call <- function(call, value, columns, scope, inner = FALSE) {
 depends_on_others <- function(call, value, columns, scope) {
   differs <- function(row) {
     alone <- tryCatch(
-      suppressWarnings(eval(call, lapply(columns, take_rows, row), scope)),
+      suppressWarnings(eval_formula(call, lapply(columns, take_rows, row), scope)),
       error = function(error) take_rows(value, row)
     )
     !isTRUE(all.equal(as.vector(alone), as.vector(take_rows(value, row))))
@@ -141,33 +141,30 @@ warn_of_relative <- function(variables, table) {
   )
 }
 
-# An environment with only the values and local functions that the terms mention, so that a fit
-# codes new data the same way later, and does not carry the caller's other variables.
+# An environment with copies of the user's values and functions that the terms use, so that a fit
+# codes new data the same way later, and does not carry the caller's other variables. `columns` are
+# the data's names.
 terms_environment <- function(terms, columns) {
-  wanted <- setdiff(all.names(terms), columns)
-  kept <- list()
-  scope <- environment(terms)
-  while (!identical(scope, topenv(scope)) && !identical(scope, emptyenv())) {
-    kept <- c(kept, mget(setdiff(intersect(wanted, names(scope)), names(kept)), scope))
-    scope <- parent.env(scope)
-  }
-  kept <- c(kept, outside_values(setdiff(all.vars(terms), c(columns, names(kept))), terms))
-  if (length(kept) == 0) globalenv() else list2env(kept, parent = globalenv())
+  environment(self_contained(terms, stats::setNames(vector("list", length(columns)), columns)))
 }
 
 # The left side of the formula. Labels are left as they were typed.
 response_values <- function(terms, data, name, call = terms[[2]]) {
   columns <- pick_columns(data, intersect(all.vars(call), names(data)), name)
-  if (is.call(call) || inherits(columns[[deparse1(call)]], "integer64")) {
-    columns <- Map(clean_variable, columns, names(columns))
-  }
+  columns <- Map(if (is.call(call)) clean_variable else read_class, columns, names(columns))
   evaluate_variable(call, columns, nrow(data), terms, data, name)
+}
+
+# The response in the rows that a fit of gpu_hmnl() or gpu_hlm() holds.
+fitted_response <- function(fit) {
+  terms <- fit$coding$terms
+  call <- attr(terms, "predvars")[[2]]
+  suppressMessages(with_reading_of(fit$coding, response_values(terms, fit$data, "data", call)))
 }
 
 # The response in new data, or NULL if they have none or it is wholly missing.
 new_response <- function(coding, data, name) {
   needed <- coding$response_columns
-  if (is.null(needed)) needed <- all.vars(coding$terms[[2]])
   if (length(needed) == 0 || !all(needed %in% names(data))) {
     return(NULL)
   }

@@ -28,6 +28,10 @@ as.mcmc.list.gpubayes_fit <- function(x, ...) { # nolint: object_name_linter.
 #' of bayesplot take a fit as it is. `as.matrix()` and `as.data.frame()` put one chain after
 #' another. `bayesplot::rhat()` and `bayesplot::neff_ratio()` give R-hat, and the bulk ESS over the
 #' number of draws.
+#'
+#' Draws of predictions, shares and log likelihoods pair row by row with `as.matrix(fit)`. If `keep`
+#' has stored the effects of groups or respondents for only some draws, they pair with
+#' `as.matrix(fit, kept = TRUE)`, and their row names are their row numbers in `as.matrix(fit)`.
 #' @export
 as.array.gpubayes_fit <- function(x, variables = NULL, ...) {
   check_dots_empty(..., .known = "variables")
@@ -36,10 +40,18 @@ as.array.gpubayes_fit <- function(x, variables = NULL, ...) {
 }
 
 #' @rdname gpubayes_fit
+#' @param kept `TRUE` for only the draws that predictions use, or `FALSE` for all.
 #' @export
-as.matrix.gpubayes_fit <- function(x, variables = NULL, ...) {
-  draws <- as.array(x, variables, ...)
-  matrix(draws, ncol = dim(draws)[3], dimnames = list(NULL, dimnames(draws)[[3]]))
+as.matrix.gpubayes_fit <- function(x, variables = NULL, ..., kept = FALSE) {
+  check_dots_empty(..., .known = c("variables", "kept"))
+  draws <- as.array(x, variables)
+  draws <- matrix(draws, ncol = dim(draws)[3], dimnames = list(NULL, dimnames(draws)[[3]]))
+  if (!check_flag(kept, "kept")) {
+    return(draws)
+  }
+  rows <- draw_rows(open_fit(x))
+  if (length(rows) == 0) fail("`kept = TRUE` needs `fit$sampler`, which was removed from this fit.")
+  draws[sort(rows), , drop = FALSE]
 }
 
 #' @rdname gpubayes_fit
@@ -70,7 +82,6 @@ draw_count <- function(fit) {
   prod(dim(fit$draws)[1:2])
 }
 
-# Of thousands of variables, finding each by its name would take quadratic time.
 variable_places <- function(fit, variables) {
   order(match(rownames(fit$diagnostics), select_variables(fit, variables)), na.last = NA)
 }

@@ -11,6 +11,29 @@ need_kept <- function(fit, what) {
   fit$kept
 }
 
+# The rows in as.matrix() of the kept draws, which are stored iteration by iteration. If there are
+# none, answers use every draw.
+draw_rows <- function(fit) {
+  kept <- fit$kept
+  if (is.null(kept)) {
+    return(seq_len(draw_count(fit)))
+  }
+  iteration <- kept[["iteration"]] %||% rep(fit$sampler$detailed, each = ncol(fit$draws))
+  iteration + nrow(fit$draws) * (kept$chain - 1)
+}
+
+# The row names of an answer for these `rows` of as.matrix(). It needs none if it has them all.
+draw_labels <- function(fit, rows) {
+  if (length(rows) > 0 && length(rows) < draw_count(fit)) sprintf("%.0f", rows)
+}
+
+# An answer with a row for each kept draw as stored, in the order of as.matrix().
+in_draw_order <- function(answer, fit) {
+  answer <- answer[order(fit$kept$chain), , drop = FALSE]
+  rownames(answer) <- draw_labels(fit, sort(draw_rows(fit)))
+  answer
+}
+
 warn_of_few_draws <- function(count, of) {
   if (count < 100) {
     warn(

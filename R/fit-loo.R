@@ -11,111 +11,87 @@
 #' One task can say a lot about a respondent who answered few, so some high Pareto k values are
 #' usual. If there are many, hold tasks out and use [predict()][predict.gpubayes_hmnl].
 #'
+#' `loo::waic(fit)` has the same points. `loo::loo_compare()` warns if the fits have different
+#' responses, as `y` and `log(y)` are, or different trials or weights. It cannot tell that of
+#' [gpu_sample()]'s fits. There is no refitting or moment matching for points with a high k.
+#'
 #' @param x The result of [gpu_hmnl()], [gpu_hlm()], [gpu_glmer()], [gpu_glm()] or [gpu_sample()].
-#' @param ... Arguments for `loo::loo()`, such as `cores` and `save_psis`.
-#' @return The result of `loo::loo()`. Its points are the tasks, sorted by respondent and then task,
-#'   or the rows of the data in their order.
+#' @param ... Must be empty. The arguments after it are given by name.
+#' @param save_psis,cores,is_method As in `loo::loo()`.
+#' @return The result of `loo::loo()` or `loo::waic()`. Its points are the tasks, sorted by
+#'   respondent and then task, or the rows of the data in their order.
 #' @examplesIf requireNamespace("loo", quietly = TRUE)
 #' fit <- gpu_hmnl(choice ~ zoom + price, subset(cameras, id <= 15),
 #'   draws = 3000, keep = 2000, seed = 1
 #' )
 #' loo::loo(fit)
 #' @exportS3Method loo::loo
-loo.gpubayes_hmnl <- function(x, ...) { # nolint: object_name_linter.
-  fit <- open_fit(x)
-  kept <- loo_draws(fit)
-  choices <- suppressMessages(new_choices(fit$coding, fit$data, "data"))
-  sizes <- diff(choices$task_starts)
-  owners <- rep.int(seq_along(choices$ids), diff(choices$respondent_starts))
-  log_likelihood <- function(tasks) {
-    compute <- task_calculator(choices, tasks, kept$coefficients, owners[tasks], NULL)
-    compute(log = TRUE)[, first_places(sizes[tasks]), drop = FALSE]
+loo.gpubayes_fit <- function(x, ..., save_psis = FALSE, # nolint: object_name_linter.
+                             cores = getOption("mc.cores", 1), is_method = "psis") {
+  for (name in intersect(...names(), c("k_threshold", "reloo", "moment_match"))) {
+    fail(
+      "There is no argument `", name, "`: points with a high Pareto k cannot be corrected.\n",
+      "Hold them out, and score them with predict()."
+    )
   }
-  width <- max(dim(kept$coefficients)[-2]) * mean(sizes)
-  loo_by_blocks(log_likelihood, length(sizes), width, kept$chain, ...)
+  check_dots_empty(..., .known = names(formals(loo.gpubayes_fit)))
+  check_flag(save_psis, "save_psis")
+  cores <- check_count(cores, "cores")
+  is_method <- check_option(is_method, "is_method", c("psis", "tis", "sis"))
+  points <- likelihood_points(x, "loo::loo()")
+  found <- loo_by_blocks(points, save_psis = save_psis, cores = cores, is_method = is_method)
+  structure(found, yhash = response_hash(points$response))
 }
 
-#' @rdname loo.gpubayes_hmnl
-#' @exportS3Method loo::loo
-loo.gpubayes_hlm <- function(x, ...) { # nolint: object_name_linter.
-  fit <- open_fit(x)
-  kept <- loo_draws(fit)
-  units <- suppressMessages(new_units(fit$coding, fit$data, "data"))
-  positions <- order(units$rows)
-  owners <- rep.int(seq_along(units$ids), diff(units$unit_starts))[positions]
-  log_likelihood <- function(rows) {
-    design <- units$design(positions[rows])
-    expected <- linear_draws(kept$coefficients, owners[rows], design)
-    log_normal(design[, ncol(design)], expected, kept$sigma[, owners[rows]])
-  }
-  loo_by_blocks(log_likelihood, length(positions), max(dim(kept$coefficients)[-2]), kept$chain, ...)
+#' @rdname loo.gpubayes_fit
+#' @exportS3Method loo::waic
+waic.gpubayes_fit <- function(x, ...) { # nolint: object_name_linter.
+  check_dots_empty(...)
+  points <- likelihood_points(x, "loo::waic()")
+  data <- cbind(seq_len(points$count))
+  found <- loo::waic(point_reader(points), data = data, draws = points$chain)
+  structure(found, yhash = response_hash(points$response))
 }
 
-#' @rdname loo.gpubayes_hmnl
-#' @exportS3Method loo::loo
-loo.gpubayes_glm <- function(x, ...) { # nolint: object_name_linter.
-  fit <- open_fit(x)
-  check_loo_count(length(draw_rows(fit)), if (is.null(fit$kept)) "Raise `draws`." else keep_advice)
-  terms <- read_re_form(fit, NULL)
-  draws <- regression_draws(fit)
-  reader <- row_reader(fit, NULL, terms)
-  linear <- linear_predictor(fit, draws, terms, reader$count)
-  log_likelihood <- function(rows) {
-    part <- reader$read(rows)
-    weighted_log_lik(fit, linear(part), part, draws)
-  }
-  loo_by_blocks(log_likelihood, reader$count, linear_width(draws, terms), draws$chain, ...)
+# loo::loo_compare() gives these to all.equal(). The last digits of log(y) depend on the machine.
+response_hash <- function(response) {
+  hashes <- vapply(response, function(x) cli::hash_obj_md5(signif(as.double(x), 12) + 0), "")
+  structure(unname(hashes), class = "gpubayes_yhash")
 }
 
-#' @rdname loo.gpubayes_hmnl
-#' @exportS3Method loo::loo
-loo.gpubayes_sample <- function(x, ...) { # nolint: object_name_linter.
-  fit <- open_fit(x)
-  places <- which(sub("\\[.*", "", rownames(fit$diagnostics)) == "log_lik")
-  if (length(places) == 0) {
-    fail("loo::loo() needs a `log_lik` from `generated`, with each observation's log likelihood.")
-  }
-  check_loo_count(draw_count(fit), "Raise `draws`.")
-  chain <- rep(seq_len(fit$sampling$chains), each = fit$sampling$draws)
-  log_likelihood <- function(points) pooled_draws(fit, places[points])
-  loo_by_blocks(log_likelihood, length(places), length(chain), chain, ...)
+#' @export
+all.equal.gpubayes_yhash <- function(target, current, ...) {
+  # The response of gpu_sample() is not known, so it is not known to differ.
+  length(target) == 0 || length(current) == 0 || identical(target, current)
 }
 
-loo_draws <- function(fit) {
-  check_loo_count(length(fit$kept$chain), keep_advice)
-  need_kept(fit, "loo::loo() needs")
-}
-
-# loo smooths the largest fifth of the weights, and needs five of them.
-check_loo_count <- function(count, advice) {
-  if (count > 0 && count < 25) {
-    fail("loo::loo() needs at least 25 kept draws, but this fit has ", count, ".\n", advice)
-  }
-}
-
-# `log_likelihood(points)` is [draws, points], and a point takes `width` values to compute. loo is
-# quicker with the whole matrix, so it gets that if it has at most `most` values.
-loo_by_blocks <- function(log_likelihood, count, width, chain, ..., most = 2^23) {
-  if (as.double(count) * length(chain) <= most) {
-    logs <- do.call(cbind, map_chunks(count, width, log_likelihood))
+# loo is quicker with the whole matrix, so it gets that if it has at most `most` values.
+loo_by_blocks <- function(points, ..., most = 2^23) {
+  chain <- points$chain
+  if (as.double(points$count) * length(chain) <= most) {
+    logs <- do.call(cbind, map_chunks(points$count, points$width, points$log_likelihood))
     return(loo::loo(logs, ..., r_eff = relative_efficiency(logs, chain)))
   }
-  efficiency <- unlist(map_chunks(count, width, function(points) {
-    relative_efficiency(log_likelihood(points), chain)
+  efficiency <- unlist(map_chunks(points$count, points$width, function(some) {
+    relative_efficiency(points$log_likelihood(some), chain)
   }))
-  # loo asks for one point at a time, in order, so each block is computed once.
-  size <- max(1, chunk_values %/% width)
+  data <- cbind(seq_len(points$count))
+  loo::loo(point_reader(points), ..., data = data, draws = chain, r_eff = efficiency)
+}
+
+# loo asks for one point at a time, in order, so each block is computed once.
+point_reader <- function(points) {
+  size <- max(1, chunk_values %/% points$width)
   first <- -Inf
   block <- NULL
-  one_point <- function(data_i, draws, ...) {
+  function(data_i, draws, ...) {
     point <- data_i[1]
     if (point < first || point >= first + size) {
       first <<- point
-      block <<- log_likelihood(point:min(count, point + size - 1))
+      block <<- points$log_likelihood(point:min(points$count, point + size - 1))
     }
     block[, point - first + 1]
   }
-  loo::loo(one_point, ..., data = cbind(seq_len(count)), draws = chain, r_eff = efficiency)
 }
 
 # Each likelihood's effective sample size over its number of draws, or 1 if that cannot be told.

@@ -3,6 +3,11 @@
 #' Every sampler returns a `gpubayes_fit`. It is plain R data, so it survives [saveRDS()] and opens
 #' on a machine with no GPU. It holds its chains' last state, from which [gpu_extend()] continues.
 #'
+#' A fit holds the columns that it used, and copies of your own functions and variables that its
+#' formula uses. So its answers stay the same when those change or are gone, and it carries none of
+#' your other variables. If a formula takes something by another route, such as [getOption()], and
+#' no longer gives the fitted values, a prediction is an error.
+#'
 #' `print()` shows the model and its main parameters, and `summary()` all of them. `plot()` draws
 #' intervals or traces. [posterior::as_draws()] and its relatives, and `coda::as.mcmc.list()`, give
 #' the draws of the population parameters.
@@ -38,7 +43,9 @@ fit_format_version <- 2L
 new_fit <- function(class, description, headline, fields, plan, sampler = list()) {
   fit <- list(format_version = fit_format_version, description = description, headline = headline)
   sampler <- c(list(format_version = sampler_format_version, seed = plan$seed), sampler)
-  structure(c(fit, fields, list(sampler = sampler)), class = c(class, "gpubayes_fit"))
+  fit <- c(fit, stored_fields(fields), list(sampler = sampler))
+  fit$probe <- probe_formula(fit)
+  structure(fit, class = c(class, "gpubayes_fit"))
 }
 
 diagnose_fit <- function(fit) {
@@ -56,16 +63,8 @@ warn_of_convergence <- function(fit) {
 
 # Every method reads a fit through this.
 open_fit <- function(fit) {
-  if (!isTRUE(fit$format_version <= fit_format_version)) {
-    fail("This fit was not made by this or an earlier version of gpubayes. Update the package.")
-  }
-  # Format 1 had only the logit with one normal population, and kept no respondent's draws.
-  if (fit$format_version == 1) {
-    names <- colnames(fit$coefficients)
-    fit[c("kept", "covariates", "data")] <- list(NULL)
-    fit$signs <- stats::setNames(double(length(names)), names)
-    fit$coding[c("none", "names")] <- list(FALSE, names)
-    fit$format_version <- 2L
+  if (!isTRUE(fit$format_version == fit_format_version)) {
+    fail("This version of gpubayes cannot read this fit. Update the package.")
   }
   fit
 }
@@ -138,5 +137,6 @@ select_variables <- function(fit, variables) {
   if (length(unknown) > 0) {
     fail("The fit has no parameter `", unknown[1], "`.", did_you_mean(unknown[1], c(all, groups)))
   }
-  unique(unlist(lapply(variables, function(name) all[all == name | groups == name])))
+  places <- pmin(match(all, variables), match(groups, variables), na.rm = TRUE)
+  all[order(places, na.last = NA)]
 }

@@ -2,29 +2,16 @@
 
 # The draws that an answer uses: `beta` [draws, p], `aux`, `chain`, their `rows` in pooled_draws()
 # and their places among the `kept` draws. They are the kept draws if there are any, so that all the
-# answers of a fit line up. `count` of them are spread evenly.
+# answers of a fit line up, and in the order of as.matrix(). `count` of them are spread evenly.
 regression_draws <- function(fit, count = NULL) {
   rows <- draw_rows(fit)
-  picked <- seq_along(rows)
+  picked <- order(rows)
   if (!is.null(count)) {
-    picked <- spread_draws(rows, check_count(count, "draws", most = length(rows)))
+    picked <- picked[thin_rows(length(rows), check_count(count, "draws", most = length(rows)))]
   } else if (!is.null(fit$kept)) {
     warn_of_few_draws(length(rows), "group effects")
   }
   pick_draws(fit, rows[picked], picked)
-}
-
-draw_rows <- function(fit) {
-  kept <- fit$kept
-  if (is.null(kept)) {
-    return(seq_len(draw_count(fit)))
-  }
-  kept$iteration + nrow(fit$draws) * (kept$chain - 1)
-}
-
-# Going through one chain after another, a regular stride cannot keep landing on the same chain.
-spread_draws <- function(rows, count) {
-  sort(order(rows)[thin_rows(length(rows), count)])
 }
 
 # `count` draws at random, which repeat only if there are too few. `joint` asks for kept draws.
@@ -59,7 +46,8 @@ map_linear <- function(fit, reader, draws, terms, fun) {
 # The [draws, rows] matrix of fun(eta, part), filled in place.
 fill_linear <- function(fit, reader, draws, terms, fun, advice) {
   check_size(length(draws$rows), reader$count, advice)
-  result <- matrix(0, length(draws$rows), reader$count, dimnames = list(NULL, row_labels(reader)))
+  names <- list(draw_labels(fit, draws$rows), row_labels(reader))
+  result <- matrix(0, length(draws$rows), reader$count, dimnames = names)
   map_linear(fit, reader, draws, terms, function(eta, part) {
     result[, part$rows] <<- fun(eta, part)
     NULL

@@ -2,14 +2,15 @@
 #'
 #' The usual extractors for fits of [gpu_glmer()] and [gpu_glm()]. Every estimate is a posterior
 #' mean over all draws. [ranef()][ranef.gpubayes_glm] and [VarCorr()][ranef.gpubayes_glm] describe
-#' the groups, and [summary()][gpubayes_fit] has every parameter with its diagnostics.
+#' the groups, and [summary()][gpubayes_fit] has every parameter with its diagnostics. See
+#' also [model.frame()][model.frame.gpubayes_glm] and its relatives.
 #'
-#' @param object,x The result of [gpu_glmer()] or [gpu_glm()].
+#' @param object The result of [gpu_glmer()] or [gpu_glm()].
 #' @param parm A character vector of parameters or of groups of them, such as `"sd"`, or a vector of
 #'   their positions. As in lme4, `"beta_"` stands for the fixed effects and `"theta_"` for the
 #'   rest. The default is every parameter of [gpu_glmer()], and the coefficients of [gpu_glm()].
 #' @param level A number between 0 and 1: the probability that each interval holds.
-#' @param ... Empty, except that `nobs()` and `formula()` ignore it.
+#' @param ... Empty, except that `nobs()` ignores it.
 #' @return
 #' \describe{
 #'   \item{`fixef()`}{A named vector of the fixed effects.}
@@ -20,7 +21,6 @@
 #'   \item{`sigma()`}{The residual SD for the gaussian family, the coefficient of variation
 #'     `1 / sqrt(shape)` for the Gamma, and 1 for the others.}
 #'   \item{`nobs()`}{The number of rows that were fitted.}
-#'   \item{`formula()`}{The model's formula.}
 #' }
 #' @examples
 #' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
@@ -30,7 +30,6 @@
 #' vcov(fit)
 #' sigma(fit)
 #' nobs(fit)
-#' formula(fit)
 #' @export
 fixef.gpubayes_glm <- function(object, ...) {
   check_dots_empty(...)
@@ -68,9 +67,7 @@ coef.gpubayes_glmer <- function(object, ...) {
 # As in lme4, `contrasts` does not reach the group terms, yet their columns may get the same names.
 warn_of_mixed_contrasts <- function(coding) {
   fixed <- coding$fixed$contrasts
-  own <- do.call(c, lapply(unname(coding$groups), function(group) {
-    do.call(c, lapply(unname(group$layouts), `[[`, "contrasts"))
-  }))
+  own <- group_contrasts(coding$groups)
   differs <- function(name) !identical(fixed[[name]], own[[name]])
   mixed <- Filter(differs, intersect(names(fixed), names(own)))
   if (length(mixed) > 0) {
@@ -137,10 +134,4 @@ sigma.gpubayes_glm <- function(object, ...) {
 #' @export
 nobs.gpubayes_glm <- function(object, ...) {
   length(open_fit(object)$y)
-}
-
-#' @rdname fixef.gpubayes_glm
-#' @export
-formula.gpubayes_glm <- function(x, ...) {
-  open_fit(x)$formula
 }

@@ -26,7 +26,7 @@ plot.gpubayes_glm <- function(x, type = "intervals", variables = NULL, col = NUL
   type <- check_option(type, "type", c("intervals", "trace", "groups", "predictive"))
   switch(type,
     groups = plot_groups(open_grouped(x, "This plot"), variables, col %||% "steelblue4", ...),
-    predictive = plot_predictive(open_fit(x), col %||% "steelblue4", ...),
+    predictive = plot_predictive(open_coded_fit(x), col %||% "steelblue4", ...),
     plot.gpubayes_fit(x, type, variables, col, ...)
   )
   invisible(x)
@@ -60,7 +60,7 @@ plot_effects <- function(group, name, j, colour, ..., main = paste0(name, ": ", 
 }
 
 plot_predictive <- function(fit, colour, ...) {
-  bins <- predictive_bins(fit)
+  bins <- predictive_bins(with_weights_as_trials(fit))
   limits <- column_quantiles(bins$replicated, c(0.5, 0.05, 0.95))
   left <- utils::head(bins$breaks, -1)
   right <- bins$breaks[-1]

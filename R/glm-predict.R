@@ -9,16 +9,17 @@
 #' variation between groups. These effects follow [set.seed()].
 #'
 #' A fit of [gpu_glmer()] uses its kept draws whatever `re.form` is, so that draws from different
-#' calls can be compared row by row. A fit of [gpu_glm()] uses every draw. So does one made with
-#' `keep = 0`, which can predict only new groups or with `re.form = NA`, apart from the means of the
-#' linear predictor and of a gaussian response. A summary takes little memory beyond its own, and
-#' time in proportion to rows times `draws`.
+#' calls can be compared row by row. They pair with [`as.matrix(fit, kept = TRUE)`][gpubayes_fit].
+#' A fit of [gpu_glm()] uses every draw. So does one made with `keep = Inf`, or with `keep = 0`,
+#' which can predict only new groups or with `re.form = NA`, apart from the means of the linear
+#' predictor and of a gaussian response. A summary takes little memory beyond its own, and time in
+#' proportion to rows times `draws`.
 #'
 #' @section Scores:
 #' If `newdata` has the response, `summary()` of the predictions gives the root mean square error of
 #' the posterior mean (`rmse`) and the mean log posterior predictive density (`log_score`), for rows
 #' of known and of new groups apart. Every row counts equally. Scores of the fitted data flatter the
-#' model; use rows that were held out, or [`loo::loo()`][loo.gpubayes_hmnl].
+#' model; use rows that were held out, or [`loo::loo()`][loo.gpubayes_fit].
 #'
 #' @param object The result of [gpu_glmer()] or [gpu_glm()].
 #' @param newdata A data frame of the model's variables, by default those that were fitted. The
@@ -53,7 +54,7 @@ predict.gpubayes_glm <- function(object, newdata = NULL, re.form = NULL, type = 
                                  offset = NULL, probs = c(0.05, 0.95), summary = TRUE, draws = NULL,
                                  allow.new.levels = TRUE, ...) {
   check_dots_empty(..., .known = names(formals(predict.gpubayes_glm)))
-  fit <- open_fit(object)
+  fit <- open_coded_fit(object)
   type <- check_option(type, "type", c("response", "link"))
   probs <- check_probs(probs)
   terms <- read_re_form(fit, re.form)
@@ -134,7 +135,7 @@ regression_predictions <- function(fit, reader, found, type, fitted) {
 #' @export
 fitted.gpubayes_glm <- function(object, ...) {
   check_dots_empty(...)
-  fit <- open_fit(object)
+  fit <- open_coded_fit(object)
   with_excluded(fit, fitted_means(fit))
 }
 
@@ -163,6 +164,6 @@ fitted_means <- function(fit) {
 residuals.gpubayes_glm <- function(object, type = "response", ...) {
   check_dots_empty(..., .known = "type")
   check_option(type, "type", "response")
-  fit <- open_fit(object)
+  fit <- open_coded_fit(object)
   with_excluded(fit, fit$y - fitted_means(fit))
 }

@@ -18,6 +18,7 @@ row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_
   levels <- lapply(fit$groups[wanted], `[[`, "levels")
   size <- block_rows(fit, wanted, newdata)
   once <- without_repeats()
+  aliases <- if (!is.null(newdata)) fitted_aliases(fit)
   block <- NULL
   first <- last <- 0
 
@@ -25,7 +26,11 @@ row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_
     block <<- NULL
     first <<- rows[1]
     last <<- min(count, first + max(size, length(rows)) - 1)
-    design <- once(code_block(fit, data, first:last, wanted, offset, is.null(newdata)))
+    design <- once(suppressMessages(
+      code_block(fit, data, first:last, wanted, offset, is.null(newdata)),
+      classes = "gpubayes_new_levels"[!new_levels]
+    ))
+    warn_of_aliased_rows(aliases, design$x, first:last)
     for (name in wanted) {
       group <- design$groups[[name]]
       if (length(group$levels) > group$known) {
@@ -193,6 +198,15 @@ needed_trials <- function(fit, newdata) {
     )
   }
   list(trials = found)
+}
+
+# The values in the fitted rows of the `wanted` ones of the fit's "variables" or its "grouping".
+fitted_variables <- function(fit, wanted, role = "variables") {
+  keys <- list(table = "data", noun = "observation")
+  coding <- fit$coding
+  suppressMessages(with_reading_of(
+    coding, new_values(coding[[role]], wanted, coding, fit$data, keys, role == "variables")
+  ))
 }
 
 # The fit as if it had only these rows.

@@ -4,8 +4,9 @@
 #' registered when rstantools or bayesplot is loaded. Call them as
 #' `rstantools::posterior_predict(fit)`, or attach either package or rstanarm.
 #'
-#' They use the same draws as [predict()][predict.gpubayes_glm], in the same order, and treat new
-#' groups and `re.form` as it does. bayesplot's `mcmc_*()` plots take [any fit][gpubayes_fit].
+#' They use the same draws as [predict()][predict.gpubayes_glm], which pair with the rows of
+#' [`as.matrix(fit, kept = TRUE)`][gpubayes_fit], and treat new groups and `re.form` as it does.
+#' bayesplot's `mcmc_*()` plots take [any fit][gpubayes_fit].
 #' rstantools' `posterior_interval()` takes `as.matrix(fit)`, and its `predictive_interval()` the
 #' result of `posterior_predict()`.
 #'
@@ -35,7 +36,7 @@
 posterior_predict.gpubayes_glm <- function(object, newdata = NULL, draws = NULL, re.form = NULL,
                                            fun = NULL, seed = NULL, offset = NULL, ...) {
   check_dots_empty(..., .known = names(formals(posterior_predict.gpubayes_glm)))
-  fit <- open_fit(object)
+  fit <- with_weights_as_trials(open_coded_fit(object), newdata)
   fun <- match.fun(fun %||% identity)
   terms <- read_re_form(fit, re.form)
   reader <- row_reader(fit, newdata, terms, offset, needed_trials(fit, newdata))
@@ -57,7 +58,7 @@ posterior_epred.gpubayes_glm <- function(object, newdata = NULL, draws = NULL, r
 posterior_linpred.gpubayes_glm <- function(object, transform = FALSE, newdata = NULL, draws = NULL,
                                            re.form = NULL, offset = NULL, ...) {
   check_dots_empty(..., .known = names(formals(posterior_linpred.gpubayes_glm)))
-  fit <- open_fit(object)
+  fit <- open_coded_fit(object)
   if (is.data.frame(transform)) {
     fail("The second argument is `transform`. Give the data as `newdata = `.")
   }
@@ -73,7 +74,7 @@ posterior_linpred.gpubayes_glm <- function(object, transform = FALSE, newdata = 
 #' @exportS3Method rstantools::log_lik
 log_lik.gpubayes_glm <- function(object, newdata = NULL, offset = NULL, draws = NULL, ...) {
   check_dots_empty(..., .known = names(formals(log_lik.gpubayes_glm)))
-  fit <- open_fit(object)
+  fit <- open_coded_fit(object)
   terms <- read_re_form(fit, NULL)
   reader <- row_reader(fit, newdata, terms, offset, needed_response(fit, newdata))
   draws <- regression_draws(fit, draws)
@@ -95,7 +96,7 @@ prior_summary.gpubayes_glm <- function(object, ...) {
 #' @exportS3Method bayesplot::pp_check
 pp_check.gpubayes_glm <- function(object, plotfun = "dens_overlay", nreps = NULL, seed = NULL,
                                   ...) {
-  fit <- open_fit(object)
+  fit <- with_weights_as_trials(open_coded_fit(object))
   name <- if (is.function(plotfun)) "" else ppc_name(plotfun)
   if (!is.function(plotfun)) plotfun <- getExportedValue("bayesplot", name)
   available <- length(draw_rows(fit))

@@ -1,7 +1,8 @@
 #' Simulate responses from a regression
 #'
 #' Each simulation takes one posterior draw at random, and draws a response for every row from the
-#' model with those parameters. Weights that multiply the log likelihood play no part.
+#' model with those parameters. As in [glm()], whole `weights` of a binomial response that is one
+#' column of numbers are its trials, even if every number is 0 or 1. Other weights play no part.
 #'
 #' As in lme4, by default every group gets fresh effects from the population, so a simulation is a
 #' repeat of the study with other groups. `re.form = NULL` keeps the fitted groups' own effects,
@@ -26,7 +27,7 @@
 simulate.gpubayes_glm <- function(object, nsim = 1, seed = NULL, newdata = NULL, re.form = NA,
                                   offset = NULL, allow.new.levels = TRUE, ...) {
   check_dots_empty(..., .known = names(formals(simulate.gpubayes_glm)))
-  fit <- open_fit(object)
+  fit <- with_weights_as_trials(open_coded_fit(object), newdata)
   nsim <- check_count(nsim, "nsim")
   terms <- read_re_form(fit, re.form, redraw = TRUE)
   response <- needed_trials(fit, newdata)
@@ -47,6 +48,24 @@ simulate.gpubayes_glm <- function(object, nsim = 1, seed = NULL, newdata = NULL,
   )
 }
 
+# Proportions that happen all to be 0 or 1 are fitted as weighted events, which has the same
+# likelihood, but they are simulated with their trials. A new row without a weight is one event.
+with_weights_as_trials <- function(fit, newdata = NULL) {
+  coding <- fit$coding
+  if (coding$response$form == "binary" && !is.null(fit$weights) && all(is_count(fit$weights)) &&
+        is.null(coding$response$labels) && is.numeric(first_response(fit)) &&
+        (is.null(newdata) || can_evaluate("(weights)", coding, newdata))) {
+    fit$coding$response$form <- "proportion"
+    fit[c("trials", "weights")] <- list(round(fit$weights), NULL)
+  }
+  fit
+}
+
+# The response of the first fitted row, in the form that the user wrote.
+first_response <- function(fit) {
+  fitted_variables(fit_rows(fit, 1), fit$coding$response$name)[[1]]
+}
+
 # [draws, rows] of new responses.
 simulate_rows <- function(fit, reader, draws, terms, advice) {
   compute <- function(eta, part) simulate_part(fit, eta, part, draws)
@@ -64,11 +83,9 @@ response_counts <- function(fit) {
 
 # A function that gives simulated values the form in which the user wrote the response.
 response_shaper <- function(fit, trials) {
-  coding <- fit$coding
-  response <- coding$response
+  response <- fit$coding$response
   if (response$form == "counts") {
-    first <- fit_rows(fit, 1)$data
-    names <- colnames(new_values(coding$variables, response$name, coding, first, newdata_keys)[[1]])
+    names <- colnames(first_response(fit))
     function(x) matrix(c(x, trials - x), ncol = 2, dimnames = list(NULL, names))
   } else if (response$form == "proportion") {
     function(x) x / pmax(trials, 1)

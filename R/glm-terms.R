@@ -4,7 +4,7 @@
 # covariance_blocks(), the `columns` of the group's matrix that count, and whether its effects are
 # `redrawn` from the population. With `redraw`, that happens to the terms that `re.form` leaves out.
 read_re_form <- function(fit, re.form, redraw = FALSE) {
-  bars <- if (!is.null(re.form)) re_form_bars(re.form)
+  bars <- if (!is.null(re.form)) with_reading_of(fit$coding, re_form_bars(re.form))
   named <- lapply(bars, bar_columns, fit$coding)
   terms <- lapply(names(fit$groups), function(group) {
     names <- fit$groups[[group]]$columns
@@ -57,10 +57,19 @@ bar_columns <- function(bar, coding) {
   effects <- read_effects(summands(bar[[2]]), logical())
   columns <- names(effects$variables)
   if (all(columns %in% names(coding$frame))) {
-    columns <- learn_layout(effects, coding$frame, NULL, function(count, term) NULL)$names
+    contrasts <- group_contrasts(coding$groups[group])
+    contrasts <- if (any(names(contrasts) %in% columns)) contrasts[names(contrasts) %in% columns]
+    columns <- learn_layout(effects, coding$frame, contrasts, function(count, term) NULL)$names
   }
   if (!all(columns %in% varying)) {
     fail(start, "what varies by `", group, "` in the fit is ", enumerate(varying, "`"), ".")
   }
   stats::setNames(list(columns), group)
+}
+
+# The contrasts of the factors in the terms of some groups of a coding.
+group_contrasts <- function(groups) {
+  do.call(c, lapply(unname(groups), function(group) {
+    do.call(c, lapply(unname(group$layouts), `[[`, "contrasts"))
+  }))
 }

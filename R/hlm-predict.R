@@ -4,9 +4,9 @@
 predict.gpubayes_hlm <- function(object, newdata = NULL, units = NULL, probs = c(0.05, 0.95),
                                  summary = TRUE, ...) {
   check_dots_empty(..., .known = names(formals(predict.gpubayes_hlm)))
-  fit <- open_fit(object)
+  fit <- open_coded_fit(object)
   probs <- check_probs(probs)
-  data <- if (is.null(newdata)) fit$data else newdata
+  data <- if (is.null(newdata)) fit$data else new_panel_table(fit$coding, newdata)
   rows <- c(new_units(fit$coding, data), list(keys = prediction_keys(fit$coding, data)))
   if (is.null(fit$kept) && isTRUE(summary)) {
     places <- match_labels(rows$ids, rownames(fit$coefficients))
@@ -45,7 +45,7 @@ predict.gpubayes_hlm <- function(object, newdata = NULL, units = NULL, probs = c
   }
   known <- visit_respondents(fit, rows$ids, data, units, "units", if (summary) 400 else 1, visit)
   if (!summary) {
-    return(t(result))
+    return(in_draw_order(t(result), fit))
   }
   row_predictions(result, rows, observed, log_score, known, is.null(newdata))
 }

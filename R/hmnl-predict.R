@@ -14,7 +14,7 @@
 #' @section Scores:
 #' If `newdata` has the response, `summary()` of the predictions scores them, for known and new
 #' respondents apart. The responses are never used to predict. Scores of the fitted data flatter the
-#' model; use tasks that were held out, or [`loo::loo()`][loo.gpubayes_hmnl].
+#' model; use tasks that were held out, or [`loo::loo()`][loo.gpubayes_fit].
 #' \describe{
 #'   \item{hit_rate}{The share of tasks whose most probable option was chosen. Ties share the hit.}
 #'   \item{log_score}{The mean over tasks or rows of the log posterior predictive probability or
@@ -36,9 +36,9 @@
 #' @param ... For `plot()`, arguments for the plot's frame, such as `main`. Otherwise empty.
 #' @return A data frame with a row for each row of `newdata`: its `id` and, for choices, its `task`;
 #'   the posterior mean, median, SD and quantiles of the expected response; and the `observed` one
-#'   if it was given. With
-#'   `summary = FALSE`, a matrix with a row for each kept draw and a column for each row of
-#'   `newdata`. A fit made with `keep = 0` gives only the means of [gpu_hlm()]'s known units.
+#'   if it was given. With `summary = FALSE`, a matrix with a row for each row of
+#'   [`as.matrix(fit, kept = TRUE)`][gpubayes_fit] and a column for each row of `newdata`. A fit
+#'   made with `keep = 0` gives only the means of [gpu_hlm()]'s known units.
 #'
 #'   `plot()` compares predictions with the response, or without one draws their intervals.
 #' @examples
@@ -55,10 +55,11 @@
 predict.gpubayes_hmnl <- function(object, newdata = NULL, respondents = NULL,
                                   probs = c(0.05, 0.95), summary = TRUE, device = NULL, ...) {
   check_dots_empty(..., .known = names(formals(predict.gpubayes_hmnl)))
-  fit <- open_fit(object)
+  fit <- open_coded_fit(object)
   probs <- check_probs(probs)
   draws <- length(need_kept(fit, "Predictions need")$chain)
-  data <- if (is.null(newdata)) fit$data else newdata
+  data <- fit$data
+  if (!is.null(newdata)) data <- fill_absences(fit, new_panel_table(fit$coding, newdata), "newdata")
   choices <- new_choices(fit$coding, data)
   result <- prediction_space(nrow(data), draws, probs, summary)
   sizes <- diff(choices$task_starts)
@@ -84,7 +85,7 @@ predict.gpubayes_hmnl <- function(object, newdata = NULL, respondents = NULL,
   least <- if (summary) 1000 else 1
   known <- visit_respondents(fit, choices$ids, data, respondents, "respondents", least, visit)
   if (!summary) {
-    return(t(result))
+    return(in_draw_order(t(result), fit))
   }
   keys <- prediction_keys(fit$coding, data)
   if (!choices$answered) {

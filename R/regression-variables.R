@@ -9,19 +9,12 @@ gather_columns <- function(calls, data, scope) {
   wanted <- all.vars(formula_of(calls))
   outside <- outside_values(setdiff(wanted, names(data)), formula_of(NULL, scope))
   long <- Filter(function(x) is.atomic(x) && NROW(x) == nrow(data), outside)
+  # all.vars() also lists the `x` of `d$x`, which must not bring the caller's own `x` into the fit.
+  if (length(long) > 0) long <- long[names(long) %in% variables_read(formula_of(calls))]
   columns <- c(pick_columns(data, intersect(wanted, names(data))), long)
-  columns <- Map(clean_column, columns, names(columns))
+  columns <- read_fitted_columns(columns, calls)
   # setkey() and := change a data.table's columns in place, and would change the fit's with them.
   if (inherits(data, "data.table")) lapply(columns, function(x) x[]) else columns
-}
-
-# A clean factor keeps its contrasts and unused levels, on which as.integer() and a binomial
-# response depend.
-clean_column <- function(x, name) {
-  x <- name_missing_level(x)
-  cleaned <- clean_labels(x, name)
-  is_same <- is.factor(x) && identical(levels(cleaned), levels(x)[tabulate(x, nlevels(x)) > 0])
-  if (is_same) x else cleaned
 }
 
 # The level that addNA() makes is a level like any other.
@@ -32,13 +25,6 @@ name_missing_level <- function(x) {
 
 columns_of <- function(call, columns) {
   columns[intersect(all.vars(call), names(columns))]
-}
-
-# Only a grouping variable needs every digit of a 64-bit integer.
-without_integer64 <- function(columns) {
-  is_long <- vapply(columns, inherits, logical(1), "integer64")
-  columns[is_long] <- lapply(columns[is_long], as.double)
-  columns
 }
 
 # `data` and its `name` serve to explain a failure.
@@ -55,7 +41,7 @@ evaluate_calls <- function(calls, columns, scope, data, name = "data") {
 evaluate_call <- function(call, columns, formula, data, name) {
   evaluate <- function(columns, count) evaluate_variable(call, columns, count, formula, data, name)
   if (is_factor_of_column(call) && length(columns) == 1 && is_plain_number(columns[[1]])) {
-    return(group_factor(columns[[1]], names(columns)))
+    return(label_factor(columns[[1]]))
   }
   value <- tryCatch(evaluate(columns, nrow(data)), gpubayes_error = function(error) {
     # poly() stops at a missing value, where other functions pass it on.
@@ -89,7 +75,9 @@ learn_calls <- function(calls, values, columns, scope, freeze = TRUE) {
   kinds <- stats::setNames(rep("plain", length(calls)), names(calls))
   for (i in which(!vapply(calls, is.name, logical(1)))) {
     own <- columns_of(calls[[i]], columns)
-    alone <- function() suppressWarnings(eval(calls[[i]], lapply(own, take_rows, 1), scope))
+    alone <- function() {
+      suppressWarnings(eval_formula(calls[[i]], lapply(own, take_rows, 1), scope))
+    }
     if (length(own) == 0 || NROW(tryCatch(alone(), error = function(error) NULL)) > 1) {
       kinds[i] <- "outside"
       calls[[i]] <- as.name(names(calls)[i])
@@ -125,13 +113,11 @@ new_values <- function(learnt, wanted, coding, newdata, keys, conformed = TRUE) 
   is_call <- !vapply(calls, is.name, logical(1))
   relative <- wanted[is_call & kinds == "relative"]
   if (length(relative) > 0) warn_of_relative(relative, keys$table)
-  columns <- pick_columns(newdata, needed_columns(calls, coding), keys$table)
-  columns <- Map(clean_column, columns, names(columns))
+  columns <- read_new_columns(newdata, needed_columns(calls, coding), coding, keys, !conformed)
   if (conformed) {
-    columns <- without_integer64(columns)
     # factor(x) is matched by its labels, whatever the type of x.
     for (name in needed_columns(Filter(Negate(is_factor_of_column), calls[is_call]), coding)) {
-      columns[[name]] <- conform_column(columns[[name]], coding$columns[[name]], name, keys)
+      columns[[name]] <- conform(columns[[name]], coding$columns[[name]], name, keys)
     }
   }
   evaluate_calls(calls, columns, coding$scope, newdata, keys$table)
@@ -150,26 +136,6 @@ needed_columns <- function(calls, coding) {
 
 can_evaluate <- function(wanted, coding, newdata) {
   all(needed_columns(calls_for(coding$variables, wanted, newdata), coding) %in% names(newdata))
-}
-
-# conform(), for the kinds of column that only a regression takes.
-conform_column <- function(values, like, name, keys) {
-  kind <- function(x) {
-    time <- intersect(class(x), c("Date", "POSIXct", "difftime"))
-    c(time, if (NCOL(x) > 1) paste("a matrix of", NCOL(x), "columns"), "a plain column")[1]
-  }
-  if (kind(values) != kind(like) && !is.factor(like) && !all(is.na(values))) {
-    fail(
-      "`", name, "` is ", kind(values), " in `", keys$table, "`, but was ", kind(like),
-      " in the fitted data.\nConvert it."
-    )
-  }
-  if (inherits(values, "difftime")) units(values) <- units(like)
-  if (is.matrix(values) && setequal(colnames(values), colnames(like)) &&
-        !identical(colnames(values), colnames(like)) && !anyDuplicated(colnames(like))) {
-    values <- values[, colnames(like), drop = FALSE]
-  }
-  conform(values, like, name, keys)
 }
 
 # Whether each variable is numbers that are all present and of a safe size. One pass over a long

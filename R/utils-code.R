@@ -25,6 +25,11 @@ free_names <- function(code, bound = character()) {
   c(names, list(is_plain = found$is_plain))
 }
 
+variables_read <- function(code) {
+  found <- free_names(code)
+  c(found$variables, names(found$fields))
+}
+
 note_names <- function(names, set) {
   for (name in names[!is.na(names) & nzchar(names) & nchar(names, "bytes") < 1000]) {
     set[[name]] <- TRUE

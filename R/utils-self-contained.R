@@ -9,18 +9,22 @@
 # recursion work as before. The mirror of the global environment leads to base R and then to the
 # real one, where a name that the code computes, as in get(paste0("k", 1)), is still looked up.
 self_contained <- function(x, data = list()) {
-  state <- new.env()
-  state$mirrors <- utils::hashtab()
-  state$classes <- unique(as.character(unlist(lapply(c(list(data), data), oldClass))))
-  copy <- if (inherits(x, "formula")) {
-    contain_formula(x, state, names(data))
-  } else {
-    contain(x, state)
-  }
+  state <- containing_state()
+  state$classes <- as.character(unlist(lapply(c(list(data), data), oldClass)))
+  copy <- if (inherits(x, "formula")) contain_formula(x, state, names(data)) else contain(x, state)
   keep_methods(state)
-  # Most formulas need only base R. Sharing its environment lets equal fits be identical.
-  if (inherits(x, "formula") && !isTRUE(state$has_kept)) environment(copy) <- .BaseNamespaceEnv
+  if (inherits(x, "formula")) environment(copy) <- first_in_use(environment(copy))
   copy
+}
+
+containing_state <- function() {
+  list2env(list(mirrors = utils::hashtab()))
+}
+
+# Most formulas need only base R. Sharing its environment lets equal fits be identical.
+first_in_use <- function(scope) {
+  while (!is_outermost(scope) && length(scope) == 0) scope <- parent.env(scope)
+  scope
 }
 
 contain <- function(x, state) {
@@ -185,7 +189,6 @@ keep_name <- function(name, home, state, mode = "any", fields = NULL) {
   if (is_attached && isNamespaceLoaded(package) && name %in% getNamespaceExports(package)) {
     # It is found in the package each time, which need not be attached then.
     reference <- as.function(list(call("::", as.name(package), as.name(name))), baseenv())
-    state$has_kept <- TRUE
     makeActiveBinding(name, reference, copy)
     return(NULL)
   }
@@ -219,7 +222,6 @@ keep_value <- function(name, place, copy, state, fields = NULL) {
     return(NULL)
   }
   value <- found[[1]]
-  state$has_kept <- TRUE
   kept <- if (isTRUE(wanted)) contain(value, state) else contain_fields(value, wanted, state)
   # A function among the fields may have asked for more of them meanwhile.
   if (identical(state$mirrors[[key]], wanted)) {

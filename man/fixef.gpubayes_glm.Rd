@@ -8,7 +8,6 @@
 \alias{confint.gpubayes_glm}
 \alias{sigma.gpubayes_glm}
 \alias{nobs.gpubayes_glm}
-\alias{formula.gpubayes_glm}
 \title{Estimates of a regression}
 \usage{
 \method{fixef}{gpubayes_glm}(object, ...)
@@ -24,13 +23,11 @@
 \method{sigma}{gpubayes_glm}(object, ...)
 
 \method{nobs}{gpubayes_glm}(object, ...)
-
-\method{formula}{gpubayes_glm}(x, ...)
 }
 \arguments{
-\item{object, x}{The result of \code{\link[=gpu_glmer]{gpu_glmer()}} or \code{\link[=gpu_glm]{gpu_glm()}}.}
+\item{object}{The result of \code{\link[=gpu_glmer]{gpu_glmer()}} or \code{\link[=gpu_glm]{gpu_glm()}}.}
 
-\item{...}{Empty, except that \code{nobs()} and \code{formula()} ignore it.}
+\item{...}{Empty, except that \code{nobs()} ignores it.}
 
 \item{parm}{A character vector of parameters or of groups of them, such as \code{"sd"}, or a vector of
 their positions. As in lme4, \code{"beta_"} stands for the fixed effects and \code{"theta_"} for the
@@ -48,13 +45,13 @@ grouping factor, whose rows are the fixed effects plus one level's own.}
 \item{\code{sigma()}}{The residual SD for the gaussian family, the coefficient of variation
 \code{1 / sqrt(shape)} for the Gamma, and 1 for the others.}
 \item{\code{nobs()}}{The number of rows that were fitted.}
-\item{\code{formula()}}{The model's formula.}
 }
 }
 \description{
 The usual extractors for fits of \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}}. Every estimate is a posterior
 mean over all draws. \link[=ranef.gpubayes_glm]{ranef()} and \link[=ranef.gpubayes_glm]{VarCorr()} describe
-the groups, and \link[=gpubayes_fit]{summary()} has every parameter with its diagnostics.
+the groups, and \link[=gpubayes_fit]{summary()} has every parameter with its diagnostics. See
+also \link[=model.frame.gpubayes_glm]{model.frame()} and its relatives.
 }
 \examples{
 fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
@@ -64,5 +61,4 @@ confint(fit, level = 0.9)
 vcov(fit)
 sigma(fit)
 nobs(fit)
-formula(fit)
 }

@@ -16,7 +16,7 @@
 
 \method{as.array}{gpubayes_fit}(x, variables = NULL, ...)
 
-\method{as.matrix}{gpubayes_fit}(x, variables = NULL, ...)
+\method{as.matrix}{gpubayes_fit}(x, variables = NULL, ..., kept = FALSE)
 
 \method{as.data.frame}{gpubayes_fit}(x, row.names = NULL, optional = FALSE, variables = NULL, ...)
 
@@ -33,6 +33,8 @@
 
 \item{variables}{A character vector of parameters, such as \code{"sd[price]"}, or of groups of them,
 such as \code{"sd"}. By default \code{plot()} takes the main ones, and the others take all.}
+
+\item{kept}{\code{TRUE} for only the draws that predictions use, or \code{FALSE} for all.}
 
 \item{row.names, optional}{Not used.}
 
@@ -55,6 +57,11 @@ Every sampler returns a \code{gpubayes_fit}. It is plain R data, so it survives 
 on a machine with no GPU. It holds its chains' last state, from which \code{\link[=gpu_extend]{gpu_extend()}} continues.
 }
 \details{
+A fit holds the columns that it used, and copies of your own functions and variables that its
+formula uses. So its answers stay the same when those change or are gone, and it carries none of
+your other variables. If a formula takes something by another route, such as \code{\link[=getOption]{getOption()}}, and
+no longer gives the fitted values, a prediction is an error.
+
 \code{print()} shows the model and its main parameters, and \code{summary()} all of them. \code{plot()} draws
 intervals or traces. \code{\link[posterior:draws]{posterior::as_draws()}} and its relatives, and \code{coda::as.mcmc.list()}, give
 the draws of the population parameters.
@@ -71,6 +78,10 @@ three are missing if any draw is not finite.
 of bayesplot take a fit as it is. \code{as.matrix()} and \code{as.data.frame()} put one chain after
 another. \code{bayesplot::rhat()} and \code{bayesplot::neff_ratio()} give R-hat, and the bulk ESS over the
 number of draws.
+
+Draws of predictions, shares and log likelihoods pair row by row with \code{as.matrix(fit)}. If \code{keep}
+has stored the effects of groups or respondents for only some draws, they pair with
+\code{as.matrix(fit, kept = TRUE)}, and their row names are their row numbers in \code{as.matrix(fit)}.
 }
 
 \examples{

@@ -96,8 +96,9 @@ registered when rstantools or bayesplot is loaded. Call them as
 \code{rstantools::posterior_predict(fit)}, or attach either package or rstanarm.
 }
 \details{
-They use the same draws as \link[=predict.gpubayes_glm]{predict()}, in the same order, and treat new
-groups and \code{re.form} as it does. bayesplot's \verb{mcmc_*()} plots take \link[=gpubayes_fit]{any fit}.
+They use the same draws as \link[=predict.gpubayes_glm]{predict()}, which pair with the rows of
+\code{\link[=gpubayes_fit]{as.matrix(fit, kept = TRUE)}}, and treat new groups and \code{re.form} as it does.
+bayesplot's \verb{mcmc_*()} plots take \link[=gpubayes_fit]{any fit}.
 rstantools' \code{posterior_interval()} takes \code{as.matrix(fit)}, and its \code{predictive_interval()} the
 result of \code{posterior_predict()}.
 }

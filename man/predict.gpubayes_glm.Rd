@@ -70,17 +70,18 @@ effects from that draw's population, which all its rows share. So its intervals 
 variation between groups. These effects follow \code{\link[=set.seed]{set.seed()}}.
 
 A fit of \code{\link[=gpu_glmer]{gpu_glmer()}} uses its kept draws whatever \code{re.form} is, so that draws from different
-calls can be compared row by row. A fit of \code{\link[=gpu_glm]{gpu_glm()}} uses every draw. So does one made with
-\code{keep = 0}, which can predict only new groups or with \code{re.form = NA}, apart from the means of the
-linear predictor and of a gaussian response. A summary takes little memory beyond its own, and
-time in proportion to rows times \code{draws}.
+calls can be compared row by row. They pair with \code{\link[=gpubayes_fit]{as.matrix(fit, kept = TRUE)}}.
+A fit of \code{\link[=gpu_glm]{gpu_glm()}} uses every draw. So does one made with \code{keep = Inf}, or with \code{keep = 0},
+which can predict only new groups or with \code{re.form = NA}, apart from the means of the linear
+predictor and of a gaussian response. A summary takes little memory beyond its own, and time in
+proportion to rows times \code{draws}.
 }
 \section{Scores}{
 
 If \code{newdata} has the response, \code{summary()} of the predictions gives the root mean square error of
 the posterior mean (\code{rmse}) and the mean log posterior predictive density (\code{log_score}), for rows
 of known and of new groups apart. Every row counts equally. Scores of the fitted data flatter the
-model; use rows that were held out, or \code{\link[=loo.gpubayes_hmnl]{loo::loo()}}.
+model; use rows that were held out, or \code{\link[=loo.gpubayes_fit]{loo::loo()}}.
 }
 
 \examples{

@@ -62,9 +62,9 @@ leaves out the median too, which more than halves the time and does not change t
 \value{
 A data frame with a row for each row of \code{newdata}: its \code{id} and, for choices, its \code{task};
 the posterior mean, median, SD and quantiles of the expected response; and the \code{observed} one
-if it was given. With
-\code{summary = FALSE}, a matrix with a row for each kept draw and a column for each row of
-\code{newdata}. A fit made with \code{keep = 0} gives only the means of \code{\link[=gpu_hlm]{gpu_hlm()}}'s known units.
+if it was given. With \code{summary = FALSE}, a matrix with a row for each row of
+\code{\link[=gpubayes_fit]{as.matrix(fit, kept = TRUE)}} and a column for each row of \code{newdata}. A fit
+made with \code{keep = 0} gives only the means of \code{\link[=gpu_hlm]{gpu_hlm()}}'s known units.
 
 \code{plot()} compares predictions with the response, or without one draws their intervals.
 }
@@ -85,7 +85,7 @@ task's rows leave over. It counts as an option in the scores.
 
 If \code{newdata} has the response, \code{summary()} of the predictions scores them, for known and new
 respondents apart. The responses are never used to predict. Scores of the fitted data flatter the
-model; use tasks that were held out, or \code{\link[=loo.gpubayes_hmnl]{loo::loo()}}.
+model; use tasks that were held out, or \code{\link[=loo.gpubayes_fit]{loo::loo()}}.
 \describe{
 \item{hit_rate}{The share of tasks whose most probable option was chosen. Ties share the hit.}
 \item{log_score}{The mean over tasks or rows of the log posterior predictive probability or

@@ -43,7 +43,8 @@ and failures, proportions, factors, or 0 and 1.
 }
 \description{
 Each simulation takes one posterior draw at random, and draws a response for every row from the
-model with those parameters. Weights that multiply the log likelihood play no part.
+model with those parameters. As in \code{\link[=glm]{glm()}}, whole \code{weights} of a binomial response that is one
+column of numbers are its trials, even if every number is 0 or 1. Other weights play no part.
 }
 \details{
 As in lme4, by default every group gets fresh effects from the population, so a simulation is a

@@ -17,9 +17,9 @@ fit_by_hand <- function(design, class, beta = NULL, draws = 100, population = li
   draws <- nrow(beta)
   chains <- if (draws %% 4 == 0) 4 else 1
   kept <- list(
-    chain = rep_len(seq_len(chains), draws), coefficients = beta, weights = matrix(1, 1, draws),
-    means = array(0, c(k, 1, draws)), covariances = array(diag(k), c(k, k, 1, draws)),
-    effects = array(0, c(k, 0, draws))
+    chain = rep(seq_len(chains), each = draws / chains), coefficients = beta,
+    weights = matrix(1, 1, draws), means = array(0, c(k, 1, draws)),
+    covariances = array(diag(k), c(k, k, 1, draws)), effects = array(0, c(k, 0, draws))
   )
   fit <- list(
     format_version = fit_format_version,

@@ -26,7 +26,8 @@ brief_regression <- function(formula, data, ..., draws = 50) {
 # A variable's draws that go with the kept group effects, or all of them if there are none.
 paired_draws <- function(fit, variable) {
   draws <- fit$draws[, , variable]
-  if (is.null(fit$kept)) c(draws) else draws[cbind(fit$kept$iteration, fit$kept$chain)]
+  kept <- fit$kept
+  if (is.null(kept)) c(draws) else draws[cbind(kept$iteration, kept$chain)][order(kept$chain)]
 }
 
 # [draws, rows] of the fixed part, for a model matrix.
@@ -37,7 +38,7 @@ plain_fixed <- function(fit, x) {
 # [draws, rows] of the kept effects of one column, times `z`.
 plain_effects <- function(fit, group, labels, column = 1, z = 1) {
   places <- match(as.character(labels), fit$groups[[group]]$levels)
-  unname(t(t(fit$kept$effects[[group]][, places, column]) * z))
+  unname(t(t(fit$kept$effects[[group]][order(fit$kept$chain), places, column]) * z))
 }
 
 # [draws, rows] of the linear predictor of `~ x + f + (x | g) + (1 | h)`.

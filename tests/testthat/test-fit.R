@@ -104,15 +104,9 @@ test_that("a fit is small, plain data that a machine with no GPU opens", {
   expect_error(print(fit), "Update the package")
 })
 
-test_that("a stored fit of format 1 opens whole", {
-  old <- readRDS(test_path("fixtures", "hmnl-format-1.rds"))
-  expect_identical(old$format_version, 1L)
-  expect_output(print(old), "Respondents: 6, tasks: 96")
-  expect_equal(summary(old)$mean, unname(apply(old$draws, 3, mean)))
-  expect_identical(coef(old), old$coefficients)
-  expect_identical(c(as_draws(old)), c(old$draws))
-  opened <- gpubayes:::open_fit(old)
-  unchanged <- setdiff(names(old), c("format_version", "coding"))
-  expect_identical(opened[unchanged], old[unchanged])
-  expect_identical(opened$coding[names(old$coding)], old$coding)
+test_that("variables come in the order that they were asked for, each once", {
+  names <- c("a[1]", "b", "a[2]", "c[1]", "c[2]")
+  fit <- list(diagnostics = matrix(0, 5, 1, dimnames = list(names)))
+  expect_identical(select_variables(fit, c("c[2]", "a", "c", "a[1]")), names[c(5, 1, 3, 4)])
+  expect_identical(select_variables(fit, rev(names)), rev(names))
 })

@@ -56,6 +56,21 @@ test_that("a binomial response comes back in the form it was given", {
   expect_identical(extremes$sim_1, factor(c("no", "yes")))
 })
 
+test_that("proportions that are all 0 or 1 keep their trials", {
+  data$size <- 10 * data$size
+  shares <- brief_regression(event ~ 1, data, binomial, weights = size)
+  successes <- simulate(shares, seed = 1)$sim_1 * data$size
+  expect_equal(successes, round(successes))
+  expect_true(all(successes > 0 & successes < data$size))
+  expect_in_range <- function(x, least, most) expect_true(all(x >= least & x <= most))
+  expect_in_range(simulate(shares, 5, 1, data.frame(size = 1e4)), 0.3, 0.7)
+  expect_true(all(unlist(simulate(shares, 5, 1, data.frame(x = 0))) %in% 0:1))
+  events <- brief_regression(event == 1 ~ 1, data, binomial, weights = size)
+  expect_true(all(simulate(events, seed = 1)$sim_1 %in% 0:1))
+  skip_if_not_installed("rstantools")
+  expect_in_range(rstantools::posterior_predict(shares, data.frame(size = 1e4), seed = 1), 3e3, 7e3)
+})
+
 test_that("rstantools' generics give the draws of predict()", {
   skip_if_not_installed("rstantools")
   eta <- predict(trials, type = "link", summary = FALSE)
@@ -98,11 +113,11 @@ test_that("log_lik() has each family's density", {
 test_that("loo() weights the log likelihood", {
   skip_if_not_installed("loo")
   for (formula in c(y ~ x, y ~ x + (1 | g))) {
-    weighted <- brief_regression(formula, data, weights = t)
+    weighted <- brief_regression(formula, data, weights = t / mean(t))
     mean <- unname(predict(weighted, summary = FALSE))
     logs <- dnorm(by_row(data$y, mean), mean, paired_draws(weighted, "sigma"), log = TRUE)
-    logs <- logs * by_row(data$t, mean)
-    chain <- if (is.null(weighted$kept)) rep(1:4, each = 50) else weighted$kept$chain
+    logs <- logs * by_row(data$t / mean(data$t), mean)
+    chain <- rep(1:4, each = 50)
     want <- suppressWarnings(loo::loo(logs, r_eff = loo::relative_eff(exp(logs), chain)))
     expect_equal(suppressWarnings(loo::loo(weighted))$pointwise, want$pointwise)
   }
