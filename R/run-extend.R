@@ -33,7 +33,7 @@ gpu_extend <- function(fit, draws = NULL, ..., device = NULL, progress = interac
   if (!inherits(fit, "gpubayes_fit")) {
     fail("`fit` must come from one of gpubayes's samplers, but it is ", describe(fit), ".")
   }
-  fit <- open_fit(fit)
+  fit <- open_coded_fit(fit)
   if (is.null(fit[["sampler"]])) {
     fail(
       "This fit has no state to continue from: it is from an earlier version of gpubayes, or ",

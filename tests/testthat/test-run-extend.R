@@ -33,7 +33,7 @@ test_that("a fit whose redundant columns were dropped continues", {
   suppressMessages(without_warnings(expect_identical(gpu_extend(run(5), 7)$draws, run(12)$draws)))
 })
 
-test_that("a formula that now gives other values is not continued", {
+test_that("a fit continues with the functions that it was made with", {
   withr::defer(rm("bend", envir = globalenv()))
   fits <- alist(
     gpu_glm(mpg ~ bend(wt), mtcars), gpu_glmer(mpg ~ (bend(wt) | cyl), mtcars),
@@ -43,8 +43,9 @@ test_that("a formula that now gives other values is not continued", {
     assign("bend", sqrt, globalenv())
     call[c("warmup", "draws")] <- 3
     fit <- suppressWarnings(eval(call, globalenv()))
+    expected <- without_warnings(gpu_extend(fit))
     assign("bend", log1p, globalenv())
-    expect_error(gpu_extend(fit), "no longer gives the values")
+    expect_identical(without_warnings(gpu_extend(fit))$draws, expected$draws)
   }
   outside <- mtcars$mpg
   expect_error(gpu_extend(quiet_hlm(outside ~ wt, mtcars, "cyl")), "not a column of the fit's")
