@@ -5,7 +5,7 @@ open_hierarchy <- function(fit, classes = c("gpubayes_hmnl", "gpubayes_hlm")) {
     samplers <- paste0(sub("gpubayes", "gpu", classes), "()", collapse = " or ")
     fail("`fit` must be the result of ", samplers, ", not ", describe(fit), ".")
   }
-  open_fit(fit)
+  open_coded_fit(fit)
 }
 
 # [draws, k] of the population's mean coefficients.

@@ -31,6 +31,7 @@
 #' @return A data frame with a row for each product of each scenario: the posterior mean, median, SD
 #'   and quantiles of its share. With `summary = FALSE`, a matrix of draws with a column for each of
 #'   those rows. Scenarios share their draws, so differences between columns are valid draws too.
+#'   The rows pair with those of `as.matrix(fit, kept = TRUE)`.
 #' @seealso [part_worths()], [predict.gpubayes_hmnl()]
 #' @examples
 #' few <- transform(subset(cameras, id <= 60), none = price == 0)
@@ -67,7 +68,7 @@ choice_shares <- function(fit, products, label = NULL, scenario = NULL, none = N
   )
   if (!summary) {
     colnames(draws) <- do.call(paste, c(lapply(market$labels, key_labels), sep = ": "))
-    return(draws)
+    return(in_draw_order(draws, fit))
   }
   estimates <- map_chunks(ncol(draws), nrow(draws), function(columns) {
     draw_summary(draws[, columns, drop = FALSE], probs)

@@ -37,6 +37,8 @@ test_that("products say in several ways that a quantity is absent", {
   expect_message(expect_identical(shares(c(60, 20)), coded), "does not apply.*\"car\"")
   expect_warning(shares(c(0, 0)), "`wait` is 0.*from 10 to 60")
   expect_error(shares(NA), "`wait`")
+  typed <- transform(journeys(), wait = replace(wait, mode == "car", NA))
+  expect_identical(predict(fit, typed)$mean, predict(fit)$mean)
 
   fit <- hmnl_by_hand(choice ~ ., journeys(lacking = c(1, 5)))
   expect_warning(expect_identical(shares(c(0, 20)), shares(c(NA, 20))), "read as absent")
@@ -50,11 +52,11 @@ test_that("new tasks get the number that the fit used for absence", {
     zeros$wait[rep(1:24 %in% c(1, 5), 3)] <- 0
     fit <- hmnl_by_hand(choice ~ ., zeros)
     rows <- c(28:30, 1:3)
-    expect_identical(fill_absences(fit, long[rows, ], "newdata")$wait, zeros$wait[rows])
+    expect_identical(predict(fit, long[rows, ])$mean, predict(fit, zeros[rows, ])$mean)
   }
   renumbered <- long[-(1:3), ]
   rownames(renumbered) <- NULL
-  expect_error(fill_absences(fit, renumbered, "newdata"), "Keep the row names")
+  expect_error(predict(fit, renumbered), "Keep the row names")
 })
 
 test_that("a column that has lost its record still gives the right importances", {

@@ -38,7 +38,7 @@ test_that("a fit with no kept draws gives what needs none, and otherwise names `
   refused(choice_shares(fit, market))
   refused(predict(fit))
   refused(predict(fit, market))
-  refused(loo.gpubayes_hmnl(fit))
+  refused(loo.gpubayes_fit(fit))
 })
 
 test_that("names on the kept draws change no answer", {
