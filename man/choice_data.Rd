@@ -49,8 +49,9 @@ alternatives. For wide data it may instead be the answer that means none (\code{
 For bayesm it is the number of the alternative that is the none option.}
 
 \item{attributes}{For wide data, a named list with each attribute's columns in the order of the
-alternatives. \code{NA} in place of a column gives that alternative 0. For pairs, a character vector
-of columns; by default all the others.}
+alternatives. With \code{NA} in place of a column, the quantity is absent from that alternative if
+there are \code{constants}, and is otherwise 0. For pairs, a character vector of columns; by default
+all the others.}
 
 \item{alternatives}{A vector of the labels by which \code{choice} names the alternatives. By default
 1, 2, ...}
@@ -62,7 +63,8 @@ offer, or \code{NA} for an alternative that always was.}
 first a constant. Products for \code{\link[=choice_shares]{choice_shares()}} then need a column \code{alternative} too.}
 
 \item{design}{A data frame with the columns version, task, concept and then the attributes' level
-codes. Version 0 holds the fixed tasks. For MaxDiff: version, set, and then the items shown.}
+codes. Version 0 holds the fixed tasks. For MaxDiff: version, set, and then the items shown.
+A design with one version needs no column for it, and nor do its answers.}
 
 \item{fixed}{A character vector with a column of answers for each fixed task, or \code{FALSE} to leave
 these tasks out. By default, the columns with "fix" in their names. The tasks are labelled
@@ -94,8 +96,9 @@ attributes are \code{NA}), and \code{choice} (1 for the chosen alternative).
 
 Columns that describe respondents, and bayesm's \code{Z}, are in the attribute \code{"respondents"}, a
 data frame with a row for each id. The \code{covariates} of \code{\link[=gpu_hmnl]{gpu_hmnl()}} are looked for there. The
-attribute \code{"coded"} tells \code{\link[=part_worths]{part_worths()}} about MaxDiff items, effects codes and pairs.
-\code{long[rows, ]} keeps these attributes, but \code{\link[=subset]{subset()}}, \code{\link[=transform]{transform()}} and \code{\link[=merge]{merge()}} drop them.
+attribute \code{"coded"} tells \code{\link[=part_worths]{part_worths()}} about MaxDiff items, effects codes, absent quantities
+and pairs. \code{long[rows, ]} keeps these attributes, but \code{\link[=subset]{subset()}}, \code{\link[=transform]{transform()}} and \code{\link[=merge]{merge()}}
+drop them.
 }
 \description{
 Turns the tables that other conjoint tools use into the one that \code{\link[=gpu_hmnl]{gpu_hmnl()}} takes. The result
@@ -133,9 +136,18 @@ second's, and the answer is 1 if the first was chosen and 0 if not. Uses \code{i
 
 \section{Level codes}{
 
-In the ChoiceModelR and Sawtooth layouts, codes 1, 2, ... become a factor, and 0 means that the
-attribute is absent. An attribute that is sometimes absent becomes effects-coded columns instead,
-one for each level but the last, so that absence has the average utility of the levels.
+In the ChoiceModelR and Sawtooth layouts, codes 1, 2, ... become a factor, or a quantity if their
+\code{levels} are numbers. Code 0 means that the attribute is absent, or does not apply, and absence
+has the average utility of the levels. So a factor that is sometimes absent becomes effects-coded
+columns, one for each level but the last, and a quantity holds the mean of its levels there.
+Products for \code{\link[=choice_shares]{choice_shares()}} and \code{\link[=predict.gpubayes_hmnl]{predict.gpubayes_hmnl()}} have \code{NA} for an absent quantity.
+
+A quantity that is given by its values, through \code{xcoding}, is absent where it is 0 only if the
+level of a factor decides that, as when cars and nothing else have a wait of 0. Otherwise its 0
+is a number. The same goes for an alternative that has no column for a quantity in wide data.
+
+A concept that is 0 in every attribute is the none option, if each task has one or no other
+concept lacks one of the attributes.
 }
 
 \section{Dual response}{
@@ -149,9 +161,9 @@ second is a task of its own, such as \code{"3 none"}.
 
 The model is sequential. The best item is chosen from the set, and then the worst from the
 remaining items with their utilities negated, in tasks such as \code{"3 best"} and \code{"3 worst"}. The
-first item is the baseline, with utility 0, and each other item has a column. \code{\link[=part_worths]{part_worths()}}
-gives every item's score. The result's attribute \code{"items"} codes every item, as products for
-\code{\link[=choice_shares]{choice_shares()}}.
+first item is the baseline, with utility 0, and each other item has a column, so there can be at
+most 129 items. \code{\link[=part_worths]{part_worths()}} gives every item's score. The result's attribute \code{"items"} codes
+every item, as products for \code{\link[=choice_shares]{choice_shares()}}.
 }
 
 \examples{
@@ -160,7 +172,7 @@ trips <- data.frame(
   car_cost = c(5, 9, 4), bus_cost = c(2, 6, 3), bus_wait = c(5, 20, 10)
 )
 long <- choice_data(trips, "wide",
-  choice = "mode", alternatives = c("car", "bus"), none = "stay",
+  choice = "mode", alternatives = c("car", "bus"), none = "stay", constants = TRUE,
   attributes = list(cost = c("car_cost", "bus_cost"), wait = c(NA, "bus_wait"))
 )
 long

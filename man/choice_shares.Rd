@@ -28,7 +28,8 @@ choice_shares(
 
 \item{products}{A data frame with a row for each product and a column for each attribute. Or a
 list of them, one for each scenario, whose names label the scenarios. If \code{\link[=choice_data]{choice_data()}} was
-given \code{constants = TRUE}, \code{alternative} is one of the attributes.}
+given \code{constants = TRUE}, \code{alternative} is one of the attributes. A quantity that
+\code{\link[=choice_data]{choice_data()}} found absent from some concepts is \code{NA} in the products that lack it.}
 
 \item{label}{A string: the column of \code{products} that names them. By default it is \code{product} if
 there is one, and otherwise the row names, or numbers within each \code{scenario}.}
@@ -40,8 +41,9 @@ default it is \code{scenario}, if there is one.}
 if the fit was made with \code{none}. \code{TRUE} also serves for data like \link{cameras}, where the none
 option is a row of zeros in each task.}
 
-\item{weights}{A numeric vector with a weight for each respondent, named by id. Without names it
-must be in the order of \code{rownames(coef(fit))}, which is sorted and may not be that of the data.}
+\item{weights}{A numeric vector with a weight for each respondent, named by id. It may lack names
+only if their order is beyond doubt: the data had the respondents in the order of
+\code{rownames(coef(fit))}, and sorting did not put ids such as \code{"R10"} before \code{"R2"}.}
 
 \item{subset}{A vector of the ids of the respondents to use, or a logical vector that is named or
 ordered as \code{weights} is.}
@@ -67,6 +69,7 @@ are numbers are drawn as curves.}
 A data frame with a row for each product of each scenario: the posterior mean, median, SD
 and quantiles of its share. With \code{summary = FALSE}, a matrix of draws with a column for each of
 those rows. Scenarios share their draws, so differences between columns are valid draws too.
+The rows pair with those of \code{as.matrix(fit, kept = TRUE)}.
 }
 \description{
 Puts a set of products to every respondent. Each kept draw gives the respondents' mean choice

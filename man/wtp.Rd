@@ -65,8 +65,8 @@ For that, use \code{\link[=choice_shares]{choice_shares()}}.
 A numeric attribute is reported at the values it took in the fitted data. If it took more than
 12, a linear one is reported at the ends of its range, and any other, such as \code{poly(price, 2)},
 at 11 even steps. Attributes that interact have no separate worths, so they are reported as one,
-with a level for each combination. A fit saved by version 0.1.0 does not hold its data, so its
-linear attributes are reported at 0 and 1.
+with a level for each combination. Where \code{\link[=choice_data]{choice_data()}} found a quantity absent, that is no
+level, and has the average utility of the levels.
 
 None rows do not count towards these values. Declare them with \code{none} in \code{\link[=gpu_hmnl]{gpu_hmnl()}}. Otherwise
 they are guessed, with a message, if each task has exactly one row whose attributes are all 0, as
