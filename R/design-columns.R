@@ -9,10 +9,8 @@ as_table <- function(columns, rows) {
   structure(columns, class = "data.frame", row.names = .set_row_names(rows))
 }
 
-# The columns that a fit stores. setkey() and := change a data.table's in place, and would change
-# the fit's with them.
-stored_columns <- function(data, columns) {
-  columns <- pick_columns(data, columns)
+# setkey() and := change a data.table's columns in place, and would change a fit's with them.
+unshared <- function(columns, data) {
   if (inherits(data, "data.table")) lapply(columns, function(x) x[]) else columns
 }
 

@@ -115,11 +115,17 @@ freeze_call <- function(call, value, columns, scope, inner = FALSE) {
       part <- evaluate(call[[i]])
       if (is.atomic(part) && length(part) > 0) {
         by_row <- NROW(part) == NROW(value)
-        call[[i]] <- if (by_row) freeze_call(call[[i]], part, columns, scope, TRUE) else part
+        call[[i]] <- if (by_row) freeze_part(call[[i]], part, columns, scope) else part
       }
     }
   }
   call
+}
+
+# The unit of a difference of times depends on its size, and as.numeric() would hide the change.
+freeze_part <- function(call, value, columns, scope) {
+  call <- freeze_call(call, value, columns, scope, inner = TRUE)
+  if (inherits(value, "difftime")) call("units<-", call, units(value)) else call
 }
 
 # Whether a row's value still depends on the other rows, as with rank(price).

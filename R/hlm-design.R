@@ -28,9 +28,8 @@ unit_design <- function(formula, data, id, aside = character()) {
   moments <- column_moments(units$design, nrow(data))
   check_regressors(moments)
   used <- unique(c(id, intersect(all.vars(terms), names(data))))
-  c(units, moments, list(
-    names = coding$names, data = as_table(stored_columns(data, used), nrow(data)), coding = coding
-  ))
+  stored <- as_table(unshared(pick_columns(data, used), data), nrow(data))
+  c(units, moments, list(names = coding$names, data = stored, coding = coding))
 }
 
 # The same for rows that a fit is asked about.

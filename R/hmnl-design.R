@@ -35,8 +35,9 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
   coding$coded <- attr(data, "coded", exact = TRUE)
   choices$design <- alternative_coder(coding, learnt$frame, keys, choices$rows, nrow(data))
   used <- unique(c(id, task, intersect(all.vars(terms), names(data)), marker))
+  stored <- as_table(unshared(pick_columns(data, used), data), nrow(data))
   c(choices, measure_contrasts(choices, coding), list(
-    names = coding$names, data = as_table(stored_columns(data, used), nrow(data)), coding = coding
+    names = coding$names, data = stored, coding = coding
   ))
 }
 

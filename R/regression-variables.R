@@ -13,8 +13,7 @@ gather_columns <- function(calls, data, scope) {
   if (length(long) > 0) long <- long[names(long) %in% variables_read(formula_of(calls))]
   columns <- c(pick_columns(data, intersect(wanted, names(data))), long)
   columns <- read_fitted_columns(columns, calls)
-  # setkey() and := change a data.table's columns in place, and would change the fit's with them.
-  if (inherits(data, "data.table")) lapply(columns, function(x) x[]) else columns
+  unshared(columns, data)
 }
 
 # The level that addNA() makes is a level like any other.

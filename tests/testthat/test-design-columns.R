@@ -123,11 +123,19 @@ test_that("new times take the fitted class, zone and unit", {
   same(y ~ as.numeric(format(t, "%H")), midnight + 3600 * land$k, 9, at("2024-03-05", "UTC"))
   same(y ~ t, as.difftime(land$w, units = "hours"), 48, as.difftime(2, units = "days"))
   # The unit of a difference of times depends on its size.
-  for (code in coders(y ~ I(t - midnight), transform(land, t = midnight + 3600 * (k + 1)))) {
+  hours <- transform(land, t = midnight + 3600 * (k + 1))
+  for (code in c(coders(y ~ I(t - midnight), hours), coders(y ~ as.numeric(t - midnight), hours))) {
     expect_equal(code(data.frame(t = midnight + 3 * 86400))[, 2], 72)
   }
   by_day <- design_of(y ~ (1 | t), transform(land, t = day + flag))$coding
   expect_identical(new_regression_design(by_day, data.frame(t = midnight + 9e4))$groups$t$level, 2L)
+})
+
+test_that("a difference of times keeps its unit in a call of its own", {
+  start <- as.POSIXct("2024-03-05", "UTC")
+  for (code in coders(y ~ difftime(t, start), transform(land, t = start + 60 * (k + 1)))) {
+    expect_equal(code(data.frame(t = start + 86400))[, 2], 1440)
+  }
 })
 
 test_that("64-bit integers need no package", {
