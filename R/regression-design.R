@@ -59,7 +59,7 @@ read_regression_formula <- function(formula, envir, grouped) {
 # A formula made in a function would carry all that function's variables into a saved fit.
 without_surroundings <- function(formula, columns) {
   scope <- environment(formula) %||% globalenv()
-  if (!identical(scope, topenv(scope))) environment(formula) <- terms_environment(formula, columns)
+  if (!is_outermost(scope)) environment(formula) <- terms_environment(formula, columns)
   formula
 }
 
