@@ -11,7 +11,7 @@ open_coded_fit <- function(fit) {
     for (name in names(fit$probe)) {
       if (differs(fit$probe[[name]], now[[name]])) refuse_changed(name)
     }
-  } else if (!is.null(fit$sampler[["sketch"]]) && calls_users_function(formula_calls(fit))) {
+  } else if (!is.null(fit$sampler[["sketch"]]) && uses_live_functions(fit)) {
     check_fitted_rows(fit)
   }
   fit
@@ -74,10 +74,17 @@ fingerprint_values <- function(x) {
   list(sketch_values(match(labels, distinct)), cli::hash_obj_md5(plain))
 }
 
-calls_users_function <- function(found) {
-  names <- free_names(formula_of(found$calls))
+uses_live_functions <- function(fit) {
+  coding <- fit[["coding"]]
+  found <- formula_calls(fit)
+  contrasts <- c(coding[["contrasts"]], coding$fixed$contrasts, group_contrasts(coding[["groups"]]))
+  any(vapply(contrasts, is_users_contrast, TRUE)) || calls_users_function(found$calls, found$scope)
+}
+
+calls_users_function <- function(calls, scope) {
+  names <- free_names(formula_of(calls))
   any(vapply(c(names$functions, names$variables), function(name) {
-    fun <- get0(name, found$scope, mode = "function")
+    fun <- get0(name, scope, mode = "function")
     typeof(fun) == "closure" && !is_package_environment(environment(fun))
   }, logical(1)))
 }
@@ -86,6 +93,7 @@ calls_users_function <- function(found) {
 check_fitted_rows <- function(fit) {
   suppressMessages(if (inherits(fit, "gpubayes_glm")) {
     check_regression_rows(fit)
+    fit$coding$offsets <- character()
     regression_job(fit, fitted_regression_model(fit))
   } else if (length(fit$coding$response_columns) == 0) {
     NULL
@@ -96,16 +104,31 @@ check_fitted_rows <- function(fit) {
   })
 }
 
-# That sketch leaves out a regression's response, offset and grouping.
+# That sketch leaves out a regression's response, offset and grouping. The fit holds the first two,
+# so most answers can do without a function that only they used.
 check_regression_rows <- function(fit) {
   coding <- fit$coding
-  design <- new_regression_design(coding, fit$data, name = "data")
-  response <- new_outcome(coding, fit$data, list(table = "data", noun = "observation"))
-  if (differs(response, unclass(fit)[c("y", "trials")])) refuse_changed(coding$response$name)
-  if (differs(design$offset, fit$offset)) refuse_changed("offset")
+  keys <- list(table = "data", noun = "observation")
+  compare <- function(name, now, fitted) {
+    now <- tryCatch(now, gpubayes_error = function(error) fitted)
+    if (differs(now, fitted)) refuse_changed(name)
+  }
+  compare(coding$response$name, new_outcome(coding, fit$data, keys), unclass(fit)[c("y", "trials")])
+  compare("offset", new_offset(coding, fit$data, keys, NULL), fit$offset)
   for (name in names(fit$groups)) {
-    if (differs(tabulate(design$groups[[name]]$level), fit$groups[[name]]$counts)) {
-      refuse_changed(name)
-    }
+    groups <- new_regression_design(coding, fit$data, name, "data", offset = 0)$groups
+    compare(name, tabulate(groups[[name]]$level), fit$groups[[name]]$counts)
+  }
+}
+
+# Such a fit does not hold the covariates that were fitted, so there is nothing to compare with.
+warn_of_live_covariates <- function(fit) {
+  terms <- fit$covariates$terms
+  if (is.null(fit[["probe"]]) && !is.null(terms) &&
+        calls_users_function(predictors(terms), environment(terms))) {
+    warn(
+      "This fit is from version 0.5.0, and has no copy of your function in `covariates`.\n",
+      "New ids are predicted rightly only if that has not changed. Fit again to be sure."
+    )
   }
 }

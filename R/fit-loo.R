@@ -59,6 +59,7 @@ response_hash <- function(response) {
   structure(unname(hashes), class = "gpubayes_yhash")
 }
 
+#' @method all.equal gpubayes_yhash
 #' @export
 all.equal.gpubayes_yhash <- function(target, current, ...) {
   # The response of gpu_sample() is not known, so it is not known to differ.

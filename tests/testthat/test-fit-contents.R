@@ -76,6 +76,13 @@ test_that("a fit with no copies of its helpers is refused once they change", {
   for (fit in fits) expect_identical(nrow(predict(fit)), nrow(fit$data))
   assign("bend", global_bend(4), globalenv())
   for (fit in fits) expect_error(predict(fit), "no longer gives the values that were fitted")
+  aged <- fit_in_frame("short(gpu_hmnl, choice ~ price, survey, covariates = ~ bend(age))")
+  aged <- as_released(aged)
+  expect_silent(predict(aged))
+  new <- data.frame(id = 99, task = 1, price = 1:2, age = 1)
+  expect_warning(suppressMessages(predict(aged, new)), "no copy of your function in `covariates`")
+  rm("bend", envir = globalenv())
+  for (fit in fits[2:3]) expect_length(fitted(fit), nrow(fit$data))
 })
 
 test_that("a saved fit holds nothing else of its caller's", {
