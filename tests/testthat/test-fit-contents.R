@@ -1,3 +1,4 @@
+# nolint start: object_usage_linter.
 # Runs a script as a user's function would, beside variables that no fit should hold.
 fit_in_frame <- function(script, frame = new.env(parent = globalenv())) {
   withr::local_seed(1)
@@ -6,7 +7,7 @@ fit_in_frame <- function(script, frame = new.env(parent = globalenv())) {
   frame$survey <- transform(toy_survey(8), age = id %% 5)
   frame$short <- function(sampler, ...) {
     arguments <- c(list(...), list(warmup = 5, draws = 25, seed = 1))
-    do.call(sampler, arguments, quote = FALSE, envir = frame)
+    do.call(sampler, arguments, envir = frame)
   }
   code <- parse(text = c("# PRIVATE-COMMENT", script), keep.source = TRUE)
   without_warnings(eval(code, frame))
@@ -30,6 +31,7 @@ coded_answers <- function(fit) {
     predict(fit), predict(fit, newdata), model.matrix(fit), gpu_extend(fit, 2)$draws
   ))))
 }
+# nolint end
 
 test_that("answers stay the same when a helper or a global changes or is gone", {
   local_globals(bend = global_bend(2), bend_shift = 1, contr.mine = function(n, ...) contr.sum(n))

@@ -11,7 +11,7 @@ both_fits <- function(sampler, reference, ...) {
 }
 
 without_messages <- function(code) {
-  suppressMessages(without_warnings(code))
+  suppressMessages(without_warnings(code)) # nolint: object_usage_linter.
 }
 
 test_that("a regression has the parts of glm()'s", {
