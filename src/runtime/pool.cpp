@@ -48,13 +48,21 @@ Block Pool::take(std::size_t bytes, double limit, const Collect& collect) {
   const double room = std::min(limit, store_->capacity());
   const auto needed = [&] { return usage_.used + static_cast<double>(size); };
   if (static_cast<double>(size) > room) refuse(static_cast<double>(size), limit);
+  const auto next_trigger = [&] {
+    const double headroom = std::min(needed() + store_->allowance(), (room - needed()) / 2);
+    return std::max(store_->allowance(), needed() + headroom);
+  };
   if (needed() > std::min(trigger_, room)) {
-    // Temporaries die young, so a quick collection is usually enough.
+    // Temporaries die young, so a quick collection is usually enough. It leaves older garbage, so
+    // only a full one tells what is live and may raise the trigger.
     collect(false);
-    if (needed() > 0.75 * std::min(trigger_, room)) collect(true);
-    if (needed() > room) refuse(static_cast<double>(size), limit);
-    trigger_ = std::max(store_->allowance(), std::min(2 * needed(), (needed() + room) / 2));
+    if (needed() > 0.75 * std::min(trigger_, room)) {
+      collect(true);
+      if (needed() > room) refuse(static_cast<double>(size), limit);
+      trigger_ = next_trigger();
+    }
   }
+  trigger_ = std::min(trigger_, next_trigger());
   Block block = find(size, std::min(trigger_, room), limit);
   if (!block) {
     collect(true);

@@ -63,6 +63,17 @@ test_backends("a loop of temporaries stays under `memory_limit`", on = main_back
   expect_lte(gpu_memory()$peak, limit)
 })
 
+test_that("a long loop holds no more garbage than a short one", {
+  local_gpu_options(device = "cpu")
+  before <- gpu_memory(release = TRUE)$used
+  withr::defer(gpu_memory(release = TRUE))
+  x <- gpu_vector(rep(1, 5e6))
+  for (i in 1:150) y <- x + i
+  expect_identical(y[[1]], 151)
+  # The limit is twice the three vectors that are needed at once, and 256 MB.
+  expect_lt(gpu_memory()$peak, 2 * (before + 3 * 42e6) + 256e6)
+})
+
 test_backends("what cannot fit is an error with sizes, and no harm", on = main_backends(), {
   v <- gpu_vector(rep(1, 1e6))
   before <- gpu_memory(release = TRUE)
