@@ -11,6 +11,28 @@ sample_schools <- function(..., density = schools$density, data = schools$data, 
   gpu_sample(density, schools$parameters, data, ..., seed = seed)
 }
 
+sample_x <- function(density, generated = NULL, ..., size = 1, seed = 1) {
+  gpu_sample(density, list(x = parameter(size)), generated = generated, ..., seed = seed)
+}
+
+short_x <- function(...) {
+  suppressWarnings(sample_x(...), classes = c("gpubayes_convergence", "gpubayes_divergence"))
+}
+
+near_20 <- function(generated, ...) {
+  short_x(function(x) -(x - 20)^2 / 2, generated, draws = 100, ...)
+}
+
+# The number of chains whose first coordinate is positive after warm-up.
+in_upper_mode <- function(density, ...) {
+  sum(short_x(density, draws = 1, ...)$draws[1, , 1] > 0)
+}
+
+# With no warm-up and a steep enough density, a chain's first draw is at or near its start.
+starts_of <- function(density, size = 1) {
+  matrix(short_x(density, size = size, chains = 16, warmup = 0, draws = 1)$draws, 16)
+}
+
 # The traced function of `x` at each column of `points`, on the current back end, with its gradient.
 traced_at <- function(fun, points, generated = function(x) x) {
   with_graph({

@@ -57,4 +57,12 @@ Dynamics::Dynamics(const Model& model) {
              {{reported, model.reported}}};
 }
 
+void put_chains(Machine& machine, const Dynamics& dynamics, const arma::mat& positions) {
+  machine.write(dynamics.trial.position, positions);
+  machine.write(dynamics.current.position, positions);
+  machine.run(Dynamics::kEvaluate);
+  machine.write(dynamics.current.gradient, machine.read(dynamics.trial.gradient));
+  machine.write(dynamics.current.log_density, machine.read(dynamics.trial.log_density));
+}
+
 }  // namespace gpubayes::hmc

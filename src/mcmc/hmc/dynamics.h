@@ -41,4 +41,7 @@ struct Dynamics {
   Recipes recipes;
 };
 
+// Moves the chains to those positions.
+void put_chains(Machine& machine, const Dynamics& dynamics, const arma::mat& positions);
+
 }  // namespace gpubayes::hmc

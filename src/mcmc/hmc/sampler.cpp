@@ -2,15 +2,14 @@
 
 #include <optional>
 
+#include "mcmc/hmc/mass_survey.h"
+#include "mcmc/hmc/starts.h"
 #include "mcmc/hmc/tuner.h"
 #include "runtime/error.h"
 #include "runtime/placement.h"
 
 namespace gpubayes::hmc {
 namespace {
-
-// The executors use the subsequences below this.
-constexpr U64 kHostStream = U64{1} << 63;
 
 class HmcSampler final : public Sampler {
  public:
@@ -20,42 +19,32 @@ class HmcSampler final : public Sampler {
         schedule_(schedule),
         machine_(*dynamics_.reported.graph, dynamics_.recipes, schedule.chains, settings, cache) {
     machine_.arguments().key = key;
-    find_starts(options);
+    find_starts(machine_, dynamics_, options);
     tuner_.emplace(machine_, dynamics_, schedule.warmup, options.acceptance, options.starts);
   }
 
   bool sweep(Index number, Deadline deadline) override {
-    graph::Arguments& arguments = machine_.arguments();
-    arguments.epoch = static_cast<U32>(number);
     if (number == schedule_.warmup) {
       machine_.write(dynamics_.divergences, arma::zeros(1, machine_.layout().chains()));
     }
-    // Jitter keeps any direction from always coming back to where it began.
-    Stream<double> stream(arguments.key, kHostStream, arguments.epoch);
-    const Pair<double> jitter = stream.uniforms();
-    const double shrink = 1 - 0.3 * jitter.first;
-    const double wanted = tuner_->steps(number) * (0.5 + jitter.second) / shrink;
-    const int steps = std::max(1, static_cast<int>(wanted + stream.uniforms().first));
-    arguments.controls[Dynamics::kStep] = tuner_->step() * shrink;
-
-    if (next_step_ == 0) machine_.run(Dynamics::kLaunch);
-    while (next_step_ <= steps) {
-      const int step = next_step_++;
-      arguments.controls[Dynamics::kKick] = step == 0 || step == steps ? 0.5 : 1;
-      arguments.controls[Dynamics::kDrift] = step < steps ? 1 : 0;
-      machine_.run(tuner_->tilted() ? Dynamics::kTiltedLeap : Dynamics::kLeap);
-      if (step < steps) machine_.run(step + 1 < steps ? Dynamics::kGradient : Dynamics::kEvaluate);
-      if (step < steps && Clock::now() >= deadline) return false;
+    if (next_step_ == 0 && !survey_ && tuner_->suspects_stuck_chains(number)) {
+      survey_.emplace(machine_, dynamics_);
     }
-    next_step_ = 0;
-    machine_.run(Dynamics::kLand);
+    // A sweep is one trajectory, or all those of a survey.
+    do {
+      if (!trajectory(number, deadline)) return false;
+    } while (survey_ && survey_->record());
+    if (survey_) {
+      tuner_->restart_stuck_chains(*survey_);
+      survey_.reset();
+    }
 
     const Index sampled = number + 1 - schedule_.warmup;
     if (sampled <= 0) {
       tuner_->learn(number);
       return true;
     }
-    total_steps_ += steps;
+    total_steps_ += steps_;
     ++trajectories_;
     if (sampled % schedule_.thin == 0) {
       machine_.run(Dynamics::kReport);
@@ -79,11 +68,16 @@ class HmcSampler final : public Sampler {
             {"steps", {total_steps_ / trajectories_}}};
   }
 
-  // A trajectory that is under way leaves `current` as it was, and is made again.
+  // A sweep that is under way is made again, from where it began.
   void archive(Archive& archive) override {
     using Point = Dynamics::Point;
-    for (Value Point::*part : {&Point::position, &Point::gradient, &Point::log_density}) {
-      const arma::mat values = machine_.archive(archive, "point", dynamics_.current.*part);
+    using Points = MassSurvey::Points;
+    for (const auto& [part, surveyed] : {std::pair{&Point::position, &Points::positions},
+                                         {&Point::gradient, &Points::gradients},
+                                         {&Point::log_density, &Points::log_densities}}) {
+      const arma::mat values = survey_
+                                   ? machine_.archive(archive, "point", survey_->origin().*surveyed)
+                                   : machine_.archive(archive, "point", dynamics_.current.*part);
       if (archive.loading()) machine_.write(dynamics_.trial.*part, values);
     }
     machine_.archive(archive, "divergences", dynamics_.divergences);
@@ -93,39 +87,42 @@ class HmcSampler final : public Sampler {
   }
 
  private:
-  // Uniform on (-2, 2). Where the density is not finite, or so low that a chain would be stuck,
-  // ever nearer to a sound place.
-  void find_starts(const Options& options) {
-    constexpr int kAttempts = 40;
-    const arma::vec centre(options.finite);
-    arma::mat positions = arma::repmat(centre, 1, machine_.layout().chains());
-    put_chains(machine_, dynamics_, positions);
-    const double sound = machine_.read(dynamics_.current.log_density, 1)[0];
-    const double lowest = sound - 3 * std::abs(sound) - 100 * static_cast<double>(centre.n_elem);
-    arma::uvec open = arma::regspace<arma::uvec>(0, positions.n_cols - 1);
-    for (int attempt = 0; attempt <= kAttempts && !open.is_empty(); ++attempt) {
-      const double freedom = attempt < kAttempts ? std::min(1.0, std::exp2(4 - attempt)) : 0;
-      for (const arma::uword chain : open) {
-        const U64 start = (options.first_chain + chain) % options.starts;
-        Stream<double> stream(options.start_key, kHostStream + 1 + start, attempt);
-        for (arma::uword i = 0; i < centre.n_elem; ++i) {
-          positions(i, chain) = centre[i] + freedom * (4 * stream.uniforms().first - 2 - centre[i]);
-        }
-      }
-      put_chains(machine_, dynamics_, positions);
-      const arma::rowvec heights = machine_.read(dynamics_.current.log_density) +
-                                   0 * arma::sum(machine_.read(dynamics_.current.gradient), 0);
-      open = arma::find((heights >= lowest && heights < infinity<double>()) == 0);
+  // Gives whether it was finished by the deadline. If not, the next call goes on with it.
+  bool trajectory(Index number, Deadline deadline) {
+    graph::Arguments& arguments = machine_.arguments();
+    // Sweeps are numbered below 2^31, so a survey's epochs are unused.
+    arguments.epoch = survey_ ? ~static_cast<U32>(64 * number + survey_->trajectories())
+                              : static_cast<U32>(number);
+    // Jitter keeps any direction from always coming back to where it began.
+    Stream<double> stream(arguments.key, kHostStream, arguments.epoch);
+    const Pair<double> jitter = stream.uniforms();
+    const double shrink = 1 - 0.3 * jitter.first;
+    const double wanted = tuner_->steps(number) * (0.5 + jitter.second) / shrink;
+    steps_ = std::max(1, static_cast<int>(wanted + stream.uniforms().first));
+    arguments.controls[Dynamics::kStep] = tuner_->step() * shrink;
+
+    if (next_step_ == 0) machine_.run(Dynamics::kLaunch);
+    while (next_step_ <= steps_) {
+      const int step = next_step_++;
+      arguments.controls[Dynamics::kKick] = step == 0 || step == steps_ ? 0.5 : 1;
+      arguments.controls[Dynamics::kDrift] = step < steps_ ? 1 : 0;
+      machine_.run(tuner_->tilted() ? Dynamics::kTiltedLeap : Dynamics::kLeap);
+      if (step < steps_)
+        machine_.run(step + 1 < steps_ ? Dynamics::kGradient : Dynamics::kEvaluate);
+      if (step < steps_ && Clock::now() >= deadline) return false;
     }
-    if (!open.is_empty()) throw Error("No start with a finite log density was found.");
+    next_step_ = 0;
+    machine_.run(Dynamics::kLand);
+    return true;
   }
 
   Dynamics dynamics_;
   Schedule schedule_;
   Machine machine_;
   std::optional<Tuner> tuner_;
+  std::optional<MassSurvey> survey_;
   arma::mat reported_;
-  int next_step_ = 0;
+  int steps_ = 0, next_step_ = 0;
   double total_steps_ = 0, trajectories_ = 0;
 };
 

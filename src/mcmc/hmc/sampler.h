@@ -6,6 +6,9 @@
 
 namespace gpubayes::hmc {
 
+// The executors use the subsequences below this.
+constexpr U64 kHostStream = U64{1} << 63;
+
 struct Options {
   double acceptance;
   // Chain c has start (first_chain + c) % starts. All parts of a fit draw those with one key.

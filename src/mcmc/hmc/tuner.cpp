@@ -12,14 +12,6 @@ Index shortest_window(const Machine& machine) { return machine.layout().chains()
 
 }  // namespace
 
-void put_chains(Machine& machine, const Dynamics& dynamics, const arma::mat& positions) {
-  machine.write(dynamics.trial.position, positions);
-  machine.write(dynamics.current.position, positions);
-  machine.run(Dynamics::kEvaluate);
-  machine.write(dynamics.current.gradient, machine.read(dynamics.trial.gradient));
-  machine.write(dynamics.current.log_density, machine.read(dynamics.trial.log_density));
-}
-
 Tuner::Tuner(Machine& machine, const Dynamics& dynamics, Index warmup, double target, int starts)
     : machine_(&machine),
       dynamics_(&dynamics),
@@ -52,7 +44,6 @@ void Tuner::learn(Index sweep) {
   } else {
     learn_shared_step(chances, sweep);
   }
-  if (done == shared_from_ / 2 || done == shared_from_) recall_stragglers();
   if (done > last_fit_) return samples_.clear();
   record(sweep);
   if (done == std::min(next_fit_, last_fit_)) {
@@ -142,26 +133,16 @@ void Tuner::send_metric() {
   tilted_ = metric_.tilted();
 }
 
-// A log density varies by about sqrt(size / 2) over a posterior. A chain far below that is stuck,
-// and takes the place of a better one: with the same start if there is one, so that nested R-hat
-// still compares starts.
-void Tuner::recall_stragglers() {
-  const arma::rowvec heights = machine_->read(dynamics_->current.log_density);
-  const arma::uword chains = heights.n_elem;
-  const double lowest =
-      arma::sort(heights).eval()[chains / 2] - 30 - 10 * std::sqrt(metric_.scales.n_elem);
-  if (heights.min() >= lowest) return;
-  arma::mat positions = machine_->read(dynamics_->current.position);
-  const arma::uvec sound = arma::find(heights >= lowest);
-  for (arma::uword chain = 0; chain < chains; ++chain) {
-    if (heights[chain] >= lowest) continue;
-    arma::uword other = chain % starts_;
-    while (other < chains && heights[other] < lowest) other += starts_;
-    if (other >= chains) other = sound[chain % starts_ % sound.n_elem];
-    positions.col(chain) = positions.col(other);
-    log_steps_[chain] = log_steps_[other];
-  }
-  put_chains(*machine_, *dynamics_, positions);
+bool Tuner::suspects_stuck_chains(Index sweep) const {
+  if (sweep + 1 != shared_from_ / 2 && sweep + 1 != shared_from_) return false;
+  return arma::any(far_below_median(machine_->read(dynamics_->current.log_density),
+                                    dynamics_->current.position.length()));
+}
+
+void Tuner::restart_stuck_chains(const MassSurvey& survey) {
+  const arma::uvec others = survey.replacements(starts_);
+  log_steps_ = log_steps_.cols(others).eval();
+  put_chains(*machine_, *dynamics_, machine_->read(dynamics_->current.position).cols(others));
 }
 
 void Tuner::archive(Archive& archive) {

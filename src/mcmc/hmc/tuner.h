@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "mcmc/hmc/dynamics.h"
+#include "mcmc/hmc/mass_survey.h"
 #include "mcmc/hmc/metric.h"
 
 namespace gpubayes::hmc {
@@ -17,6 +18,10 @@ class Tuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   // The mean number of steps in a trajectory.
   double steps(Index sweep) const;
   bool tilted() const { return tilted_; }
+
+  // Whether that sweep should survey the chains' regions, as mass_survey.h does.
+  bool suspects_stuck_chains(Index sweep) const;
+  void restart_stuck_chains(const MassSurvey& survey);
 
   // Call after each sweep of warm-up.
   void learn(Index sweep);
@@ -34,7 +39,6 @@ class Tuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   void record(Index sweep);
   void refit(Index sweep);
   void send_metric();
-  void recall_stragglers();
 
   Machine* machine_;
   const Dynamics* dynamics_;
@@ -50,8 +54,5 @@ class Tuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   std::deque<Sample> samples_;
   double credit_ = 0;
 };
-
-// Moves the chains to those positions.
-void put_chains(Machine& machine, const Dynamics& dynamics, const arma::mat& positions);
 
 }  // namespace gpubayes::hmc
