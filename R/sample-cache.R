@@ -21,9 +21,12 @@ read_compiled <- function(key) {
   entry$binary
 }
 
-# The files that were used longest ago make room.
+# The files that were used longest ago make room. An empty `binary` evicts the entry.
 write_compiled <- function(key, binary, most = 100) {
   path <- compiled_path(key)
+  if (length(binary) == 0) {
+    return(unlink(path, expand = FALSE))
+  }
   partial <- tempfile("partial", dirname(path), ".rds")
   on.exit(unlink(partial))
   dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)

@@ -9,6 +9,7 @@
 #include "cuda/generate.h"
 #include "cuda/library.h"
 #include "runtime/executor.h"
+#include "runtime/faults.h"
 
 namespace gpubayes {
 namespace {
@@ -81,9 +82,9 @@ std::string cuda::compile(const std::string& source, int architecture) {
   const std::string flag = (native ? "-arch=sm_" : "-arch=compute_") + std::to_string(target);
   const std::vector<const char*> options{flag.c_str(), "-std=c++17", "-default-device",
                                          "--fmad=false"};
-  if (nvrtc().call("nvrtcCompileProgram", program, static_cast<int>(options.size()),
-                   options.data()) != 0) {
-    throw Error("The model could not be compiled for the GPU. Use `device = \"cpu\"`.\n" +
+  if (fault_due() || nvrtc().call("nvrtcCompileProgram", program, static_cast<int>(options.size()),
+                                  options.data()) != 0) {
+    throw Error("The model could not be compiled for the GPU.\nUse `device = \"cpu\"`.\n" +
                 read_output(program, "ProgramLog").substr(0, 2000));
   }
   return read_output(program, native ? "CUBIN" : "PTX");

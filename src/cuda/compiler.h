@@ -3,7 +3,15 @@
 
 #include <string>
 
+#include "runtime/error.h"
+
 namespace gpubayes::cuda {
+
+// A model could not be compiled, or its binary not loaded. The message's first line is the cause.
+class CompileError : public Error {
+ public:
+  using Error::Error;
+};
 
 // The text of the headers that generated source includes. configure writes the table, which ends
 // with a null name.

@@ -29,19 +29,8 @@ auto& modules() {
   return *loaded;
 }
 
-Module load(const std::string& source, const graph::KernelCache& cache, int gpu) {
-  constexpr std::size_t kMostModules = 64;
-  const int architecture = 10 * list_gpus()[gpu].major + list_gpus()[gpu].minor;
-  const std::string key = compilation_key(source, architecture);
-  const auto known = modules().find({gpu, key});
-  if (known != modules().end()) return known->second;
-  std::string binary = cache.read(key);
-  if (binary.empty()) {
-    binary = compile(source, architecture);
-    cache.write(key, binary);
-  }
+Module load(const std::string& binary, int gpu) {
   use_gpu(gpu);
-  if (modules().size() >= kMostModules) modules().clear();
   void* module = nullptr;
   const int status = driver().call("cuModuleLoadData", &module, binary.c_str());
   const auto unload = [call = driver().find<int(void*)>("cuModuleUnload")](void* loaded) {
@@ -49,7 +38,7 @@ Module load(const std::string& source, const graph::KernelCache& cache, int gpu)
   };
   const Module loaded(module, unload);
   check_driver(status, "loading the model");
-  return modules()[{gpu, key}] = loaded;
+  return loaded;
 }
 
 class GpuRunner final : public graph::Runner {
@@ -101,8 +90,37 @@ class GpuRunner final : public graph::Runner {
 std::unique_ptr<graph::Runner> make_runner(const std::vector<graph::Program>& programs,
                                            graph::Layout layout, const graph::KernelCache& cache,
                                            int gpu, cudaStream_t queue) {
-  return std::make_unique<GpuRunner>(programs, load(generate(programs, layout), cache, gpu), gpu,
-                                     queue);
+  constexpr std::size_t kMaxModules = 64;
+  const int architecture = 10 * list_gpus()[gpu].major + list_gpus()[gpu].minor;
+  const std::string source = generate(programs, layout),
+                    key = compilation_key(source, architecture);
+  const auto known = modules().find({gpu, key});
+  if (known != modules().end()) {
+    return std::make_unique<GpuRunner>(programs, known->second, gpu, queue);
+  }
+  // A module is kept only once it has shown that it has all the kernels.
+  const auto start = [&](const std::string& binary) {
+    const Module module = load(binary, gpu);
+    auto runner = std::make_unique<GpuRunner>(programs, module, gpu, queue);
+    if (modules().size() >= kMaxModules) modules().clear();
+    modules()[{gpu, key}] = module;
+    return runner;
+  };
+  if (const std::string cached = cache.read(key); !cached.empty()) {
+    try {
+      return start(cached);
+    } catch (const Error&) {
+      cache.write(key, "");  // An empty binary evicts the entry.
+    }
+  }
+  try {
+    const std::string binary = compile(source, architecture);
+    auto runner = start(binary);
+    cache.write(key, binary);
+    return runner;
+  } catch (const Error& error) {
+    throw CompileError(error.what());
+  }
 }
 
 }  // namespace gpubayes::cuda

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "cuda/compiler.h"
 #include "runtime/error.h"
 #include "runtime/faults.h"
 #include "runtime/process.h"
@@ -29,8 +30,12 @@ std::unique_ptr<Sampler> build_sampler(const Placement& placement, Settings& set
         throw Error(error.what() + ("\n" + need) + " there. " + placement.advice);
       }
       post_notice(need + ", which is more than it can have on the GPU, so it runs on the CPU.");
-      settings.device = Device::kCpu;
+    } catch (const cuda::CompileError& error) {
+      if (!automatic || total > kUsableShare * host_memory()) throw;
+      const std::string message = error.what();
+      post_notice(message.substr(0, message.find('\n')) + "\nThe sampler runs on the CPU.");
     }
+    settings.device = Device::kCpu;
   }
   require_host_memory(total, placement.advice);
   return make(settings);

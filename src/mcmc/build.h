@@ -17,7 +17,8 @@ struct Placement {
 
 using MakeSampler = std::function<std::unique_ptr<Sampler>(const Settings&)>;
 
-// Sets the settings' device. If that was Device::kAuto, a full GPU gives way to the CPU.
+// Sets the settings' device. If that was Device::kAuto, the CPU takes over from a GPU that is
+// full, or for which the model cannot be compiled.
 std::unique_ptr<Sampler> build_sampler(const Placement& placement, Settings& settings,
                                        const MakeSampler& make);
 

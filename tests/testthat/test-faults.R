@@ -34,12 +34,18 @@ for (case in names(fault_cases)) {
     expected <- fault_cases[[case]]()
     before <- held()
     messages <- character()
+    recovered <- NULL
     repeat {
       .Call(C_inject_fault, length(messages) + 1)
       outcome <- tryCatch(fault_cases[[case]](), error = identity)
       if (.Call(C_inject_fault, 0) > 0) break
       messages <- c(messages, if (inherits(outcome, "error")) conditionMessage(outcome) else "none")
+      # A cached binary that does not load is compiled again.
+      if (case == "sample" && backend == "gpu" && identical(outcome, expected)) {
+        recovered <- length(messages)
+      }
     }
+    messages <- messages[setdiff(seq_along(messages), recovered)]
     expect_gt(length(messages), 2)
     expect_match(messages, "The GPU failed while|not enough memory")
     expect_identical(outcome, expected)
@@ -78,6 +84,43 @@ test_that("a model too large for the GPU is refused, or under \"auto\" runs on t
   expect_error(run("gpu"), "needs about .* MB there. Lower `chains`")
   expect_message(fit <- run("auto"), "so it runs on the CPU")
   expect_identical(fit$sampling$device, "cpu")
+})
+
+test_that("\"auto\" runs a model on the CPU if it cannot be compiled", {
+  skip_if_not(gpu_available())
+  withr::local_envvar(R_USER_CACHE_DIR = withr::local_tempdir())
+  withr::defer(.Call(C_inject_fault, 0))
+  local_gpu_options(threads = 1)
+  # The compiler is the first thing to fail once the cache has been read.
+  local_patch("read_compiled", function(read) {
+    function(key) {
+      .Call(C_inject_fault, 1)
+      read(key)
+    }
+  })
+  y <- sin(1:2000)
+  run <- function(device) {
+    density <- function(x) sum(dcauchy(y, x, log = TRUE))
+    sample_x(density, chains = 256, warmup = 200, draws = 200, device = device)
+  }
+  expect_error(run("gpu"), "could not be compiled")
+  expect_message(fit <- suppressWarnings(run("auto")), "could not be compiled.*runs on the CPU")
+  expect_identical(fit$sampling$device, "cpu")
+})
+
+test_that("a cached binary that does not load is replaced", {
+  skip_if_not(gpu_available())
+  withr::local_envvar(R_USER_CACHE_DIR = withr::local_tempdir())
+  run <- function() {
+    .Call(C_unload)
+    sample_x(function(x) -x^4, device = "gpu")$draws
+  }
+  expected <- run()
+  path <- list.files(tools::R_user_dir("gpubayes", "cache"), full.names = TRUE)
+  junk <- charToRaw("This is no binary.")
+  saveRDS(list(binary = junk, hash = cli::hash_raw_sha256(junk)), path)
+  expect_identical(run(), expected)
+  expect_gt(length(readRDS(path)$binary), 1000)
 })
 
 test_that("absurd sizes are refused under ulimit -v, and R goes on", {
