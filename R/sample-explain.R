@@ -17,14 +17,21 @@ agreement <- function(traced, plain, in_tails = FALSE) {
   errors <= ifelse(in_tails & min(errors) <= 1e-7, 0.05, 1e-7)
 }
 
+tracing_advice <- paste(
+  "The function must not draw random numbers, change variables outside itself, catch errors, look",
+  "at a parameter's type or attributes, or give one to a function that is not in the language."
+)
+
+describe_difference <- function(plain, traced, values) {
+  paste0(
+    "`log_density` is ", format(plain, digits = 10), " in plain R but ",
+    format(traced, digits = 10), " when traced, at ", show_values(values), "."
+  )
+}
+
 compare_density <- function(traced, plain, in_tails, values) {
   for (k in which(!agreement(traced, plain, in_tails))) {
-    fail(
-      "`log_density` is ", format(plain[k], digits = 10), " in plain R but ",
-      format(traced[k], digits = 10), " when traced, at ", show_values(values[[k]]), ".\n",
-      "It must not draw random numbers, change variables outside itself, catch errors, or look ",
-      "at a parameter's type or attributes."
-    )
+    fail(describe_difference(plain[k], traced[k], values[[k]]), "\n", tracing_advice)
   }
 }
 

@@ -1,10 +1,22 @@
 # Derived quantities. The executor computes them if they can be traced, and otherwise R does.
 
-# `values` are the parameters at each of the `points`. Gives the quantities' `sizes` and
-# `variables`, and either their `traced` values or the `fun` with its `arguments` at some point.
-trace_generated <- function(fun, bind, traced, points, values) {
+# `values` are the parameters at each of the `points`, and `pilot()` gives others from a short run.
+# Gives the quantities' `sizes` and `variables`, and either their `traced` values or the fields of
+# generated_in_r().
+trace_generated <- function(fun, bind, traced, points, values, pilot) {
   before <- current_seed()
-  plain <- lapply(values, function(x) read_generated(call_plain(fun, bind(x), "generated")))
+  attempt <- function(x) tryCatch(call_plain(fun, bind(x), "generated"), gpubayes_error = identity)
+  is_failure <- function(results) vapply(results, inherits, NA, "gpubayes_error")
+  plain <- lapply(values, attempt)
+  never_fails <- !any(is_failure(plain))
+  # It may be defined only where the posterior is. If not even there, a long run would be wasted.
+  if (all(is_failure(plain))) {
+    values <- pilot()
+    plain <- lapply(values, attempt)
+    if (all(is_failure(plain))) stop(plain[[1]])
+  }
+  values <- values[!is_failure(plain)]
+  plain <- lapply(plain[!is_failure(plain)], read_generated)
   first <- plain[[1]]
   for (name in intersect(names(first), names(traced$values))) {
     fail("`generated` returns `", name, "`, which is already a parameter.")
@@ -18,16 +30,31 @@ trace_generated <- function(fun, bind, traced, points, values) {
   }
   # Tracing runs both branches of an ifelse(), so it may draw where the plain calls did not.
   is_random <- function() !identical(before, current_seed())
-  in_graph <- if (!is_random()) tryCatch(graph_values(), gpubayes_error = function(error) NULL)
+  in_graph <- if (never_fails && !is_random()) {
+    tryCatch(graph_values(), gpubayes_error = function(error) NULL)
+  }
   variables <- unlist(Map(element_names, names(first), sizes, lapply(first, dim)), FALSE, FALSE)
-  c(
-    list(sizes = sizes, variables = variables),
-    if (is.null(in_graph) || is_random()) {
-      list(fun = fun, arguments = bind(values[[1]]))
-    } else {
-      list(traced = in_graph)
-    }
-  )
+  generated <- list(sizes = sizes, variables = variables)
+  if (is.null(in_graph) || is_random()) {
+    generated_in_r(generated, list(fun = fun, arguments = bind(values[[1]])))
+  } else {
+    c(generated, list(traced = in_graph))
+  }
+}
+
+# A `callable` is the `fun` and its `arguments` at some point. This adds a copy of those, and their
+# `fingerprint` if that is reproducible.
+generated_in_r <- function(generated, callable) {
+  first <- generated_fingerprint(callable, generated$sizes)
+  if (is.numeric(first) && identical(first, generated_fingerprint(callable, generated$sizes))) {
+    generated$fingerprint <- first
+  }
+  c(generated, self_contained(callable))
+}
+
+# It is a copy, since the function may assign outside itself.
+stored_callable <- function(model) {
+  self_contained(model$generated[c("fun", "arguments")])
 }
 
 flatten_generated <- function(result, sizes) {
@@ -51,22 +78,67 @@ read_generated <- function(result) {
   result[lengths(result) > 0]
 }
 
-# The draws, with quantities that R computes from each in turn.
-append_generated <- function(draws, sizes, generated) {
-  extents <- dim(draws)
-  names <- c(dimnames(draws)$variable, generated$variables)
-  count <- extents[1] * extents[2]
-  all <- matrix(NA_real_, count, length(names))
-  all[seq_along(draws)] <- draws
-  sampled <- seq_len(extents[3])
-  derived <- extents[3] + seq_along(generated$variables)
-  taken <- intersect(names(sizes), names(generated$arguments))
-  for (i in seq_len(count)) {
-    arguments <- replace(generated$arguments, taken, split_values(all[i, sampled], sizes)[taken])
-    result <- as.list(call_plain(generated$fun, arguments, "generated"))
-    all[i, derived] <- flatten_generated(result[names(generated$sizes)], generated$sizes)
+# The quantities as one vector, or the error.
+try_generated <- function(fun, arguments, sizes) {
+  tryCatch(error = identity, {
+    result <- as.list(suppressWarnings(call_with(fun, arguments)))[names(sizes)]
+    flat <- unlist(result, use.names = FALSE)
+    if (!is.numeric(flat) && identical(lengths(result), sizes)) read_generated(result)
+    flatten_generated(result, sizes)
+  })
+}
+
+# try_generated() as a function of one draw's parameters.
+generated_at <- function(model, callable) {
+  taken <- intersect(names(model$sizes), names(callable$arguments))
+  function(draw) {
+    arguments <- replace(callable$arguments, taken, split_values(draw, model$sizes)[taken])
+    try_generated(callable$fun, arguments, model$generated$sizes)
   }
-  dim(all) <- c(extents[1:2], length(names))
-  dimnames(all) <- list(iteration = NULL, chain = NULL, variable = names)
-  all
+}
+
+# `complete(draws, earlier)` adds the quantities that R computes from each draw in turn. They are NA
+# where it fails, and `warn()` then tells of the first such draw.
+new_generator <- function(model, callable, seed) {
+  at <- generated_at(model, callable)
+  failures <- 0
+  first_failure <- NULL
+  append <- function(draws, earlier) {
+    extents <- dim(draws)
+    all <- matrix(NA_real_, extents[1] * extents[2], length(model$variables))
+    all[seq_along(draws)] <- draws
+    sampled <- seq_len(extents[3])
+    derived <- seq_along(model$variables)[-sampled]
+    for (i in seq_len(nrow(all))) {
+      result <- at(all[i, sampled])
+      if (is.numeric(result)) {
+        all[i, derived] <- result
+        next
+      }
+      failures <<- failures + 1
+      first_failure <<- first_failure %||% paste0(
+        "draw ", big_number(earlier + (i - 1) %% extents[1] + 1), " of chain ",
+        (i - 1) %/% extents[1] + 1, ", where ",
+        show_values(split_values(all[i, sampled], model$sizes)), ":\n", conditionMessage(result)
+      )
+    }
+    dim(all) <- c(extents[1:2], length(model$variables))
+    dimnames(all) <- list(iteration = NULL, chain = NULL, variable = model$variables)
+    all
+  }
+  list(
+    complete = function(draws, earlier) {
+      own <- if (!is.null(seed) && earlier > 0) (seed + as.double(earlier)) %% 2^31 else seed
+      seeded(own, append(draws, earlier))
+    },
+    warn = function() {
+      if (failures > 0) {
+        warn(
+          "`generated` failed at ", big_number(failures), " of the draws, whose quantities are NA.",
+          "\nThe first is ", first_failure,
+          class = "gpubayes_generated"
+        )
+      }
+    }
+  )
 }

@@ -1,31 +1,35 @@
 # Samples a traced model, and describes its fit.
 
-sample_job <- function(fit) {
+# A new fit has the user's own `callable` for `generated`, and one that is extended only its copy.
+sample_job <- function(fit, callable = NULL) {
   model <- fit$sampler$model
   generated <- model$generated
   in_r <- !is.null(generated[["fun"]])
-  # In a new process it may lack a helper, which is better found before sampling than after.
-  if (in_r) keeping_seed(call_plain(generated$fun, generated$arguments, "generated"))
+  if (in_r && is.null(callable)) {
+    refuse_changed_generated(fit)
+    fit$sampler$model$generated <- self_contained(generated)
+    callable <- stored_callable(model)
+  }
+  generator <- if (in_r) new_generator(model, callable, fit$sampler$seed)
   job <- new_job(
     fit, start_sample, model[c("tape", "nodes", "options")],
     if (in_r) model$variables[seq_len(sum(model$sizes))] else model$variables,
-    fill = fill_sample, warn = warn_of_divergences,
+    fill = fill_sample,
+    warn = function(fit) {
+      if (in_r) generator$warn()
+      warn_of_divergences(fit)
+    },
     identify = function() {
       tape <- list(
-        version = unname(getNamespaceVersion("gpubayes")), nodes = model$nodes,
+        version = paste(getNamespaceVersion("gpubayes"), tape_revision), nodes = model$nodes,
         steps = cli::hash_obj_md5(model$tape[c("name", "inputs")]),
         data = lapply(Filter(length, c(model$tape$data, generated$arguments)), sketch_values),
-        generated = deparse(generated[["fun"]])
+        generated = deparse(generated[["fun"]]), quantities = sketch_values(generated$fingerprint)
       )
       settings <- list(model$variables, model$options$acceptance)
       list(density = as.list(model$probes), tape = tape, model = settings)
     },
-    complete = function(draws, earlier) {
-      seed <- if (!is.null(fit$sampler$seed)) {
-        if (earlier == 0) fit$sampler$seed else (fit$sampler$seed + as.double(earlier)) %% 2^31
-      }
-      if (in_r) seeded(seed, append_generated(draws, model$sizes, generated)) else draws
-    }
+    complete = generator$complete %||% function(draws, earlier) draws
   )
   job$variables <- length(model$variables)
   job

@@ -25,10 +25,36 @@ check_parameters <- function(parameters, data) {
       fail("`", name, "` is in both `parameters` and `data`.")
     }
   }
-  if (sum(vapply(parameters, `[[`, 1, "size")) > most_parameters) {
+  parameters
+}
+
+# Tracing millions of parameters takes long, so their number is checked before it.
+check_parameter_count <- function(parameters, plan) {
+  count <- sum(vapply(parameters, `[[`, 1, "size"))
+  if (count > most_parameters) {
     fail("A model may have at most ", big_number(most_parameters), " parameters.")
   }
-  parameters
+  check_draw_storage(plan, count)
+  # A parameter has a name, probes, a row of the mass matrix and the states of at least four chains.
+  check_storage(
+    200 * count, paste("a model of", big_number(count), "parameters"), "Declare fewer."
+  )
+}
+
+# The entries that one of the `functions` takes, with the numbers that their classes stand for.
+read_model_data <- function(data, functions) {
+  read <- function(x, name) {
+    x <- without_labels(read_class(as_plain(x), name))
+    if (is.list(x) && (is.data.frame(x) || !is.object(x))) {
+      for (i in which(vapply(x, function(item) is.object(item) || is.list(item), NA))) {
+        x[[i]] <- read(x[[i]], paste0(name, "$", names(x)[i] %||% i))
+      }
+    }
+    x
+  }
+  formal <- unlist(lapply(Filter(is.function, functions), function(fun) names(formals(fun))))
+  taken <- "..." %in% formal | names(data) %in% formal
+  replace(data, taken, Map(read, data[taken], names(data)[taken]))
 }
 
 # A function from the parameters' values to all the arguments of `fun`, which must take `needed`.
@@ -61,7 +87,10 @@ element_names <- function(name, size, dim = NULL) {
   if (size == 1) {
     return(name)
   }
-  indices <- if (sum(dim > 1) > 1) arrayInd(seq_len(size), dim) else cbind(seq_len(size))
+  if (sum(dim > 1) <= 1) {
+    return(sprintf("%s[%d]", name, seq_len(size)))
+  }
+  indices <- arrayInd(seq_len(size), dim)
   sprintf("%s[%s]", name, do.call(paste, c(asplit(indices, 2), sep = ",")))
 }
 
@@ -81,8 +110,8 @@ model_nodes <- function(position, log_density, reported) {
 }
 
 # Each column of `points` is a position.
-evaluate_nodes <- function(nodes, points, device = "cpu") {
-  .Call(C_graph_evaluate, tracer$graph, nodes, points, device)
+evaluate_nodes <- function(nodes, points, device = "cpu", graph = tracer$graph) {
+  .Call(C_graph_evaluate, graph, nodes, points, device)
 }
 
 # Positions near to 0 and further out. They use no random numbers, so that a seed fixes a fit.
@@ -94,29 +123,40 @@ probe_points <- function(size) {
 }
 
 # Call within with_graph(). `nodes` are as the C++ takes them, `start` is a position with a finite
-# density and gradient, `generated` is from trace_generated(), and `probes` are values that another
-# model or other data would change.
-trace_model <- function(log_density, parameters, data, generated = NULL) {
-  data <- lapply(check_entries(data %||% list(), "data", "list(y = y, x = x)"), as_plain)
-  parameters <- check_parameters(parameters, data)
+# density and gradient, `generated` is from trace_generated(), which may call `pilot`, `probes` are
+# values that another model or other data would change, and `check` is for check_at_draws().
+trace_model <- function(log_density, parameters, data, generated = NULL, pilot = NULL) {
   bind <- argument_binder(log_density, "log_density", parameters, data, names(parameters))
   sizes <- vapply(parameters, `[[`, 1, "size")
   traced <- trace_parameters(parameters)
   points <- probe_points(length(traced$position))
-  prior <- evaluate_nodes(model_nodes(traced$position, traced$jacobian, traced$values), points)
+  prior_nodes <- model_nodes(traced$position, traced$jacobian, traced$values)
+  prior <- evaluate_nodes(prior_nodes, points)
   values_at <- function(k) split_values(prior$reported[, k], sizes)
+  plain_at <- function(values) plain_density(log_density, bind(values))
 
-  plain <- rep(NA_real_, ncol(points))
-  for (k in seq_along(plain)) {
-    if (sum(is.finite(plain)) < 5) plain[k] <- plain_density(log_density, bind(values_at(k)))
-  }
-  density <- trace_function(log_density, bind(traced$values), "log_density")
+  # A model that is too large is refused before any slow call in plain R. Any other failure is
+  # explained better by such a call, if that fails too.
+  density <- tryCatch(
+    trace_function(log_density, bind(traced$values), "log_density"),
+    gpubayes_error = function(error) {
+      if (!tracer$too_large) probe_plain(plain_at, values_at, ncol(points))
+      stop(error)
+    }
+  )
+  if (!is.numeric(density) || length(density) != 1) plain_at(values_at(1))
+  tails <- count_in_tails()
+  nodes <- model_nodes(traced$position, traced$jacobian + density, list(density, tails))
+  found <- evaluate_nodes(nodes, points[, seq_len(finite_probes), drop = FALSE])
+  probed <- probe_plain(plain_at, values_at, ncol(points))
+  plain <- probed$densities
   finite <- which(is.finite(plain))
   if (length(finite) == 0) {
     explain_not_finite(log_density, bind(values_at(2)), values_at(2), plain[2])
   }
-  nodes <- model_nodes(traced$position, traced$jacobian + density, list(density, count_in_tails()))
-  found <- evaluate_nodes(nodes, points[, finite, drop = FALSE])
+  if (!identical(finite, seq_len(finite_probes))) {
+    found <- evaluate_nodes(nodes, points[, finite, drop = FALSE])
+  }
   in_tails <- found$reported[2, ] > 0
   compare_density(found$reported[1, ], plain[finite], in_tails, lapply(finite, values_at))
   smooth <- which(is.finite(colSums(found$gradient)))
@@ -124,18 +164,41 @@ trace_model <- function(log_density, parameters, data, generated = NULL) {
     explain_gradient(found$gradient[, 1], parameters)
   }
 
+  check <- list(plain = plain_at, seconds = probed$seconds, values_node = prior_nodes[3])
   if (!is.null(generated)) {
+    bind_generated <- argument_binder(generated, "generated", parameters, data)
+    check$generated <- list(fun = generated, arguments = bind_generated(values_at(1)))
     generated <- trace_generated(
-      generated, argument_binder(generated, "generated", parameters, data), traced,
-      points[, finite, drop = FALSE], lapply(finite, values_at)
+      generated, bind_generated, traced, points[, finite, drop = FALSE], lapply(finite, values_at),
+      pilot
     )
   }
-  nodes[3] <- node_of(rearrange(c, unname(c(traced$values, generated$traced))))
-  start <- points[, finite[smooth[which.max(found$log_density[smooth])]]]
+  reported <- c(traced$values, generated$traced)
   generated$traced <- NULL
+  nodes[3] <- node_of(rearrange(c, unname(reported)))
+  checked <- c(list(density, tails, count_in_tails()), reported)
+  check$nodes <- model_nodes(traced$position, 0, checked)
+  start <- points[, finite[smooth[which.max(found$log_density[smooth])]]]
   slopes <- crossprod(found$gradient[, smooth, drop = FALSE], points[, 1])
-  probes <- c(found$log_density[smooth], slopes)
-  list(nodes = nodes, start = start, sizes = sizes, generated = generated, probes = probes)
+  list(
+    nodes = nodes, start = start, sizes = sizes, generated = generated,
+    probes = c(found$log_density[smooth], slopes), check = check
+  )
+}
+
+finite_probes <- 5
+
+# The plain `densities` at the probes, until enough are finite, and the `seconds` that one takes.
+probe_plain <- function(plain_at, values_at, count) {
+  densities <- rep(NA_real_, count)
+  seconds <- Inf
+  for (k in seq_len(count)) {
+    if (sum(is.finite(densities)) == finite_probes) break
+    began <- unclass(Sys.time())
+    densities[k] <- plain_at(values_at(k))
+    seconds <- min(seconds, max(unclass(Sys.time()) - began, 0))
+  }
+  list(densities = densities, seconds = seconds)
 }
 
 # The function's value on plain numbers. Warnings at a point that is only a probe would mislead.

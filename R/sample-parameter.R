@@ -119,3 +119,25 @@ constrain_simplex <- function(free) {
   logs <- join(links$logistic$log(logits), 0) - join(0, cumsum(traced_softplus(logits)))
   list(value = exp(logs), jacobian = sum(logs))
 }
+
+# The inverse of constrain(), on plain values.
+unconstrain <- function(parameter, x) {
+  lower <- parameter$lower
+  upper <- parameter$upper
+  logs <- function(x) log(pmax(x, 0))
+  if (parameter$type == "real") {
+    bounded <- rep_len(is.finite(lower) | is.finite(upper), length(x))
+    side <- function(gap) ifelse(gap == Inf, 0, logs(gap))
+    sign <- ifelse(is.finite(lower), -1, 1)
+    return(ifelse(bounded, side(x - lower) + sign * side(upper - x), x))
+  }
+  if (parameter$type == "simplex" || (is.finite(lower) && is.finite(upper))) {
+    shares <- if (parameter$type == "simplex") x else diff(c(lower, x, upper))
+    later <- rev(cumsum(rev(shares)))[-1]
+    return(logs(shares[-length(shares)]) - logs(later) + log(rev(seq_along(later))))
+  }
+  if (is.finite(upper)) {
+    return(logs(rev(diff(c(x, upper)))))
+  }
+  if (is.finite(lower)) logs(diff(c(lower, x))) else c(x[1], logs(diff(x)))
+}

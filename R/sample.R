@@ -20,8 +20,10 @@
 #' | Programs | your own functions, loops over data, `lapply`, `sapply`, `mapply`, `apply` |
 #'
 #' Densities and links go by their `stats` or their `gpu_` names, and have no `ncp`. Anything else,
-#' such as `if` on a parameter, is an error that names the call. Before sampling, the traced density
-#' is compared with the function's plain value at several points.
+#' such as `if` on a parameter, is an error that names the call. The traced density is compared
+#' with the function's plain value at several points before sampling, and afterwards at draws in the
+#' bulk and the tails. A difference is an error, or a warning of class `gpubayes_trace` if R's own
+#' rounding may explain it.
 #'
 #' Tracing takes time for each turn of a loop, so write loops over more than a few thousand rows as
 #' arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have 20,000 after
@@ -32,6 +34,9 @@
 #' them. A GPU is at its best with hundreds or thousands of chains, or with much data. With 32 or
 #' more chains, they begin from 8 points, and if they have at most 500 draws R-hat is the nested
 #' R-hat of those 8 groups, which stays valid for short chains.
+#'
+#' The sampler does not cross between distant modes. Warm-up moves a chain out of one only if its
+#' mass is negligible. Otherwise R-hat warns, and the shares of the draws are not the modes' masses.
 #'
 #' A trajectory diverges where the density bends too sharply for the step, or is not finite. If more
 #' than 3 in 10,000 do, there is a warning of class `gpubayes_divergence`. Raise `acceptance`, or
@@ -46,10 +51,14 @@
 #'   `parameters` and `data`.
 #' @param parameters A named list of the results of [parameter()].
 #' @param data A named list or a data frame. Entries that a function does not name are not passed.
+#'   SPSS's missing codes become `NA`, labelled values their codes, and 64-bit integers doubles.
+#'   Dates and durations keep their class, for the function to convert.
 #' @param generated `NULL`, or a function of parameters and data that returns a named list of
 #'   numeric vectors or matrices, which are added to the draws. It may use all of R, random numbers
 #'   too, but outside the language R must call it for each draw. An entry `log_lik`, with each
-#'   observation's log likelihood, enables `loo::loo()`.
+#'   observation's log likelihood, enables `loo::loo()`. Where it fails, that draw's quantities are
+#'   `NA`, with one warning of class `gpubayes_generated`. For [gpu_extend()], the fit keeps a copy
+#'   of the variables and functions that it uses.
 #' @param ... Must be empty. The arguments after it are given by name.
 #' @param acceptance A number between 0 and 1: the share of trajectories that warm-up aims to have
 #'   accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
@@ -85,10 +94,16 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
     fail("`acceptance` must be a number between 0 and 1, not ", describe(acceptance), ".")
   }
   if (missing(parameters)) parameters <- NULL
+  data <- check_entries(data %||% list(), "data", "list(y = y, x = x)")
+  check_parameter_count(check_parameters(parameters, data), plan)
+  data <- read_model_data(data, list(log_density, generated))
+  pilot <- function() pilot_values(log_density, parameters, data, plan)
   model <- with_graph({
-    traced <- seeded(plan$seed, trace_model(log_density, parameters, data, generated))
+    traced <- seeded(plan$seed, trace_model(log_density, parameters, data, generated, pilot))
     c(traced, list(tape = read_tape()))
   })
+  check <- model$check
+  model$check <- NULL
   variables <- unlist(Map(element_names, names(model$sizes), model$sizes), FALSE, FALSE)
   model$variables <- c(variables, model$generated$variables)
   starts <- if (plan$chains >= 32) 8L else plan$chains
@@ -96,7 +111,19 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
   headline <- sample_headline(c(model$sizes, model$generated$sizes), model$variables)
   fields <- list(parameters = parameters)
   fit <- new_fit("gpubayes_sample", NULL, headline, fields, plan, list(model = model))
-  run_sampler(sample_job(fit), plan)
+  began <- unclass(Sys.time())
+  fit <- run_sampler(sample_job(fit, check$generated), plan)
+  check_at_draws(fit, check, unclass(Sys.time()) - began)
+}
+
+# The parameters at 20 draws of a short run.
+pilot_values <- function(log_density, parameters, data, plan) {
+  fit <- suppressWarnings(classes = "gpubayes_warning", gpu_sample(
+    log_density, parameters, data,
+    warmup = min(plan$warmup, 200), draws = 5, seed = 1, device = plan$device, progress = FALSE
+  ))
+  draws <- matrix(fit$draws, ncol = dim(fit$draws)[3])
+  lapply(seq_len(nrow(draws)), function(i) split_values(draws[i, ], fit$sampler$model$sizes))
 }
 
 #' @rdname gpu_sample

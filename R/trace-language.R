@@ -89,7 +89,7 @@ lazy_ifelse <- function(test, yes, no) {
 }
 
 # These meet traced values inside a list, as a function's results or as an assignment's value, or
-# may have arguments that must not be evaluated.
+# may have arguments that must not be evaluated, or are loops.
 gathering_functions <- function() {
   simplified <- function(results, plain) {
     if (any_traced(results)) simplify_results(results) else plain
@@ -111,15 +111,17 @@ gathering_functions <- function() {
     unlist = function(x, ...) {
       if (is_traced(x)) x else if (is.list(x) && any_traced(x)) do.call(join, x) else unlist(x, ...)
     },
+    "for" = guarded_for,
+    lapply = function(X, FUN, ...) lapply(X, guarded_function(match.fun(FUN), length(X)), ...),
     sapply = function(X, FUN, ..., simplify = TRUE) {
-      results <- sapply(X, match.fun(FUN), ..., simplify = FALSE)
+      results <- sapply(X, guarded_function(match.fun(FUN), length(X)), ..., simplify = FALSE)
       if (isFALSE(simplify)) {
         return(results)
       }
       simplified(results, sapply(results, identity, simplify = simplify))
     },
     vapply = function(X, FUN, FUN.VALUE, ...) {
-      results <- sapply(X, match.fun(FUN), ..., simplify = FALSE)
+      results <- sapply(X, guarded_function(match.fun(FUN), length(X)), ..., simplify = FALSE)
       simplified(results, vapply(results, identity, FUN.VALUE))
     },
     mapply = function(FUN, ..., SIMPLIFY = TRUE) {

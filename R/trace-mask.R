@@ -115,10 +115,11 @@ call_with <- function(fun, arguments) {
   eval(call, list2env(arguments, parent = list2env(list(.model = fun), parent = environment(fun))))
 }
 
-# The function has already run on plain values, so an error here is about the language.
+# An error here is about the language, if the function runs on plain values.
 trace_function <- function(fun, arguments, name) {
   language <- tracing_language()
   explain <- function(error) {
+    if (tracer$too_large) fail("`", name, "` is too large to trace.\n", conditionMessage(error))
     call <- find_users_call(conditionCall(error))
     head <- if (!is.null(call)) deparse1(call[[1]]) else ""
     reason <- if (inherits(error, "gpubayes_error")) {

@@ -1,19 +1,33 @@
 # The tape: the calls that built a graph, as plain data. It builds the graph again on a worker or
 # from a saved fit, where the user's functions and their surroundings may be missing.
 
+# Raise this when a function comes to be traced to other steps, so that the tapes in checkpoints are
+# not compared with the new ones.
+tape_revision <- 2
+
+# It keeps the first call that gave each node. Its size is the nodes, and the bytes of their data.
 new_recorder <- function() {
   calls <- list()
-  list(add = function(call) calls[[length(calls) + 1]] <<- call, read = function() calls)
+  known <- logical()
+  bytes <- 0
+  add <- function(node, name, inputs, data) {
+    if (node < length(known) && !is.na(known[node + 1])) {
+      return()
+    }
+    known[node + 1] <<- TRUE
+    calls[[length(calls) + 1]] <<- list(node, name, inputs, data)
+    bytes <<- bytes + length(data) * if (is.integer(data)) 4 else 8
+    if (length(data) > 1 && graph_load()[2] > 1) refuse_load(graph_load(), "So far the model")
+  }
+  list(add = add, read = function() calls, size = function() c(length(known), bytes))
 }
 
 # Call within with_graph().
 read_tape <- function() {
   calls <- tracer$record$read()
-  nodes <- vapply(calls, `[[`, 1L, 1)
-  calls <- calls[!duplicated(nodes)]
   list(
-    node = unique(nodes), name = vapply(calls, `[[`, "", 2), inputs = lapply(calls, `[[`, 3),
-    data = lapply(calls, `[[`, 4)
+    node = vapply(calls, `[[`, 1L, 1), name = vapply(calls, `[[`, "", 2),
+    inputs = lapply(calls, `[[`, 3), data = lapply(calls, `[[`, 4)
   )
 }
 

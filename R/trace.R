@@ -16,6 +16,8 @@ with_graph <- function(code) {
   })
   list2env(list(graph = .Call(C_graph_new), tails = new.env(), bodies = list()), tracer)
   tracer$record <- new_recorder()
+  tracer$memory <- .Call(C_usable_memory)
+  tracer$too_large <- FALSE
   code
 }
 
@@ -47,7 +49,7 @@ any_traced <- function(values) {
 
 add_node <- function(name, inputs = integer(), data = NULL) {
   node <- .Call(C_graph_add, tracer$graph, name, inputs, data)
-  tracer$record$add(list(node, name, inputs, data))
+  tracer$record$add(node, name, inputs, data)
   node
 }
 

@@ -34,12 +34,16 @@ gpu_sample(
 
 \item{parameters}{A named list of the results of \code{\link[=parameter]{parameter()}}.}
 
-\item{data}{A named list or a data frame. Entries that a function does not name are not passed.}
+\item{data}{A named list or a data frame. Entries that a function does not name are not passed.
+SPSS's missing codes become \code{NA}, labelled values their codes, and 64-bit integers doubles.
+Dates and durations keep their class, for the function to convert.}
 
 \item{generated}{\code{NULL}, or a function of parameters and data that returns a named list of
 numeric vectors or matrices, which are added to the draws. It may use all of R, random numbers
 too, but outside the language R must call it for each draw. An entry \code{log_lik}, with each
-observation's log likelihood, enables \code{loo::loo()}.}
+observation's log likelihood, enables \code{loo::loo()}. Where it fails, that draw's quantities are
+\code{NA}, with one warning of class \code{gpubayes_generated}. For \code{\link[=gpu_extend]{gpu_extend()}}, the fit keeps a copy
+of the variables and functions that it uses.}
 
 \item{...}{Must be empty. The arguments after it are given by name.}
 
@@ -105,8 +109,10 @@ Anything may be done with data alone. What depends on a parameter may go through
 
 
 Densities and links go by their \code{stats} or their \code{gpu_} names, and have no \code{ncp}. Anything else,
-such as \code{if} on a parameter, is an error that names the call. Before sampling, the traced density
-is compared with the function's plain value at several points.
+such as \code{if} on a parameter, is an error that names the call. The traced density is compared
+with the function's plain value at several points before sampling, and afterwards at draws in the
+bulk and the tails. A difference is an error, or a warning of class \code{gpubayes_trace} if R's own
+rounding may explain it.
 
 Tracing takes time for each turn of a loop, so write loops over more than a few thousand rows as
 arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have 20,000 after
@@ -119,6 +125,9 @@ All chains share a step size, a trajectory length and a mass matrix, which warm-
 them. A GPU is at its best with hundreds or thousands of chains, or with much data. With 32 or
 more chains, they begin from 8 points, and if they have at most 500 draws R-hat is the nested
 R-hat of those 8 groups, which stays valid for short chains.
+
+The sampler does not cross between distant modes. Warm-up moves a chain out of one only if its
+mass is negligible. Otherwise R-hat warns, and the shares of the draws are not the modes' masses.
 
 A trajectory diverges where the density bends too sharply for the step, or is not finite. If more
 than 3 in 10,000 do, there is a warning of class \code{gpubayes_divergence}. Raise \code{acceptance}, or

@@ -34,12 +34,18 @@ int length_of(SEXP x) {
   return static_cast<int>(std::min<Index>(Rf_xlength(x), Graph::kMostElements + 1));
 }
 
+// What to take from x so that its exponentials are in range. Taking an infinity would give NaN.
+Value level_of(Value x) {
+  const Value largest = x.graph->reduce(Code::kMax, x);
+  return call("ifelse", call("is.finite", largest), largest, x.graph->constant(0));
+}
+
 Value add_node(Graph& graph, const std::string& name, const std::vector<Value>& inputs, SEXP data) {
   if (name == "state") return graph.state(Rcpp::as<int>(data));
   if (name == "data") return graph.vector(REAL_RO(data), length_of(data));
   if (name == "c") return graph.concatenate(inputs);
   if (name == "sum") return sum(inputs.at(0));
-  if (name == "level") return graph.reduce(Code::kMax, inputs.at(0));
+  if (name == "level") return level_of(inputs.at(0));
   if (name == "%*%") {
     return graph.times(
         {graph.keep(REAL_RO(data), Rf_xlength(data)), Rf_nrows(data), Rf_ncols(data)},

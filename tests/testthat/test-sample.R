@@ -151,13 +151,12 @@ test_that("`generated` may use all of R", {
   expect_error(sample_schools(generated = function(z) list(a = c(0, z[z > 0]))), "same names")
 })
 
-test_that("`generated` may draw or fail only where the posterior is", {
+test_that("`generated` may draw only where the posterior is", {
   far <- function(generated) {
     gpu_sample(function(x) -(x - 20)^2, list(x = parameter()), generated = generated, seed = 1)
   }
   fit <- far(function(x) list(noise = ifelse(x > 10, rnorm(1), 0)))
   expect_equal(sd(as.matrix(fit, "noise")), 1, tolerance = 0.05)
-  expect_error(far(function(x) list(a = if (x > 10) stop("No.") else 0)), "`generated` fails")
 })
 
 test_that("a generated quantity that is missing or infinite leaves the others readable", {
@@ -233,6 +232,49 @@ test_that("bad arguments are named", {
   expect_error(parameter(2, lower = 0.1, type = "simplex"), "narrower")
 })
 
+test_that("`data` are read by their classes", {
+  labelled <- c("haven_labelled_spss", "haven_labelled", "vctrs_vctr", "double")
+  rating <- structure(c(2, 99, 4), na_values = 99, labels = c(Refused = 99), class = labelled)
+  # These doubles have the bits of the 64-bit integers 3 and 5.
+  count <- structure(c(3, 5) * 2^-1074, class = "integer64")
+  data <- list(rating = rating, more = list(count = count), wait = as.difftime(90, units = "mins"))
+  total <- function(rating, more, wait) {
+    mean(rating, na.rm = TRUE) + sum(more$count) + as.numeric(wait, units = "hours")
+  }
+  fit <- gpu_sample(
+    function(x, ...) -(x - total(...))^2, list(x = parameter()), data,
+    generated = function(x, ...) list(total = total(...)), seed = 1
+  )
+  expect_means(as.array(fit, "x"), 12.5)
+  expect_equal(unique(c(as.matrix(fit, "total"))), 12.5)
+})
+
+test_that("a model that cannot fit is refused before it is traced to the end", {
+  expect_error(gpu_sample(function(x) stop("Traced."), list(x = parameter(1e7))), "Lower `draws`")
+  reached <- new.env()
+  refused <- function(density, words) {
+    expect_error(gpu_sample(density, list(x = parameter())), words)
+    expect_lt(reached$i, 5000)
+  }
+  term <- function(i, x) {
+    reached$i <- i
+    (x - i)^2
+  }
+  refused(function(x) {
+    total <- 0
+    for (i in 1:1e7) total <- total - term(i, x)
+    total
+  }, "too large to trace.*10,000,000 iterations.*operations")
+  refused(function(x) -sum(sapply(1:1e6, term, x)), "1,000,000 iterations")
+  y <- sin(1:1e5)
+  refused(function(x) {
+    tracer$memory <- 1e9
+    total <- 0
+    for (i in 1:1e4) total <- total - sum(term(i, x) * (y + i))
+    total
+  }, "GB for its data")
+})
+
 test_that("the cache keeps the latest binaries, and passes over damaged ones", {
   withr::local_envvar(R_USER_CACHE_DIR = withr::local_tempdir())
   expect_identical(read_compiled("a"), raw())
@@ -243,6 +285,8 @@ test_that("the cache keeps the latest binaries, and passes over damaged ones", {
   expect_identical(lapply(c("a", "b"), read_compiled), list(raw(), as.raw(4)))
   writeBin(readBin(compiled_path("b"), "raw", 30), compiled_path("b"))
   expect_identical(read_compiled("b"), raw())
+  write_compiled("b", raw())
+  expect_false(file.exists(compiled_path("b")))
   withr::local_envvar(R_USER_CACHE_DIR = compiled_path("c"))
   expect_silent(write_compiled("d", as.raw(1)))
 })

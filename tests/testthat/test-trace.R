@@ -123,6 +123,36 @@ test_backends("data of 0 cancel an infinite slope", {
   expect_traced(function(x) sum((dose / x[1])^x[2], sqrt(dose * x[3])), inside)
 })
 
+test_backends("gpu_log_sum_exp() of infinite terms is as in R, with a finite gradient", {
+  expect_all_traced(expression(
+    exp(gpu_log_sum_exp(x - Inf)), exp(gpu_log_sum_exp(x[1] - Inf)), 1 / gpu_log_sum_exp(c(x, Inf)),
+    gpu_log_sum_exp(c(x[1], gpu_log_sum_exp(x - Inf))), plogis(gpu_log_sum_exp(x + c(Inf, -Inf)))
+  ), inside, backend)
+  # A hidden Markov model that goes from left to right cannot at first be in its later states.
+  expect_traced(function(x) {
+    moves <- log(rbind(c(x[4], 1 - x[4], 0), c(0, x[5], 1 - x[5]), c(0, 0, 1)))
+    forward <- log(c(1, 0, 0))
+    for (y in sin(1:20)) {
+      forward <- apply(forward + moves, 2, gpu_log_sum_exp) + dnorm(y, x[1:3], log = TRUE)
+    }
+    gpu_log_sum_exp(forward)
+  }, inside)
+})
+
+test_that("a loop may end early, or do less as it goes on", {
+  expect_traced(function(x) {
+    total <- 0
+    for (i in 1:1e9) {
+      if (i %% 2 == 0) next
+      if (i > 40) break
+      total <- total + x[1] * i
+    }
+    for (level in factor(c("b", "a"))) total <- total + x[match(level, letters)]^2
+    for (k in list(2, 3)) if (k == 3) return(total * k)
+    stop("The loop did not return.")
+  }, inside)
+})
+
 test_backends("long vectors, large groups and many chains give the same answer", {
   withr::local_seed(2)
   design <- matrix(rnorm(20011 * 3), ncol = 3)

@@ -1,0 +1,117 @@
+# Compares the traced model with plain R where the posterior turned out to be.
+
+# The fit, once its density has passed, with any traced quantities that R disagrees with computed
+# again. `check` is from trace_model(), and `seconds` is the time that sampling took.
+check_at_draws <- function(fit, check, seconds) {
+  model <- fit$sampler$model
+  # It may take 0.3 s or a twentieth of the run, and arrays of about 2^24 numbers.
+  width <- length(model$variables) + length(model$tape$node) + sum(lengths(model$tape$data))
+  count <- max(12, min(1000, max(0.3, seconds / 20) / check$seconds, 2^24 / width))
+  drawn <- positions_to_check(fit, count)
+  points <- cbind(drawn, beyond_draws(drawn, min(50, count / 6)))
+  is_draw <- seq_len(ncol(points)) <= ncol(drawn)
+  played <- play_tape(model$tape, check$nodes)
+  found <- evaluate_nodes(played$nodes, points, graph = played$graph)$reported
+  parts <- split_values(seq_len(nrow(found)), c(density = 1, tails = 2, values = sum(model$sizes)))
+  values <- lapply(seq_along(is_draw), function(k) {
+    split_values(found[parts$values, k], model$sizes)
+  })
+  in_tails <- found[parts$tails, , drop = FALSE] > 0
+  keeping_seed({
+    check_density(check$plain, found[parts$density, ], values, is_draw, in_tails[1, ])
+    traced <- found[-unlist(parts), is_draw, drop = FALSE]
+    sound <- nrow(traced) == 0 || generated_agrees(check, model, traced, values, in_tails[2, ])
+  })
+  if (sound) fit else regenerate(fit, check)
+}
+
+# Each parameter's extremes over all chains come first, from the shortest parameter to the longest,
+# and then its extremes in the other chains. Evenly spaced draws follow.
+positions_to_check <- function(fit, count) {
+  sizes <- fit$sampler$model$sizes
+  extents <- dim(fit$draws)
+  total <- extents[1] * extents[2]
+  variables <- utils::head(order(rep(sizes, sizes)), min(count / 3, max(8, 2^24 / total)))
+  extremes <- lapply(variables, function(variable) {
+    x <- matrix(fit$draws[, , variable], extents[2], byrow = TRUE)
+    rbind(ranked_maxima(x), ranked_maxima(-x))
+  })
+  extremes <- utils::head(unique(c(do.call(rbind, extremes))), 2 * count / 3)
+  chosen <- unique(c(extremes[!is.na(extremes)], thin_rows(total, min(50, count %/% 6))))
+  offsets <- (seq_len(sum(sizes)) - 1) * total
+  do.call(cbind, lapply(chosen, function(draw) {
+    values <- split_values(fit$draws[draw + offsets], sizes)
+    free <- unlist(Map(unconstrain, fit$parameters, values), use.names = FALSE)
+    # A value may have been rounded onto its bound.
+    ifelse(is.finite(free), free, ifelse(is.na(free), 0, 30 * sign(free)))
+  }))
+}
+
+# `x` has a row for each chain. Gives the number of each one's largest draw, the largest first.
+ranked_maxima <- function(x) {
+  at <- cbind(seq_len(nrow(x)), max.col(x, "first"))
+  ((at[, 1] - 1) * ncol(x) + at[, 2])[order(x[at], decreasing = TRUE)]
+}
+
+# No draw shows where the trace is too low, so the first points are also moved further out, each
+# along its most extreme coordinate.
+beyond_draws <- function(points, count) {
+  offsets <- points - rowMeans(points)
+  spreads <- sqrt(rowMeans(offsets^2)) + 1e-300
+  moved <- seq_len(min(count, ncol(points)))
+  at <- cbind(max.col(t(abs(offsets[, moved, drop = FALSE]) / spreads), "first"), moved)
+  points[at] <- points[at] + offsets[at] / 2
+  points[, moved, drop = FALSE]
+}
+
+# It is the difference of log densities that distorts a posterior, whatever their size.
+check_density <- function(plain_at, traced, values, is_draw, in_tails) {
+  plain <- c(
+    vapply(values[is_draw], plain_at, 1),
+    vapply(values[!is_draw], function(x) tryCatch(plain_at(x), error = function(error) NA_real_), 1)
+  )
+  possible <- function(x) replace(x, is.na(x), -Inf)
+  errors <- abs(possible(plain) - possible(traced)) - 1e-11 * pmin(abs(possible(traced)), 1e12)
+  # Beyond the draws, only a density as high as theirs matters.
+  matters <- is_draw | pmax(possible(plain), possible(traced)) >= min(possible(traced[is_draw]))
+  errors[is.na(errors) | !matters] <- 0
+  difference <- function(k) describe_difference(plain[k], traced[k], values[[k]])
+  if (any(errors > 0.1 & !in_tails)) {
+    fail(
+      difference(which.max(errors * !in_tails)), "\nThe chains went near there, so the draws ",
+      "would be of another density. ", tracing_advice
+    )
+  }
+  if (any(errors > 0.01)) {
+    warn(
+      difference(which.max(errors)), "\nThe draws are of the traced density. It may differ only ",
+      "by rounding, as where R takes the logarithm of a probability near 0 or 1. If not, they are ",
+      "wrong. ", tracing_advice,
+      class = "gpubayes_trace"
+    )
+  }
+}
+
+# In a far tail the graph keeps digits that R loses, so there it suffices that R gives values.
+generated_agrees <- function(check, model, traced, values, in_tails) {
+  at <- generated_at(model, check$generated)
+  for (k in seq_len(ncol(traced))) {
+    plain <- at(unlist(values[[k]], use.names = FALSE))
+    if (!is.numeric(plain) || !(in_tails[k] || all(agreement(traced[, k], plain)))) {
+      return(FALSE)
+    }
+  }
+  TRUE
+}
+
+# The fit with R's own quantities in place of the traced ones, in its extensions too.
+regenerate <- function(fit, check) {
+  model <- fit$sampler$model
+  model$nodes[3] <- check$values_node
+  model$generated <- generated_in_r(model$generated, check$generated)
+  fit$sampler$model <- model
+  generator <- new_generator(model, check$generated, fit$sampler$seed)
+  fit$draws <- generator$complete(fit$draws[, , seq_len(sum(model$sizes)), drop = FALSE], 0)
+  generator$warn()
+  diagnose_fit(fit)
+}
