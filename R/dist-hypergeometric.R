@@ -3,9 +3,6 @@
 #' Drop-in replacements for the functions in [stats][stats::Hypergeometric];
 #' see [gpu_distributions].
 #'
-#' `gpu_phyper()` and `gpu_qhyper()` add up terms, so their time grows with the standard deviation.
-#' Above a standard deviation of 100,000 they give `NaN`, with a warning, except far in the tails.
-#'
 #' @inheritParams gpu_dnorm
 #' @param m,n,k Numeric vectors of the numbers of white balls, black balls, and balls drawn.
 #' @param nn The number of draws, or a vector whose length is that number.

@@ -23,7 +23,7 @@
 #' @export
 gpu_dmultinom <- function(x, size = NULL, prob, log = FALSE) {
   x <- check_numbers(x, "x")
-  prob <- normalise_weights(check_numbers(prob, "prob"))
+  prob <- scale_weights(check_numbers(prob, "prob"))
   k <- length(prob)
   # As in stats, k counts are one observation whatever their shape.
   if (NROW(x) != k && length(x) != k) {

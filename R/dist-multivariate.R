@@ -90,12 +90,29 @@ standardise <- function(x, scale = x) {
   x / outer(size, size)
 }
 
-# Weights as probabilities. The largest is divided out first, so that their sum is finite.
-normalise_weights <- function(prob) {
+# Weights over a power of 2, which keeps their ratios exact and makes their sum finite.
+scale_weights <- function(prob) {
   check_range(prob, "prob", "finite and not negative", least = 0)
   if (!any(prob > 0)) {
     fail("`prob` must have at least one positive weight.")
   }
-  prob <- as.double(prob) / max(prob)
+  as.double(prob) / 2^min(floor(log2(max(prob))), 1023)
+}
+
+# Weights as probabilities.
+normalise_weights <- function(prob) {
+  prob <- scale_weights(prob)
+  prob <- prob / max(prob)
   prob / sum(prob)
+}
+
+# With h = df / 2 and s = (df + extra) / 2, lgamma(s) - (s - 1 / 2) * log(h) + h. For a large df
+# those terms cancel, so the result comes from Stirling's series.
+log_gamma_rest <- function(df, extra) {
+  s <- (df + extra) / 2
+  if (min(s) < 20) {
+    return(lgamma(s + 1) - log(df + extra) + log(2) - (s - 0.5) * (log(df) - log(2)) + df / 2)
+  }
+  series <- (1 / 12 - (1 / 360 - (1 / 1260 - 1 / (1680 * s^2)) / s^2) / s^2) / s
+  (s - 0.5) * log1p(extra / df) - extra / 2 + log(2 * pi) / 2 + series
 }

@@ -5,7 +5,8 @@
 #'
 #' As in mvtnorm, a singular `sigma` gives draws in its subspace, and a density that is infinite at
 #' the centre and 0 elsewhere. One with a negative eigenvalue also gives a warning. Unlike there, a
-#' point with an infinite coordinate has density 0, and parameters cannot be missing.
+#' point with an infinite coordinate has density 0, and parameters cannot be missing. With a `df`
+#' below about 0.05, some t draws exceed the largest double and are infinite.
 #'
 #' Each call for draws takes a key from R's generator, so [set.seed()] makes it repeatable. The
 #' draws are not mvtnorm's. They do not depend on the number of threads, and a longer call begins
@@ -98,11 +99,9 @@ student_density <- function(x, centre, centre_name, sigma, df, log, symmetric) {
     log_density <- Inf * (0.5 - colSums(t(x) != centre))
     return(mark_missing(if (check_flag(log, "log")) log_density else exp(log_density)))
   }
-  # Unlike a difference of lgamma(), lbeta() keeps its digits for a large df.
-  constant <- if (df > 1e300) {
-    -k / 2 * log(2 * pi)
-  } else {
-    lgamma(k / 2) - lbeta(df / 2, k / 2) - k / 2 * log(pi * df)
+  constant <- -k / 2 * log(2 * pi)
+  if (df < Inf) {
+    constant <- constant + log_gamma_rest(df, k) - log_gamma_rest(df, 0)
   }
   mark_missing(run_multivariate(
     "dmvt", nrow(x), k, list(x), c(root, centre), df, constant - sum(log(diag(root))),

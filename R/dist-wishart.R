@@ -6,7 +6,7 @@
 #' The Wishart distribution on k by k matrices has mean `df * Sigma`. The inverse Wishart has mean
 #' `Sigma / (df - k - 1)`, and is that of the inverse of a Wishart draw with scale `solve(Sigma)`.
 #' A matrix that is not positive definite has density 0. Where `df` is barely above k - 1, draws are
-#' often singular to rounding. A log density has an absolute error of about `1e-14 * k * df`.
+#' often singular to rounding.
 #'
 #' One thread works on each matrix, so k can be at most 500. Unlike [stats::rWishart()],
 #' `gpu_rWishart()` takes a `df` between k - 1 and k, refuses an asymmetric `Sigma`, and gives no
@@ -75,9 +75,10 @@ wishart_density <- function(x, df, root, log, inverse) {
     found <- if (is.numeric(x) && is.array(x)) paste(shape, collapse = " by ") else describe(x)
     fail("`x` must be a numeric ", k, " by ", k, " matrix or an array of them, not ", found, ".")
   }
-  log_gamma <- k * (k - 1) / 4 * log(pi) + sum(lgamma((df - (seq_len(k) - 1)) / 2))
-  log_root <- sum(log(diag(root)))
-  constant <- df * ((if (inverse) log_root else -log_root) - k / 2 * log(2)) - log_gamma
+  # What the kernel leaves out: the log density at df * Sigma, or for the inverse at Sigma / df.
+  log_determinant <- 2 * sum(log(diag(root))) + k * log(df) * (if (inverse) -1 else 1)
+  constant <- k * (k + 1) / 4 * (log(df) - log(2)) - k * (k - 1) / 4 * log(pi) -
+    (k + 1) / 2 * log_determinant - sum(log_gamma_rest(df, 1 - seq_len(k)))
   density <- run_multivariate(
     "dWishart", length(x) / k^2, k, list(x), root, df, constant, inverse, log,
     attributes = list(names = if (length(shape) == 3) dimnames(x)[[3]])

@@ -17,8 +17,8 @@
 #' counts are integers, or doubles if one is too large.
 #'
 #' Unlike in `stats`, `log`, `log.p` and `lower.tail` must be one `TRUE` or `FALSE`. A few limits
-#' that it gets wrong are right here: `pexp()` with `rate = -Inf`, `pbeta()` below 0, `qbeta()` with
-#' both shapes 0, and `qt(0.5)` with `df < 1`.
+#' that it gets wrong are right here: `pexp()` with `rate = -Inf`, `pgamma()` and `pchisq()` with an
+#' infinite shape, `pbeta()` below 0, `qbeta()` with both shapes 0, and `qt(0.5)` with `df < 1`.
 #'
 #' @section Random numbers:
 #' Each call takes a key from R's generator, so [set.seed()] makes it repeatable. The draws are not

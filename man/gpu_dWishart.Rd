@@ -38,7 +38,7 @@ they run. They always use double precision, and \code{\link[=set.seed]{set.seed(
 The Wishart distribution on k by k matrices has mean \code{df * Sigma}. The inverse Wishart has mean
 \code{Sigma / (df - k - 1)}, and is that of the inverse of a Wishart draw with scale \code{solve(Sigma)}.
 A matrix that is not positive definite has density 0. Where \code{df} is barely above k - 1, draws are
-often singular to rounding. A log density has an absolute error of about \code{1e-14 * k * df}.
+often singular to rounding.
 
 One thread works on each matrix, so k can be at most 500. Unlike \code{\link[stats:rWishart]{stats::rWishart()}},
 \code{gpu_rWishart()} takes a \code{df} between k - 1 and k, refuses an asymmetric \code{Sigma}, and gives no

@@ -29,9 +29,8 @@ precision, and \code{\link[=set.seed]{set.seed()}} makes the draws repeatable.
 }
 \details{
 A point has density 0 if it has a negative share, or if its sum is further than 1.5e-8 from 1.
+The density keeps its digits at any concentration, even if the shares sum to 1 only to rounding.
 Draws sum to 1 however small \code{alpha} is, but a share below 5e-324 is then returned as 0.
-The log density has an absolute error of about \code{1e-14 * sum(alpha)}, so it is of no use for
-concentrations beyond 1e12.
 }
 \examples{
 x <- gpu_rdirichlet(3, c(a = 1, b = 2, c = 7))

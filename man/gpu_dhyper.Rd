@@ -38,10 +38,6 @@ if any argument is one, or if \code{resident} is \code{TRUE}.
 Drop-in replacements for the functions in \link[stats:Hypergeometric]{stats};
 see \link{gpu_distributions}.
 }
-\details{
-\code{gpu_phyper()} and \code{gpu_qhyper()} add up terms, so their time grows with the standard deviation.
-Above a standard deviation of 100,000 they give \code{NaN}, with a warning, except far in the tails.
-}
 \examples{
 gpu_dhyper(0:3, m = 10, n = 30, k = 12)
 gpu_phyper(3, m = 10, n = 30, k = 12)

@@ -27,8 +27,8 @@ parameters give \code{NaN} with a warning, and so does an iteration that fails t
 counts are integers, or doubles if one is too large.
 
 Unlike in \code{stats}, \code{log}, \code{log.p} and \code{lower.tail} must be one \code{TRUE} or \code{FALSE}. A few limits
-that it gets wrong are right here: \code{pexp()} with \code{rate = -Inf}, \code{pbeta()} below 0, \code{qbeta()} with
-both shapes 0, and \code{qt(0.5)} with \code{df < 1}.
+that it gets wrong are right here: \code{pexp()} with \code{rate = -Inf}, \code{pgamma()} and \code{pchisq()} with an
+infinite shape, \code{pbeta()} below 0, \code{qbeta()} with both shapes 0, and \code{qt(0.5)} with \code{df < 1}.
 }
 
 \section{Random numbers}{

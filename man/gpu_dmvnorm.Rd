@@ -83,7 +83,8 @@ package. \code{\link[=gpu_options]{gpu_options()}} decides where they run. They 
 \details{
 As in mvtnorm, a singular \code{sigma} gives draws in its subspace, and a density that is infinite at
 the centre and 0 elsewhere. One with a negative eigenvalue also gives a warning. Unlike there, a
-point with an infinite coordinate has density 0, and parameters cannot be missing.
+point with an infinite coordinate has density 0, and parameters cannot be missing. With a \code{df}
+below about 0.05, some t draws exceed the largest double and are infinite.
 
 Each call for draws takes a key from R's generator, so \code{\link[=set.seed]{set.seed()}} makes it repeatable. The
 draws are not mvtnorm's. They do not depend on the number of threads, and a longer call begins

@@ -91,7 +91,6 @@ test_backends("huge shapes meet their limits", {
   expect_identical(gpu_pgamma(c(0.99e100, 1.01e100), 1e100), c(0, 1))
   expect_close(gpu_qbeta(0.3, 9e31, 2.7e32), 0.25, 1e-14)
   expect_close(gpu_qpois(0.3, 1e100), 1e100, 1e-14)
-  expect_warning(gpu_pbeta(0.5, 1e308, 1e308), "NaNs produced")
 })
 
 test_backends("a count's own probability gives it back", {
@@ -130,7 +129,6 @@ test_backends("parameters of any size give an answer or a warning, and never han
       }
     }
   }
-  expect_warning(expect_identical(gpu_phyper(5e14, 1e15, 1e15, 1e15), NaN), "NaNs produced")
 })
 
 test_backends("the inverse gamma is the reciprocal of the gamma", {

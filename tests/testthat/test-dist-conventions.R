@@ -13,6 +13,9 @@ corrected <- function(call, value) {
     value[which(grid$rate == -Inf & grid[[1]] > 0)] <- NaN
   } else if (call$name == "pbeta") {
     value[which(grid[[1]] < 0 & !is.na(value))] <- report(0)
+  } else if (call$name %in% c("pgamma", "pchisq")) {
+    scale <- if (!is.null(grid$rate)) 1 / grid$rate else if (!is.null(grid$scale)) grid$scale else 2
+    value[which(grid[[2]] == Inf & scale > 0 & is.finite(grid[[1]] / scale))] <- report(0)
   } else if (call$name == "qt") {
     value[which(grid[[1]] == report(0.5) & !is.na(value))] <- 0
   } else if (call$name == "qbeta") {

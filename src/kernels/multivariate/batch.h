@@ -17,7 +17,7 @@ enum class Kind {          // shared           inputs      outputs
   kWishartDraw,            // factor                       k k
   kDirichletDensity,       // alpha or none    x, alpha    1
   kDirichletDraw,          // alpha or none    alpha       k
-  kMultinomialDensity,     // probabilities    x           1
+  kMultinomialDensity,     // weights          x           1
   kMultinomialDraw,        // conditional ones             k
   kCategoricalDraw,        //                  weights     1
   kSharedCategoricalDraw,  // sums, guide                  1

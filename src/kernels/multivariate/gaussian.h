@@ -17,27 +17,52 @@ GPUBAYES_OUTLINE void fill_normals(Stream<Real>& stream, Record<Real> x, int beg
 
 // The root of a chi-squared draw, which need not underflow where the draw would.
 template <class Real>
-GPUBAYES_OUTLINE Real draw_chi(Stream<Real>& stream, double degrees) {
+GPUBAYES_OUTLINE GammaDraw<Real> draw_chi(Stream<Real>& stream, double degrees) {
   const GammaDraw<Real> draw = draw_gamma(stream, Real(degrees / 2));
-  const Real root = sqrt(2 * draw.size);
-  return degrees < 2 ? root * exp(Real(0.5) * draw.log_shrink) : root;
+  return {sqrt(2 * draw.size), Real(0.5) * draw.log_shrink};
+}
+
+// Shrinks the points that are `far`, to about one standard deviation, and returns the log of the
+// factor.
+template <class Real>
+GPUBAYES_OUTLINE Real shrink_points(SharedFactor<Real> factor, Record<Real> x, MaskOf<Real> far) {
+  Real log_size = Real(0);
+  for (int i = 0; i < factor.k; ++i) log_size = max(log_size, log(abs(x[i])) - log(factor(i, i)));
+  const Real root = select(far && is_finite(log_size), exp(Real(-0.5) * log_size), Real(1));
+  for (int i = 0; i < factor.k; ++i) x.set(i, x[i] * root * root);
+  return 2 * log(root);
 }
 
 template <class Real>
 GPUBAYES_FN Real student_log_density(const Model& model, Record<Real> x) {
   const int k = model.k;
+  const double df = model.degrees;
+  const SharedFactor<Real> factor{model.shared, k};
   const double* centre = model.shared + Index{k} * k;
-  MaskOf<Real> missing(false);
+  MaskOf<Real> missing(false), far(false);
+  // Halves cannot overflow in a difference, so `squares` is a quarter of the squared distance.
   for (int i = 0; i < k; ++i) {
-    missing = missing || is_nan(x[i]);
-    x.set(i, x[i] - centre[i]);
+    const Real half = mul_add(x[i], Real(0.5), Real(-0.5 * centre[i]));
+    missing = missing || is_nan(half);
+    far = far || abs(half) > 1e130 * factor(i, i);
+    x.set(i, half);
   }
-  const Real squares = solve_lower(SharedFactor<Real>{model.shared, k}, x, 0, k);
-  const Real fall =
-      is_finite(model.degrees) ? (model.degrees + k) * log1p(squares / model.degrees) : squares;
+  const Real log_shrink = is_finite(df) && any(far) ? shrink_points(factor, x, far) : Real(0);
+  const Real squares = solve_lower(factor, x, 0, k);
+  Real fall = 2 * squares;
+  if (is_finite(df)) {
+    const Real ratio = 4 * squares / df;
+    Real growth = log1p(ratio);
+    far = far || !is_finite(ratio);
+    if (any(far)) {
+      const Real log_ratio = log(4 * squares) - log(Real(df)) - 2 * log_shrink;
+      growth = select(far, max(log_ratio, Real(0)) + log1p(exp(-abs(log_ratio))), growth);
+    }
+    fall = 0.5 * (df + k) * growth;
+  }
   return when(missing, not_a_number<Real>())
       .when(!is_finite(squares), -infinity<Real>())
-      .otherwise(model.constant - Real(0.5) * fall);
+      .otherwise(model.constant - fall);
 }
 
 template <class Real>
@@ -46,10 +71,21 @@ GPUBAYES_FN void draw_student(const Model& model, Stream<Real>& stream, Record<R
   const double* centre = model.shared + Index{k} * k;
   fill_normals(stream, x, 0, k);
   multiply_lower(SharedFactor<Real>{model.shared, k}, x, 0, k);
-  const Real scale =
-      is_finite(model.degrees) ? sqrt(model.degrees) / draw_chi(stream, model.degrees) : Real(1);
+  const bool normal = !is_finite(model.degrees);
+  const GammaDraw<Real> chi =
+      normal ? GammaDraw<Real>{Real(1), Real(0)} : draw_chi(stream, model.degrees);
+  const double root_df = normal ? 1 : sqrt(model.degrees);
+  const Real scale = root_df / chi.value();
+  // With a tiny df the chi draw underflows. The result need not overflow, and 0 stays 0.
+  const MaskOf<Real> deep = chi.log_shrink < -700;
   for (int i = 0; i < k; ++i) {
-    x.set(i, model.variant ? (x[i] + centre[i]) * scale : x[i] * scale + centre[i]);
+    const Real z = model.variant ? x[i] + centre[i] : x[i];
+    Real value = z * scale;
+    if (any(deep)) {
+      const Real size = exp(log(abs(z)) + log(root_df / chi.size) - chi.log_shrink);
+      value = when(!deep, value).when(z == 0, z).when(z < 0, -size).otherwise(size);
+    }
+    x.set(i, model.variant ? value : value + centre[i]);
   }
 }
 
@@ -61,8 +97,10 @@ GPUBAYES_FN Real row_product(OwnMatrix<Real> matrix, int i, int j, int end) {
   return sum;
 }
 
-// With x = C C' and the scale L L', the exponent's trace is the sum of squares of L^-1 C, or for
-// the inverse Wishart of C^-1 L. The record has a spare column.
+// With x = C C' and the scale L L', the exponent's trace is the sum of squares of M = L^-1 C, or
+// for the inverse Wishart of M = C^-1 L. With r = M[j, j]^2 / df, the terms that grow with df are
+// the sum of df (log(r) + 1 - r) / 2, which has no cancellation at the mode. The record has a spare
+// column.
 template <class Real>
 GPUBAYES_FN Real wishart_log_density(const Model& model, Record<Real> record) {
   const int k = model.k;
@@ -80,26 +118,40 @@ GPUBAYES_FN Real wishart_log_density(const Model& model, Record<Real> record) {
     }
   }
 
-  Real log_determinant = Real(0), trace = Real(0);
+  const double df = model.degrees;
+  Real log_ratios = Real(0), sum = Real(0);
   for (int j = 0; j < k; ++j) {
     const Real pivot = x(j, j) - row_product(x, j, j, j), root = sqrt(pivot);
     outside = outside || !(pivot > 0);
-    log_determinant = log_determinant + log(pivot);
+    const Real diagonal = factor(j, j);
+    const Real square = model.variant ? diagonal * diagonal / pivot : pivot / (diagonal * diagonal);
+    const Real r = square / df;
+    Real log_r = log(r), term = df * (log_r - (r - 1));
+    const MaskOf<Real> extreme = min(square, r) < Real(1e-290) || !is_finite(r);
+    if (any(extreme && !outside)) {
+      const Real log_square = (log(pivot) - 2 * log(diagonal)) * (model.variant ? -1.0 : 1.0);
+      log_r = select(extreme, log_square - log(Real(df)), log_r);
+      term = select(extreme, df * (log_r + 1) - square, term);
+    }
+    log_ratios = log_ratios + log_r;
+    sum = sum + term;
     x.column(j).set(j, root);
     for (int i = j + 1; i < k; ++i) x.column(j).set(i, (x(i, j) - row_product(x, i, j, j)) / root);
   }
-  for (int j = 0; j < k; ++j) {
+  for (int j = 0; j + 1 < k; ++j) {
+    const Record<Real> column = model.variant ? spare : x.column(j);
     if (model.variant) {
       for (int i = j; i < k; ++i) spare.set(i, factor(i, j));
-      trace = trace + solve_lower(x, spare, j, k);
+      solve_lower(x, spare, j, k);
     } else {
-      trace = trace + solve_lower(factor, x.column(j), j, k);
+      solve_lower(factor, column, j, k);
     }
+    for (int i = j + 1; i < k; ++i) sum = mul_add(-column[i], column[i], sum);
   }
-  const double power = (model.variant ? -model.degrees : model.degrees) - (k + 1);
+  const double power = model.variant ? k + 1 : -(k + 1);
   return when(unusable, not_a_number<Real>())
-      .when(outside || !is_finite(trace + log_determinant), -infinity<Real>())
-      .otherwise(model.constant + Real(0.5) * (power * log_determinant - trace));
+      .when(outside || !is_finite(sum), -infinity<Real>())
+      .otherwise(model.constant + Real(0.5) * (power * log_ratios + sum));
 }
 
 // Bartlett's decomposition: for a lower triangular A with normals below a diagonal of chi draws on
@@ -112,7 +164,7 @@ GPUBAYES_FN void draw_wishart(const Model& model, Stream<Real>& stream, Record<R
   const SharedFactor<Real> factor{model.shared, k};
   for (int j = k - 1; j >= 0; --j) {
     const Record<Real> a = b.column(model.variant ? k : j);
-    a.set(j, draw_chi(stream, model.degrees - (model.variant ? k - 1 - j : j)));
+    a.set(j, draw_chi(stream, model.degrees - (model.variant ? k - 1 - j : j)).value());
     fill_normals(stream, a, j + 1, k);
     if (model.variant) {
       for (int i = j; i < k; ++i) {

@@ -1,11 +1,46 @@
 // The families over k categories: the Dirichlet, the multinomial and the categorical.
 #pragma once
 
+#include "gpubayes/math/saddle_point.h"
 #include "gpubayes/random/counts.h"
 #include "gpubayes/random/gamma.h"
 #include "kernels/multivariate/record.h"
 
 namespace gpubayes::multivariate {
+
+// The log of the Poisson term for a count whose mean is weight times rate.
+template <class Real>
+GPUBAYES_OUTLINE Real log_poisson(Real count, Real weight, Extended<Real> rate) {
+  const Pair<Real> peak = poisson_peak(count);
+  const Extended<Real> fall = share_deviance(count, extended(weight), rate, extended(Real(0)));
+  return (-fall + peak.second + log(peak.first)).value();
+}
+
+template <class Real>
+GPUBAYES_FN Real concentration(const Model& model, Record<Real> x, int j) {
+  return model.shared != nullptr ? Real(model.shared[j]) : x[Index{model.k} + j];
+}
+
+// The density at x / sum(x), as that of independent gamma variables given their total. Unlike the
+// plain formula, it has no terms that grow with the concentrations and cancel.
+template <class Real>
+GPUBAYES_OUTLINE Real concentrated_log_density(const Model& model, Record<Real> x) {
+  Extended<Real> total = extended(Real(0)), total_alpha = total;
+  for (int j = 0; j < model.k; ++j) {
+    total = total + x[j];
+    total_alpha = total_alpha + concentration(model, x, j);
+  }
+  const Extended<Real> rate = total_alpha / total;
+  const Real size = total_alpha.high;
+  Real sum = -log_poisson(size, Real(1), extended(size)) - log(size);
+  for (int j = 0; j < model.k; ++j) {
+    const Real alpha = concentration(model, x, j);
+    const Real term = log_poisson(alpha, x[j], rate) + log(alpha) - log(x[j] / total.high);
+    // A share of 0 has a finite density only where alpha is 1.
+    sum = sum + select(x[j] == 0, log(size), term);
+  }
+  return sum;
+}
 
 template <class Real>
 GPUBAYES_FN Real dirichlet_log_density(const Model& model, Record<Real> x) {
@@ -13,7 +48,7 @@ GPUBAYES_FN Real dirichlet_log_density(const Model& model, Record<Real> x) {
   Real sum = Real(model.constant), total = Real(0), total_alpha = Real(0);
   MaskOf<Real> missing(false);
   for (int j = 0; j < model.k; ++j) {
-    const Real alpha = shared ? Real(model.shared[j]) : x[Index{model.k} + j];
+    const Real alpha = concentration(model, x, j);
     sum = sum + select(alpha == 1 && x[j] >= 0, Real(0), (alpha - 1) * log(x[j]));
     if (!shared) sum = sum - log_gamma(alpha);
     total = total + x[j];
@@ -21,6 +56,9 @@ GPUBAYES_FN Real dirichlet_log_density(const Model& model, Record<Real> x) {
     missing = missing || is_nan(x[j]);
   }
   if (!shared) sum = sum + log_gamma(total_alpha);
+  // Up to here the terms lose less than 1e-11, or are no larger than their sum.
+  const MaskOf<Real> large = total_alpha > 1000 + 16.0 * model.k && is_finite(sum);
+  if (any(large)) sum = select(large, concentrated_log_density(model, x), sum);
   // The sum is NaN at a negative share, and where a zero of the density meets a pole.
   return when(missing, not_a_number<Real>())
       .when(is_nan(sum) || !(abs(total - 1) <= Real(0x1p-26)), -infinity<Real>())
@@ -48,25 +86,23 @@ GPUBAYES_FN void draw_dirichlet(const Model& model, Stream<Real>& stream, Record
   for (int j = 0; j < model.k; ++j) x.set(j, x[j] / total);
 }
 
-template <class Real>
-GPUBAYES_OUTLINE Real log_poisson(Real count, Real mean) {
-  return select(count == 0, -mean, poisson_term(count, mean).log_value());
-}
-
 // Independent Poisson counts, given their total.
 template <class Real>
 GPUBAYES_FN Real multinomial_log_density(const Model& model, Record<Real> x) {
-  Real size = Real(0), sum = Real(0);
+  Extended<Real> size = extended(Real(0)), total_weight = size;
   MaskOf<Real> negative(false);
   for (int j = 0; j < model.k; ++j) {
     const Real whole = floor(x[j]);
     x.set(j, select(x[j] - whole < Real(0.5), whole, whole + 1));
     negative = negative || x[j] < 0;
     size = size + x[j];
+    total_weight = total_weight + Real(model.shared[j]);
   }
-  for (int j = 0; j < model.k; ++j) sum = sum + log_poisson(x[j], size * model.shared[j]);
-  return select(negative || !is_finite(size), not_a_number<Real>(),
-                min(sum - log_poisson(size, size), Real(0)));
+  const Extended<Real> rate = size / total_weight;
+  Real sum = Real(0);
+  for (int j = 0; j < model.k; ++j) sum = sum + log_poisson(x[j], Real(model.shared[j]), rate);
+  return select(negative || !is_finite(size.high), not_a_number<Real>(),
+                min(sum - log_poisson(size.high, Real(1), extended(size.high)), Real(0)));
 }
 
 // Each count is binomial, given those before it.

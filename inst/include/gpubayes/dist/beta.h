@@ -47,29 +47,39 @@ class Beta {
                                  .then(tail.ends(p, Real(0), Real(1)))
                                  .when(two_points(), either)
                                  .when(degenerate(), point());
-    // Where shape2 dwarfs shape1, the odds are inversely proportional to it, and may be out of
-    // range.
-    const MaskOf<Real> dwarfs = b_ > Real(1e200) && a_ < Real(1e100);
-    const StandardBeta<Real> standard =
-        any(dwarfs) ? StandardBeta<Real>(a_, select(dwarfs, Real(1e200), b_)) : standard_;
-    const Root<Real> odds = standard.odds(Target<Real>::of(p, tail), edge.open);
-    return edge.otherwise(from_odds(odds.times(select(dwarfs, Real(1e200) / b_, Real(1)))));
+    const Target<Real> target = Target<Real>::of(p, tail);
+    const Pair<Real> shapes = searchable_shapes(a_, b_, target);
+    const StandardBeta<Real> standard = any(shapes.first != a_ || shapes.second != b_)
+                                            ? StandardBeta<Real>(shapes.first, shapes.second)
+                                            : standard_;
+    const Root<Real> odds = standard.odds(target, edge.open);
+    const Real multiplier = (a_ / shapes.first) * (shapes.second / b_);
+    Real x = from_odds(odds.times(multiplier));
+    if (any(edge.open && x == 0)) {
+      // Of 0 and the least double, the answer is the one whose probability is nearer.
+      const Real least = Real(0x1p-1074);
+      const OneTail<Real> there = standard_.tail(Split<Real>::of(least), edge.open && x == 0);
+      const Real excess = detail::miss(there, target.is_lower, target.log_mass).first;
+      x = select(x == 0 && (!target.is_lower || excess < Real(kLog2)), least, x);
+    }
+    return edge.otherwise(x);
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
     const GammaDraw<Real> top = first_(stream), bottom = second_(stream);
     const Real value = from_odds(top.over(bottom));
-    if (!any(invalid() || degenerate())) return value;
+    if (!any(invalid() || degenerate() || is_nan(value))) return value;
+    // Subnormal shapes leave two points, with probabilities in their ratio.
+    const Real u = stream.uniforms().first;
     return nan_if<Real>(invalid())
-        .when(two_points(), floor(2 * stream.uniforms().first))
+        .when(two_points(), floor(2 * u))
         .when(degenerate(), point())
+        .when(is_nan(value), select(u < a_ / (a_ + b_), Real(1), Real(0)))
         .otherwise(value);
   }
 
  private:
-  GPUBAYES_FN MaskOf<Real> invalid() const {
-    return a_ < 0 || b_ < 0 || (!degenerate() && !is_finite(a_ + b_));
-  }
+  GPUBAYES_FN MaskOf<Real> invalid() const { return a_ < 0 || b_ < 0; }
   // A shape of 0 or Inf puts all the mass at point(), or else half at each end.
   GPUBAYES_FN MaskOf<Real> degenerate() const {
     return a_ == 0 || b_ == 0 || !is_finite(a_) || !is_finite(b_);

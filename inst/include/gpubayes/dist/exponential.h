@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gpubayes/dist/location_scale.h"
 #include "gpubayes/dist/paired.h"
 #include "gpubayes/math/tail.h"
 
@@ -23,17 +24,27 @@ class Exponential : public FromUniform<Exponential<Real>, Real> {
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
+    Real value = tail.report_hazard(rate_ * q);
+    const MaskOf<Real> tiny = rate_ * q < Real(near_underflow<Real>);
+    if (tail.lower && tail.logged && any(tiny)) value = select(tiny, log_rate_ + log(q), value);
     return nan_if<Real>(scale_ < 0)
         .when(q <= 0, tail.certain<Real>(q > 0))
         .nan_if(is_nan(log_rate_))
-        .otherwise(tail.report_hazard(rate_ * q));
+        .otherwise(value);
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Real hazard = -tail.log_side(p, false);
-    return nan_if<Real>(scale_ < 0 || tail.impossible(p))
-        .when(hazard == 0, Real(0))
-        .otherwise(hazard * scale_);
+    Real value = hazard * scale_;
+    // The scale overflows for a subnormal rate, and the hazard underflows far in the lower tail.
+    const MaskOf<Real> far = MaskOf<Real>(tail.lower) && p < Real(-detail::exp_limit<Real>);
+    if (any(far || !is_finite(value) || hazard == 0)) {
+      value = when(far && is_finite(p), exp(p - log(rate_)))
+                  .when(hazard == 0, Real(0))
+                  .when(!is_finite(value) && is_finite(rate_), hazard / rate_)
+                  .otherwise(value);
+    }
+    return nan_if<Real>(scale_ < 0 || tail.impossible(p)).otherwise(value);
   }
 
   GPUBAYES_FN Real from_standard(Real u) const {

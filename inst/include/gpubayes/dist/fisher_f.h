@@ -14,7 +14,7 @@ class FisherF {
   static constexpr Traits traits = {"f", 2, Costs{14, 45, 140, 22}, 0};
 
   GPUBAYES_FN FisherF(Real df1, Real df2)
-      : a_(Real(0.5) * df1), b_(Real(0.5) * df2), standard_(a_, b_), first_(a_), second_(b_) {}
+      : a_(half_of(df1)), b_(half_of(df2)), standard_(a_, b_), first_(a_), second_(b_) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Cases<Real> edge =
@@ -25,7 +25,7 @@ class FisherF {
                         .when(x == 0, density_at_zero(a_, Real(1), logged))
                         .when(is_one(), spike<Real>(x == 1, logged)),
                     [&](const auto& limit) { return limit.density(x, logged); });
-    return edge.otherwise(standard_.kernel(Odds<Real>::of(x, a_, b_)).over(x).report(logged));
+    return edge.otherwise(standard_.kernel(Split<Real>::of_odds(x, a_, b_)).over(x).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
@@ -34,7 +34,7 @@ class FisherF {
                         .when(is_one() && q == 1, tail.half<Real>())
                         .when(q <= 0 || !is_finite(q) || is_one(), tail.certain<Real>(q > 1)),
                     [&](const auto& limit) { return limit.cdf(q, tail); });
-    return edge.otherwise(standard_.tail(Odds<Real>::of(q, a_, b_), edge.open).report(tail));
+    return edge.otherwise(standard_.tail(Split<Real>::of_odds(q, a_, b_), edge.open).report(tail));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
@@ -43,13 +43,23 @@ class FisherF {
                         .then(tail.ends(p, Real(0), infinity<Real>()))
                         .when(is_one(), Real(1)),
                     [&](const auto& limit) { return limit.quantile(p, tail); });
-    return edge.otherwise(standard_.odds(Target<Real>::of(p, tail), edge.open).times(b_ / a_));
+    const Target<Real> target = Target<Real>::of(p, tail);
+    const Pair<Real> shapes = searchable_shapes(a_, b_, target);
+    const Real a = shapes.first, b = shapes.second;
+    const StandardBeta<Real> standard =
+        any(a != a_ || b != b_) ? StandardBeta<Real>(a, b) : standard_;
+    Root<Real> odds = standard.odds(target, edge.open);
+    const MaskOf<Real> extreme = min(a, b) < Real(1e-300) * max(a, b);
+    if (any(extreme)) odds.beyond = odds.beyond + select(extreme, log(b) - log(a), Real(0));
+    return edge.otherwise(odds.times(select(extreme, Real(1), b / a)));
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
     const GammaDraw<Real> top = first_(stream), bottom = second_(stream);
     const auto mean_square = [](const GammaDraw<Real>& draw, Real shape) {
-      return GammaDraw<Real>{select(is_finite(shape), draw.size / shape, Real(1)), draw.log_shrink};
+      // The quotient is capped only where the shrinking factor is far smaller still.
+      return GammaDraw<Real>{select(is_finite(shape), min(draw.size / shape, Real(1e150)), Real(1)),
+                             draw.log_shrink};
     };
     return nan_if<Real>(invalid()).otherwise(mean_square(top, a_).over(mean_square(bottom, b_)));
   }
@@ -60,10 +70,10 @@ class FisherF {
 
   template <class Function>
   GPUBAYES_FN Cases<Real> with_limits(Cases<Real> edge, const Function& function) const {
-    // A df that dwarfs the other is infinite to rounding, and would put the odds out of range.
-    const MaskOf<Real> top = !is_finite(a_) || (a_ > Real(1e200) && b_ < Real(1e100));
-    const MaskOf<Real> bottom = !is_finite(b_) || (b_ > Real(1e200) && a_ < Real(1e100));
-    if (any(bottom)) edge = edge.when(bottom, function(Gamma<Real>(a_, 1 / a_)));
+    const MaskOf<Real> top = !is_finite(a_), bottom = !is_finite(b_);
+    if (any(bottom)) {
+      edge = edge.when(bottom, function(Gamma<Real>(a_, min(1 / a_, Real(kLargestDouble)))));
+    }
     if (any(top)) edge = edge.when(top, function(InverseGamma<Real>(b_, b_)));
     return edge;
   }

@@ -29,8 +29,7 @@ class Gamma {
     const Cases<Real> edge = nan_if<Real>(shape_ < 0 || scale_ <= 0 || is_nan(point))
                                  .when(q <= 0 || !is_finite(scale_), tail.certain<Real>(point > 0))
                                  .when(shape_ == 0 || !is_finite(point), tail.certain<Real>(q > 0))
-                                 .when(!is_finite(shape_), select(point < 1, not_a_number<Real>(),
-                                                                  tail.certain<Real>(q < 0)));
+                                 .when(!is_finite(shape_), tail.certain<Real>(q < 0));
     return edge.otherwise(standard_.tail(q, scale_, edge.open).report(tail));
   }
 
@@ -43,10 +42,14 @@ class Gamma {
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
+    const GammaDraw<Real> gamma = sampler_(stream);
+    const MaskOf<Real> deep = gamma.log_shrink < -700;
+    Real value = scale_ * gamma.value();
+    if (any(deep)) value = select(deep, exp(log(scale_) + gamma.log_value()), value);
     return when(shape_ == 0 || scale_ == 0, Real(0))
         .nan_if(shape_ < 0 || scale_ < 0)
         .when(!is_finite(shape_) || !is_finite(scale_), infinity<Real>())
-        .otherwise(scale_ * sampler_(stream).value());
+        .otherwise(value);
   }
 
  private:

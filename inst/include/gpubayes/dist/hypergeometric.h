@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpubayes/dist/counts.h"
+#include "gpubayes/math/two_by_two.h"
 #include "gpubayes/random/hypergeometric.h"
 
 namespace gpubayes {
@@ -32,58 +33,55 @@ class Hypergeometric {
         .otherwise(mass(k).report(logged));
   }
 
-  // Adds the terms that lead away from the mean. That takes up to 9 standard deviations of steps.
   GPUBAYES_OUTLINE Real cdf(Real q, Tail tail) const {
     const Real k = count_below(q);
     const Cases<Real> edge =
         nan_if<Real>(invalid()).when(k < first_ || k >= last_, tail.certain<Real>(k >= last_));
-    const MaskOf<Real> lower = k + Real(0.5) < mean();
-    const Real start = select(lower, k, k + 1);
-    // Each step takes one from two opposite cells of the table, and adds one to the other two.
-    const Real cells[] = {start, black_ - drawn_ + start, white_ - start, drawn_ - start};
-    Real a = select(lower, cells[0], cells[2]), b = select(lower, cells[1], cells[3]);
-    Real c = select(lower, cells[2], cells[0]), d = select(lower, cells[3], cells[1]);
-    const MaskOf<Real> too_slow = variance() > Real(kMostVariance) && a * b > Real(0.9999) * c * d;
-    MaskOf<Real> open = edge.open && !too_slow;
-    Real term = select(open, Real(1), Real(0));
-    Extended<Real> sum = extended(Real(1));
-    for (int round = 0; round < (1 << 18) && any(open); ++round) {
-      Real part = Real(0);
-      for (int step = 0; step < 4; ++step, a = a - 1, b = b - 1) {
-        c = c + 1;
-        d = d + 1;
-        term = term * (a * b / (c * d));
-        part = part + term;
-      }
-      sum = sum + select(open, part, Real(0));
-      open = open && term * c * d > Real(0x1p-55) * sum.high * (c * d - a * b);
+    MaskOf<Real> lower = k + Real(0.5) < mean();
+    if (any(is_huge())) {
+      lower = (is_huge() && table_excess(table(k).cells) < Real(-0.5)) || (!is_huge() && lower);
     }
+    const Real start = select(lower, k, k + 1);
+    const Table first = table(start);
+    const auto cell = [&](int if_lower, int if_upper) {
+      return select(lower, first.cells[if_lower], first.cells[if_upper]);
+    };
+    const Real sum =
+        sum_tables(cell(0, 2), cell(3, 1), cell(2, 0), cell(1, 3), variance(), edge.open);
     const Pair<Real> parts = mass(start).folded();
-    return edge.nan_if(open || too_slow)
-        .otherwise(tail.report(lower, parts.first * sum.value(), parts.second));
+    return edge.otherwise(tail.report(lower, parts.first * sum, parts.second));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Cases<Real> edge =
         nan_if<Real>(invalid() || !is_finite(p)).then(tail.ends(p, first_, last_));
-    const Real lean = (black_ - white_) * (total_ - 2 * drawn_) / (total_ * total_);
+    const Real lean = (black_ - white_) / total_ * (1 - 2 * (drawn_ / total_));
     const Real guess = guess_count(p, tail, mean(), variance(), lean);
     return edge.otherwise(search_count(*this, p, tail, guess, first_, last_, edge.open));
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
-    const Cases<Real> edge = nan_if<Real>(invalid()).when(first_ == last_, first_);
+    Cases<Real> edge = nan_if<Real>(invalid()).when(first_ == last_, first_);
+    // Inversion cannot start from a probability that underflows, so it then starts from the top.
+    const MaskOf<Real> from_top =
+        edge.open && at_first_ < Real(1e-150) && mean() - first_ < Real(kInversionMean);
+    if (any(from_top)) edge = edge.when(from_top, draw_from_top(stream, from_top));
     return edge.otherwise(sampler_(stream, at_first_, edge.open));
   }
 
  private:
-  static constexpr double kMostVariance = 1e10;
-
   GPUBAYES_FN MaskOf<Real> invalid() const {
     return !(white_ >= 0 && black_ >= 0 && drawn_ >= 0 && drawn_ <= total_ && is_finite(total_));
   }
+  GPUBAYES_FN MaskOf<Real> is_huge() const { return total_ > Real(0x1p53); }
   GPUBAYES_FN Real mean() const { return sampler_.mean(); }
   GPUBAYES_FN Real variance() const { return sampler_.variance(); }
+
+  // The count is what the black balls leave.
+  GPUBAYES_OUTLINE Real draw_from_top(Stream<Real>& stream, MaskOf<Real> open) const {
+    const HypergeometricSampler<Real> black(black_, white_, drawn_);
+    return last_ - (black(stream, mass(last_).value(), open) - max(drawn_ - white_, Real(0)));
+  }
 
   // The probability is the product of a Poisson term for each cell of the 2 by 2 table, at its
   // expected count, over a constant that the margins fix.
@@ -104,9 +102,21 @@ class Hypergeometric {
         {1 / (rows.first * taken.first * left.first), -(rows.second + taken.second + left.second)}};
   }
 
+  struct Table {
+    Real cells[4];
+  };
+
+  GPUBAYES_FN Table table(Real x) const {
+    return {{x, drawn_ - x, white_ - x, (exact_sum(black_, -drawn_) + x).value()}};
+  }
+
   GPUBAYES_FN Scaled<Real> mass(Real x) const {
-    const Real cells[] = {x, drawn_ - x, white_ - x, black_ - drawn_ + x};
-    return table_mass(cells, margins_);
+    const Table counts = table(x);
+    const Scaled<Real> plain = table_mass(counts.cells, margins_);
+    if (!any(is_huge())) return plain;
+    const Scaled<Real> huge = huge_table_mass(counts.cells);
+    return {select(is_huge(), huge.factor, plain.factor),
+            select(is_huge(), huge.exponent, plain.exponent)};
   }
 
   GPUBAYES_OUTLINE static Scaled<Real> table_mass(const Real* cells, const Margins& margins) {

@@ -37,7 +37,11 @@ class InverseGamma {
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
-    return nan_if<Real>(invalid_).otherwise(scale_ / sampler_(stream).value());
+    const GammaDraw<Real> gamma = sampler_(stream);
+    const MaskOf<Real> deep = gamma.log_shrink < -700;
+    Real value = scale_ / gamma.value();
+    if (any(deep)) value = select(deep, exp(log(scale_) - gamma.log_value()), value);
+    return nan_if<Real>(invalid_).otherwise(value);
   }
 
  private:

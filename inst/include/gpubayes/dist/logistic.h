@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gpubayes/dist/location_scale.h"
 #include "gpubayes/dist/paired.h"
 #include "gpubayes/math/tail.h"
 
@@ -13,13 +14,21 @@ class Logistic : public FromUniform<Logistic<Real>, Real> {
   GPUBAYES_FN Logistic(Real location, Real scale) : location_(location), scale_(scale) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    const Real z = abs(x - location_) / scale_, odds = exp(-z);
+    const Real z = abs(standard_score(x, location_, scale_)), odds = exp(-z);
     const Real divisor = scale_ * (1 + odds) * (1 + odds);
-    return nan_if<Real>(scale_ <= 0).otherwise(logged ? -z - log(divisor) : odds / divisor);
+    Real value = logged ? -z - log(divisor) : odds / divisor;
+    const MaskOf<Real> extreme = min(scale_, logged ? scale_ : odds) < Real(near_underflow<Real>) ||
+                                 scale_ > Real(1 / near_underflow<Real>);
+    if (any(extreme)) {
+      const Real log_value = -z - log(scale_) - 2 * log1p(odds);
+      value = select(extreme, logged ? log_value : exp(log_value), value);
+    }
+    return nan_if<Real>(scale_ <= 0).otherwise(value);
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
-    const Real z = (q - location_) / scale_, odds = exp(-abs(z)), large = 1 / (1 + odds);
+    const Real z = standard_score(q, location_, scale_), odds = exp(-abs(z)),
+               large = 1 / (1 + odds);
     return nan_if<Real>(scale_ <= 0).otherwise(tail.report(z < 0, large, -abs(z), odds * large));
   }
 

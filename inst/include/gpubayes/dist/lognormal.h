@@ -18,11 +18,11 @@ class Lognormal : public FromNormal<Lognormal<Real>, Real> {
     const Real gap = (log_x + -mean_).value();
     const Extended<Real> z = (log_x + -mean_) / extended(sd_);
     const Extended<Real> half_square = Extended<Real>{Real(0.5) * z.high, z.low} * z.high;
-    const Scaled<Real> value{Real(kInverseSqrt2Pi) / sd_, -(half_square + log_x)};
+    const Scaled<Real> value{Real(kInverseSqrt2Pi), -(half_square + log_x)};
     return nan_if<Real>(sd_ < 0 || (is_nan(gap) && !is_finite(x) && x > 0))
         .when(sd_ == 0, spike<Real>(gap == 0 || log_x.high == mean_, logged))
-        .when(x <= 0, no_density<Real>(logged))
-        .otherwise(value.report(logged));
+        .when(x <= 0 || (!is_finite(sd_) && is_finite(gap)), no_density<Real>(logged))
+        .otherwise(value.over(sd_).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {

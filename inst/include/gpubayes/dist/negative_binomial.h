@@ -21,14 +21,24 @@ class NegativeBinomialCore {
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real k = nearest_whole(x);
     const Scaled<Real> term = binomial_term(size_, k, chance_, stirling(size_ + k));
+    const Real share = size_ / (size_ + k);
+    Scaled<Real> mass{term.factor * share, term.exponent};
+    const MaskOf<Real> tiny = mass.factor < Real(kLeastPoint);
+    if (any(tiny)) {
+      const Real larger = max(size_, k);
+      const Extended<Real> log_share =
+          outlined_log(size_) - outlined_log(larger) - outlined_log(1 + min(size_, k) / larger);
+      mass = {select(tiny, term.factor, mass.factor),
+              select(tiny, term.exponent + log_share, term.exponent)};
+    }
     return when(is_not_count(x), no_density<Real>(logged))
         .when(is_zero(), certain_count<Real>(k == 0, logged))
-        .otherwise(Scaled<Real>{term.factor * (size_ / (size_ + k)), term.exponent}.report(logged));
+        .otherwise(mass.report(logged));
   }
 
   GPUBAYES_OUTLINE Real cdf(Real q, Tail tail) const {
     const Cases<Real> edge = when(q < 0 || !is_finite(q) || is_zero(), tail.certain<Real>(q >= 0))
-                                 .nan_if(!(size_ > 0 && odds_ > 0 && is_finite(size_)));
+                                 .nan_if(!(size_ > 0 && chance_.rest.high > 0 && is_finite(size_)));
     return edge.otherwise(
         StandardBeta<Real>(size_, count_below(q) + 1).tail(chance_, edge.open).report(tail));
   }
@@ -38,7 +48,7 @@ class NegativeBinomialCore {
     const Real guess = guess_count(p, tail, mean, mean * (1 + odds_), 1 + 2 * odds_);
     const Cases<Real> edge = before.when(is_zero(), Real(0))
                                  .then(tail.ends(p, Real(0), infinity<Real>()))
-                                 .nan_if(!is_finite(odds_))
+                                 .nan_if(!(chance_.part.high > 0))
                                  .when(!is_finite(size_), guess);
     return edge.otherwise(
         search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
@@ -46,11 +56,12 @@ class NegativeBinomialCore {
 
   // The mean of the Poisson variable that is the draw.
   GPUBAYES_FN Real draw_mean(Stream<Real>& stream) const {
-    return select(odds_ == 0, Real(0), sampler_(stream).value() * odds_);
+    const Real gamma = sampler_(stream).value();
+    return select(odds_ == 0 || (gamma == 0 && chance_.part.high > 0), Real(0), gamma * odds_);
   }
 
  private:
-  GPUBAYES_FN MaskOf<Real> is_zero() const { return size_ == 0 || odds_ == 0; }
+  GPUBAYES_FN MaskOf<Real> is_zero() const { return size_ == 0 || chance_.rest.high == 0; }
 
   Real size_, odds_;
   Split<Real> chance_;
@@ -71,7 +82,7 @@ class NegativeBinomial {
     Cases<Real> edge = nan_if<Real>(invalid());
     if (any(!is_finite(size_))) {
       // As in stats, an infinite size is the largest finite one, except at 0.
-      const Real limit = select(x == 0, size_, Real(1.7976931348623157e308)) * log(prob_);
+      const Real limit = select(x == 0, size_, Real(kLargestDouble)) * log(prob_);
       const MaskOf<Real> unbounded = !is_finite(size_) && !is_not_count(x);
       edge = edge.when(unbounded && (prob_ < 1 || (x == 0 && MaskOf<Real>(logged))),
                        logged ? limit : Real(0));
@@ -107,7 +118,7 @@ class NegativeBinomialMean {
       : size_(size),
         mean_(mu),
         is_poisson_(size == infinity<Real>()),
-        core_(size, Split<Real>::of(size, mu), mu / size) {}
+        core_(size, Split<Real>::of_any(size, mu), mu / size) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     Cases<Real> edge =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gpubayes/dist/location_scale.h"
 #include "gpubayes/dist/paired.h"
 #include "gpubayes/math/standard_normal.h"
 
@@ -14,7 +15,7 @@ class Normal : public FromNormal<Normal<Real>, Real> {
       : mean_(mean), sd_(sd), height_(Real(kInverseSqrt2Pi) / sd), log_sd_(log(sd)) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    const Real z = (x - mean_) / sd_;
+    const Real z = standard_score(x, mean_, sd_);
     const Pair<Real> exponent = normal_exponent(z);
     const Real value = logged ? exponent.first - (log_sd_ + Real(kLogSqrt2Pi))
                               : times_exp(exponent.second * height_, exponent.first);
@@ -25,12 +26,15 @@ class Normal : public FromNormal<Normal<Real>, Real> {
         .when(is_nan(x - mean_), not_a_number<Real>())
         .when(sd_ == 0, spike<Real>(x == mean_, logged))
         .when(!is_finite(height_),  // a subnormal sd
-              logged ? value : exp(exponent.first) * Real(kInverseSqrt2Pi) / sd_)
+              logged ? value
+                     : times_exp(exponent.second * Real(kInverseSqrt2Pi) / (sd_ * Real(0x1p54)),
+                                 exponent.first) *
+                           Real(0x1p54))
         .otherwise(value);
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
-    const Real z = (q - mean_) / sd_;
+    const Real z = standard_score(q, mean_, sd_);
     const Real value = normal_cdf(z, tail);
     if (!any(!(sd_ > 0) || !is_finite(z))) return value;
     return when(is_nan(q - mean_) || sd_ < 0, not_a_number<Real>())

@@ -35,10 +35,14 @@ class Weibull : public FromUniform<Weibull<Real>, Real> {
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     Extended<Real> log_hazard = extended_log(-tail.log_side(p, false));
     if (tail.lower && tail.logged) log_hazard = select(p < -40, extended(p), log_hazard);
+    // The largest scales are halved, to leave room for the exponent's low part.
+    const MaskOf<Real> huge = scale_ > Real(1e308);
+    const Scaled<Real> value{select(huge, Real(0.5) * scale_, scale_),
+                             log_hazard / extended(shape_)};
     return nan_if<Real>(invalid())
         .then(tail.ends(p, Real(0), infinity<Real>()))
         .when(!is_finite(scale_), scale_)
-        .otherwise(Scaled<Real>{scale_, log_hazard / extended(shape_)}.value());
+        .otherwise(value.value() * select(huge, Real(2), Real(1)));
   }
 
   GPUBAYES_FN Real from_standard(Real u) const {

@@ -8,6 +8,8 @@
 
 namespace gpubayes {
 
+constexpr double kLargestDouble = 1.7976931348623157e308;
+
 // Where `high` is not finite, `low` may be NaN and is to be ignored.
 template <class Real>
 struct Extended {
@@ -113,6 +115,12 @@ GPUBAYES_FN Extended<Real> extended_log(Real x) {
   return log_ratio(x, Real(1));
 }
 
+// The same for rare paths, where it is compiled once.
+template <class Real>
+GPUBAYES_OUTLINE Extended<Real> outlined_log(Real x) {
+  return extended_log(x);
+}
+
 // log(1 + x) for finite x > -1.
 template <class Real>
 GPUBAYES_FN Extended<Real> extended_log1p(Real x) {
@@ -131,7 +139,8 @@ struct Scaled {
   // The same number with the exponent's low part moved into the factor.
   GPUBAYES_FN Pair<Real> folded() const {
     const Real high = exponent.value(), low = exponent.low - (high - exponent.high);
-    return {select(abs(low) < Real(1e-10), mul_add(factor, low, factor), factor), high};
+    const MaskOf<Real> fits = abs(low) < Real(1e-10) && factor < Real(1.797e308);
+    return {select(fits, mul_add(factor, low, factor), factor), high};
   }
 
   GPUBAYES_FN Real value() const {
@@ -143,7 +152,7 @@ struct Scaled {
     // A large logarithm of the factor may be cancelled by the exponent.
     const MaskOf<Real> large = factor > 1000 && factor < infinity<Real>();
     Extended<Real> logarithm = extended(log(factor));
-    if (any(large)) logarithm = select(large, extended_log(factor), logarithm);
+    if (any(large)) logarithm = select(large, outlined_log(factor), logarithm);
     return (exponent + logarithm).value();
   }
 
@@ -155,7 +164,7 @@ struct Scaled {
     const MaskOf<Real> extreme = quotient > Real(1e290) || quotient < Real(1e-290);
     if (!any(extreme)) return {quotient, exponent};
     return {select(extreme, factor, quotient),
-            select(extreme, exponent - extended_log(divisor), exponent)};
+            select(extreme, exponent - outlined_log(divisor), exponent)};
   }
 };
 

@@ -22,21 +22,25 @@ struct OneTail {
     const Pair<Real> parts = mass.folded();
     return tail.report(is_lower, parts.first, parts.second);
   }
-
-  // The tail at a point further out, where the log of the outer tail has changed by that much.
-  GPUBAYES_OUTLINE OneTail extrapolated(MaskOf<Real> outer_is_lower, Extended<Real> change) const {
-    // A tiny shape can make the inner tail the smaller here, and the outer one there.
-    const MaskOf<Real> inner = change.high != 0 && outer_is_lower != is_lower;
-    const Real log_outer = log1p(-mass.value()) + change.high;
-    const MaskOf<Real> swap = inner && log_outer < Real(-kLog2);
-    return {swap != is_lower,
-            {when(swap, Real(1)).when(inner, -expm1(log_outer)).otherwise(mass.factor),
-             select(inner, extended(select(swap, log_outer, Real(0))), mass.exponent + change)},
-            slope};
-  }
 };
 
+// Half a number of degrees of freedom, which is positive if they are.
+template <class Real>
+GPUBAYES_FN Real half_of(Real df) {
+  return select(df == Real(0x1p-1074), df, Real(0.5) * df);
+}
+
 namespace detail {
+
+// A shape below kLeastPoint would lose its digits in subnormal products. The density and the
+// smaller tail are proportional to it, so it is multiplied by kLift, and they are divided by that.
+constexpr double kLift = 0x1p200;
+
+template <class Real>
+GPUBAYES_FN Scaled<Real> unlifted(Scaled<Real> value, MaskOf<Real> lifted) {
+  if (!any(lifted)) return value;
+  return {value.factor, select(lifted, value.exponent - outlined_log(Real(kLift)), value.exponent)};
+}
 
 // The lower tail at x of a beta distribution with shapes a = shape / unit and b, in terms that stay
 // finite in both limits. The lower gamma tail has b infinite and x = 0; the upper has unit = 0.
@@ -44,7 +48,9 @@ template <class Real>
 struct Side {
   Real shape, unit;
   Real x, bx;
-  Real gap;  // a - (a + b) x, which is above -1
+  Real gap;    // a - (a + b) x, which is above -1
+  Real point;  // x, or a gamma's point, over exp(beyond)
+  Extended<Real> beyond;
 };
 
 // The F for which the tail is x^a (1 - x)^b / (B(a, b) F), or NaN if it does not converge. This is
@@ -127,8 +133,8 @@ GPUBAYES_FN Real log_rising_rest(Real a, Real b) {
     value = mul_add(value, x * x, Real(coefficient));
   }
   const Real errors = -a * x * y * mul_add(difference, y * (x + y), value);
-  const Real leading =
-      select(a * x > Real(1e-200), (c + a - Real(0.5)) * log1p(a * x) - a, Real(0));
+  const Real leading = select(a * x > Real(1e-200), (c + a - Real(0.5)) * log1p(a * x) - a,
+                              Real(0.5) * (a - 1) * a * x);
   return leading + errors - log1p(growth);
 }
 
@@ -145,8 +151,13 @@ GPUBAYES_OUTLINE Real small_shape_complement(const Side<Real>& side, Real b, Mas
     open = open && abs(term) > Real(0x1p-56);
   }
   const Real rising = select(is_finite(b), log_rising_rest(a, b), Real(0));
-  const Real log_front =
-      mul_add(a, log(mul_add(Real(10), side.x, side.bx)), rising) - log_gamma_1p(a);
+  Real log_reach = log(mul_add(Real(10), side.x, side.bx));
+  const MaskOf<Real> tiny = side.point <= Real(kLeastPoint);
+  if (any(tiny)) {
+    const Extended<Real> log_b = outlined_log(select(is_finite(b), b + 10, Real(1)));
+    log_reach = select(tiny, (outlined_log(side.point) + side.beyond + log_b).value(), log_reach);
+  }
+  const Real log_front = mul_add(a, log_reach, rising) - log_gamma_1p(a);
   return select(open, not_a_number<Real>(), -expm1(log_front + log1p(a * sum)));
 }
 
@@ -165,8 +176,8 @@ GPUBAYES_OUTLINE OneTail<Real> incomplete(const Side<Real>& side, const Kernel<R
   const Real deviance = kernel.deviance.high;
   const MaskOf<Real> central = open && near_large_mean(kernel.size, deviance);
   const Real fraction = tail_fraction(side, open && !central && deviance < infinity<Real>());
-  OneTail<Real> tail{
-      is_lower, {kernel.height / fraction, -kernel.deviance + kernel.error}, fraction};
+  const Scaled<Real> front{select(open, kernel.height, Real(1)), -kernel.deviance + kernel.error};
+  OneTail<Real> tail{is_lower, front.over(select(open, fraction, Real(1))), fraction};
 
   if (any(central)) {
     // Within 1 of the mean, the side may be the one that contains it.

@@ -29,8 +29,6 @@ struct Root {
   }
 };
 
-constexpr double kLeastPoint = 1e-280;
-
 namespace detail {
 
 // The log of one tail less the log that is wanted, and the derivative of that in t.
@@ -54,14 +52,15 @@ GPUBAYES_FN Pair<Real> miss(const OneTail<Real>& tail, MaskOf<Real> is_lower,
 //
 // The log of either tail, h, is concave in t. A step solves the model
 // h(t + s) = h + h' (exp(c s) - 1) / c with c = h'' / h'. That converges cubically, and is exact
-// both for a power tail and for an exponential one. A bracket catches the steps that go astray.
+// both for a power tail and for an exponential one. A bracket catches the steps that go astray, and
+// after 24 steps every other one bisects it.
 template <class Real, class Function>
 GPUBAYES_FN Root<Real> invert(const Function& probe, const Target<Real>& target, Real guess,
                               Real most, MaskOf<Real> open) {
   const Real least = Real(kLeastPoint);
   Root<Real> root{min(max(least, guess), most), Real(0)};
   Real below = Real(0), above = infinity<Real>();
-  for (int attempt = 0; attempt < 100 && any(open); ++attempt) {
+  for (int attempt = 0; attempt < 160 && any(open); ++attempt) {
     const Real point = root.point;
     const Probe<Real> here = probe(point, open);
     const Pair<Real> miss = detail::miss(here.tail, target.is_lower, target.log_mass);
@@ -86,11 +85,12 @@ GPUBAYES_FN Root<Real> invert(const Function& probe, const Target<Real>& target,
 
     const Real bounded = min(max(next, least), most);
     const Real middle = sqrt(max(below, least)) * sqrt(min(above, most));
+    const MaskOf<Real> trusted(attempt < 24 || attempt % 2 == 0);
     root.point = when(!open || outside, point)
                      .when(is_nan(gap), gap)
-                     .when(close, next)
+                     .when(close, min(next, Real(kLargestDouble)))
                      .when(stalled, point)
-                     .when(bounded > below && bounded < above, bounded)
+                     .when(trusted && bounded > below && bounded < above, bounded)
                      .otherwise(middle);
     if (any(open && outside)) {
       // Only the outer tail is a power of the point, and with a tiny shape it is the larger one.

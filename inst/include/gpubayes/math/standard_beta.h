@@ -5,57 +5,51 @@
 
 namespace gpubayes {
 
-// The odds x / (1 - x) of a point, as `held` within the range where the functions work, and the log
-// of the factor that is left over. Out there a tail is a power of the odds.
+// Shapes whose quantile is within the range of the search, and whose odds times b / a have the same
+// quantile to rounding. Beside a shape that it dwarfs, one above 1e200 is as good as infinite,
+// except in the farthest tails.
 template <class Real>
-struct Odds {
-  Real held;
-  Extended<Real> beyond;
-
-  // a b / c, for positive finite numbers.
-  GPUBAYES_FN static Odds of(Real a, Real b, Real c) {
-    const Real plain = a * (b / c);
-    const Real held = min(max(Real(kLeastPoint), plain), Real(1 / kLeastPoint));
-    if (!any(held != plain)) return {held, extended(Real(0))};
-    const Extended<Real> logarithm = log_ratio(b, c) + extended_log(a);
-    const Real nearest = min(max(Real(kLeastPoint), exp(logarithm.high)), Real(1 / kLeastPoint));
-    return {select(held != plain, nearest, held),
-            select(held != plain, logarithm - extended_log(nearest), extended(Real(0)))};
-  }
-};
+GPUBAYES_FN Pair<Real> searchable_shapes(Real a, Real b, const Target<Real>& target) {
+  const MaskOf<Real> dwarfs = min(a, b) < Real(1e100) && target.log_mass.high > Real(-1e150);
+  return {select(dwarfs, min(a, Real(1e200)), a), select(dwarfs, min(b, Real(1e200)), b)};
+}
 
 // The shapes must be positive and finite, and points inside (0, 1), in the lanes that are `open`.
 template <class Real>
 class StandardBeta {
  public:
   GPUBAYES_FN StandardBeta(Real a, Real b)
-      : a_(a), b_(b), size_(min(a, b) * (max(a, b) / (a + b))), peak_(peak(a, b)) {}
+      : lifted_(min(a, b) > 0 && min(a, b) < Real(kLeastPoint)),
+        one_lifted_(lifted_ && max(a, b) >= Real(kTiny)),
+        a_(lift(a)),
+        b_(lift(b)),
+        size_(min(a_, b_) / (1 + min(a_, b_) / max(a_, b_))),
+        peak_(peak(a_, b_)) {}
 
   // x^a (1 - x)^b / B(a, b): the density of logit(x).
   GPUBAYES_FN Scaled<Real> kernel(const Split<Real>& x) const {
-    return {size_ * peak_.first, -binomial_deviance(a_, b_, x) + peak_.second};
+    return detail::unlifted(
+        Scaled<Real>{size_ * peak_.first, -binomial_deviance(a_, b_, x) + peak_.second}, lifted_);
   }
 
   GPUBAYES_OUTLINE OneTail<Real> tail(const Split<Real>& x, MaskOf<Real> open) const {
-    const Real gap = (x.rest * a_ - x.part * b_).value();
+    Extended<Real> a_rest = x.rest * a_, b_part = x.part * b_;
+    if (any(x.beyond.high != 0)) {
+      a_rest = shrunk(a_rest, x.beyond_rest());
+      b_part = shrunk(b_part, x.beyond_part());
+    }
+    const Real gap = (a_rest - b_part).value();
     const MaskOf<Real> lower = gap > x.part.high - x.rest.high;
-    const Real near = select(lower, x.part.high, x.rest.high), other = select(lower, b_, a_);
-    const detail::Side<Real> side{select(lower, a_, b_), Real(1), near, other * near,
-                                  select(lower, gap, -gap)};
+    const Real near = select(lower, x.part.high, x.rest.high);
+    const detail::Side<Real> side{
+        select(lower, a_, b_),    Real(1), near,    select(lower, b_part.high, a_rest.high),
+        select(lower, gap, -gap), near,    x.beyond};
     const detail::Kernel<Real> kernel{size_ * peak_.first,          peak_.second,
                                       binomial_deviance(a_, b_, x), size_,
-                                      (b_ - a_) / (a_ + b_),        other};
-    return detail::incomplete(side, kernel, lower, open);
-  }
-
-  GPUBAYES_OUTLINE Scaled<Real> kernel(const Odds<Real>& odds) const {
-    const Scaled<Real> held = kernel(Split<Real>::of(odds.held, Real(1)));
-    return {held.factor, held.exponent + fall(odds)};
-  }
-
-  GPUBAYES_OUTLINE OneTail<Real> tail(const Odds<Real>& odds, MaskOf<Real> open) const {
-    const OneTail<Real> result = tail(Split<Real>::of(odds.held, Real(1)), open);
-    return any(odds.beyond.high != 0) ? result.extrapolated(odds.held < 1, fall(odds)) : result;
+                                      (b_ - a_) / (a_ + b_),        select(lower, b_, a_)};
+    OneTail<Real> found = detail::incomplete(side, kernel, lower, open);
+    if (any(one_lifted_)) found.mass = detail::unlifted(found.mass, one_lifted_);
+    return found;
   }
 
   // The quantile's odds, x / (1 - x).
@@ -73,13 +67,21 @@ class StandardBeta {
   }
 
  private:
-  GPUBAYES_OUTLINE static Pair<Real> peak(Real a, Real b) {
-    return binomial_peak(a, b, stirling(a + b));
+  // The tails depend only on the ratio of two shapes below this, so those are lifted together.
+  static constexpr double kTiny = 1e-150;
+
+  GPUBAYES_FN Real lift(Real shape) const {
+    return select(lifted_ && shape < Real(kTiny), shape * Real(detail::kLift), shape);
   }
 
-  GPUBAYES_FN Extended<Real> fall(const Odds<Real>& odds) const {
-    return select(odds.beyond.high != 0, odds.beyond * select(odds.held < 1, a_, -b_),
-                  extended(Real(0)));
+  GPUBAYES_OUTLINE static Pair<Real> peak(Real a, Real b) {
+    const MaskOf<Real> huge = !is_finite(a + b);
+    const Stirling<Real> total = stirling(select(huge, Real(0.5) * a + Real(0.5) * b, a + b));
+    return binomial_peak(a, b, {total.width, total.error + select(huge, Real(kLog2 / 2), Real(0))});
+  }
+
+  GPUBAYES_OUTLINE static Extended<Real> shrunk(Extended<Real> x, Extended<Real> beyond) {
+    return select(beyond.high != 0, extended(Scaled<Real>{x.high, beyond}.value()), x);
   }
 
   // Worked out for a lower tail, with the shapes exchanged for an upper one.
@@ -104,6 +106,7 @@ class StandardBeta {
     return exp(select(target.is_lower, logit, -logit));
   }
 
+  MaskOf<Real> lifted_, one_lifted_;
   Real a_, b_, size_;
   Pair<Real> peak_;
 };

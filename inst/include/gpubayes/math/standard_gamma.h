@@ -9,50 +9,62 @@ namespace gpubayes {
 template <class Real>
 class StandardGamma {
  public:
-  GPUBAYES_FN explicit StandardGamma(Real shape) : shape_(shape), peak_(poisson_peak(shape)) {}
+  GPUBAYES_FN explicit StandardGamma(Real shape)
+      : lifted_(shape > 0 && shape < Real(kLeastPoint)),
+        shape_(select(lifted_, shape * Real(detail::kLift), shape)),
+        peak_(poisson_peak(shape_)) {}
 
   // x^shape exp(-x) / Gamma(shape), the density of log(x), at x = top / bottom. That may underflow.
   GPUBAYES_FN Scaled<Real> kernel(Real top, Real bottom) const {
     const Real x = top / bottom;
     Extended<Real> exponent = -deviance(shape_, extended(max(x, Real(kLeastPoint)))) + peak_.second;
-    if (any(x < Real(kLeastPoint))) exponent = exponent + fall(top, bottom);
-    return {shape_ * peak_.first, exponent};
+    if (any(x < Real(kLeastPoint))) exponent = exponent + beyond(top, bottom) * shape_;
+    return detail::unlifted(Scaled<Real>{shape_ * peak_.first, exponent}, lifted_);
   }
 
   GPUBAYES_FN OneTail<Real> tail(Real top, Real bottom, MaskOf<Real> open) const {
     const Real x = top / bottom;
-    const OneTail<Real> held = tail(max(x, Real(kLeastPoint)), open);
-    return any(open && x < Real(kLeastPoint))
-               ? held.extrapolated(MaskOf<Real>(true), fall(top, bottom))
-               : held;
+    return tail(max(x, Real(kLeastPoint)),
+                any(open && x < Real(kLeastPoint)) ? beyond(top, bottom) : extended(Real(0)), open);
   }
 
-  GPUBAYES_OUTLINE OneTail<Real> tail(Real x, MaskOf<Real> open) const {
-    const Real gap = shape_ - x;
-    const MaskOf<Real> lower = gap > -1;
-    const Real zero = Real(0), one = Real(1);
-    const detail::Side<Real> side{select(lower, shape_, one), select(lower, one, zero),
-                                  select(lower, zero, one), select(lower, x, shape_),
-                                  select(lower, gap, -gap)};
-    const detail::Kernel<Real> kernel{
-        shape_ * peak_.first, peak_.second, deviance(shape_, extended(x)), shape_, one,
-        infinity<Real>()};
-    return detail::incomplete(side, kernel, lower, open);
+  GPUBAYES_FN OneTail<Real> tail(Real x, MaskOf<Real> open) const {
+    return tail(x, extended(Real(0)), open);
   }
 
   GPUBAYES_OUTLINE Root<Real> quantile(const Target<Real>& target, MaskOf<Real> open) const {
     const auto probe = [&](Real x, MaskOf<Real> lanes) {
       return Probe<Real>{tail(x, lanes), shape_ - x, -x};
     };
-    return invert(probe, target, guess(target), Real(1.79e308), open);
+    return invert(probe, target, guess(target), Real(kLargestDouble), open);
   }
 
  private:
-  // The change in the log of the lower tail from kLeastPoint down to top / bottom, or else 0.
-  GPUBAYES_OUTLINE Extended<Real> fall(Real top, Real bottom) const {
-    const Extended<Real> change =
-        (log_ratio(top, bottom) - extended_log(Real(kLeastPoint))) * shape_;
-    return select(top / bottom < Real(kLeastPoint), change, extended(Real(0)));
+  // The tail at x exp(beyond).
+  GPUBAYES_OUTLINE OneTail<Real> tail(Real x, Extended<Real> beyond, MaskOf<Real> open) const {
+    const Real gap = shape_ - x;
+    const MaskOf<Real> lower = gap > -1;
+    const Real zero = Real(0), one = Real(1);
+    const detail::Side<Real> side{select(lower, shape_, one),
+                                  select(lower, one, zero),
+                                  select(lower, zero, one),
+                                  select(lower, x, shape_),
+                                  select(lower, gap, -gap),
+                                  x,
+                                  beyond};
+    Extended<Real> fall = deviance(shape_, extended(x));
+    if (any(beyond.high != 0)) fall = select(beyond.high != 0, fall - beyond * shape_, fall);
+    const detail::Kernel<Real> kernel{shape_ * peak_.first, peak_.second, fall, shape_, one,
+                                      infinity<Real>()};
+    OneTail<Real> found = detail::incomplete(side, kernel, lower, open);
+    if (any(lifted_)) found.mass = detail::unlifted(found.mass, lifted_);
+    return found;
+  }
+
+  // log(top / bottom / kLeastPoint) where that is negative, or else 0.
+  GPUBAYES_OUTLINE static Extended<Real> beyond(Real top, Real bottom) {
+    return select(top / bottom < Real(kLeastPoint),
+                  log_ratio(top, bottom) - outlined_log(Real(kLeastPoint)), extended(Real(0)));
   }
 
   // Wilson and Hilferty's approximation, held between the power law of the lower tail and
@@ -68,6 +80,7 @@ class StandardGamma {
         min(a * base * base * base, chernoff));
   }
 
+  MaskOf<Real> lifted_;
   Real shape_;
   Pair<Real> peak_;
 };
