@@ -83,14 +83,19 @@ struct Crew {
   // The processor foresees these reads itself.
   GPUBAYES_FN static void prefetch(const void* /*from*/, Index /*count*/) {}
 
+  // This adds whole quads. From sums of single lanes, gcc 13 would make a permutation that it then
+  // miscompiles; see configure.
   GPUBAYES_FN static void total(double* quad, Real value) {
-    double lanes[kWidth];
-    simd::store(lanes, value);
-    repeat<kChains>([&](int chain) {
-      double sum = lanes[chain];
-      repeat<kItems - 1>([&](int i) { sum += lanes[(i + 1) * kChains + chain]; });
-      quad[chain] = sum;
-    });
+#if GPUBAYES_ISA == 2
+    const auto first = [](__m512d two) { return _mm512_maskz_extractf64x4_pd(0xf, two, 0); };
+    const auto second = [](__m512d two) { return _mm512_maskz_extractf64x4_pd(0xf, two, 1); };
+    _mm256_storeu_pd(quad,
+                     first(value.low) + second(value.low) + first(value.high) + second(value.high));
+#elif GPUBAYES_ISA == 1
+    _mm256_storeu_pd(quad, value.low + value.high);
+#else
+    simd::store(quad, value);
+#endif
   }
 };
 
