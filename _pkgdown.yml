@@ -29,8 +29,9 @@ reference:
       - gpu_glm
       - gpu_hlm
       - regression_priors
+      - prior_rstanarm
       - ends_with(".gpubayes_glm")
-      - -loo.gpubayes_hmnl
+      - -loo.gpubayes_fit
 
   - title: Your own model
     contents:
@@ -41,7 +42,7 @@ reference:
     desc: Summaries and draws, model comparison, and long runs.
     contents:
       - gpubayes_fit
-      - loo.gpubayes_hmnl
+      - loo.gpubayes_fit
       - gpu_extend
       - gpubayes_data
       - gpubayes_runs

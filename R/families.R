@@ -14,15 +14,16 @@
 #   aux                                the name of its auxiliary parameter
 #   sigma(aux)                         the draws of what sigma() reports, if that is not 1
 #   flat_aux_fault                     why a flat prior on `aux` gives no posterior
-#   prior_scale                        a factor on the scales of the coefficients' default priors
+#   aux_taper(y, weights)              a value of `aux` too large for the data to tell from infinity
+#   rstanarm_scale                     that package's factor on the coefficients' prior scales
 #   discrete                           whether responses are whole numbers
 #   quadratic                          the functor's kQuadratic: least squares gives the mode
 #   tallied                            whether the functor's shared() depends on the response
 # With the identity link it is `additive`: the coefficients and `aux` are in the response's units.
 new_family <- function(name, link_name, link, mean, read, log_lik, simulate, usage = name,
                        aliases = NULL, name_note = NULL, aux = NULL, sigma = NULL,
-                       flat_aux_fault = NULL, prior_scale = 1, discrete = FALSE, quadratic = FALSE,
-                       tallied = FALSE) {
+                       flat_aux_fault = NULL, aux_taper = NULL, rstanarm_scale = 1,
+                       discrete = FALSE, quadratic = FALSE, tallied = FALSE) {
   c(
     as.list(environment()),
     list(label = paste0(name, " (", link_name, ")"), additive = link_name == "identity")
@@ -78,7 +79,7 @@ regression_families <- list(
     "probit", function(mu) stats::qnorm(mu), function(eta) stats::pnorm(eta),
     function(eta) stats::pnorm(eta, log.p = TRUE), function(eta) stats::pnorm(-eta, log.p = TRUE),
     # rstanarm widens a probit's priors by the ratio of the two links' slopes at 0.
-    prior_scale = stats::dnorm(0) / stats::dlogis(0)
+    rstanarm_scale = stats::dnorm(0) / stats::dlogis(0)
   ),
   cloglog = binomial_family(
     "cloglog", function(mu) log(-log1p(-mu)), function(eta) -expm1(-exp(eta)),
@@ -107,6 +108,8 @@ regression_families <- list(
     aliases = c("neg_binomial_2", "negbinomial", "negativebinomial"),
     aux = "reciprocal_dispersion",
     flat_aux_fault = "the likelihood levels off as `reciprocal_dispersion` grows",
+    # Near the Poisson, the standard error of 1 / aux is about sqrt(2 / sum(mu^2)).
+    aux_taper = function(y, weights) 100 * sqrt(1 + sum(weights * y^2)),
     discrete = TRUE, tallied = TRUE
   ),
   gamma = new_family(
@@ -120,7 +123,8 @@ regression_families <- list(
     },
     usage = "Gamma(link = \"log\")",
     name_note = "The Gamma family has the log link here; in glm() its default is the inverse.",
-    aux = "shape", sigma = function(aux) 1 / sqrt(aux)
+    aux = "shape", sigma = function(aux) 1 / sqrt(aux),
+    aux_taper = function(y, weights) 1e12
   )
 )
 

@@ -35,7 +35,7 @@
 NULL
 
 # Raise this, and migrate older fits in open_fit(), when a stored field changes its meaning.
-fit_format_version <- 2L
+fit_format_version <- 3L
 
 # A fit with no draws yet. `description` is the lines that print() begins with, and `headline` the
 # variables that it shows. `fields` is a list of the model's own, and `sampler` a list of what only
@@ -63,7 +63,7 @@ warn_of_convergence <- function(fit) {
 
 # Every method reads a fit through this.
 open_fit <- function(fit) {
-  if (!isTRUE(fit$format_version == fit_format_version)) {
+  if (!isTRUE(fit$format_version %in% 2:fit_format_version)) {
     fail("This version of gpubayes cannot read this fit. Update the package.")
   }
   fit

@@ -7,15 +7,19 @@
 #'
 #' The formula is read as in [lm()], with an intercept unless it is removed. A unit may have fewer
 #' rows than coefficients. Missing values are errors. There can be at most 128 coefficients, and
-#' 2,048 covariate effects. The sampler always computes in double precision.
+#' 2,048 covariate effects. The sampler always computes in double precision. [gpubayes_data] says
+#' how the columns are read.
 #'
 #' @section Default prior:
-#' The prior has the form of [prior_bayesm()], with scales taken from the data, so the answer does
-#' not depend on units of measure or on where a predictor's zero lies. Let `s2` be the residual
-#' variance of separate least-squares fits, or of one pooled fit if no unit has rows to spare. Then
-#' `nu = k + 3` and `V = s2 * solve(crossprod(X) / nrow(X))`; the population's mean is centred on
-#' the pooled fit and the effects on 0, both with the weight of 0.05 units; and `nu.e = 3` and
-#' `ssq = s2`. `fit$prior` holds the values.
+#' The prior has the form of [gpu_hmnl()]'s, so the answer does not depend on units of measure or on
+#' where a predictor's zero lies, and an SD can reach 0. A coefficient's unit is the size at which
+#' its term would account for all of the response's variance. Each SD is half Student t with 4
+#' degrees of freedom and a scale of 1 unit. The population's mean is normal about the pooled fit,
+#' and the effects of one SD of a covariate about 0, with SDs of 10 units.
+#'
+#' The error variances have the prior of [prior_bayesm()] with `nu.e = 3`. Its `ssq` is the residual
+#' variance of separate least-squares fits, or of one pooled fit if no unit has rows to spare.
+#' `fit$prior` holds the values.
 #'
 #' @inheritParams gpu_hmnl
 #' @param formula A formula with a numeric response.
@@ -46,28 +50,17 @@ gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, p
   plan <- sampling_plan(environment())
   keep <- check_keep(keep)
   prior <- check_prior(prior)
-  design <- unit_design(formula, data, id, aside = all.vars(covariates))
-  k <- length(design$names)
-  covariates <- check_effects(covariate_design(covariates, data, units, id, design$ids, "units"), k)
-
+  with_released_reading(released = is_released(plan), {
+    design <- unit_design(formula, data, id, aside = all.vars(covariates))
+    covariates <- covariate_design(covariates, data, units, id, design$ids, "units")
+  })
+  check_effects(covariates, length(design$names))
   design <- reduce_units(design, design$names)
-  rows <- diff(design$unit_starts)
-  pooled <- pooled_regression(design)
-  prior <- complete_linear_prior(
-    prior %||% default_linear_prior(pooled, noise_variance(design, pooled), covariates$z),
-    design$names, covariates$coding$names, stats::setNames(design$spreads / (rows - 1), design$ids)
-  )
-  model <- population_model(
-    list(
-      centre = t(prior$Deltabar), degrees = prior$nu, scale = prior$V, weight = prior[["A"]],
-      shared_precision = double(), concentration = 1
-    ),
-    covariates$z, double(k), pooled$coefficients,
-    sqrt(design$covariance[k + 1, k + 1] * diag(pooled$inverse_gram)),
-    origin = pooled$coefficients
-  )
+  population <- linear_population(prior, design, covariates, is_released(plan))
+  prior <- population$prior
+  model <- population$model
 
-  counts <- c(Units = length(rows), rows = nrow(data))
+  counts <- c(Units = length(design$ids), rows = nrow(design$data))
   description <- describe_model(
     "Hierarchical linear model", formula, counts, design, covariates, prior
   )
@@ -76,6 +69,34 @@ gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, p
   )
   fit$error_prior <- list(degrees = prior$nu.e, scale = stats::median(prior$ssq))
   run_sampler(hlm_job(fit, design), plan)
+}
+
+# The completed `prior`, and the sampler's `model`.
+linear_population <- function(prior, design, covariates, released) {
+  k <- length(design$names)
+  z <- covariates$z
+  pooled <- pooled_regression(design)
+  if (released) prior <- prior %||% released_linear_prior(pooled, noise_variance(design, pooled), z)
+  if (is.null(prior) || prior_kind(prior) == "half_t") {
+    default <- default_linear_prior(design, pooled, noise_variance(design, pooled), z)
+    prior <- check_half_t_prior(prior %||% default, default)
+    fields <- half_t_fields(prior)
+  } else {
+    ssq <- prior[["ssq"]]
+    if (!released && length(ssq) == length(design$ids) && is.null(names(ssq))) {
+      refuse_doubtful_order(ssq, "ssq", design$ids, design$data[[design$coding$id]])
+    }
+    variances <- stats::setNames(design$spreads / (diff(design$unit_starts) - 1), design$ids)
+    prior <- complete_linear_prior(prior, design$names, covariates$coding$names, variances)
+    fields <- list(
+      centre = t(prior$Deltabar), degrees = prior$nu, scale = prior$V, weight = prior[["A"]],
+      shared_precision = double(), concentration = 1
+    )
+  }
+  start_sd <- sqrt(design$covariance[k + 1, k + 1] * diag(pooled$inverse_gram))
+  origin <- pooled$coefficients
+  model <- population_model(fields, z, double(k), origin, start_sd, origin)
+  list(prior = prior, model = model)
 }
 
 # Adds each unit's Cholesky `factors` and the `spreads` of its response.

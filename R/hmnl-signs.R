@@ -16,12 +16,13 @@ read_signs <- function(signs, coding) {
     fail("`signs` must name its coefficients, as in `signs = c(price = -1)`.")
   }
   terms <- c("", attr(coding$terms, "term.labels"))[coding$assign + 1]
-  plain <- function(x) gsub("`", "", x, fixed = TRUE)
-  positions <- lapply(plain(names(signs)), function(name) {
-    found <- which(plain(coding$names) == name)
-    if (length(found) == 0) {
-      found <- which(plain(terms) == name)
-    }
+  # A name may be given as R prints it, or as the column has it.
+  plain <- function(x) gsub("\\\\(.)|`", "\\1", x)
+  positions <- lapply(names(signs), function(name) {
+    is_column <- terms == deparse1(as.name(name), backtick = TRUE)
+    matches <- list(coding$names == name, is_column, terms == name)
+    matches <- c(matches, list(plain(coding$names) == plain(name), plain(terms) == plain(name)))
+    found <- which(Find(any, matches, nomatch = FALSE))
     if (length(found) == 0) {
       fail(
         "`signs` names `", name, "`, but the coefficients are ",
@@ -36,7 +37,7 @@ read_signs <- function(signs, coding) {
   }
   result <- replace(result, signed, rep(signs, lengths(positions)))
   is_treatment <- vapply(coding$contrasts, function(x) identical(c(x)[[1]], "contr.treatment"), NA)
-  other <- intersect(plain(terms[result != 0]), names(is_treatment)[!is_treatment])
+  other <- intersect(plain(terms[result != 0]), plain(names(is_treatment))[!is_treatment])
   if (length(other) > 0) {
     fail(
       "`", other[1], "` is not coded against a baseline, so a sign would not mean that its levels ",

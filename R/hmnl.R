@@ -8,8 +8,8 @@
 #' @section Data:
 #' `data` has a row for each alternative of each task, in any order; [choice_data()] makes it from
 #' other layouts. Tasks may differ in size and respondents in their number of tasks. Task labels may
-#' restart for each respondent. Spaces around text are ignored. Missing or blank values, and labels
-#' that differ only in case, are errors.
+#' restart for each respondent. A missing value is an error. [gpubayes_data] says how the columns
+#' are read.
 #'
 #' Attributes are coded by [model.matrix()] and the intercept is dropped, because it cancels within
 #' a task. So a factor's first level is the baseline, with or without `0 +` or `- 1`. A `.` stands
@@ -21,14 +21,43 @@
 #' in [cameras], leave it as an ordinary row of zeros.
 #'
 #' @section Default prior:
-#' The prior has the form of [prior_bayesm()], with scales taken from the design, so the answer does
-#' not depend on the attributes' or covariates' units. Let `S` be the inverse of the mean outer
-#' product of the differences between unchosen and chosen alternatives: coefficients of that
-#' covariance move utilities by about 1. Then `nu = k + 3` and `V = 2 * S`, so the population's
-#' covariance has prior mean `S` and a heavy tail; `mubar = 0` and `Amu = 0.05`; the effects of one
-#' SD of a covariate have covariance `S`; and `a = 5`. The log of a signed coefficient has 0.5 in
-#' `S`, and is centred on the size that moves utilities by 1. A mixture with signs has lighter
-#' tails: `nu = k + 15`, `V = 14 * S` and `Amu = 0.5`. `fit$prior` holds the values.
+#' The prior takes its scales from the design, so the answer does not depend on a number's units or
+#' origin, or on a factor's baseline. The population's SDs are half Student t (Huang and Wand,
+#' 2013), so an SD can reach 0. The levels of a factor share one scale, as do adjacent dummies that
+#' exclude one another.
+#'
+#' Call a coefficient's unit the size at which its attribute moves the utilities of two alternatives
+#' apart by about 1. Each distinct value counts once in that, so a rare level has no wider a prior
+#' than a common one. For a 0/1 feature the unit is about 1.4.
+#'
+#' | Parameter | Prior |
+#' |---|---|
+#' | SD | Half Student t with 10 degrees of freedom and a scale of 1 unit |
+#' | Correlation | Mean 0 and SD 0.3, apart from what a shared baseline implies |
+#' | Mean | Normal with mean 0 and an SD of 4 units |
+#' | Effect of one SD of a covariate | Normal with mean 0 and an SD of 1 unit |
+#' | Components' weights | Dirichlet(5) |
+#'
+#' The `none` coefficient and main effects get these priors where the numbers are at their means. The
+#' log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of that unit,
+#' with an SD of 2.1 for its mean. A mixture with signs halves those, and has 30 degrees of freedom.
+#' `fit$prior` holds the values.
+#'
+#' @section Signs:
+#' The log of a signed coefficient's size is normal, and covariates act on that log. A factor's
+#' levels are each compared with the baseline, and not put in order; to order them, code each step
+#' up as a 0/1 column. Warnings of class `gpubayes_signs` say if the data seem to disagree with a
+#' sign, or if a few huge draws swamp a posterior mean.
+#'
+#' In `brand * price`, a sign on `price` binds every brand's slope. A sign that cannot hold
+#' everywhere, as in `price + I(price^2)` or `price * (brand + size)`, is an error.
+#'
+#' With the default prior, a coefficient that would take up a change in a signed number's origin,
+#' such as `none`, is normal where that number is at its mean. Coefficients, means, SDs and
+#' correlations are still reported as the formula defines them. The covariates' effects and the
+#' components in `fit$kept` describe the normal population itself: each brand's log slope, and `none`
+#' at the mean price. `fit$recoding`, if there is one, is the matrix that takes those coefficients,
+#' once signed, to the formula's.
 #'
 #' @section Sampler:
 #' Each sweep moves every respondent by Hamiltonian Monte Carlo, draws the population from its
@@ -50,11 +79,8 @@
 #'   whose attributes are ignored.
 #' @param components A whole number of normal components in the population, at most 32.
 #' @param signs `NULL`, or a numeric vector such as `c(price = -1)`: 1 or -1 for each coefficient,
-#'   or term, that must be positive or negative. The log of its size is then normal, and covariates
-#'   act on that log. A factor's levels are each compared with the baseline, and not put in order;
-#'   to order them, code each step up as a 0/1 column. An unnamed vector has -1, 0 or 1 for every
-#'   coefficient. Warnings of class `gpubayes_signs` say if the data seem to disagree with a sign,
-#'   or if a few huge draws swamp a posterior mean.
+#'   or term, that must be positive or negative. An unnamed vector has -1, 0 or 1 for every
+#'   coefficient.
 #' @param prior `NULL` for the default, or the result of [prior_bayesm()].
 #' @param keep `NULL`, or a whole number or `Inf`: the most draws of every respondent's coefficients
 #'   to store, over all chains. [choice_shares()] and the other answers use them. The default is as
@@ -85,6 +111,8 @@
 #'   `fit$kept` holds the stored draws: `coefficients` (draw by respondent by coefficient), and the
 #'   components' `weights`, `means` and `covariances`, with the draw last and signed coefficients
 #'   logged. Components can swap places between draws. `fit$data` holds the columns that were used.
+#' @references Huang, A. and Wand, M. P. (2013). Simple marginally noninformative prior
+#'   distributions for covariance matrices. *Bayesian Analysis* 8, 439-452.
 #' @seealso [part_worths()], [wtp()], [choice_shares()], [predict.gpubayes_hmnl()] and
 #'   `vignette("conjoint")`.
 #' @examples
@@ -106,20 +134,15 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL,
   components <- check_count(components, "components", most = 32)
   keep <- check_keep(keep)
   prior <- check_prior(prior)
-  choices <- choice_design(formula, data, id, task, none, aside = all.vars(covariates))
+  with_released_reading(released = is_released(plan), {
+    choices <- choice_design(formula, data, id, task, none, aside = all.vars(covariates))
+    covariates <- covariate_design(covariates, data, respondents, id, choices$ids, "respondents")
+  })
   signs <- read_signs(signs, choices$coding)
-  covariates <- check_effects(
-    covariate_design(covariates, data, respondents, id, choices$ids, "respondents"), length(signs)
-  )
-
-  prior <- complete_logit_prior(
-    prior %||% default_logit_prior(choices, signs, covariates$z, components),
-    signs, covariates$coding$names, components
-  )
-  if (inherits(prior, "gpubayes_prior_bayesm")) {
-    warn_of_units(prior, choices$spread, signs, length(choices$ids))
-  }
-  model <- logit_population(prior, covariates$z, signs, choices$spread)
+  check_effects(covariates, length(signs))
+  population <- logit_population(prior, choices, signs, covariates, components, is_released(plan))
+  prior <- population$prior
+  model <- population$model
   description <- describe_model(
     "Hierarchical multinomial logit", formula,
     c(Respondents = length(choices$ids), tasks = length(choices$task_starts) - 1),
@@ -129,12 +152,14 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL,
   fit <- new_population_fit(
     "gpubayes_hmnl", description, choices, model, covariates, prior, plan, keep
   )
+  fit$recoding <- model[["recoding"]]
   fit$sampler$spread <- choices$spread
   run_sampler(hmnl_job(fit, choices), plan)
 }
 
 hmnl_job <- function(fit, choices) {
   inputs <- choices[c("design", "task_starts", "respondent_starts")]
+  if (!is.null(fit[["recoding"]])) inputs$design <- recoded_design(inputs$design, fit$recoding)
   job <- population_job(fit, start_hmnl, choices, inputs, "acceptance", fit$sampler$spread)
   job$warn <- function(fit) {
     warn_if_stuck(fit$acceptance)
@@ -154,16 +179,38 @@ coef.gpubayes_hmnl <- function(object, ...) {
   open_fit(object)$coefficients
 }
 
-# Chains start with coefficients that move utilities by about 1, whatever the units.
-logit_population <- function(prior, z, signs, spread) {
-  population_model(
-    list(
+# The completed `prior`, and the sampler's `model`. Chains start with coefficients that move
+# utilities by about 1, whatever the units.
+logit_population <- function(prior, choices, signs, covariates, components, released) {
+  z <- covariates$z
+  spread <- choices$spread
+  bound <- list(recoding = diag(length(signs)), signs = signs)
+  if (released) {
+    prior <- prior %||% released_logit_prior(choices, signs, z, components)
+  } else {
+    bound <- bind_interactions(signs, choices)
+    signs <- bound$signs
+  }
+  if (is.null(prior) || prior_kind(prior) == "half_t") {
+    found <- logit_directions(choices, bound)
+    bound$recoding <- found$recoding
+    default <- default_logit_prior(found, signs, z, components)
+    prior <- check_half_t_prior(prior %||% default, default)
+    fields <- half_t_fields(prior)
+    start <- unname(prior$mubar)
+  } else {
+    prior <- complete_logit_prior(prior, signs, covariates$coding$names, components)
+    if (prior_kind(prior) == "bayesm") warn_of_units(prior, spread, signs, length(choices$ids))
+    fields <- list(
       centre = matrix(c(prior$mubar, prior[["deltabar"]]), length(signs)), degrees = prior$nu,
       scale = prior$V, weight = matrix(prior$Amu), shared_precision = prior[["Ad"]] %||% double(),
       concentration = prior[["a"]] %||% 1
-    ),
-    z, signs, unit_utility_centre(spread, signs), ifelse(signs == 0, 1 / spread, 0.5)
-  )
+    )
+    start <- unit_utility_centre(spread, signs)
+  }
+  model <- population_model(fields, z, signs, start, ifelse(signs == 0, 1 / spread, 0.5))
+  if (any(bound$recoding != diag(length(signs)))) model$recoding <- bound$recoding
+  list(prior = prior, model = model)
 }
 
 # A respondent who never moves does not show in the population's R-hat.

@@ -24,7 +24,6 @@ check_effects <- function(covariates, k) {
       big_number(max_effects), "."
     )
   }
-  covariates
 }
 
 # The list that src/glue/panel.cpp reads. `prior` has the fields of
@@ -92,7 +91,9 @@ population_job <- function(fit, start, design, inputs, monitor, more) {
     identify = function() {
       covariates <- if (length(model$covariates) > 0) list("(covariates)" = model$covariates)
       others <- model[names(model) != "covariates"]
-      list(data = c(hash_columns(fit$data), covariates), model = list(others, more))
+      list(
+        data = c(hash_columns(fit$data), covariates), model = list(others, more), labels = list(ids)
+      )
     }
   )
 }

@@ -4,16 +4,16 @@
 #' [gpu_glmer()] and [gpu_glm()]. They mean what rstanarm's `normal()`, `student_t()`, `laplace()`,
 #' `hs()`, `exponential()` and `decov()` mean. A fit prints the priors it used.
 #'
-#' * `prior`, for the slopes, is normal, Student t, Laplace, horseshoe or flat. The default is
-#'   `prior_normal(0, 2.5, autoscale = TRUE)`.
-#' * `prior_intercept` is any of those but the horseshoe, with the same default.
+#' * `prior`, for the slopes, is normal, Student t, Laplace, horseshoe or flat.
+#' * `prior_intercept` is any of those but the horseshoe. It is for the intercept when every
+#'   predictor is at its mean.
 #' * `prior_aux`, for `sigma`, `shape` or `reciprocal_dispersion`, is exponential, normal, Student t
-#'   or (but for the last) flat. The default is `prior_exponential(1, autoscale = TRUE)`.
-#' * `prior_covariance`, for the group terms, is `prior_decov()`.
+#'   or (but for the last) flat.
+#' * `prior_covariance`, for the group terms, is an exponential, normal or Student t prior on each
+#'   SD, with correlations that are uniform (LKJ(1)); or it is `prior_decov()`.
 #'
-#' The intercept's prior is for the intercept when every predictor is at its mean. For a gaussian
-#' response its default location is the response's mean. A prior in `prior_aux` is truncated at 0.
-#' Leaving an argument `NULL` gives the default; in rstanarm it gives what `prior_flat()` does here.
+#' A prior in `prior_aux` or on an SD is truncated at 0. Leaving an argument `NULL` gives the
+#' default, which [gpu_glmer()] describes; in rstanarm it gives what `prior_flat()` does here.
 #'
 #' # The horseshoe
 #'
@@ -24,20 +24,20 @@
 #' \eqn{c} makes the largest slopes Student t with `slab_df` and `slab_scale`. If about `m` of `p`
 #' standardised predictors matter in `n` rows, a good `global_scale` is `m / (p - m) / sqrt(n)`.
 #'
-#' # The covariance of a group term
+#' # decov
 #'
 #' For a term with \eqn{q} columns, the correlation matrix has an LKJ prior with `regularization`.
 #' The variances are \eqn{\pi q (\tau d)^2}, where the shares \eqn{\pi} are Dirichlet with
 #' `concentration`, \eqn{\tau} is gamma with `shape` and `scale`, and \eqn{d} is the family's
-#' `sigma`, `shape` or `reciprocal_dispersion`, or else 1. By default, then, the standard deviation
-#' of a binomial model's random intercept is exponential with mean 1.
+#' `sigma`, `shape` or `reciprocal_dispersion`, or else 1. So the SDs are tied to that parameter,
+#' and their prior depends on the units of a slope's column.
 #'
 #' @param location Numeric. The centre.
 #' @param scale Numeric, positive. The scale, which for `prior_normal()` is the standard deviation.
 #' @param df Numeric, positive. The degrees of freedom; for the horseshoe, of the local scales.
-#' @param autoscale Logical. Whether to put the scale in the data's units: a slope's is divided by
-#'   the standard deviation of its column, and for a gaussian response every scale is multiplied by
-#'   the response's. Locations are never changed.
+#' @param autoscale Logical. Whether to put the scale in the data's units: that of a slope or of
+#'   its SD is divided by the standard deviation of its column, and for a gaussian response every
+#'   scale is multiplied by the response's. Locations are never changed.
 #' @param global_df,global_scale Positive numbers. The prior of the horseshoe's global scale.
 #' @param slab_df,slab_scale Positive numbers. The prior of slopes that escape shrinkage.
 #'   `slab_df = Inf` fixes the slab at `slab_scale`.
@@ -52,7 +52,8 @@
 #' In `prior`, each of `location`, `scale` and `df` is one value, or one for each slope: in the
 #' order of the model matrix, or named by its columns. Among named values, one without a name is for
 #' all the other slopes. Each argument of `prior_decov()` is one value, or one for each group term,
-#' in the order in which the fit prints them: the grouping factor with the most levels first.
+#' in the order in which the fit prints them: the grouping factor with the most levels first. A
+#' normal or Student t prior on the SDs takes one value, or one for each SD in that order.
 #'
 #' @return A list of class `gpubayes_prior`.
 #' @examples

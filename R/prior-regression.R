@@ -1,62 +1,72 @@
-# Completes the priors of a regression: fills in rstanarm's defaults and scales them to the data.
+# Completes the priors of a regression: fills in the defaults and scales the priors to the data.
 
 prior_kinds <- list(
   prior = c("normal", "student_t", "laplace", "horseshoe", "flat"),
   prior_intercept = c("normal", "student_t", "laplace", "flat"),
   prior_aux = c("exponential", "normal", "student_t", "flat"),
-  prior_covariance = "decov"
+  prior_covariance = c("exponential", "normal", "student_t", "decov")
 )
 
-# `spreads` are the standard deviations of the columns of `design$x`. The result has
+# `priors` are the user's four arguments, checked and named. `moments` are of all the columns of
+# `design$x`, of which `columns` are fitted. The result has
 #   kind          of the slopes' prior
 #   coefficients  a row for each column: kind, location, scale, df. The intercept's is for centred
 #                 predictors. A horseshoe's scale multiplies its whole prior, and its df is local
 #   horseshoe     NULL, or global_df, global_scale, slab_df and slab_scale
 #   aux           NULL, or kind, location, scale and df, to be truncated at 0
-#   covariance    NULL, or a row for each group term: regularization, concentration, shape, scale
-#   given         the priors before scaling, named by what they are for
-complete_regression_prior <- function(prior, prior_intercept, prior_aux, prior_covariance, family,
-                                      design, spreads) {
+#   given         those priors before scaling, named by what they are for
+# and the fields of complete_group_prior(). With `rstanarm`, the defaults are those of that package.
+complete_regression_prior <- function(priors, family, design, moments, columns, rstanarm = FALSE) {
   family <- regression_families[[family]]
-  aux_name <- family$aux
   is_slope <- seq_len(ncol(design$x)) > design$intercept
-  centre <- if (family$additive) mean(design$y) else 0
-  scale <- 2.5 * family$prior_scale
-  choose <- function(given, name, default, is_used, lacking) {
-    given <- check_regression_prior(given, name)
-    if (!is_used && !is.null(given)) warn("`", name, "` is ignored: there is no ", lacking, ".")
-    if (is_used) given %||% default
+  is_theirs <- vapply(priors, prior_kind, "") == "rstanarm"
+  rstanarm <- rstanarm || is_theirs[["prior"]]
+  priors[is_theirs] <- rstanarm_defaults(family, design)[is_theirs]
+  if (rstanarm) priors[is_theirs] <- list(NULL)
+  defaults <- if (rstanarm) {
+    rstanarm_defaults(family, design)
+  } else {
+    regression_defaults(family, design, moments, columns)
   }
-  slopes <- choose(prior, "prior", prior_normal(0, scale, autoscale = TRUE), any(is_slope), "slope")
-  intercept <- choose(
-    prior_intercept, "prior_intercept", prior_normal(centre, scale, autoscale = TRUE),
-    design$intercept, "intercept"
-  )
-  aux <- choose(
-    prior_aux, "prior_aux", prior_exponential(autoscale = TRUE), !is.null(aux_name),
-    "sigma, shape or dispersion"
-  )
-  covariance <- choose(
-    prior_covariance, "prior_covariance", prior_decov(), length(design$groups) > 0, "group term"
-  )
-  unit <- response_unit(design$y, family, list(slopes, intercept, aux))
+  is_used <- c(any(is_slope), design$intercept, !is.null(family$aux), length(design$groups) > 0)
+  lacking <- c("slope", "intercept", "sigma, shape or dispersion", "group term")
+  chosen <- Map(function(name, is_used, lacking) {
+    if (!is_used && !is.null(priors[[name]])) {
+      warn("`", name, "` is ignored: there is no ", lacking, ".")
+    }
+    if (is_used) priors[[name]] %||% defaults[[name]]
+  }, names(prior_kinds), is_used, lacking)
+  slopes <- chosen[["prior"]]
+  is_scaled <- vapply(chosen, function(x) isTRUE(x$autoscale), NA) |
+    (is_used & !rstanarm & vapply(priors, is.null, NA))
+  unit <- response_unit(design, family, any(is_scaled))
   names <- as.character(colnames(design$x))
-  given <- list(intercept, slopes, aux)
-  names(given) <- c("Intercept", "Slopes", aux_name %||% "")
-  structure(class = "gpubayes_regression_prior", list(
-    kind = if (is.null(slopes)) "normal" else prior_kind(slopes),
-    coefficients = rbind(
-      coefficient_prior(intercept, "prior_intercept", names[!is_slope], unit, 1),
-      coefficient_prior(slopes, "prior", names[is_slope], unit, spreads[is_slope])
+  given <- stats::setNames(chosen[c(2, 1, 3)], c("Intercept", "Slopes", family$aux %||% ""))
+  structure(class = "gpubayes_regression_prior", c(
+    list(
+      kind = slopes_kind(slopes),
+      coefficients = rbind(
+        coefficient_prior(chosen$prior_intercept, "prior_intercept", names[!is_slope], unit, 1),
+        coefficient_prior(slopes, "prior", names[is_slope], unit, moments$spread[is_slope])
+      ),
+      horseshoe = horseshoe_prior(slopes, unit), aux = aux_prior(chosen$prior_aux, family, unit),
+      given = Filter(Negate(is.null), given)
     ),
-    horseshoe = horseshoe_prior(slopes, unit), aux = aux_prior(aux, family, unit),
-    covariance = covariance_prior(covariance, design$groups),
-    given = Filter(Negate(is.null), given)
+    complete_group_prior(chosen$prior_covariance, design$groups, unit)
   ))
 }
 
+slopes_kind <- function(prior) {
+  if (is.null(prior) || prior_kind(prior) == "rstanarm") "normal" else prior_kind(prior)
+}
+
+check_regression_priors <- function(priors) {
+  stats::setNames(Map(check_regression_prior, priors, names(prior_kinds)), names(prior_kinds))
+}
+
 check_regression_prior <- function(prior, name) {
-  if (is.null(prior) || inherits(prior, paste0("gpubayes_prior_", prior_kinds[[name]]))) {
+  kinds <- c(prior_kinds[[name]], "rstanarm")
+  if (is.null(prior) || inherits(prior, paste0("gpubayes_prior_", kinds))) {
     return(prior)
   }
   ours <- enumerate(paste0("prior_", prior_kinds[[name]], "()"), last = "or")
@@ -71,32 +81,43 @@ check_regression_prior <- function(prior, name) {
 }
 
 # What autoscaling multiplies scales by.
-response_unit <- function(y, family, priors) {
-  if (!family$additive || !any(vapply(priors, function(x) isTRUE(x$autoscale), logical(1)))) {
+response_unit <- function(design, family, is_needed) {
+  if (!family$additive || !is_needed) {
     return(1)
   }
+  y <- design$y
   if (min(y) == max(y)) {
     fail(
       "The response is ", format(y[1]), " in every row, so the priors cannot be scaled to it.\n",
-      "Check the data, or give `prior`, `prior_intercept` and `prior_aux` without autoscaling."
+      "Check the data, or give every prior without autoscaling."
     )
   }
   stats::sd(y)
 }
 
-coefficient_prior <- function(prior, argument, names, unit, spreads) {
-  each <- function(field, default) {
-    values <- prior[[field]] %||% default
-    if (argument == "prior") by_slope(values, field, names) else only_value(values, field, argument)
-  }
+# The location, scale and df of any prior of one number.
+prior_fields <- function(prior) {
   kind <- prior_kind(prior)
-  scale <- each("scale", if (kind == "flat") Inf else 1)
+  list(
+    location = prior[["location"]] %||% 0,
+    scale = switch(kind, flat = Inf, exponential = 1 / prior$rate, prior[["scale"]] %||% 1),
+    df = prior[["df"]] %||% Inf
+  )
+}
+
+coefficient_prior <- function(prior, argument, names, unit, spreads) {
+  fields <- prior_fields(prior)
+  fields <- Map(function(values, field) {
+    if (argument == "prior") by_slope(values, field, names) else only_value(values, field, argument)
+  }, fields, names(fields))
+  kind <- prior_kind(prior)
   if (isTRUE(prior$autoscale)) {
     # The horseshoe takes the response's unit from sigma and from its slab.
-    scale <- scale * (if (kind == "horseshoe") 1 else unit) / ifelse(spreads > 0, spreads, 1)
+    if (kind == "horseshoe") unit <- 1
+    fields$scale <- fields$scale * unit / ifelse(spreads > 0, spreads, 1)
   }
-  columns <- list(kind = kind, location = each("location", 0), scale = scale, df = each("df", Inf))
-  structure(lapply(columns, rep_len, length(names)), class = "data.frame", row.names = names)
+  columns <- lapply(c(list(kind = kind), fields), rep_len, length(names))
+  structure(columns, class = "data.frame", row.names = names)
 }
 
 only_value <- function(values, field, argument) {
@@ -157,28 +178,7 @@ aux_prior <- function(prior, family, unit) {
       ", so the posterior would be improper.\nUse prior_exponential()."
     )
   }
-  if (prior_kind(prior) == "exponential") prior$scale <- 1 / prior$rate
-  as.list(coefficient_prior(prior, "prior_aux", "aux", unit, 1))
-}
-
-covariance_prior <- function(prior, groups) {
-  if (is.null(prior)) {
-    return(NULL)
-  }
-  terms <- unlist(use.names = FALSE, Map(function(group, name) {
-    columns <- split(colnames(group$z), rep(seq_along(group$blocks), group$blocks))
-    paste(vapply(columns, toString, character(1)), "by", name)
-  }, groups, names(groups)))
-  columns <- Map(function(values, field) {
-    if (!length(values) %in% c(1, length(terms)) || length(values) > 1 && !is.null(names(values))) {
-      fail(
-        "`", field, "` in `prior_covariance` must have one value, or an unnamed one for each ",
-        "group term in this order: ", paste(terms, collapse = "; "), "."
-      )
-    }
-    rep_len(as.double(values), length(terms))
-  }, unclass(prior), names(prior))
-  structure(columns, class = "data.frame", row.names = terms)
+  c(coefficient_prior(prior, "prior_aux", "aux", unit, 1), taper = prior[["taper"]])
 }
 
 #' @export
@@ -196,17 +196,13 @@ format.gpubayes_regression_prior <- function(x, ...) {
       format_scaled_prior(prior, scale, x$horseshoe)
     )
   }, character(1), USE.NAMES = FALSE)
-  terms <- vapply(seq_len(NROW(x$covariance)), function(term) {
-    format(do.call(prior_decov, x$covariance[term, ]))
-  }, character(1))
-  labels <- row.names(x$covariance)
-  if (length(terms) > 0 && all(terms == terms[1])) {
-    return(c(lines, paste("Group terms:", terms[1])))
-  }
-  c(lines, sprintf("%s: %s", labels, terms))
+  c(lines, format_group_prior(x))
 }
 
-format_scaled_prior <- function(prior, scale, horseshoe) {
+format_scaled_prior <- function(prior, scale, horseshoe = NULL) {
+  if (prior_kind(prior) == "inverse_root") {
+    return(paste("its inverse square root is", format(prior_exponential(1 / prior$scale))))
+  }
   is_scaled <- isTRUE(prior$autoscale)
   prior$autoscale <- NULL
   given <- switch(prior_kind(prior), exponential = 1 / prior$rate, horseshoe = NA, prior$scale)

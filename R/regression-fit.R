@@ -3,8 +3,11 @@
 # `priors` is the user's four arguments, as a list.
 fit_regression <- function(design, call, family, priors, keep, plan) {
   moments <- design_moments(design$x, design$intercept)
-  prior <- do.call(complete_regression_prior, c(priors, list(family, design, moments$spread)))
-  columns <- useful_columns(design$x, moments, prior$kind)
+  priors <- check_regression_priors(priors)
+  kind <- slopes_kind(if (ncol(design$x) > design$intercept) priors[["prior"]])
+  columns <- useful_columns(design$x, moments, kind)
+  aliases <- column_aliases(moments, columns)
+  prior <- complete_regression_prior(priors, family, design, moments, columns, is_released(plan))
   if (prior$kind == "flat") refuse_unweighted_columns(design, columns)
   if (length(columns) < ncol(design$x)) {
     design$x <- design$x[, columns, drop = FALSE]
@@ -15,7 +18,8 @@ fit_regression <- function(design, call, family, priors, keep, plan) {
   variables <- regression_variables(design, family, prior$horseshoe)
   fields <- list(
     fixed = as.character(colnames(design$x)), columns = columns, places = variables$places,
-    family = family, call = call, prior = prior, groups = lapply(design$groups, describe_group)
+    family = family, call = call, prior = prior, groups = lapply(design$groups, describe_group),
+    aliases = aliases
   )
   kept <- c("formula", "coding", "data", "dropped", "y", "trials", "weights", "offset")
   fit <- new_fit(
@@ -41,7 +45,7 @@ regression_job <- function(fit, model) {
   is_flat <- model$coefficient_priors$kind == "flat" & !family_of(fit)$additive
   new_job(
     fit, start_regression, model, fit$headline,
-    sketch = lapply(c(list(model$x), lapply(model$groups, `[[`, "z")), sketch_columns),
+    sketch = lapply(c(list(model$x), lapply(model$groups, `[[`, "formula_z")), sketch_columns),
     detail_size = sum(vapply(model$groups, function(g) as.double(g$count) * ncol(g$z), 1)),
     complete = function(draws, earlier) {
       check_runaways(draws[, , which(is_flat), drop = FALSE], model$spread[is_flat])
@@ -56,10 +60,16 @@ regression_job <- function(fit, model) {
       fit
     },
     details = function(fit) fit$kept$effects,
+    check_released = function(course, path) refuse_resorted_groups(fit, model, course, path),
     identify = function() {
-      groups <- lapply(model$groups, `[`, c("count", "blocks", "prior", "start_sd"))
+      groups <- lapply(model$groups, function(group) {
+        group[intersect(c("count", "blocks", "prior", "start_sd", "sd_priors"), names(group))]
+      })
       small <- model[setdiff(names(model), c("x", "y", "weights", "offset", "groups"))]
-      list(data = hash_columns(fit$data), model = list(small, groups))
+      list(
+        data = hash_columns(fit$data), model = list(small, groups),
+        labels = lapply(fit$groups, `[[`, "levels")
+      )
     }
   )
 }
@@ -93,7 +103,7 @@ regression_variables <- function(design, family, horseshoe) {
   }
   for (name in names(design$groups)) {
     columns <- colnames(design$groups[[name]]$z)
-    block <- rep(seq_along(design$groups[[name]]$blocks), design$groups[[name]]$blocks)
+    block <- block_of(design$groups[[name]])
     pairs <- which(outer(block, block, `==`) & upper.tri(diag(length(block))), arr.ind = TRUE)
     places$groups[[name]] <- list(
       sd = length(names) + seq_along(columns),
@@ -140,6 +150,7 @@ kept_effects <- function(groups, course) {
 describe_regression <- function(design, family, prior) {
   levels <- vapply(design$groups, function(group) length(group$levels), integer(1))
   dropped <- paste0(" (", big_number(design$dropped), " with missing values dropped)")
+  counted <- paste(", with weights that count them as", big_number(signif(sum(design$weights), 3)))
   sizes <- paste0("; levels: ", toString(paste(names(levels), big_number(levels))))
   c(
     paste0(
@@ -149,7 +160,8 @@ describe_regression <- function(design, family, prior) {
     paste("Family:", regression_families[[family]]$label),
     paste0(
       "Rows: ", big_number(length(design$y)),
-      if (design$dropped > 0) dropped, if (length(levels) > 0) sizes
+      if (design$dropped > 0) dropped, if (!is.null(design$weights)) counted,
+      if (length(levels) > 0) sizes
     ),
     "Priors:", paste(" ", format(prior))
   )

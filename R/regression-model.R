@@ -17,12 +17,16 @@ regression_model <- function(design, moments, prior, family) {
   owners <- rep(seq_along(design$groups), lengths(lapply(design$groups, `[[`, "blocks")))
   model$groups <- lapply(seq_along(design$groups), function(g) {
     group <- design$groups[[g]]
-    size <- sqrt(diag(.Call(C_centred_gram, group$z, double(ncol(group$z)), NULL)) / nrow(group$z))
-    list(
-      count = length(group$levels), level = group$level, z = group$z, blocks = group$blocks,
-      prior = as.matrix(prior$covariance[owners == g, ]),
+    basis <- prior[["bases"]][[g]]
+    z <- if (is.null(basis)) group$z else group$z %*% basis
+    size <- sqrt(column_mean_squares(z))
+    result <- list(
+      count = length(group$levels), level = group$level, z = z, formula_z = group$z, basis = basis,
+      blocks = group$blocks, prior = as.matrix(prior$covariance[owners == g, ]),
       start_sd = noise / 2 / ifelse(size > 0, size, 1)
     )
+    result$sd_priors <- prior[["group_sds"]][[g]]
+    result
   })
   if (family_of(model)$quadratic && length(owners) == 0 && !is.null(start$root)) {
     model <- reduce_rows(model, start)
@@ -40,18 +44,24 @@ tally_response <- function(model) {
   list(tally_values = values, tally_weights = c(totals))
 }
 
+# Behind a link, the response first moves halfway to a mean that lies inside the family's range.
+linked_response <- function(model) {
+  family <- family_of(model)
+  y <- model$y
+  if (family$additive) {
+    return(y)
+  }
+  total <- sum((model$weights %||% 1) * y) + min(max(y), 1) / 2 + (max(y) == 0)
+  family$link((y + total / (sum(model$tally_weights) + 2)) / 2)
+}
+
 # Regresses the linked response on the columns, or on the intercept alone if the rows are too few.
 # `root` is the Cholesky factor of the cross product, and `squares` the residuals' sum of squares.
 least_squares_start <- function(model, gram, intercept) {
   family <- family_of(model)
   weights <- model$weights %||% 1
   total <- sum(model$tally_weights)
-  target <- model$y
-  if (!family$additive) {
-    # Halfway to a mean that lies inside the family's range.
-    inside <- (sum(weights * target) + min(max(target), 1) / 2 + (max(target) == 0)) / (total + 2)
-    target <- family$link((target + inside) / 2)
-  }
+  target <- linked_response(model)
   residuals <- target - (model$offset %||% 0)
   coefficients <- double(ncol(model$x))
   if (intercept) {

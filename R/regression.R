@@ -1,7 +1,7 @@
 #' Mixed models
 #'
-#' Fits a generalised linear mixed model written in lme4's syntax. With the default priors the
-#' posterior is that of `rstanarm::stan_glmer()`.
+#' Fits a generalised linear mixed model written in lme4's syntax. [gpubayes_data] says how the
+#' columns are read.
 #'
 #' Group terms may have correlated slopes, `(x | g)`, or independent ones, `(x || g)`. Factors may
 #' be nested, `(1 | a/b)`, combined, `(1 | a:b)`, or crossed. One factor can have at most 20
@@ -12,21 +12,33 @@
 #' Arithmetic is always in double, and a gaussian model is also stored so.
 #'
 #' @section Default priors:
+#' The defaults are weak and take their scales from the data, so the answer does not depend on the
+#' units or the origin of a column, or on the units of a continuous response. With enough data it
+#' agrees with `lme4` and `glmmTMB`. The fit prints the priors that it used, and [prior_rstanarm()]
+#' gives those of rstanarm.
+#'
 #' | Parameter | Prior |
 #' |---|---|
-#' | Slope | Normal with mean 0 and SD `2.5 * s / sd(x)` |
-#' | Intercept, with the predictors centred | Normal with SD `2.5 * s`, and mean 0 or `mean(y)` |
-#' | `sigma`, `shape` or `reciprocal_dispersion` | Exponential with mean `s` |
-#' | Each group term's covariance | [prior_decov()]: a lone SD is exponential with mean `a` |
+#' | Slope | Normal with mean 0 and SD `2.5 * s / r` |
+#' | Intercept, with the predictors centred | Normal with mean `m` and SD `2.5 * s` |
+#' | `sigma` | Exponential with mean `s` |
+#' | `shape`, `reciprocal_dispersion` | The inverse square root is exponential with mean 1 |
+#' | A group SD | Half Student t with 3 degrees of freedom and scale `s / r` |
+#' | A group term's correlations | LKJ(1), which is uniform |
 #'
-#' For the gaussian family `s` is `sd(y)` and the intercept's mean is `mean(y)`; with a probit link
-#' `s` is 1.596; otherwise it is 1.
-#' `a` is the family's `sigma`, `shape` or `reciprocal_dispersion`, or 1 if it has none. The fit
-#' prints the priors that it used.
+#' `m` is the link of the mean response, less any offset. `s` is the SD of a gaussian response, less
+#' any offset. With a log link it is the larger of 1 and the log response's spread about `m`, and
+#' for a binomial it is 1. Without an intercept, the slopes' means are those that come nearest to
+#' giving `m` in every row.
 #'
-#' The prior of `shape` and `reciprocal_dispersion` pulls large values down. If a Gamma response
-#' varies little about its mean, or counts are nearly Poisson, give a wider one, such as
-#' `prior_aux = prior_exponential(0.01)`.
+#' For a slope, `r` is the SD of what the other columns leave of its column; with fewer than two
+#' rows for each column, it is the column's own SD. In a group term each column is first replaced by
+#' what the term's earlier columns leave of it, which centres it if the term has an intercept, and
+#' `r` is its root mean square. The SDs and correlations are reported for the columns as you gave
+#' them.
+#'
+#' The prior of `shape` tapers off near 10^12, and that of `reciprocal_dispersion` where the data
+#' could not tell it from a Poisson model. If counts are nearly Poisson, read its median.
 #'
 #' @inheritParams gpu_hmnl
 #' @param formula A formula with at least one group term, such as `y ~ x + (1 + x | g)`.
@@ -44,8 +56,8 @@
 #'   As in lme4, it does not apply within group terms; contrasts set on a factor do.
 #' @param prior,prior_intercept,prior_aux,prior_covariance `NULL` for the default, or a prior such
 #'   as [prior_normal()]: for the slopes; the intercept; `sigma`, `shape` or
-#'   `reciprocal_dispersion`; and the group terms. Where rstanarm has `NULL` for a flat prior, use
-#'   [prior_flat()].
+#'   `reciprocal_dispersion`; and the group terms. `prior = prior_rstanarm()` gives all of
+#'   rstanarm's defaults. Where rstanarm has `NULL` for a flat prior, use [prior_flat()].
 #' @param keep `NULL`, or a whole number or `Inf`: the most draws of all group effects to store,
 #'   over all chains, for predictions and `loo()`. The default is 1,000, or what fits in 128 MiB.
 #' @param chains A whole number. Chains run in fours, so fewer than four take as long as four.
@@ -71,23 +83,27 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
   plan <- sampling_plan(environment())
   keep <- check_keep(keep)
   family <- regression_family(family)
-  design <- regression_design(match.call(), parent.frame(), formula, data, family, contrasts, TRUE)
+  call <- match.call()
+  envir <- parent.frame()
+  design <- with_released_reading(
+    regression_design(call, envir, formula, data, family, contrasts, TRUE), is_released(plan)
+  )
   priors <- list(prior, prior_intercept, prior_aux, prior_covariance)
-  fit_regression(design, match.call(), family, priors, keep, plan)
+  fit_regression(design, call, family, priors, keep, plan)
 }
 
 #' Generalised linear models
 #'
-#' Fits a regression with no group terms. With the default priors the posterior is that of
-#' `rstanarm::stan_glm()`. With [prior_horseshoe()], or any other proper prior, there may be more
-#' predictors than rows.
+#' Fits a regression with no group terms. With [prior_horseshoe()], or any other proper prior, there
+#' may be more predictors than rows.
 #'
 #' @inheritSection gpu_glmer Default priors
 #' @inheritParams gpu_glmer
 #' @param formula A formula, as in [glm()].
 #' @param prior,prior_intercept,prior_aux `NULL` for the default, or a prior such as
 #'   [prior_normal()]: for the slopes; the intercept; and `sigma`, `shape` or
-#'   `reciprocal_dispersion`. Where rstanarm has `NULL` for a flat prior, use [prior_flat()].
+#'   `reciprocal_dispersion`. `prior = prior_rstanarm()` gives all of rstanarm's defaults. Where
+#'   rstanarm has `NULL` for a flat prior, use [prior_flat()].
 #' @return A [gpubayes_fit]. Its parameters are the model matrix's columns; `sigma`, `shape` or
 #'   `reciprocal_dispersion`; and a horseshoe's `global_scale` and `slab_scale`.
 #' @seealso [gpu_glmer()], which also describes redundant columns and `precision`.
@@ -106,7 +122,11 @@ gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, su
   refuse_arguments(...names(), ...length(), gpu_glm)
   plan <- sampling_plan(environment())
   family <- regression_family(family)
-  design <- regression_design(match.call(), parent.frame(), formula, data, family, contrasts, FALSE)
+  call <- match.call()
+  envir <- parent.frame()
+  design <- with_released_reading(
+    regression_design(call, envir, formula, data, family, contrasts, FALSE), is_released(plan)
+  )
   priors <- list(prior, prior_intercept, prior_aux, NULL)
-  fit_regression(design, match.call(), family, priors, NULL, plan)
+  fit_regression(design, call, family, priors, NULL, plan)
 }

@@ -2,7 +2,7 @@
 
 # For a checkpoint's contents and `fit$sampler`. Raise this, and migrate older ones in
 # open_sampler_format(), when a course or a sampler's archive changes.
-sampler_format_version <- 1L
+sampler_format_version <- 2L
 
 open_sampler_format <- function(stored, what) {
   if (!isTRUE(stored$format_version <= sampler_format_version)) {
@@ -65,7 +65,7 @@ open_checkpoint <- function(plan, job, course, locks) {
   if (is.null(path)) {
     return(NULL)
   }
-  identity <- c(with_released_reading(job$identify(), plan$defaults == 1), list(
+  identity <- c(with_released_reading(job$identify(), is_released(plan)), list(
     fit = if (!is.null(course$draws)) course$draws[nrow(course$draws), , ],
     settings = c(
       plan[c("chains", "warmup", "thin", "seed", "precision")],
@@ -83,6 +83,7 @@ open_checkpoint <- function(plan, job, course, locks) {
     checkpoint[c("run", "course")] <- stored[c("run", "course")]
     if (stored$format_version == 1) checkpoint$unmarked <- path
     checkpoint <- merge_parts(checkpoint)
+    if (stored$format_version == 1) job$check_released(checkpoint$course, path)
     inform("Resuming from the checkpoint \"", path, "\".", class = "gpubayes_resumed")
   }
   remove_drafts(path)

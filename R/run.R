@@ -8,10 +8,11 @@
 #   complete(draws, earlier)   makes new draws, which follow `earlier` ones, into the fit's
 #   details(fit)               the details as the sampler gave them, `detail_size` values a draw
 #   warn(fit)                  gives the model's own warnings
+#   check_released(course, path)  refuses a checkpoint in format 1, which has no labels, if it must
 # `sketch` sums up the coded data, which an extension codes again with the user's functions.
 new_job <- function(fit, start, inputs, variables, fill, identify, sketch = NULL, detail_size = 0,
                     complete = function(draws, earlier) draws, details = function(fit) NULL,
-                    warn = function(fit) NULL) {
+                    warn = function(fit) NULL, check_released = function(course, path) NULL) {
   if (differs(fit$sampler[["sketch"]] %||% sketch, sketch)) {
     fail(
       "The formula no longer gives the values that were fitted.\n",
@@ -22,7 +23,7 @@ new_job <- function(fit, start, inputs, variables, fill, identify, sketch = NULL
   list(
     fit = fit, task = list(start = start, inputs = inputs, variables = variables),
     variables = length(variables), fill = fill, detail_size = detail_size, complete = complete,
-    details = details, warn = warn,
+    details = details, warn = warn, check_released = check_released,
     identify = function() {
       identity <- identify()
       identity$model <- list(variables, sketch, identity$model)

@@ -57,8 +57,8 @@ As in lme4, it does not apply within group terms; contrasts set on a factor do.}
 
 \item{prior, prior_intercept, prior_aux, prior_covariance}{\code{NULL} for the default, or a prior such
 as \code{\link[=prior_normal]{prior_normal()}}: for the slopes; the intercept; \code{sigma}, \code{shape} or
-\code{reciprocal_dispersion}; and the group terms. Where rstanarm has \code{NULL} for a flat prior, use
-\code{\link[=prior_flat]{prior_flat()}}.}
+\code{reciprocal_dispersion}; and the group terms. \code{prior = prior_rstanarm()} gives all of
+rstanarm's defaults. Where rstanarm has \code{NULL} for a flat prior, use \code{\link[=prior_flat]{prior_flat()}}.}
 
 \item{keep}{\code{NULL}, or a whole number or \code{Inf}: the most draws of all group effects to store,
 over all chains, for predictions and \code{loo()}. The default is 1,000, or what fits in 128 MiB.}
@@ -97,8 +97,8 @@ A \link{gpubayes_fit}. Its parameters are the model matrix's columns; \code{sigm
 \code{cor[g,(Intercept),x]}. \code{\link[=update]{update()}} fits it again with another formula or other arguments.
 }
 \description{
-Fits a generalised linear mixed model written in lme4's syntax. With the default priors the
-posterior is that of \code{rstanarm::stan_glmer()}.
+Fits a generalised linear mixed model written in lme4's syntax. \link{gpubayes_data} says how the
+columns are read.
 }
 \details{
 Group terms may have correlated slopes, \code{(x | g)}, or independent ones, \code{(x || g)}. Factors may
@@ -110,23 +110,34 @@ With \code{precision = "single"} the model matrix is stored in float, which halv
 Arithmetic is always in double, and a gaussian model is also stored so.
 }
 \section{Default priors}{
-\tabular{ll}{
+
+The defaults are weak and take their scales from the data, so the answer does not depend on the
+units or the origin of a column, or on the units of a continuous response. With enough data it
+agrees with \code{lme4} and \code{glmmTMB}. The fit prints the priors that it used, and \code{\link[=prior_rstanarm]{prior_rstanarm()}}
+gives those of rstanarm.\tabular{ll}{
    Parameter \tab Prior \cr
-   Slope \tab Normal with mean 0 and SD \code{2.5 * s / sd(x)} \cr
-   Intercept, with the predictors centred \tab Normal with SD \code{2.5 * s}, and mean 0 or \code{mean(y)} \cr
-   \code{sigma}, \code{shape} or \code{reciprocal_dispersion} \tab Exponential with mean \code{s} \cr
-   Each group term's covariance \tab \code{\link[=prior_decov]{prior_decov()}}: a lone SD is exponential with mean \code{a} \cr
+   Slope \tab Normal with mean 0 and SD \code{2.5 * s / r} \cr
+   Intercept, with the predictors centred \tab Normal with mean \code{m} and SD \code{2.5 * s} \cr
+   \code{sigma} \tab Exponential with mean \code{s} \cr
+   \code{shape}, \code{reciprocal_dispersion} \tab The inverse square root is exponential with mean 1 \cr
+   A group SD \tab Half Student t with 3 degrees of freedom and scale \code{s / r} \cr
+   A group term's correlations \tab LKJ(1), which is uniform \cr
 }
 
 
-For the gaussian family \code{s} is \code{sd(y)} and the intercept's mean is \code{mean(y)}; with a probit link
-\code{s} is 1.596; otherwise it is 1.
-\code{a} is the family's \code{sigma}, \code{shape} or \code{reciprocal_dispersion}, or 1 if it has none. The fit
-prints the priors that it used.
+\code{m} is the link of the mean response, less any offset. \code{s} is the SD of a gaussian response, less
+any offset. With a log link it is the larger of 1 and the log response's spread about \code{m}, and
+for a binomial it is 1. Without an intercept, the slopes' means are those that come nearest to
+giving \code{m} in every row.
 
-The prior of \code{shape} and \code{reciprocal_dispersion} pulls large values down. If a Gamma response
-varies little about its mean, or counts are nearly Poisson, give a wider one, such as
-\code{prior_aux = prior_exponential(0.01)}.
+For a slope, \code{r} is the SD of what the other columns leave of its column; with fewer than two
+rows for each column, it is the column's own SD. In a group term each column is first replaced by
+what the term's earlier columns leave of it, which centres it if the term has an intercept, and
+\code{r} is its root mean square. The SDs and correlations are reported for the columns as you gave
+them.
+
+The prior of \code{shape} tapers off near 10^12, and that of \code{reciprocal_dispersion} where the data
+could not tell it from a Poisson model. If counts are nearly Poisson, read its median.
 }
 
 \examples{

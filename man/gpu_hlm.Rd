@@ -95,16 +95,20 @@ of \code{bayesm::rhierLinearModel()}.
 \details{
 The formula is read as in \code{\link[=lm]{lm()}}, with an intercept unless it is removed. A unit may have fewer
 rows than coefficients. Missing values are errors. There can be at most 128 coefficients, and
-2,048 covariate effects. The sampler always computes in double precision.
+2,048 covariate effects. The sampler always computes in double precision. \link{gpubayes_data} says
+how the columns are read.
 }
 \section{Default prior}{
 
-The prior has the form of \code{\link[=prior_bayesm]{prior_bayesm()}}, with scales taken from the data, so the answer does
-not depend on units of measure or on where a predictor's zero lies. Let \code{s2} be the residual
-variance of separate least-squares fits, or of one pooled fit if no unit has rows to spare. Then
-\code{nu = k + 3} and \code{V = s2 * solve(crossprod(X) / nrow(X))}; the population's mean is centred on
-the pooled fit and the effects on 0, both with the weight of 0.05 units; and \code{nu.e = 3} and
-\code{ssq = s2}. \code{fit$prior} holds the values.
+The prior has the form of \code{\link[=gpu_hmnl]{gpu_hmnl()}}'s, so the answer does not depend on units of measure or on
+where a predictor's zero lies, and an SD can reach 0. A coefficient's unit is the size at which
+its term would account for all of the response's variance. Each SD is half Student t with 4
+degrees of freedom and a scale of 1 unit. The population's mean is normal about the pooled fit,
+and the effects of one SD of a covariate about 0, with SDs of 10 units.
+
+The error variances have the prior of \code{\link[=prior_bayesm]{prior_bayesm()}} with \code{nu.e = 3}. Its \code{ssq} is the residual
+variance of separate least-squares fits, or of one pooled fit if no unit has rows to spare.
+\code{fit$prior} holds the values.
 }
 
 \examples{

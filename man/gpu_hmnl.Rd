@@ -56,11 +56,8 @@ whose attributes are ignored.}
 \item{components}{A whole number of normal components in the population, at most 32.}
 
 \item{signs}{\code{NULL}, or a numeric vector such as \code{c(price = -1)}: 1 or -1 for each coefficient,
-or term, that must be positive or negative. The log of its size is then normal, and covariates
-act on that log. A factor's levels are each compared with the baseline, and not put in order;
-to order them, code each step up as a 0/1 column. An unnamed vector has -1, 0 or 1 for every
-coefficient. Warnings of class \code{gpubayes_signs} say if the data seem to disagree with a sign,
-or if a few huge draws swamp a posterior mean.}
+or term, that must be positive or negative. An unnamed vector has -1, 0 or 1 for every
+coefficient.}
 
 \item{prior}{\code{NULL} for the default, or the result of \code{\link[=prior_bayesm]{prior_bayesm()}}.}
 
@@ -120,8 +117,8 @@ the respondents' covariates.
 
 \code{data} has a row for each alternative of each task, in any order; \code{\link[=choice_data]{choice_data()}} makes it from
 other layouts. Tasks may differ in size and respondents in their number of tasks. Task labels may
-restart for each respondent. Spaces around text are ignored. Missing or blank values, and labels
-that differ only in case, are errors.
+restart for each respondent. A missing value is an error. \link{gpubayes_data} says how the columns
+are read.
 
 Attributes are coded by \code{\link[=model.matrix]{model.matrix()}} and the intercept is dropped, because it cancels within
 a task. So a factor's first level is the baseline, with or without \verb{0 +} or \code{- 1}. A \code{.} stands
@@ -135,14 +132,45 @@ in \link{cameras}, leave it as an ordinary row of zeros.
 
 \section{Default prior}{
 
-The prior has the form of \code{\link[=prior_bayesm]{prior_bayesm()}}, with scales taken from the design, so the answer does
-not depend on the attributes' or covariates' units. Let \code{S} be the inverse of the mean outer
-product of the differences between unchosen and chosen alternatives: coefficients of that
-covariance move utilities by about 1. Then \code{nu = k + 3} and \code{V = 2 * S}, so the population's
-covariance has prior mean \code{S} and a heavy tail; \code{mubar = 0} and \code{Amu = 0.05}; the effects of one
-SD of a covariate have covariance \code{S}; and \code{a = 5}. The log of a signed coefficient has 0.5 in
-\code{S}, and is centred on the size that moves utilities by 1. A mixture with signs has lighter
-tails: \code{nu = k + 15}, \code{V = 14 * S} and \code{Amu = 0.5}. \code{fit$prior} holds the values.
+The prior takes its scales from the design, so the answer does not depend on a number's units or
+origin, or on a factor's baseline. The population's SDs are half Student t (Huang and Wand,
+2013), so an SD can reach 0. The levels of a factor share one scale, as do adjacent dummies that
+exclude one another.
+
+Call a coefficient's unit the size at which its attribute moves the utilities of two alternatives
+apart by about 1. Each distinct value counts once in that, so a rare level has no wider a prior
+than a common one. For a 0/1 feature the unit is about 1.4.\tabular{ll}{
+   Parameter \tab Prior \cr
+   SD \tab Half Student t with 10 degrees of freedom and a scale of 1 unit \cr
+   Correlation \tab Mean 0 and SD 0.3, apart from what a shared baseline implies \cr
+   Mean \tab Normal with mean 0 and an SD of 4 units \cr
+   Effect of one SD of a covariate \tab Normal with mean 0 and an SD of 1 unit \cr
+   Components' weights \tab Dirichlet(5) \cr
+}
+
+
+The \code{none} coefficient and main effects get these priors where the numbers are at their means. The
+log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of that unit,
+with an SD of 2.1 for its mean. A mixture with signs halves those, and has 30 degrees of freedom.
+\code{fit$prior} holds the values.
+}
+
+\section{Signs}{
+
+The log of a signed coefficient's size is normal, and covariates act on that log. A factor's
+levels are each compared with the baseline, and not put in order; to order them, code each step
+up as a 0/1 column. Warnings of class \code{gpubayes_signs} say if the data seem to disagree with a
+sign, or if a few huge draws swamp a posterior mean.
+
+In \code{brand * price}, a sign on \code{price} binds every brand's slope. A sign that cannot hold
+everywhere, as in \code{price + I(price^2)} or \code{price * (brand + size)}, is an error.
+
+With the default prior, a coefficient that would take up a change in a signed number's origin,
+such as \code{none}, is normal where that number is at its mean. Coefficients, means, SDs and
+correlations are still reported as the formula defines them. The covariates' effects and the
+components in \code{fit$kept} describe the normal population itself: each brand's log slope, and \code{none}
+at the mean price. \code{fit$recoding}, if there is one, is the matrix that takes those coefficients,
+once signed, to the formula's.
 }
 
 \section{Sampler}{
@@ -160,6 +188,10 @@ fit <- gpu_hmnl(choice ~ zoom + wifi + price, few,
 )
 fit
 head(coef(fit))
+}
+\references{
+Huang, A. and Wand, M. P. (2013). Simple marginally noninformative prior
+distributions for covariance matrices. \emph{Bayesian Analysis} 8, 439-452.
 }
 \seealso{
 \code{\link[=part_worths]{part_worths()}}, \code{\link[=wtp]{wtp()}}, \code{\link[=choice_shares]{choice_shares()}}, \code{\link[=predict.gpubayes_hmnl]{predict.gpubayes_hmnl()}} and

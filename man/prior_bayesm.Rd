@@ -43,9 +43,9 @@ row is for the population's mean, by default 0; and how many units that is worth
 matrix of \code{q + 1} rows or a number that multiplies the identity, by default 0.01.}
 
 \item{nu.e, ssq}{Linear model: a unit's error variance is \code{nu.e * ssq / rchisq(1, nu.e)}. \code{nu.e}
-is a positive number, by default 3. \code{ssq} is a positive number or one for each unit, in the
-order of the sorted ids or named; by default the variance of the unit's response, or 1 if that
-is 0 or missing.}
+is a positive number, by default 3. \code{ssq} is a positive number or one for each unit, named by
+id unless the data are sorted by id; by default the variance of the unit's response, or 1 if
+that is 0 or missing.}
 }
 \value{
 A prior for \code{\link[=gpu_hmnl]{gpu_hmnl()}} or \code{\link[=gpu_hlm]{gpu_hlm()}}.

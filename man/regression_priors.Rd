@@ -37,9 +37,9 @@ prior_decov(regularization = 1, concentration = 1, shape = 1, scale = 1)
 
 \item{scale}{Numeric, positive. The scale, which for \code{prior_normal()} is the standard deviation.}
 
-\item{autoscale}{Logical. Whether to put the scale in the data's units: a slope's is divided by
-the standard deviation of its column, and for a gaussian response every scale is multiplied by
-the response's. Locations are never changed.}
+\item{autoscale}{Logical. Whether to put the scale in the data's units: that of a slope or of
+its SD is divided by the standard deviation of its column, and for a gaussian response every
+scale is multiplied by the response's. Locations are never changed.}
 
 \item{df}{Numeric, positive. The degrees of freedom; for the horseshoe, of the local scales.}
 
@@ -68,17 +68,17 @@ Priors for the arguments \code{prior}, \code{prior_intercept}, \code{prior_aux} 
 }
 \details{
 \itemize{
-\item \code{prior}, for the slopes, is normal, Student t, Laplace, horseshoe or flat. The default is
-\code{prior_normal(0, 2.5, autoscale = TRUE)}.
-\item \code{prior_intercept} is any of those but the horseshoe, with the same default.
+\item \code{prior}, for the slopes, is normal, Student t, Laplace, horseshoe or flat.
+\item \code{prior_intercept} is any of those but the horseshoe. It is for the intercept when every
+predictor is at its mean.
 \item \code{prior_aux}, for \code{sigma}, \code{shape} or \code{reciprocal_dispersion}, is exponential, normal, Student t
-or (but for the last) flat. The default is \code{prior_exponential(1, autoscale = TRUE)}.
-\item \code{prior_covariance}, for the group terms, is \code{prior_decov()}.
+or (but for the last) flat.
+\item \code{prior_covariance}, for the group terms, is an exponential, normal or Student t prior on each
+SD, with correlations that are uniform (LKJ(1)); or it is \code{prior_decov()}.
 }
 
-The intercept's prior is for the intercept when every predictor is at its mean. For a gaussian
-response its default location is the response's mean. A prior in \code{prior_aux} is truncated at 0.
-Leaving an argument \code{NULL} gives the default; in rstanarm it gives what \code{prior_flat()} does here.
+A prior in \code{prior_aux} or on an SD is truncated at 0. Leaving an argument \code{NULL} gives the
+default, which \code{\link[=gpu_glmer]{gpu_glmer()}} describes; in rstanarm it gives what \code{prior_flat()} does here.
 }
 \section{The horseshoe}{
 The regularised horseshoe suits many slopes of which few matter. A slope is normal with mean 0
@@ -89,12 +89,12 @@ Student t with \code{global_df} and \code{global_scale}, times \code{sigma} for 
 standardised predictors matter in \code{n} rows, a good \code{global_scale} is \code{m / (p - m) / sqrt(n)}.
 }
 
-\section{The covariance of a group term}{
+\section{decov}{
 For a term with \eqn{q} columns, the correlation matrix has an LKJ prior with \code{regularization}.
 The variances are \eqn{\pi q (\tau d)^2}, where the shares \eqn{\pi} are Dirichlet with
 \code{concentration}, \eqn{\tau} is gamma with \code{shape} and \code{scale}, and \eqn{d} is the family's
-\code{sigma}, \code{shape} or \code{reciprocal_dispersion}, or else 1. By default, then, the standard deviation
-of a binomial model's random intercept is exponential with mean 1.
+\code{sigma}, \code{shape} or \code{reciprocal_dispersion}, or else 1. So the SDs are tied to that parameter,
+and their prior depends on the units of a slope's column.
 }
 
 \section{Several values}{
@@ -102,7 +102,8 @@ of a binomial model's random intercept is exponential with mean 1.
 In \code{prior}, each of \code{location}, \code{scale} and \code{df} is one value, or one for each slope: in the
 order of the model matrix, or named by its columns. Among named values, one without a name is for
 all the other slopes. Each argument of \code{prior_decov()} is one value, or one for each group term,
-in the order in which the fit prints them: the grouping factor with the most levels first.
+in the order in which the fit prints them: the grouping factor with the most levels first. A
+normal or Student t prior on the SDs takes one value, or one for each SD in that order.
 }
 
 \examples{

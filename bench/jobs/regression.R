@@ -4,7 +4,8 @@
 ours <- function(name, formula, data, family, ..., sampler = gpu_glmer) {
   force(data)
   scored <- function(fit) !startsWith(rownames(fit$diagnostics), "cor[")
-  score(name, timed_fit(sampler(formula, data, family, seed = 1, ...), scored))
+  run <- timed_fit(sampler(formula, data, family, prior = prior_rstanarm(), seed = 1, ...), scored)
+  score(name, run)
 }
 
 # As for the peers, loading packages is not timed.

@@ -87,8 +87,8 @@ struct Crew {
   // miscompiles; see configure.
   GPUBAYES_FN static void total(double* quad, Real value) {
 #if GPUBAYES_ISA == 2
-    const auto first = [](__m512d two) { return _mm512_maskz_extractf64x4_pd(0xf, two, 0); };
-    const auto second = [](__m512d two) { return _mm512_maskz_extractf64x4_pd(0xf, two, 1); };
+    const auto first = [&](__m512d two) { return _mm512_maskz_extractf64x4_pd(0xf, two, 0); };
+    const auto second = [&](__m512d two) { return _mm512_maskz_extractf64x4_pd(0xf, two, 1); };
     _mm256_storeu_pd(quad,
                      first(value.low) + second(value.low) + first(value.high) + second(value.high));
 #elif GPUBAYES_ISA == 1

@@ -8,7 +8,7 @@ namespace {
 
 const double* optional_values(SEXP values) { return Rf_isNull(values) ? nullptr : REAL_RO(values); }
 
-// A data frame of kind, location, scale and df.
+// A table of kind, location, scale and df. One of a single row may also have a taper.
 std::vector<glm::Prior> read_priors(const Rcpp::List& table) {
   const std::vector<std::string> kinds = table["kind"];
   const std::vector<double> location = table["location"], scale = table["scale"], df = table["df"];
@@ -16,17 +16,33 @@ std::vector<glm::Prior> read_priors(const Rcpp::List& table) {
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     priors.push_back({glm::Prior::kind_named(kinds[i]), location[i], scale[i], df[i]});
   }
+  if (table.containsElementNamed("taper")) priors[0].taper = table["taper"];
   return priors;
 }
 
+// `prior` has decov()'s four arguments for each term, which apply if there are no `sd_priors`.
 glm::Grouping read_grouping(const Rcpp::List& group) {
-  SEXP z = group["z"];
+  SEXP z = group["z"], basis = group["basis"];
   const std::vector<int> sizes = group["blocks"];
   const Rcpp::NumericMatrix prior = group["prior"];
-  glm::Grouping grouping{group["count"], Rf_ncols(z), INTEGER_RO(group["level"]),
-                         REAL_RO(z),     {},          group["start_sd"]};
+  const int width = Rf_ncols(z);
+  glm::Grouping grouping{group["count"],
+                         width,
+                         INTEGER_RO(group["level"]),
+                         REAL_RO(z),
+                         REAL_RO(group["formula_z"]),
+                         {},
+                         {},
+                         group["start_sd"]};
+  if (!Rf_isNull(basis)) grouping.basis = arma::mat(REAL_RO(basis), width, width);
+  std::vector<glm::Prior> sds;
+  if (group.containsElementNamed("sd_priors")) sds = read_priors(group["sd_priors"]);
+  auto first = sds.begin();
   for (std::size_t i = 0; i < sizes.size(); ++i) {
-    grouping.blocks.push_back({sizes[i], prior(i, 0), prior(i, 1), prior(i, 2), prior(i, 3)});
+    const auto end = sds.empty() ? first : first + sizes[i];
+    grouping.blocks.push_back(
+        {sizes[i], prior(i, 0), prior(i, 1), prior(i, 2), prior(i, 3), {first, end}});
+    first = end;
   }
   return grouping;
 }

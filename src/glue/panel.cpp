@@ -30,6 +30,12 @@ panel::Regressions read_regressions(const Rcpp::List& units, const Rcpp::List& p
           REAL_RO(units["error_scales"]), REAL_RO(population["origin"])};
 }
 
+// A field that only some priors have.
+template <class T>
+std::vector<T> optional(const Rcpp::List& list, const char* name) {
+  return list.containsElementNamed(name) ? Rcpp::as<std::vector<T>>(list[name]) : std::vector<T>();
+}
+
 // `population` is the list that R's population_model() makes.
 SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population,
                  const Plan& plan) {
@@ -40,7 +46,10 @@ SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population
                               population["centre"],
                               population["degrees"],
                               population["scale"],
+                              optional<double>(population, "directions"),
+                              optional<int>(population, "terms"),
                               population["weight"],
+                              optional<double>(population, "mean_precision"),
                               population["shared_precision"],
                               population["concentration"]};
   const panel::Model model{std::move(data),
@@ -49,6 +58,7 @@ SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population
                            population["start_centre"],
                            population["start_sd"],
                            population["origin"],
+                           optional<double>(population, "recoding"),
                            REAL_RO(population["covariates"]),
                            population["effect_basis"]};
   return start_chains(plan, panel::place(model, plan.schedule, plan.settings),

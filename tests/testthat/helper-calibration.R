@@ -94,7 +94,69 @@ linear_ranks <- function(units, thin = 3) {
   rowSums(t(cbind(fit$draws[, 1, ], fit$kept$coefficients[, 1, ], fit$kept$sigma[, 1])) < truth)
 }
 
+# A component of the population, drawn from a fit's half-t prior.
+draw_half_t <- function(prior) {
+  factors <- stats::rchisq(max(prior$terms), 1)[prior$terms]
+  scale <- (prior$nu - length(factors) + 1) * prior$directions %*% (factors * t(prior$directions))
+  list(
+    mean = c(draw_around(t(prior$mubar), solve(prior$mean_precision))),
+    covariance = solve(stats::rWishart(1, prior$nu, solve(scale))[, , 1])
+  )
+}
+
+# The ranks of the components' mean parameters, of the effects and of the first unit's coefficients.
+# The logit has a factor, a signed price and none. The normal priors are narrowed, to keep the
+# utilities within reason.
+half_t_ranks <- function(units, linear = FALSE, components = 1) {
+  data <- expand.grid(alternative = 1:3, task = 1:5, id = seq_len(units))
+  data$f <- factor(sample(3, nrow(data), TRUE))
+  data$price <- sample(4:6, nrow(data), TRUE)
+  data$age <- stats::rnorm(units)[data$id]
+  data$none <- data$alternative == 3
+  data$y <- if (linear) stats::rnorm(nrow(data)) else data$alternative == 1
+  fit <- function(...) {
+    given <- list(formula = y ~ f + price, data = data, covariates = ~age, chains = 1, seed = NULL)
+    logit <- list(none = "none", signs = c(price = -1), components = components)
+    do.call(if (linear) "quiet_hlm" else "quiet_fit", c(given, if (!linear) logit, list(...)))
+  }
+  blank <- fit(prior = NULL, warmup = 0, draws = 1)
+  prior <- blank$prior
+  prior[c("mean_precision", "Ad")] <- lapply(prior[c("mean_precision", "Ad")], `*`, 16)
+  population <- replicate(components, draw_half_t(prior), simplify = FALSE)
+  weights <- proportions(stats::rgamma(components, 5))
+  effects <- c(draw_around(t(double(4)), solve(prior$Ad)))
+  age <- data$age[!duplicated(data$id)]
+  beta <- outer(age - mean(age), effects) +
+    t(vapply(population[sample.int(components, units, TRUE, weights)], function(own) {
+      c(draw_around(t(own$mean), own$covariance))
+    }, numeric(4)))
+  x <- stats::model.matrix(~ f + price, data)
+  if (linear) {
+    sigma <- sqrt(prior$nu.e * prior$ssq / stats::rchisq(units, prior$nu.e))
+    data$y <- stats::rnorm(nrow(data), rowSums(x * beta[data$id, ]), sigma[data$id])
+  } else {
+    beta[, 3] <- -exp(beta[, 3])
+    beta <- tcrossprod(beta, blank$recoding)
+    x <- cbind(x[, -1] * !data$none, data$none)
+    utility <- rowSums(x * beta[data$id, ]) - log(stats::rexp(nrow(data)))
+    data$y <- utility == stats::ave(utility, data$id, data$task, FUN = max)
+  }
+  kept <- fit(prior = prior, warmup = 100, draws = calibration_draws, thin = 6)$kept
+  summarise <- function(weights, means, covariances) {
+    c(matrix(means, 4) %*% weights, (matrix(covariances, 16) %*% weights)[c(1, 2, 6, 11, 12, 16)])
+  }
+  drawn <- vapply(seq_len(calibration_draws), function(m) {
+    moments <- summarise(kept$weights[, m], kept$means[, , m], kept$covariances[, , , m])
+    c(moments, kept$effects[, , m], kept$coefficients[m, 1, ])
+  }, numeric(18))
+  part <- function(name) unlist(lapply(population, `[[`, name))
+  rowSums(drawn < c(summarise(weights, part("mean"), part("covariance")), effects, beta[1, ]))
+}
+
 calibration_cases <- list(
+  "the default prior" = function() half_t_ranks(40),
+  "the default prior and a mixture" = function() half_t_ranks(30, components = 2),
+  "the default prior of the linear model" = function() half_t_ranks(20, linear = TRUE),
   "a few respondents" = function() logit_ranks(10),
   "covariates and a sign" = function() logit_ranks(100, covariates = TRUE, sign = -1),
   "a mixture" = function() logit_ranks(30, components = 3),

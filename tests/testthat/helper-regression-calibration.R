@@ -40,6 +40,10 @@ calibration_families <- list(
     density = function(y, eta, aux, size) stats::dgamma(y, aux, aux / exp(eta), log = TRUE)
   )
 )
+# Its default prior does not depend on the data.
+calibration_families$default_gamma <- utils::modifyList(calibration_families$gamma, list(
+  prior_aux = function() NULL, draw_aux = function() 1 / stats::rexp(1)^2
+))
 
 # Each gives a prior of `p` slopes, a draw from it, and the draws of its own parameters. `sigma` is
 # 1 unless the family is gaussian.
@@ -74,14 +78,22 @@ draw_regression_data <- function(rows, p) {
   data.frame(x, a, b = sample.int(3, rows, TRUE), c = sample(rep_len(1:5, rows)))
 }
 
-# One term's SDs and correlations under decov, named as in a fit, and its effects. The correlations
-# of a Wishart matrix with 2 r + q - 1 degrees of freedom are LKJ(r).
-draw_term <- function(group, columns, data, decov, aux) {
+# One term's SDs and correlations under that kind of `covariance` prior, named as in a fit, and its
+# effects. The correlations of a Wishart matrix with 2 r + q - 1 degrees of freedom are LKJ(r).
+draw_term <- function(group, columns, data, covariance, decov, aux) {
   q <- length(columns)
   trace <- q * (stats::rgamma(1, decov$shape) * decov$scale * aux)^2
   sds <- sqrt(trace * proportions(stats::rgamma(q, decov$concentration)))
   wishart <- stats::rWishart(1, 2 * decov$regularization + q - 1, diag(q))
   cors <- stats::cov2cor(matrix(wishart, q))
+  if (covariance == "exponential") sds <- stats::rexp(q, 2)
+  if (covariance == "default") {
+    # A binomial model's SDs are half-t for orthonormal columns.
+    root <- chol(crossprod(cbind(1, as.matrix(data[columns[-1]]))) / nrow(data))
+    to_formula <- backsolve(root, diag(abs(stats::rt(q, 3)), q))
+    sds <- sqrt(diag(to_formula %*% cors %*% t(to_formula)))
+    cors <- stats::cov2cor(to_formula %*% cors %*% t(to_formula))
+  }
   pairs <- which(upper.tri(cors), arr.ind = TRUE)
   label <- do.call(paste, c(data[strsplit(group, ":")[[1]]], sep = ":"))
   levels <- unique(label)
@@ -102,7 +114,7 @@ draw_term <- function(group, columns, data, decov, aux) {
 # equal ones in `weight`; the means of the predictors then depend on y, so it has no intercept.
 regression_ranks <- function(formula, family, terms = list(), ..., rows = 40, p = 3,
                              slopes = "normal", sizes = 1, exposure = FALSE, tabulated = FALSE,
-                             decov = list(), warmup = 60, thin = 4) {
+                             covariance = "decov", decov = list(), warmup = 60, thin = 4) {
   model <- calibration_families[[family]]
   decov <- utils::modifyList(
     list(regularization = 1, concentration = 1, shape = 1, scale = 0.4), decov
@@ -123,14 +135,16 @@ regression_ranks <- function(formula, family, terms = list(), ..., rows = 40, p 
   prior <- calibration_slopes[[slopes]](p, if (family == "gaussian") aux else 1)
   intercept <- stats::rnorm(1, 0.2, 0.6) - sum(colMeans(x)[-1] * prior$slopes)
   beta <- stats::setNames(c(intercept, prior$slopes), colnames(x))[c(!tabulated, rep(TRUE, p))]
-  terms <- Map(draw_term, names(terms), terms, MoreArgs = list(data, decov, aux), USE.NAMES = FALSE)
+  shared <- list(data, covariance, decov, aux)
+  terms <- Map(draw_term, names(terms), terms, MoreArgs = shared, USE.NAMES = FALSE)
   eta <- data$shift + drop(x[, names(beta)] %*% beta)
   for (term in terms) {
     eta <- eta + rowSums(x[, term$columns, drop = FALSE] * term$effects)
   }
   data$y <- model$draw(eta, aux, data$size)
   # Choosing data sets by their y leaves the ranks uniform.
-  if (all(data$y == 0) || all(data$y == data$size)) {
+  is_tiny <- family == "default_gamma" && min(data$y) < 1e-12
+  if (all(data$y == 0) || all(data$y == data$size) || is_tiny) {
     return(eval.parent(sys.call()))
   }
 
@@ -146,7 +160,10 @@ regression_ranks <- function(formula, family, terms = list(), ..., rows = 40, p 
     draws = ceiling(calibration_draws / 4), thin = thin # nolint: object_usage_linter.
   )
   if (length(terms) > 0) {
-    arguments$prior_covariance <- do.call(prior_decov, decov)
+    arguments$prior_covariance <- switch(covariance,
+      decov = do.call(prior_decov, decov),
+      exponential = prior_exponential(2)
+    )
   }
   fit <- suppressWarnings(
     do.call(if (length(terms) > 0) gpu_glmer else gpu_glm, arguments),
@@ -249,6 +266,18 @@ calibration_cases <- c(calibration_cases, local({
       regression_ranks(
         y ~ x1 + x2 + x3 + (1 | a) + (1 | c), "gamma", list(a = one, c = one),
         decov = list(shape = 2, scale = 0.05)
+      )
+    },
+    "glmer, logit, the default SDs" = function() {
+      regression_ranks(
+        y ~ x1 + x2 + x3 + (x1 + x2 | a) + (1 | c), "logit", list(a = c(one, "x1", "x2"), c = one),
+        covariance = "default"
+      )
+    },
+    "glmer, gamma, the default shape and exponential SDs" = function() {
+      regression_ranks(
+        y ~ x1 + x2 + x3 + (x1 | a), "default_gamma", list(a = c(one, "x1")),
+        covariance = "exponential"
       )
     },
     "glm, negative binomial, t" = function() {

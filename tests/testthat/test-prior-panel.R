@@ -62,18 +62,9 @@ test_backends("units change no answer", on = main_backends(), precisions = both_
   }
 })
 
-test_that("the default prior does not depend on the baseline level", {
-  data <- transform(few_cameras, brand = factor(canon + 2 * sony))
-  scale <- function(data) quiet_fit(data, choice ~ brand, prior = NULL)$prior$V
-  to_new <- rbind(c(-1, 0), c(-1, 1))
-  expect_equal(
-    scale(transform(data, brand = relevel(brand, "1"))), to_new %*% scale(data) %*% t(to_new)
-  )
-})
-
-test_that("the default prior does not depend on where an attribute's zero lies", {
-  data <- few_cameras[few_cameras$price > 0, ]
-  scale <- function(data) quiet_fit(data, choice ~ price, none = TRUE, prior = NULL)$prior$V
-  to_new <- rbind(c(1, 0), c(500, 1))
-  expect_equal(scale(transform(data, price = price + 500)), to_new %*% scale(data) %*% t(to_new))
+test_that("an unnamed `ssq` needs data in the order of their ids", {
+  data <- data.frame(id = rep(c("b", "a"), each = 4), y = c(1, 3, 2, 5, 1, 8, 2, 4))
+  expect_error(quiet_hlm(y ~ 1, data, prior = prior_bayesm(ssq = 1:2)), "order is in doubt")
+  fit <- quiet_hlm(y ~ 1, data, prior = prior_bayesm(ssq = c(b = 1, a = 2)))
+  expect_identical(fit$prior$ssq, c(2, 1))
 })

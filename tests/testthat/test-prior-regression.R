@@ -2,12 +2,44 @@ land <- plots_of_land()
 completed <- function(formula = y ~ x + w + (x || g) + (1 | h), family = "gaussian", prior = NULL,
                       intercept = NULL, aux = NULL, covariance = NULL, data = land) {
   design <- design_of(formula, data, family) # nolint: object_usage_linter.
-  spreads <- apply(design$x, 2, sd)
-  complete_regression_prior(prior, intercept, aux, covariance, family, design, spreads)
+  priors <- list(prior, intercept, aux, covariance)
+  priors <- check_regression_priors(priors)
+  moments <- design_moments(design$x, design$intercept)
+  complete_regression_prior(priors, family, design, moments, seq_len(ncol(design$x)))
 }
 
-test_that("the defaults are rstanarm's", {
-  prior <- completed()
+test_that("the defaults take their scales from the data", {
+  prior <- completed(y ~ x + w + (x | g) + (1 | h))
+  left <- function(formula) sd(residuals(lm(formula, land)))
+  expect_equal(prior$coefficients$location, c(mean(land$y), 0, 0))
+  expect_equal(prior$coefficients$scale, 2.5 * sd(land$y) / c(1, left(x ~ w), left(w ~ x)))
+  expect_equal(prior$aux$scale, sd(land$y))
+  expect_equal(prior$bases, list(g = rbind(c(1, -mean(land$x)), 0:1), h = NULL))
+  expect_equal(prior$group_sds$g$scale, sd(land$y) / c(1, sd(land$x) * sqrt(59 / 60)))
+  expect_output(print(prior), "Group SDs \\(columns centred\\): student_t.*Correlations: LKJ")
+
+  counts <- completed(k ~ 0 + f + offset(log(w)), "negative_binomial")
+  expect_equal(counts$coefficients$location, rep(log((sum(land$k) + 0.5) / sum(land$w)), 3))
+  expect_match(format(counts)[2], "reciprocal_dispersion: its inverse square root is exponential")
+})
+
+test_that("`prior_covariance` takes a prior on the SDs", {
+  prior <- completed(covariance = prior_student_t(4, 0, 1:3))
+  expect_identical(lapply(prior$group_sds, `[[`, "scale"), list(g = c(1, 2), h = 3))
+  expect_null(prior[["bases"]])
+  scaled <- completed(covariance = prior_exponential(2, autoscale = TRUE))
+  expect_equal(scaled$group_sds$g$scale, sd(land$y) / 2 / c(1, sd(land$x)))
+  expect_error(completed(covariance = prior_normal(0, 1:2)), "each SD .* x by g; \\(Intercept")
+})
+
+test_that("rstanarm's defaults can be had for one part", {
+  prior <- completed(k ~ x + (1 | g), "negative_binomial", aux = prior_rstanarm())
+  expect_identical(prior$aux, list(kind = "exponential", location = 0, scale = 1, df = Inf))
+  expect_identical(prior$group_sds$g$kind, "student_t")
+})
+
+test_that("prior_rstanarm() gives all of rstanarm's defaults", {
+  prior <- completed(prior = prior_rstanarm())
   expect_identical(prior$kind, "normal")
   expect_equal(prior$coefficients, data.frame(
     kind = "normal", location = c(mean(land$y), 0, 0),
@@ -17,7 +49,7 @@ test_that("the defaults are rstanarm's", {
   expect_equal(prior$aux, list(kind = "exponential", location = 0, scale = sd(land$y), df = Inf))
   expect_identical(unlist(prior$covariance, use.names = FALSE), rep(1, 12))
   expect_null(prior$horseshoe)
-  counts <- completed(k ~ x, "negative_binomial")
+  counts <- completed(k ~ x, "negative_binomial", prior_rstanarm())
   expect_equal(counts$coefficients$scale, 2.5 / c(1, sd(land$x)))
   expect_identical(c(counts$coefficients$location, counts$aux$scale), c(0, 0, 1))
   expect_null(counts$covariance)
@@ -26,7 +58,7 @@ test_that("the defaults are rstanarm's", {
 test_that("cbpp gets the scales that rstanarm reports", {
   skip_if_not_installed("lme4")
   formula <- cbind(incidence, size - incidence) ~ period + (1 | herd)
-  expect_identical(format(completed(formula, "logit", data = lme4::cbpp)), c(
+  expect_identical(format(completed(formula, "logit", prior_rstanarm(), data = lme4::cbpp)), c(
     "Intercept (predictors centred): normal(location = 0, scale = 2.5)",
     "Slopes: normal(location = 0, scale = 2.5), adjusted to scale = [5.72, 5.72, 5.87]",
     "Group terms: decov(regularization = 1, concentration = 1, shape = 1, scale = 1)"
@@ -69,7 +101,9 @@ test_that("models may lack an intercept, slopes or a varying column", {
   expect_identical(row.names(completed(y ~ 0 + x)$coefficients), "x")
   expect_identical(row.names(completed(y ~ 1)$coefficients), "(Intercept)")
   expect_identical(dim(completed(y ~ 0 + (1 | g))$coefficients), c(0L, 4L))
-  expect_identical(completed(k ~ 0 + I(0 * x + 1), "poisson")$coefficients$scale, 2.5)
+  constant <- completed(k ~ 0 + I(0 * x + 4), "poisson")$coefficients
+  expect_equal(4 * constant$location, log(mean(land$k) + 0.5 / 60))
+  expect_equal(4 * constant$scale, 2.5, tolerance = 0.01)
   expect_warning(completed(y ~ 0 + x, intercept = prior_normal()), "there is no intercept")
   expect_warning(completed(k ~ x, "poisson", aux = prior_normal()), "`prior_aux` is ignored")
 })
@@ -81,7 +115,7 @@ test_that("unsuitable priors are refused", {
   expect_error(completed(prior = list(dist = "normal")), "prior_normal\\(\\).*not rstanarm's")
   expect_error(completed(intercept = prior_horseshoe()), "`prior_intercept` must be")
   expect_error(completed(aux = prior_laplace()), "`prior_aux` must be")
-  expect_error(completed(covariance = prior_normal()), "result of prior_decov\\(\\)")
+  expect_error(completed(covariance = prior_flat()), "or prior_decov\\(\\)")
   expect_error(completed(k ~ x, "negative_binomial", aux = prior_flat()), "improper")
   expect_error(completed(prior = prior_normal(1:3)), "has 3 values.*`x` and `w`")
   expect_error(completed(prior = prior_normal(c(xx = 1, 0))), "names `xx`.*Did you mean `x`")

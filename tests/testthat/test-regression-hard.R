@@ -7,28 +7,32 @@ expect_recovered <- function(fit, truth, most) {
   testthat::expect_lt(max(estimates$sd / most), 1)
 }
 
-# The means agree, within 4 Monte Carlo errors, with those of a log density on a regular grid.
+# The means agree, within 4 Monte Carlo errors, with those of a log density on a grid. They are
+# the means of asinh(), so that a long tail has a Monte Carlo error.
 expect_grid_means <- function(fit, grid, log_density) {
-  exact <- colSums(grid * proportions(exp(log_density - max(log_density))))
-  draws <- fit$draws[, , names(grid)]
+  exact <- colSums(asinh(grid) * proportions(exp(log_density - max(log_density))))
+  draws <- asinh(fit$draws[, , names(grid)])
   errors <- (apply(draws, 3, mean) - exact) / apply(draws, 3, posterior::mcse_mean)
   testthat::expect_lt(max(abs(errors)), 4)
 }
 
 midpoints <- function(from, to, n) from + (to - from) * (seq_len(n) - 0.5) / n
 
+# A grid over an SD whose points are equally likely under the default prior.
+half_t_points <- function(n, scale = 1) scale * qt(midpoints(0.5, 1, n), 3)
+
 # y ~ 1 + (1 | g) with groups of one size and the default priors has a closed form given the SDs.
 expect_one_way <- function(data) {
   fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, seed = 1)) # nolint: object_usage_linter.
   spread <- sd(data$y)
   grid <- expand.grid(
-    sigma = midpoints(0, 1.5 * spread, 300), "sd[g,(Intercept)]" = midpoints(0, 8 * spread, 1500)
+    sigma = midpoints(0, 1.5 * spread, 300), "sd[g,(Intercept)]" = half_t_points(1500, spread)
   )
   sigma <- grid[[1]]
   groups <- max(data$g)
   means <- ave(data$y, data$g)
   between <- sigma^2 + nrow(data) / groups * grid[[2]]^2
-  log_density <- dexp(sigma, 1 / spread, log = TRUE) + dexp(grid[[2]], 1 / sigma, log = TRUE) -
+  log_density <- dexp(sigma, 1 / spread, log = TRUE) -
     (nrow(data) - groups) * log(sigma) - sum((data$y - means)^2) / (2 * sigma^2) -
     (groups - 1) / 2 * log(between) - sum((means - mean(data$y))^2) / (2 * between) -
     log(between + nrow(data) * (2.5 * spread)^2) / 2
@@ -85,11 +89,11 @@ test_hard("one binary row per group converges", {
   data <- data.frame(g = 1:100, y = rep(0:1, c(70, 30)))
   fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, binomial, seed = 1))
   grid <- expand.grid(
-    "(Intercept)" = midpoints(-12, 1, 260), "sd[g,(Intercept)]" = midpoints(0, 15, 300)
+    "(Intercept)" = midpoints(-12, 1, 260), "sd[g,(Intercept)]" = half_t_points(600)
   )
   z <- midpoints(-6, 6, 120)
   rate <- drop(plogis(grid[[1]] + outer(grid[[2]], z)) %*% proportions(dnorm(z)))
-  log_prior <- dnorm(grid[[1]], 0, 2.5, log = TRUE) - grid[[2]]
+  log_prior <- dnorm(grid[[1]], qlogis(30.5 / 101), 2.5, log = TRUE)
   expect_grid_means(fit, grid, log_prior + dbinom(30, 100, rate, log = TRUE))
 })
 
@@ -116,12 +120,12 @@ test_hard("three events in 3,000 binary rows converge", {
   data <- data.frame(g = rep(1:20, 150), y = rep(1:0, c(3, 2997)))
   fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, binomial, seed = 1))
   grid <- expand.grid(
-    "(Intercept)" = midpoints(-14, -3, 110), "sd[g,(Intercept)]" = midpoints(0, 8, 320)
+    "(Intercept)" = midpoints(-17, -3, 140), "sd[g,(Intercept)]" = half_t_points(320)
   )
   z <- midpoints(-6, 6, 120)
   rate <- plogis(grid[[1]] + outer(grid[[2]], z))
   events <- function(count) log(drop(dbinom(count, 150, rate) %*% dnorm(z)))
-  log_prior <- dnorm(grid[[1]], 0, 2.5, log = TRUE) - grid[[2]]
+  log_prior <- dnorm(grid[[1]], qlogis(3.5 / 3001), 2.5, log = TRUE)
   expect_grid_means(fit, grid, log_prior + 3 * events(1) + 17 * events(0))
 })
 
@@ -131,8 +135,9 @@ test_hard("separation converges", {
   fit <- converged(gpu_glm(y ~ x, data, binomial, seed = 1))
   grid <- expand.grid("(Intercept)" = midpoints(-5, 5, 100), x = midpoints(0, 20, 200))
   eta <- cbind(1, data$x) %*% t(grid)
+  centre <- c(qlogis((sum(data$y) + 0.5) / 61), 0)
   log_likelihood <- colSums(plogis((2 * data$y - 1) * eta, log.p = TRUE))
-  expect_grid_means(fit, grid, log_likelihood - rowSums(grid^2) / (2 * 2.5^2))
+  expect_grid_means(fit, grid, log_likelihood - colSums((t(grid) - centre)^2) / (2 * 2.5^2))
 
   grouped <- converged(gpu_glmer(y ~ x + (1 | g), data, binomial, seed = 1))
   expect_equal(summary(grouped, "x")$mean, summary(fit, "x")$mean, tolerance = 0.1)
@@ -142,12 +147,13 @@ test_hard("groups of all zeros and all ones converge", {
   data <- data.frame(g = rep(1:12, each = 10), y = rep(0:1, each = 60))
   fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, binomial, seed = 1))
   grid <- expand.grid(
-    "(Intercept)" = midpoints(-9, 9, 60), "sd[g,(Intercept)]" = midpoints(0, 30, 150)
+    "(Intercept)" = midpoints(-10, 10, 40), "sd[g,(Intercept)]" = exp(midpoints(0, 8, 160))
   )
-  z <- midpoints(-6, 6, 400)
-  rate <- plogis(grid[[1]] + outer(grid[[2]], z))
-  log_likelihood <- 6 * log(drop((rate^10 %*% dnorm(z)) * ((1 - rate)^10 %*% dnorm(z))))
-  expect_grid_means(fit, grid, log_likelihood + dnorm(grid[[1]], 0, 2.5, log = TRUE) - grid[[2]])
+  # A group is all ones if its predictor passes the largest of ten logistic variables.
+  top <- qlogis(midpoints(0, 1, 2000)^0.1)
+  all_ones <- function(sign) rowMeans(pnorm(outer(sign * grid[[1]], top, "-") / grid[[2]]))
+  log_prior <- dnorm(grid[[1]], 0, 2.5, log = TRUE) + log(dt(grid[[2]], 3) * grid[[2]])
+  expect_grid_means(fit, grid, log_prior + 6 * log(all_ones(1) * all_ones(-1)))
 })
 
 test_hard("a group-level predictor converges", {

@@ -1,9 +1,17 @@
 # tools/fixtures.R made these. They are never made again: every later version must open them.
-stored_cases <- c("mixture", "hlm", "glmer", "horseshoe", "sample")
+stored_cases <- expand.grid(
+  case = c("mixture", "hlm", "glmer", "horseshoe", "sample"), format = 1:2, stringsAsFactors = FALSE
+)
 
-for (case in stored_cases) {
-  test_backends(paste("a stored fit of", case, "opens and continues"), on = main_backends(), {
-    fit <- readRDS(test_path("fixtures", paste0(case, "-sampler-1.rds")))
+for (row in seq_len(nrow(stored_cases))) {
+  case <- stored_cases$case[row]
+  name <- paste(case, "in format", stored_cases$format[row])
+  fixture <- function(kind) {
+    test_path("fixtures", sprintf("%s-%s-%d.rds", case, kind, stored_cases$format[row]))
+  }
+
+  test_backends(paste("a stored fit of", name, "opens and continues"), on = main_backends(), {
+    fit <- readRDS(fixture("sampler"))
     expect_output(print(fit), "Sampled on the CPU")
     expect_equal(summary(fit)$mean, unname(apply(fit$draws, 3, mean)))
     expect_true(all(is.finite(unlist(coef(fit)))))
@@ -13,12 +21,28 @@ for (case in stored_cases) {
     expect_true(all(is.finite(longer$draws)) && all(apply(longer$draws[13:32, , ], 2:3, sd) > 0))
   })
 
-  test_backends(paste("a stored checkpoint of", case, "resumes"), on = main_backends(), {
+  test_backends(paste("a stored checkpoint of", name, "resumes"), on = main_backends(), {
     path <- withr::local_tempfile()
-    file.copy(test_path("fixtures", paste0(case, "-checkpoint-1.rds")), path, copy.mode = FALSE)
+    file.copy(fixture("checkpoint"), path, copy.mode = FALSE)
     fit <- short_run(case, chains = 2, checkpoint = path)
-    whole <- readRDS(test_path("fixtures", paste0(case, "-sampler-1.rds")))
+    whole <- readRDS(fixture("sampler"))
     expect_equal(fit$draws[1:4, , ], whole$draws[1:4, , ])
     expect_identical(dim(fit$draws), dim(whole$draws))
+    used <- names(Filter(length, whole$prior))
+    expect_equal(fit$prior[used], whole$prior[used])
   })
 }
+
+test_that("a checkpoint in format 1 is refused where its groups are sorted otherwise", {
+  data <- data.frame(g = c("adidas", "Nike", "eBay", "Puma"), y = 10 * 1:4 + sin(1:80))
+  run <- function(levels) {
+    path <- withr::local_tempfile()
+    file.copy(test_path("fixtures", "collation-checkpoint-1.rds"), path, copy.mode = FALSE)
+    local_patch("order_labels", function(original) {
+      function(labels) if (reads_as_released()) order(match(labels, levels)) else original(labels)
+    })
+    without_warnings(gpu_glmer(y ~ (1 | g), data, warmup = 50, draws = 10, seed = 1, checkpoint = path))
+  }
+  expect_equal(unname(fitted(run(c("Nike", "Puma", "adidas", "eBay")))[1:4]), 10 * 1:4, tolerance = 0.02)
+  expect_error(run(c("adidas", "eBay", "Nike", "Puma")), "sorts the levels of `g` in another order")
+})

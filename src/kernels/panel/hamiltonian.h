@@ -7,6 +7,7 @@
 
 #include "kernels/leapfrog.h"
 #include "kernels/panel/logit.h"
+#include "kernels/panel/mass_correction.h"
 #include "kernels/panel/prior.h"
 
 namespace gpubayes::panel {
@@ -53,9 +54,18 @@ GPUBAYES_FN void update_hamiltonian(const View& view, Size size, int chain) {
     size.clear_spare(force);
     prior_energy = add_prior(view, size, chain, beta, gradient, force, end);
     if (leap == 0) start = start - prior_energy;
+    if (pass.corrections != nullptr) correct_force(view, size, chain, force);
+    // The gradient is spent until the next step, so the move takes its place. The last step has no
+    // move, and adds 0.
+    if (!last) size.each([&](int j) { gradient[j] = Real(0); });
     kick_and_drift(size, whitener, force, leapfrog.kick(end), last ? Real(0) : leapfrog.drift,
-                   momentum, beta);
+                   momentum, gradient);
     if (last) break;
+    if (pass.corrections != nullptr) {
+      add_corrected_move(view, size, chain, gradient, beta);
+    } else {
+      size.each([&](int j) { beta[j] = beta[j] + gradient[j]; });
+    }
   }
 
   const Real chance = acceptance(

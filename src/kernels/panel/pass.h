@@ -107,6 +107,8 @@ struct Pass : Shape {
   const Scalar* records;  // [chain][component][record]
   const Scalar* maps;     // [chain][component][bin][input][k]: the transport's change in beta
   const Scalar* jumps;    // [chain][component][bin][jump]: only in a mixture
+  // [chain][component][bin][triangle], or null: see kernels/panel/mass_correction.h
+  const Scalar* corrections;
 
   int slices, patches;
   const int* slice_tiles;         // [slice + 1]: a slice's first tile. It lies within one bin

@@ -93,6 +93,22 @@ GPUBAYES_FN void whiten(Size size, Entry entry, const Triangle& inverse) {
   }
 }
 
+// Adds to `result` the rows from i of a lower triangle, times their `weights`. entry(r, j) is that
+// of row i + r.
+template <int rows, class Size, class Entry, class Real>
+GPUBAYES_FN void add_transposed_rows(Size size, int i, Entry entry, const Real* weights,
+                                     Real* result) {
+  const auto add_column = [&](int j, int first_row) {
+    Real sum = result[j];
+    repeat<rows>([&](int r) {
+      if (r >= first_row) sum = mul_add(entry(r, j), weights[r], sum);
+    });
+    result[j] = sum;
+  };
+  size.below(i, [&](int j) { add_column(j, 0); });
+  repeat<rows>([&](int c) { add_column(i + c, c); });
+}
+
 // With S from whiten(): adds kick S force to the momentum, and then drift S' momentum to beta.
 template <class Real, class Size, class Triangle>
 GPUBAYES_FN void kick_and_drift(Size size, const Triangle& whitener, const Real* force, Real kick,
@@ -112,15 +128,7 @@ GPUBAYES_FN void kick_and_drift(Size size, const Triangle& whitener, const Real*
       momentum[i + r] = mul_add(kick, push[r], momentum[i + r]);
       move[r] = drift * momentum[i + r];
     });
-    const auto add_column = [&](int j, int first_row) {
-      Real sum = beta[j];
-      repeat<kRows>([&](int r) {
-        if (r >= first_row) sum = mul_add(entry(r, j), move[r], sum);
-      });
-      beta[j] = sum;
-    };
-    size.below(i, [&](int j) { add_column(j, 0); });
-    repeat<kRows>([&](int c) { add_column(i + c, c); });
+    add_transposed_rows<kRows>(size, i, entry, move, beta);
   });
 }
 

@@ -9,26 +9,27 @@
 
 namespace gpubayes::glm {
 
-int count_parameters(const std::vector<Decov>& blocks);
+int count_parameters(const std::vector<TermPrior>& blocks);
 
 // The prior's log density. Adds its slope in theta to `slope`, unless that is null.
-double decov_density(const std::vector<Decov>& blocks, const double* theta, double log_aux,
-                     double* slope = nullptr);
+double covariance_density(const std::vector<TermPrior>& blocks, const double* theta, double log_aux,
+                          double* slope = nullptr);
 
 class Covariance {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
  public:
-  Covariance(const std::vector<Decov>& blocks, const double* theta);
+  Covariance(const std::vector<TermPrior>& blocks, const double* theta);
 
   const arma::mat& precision() const { return precision_; }
   // The log of the normal density's constant.
   double log_normaliser() const { return -log_determinant(root_); }
   // The slope in theta of f + levels * log_normaliser(), from f's symmetric slope in the precision.
   arma::vec pull_back(const arma::mat& precision_slope, double levels) const;
-  // The SDs and then the correlations, in the order of theta.
-  void describe(double* values) const;
+  // The SDs and then the correlations of `basis` times the effects, in the order of theta. An empty
+  // basis is the identity.
+  void describe(const arma::mat& basis, double* values) const;
 
  private:
-  const std::vector<Decov>* blocks_;
+  const std::vector<TermPrior>* blocks_;
   arma::vec theta_;
   arma::mat root_, inverse_root_, precision_;
 };

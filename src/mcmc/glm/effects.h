@@ -17,7 +17,7 @@ class Effects {
   int width() const { return task_.width; }
   // With the padding, whose levels have no rows.
   int levels() const { return task_.slices.items; }
-  const std::vector<Decov>& blocks() const { return model_->groupings[index_].blocks; }
+  const std::vector<TermPrior>& blocks() const { return model_->groupings[index_].blocks; }
 
   // Sums the levels' curvature and coupling from the rows' weights.
   void rebuild(const std::vector<double>& weights, int threads);

@@ -3,17 +3,22 @@
 
 #include <vector>
 
+#include "mcmc/algebra.h"
 #include "mcmc/build.h"
 #include "mcmc/glm/prior.h"
 #include "runtime/settings.h"
 
 namespace gpubayes::glm {
 
-struct Grouping {
+struct Grouping {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   int levels, width;
   const int* level;  // of each row, from 1
   const double* z;   // rows by width
-  std::vector<Decov> blocks;
+  // The formula's columns, and a unit upper triangular matrix, or none for the identity. Their
+  // product is `z`, so the effects to report are `basis` times the sampler's.
+  const double* formula_z;
+  arma::mat basis;
+  std::vector<TermPrior> blocks;
   std::vector<double> start_sd;
 };
 

@@ -21,8 +21,8 @@ double inverse_chi(double log_value, double df) {
 }  // namespace
 
 Prior::Kind Prior::kind_named(const std::string& name) {
-  static const std::array<const char*, 6> names = {"flat",    "normal",    "student_t",
-                                                   "laplace", "horseshoe", "exponential"};
+  static const std::array<const char*, 7> names = {
+      "flat", "normal", "student_t", "laplace", "horseshoe", "exponential", "inverse_root"};
   const auto* found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) throw Error("There is no prior \"" + name + "\".");
   return static_cast<Kind>(found - names.begin());
@@ -30,6 +30,9 @@ Prior::Kind Prior::kind_named(const std::string& name) {
 
 double Prior::positive_density(double log_value) const {
   if (kind == kFlat) return log_value;
+  if (kind == kInverseRoot) {
+    return -log_value / 2 - std::exp(-log_value / 2) / scale - std::exp(log_value) / taper;
+  }
   const double z = (std::exp(log_value) - location) / scale;
   if (kind == kExponential) return log_value - z;
   return log_value + student_t(z, kind == kStudentT ? df : infinity<double>());

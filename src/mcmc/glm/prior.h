@@ -3,17 +3,28 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "gpubayes/math/lanes.h"
 
 namespace gpubayes::glm {
 
+// The slope of a log density in the log of a scale. An inexact slope leaves a Hamiltonian move
+// exact.
+template <class Density>
+double central_difference(Density density, double log_value) {
+  constexpr double kStep = 5e-4;
+  return (density(log_value + kStep) - density(log_value - kStep)) / (2 * kStep);
+}
+
 struct Prior {
-  enum Kind { kFlat, kNormal, kStudentT, kLaplace, kHorseshoe, kExponential };
+  // kInverseRoot is exponential in 1 / sqrt(value), times exp(-value / taper).
+  enum Kind { kFlat, kNormal, kStudentT, kLaplace, kHorseshoe, kExponential, kInverseRoot };
   static Kind kind_named(const std::string& name);
 
   Kind kind;
   double location, scale, df;
+  double taper = infinity<double>();
 
   // As the prior of a positive parameter.
   double positive_density(double log_value) const;
@@ -33,12 +44,16 @@ struct Horseshoe {
   double slab_density(double log_slab) const;
 };
 
-// rstanarm's prior for the covariance of `size` columns. The correlations are LKJ(regularization),
-// the variances' shares are Dirichlet(concentration), and their root mean is the family's auxiliary
-// parameter times Gamma(shape, scale).
-struct Decov {
+// The prior of the covariance of a group term's `size` columns. The correlations are
+// LKJ(regularization).
+struct TermPrior {
   int size;
-  double regularization, concentration, shape, scale;
+  double regularization;
+  // These are of rstanarm's decov(), which applies if there are no `sds`. The variances' shares are
+  // Dirichlet(concentration), and their root mean is the family's auxiliary parameter times
+  // Gamma(shape, scale).
+  double concentration, shape, scale;
+  std::vector<Prior> sds;  // independent, one for each column
 };
 
 }  // namespace gpubayes::glm

@@ -50,7 +50,8 @@ class GlmSampler final : public Sampler {
     for (int j = 0; j < model_.columns; ++j) *values++ = state.beta(j, lane);
     for (const double log_scale : log_scales(state, lane)) *values++ = std::exp(log_scale);
     for (std::size_t g = 0; g < state.theta.size(); ++g) {
-      Covariance(model_.groupings[g].blocks, state.theta[g].colptr(lane)).describe(values);
+      Covariance(model_.groupings[g].blocks, state.theta[g].colptr(lane))
+          .describe(model_.groupings[g].basis, values);
       values += state.theta[g].n_rows;
     }
   }
@@ -65,7 +66,7 @@ class GlmSampler final : public Sampler {
 
   void read_details(int chain, const std::vector<DetailRow>& rows) override {
     for (std::size_t g = 0; g < rows.size(); ++g) {
-      const std::vector<double>& quads = quartets_[chain / kChains].effects()[g];
+      const double* quads = reported_effects(quartets_[chain / kChains], g);
       each_effect(g, [&](Index effect, Index quad) {
         rows[g][effect] = quads[quad * kChains + chain % kChains];
       });
@@ -111,6 +112,23 @@ class GlmSampler final : public Sampler {
     return result;
   }
 
+  // The quads of the effects of the formula's columns. They last until the next call.
+  const double* reported_effects(const Quartet& quartet, std::size_t g) {
+    const std::vector<double>& own = quartet.effects()[g];
+    const arma::mat& basis = model_.groupings[g].basis;
+    if (basis.empty()) return own.data();
+    reported_ = own;
+    const std::size_t count = own.size() / basis.n_cols;
+    for (arma::uword j = 0; j < basis.n_cols; ++j) {
+      for (arma::uword i = 0; i < j; ++i) {
+        const double weight = basis(i, j);
+        for (std::size_t n = 0; n < count; ++n)
+          reported_[i * count + n] += weight * own[j * count + n];
+      }
+    }
+    return reported_.data();
+  }
+
   // visit(place in a levels by width matrix, place among the padded quads)
   template <class Visit>
   void each_effect(std::size_t g, Visit visit) const {
@@ -124,7 +142,7 @@ class GlmSampler final : public Sampler {
     tallied_ += lanes;
     for (std::size_t g = 0; g < tallies_.size(); ++g) {
       Tally& tally = tallies_[g];
-      const double* quads = quartet.effects()[g].data();
+      const double* quads = reported_effects(quartet, g);
       if (tally.origin.empty()) {
         each_effect(g, [&](Index /*effect*/, Index quad) {
           tally.origin.push_back(quads[quad * kChains]);
@@ -152,6 +170,7 @@ class GlmSampler final : public Sampler {
   std::deque<Quartet> quartets_;
   std::vector<Tally> tallies_;
   double tallied_ = 0;
+  std::vector<double> reported_;
 };
 
 }  // namespace

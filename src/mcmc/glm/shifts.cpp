@@ -7,11 +7,12 @@
 namespace gpubayes::glm {
 namespace {
 
-// The column of z that gives `values` when each level's part is multiplied by something, or -1.
-int find_mimic(const Grouping& grouping, int rows, const double* values, double spread,
-               arma::vec& multipliers) {
+// Which of the grouping's `columns` gives `values` when each level's part is multiplied by
+// something, or -1.
+int find_mimic(const Grouping& grouping, const double* columns, int rows, const double* values,
+               double spread, arma::vec& multipliers) {
   for (int c = 0; c < grouping.width; ++c) {
-    const double* z = grouping.z + Index{c} * rows;
+    const double* z = columns + Index{c} * rows;
     multipliers.zeros(grouping.levels);
     std::vector<bool> known(grouping.levels);
     int row = 0;
@@ -73,26 +74,33 @@ void Shifts::find_span(const Model& model, int grouping, int threads) {
   std::vector<int> mimics(model.columns);
   std::vector<arma::vec> multipliers(model.columns);
   parallel_for(model.columns, model.rows > 10000 ? threads : 1, [&](Index j) {
-    mimics[j] = find_mimic(own, model.rows, model.column(j), model.spread[j], multipliers[j]);
+    mimics[j] = find_mimic(own, own.formula_z, model.rows, model.column(j), model.spread[j],
+                           multipliers[j]);
     if (mimics[j] < 0) multipliers[j].reset();
   });
   Span span{grouping, {}, {}, {}, {}, {}};
   for (int j = 0; j < model.columns && span.columns.size() < kMostColumns; ++j) {
     if (mimics[j] < 0) continue;
     span.columns.push_back(j);
-    span.mimics.push_back(mimics[j]);
   }
   if (span.columns.empty()) return;
   span.multipliers.set_size(own.levels, span.columns.size());
   span.direction.zeros(model.columns, span.columns.size());
+  span.mimics.set_size(own.width, span.columns.size());
+  const arma::mat inverse_basis = own.basis.empty() ? arma::mat(arma::eye(own.width, own.width))
+                                                    : arma::mat(invert_lower(own.basis.t()).t());
   for (std::size_t s = 0; s < span.columns.size(); ++s) {
     const int j = span.columns[s];
+    span.mimics.col(s) = inverse_basis.col(mimics[j]);
     span.multipliers.col(s) = multipliers[j];
     span.direction(j, s) = 1;
     // The column was centred. Where the effects can mimic the intercept too they take up the
     // centre, which keeps the shifts well conditioned. Elsewhere the intercept does.
-    if (span.columns[0] == 0 && span.mimics[0] == span.mimics[s]) {
+    if (mimics[0] == mimics[j]) {
       span.multipliers.col(s) -= model.centre[j] * multipliers[0];
+    } else if (mimics[0] >= 0 && !own.basis.empty() &&
+               arma::all(multipliers[j] == multipliers[0])) {
+      span.mimics.col(s) -= model.centre[j] * span.mimics.col(0);
     } else {
       span.direction(0, s) += model.centre[j];
     }
@@ -112,7 +120,7 @@ void Shifts::find_nests(const Model& model, int parent, int child) {
   for (int column = 0; column < above.width; ++column) {
     arma::vec multipliers;
     const double* z = above.z + Index{column} * model.rows;
-    const int mimic = find_mimic(below, model.rows, z, 0, multipliers);
+    const int mimic = find_mimic(below, below.z, model.rows, z, 0, multipliers);
     if (mimic >= 0) nests_.push_back({parent, child, column, mimic, parents, multipliers});
   }
 }
@@ -144,14 +152,15 @@ void Shifts::shift(const Span& span, State& state, std::vector<double>& effects)
 
   arma::mat changes(kChains, count);
   for (int chain = 0; chain < kChains; ++chain) {
-    const arma::mat precision = precision_of(state, span.grouping, chain);
+    const arma::mat forces = precision_of(state, span.grouping, chain) * span.mimics;
+    const arma::mat precision = span.mimics.t() * forces;
     const arma::mat weighted = (span.direction.each_col() % state.precision.col(chain)).t();
     arma::mat total = weighted * span.direction;
     arma::vec pull = weighted * (state.location - state.beta.col(chain));
     for (arma::uword s = 0; s < count; ++s) {
-      for (int c = 0; c < width; ++c) pull[s] += precision(span.mimics[s], c) * sums(chain, c, s);
+      for (int c = 0; c < width; ++c) pull[s] += forces(c, s) * sums(chain, c, s);
       for (arma::uword t = 0; t < count; ++t) {
-        total(s, t) += span.gram(s, t) * precision(span.mimics[s], span.mimics[t]);
+        total(s, t) += span.gram(s, t) * precision(s, t);
       }
     }
     const arma::mat inverse = invert_lower(steady_root(total));
@@ -162,12 +171,15 @@ void Shifts::shift(const Span& span, State& state, std::vector<double>& effects)
   }
 
   for (arma::uword s = 0; s < count; ++s) {
-    double* quads = effects.data() + span.mimics[s] * padded * kChains;
-    double change[kChains];
-    std::copy_n(changes.colptr(s), kChains, change);
-    for (Index level = 0; level < levels; ++level) {
-      const double multiplier = span.multipliers.at(level, s);
-      repeat<kChains>([&](int k) { quads[level * kChains + k] -= multiplier * change[k]; });
+    for (int c = 0; c < width; ++c) {
+      if (span.mimics(c, s) == 0) continue;
+      double* quads = effects.data() + c * padded * kChains;
+      double change[kChains];
+      repeat<kChains>([&](int k) { change[k] = span.mimics(c, s) * changes(k, s); });
+      for (Index level = 0; level < levels; ++level) {
+        const double multiplier = span.multipliers.at(level, s);
+        repeat<kChains>([&](int k) { quads[level * kChains + k] -= multiplier * change[k]; });
+      }
     }
   }
 }
@@ -202,7 +214,7 @@ void Shifts::shift(const Nest& nest, State& state, HostEffects& effects, int cha
   const auto marginal = [&](double log_sd) {
     theta[nest.column] = log_sd;
     const double stretch = std::exp(log_sd - start), variance = stretch * stretch / own;
-    double sum = decov_density(grouping.blocks, theta, state.log_aux[chain]);
+    double sum = covariance_density(grouping.blocks, theta, state.log_aux[chain]);
     for (Index level = 0; level < above.levels; ++level) {
       const double mean = stretch * centre[level], slope = pull[level] - information[level] * mean;
       const double ratio = 1 + variance * information[level];

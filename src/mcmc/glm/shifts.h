@@ -19,15 +19,17 @@ class Shifts {
  private:
   // NOLINTBEGIN(bugprone-exception-escape): Armadillo's moves may copy, and so throw
 
-  // Column `columns[s]` of x is column `mimics[s]` of z times a multiplier for each level.
+  // Column `columns[s]` of x is z times column s of `mimics`, times a multiplier for each level.
   struct Span {
     int grouping;
-    std::vector<int> columns, mimics;
+    std::vector<int> columns;
+    arma::mat mimics;             // width by s
     arma::mat multipliers, gram;  // levels by s; its cross product
     arma::mat direction;          // the change in the coefficients, for each s
   };
 
-  // The same for a column of the parent's z, where each of the child's levels has one parent.
+  // The parent's `column` of z is the child's column `mimic` times a multiplier for each of the
+  // child's levels, which have one parent each.
   struct Nest {
     int parent, child, column, mimic;
     std::vector<int> parents;

@@ -94,7 +94,7 @@ double State::aux_density(int chain, double at_log_aux, int skipped) const {
   }
   for (int g = 0; g < static_cast<int>(theta.size()); ++g) {
     if (g == skipped) continue;
-    value += decov_density(model->groupings[g].blocks, theta[g].colptr(chain), at_log_aux);
+    value += covariance_density(model->groupings[g].blocks, theta[g].colptr(chain), at_log_aux);
   }
   if (model->horseshoe.global_scale > 0) value += global_density(log_global[chain], at_log_aux);
   return value;

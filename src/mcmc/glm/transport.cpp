@@ -24,11 +24,15 @@ void Transport::move(Phase phase) {
   Point point = begin(state_->model->family.quadratic);
   hamiltonian_.move(
       point, [this](Point& next) { evaluate(next); }, mass_, state_->streams, phase);
-  // A loosely known log SD has a long left tail, along which short trajectories only diffuse.
+  // A loosely known log SD has a long left tail, along which short trajectories only diffuse. A
+  // shape or a dispersion has the same on its right, if its prior is that of an SD's inverse
+  // square.
   constexpr double kLoose = 0.2;
   constexpr int kStrides = 2;
-  for (int i = 0; effects_ != nullptr && i < effects_->width(); ++i) {
-    const arma::uword row = columns_ + aux_ + i;
+  const arma::uword first =
+      columns_ + (state_->model->aux_prior.kind == Prior::kInverseRoot ? 0 : aux_);
+  const arma::uword end = columns_ + aux_ + (effects_ == nullptr ? 0 : effects_->width());
+  for (arma::uword row = first; row < end; ++row) {
     for (int turn = 0; turn < kStrides && spreads_[row] > kLoose; ++turn) stride(point, row);
   }
   finish(point);
@@ -122,30 +126,28 @@ void Transport::add_effects(Point& point, const Parameters& at,
     arma::vec prior_slope(thetas_, arma::fill::zeros);
     point.value[chain] += sums(Levels::kValue, chain) +
                           effects_->levels() * covariances[chain].log_normaliser() +
-                          decov_density(effects_->blocks(), at.theta.colptr(chain),
-                                        at.log_aux[chain], prior_slope.memptr());
+                          covariance_density(effects_->blocks(), at.theta.colptr(chain),
+                                             at.log_aux[chain], prior_slope.memptr());
     point.gradient.col(chain).tail(thetas_) =
         prior_slope + covariances[chain].pull_back(precision_slope, effects_->levels());
-    // The prior depends on the SDs only through their ratios to the auxiliary parameter.
+    // decov() depends on the SDs only through their ratios to the auxiliary parameter.
+    const bool relative = effects_->blocks()[0].sds.empty();
     if (aux_ > 0) {
       point.gradient(columns_, chain) =
           state_->model->family.scale_power * sums(Levels::kScaleSlope, chain) -
-          arma::accu(prior_slope.head(width));
+          (relative ? arma::accu(prior_slope.head(width)) : 0);
     }
   }
   if (columns_ > 0) point.gradient.head_rows(columns_) = sums.tail_rows(columns_);
 }
 
-// An inexact slope leaves the move exact.
 void Transport::add_aux(Point& point, const Parameters& at) const {
-  constexpr double kStep = 5e-4;
   for (int chain = 0; chain < kChains; ++chain) {
-    const auto density = [&](double change) {
-      return state_->aux_density(chain, at.log_aux[chain] + change,
-                                 effects_ == nullptr ? -1 : effects_->index());
+    const auto density = [&](double log_aux) {
+      return state_->aux_density(chain, log_aux, effects_ == nullptr ? -1 : effects_->index());
     };
-    point.value[chain] += density(0);
-    point.gradient(columns_, chain) += (density(kStep) - density(-kStep)) / (2 * kStep);
+    point.value[chain] += density(at.log_aux[chain]);
+    point.gradient(columns_, chain) += central_difference(density, at.log_aux[chain]);
   }
 }
 

@@ -48,6 +48,28 @@ void Chain::step(bool last) {
   }
 }
 
+bool Chain::stage_corrections(const arma::mat& reference) {
+  // A fixed mass copes with this relative error in the length of any whitened direction.
+  constexpr double kTolerated = 0.15;
+  const arma::mat identity = arma::eye(shape_.k, shape_.k);
+  bool needed = false;
+  double* next = staging_.corrections;
+  for (const Component& component : population_) {
+    for (const arma::mat& curvature : curvatures_) {
+      arma::mat built, present, lower = identity;
+      if (cholesky(built, curvature + reference) &&
+          cholesky(present, curvature + component.precision)) {
+        const arma::mat inverse = invert_lower(present);
+        lower = times(built, inverse);
+        const arma::mat error = times(inverse, built) - identity;
+        needed = needed || arma::sum(arma::square(error), 1).max() > kTolerated * kTolerated;
+      }
+      next = pack_triangle(lower.t(), next);
+    }
+  }
+  return needed;
+}
+
 void Chain::restart(Population population) {
   population_ = std::move(population);
   transports_.assign(shape_.components, Transport(*prior_));
@@ -105,8 +127,7 @@ void Chain::leap(int component) {
 void Chain::stage_record(int component, bool accepted) {
   const Component& own = population_[component];
   double* record = staging_.records + Index{component} * shape_.record_size();
-  double* next = std::copy(own.regression.begin(), own.regression.end(), record);
-  for (int i = 0; i < shape_.k; ++i) next = std::copy_n(own.precision.colptr(i), i + 1, next);
+  pack_triangle(own.precision, std::copy(own.regression.begin(), own.regression.end(), record));
   if (shape_.components > 1) record[shape_.log_scale_at()] = log_scale(own);
   record[shape_.accepted_at()] = accepted ? 1 : 0;
 }

@@ -6,10 +6,16 @@
 
 namespace gpubayes::panel {
 
-// The chain writes its parts of Pass::records, Pass::maps and Pass::jumps here, as doubles.
+// The chain writes its parts of those arrays of Pass here, as doubles.
 struct Staging {
-  double *records, *maps, *jumps;
+  double *records, *maps, *jumps, *corrections;
 };
+
+// Writes the upper triangle column by column, which is its transpose's lower one row by row.
+inline double* pack_triangle(const arma::mat& matrix, double* to) {
+  for (arma::uword i = 0; i < matrix.n_cols; ++i) to = std::copy_n(matrix.colptr(i), i + 1, to);
+  return to;
+}
 
 class Chain {
  public:
@@ -24,6 +30,10 @@ class Chain {
   void begin(int steps, double gain, Stream<double> stream);
   // Takes the moments of the proposal. Stages the next step, or after the last the population.
   void step(bool last);
+
+  // Stages the corrections of the units' masses, and returns whether they are worth applying.
+  // `reference` is the precision with which those were built.
+  bool stage_corrections(const arma::mat& reference);
 
   // Warm-up. `curvatures` is [bin][k][k].
   void restart(Population population);

@@ -12,12 +12,20 @@ struct PopulationPrior {
   int k, regressors, own;
   std::vector<double> centre;  // k by regressors: the regression's prior mean
 
-  // covariance ~ inverse Wishart(degrees, scale)
+  // covariance ~ inverse Wishart(degrees, scale), unless there are `directions`. Then the scale is
+  // nu times the sum of g_t D_t D_t', where nu = degrees - k + 1, D_t is term t's directions and
+  // each g_t is chi-squared with one degree of freedom. That makes the SD along a direction half-t
+  // with nu degrees of freedom (Huang and Wand, 2013). There `scale` is tiny: the density is
+  // multiplied by exp(-tr(scale precision) / 2), which keeps the precision within range.
   double degrees;
-  std::vector<double> scale;  // k by k
+  std::vector<double> scale;       // k by k
+  std::vector<double> directions;  // k by k, or empty
+  std::vector<int> terms;          // of each direction, from 0
 
-  // The own columns, stacked, have covariance weight^-1 (x) covariance.
-  std::vector<double> weight;  // own by own
+  // The own columns, stacked, have covariance weight^-1 (x) covariance. With `directions` the
+  // weight is 0, and the one own column has `mean_precision` whatever the covariance.
+  std::vector<double> weight;          // own by own
+  std::vector<double> mean_precision;  // k by k, or empty
   // The shared columns, stacked, are normal with this precision.
   std::vector<double> shared_precision;
 

@@ -24,12 +24,18 @@ class PanelSampler final : public Sampler {
         signs_(model.signs),
         origin_(model.origin),
         start_sd_(model.start_sd),
+        recoding_(model.recoding.data(), prior_.k, model.recoding.size() / prior_.k),
         effect_basis_(model.effect_basis.data(), prior_.regressors - 1, prior_.regressors - 1),
         warmup_(schedule.warmup, schedule.chains),
         threads_(settings.threads),
+        needs_correction_(schedule.chains, arma::fill::zeros),
         records_(Index{pass_.chains} * pass_.components * pass_.record_size()),
         maps_(Index{pass_.chains} * pass_.components * pass_.bins * pass_.map_size()),
         jumps_(pass_.components > 1 ? maps_.size() / pass_.map_size() * pass_.jump_size() : 0) {
+    if (prior_.half_t() && pass_.likelihood == Likelihood::kLogit) {
+      corrections_.resize(maps_.size() / pass_.map_size() * triangle(pass_.k));
+      stored_corrections_ = panel_.memory().template allocate<Scalar>(corrections_.size());
+    }
     std::visit([&](const auto& data) { load(panel_, data, threads_); }, model.data);
     std::vector<Sign<Scalar>> signs;
     for (int j = 0; j < pass_.k; ++j) {
@@ -49,6 +55,7 @@ class PanelSampler final : public Sampler {
     pass_.recording = !tasks.adapting;
     recorded_ += pass_.recording ? 1 : 0;
 
+    send_corrections();
     panel_.run(Stage::kUpdate);
     if (pass_.components > 1 && number >= warmup_.pooled_sweeps()) {
       if (number == warmup_.pooled_sweeps() && number > 0) find_segments();
@@ -72,7 +79,7 @@ class PanelSampler final : public Sampler {
     return described_variables(pass_.k) + pass_.k * (pass_.regressors - 1);
   }
   void read_variables(int chain, double* values) const override {
-    describe_population(chains_[chain].population(), signs_, values);
+    describe_population(chains_[chain].population(), signs_, recoding_, values);
     for (int j = 0; j < pass_.k; ++j) values[j] += origin_[j];
     const arma::mat effects = effects_of(chain);
     std::copy(effects.begin(), effects.end(), values + described_variables(pass_.k));
@@ -93,6 +100,7 @@ class PanelSampler final : public Sampler {
     panel_.read(pass_.current.beta, pass_.k, chain, [&](Index unit, int j, double beta) {
       rows[0][unit + j * units] = signs_[j] == 0 ? origin_[j] + beta : signs_[j] * std::exp(beta);
     });
+    recode(rows[0]);
     const auto put = [](const DetailRow& row, Index first, const arma::mat& values) {
       for (const double value : values) row[first++] = value;
     };
@@ -110,8 +118,9 @@ class PanelSampler final : public Sampler {
   }
 
   std::map<std::string, std::vector<double>> averages() override {
-    return {{"coefficients", average(pass_.beta_sum, origin_)},
-            {"monitor", average(pass_.monitor_sum, {0})}};
+    std::vector<double> coefficients = average(pass_.beta_sum, origin_);
+    recode(coefficients.data());
+    return {{"coefficients", coefficients}, {"monitor", average(pass_.monitor_sum, {0})}};
   }
 
   void archive(Archive& archive) override {
@@ -122,16 +131,31 @@ class PanelSampler final : public Sampler {
     archive.vector("curvatures", curvatures_);
     archive.vector("records", records_);
     archive.vector("jumps", jumps_);
+    if (!corrections_.empty()) archive.matrix("reference_precision", reference_precision_);
     for (Chain& chain : chains_) chain.archive(archive, curvatures_);
     panel_.archive(archive, recorded_ > 0);
     if (!archive.loading()) return;
     send(pass_.records, records_);
     send(pass_.bin_curvature, curvatures_);
+    stage_corrections();
   }
 
  private:
   Stream<double> population_stream(int chain) const {
     return {pass_.key, subsequence(chain, kPopulationSlot), pass_.sweep};
+  }
+
+  // `coefficients` are units by k.
+  template <class Values>
+  void recode(const Values& coefficients) const {
+    if (recoding_.empty()) return;
+    const Index units = panel_.units().size();
+    arma::vec own(pass_.k);
+    for (Index unit = 0; unit < units; ++unit) {
+      for (int j = 0; j < pass_.k; ++j) own[j] = coefficients[unit + j * units];
+      const arma::vec reported = recoding_ * own;
+      for (int j = 0; j < pass_.k; ++j) coefficients[unit + j * units] = reported[j];
+    }
   }
 
   arma::mat effects_of(int chain) const {
@@ -152,7 +176,7 @@ class PanelSampler final : public Sampler {
       };
       chains_.emplace_back(prior_, pass_, pass_.bins,
                            starting_population(prior_, model.start_centre, start_sd_, stream),
-                           Staging{part(records_), part(maps_), part(jumps_)});
+                           Staging{part(records_), part(maps_), part(jumps_), part(corrections_)});
     }
     send(pass_.maps, maps_);
     send(pass_.records, records_);
@@ -189,8 +213,10 @@ class PanelSampler final : public Sampler {
     for (int step = 1; step <= transport_steps_; ++step) {
       send(pass_.maps, maps_);
       panel_.run(Stage::kPropose);
-      with_moments(Sums::kProposed,
-                   [&](int chain) { chains_[chain].step(step == transport_steps_); });
+      with_moments(Sums::kProposed, [&](int chain) {
+        chains_[chain].step(step == transport_steps_);
+        if (step == transport_steps_) stage_correction(chain);
+      });
     }
     send(pass_.records, records_);
     panel_.run(Stage::kAccept);
@@ -224,9 +250,40 @@ class PanelSampler final : public Sampler {
     pass_.measure_weight = Scalar(1) / static_cast<Scalar>(std::exchange(measured_, 0));
     curvatures_ = panel_.mean_curvatures();
     send(pass_.bin_curvature, curvatures_);
+    if (!corrections_.empty()) send_reference_precision();
     panel_.run(Stage::kMetric);
+    if (!corrections_.empty()) send(pass_.records, records_);
     rebuilt_ = true;
     each_chain([&](int chain) { chains_[chain].rebuild(curvatures_); });
+    stage_corrections();
+  }
+
+  // Gives every record the mean precision, so that all units' masses are built with that one.
+  void send_reference_precision() {
+    reference_precision_.zeros(pass_.k, pass_.k);
+    for (const Chain& chain : chains_) {
+      for (const Component& component : chain.population()) {
+        reference_precision_ += component.weight / pass_.chains * component.precision;
+      }
+    }
+    std::vector<double> records = records_;
+    for (std::size_t first = 0; first < records.size(); first += pass_.record_size()) {
+      pack_triangle(reference_precision_, &records[first + pass_.precision_at()]);
+    }
+    send(pass_.records, records);
+  }
+
+  void stage_correction(int chain) {
+    if (corrections_.empty()) return;
+    needs_correction_[chain] = chains_[chain].stage_corrections(reference_precision_) ? 1 : 0;
+  }
+  void stage_corrections() {
+    each_chain([&](int chain) { stage_correction(chain); });
+  }
+  void send_corrections() {
+    const bool needed = arma::any(needs_correction_);
+    if (needed) send(stored_corrections_, corrections_);
+    pass_.corrections = needed ? stored_corrections_ : nullptr;
   }
 
   // The mean over chains and sweeps of an array of sums.
@@ -248,12 +305,17 @@ class PanelSampler final : public Sampler {
   Pass<Scalar>& pass_;
   std::vector<double> signs_;
   arma::vec origin_, start_sd_;
-  arma::mat effect_basis_;
+  arma::mat recoding_, effect_basis_;
   Warmup warmup_;
   int threads_;
+  arma::uvec needs_correction_;  // of each chain
   std::vector<Chain> chains_;
   std::vector<double> records_, maps_, jumps_;  // as in Pass, on their way to the executor
   std::vector<double> curvatures_;              // [bin][k][k]
+  // The same for a logit under a half-t prior, and otherwise empty.
+  std::vector<double> corrections_;
+  const Scalar* stored_corrections_ = nullptr;
+  arma::mat reference_precision_;
   int transport_steps_ = 1, measured_ = 0;
   bool rebuilt_ = false;
   Index recorded_ = 0;

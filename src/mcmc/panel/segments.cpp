@@ -44,7 +44,7 @@ Population cluster_population(const PriorMatrices& prior, const arma::mat& beta,
   }
 
   Population population(count);
-  arma::mat squares = prior.scale;
+  arma::mat squares = prior.typical_scale();
   for (arma::uword c = 0; c < count; ++c) {
     const arma::mat members = beta.cols(arma::find(best == c));
     const arma::vec centre = arma::mean(members.empty() ? beta : members, 1);

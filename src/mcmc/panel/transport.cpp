@@ -10,7 +10,8 @@ namespace {
 constexpr double kTrajectory = 2.2;
 constexpr double kLongestStep = 1.6;
 constexpr double kTargetAcceptance = 0.7;
-constexpr double kMostSteps = 4;
+// With weak data a half-t prior lets some directions be much narrower than others.
+constexpr double kMostSteps = 4, kMostHalfTSteps = 8;
 
 double count_units(const std::vector<arma::mat>& moments) {
   double units = 0;
@@ -23,6 +24,34 @@ double count_units(const std::vector<arma::mat>& moments) {
 void Transport::measure(const Component& component) {
   if (measured_++ == 0) covariance_sum_.zeros(prior_->k, prior_->k);
   covariance_sum_ += component.covariance;
+  if (prior_->half_t()) watch_sizes(component);
+}
+
+void Transport::watch_sizes(const Component& component) {
+  const arma::vec sizes =
+      ScaleFactors(*prior_, prior_->directions, component.precision).log_sizes();
+  if (size_sums_.empty()) size_sums_.zeros(sizes.n_elem, 4);
+  size_sums_ += arma::join_rows(arma::ones(sizes.n_elem), sizes, arma::square(sizes),
+                                sizes - prior_->log_sds(component.covariance));
+}
+
+// A chain may spend a whole window with a term's SD near 0, and steps of that size would keep it
+// there. So the `covariance` on which the basis is built gains the variance that the data can only
+// just detect. Lambda then follows each term's size as loosely as that varies.
+StretchLaw Transport::learn_stretch(arma::mat& covariance, const arma::mat& curvature,
+                                    double units) {
+  constexpr double kLeastSd = 0.01, kMostSd = 0.3;
+  if (size_sums_.empty()) return {};
+  const arma::mat means = size_sums_.each_col() / size_sums_.col(0);
+  size_sums_.reset();
+  const arma::mat& directions = prior_->directions;
+  const arma::vec information =
+      prior_->by_term(arma::sum(directions % (curvature * directions), 0).t());
+  const arma::vec detectable = 1 / (1 + information % arma::sqrt(2 * units / prior_->term_sizes));
+  covariance += directions * arma::diagmat(detectable.elem(prior_->terms)) * directions.t();
+  const arma::vec variances = 2 * (means.col(2) - arma::square(means.col(1)));
+  return {means.col(3) + prior_->log_sds(covariance),
+          arma::sqrt(arma::clamp(variances, kLeastSd * kLeastSd, kMostSd * kMostSd))};
 }
 
 // In the basis the covariance is I and the mean curvature is diagonal, which would make the
@@ -37,12 +66,13 @@ void Transport::rebuild(const std::vector<arma::mat>& curvatures,
   }
   arma::vec information;
   density_.reset();
-  const double measured = std::exchange(measured_, 0);
-  if (!curvature.is_finite() || !cholesky(root, covariance_sum_ / measured) ||
+  arma::mat covariance = covariance_sum_ / std::exchange(measured_, 0);
+  const StretchLaw law = learn_stretch(covariance, curvature, count_units(moments));
+  if (!curvature.is_finite() || !cholesky(root, covariance) ||
       !arma::eig_sym(information, rotation, arma::symmatl(root.t() * curvature * root))) {
     return;
   }
-  density_.emplace(*prior_, root * rotation, rotation.t() * invert_lower(root), curvatures);
+  density_.emplace(*prior_, root * rotation, rotation.t() * invert_lower(root), curvatures, law);
 
   // A first guess at the mass for each unit, from the share of its variance that the data explain.
   const arma::vec share = arma::clamp(information / (1 + information), 0.02, 1);
@@ -50,18 +80,20 @@ void Transport::rebuild(const std::vector<arma::mat>& curvatures,
   for (arma::uword j = 0; j < k; ++j) {
     mass = arma::join_cols(mass, share.head(j + 1) * (share[j] + 0.5));
   }
+  mass = arma::join_cols(mass, prior_->term_sizes);
   gradient_squares_ = mass;
   move_squares_ = 1 / mass;
 }
 
 int Transport::steps_wanted() const {
-  return static_cast<int>(
-      std::min(std::ceil(kTrajectory / std::exp(log_angle_) - 0.2), kMostSteps));
+  const double most = prior_->half_t() ? kMostHalfTSteps : kMostSteps;
+  return static_cast<int>(std::min(std::ceil(kTrajectory / std::exp(log_angle_) - 0.2), most));
 }
 
 void Transport::begin(const Component& component, const std::vector<arma::mat>& moments, int steps,
                       double gain, Stream<double>& stream) {
-  alive_ = density_ && density_->start(component, position_);
+  if (gain > 0 && prior_->half_t()) watch_sizes(component);
+  alive_ = density_ && density_->start(component, position_, stream);
   gain_ = alive_ ? gain : 0;
   if (!alive_) return;
   // The labels are held fixed, so the mass may depend on how many units the component has.
@@ -80,6 +112,11 @@ void Transport::leap() {
   if (!alive_) return;
   move_ = leapfrog_->drift * scale_ % momentum_;
   position_ += move_;
+  // A stretch is reflected at 0.
+  for (arma::uword i = position_.n_elem - prior_->term_sizes.n_elem; i < position_.n_elem; ++i) {
+    if (position_[i] < 0) momentum_[i] = -momentum_[i];
+    position_[i] = std::abs(position_[i]);
+  }
   alive_ = density_->move_to(position_);
 }
 
@@ -120,6 +157,7 @@ void Transport::archive(Archive& archive, const std::vector<arma::mat>& curvatur
   archive.number("measured", measured_);
   archive.number("log_angle", log_angle_);
   archive.matrix("covariance_sum", covariance_sum_);
+  if (prior_->half_t()) archive.matrix("size_sums", size_sums_);
   bool built = density_.has_value();
   archive.number("built", built);
   if (!built) return;
@@ -129,7 +167,12 @@ void Transport::archive(Archive& archive, const std::vector<arma::mat>& curvatur
   archive.matrix("inverse_basis", inverse);
   archive.matrix("gradient_squares", gradient_squares_);
   archive.matrix("move_squares", move_squares_);
-  if (archive.loading()) density_.emplace(*prior_, basis, inverse, curvatures);
+  StretchLaw law = density_ ? density_->law() : StretchLaw();
+  if (prior_->half_t()) {
+    archive.matrix("stretch_centre", law.centre);
+    archive.matrix("stretch_sd", law.sd);
+  }
+  if (archive.loading()) density_.emplace(*prior_, basis, inverse, curvatures, law);
 }
 
 }  // namespace gpubayes

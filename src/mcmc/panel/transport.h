@@ -36,9 +36,14 @@ class Transport {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
 
  private:
   void learn_mass(const arma::vec& gradient_change);
+  void watch_sizes(const Component& component);
+  StretchLaw learn_stretch(arma::mat& covariance, const arma::mat& curvature, double units);
 
   std::optional<TransportDensity> density_;
   arma::mat covariance_sum_;
+  // Since the last rebuild, each term's sums of 1, its log size, that squared, and that less its
+  // log SD.
+  arma::mat size_sums_;
   // The mass of a coordinate is `units_` times the square root of their ratio.
   arma::vec gradient_squares_, move_squares_;
   const PriorMatrices* prior_;

@@ -27,21 +27,34 @@ struct Approximation {
   arma::mat mean;                // m, from (z, b)
 };
 
+// Given the covariance, lambda is normal with this SD about the terms' log sizes less `centre`.
+struct StretchLaw {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
+  arma::vec centre, sd;
+};
+
 // Coordinates: with W the basis, the covariance is W U U' W' for an upper triangular U. A position
 // is the moving columns of W^-1 G, and then U, column by column, with its diagonal logged.
+//
+// A half-t prior leaves the size of a whole term loose, and in U that is a long, narrowing funnel.
+// So there the covariance is W A U U' A' W', where A stretches each term's directions by
+// exp(lambda). Each lambda is an auxiliary variable, drawn at the start around the term's log size,
+// so that U always has about the size for which its mass was learnt. The position ends with the
+// exp(lambda), whose density is flat near 0 where that of lambda has a long tail.
 class TransportDensity {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
  public:
   // A mixture's shared columns stay where they are.
   TransportDensity(const PriorMatrices& prior, const arma::mat& basis,
-                   const arma::mat& inverse_basis, const std::vector<arma::mat>& curvatures);
+                   const arma::mat& inverse_basis, const std::vector<arma::mat>& curvatures,
+                   StretchLaw law);
 
   const arma::mat& basis() const { return basis_; }
   const arma::mat& inverse_basis() const { return inverse_basis_; }
+  const StretchLaw& law() const { return law_; }
   arma::uword moving_columns() const { return moving_; }
-  arma::uword dimension() const { return moving_ * k_ + k_ * (k_ + 1) / 2; }
+  arma::uword dimension() const { return moving_ * k_ + k_ * (k_ + 1) / 2 + law_.sd.n_elem; }
 
   // These return false if the position is beyond what doubles can hold.
-  bool start(const Component& component, arma::vec& position);
+  bool start(const Component& component, arma::vec& position, Stream<double>& stream);
   bool move_to(const arma::vec& position);
 
   // k by inputs: the change in a unit's beta since the start.
@@ -59,12 +72,21 @@ class TransportDensity {  // NOLINT(bugprone-exception-escape): Armadillo's move
   };
 
   bool condition();
+  // A, or with a `power` of -1 its inverse.
+  arma::mat stretch(double power) const;
+  void apply_stretch();
+  double add_half_t(const arma::vec& mean_gap, arma::mat& squares, arma::mat& by_regression,
+                    arma::vec& by_lambda) const;
 
   const PriorMatrices* prior_;
   arma::uword k_, moving_;
-  arma::mat basis_, inverse_basis_, prior_centre_, prior_scale_, start_beta_;
+  arma::mat basis_, inverse_basis_, prior_centre_, prior_scale_, prior_directions_, start_beta_;
   std::vector<Bin> bins_;
-  arma::mat regression_, upper_, precision_root_, precision_;
+  arma::mat inverse_directions_;
+  StretchLaw law_;
+  arma::vec lambda_;
+  // The covariance is root_ root_', for root_ = A U, and precision_root_ is root_^-T.
+  arma::mat regression_, upper_, stretch_, root_, precision_root_, precision_;
 };
 
 }  // namespace gpubayes

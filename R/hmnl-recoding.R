@@ -1,0 +1,95 @@
+# The columns on which the sampler's coefficients act, where signs make them differ from the
+# formula's.
+#
+# A sign makes a coefficient log-normal, and a sum with a log-normal is not normal. So, unlike the
+# others, a model with signs changes when its columns are combined. The sampler's design is the
+# formula's times a `recoding`, and the coefficients to report are the recoding times the sampler's.
+
+recoded_design <- function(design, recoding) {
+  force(design)
+  changed <- which(colSums(recoding != diag(nrow(recoding))) > 0)
+  function(positions) {
+    x <- design(positions)
+    x[, changed] <- x %*% recoding[, changed, drop = FALSE]
+    x
+  }
+}
+
+# A sign on `price` in `brand * price` is a sign on every brand's slope. Gives the `recoding` with
+# a column for each slope, the sampler's `signs`, and the `families` of columns that were recoded.
+bind_interactions <- function(signs, choices) {
+  term <- choices$coding$assign
+  members <- attr(choices$coding$terms, "factors")[-1, , drop = FALSE] > 0
+  variables <- lapply(colnames(members), function(label) all.vars(str2lang(label)))
+  bound <- list(recoding = diag(length(signs)), signs = signs, families = list())
+  for (j in which(signs != 0 & term > 0)) {
+    uses <- which(vapply(variables, function(v) all(variables[[term[j]]] %in% v), NA))
+    family <- c(j, which(term %in% setdiff(uses, term[j])))
+    if (length(family) == 1) next
+    refuse <- function(reason) refuse_loose_sign(names(signs)[family], reason)
+    is_product <- colSums(members[, uses, drop = FALSE] < members[, term[j]]) == 0
+    if (!all(is_product)) refuse("it has no one slope")
+    if (sum(term == term[j]) > 1) refuse("its levels cannot all be bound in each combination")
+    slopes <- distinct_slopes(choices, family)
+    if (all(signs[family] != 0) && all(t(slopes) * signs[family] * signs[j] >= 0)) next
+    if (any(bound$signs[family[-1]] != 0)) refuse("they have signs of their own")
+    if (nrow(slopes) != length(family) || rcond(slopes) < 1e-10) {
+      refuse("there are more slopes than coefficients")
+    }
+    bound$recoding[family, family] <- solve(slopes)
+    bound$signs[family] <- signs[j]
+    bound$families <- c(bound$families, list(family))
+  }
+  bound
+}
+
+# Each row holds the weights of the coefficients of `family` in one slope of its first column. The
+# search stops once there are more rows than columns, unless no weight is negative.
+distinct_slopes <- function(choices, family) {
+  found <- matrix(0, 0, length(family))
+  map_chunks(length(choices$rows), length(choices$names), function(positions) {
+    x <- choices$design(positions)[, family, drop = FALSE]
+    x <- x[x[, 1] != 0, , drop = FALSE]
+    x <- rbind(found, signif(x / x[, 1], 12))
+    x <- x[!duplicated(distinct_rows(x)), , drop = FALSE]
+    extremes <- c(apply(x, 2, which.min), apply(x, 2, which.max))
+    found <<- x[union(utils::head(seq_len(nrow(x)), length(family) + 1), extremes), , drop = FALSE]
+  })
+  # With treatment contrasts, this puts each level's slope in the place of its interaction.
+  unname(found[do.call(order, rev(as.data.frame(found))), , drop = FALSE])
+}
+
+refuse_loose_sign <- function(names, reason) {
+  fail(
+    "The sign of `", names[1], "` cannot hold, because its effect also depends on ",
+    enumerate(names[-1], "`"), ", and ", reason, ".\nA signed number may interact with one factor, ",
+    "or with every combination of several. Otherwise remove the sign or those terms."
+  )
+}
+
+# The default prior's `directions` and `terms`. The `recoding` also centres each signed column on
+# the columns that would take up a change of its origin, such as `none`.
+logit_directions <- function(choices, bound) {
+  k <- length(bound$signs)
+  count <- length(choices$task_starts) - 1
+  tasks <- evenly(min(count, ceiling(sampled_values / k * count / length(choices$rows))), count)
+  rows <- run_items(choices$task_starts, tasks)
+  values <- recoded_design(choices$design, bound$recoding)(rows$items)
+  # The mean square of these is that of the differences between two alternatives of a task.
+  sizes <- tabulate(rows$owner)[rows$owner]
+  means <- rowsum(values, rows$owner)[rows$owner, , drop = FALSE] / sizes
+  x <- (values - means) * sqrt(2 * sizes / pmax(sizes - 1, 1))
+
+  terms <- prior_terms(choices$coding, values)
+  variables <- terms$variables[terms$term]
+  for (family in bound$families) variables[family] <- list(unique(unlist(variables[family])))
+  is_signed <- bound$signs != 0
+  term <- replace(terms$term, is_signed, -which(is_signed))
+  terms <- list(term = match(term, unique(term)), variables = variables[!duplicated(term)])
+  blank <- if (has_none(choices$coding$none)) values[, k] != 0 else FALSE
+  found <- term_directions(x, values, terms, choices$spread, !is_signed, blank)
+
+  centring <- diag(k)
+  centring[, is_signed] <- found$centring[, is_signed]
+  list(directions = found$directions, terms = terms$term, recoding = bound$recoding %*% centring)
+}

@@ -1,0 +1,117 @@
+# Completes the prior of a regression's group terms.
+
+# The result is NULL if there are no groups. Otherwise it has
+#   covariance  a row for each term: regularization, and decov()'s concentration, shape and scale
+# and, unless the prior is decov(),
+#   given_sds   the prior before scaling
+#   group_sds   a table for each grouping factor, with a row for each column: kind, location, scale
+#               and df, to be truncated at 0
+#   bases       for the default, each factor's orthogonal_basis(), to which the prior applies
+complete_group_prior <- function(prior, groups, unit) {
+  if (is.null(prior)) {
+    return(NULL)
+  }
+  terms <- unlist(use.names = FALSE, Map(function(group, name) {
+    paste(vapply(split(colnames(group$z), block_of(group)), toString, character(1)), "by", name)
+  }, groups, names(groups)))
+  kind <- prior_kind(prior)
+  decov <- if (kind == "decov") prior else prior_decov()
+  result <- list(covariance = spread_over(unclass(decov), terms, "group term"))
+  if (kind == "decov") {
+    return(result)
+  }
+  c(result, list(given_sds = prior), switch(kind,
+    standardised = standardised_sd_priors(prior, groups),
+    list(group_sds = given_sd_priors(prior, groups, unit))
+  ))
+}
+
+block_of <- function(group) {
+  rep(seq_along(group$blocks), group$blocks)
+}
+
+# A table with a row for each of the `labels`, from `fields` that have one value or one for each.
+spread_over <- function(fields, labels, noun) {
+  columns <- Map(function(values, field) {
+    is_each <- length(values) == length(labels) && is.null(names(values))
+    if (length(values) != 1 && !is_each) {
+      fail(
+        "`", field, "` in `prior_covariance` must have one value, or an unnamed one for each ",
+        noun, " in this order: ", paste(labels, collapse = "; "), "."
+      )
+    }
+    rep_len(as.double(values), length(labels))
+  }, fields, names(fields))
+  structure(columns, class = "data.frame", row.names = labels)
+}
+
+given_sd_priors <- function(prior, groups, unit) {
+  z <- lapply(groups, `[[`, "z")
+  labels <- unlist(Map(paste, lapply(z, colnames), "by", names(groups)), use.names = FALSE)
+  table <- spread_over(prior_fields(prior), labels, "SD")
+  if (prior$autoscale) {
+    spreads <- unlist(lapply(z, apply, 2, stats::sd), use.names = FALSE)
+    table$scale <- table$scale * unit / ifelse(is.finite(spreads) & spreads > 0, spreads, 1)
+  }
+  table$kind <- prior_kind(prior)
+  stats::setNames(split(table, rep(seq_along(z), vapply(z, ncol, 1L))), names(groups))
+}
+
+standardised_sd_priors <- function(prior, groups) {
+  found <- lapply(groups, orthogonal_basis)
+  list(
+    group_sds = lapply(found, function(own) {
+      data.frame(kind = "student_t", location = 0, scale = prior$scale / own$sizes, df = prior$df)
+    }),
+    bases = lapply(found, `[[`, "basis")
+  )
+}
+
+# `z %*% basis` is each column less its regression on the earlier columns of its term, and `sizes`
+# are the root mean squares of those. So beside an intercept a column is centred, and where its zero
+# lies does not matter. The identity is given as NULL.
+orthogonal_basis <- function(group) {
+  basis <- diag(ncol(group$z))
+  sizes <- sqrt(column_mean_squares(group$z))
+  for (block in Filter(function(x) length(x) > 1, split(seq_along(sizes), block_of(group)))) {
+    factors <- qr(group$z[, block], tol = 1e-12)
+    own <- block[factors$pivot[seq_len(factors$rank)]]
+    if (length(own) < 2) next
+    root <- qr.R(factors)[seq_along(own), seq_along(own)]
+    basis[own, own] <- backsolve(root / diag(root), diag(length(own)))
+    sizes[own] <- abs(diag(root)) / sqrt(nrow(group$z))
+  }
+  list(
+    basis = if (any(basis[upper.tri(basis)] != 0)) basis, sizes = replace(sizes, sizes == 0, 1)
+  )
+}
+
+column_mean_squares <- function(x) {
+  diag(.Call(C_centred_gram, x, double(ncol(x)), NULL)) / nrow(x)
+}
+
+# Lines of text for a completed regression prior.
+format_group_prior <- function(x) {
+  if (!is.null(x$group_sds)) {
+    is_correlated <- sum(vapply(x$group_sds, nrow, 1L)) > nrow(x$covariance)
+    return(c(paste0("Group SDs", format_sd_prior(x)), if (is_correlated) "Correlations: LKJ(1)"))
+  }
+  terms <- vapply(seq_len(NROW(x$covariance)), function(term) {
+    format(do.call(prior_decov, x$covariance[term, ]))
+  }, character(1))
+  if (length(terms) > 0 && all(terms == terms[1])) {
+    return(paste("Group terms:", terms[1]))
+  }
+  sprintf("%s: %s", row.names(x$covariance), terms)
+}
+
+format_sd_prior <- function(x) {
+  scales <- unlist(lapply(x$group_sds, `[[`, "scale"), use.names = FALSE)
+  if (prior_kind(x$given_sds) != "standardised") {
+    return(paste(":", format_scaled_prior(x$given_sds, scales)))
+  }
+  paste0(
+    if (any(lengths(x$bases) > 0)) " (columns centred)", ": ",
+    format(new_prior("student_t", df = x$given_sds$df, location = 0, scale = scales))
+  )
+}

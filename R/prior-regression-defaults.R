@@ -1,0 +1,105 @@
+# The default priors of a regression: our own, and rstanarm's. Each set is a list of the four
+# arguments' priors.
+
+#' rstanarm's default priors
+#'
+#' Given as `prior` to [gpu_glmer()] or [gpu_glm()], this makes the defaults of all four prior
+#' arguments those of `rstanarm::stan_glmer()` and `rstanarm::stan_glm()`, so that the posterior is
+#' theirs. `prior_intercept`, `prior_aux` and `prior_covariance` still replace their parts. Given
+#' as one of those, it is rstanarm's default for that part alone.
+#'
+#' | Argument | Prior |
+#' |---|---|
+#' | `prior` | `prior_normal(0, s, autoscale = TRUE)` |
+#' | `prior_intercept` | `prior_normal(m, s, autoscale = TRUE)` |
+#' | `prior_aux` | `prior_exponential(1, autoscale = TRUE)` |
+#' | `prior_covariance` | `prior_decov()` |
+#'
+#' `s` is 2.5, or 3.99 with a probit link. `m` is the mean of a gaussian response, and otherwise 0.
+#'
+#' These priors depend on the units of a random slope's column and of a response with a log link,
+#' and they tie the groups' SDs to `sigma`, `shape` or `reciprocal_dispersion`. With few groups they
+#' can overrule the data. Use them to reproduce a result of rstanarm.
+#'
+#' @return A prior for [gpu_glmer()] or [gpu_glm()].
+#' @examples
+#' gpu_glm(mpg ~ wt, mtcars, prior = prior_rstanarm(), seed = 1)
+#' @export
+prior_rstanarm <- function() {
+  new_prior("rstanarm")
+}
+
+rstanarm_defaults <- function(family, design) {
+  scale <- 2.5 * family$rstanarm_scale
+  list(
+    prior = prior_normal(0, scale, autoscale = TRUE),
+    prior_intercept = prior_normal(if (family$additive) mean(design$y) else 0, scale, TRUE),
+    prior_aux = prior_exponential(autoscale = TRUE), prior_covariance = prior_decov()
+  )
+}
+
+# `moments` are of all the columns of `design$x`, of which `columns` are fitted. A scale is 0 if the
+# response is constant, so these are not made by the constructors, which would refuse that.
+regression_defaults <- function(family, design, moments, columns) {
+  rows <- length(design$y)
+  # With many columns for the rows, they are nearly collinear by chance.
+  inverse <- if (length(columns) > 0 && 2 * length(columns) < rows) {
+    invert_gram(moments$gram[columns, columns, drop = FALSE])
+  }
+  # The coefficients that make the linear predictor 1 in every row, or as near as they can.
+  ones <- double(ncol(design$x))
+  if (design$intercept) {
+    ones[1] <- 1
+  } else if (!is.null(inverse)) {
+    ones[columns] <- inverse %*% colSums(design$x)[columns]
+  }
+  level <- typical_predictor(family, design)
+  unit <- predictor_unit(family, design, level * if (design$intercept) 1 else c(design$x %*% ones))
+
+  # A column that the others nearly make up, as with year and year^2, needs a large coefficient for
+  # a small effect. So a slope's scale comes from the part of its column that they leave.
+  spreads <- replace(moments$size, moments$size == 0, 1)
+  if (!is.null(inverse)) spreads[columns] <- 1 / sqrt(diag(inverse) * (rows - 1))
+  is_slope <- seq_along(ones) > design$intercept
+  normal <- function(location, scale) new_prior("normal", location = location, scale = 2.5 * scale)
+  list(
+    prior = normal(level * ones[is_slope], unit / spreads[is_slope]),
+    prior_intercept = normal(level, unit),
+    prior_aux = if (family$additive) {
+      new_prior("exponential", rate = 1 / unit)
+    } else if (!is.null(family$aux)) {
+      taper <- family$aux_taper(design$y, design$weights %||% 1)
+      new_prior("inverse_root", scale = 1, taper = taper)
+    },
+    prior_covariance = new_prior("standardised", df = 3, scale = unit)
+  )
+}
+
+# The link of the mean response, less the offset.
+typical_predictor <- function(family, design) {
+  weights <- rep_len((design$weights %||% 1) * (design$trials %||% 1), length(design$y))
+  offset <- design$offset %||% 0
+  # Half an event keeps the mean inside the family's range.
+  half <- family$discrete / 2
+  total <- sum(weights * design$y) + half
+  if (family$link_name == "log") {
+    top <- max(offset)
+    return(log(total) - top - log(sum(weights * exp(offset - top))))
+  }
+  family$link(total / (sum(weights) + 2 * half)) - sum(weights * offset) / sum(weights)
+}
+
+# How far the response lies from the linear predictor `baseline`, on the scale of the link. Only
+# behind the identity is there no natural unit; behind another link this is at least 1.
+predictor_unit <- function(family, design, baseline) {
+  baseline <- baseline + (design$offset %||% 0)
+  size <- function(x) sqrt(sum(x^2) / max(length(x) - 1, 1))
+  if (family$additive) {
+    return(size(design$y - baseline))
+  }
+  if (family$link_name != "log") {
+    return(1)
+  }
+  padding <- if (family$discrete) exp(pmin(pmax(baseline, -700), log(0.5))) else 0
+  max(size(log(design$y + padding) - baseline), 1)
+}

@@ -1,0 +1,51 @@
+# A checkpoint of version 0.5.0 resumes under the default priors that it began with. For a
+# regression those are rstanarm's. For a panel they are the inverse Wisharts here.
+
+is_released <- function(plan) {
+  plan$defaults == 1
+}
+
+released_weight <- 0.05 # how many respondents or units the prior mean is worth
+
+# A priori, each independent way in which alternatives differ moves utilities by about 1 between
+# respondents. So does one SD of a covariate.
+released_logit_prior <- function(choices, signs, z, components) {
+  free <- signs == 0
+  covariance <- diag(0.5, length(signs))
+  if (any(free)) {
+    covariance[free, free] <- invert_gram(choices$gram[free, free, drop = FALSE])
+  }
+  # A component with no respondents is a draw from the prior, and exp() of a wild draw would swamp
+  # the mixture's moments.
+  tame <- components > 1 && !all(free)
+  extra <- if (tame) 15 else 3
+  prior <- new_prior(
+    "default",
+    mubar = unit_utility_centre(choices$spread, signs), Amu = if (tame) 0.5 else released_weight,
+    nu = length(signs) + extra, V = (extra - 1) * covariance
+  )
+  if (!is.null(z)) {
+    prior$Ad <- kronecker(crossprod(z) / nrow(z), chol2inv(chol(covariance)))
+  }
+  prior
+}
+
+# A priori, each independent direction of the design moves the response between units by about the
+# noise. The inverse Wishart's heavy tail lets the data say much more.
+released_linear_prior <- function(pooled, noise, z) {
+  weight <- diag(released_weight, 1 + NCOL(z) * !is.null(z))
+  if (!is.null(z)) {
+    weight[-1, -1] <- released_weight * crossprod(z) / nrow(z)
+  }
+  k <- length(pooled$coefficients)
+  new_prior(
+    "default",
+    Deltabar = rbind(pooled$coefficients, matrix(0, nrow(weight) - 1, k)), A = weight,
+    nu = k + 3, V = noise * pooled$inverse_gram, nu.e = 3, ssq = noise
+  )
+}
+
+#' @export
+format.gpubayes_prior_default <- function(x, ...) {
+  "an inverse Wishart, scaled to the data"
+}

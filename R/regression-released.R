@@ -1,0 +1,30 @@
+# A checkpoint of version 0.5.0 does not say in which order it holds the groups, and that version
+# sorted their labels by the session's collation.
+
+# The mean effects in a `course` were fitted to the residuals of their own levels. If they explain
+# the residuals better under another usual order of the labels, they belong to other levels.
+refuse_resorted_groups <- function(fit, model, course, path) {
+  weights <- model$weights %||% rep(1, length(model$y))
+  target <- linked_response(model) - (model$offset %||% 0)
+  for (g in seq_along(fit$groups)) {
+    labels <- fit$groups[[g]]$levels
+    means <- course$parts[[1]]$averages[[paste0("mean", g)]]
+    if (length(means) == 0 || anyNA(means) || !anyNA(suppressWarnings(as.numeric(labels)))) next
+    group <- model$groups[[g]]
+    effects <- function(order) {
+      rowSums(group$z * matrix(means, length(labels))[order(order)[group$level], , drop = FALSE])
+    }
+    is_better <- function(order) {
+      both <- cbind(effects(seq_along(labels)), effects(order))
+      slopes <- utils::tail(stats::lm.wfit(cbind(model$x, both), target, weights)$coefficients, 2)
+      isTRUE(slopes[2] > slopes[1])
+    }
+    if (is_better(order(labels, method = "radix")) || is_better(order_labels(labels))) {
+      refuse_checkpoint(
+        path, "was written in a locale that sorts the levels of `", names(fit$groups)[g],
+        "` in another order. To resume it, call Sys.setlocale(\"LC_COLLATE\", ...) with that ",
+        "locale, such as \"C\" or \"en_US.UTF-8\""
+      )
+    }
+  }
+}

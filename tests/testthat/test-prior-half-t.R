@@ -1,0 +1,144 @@
+# Three brands, a 0/1 feature and a price; the fourth alternative is none.
+brand_study <- function(respondents = 80, none = TRUE) {
+  withr::local_seed(4)
+  data <- expand.grid(alternative = 1:(3 + none), task = 1:10, id = seq_len(respondents))
+  rows <- nrow(data)
+  data <- transform(data,
+    brand = factor(sample(3, rows, TRUE)), f = rbinom(rows, 1, 0.5), price = sample(-2:2, rows, TRUE),
+    rare = rbinom(rows, 1, 0.03), none = data$alternative == 4
+  )
+  beta <- matrix(rnorm(5 * respondents, 0.5), respondents)
+  beta[, 4] <- -exp(beta[, 4] / 2 - 1)
+  x <- cbind(cbind(data$brand == 2, data$brand == 3, data$f, data$price) * !data$none, data$none)
+  utility <- rowSums(x * beta[data$id, ]) - log(rexp(rows))
+  data$choice <- utility == ave(utility, data$id, data$task, FUN = max)
+  data
+}
+study <- brand_study()
+
+# The prior covariance of each term's part of the coefficients.
+term_scales <- function(fit) {
+  prior <- fit$prior
+  lapply(unique(prior$terms), function(t) tcrossprod(prior$directions[, prior$terms == t]))
+}
+scales_of <- function(data, formula, ...) {
+  term_scales(quiet_fit(data, formula, ..., prior = NULL, warmup = 0, draws = 1))
+}
+expect_mapped <- function(got, want, map) {
+  testthat::expect_equal(got, lapply(want, function(scale) map %*% scale %*% t(map)))
+}
+
+test_that("the default prior does not depend on a baseline, an origin or a unit", {
+  formula <- choice ~ brand * price
+  want <- scales_of(study, formula, none = "none")
+  # The coefficients are brand2, brand3, price, brand2:price, brand3:price and none.
+  relevelled <- rbind(
+    c(-1, 0, 0, 0, 0, 0), c(-1, 1, 0, 0, 0, 0), c(0, 0, 1, 1, 0, 0), c(0, 0, 0, -1, 0, 0),
+    c(0, 0, 0, -1, 1, 0), c(-1, 0, 0, 0, 0, 1)
+  )
+  got <- scales_of(transform(study, brand = relevel(brand, "2")), formula, none = "none")
+  expect_mapped(got, want, relevelled)
+  moved <- diag(c(1, 1, 0.01, 0.01, 0.01, 1))
+  moved[cbind(c(1, 2, 6), c(4, 5, 3))] <- c(-15, -15, 15)
+  got <- scales_of(transform(study, price = 1500 + 100 * price), formula, none = "none")
+  expect_mapped(got, want, moved)
+})
+
+test_that("dummies and effects codes get the prior of their factor", {
+  data <- brand_study(20, none = FALSE)
+  want <- scales_of(data, choice ~ brand + f)
+  dummies <- transform(data, b2 = (brand == 2) + 0, b3 = (brand == 3) + 0)
+  expect_equal(scales_of(dummies, choice ~ b2 + b3 + f), want)
+  effects <- transform(dummies, b2 = b2 - (brand == 1), b3 = b3 - (brand == 1))
+  map <- diag(3)
+  map[1:2, 1:2] <- diag(2) - 1 / 3
+  expect_mapped(scales_of(effects, choice ~ b2 + b3 + f), want, map)
+})
+
+test_backends("a rare attribute with no effect gets no wider a prior, and little importance",
+  on = main_backends(), precisions = both_precisions,
+  code = {
+    fit <- quiet_fit(
+      brand_study(200, none = FALSE), choice ~ brand + f + price + rare,
+      prior = NULL, warmup = 300, draws = 500
+    )
+    scales <- diag(fit$prior$directions)
+    expect_lt(scales[5], 1.1 * scales[3])
+    expect_lt(summary(fit, "sd[rare]")$q5, 0.15)
+    expect_lt(part_worths(fit)$importances$q5[4], 0.06)
+  }
+)
+
+test_that("a slope that all units share gets an SD near 0", {
+  withr::local_seed(1)
+  data <- data.frame(id = rep(1:60, each = 10), x = rnorm(600, 50), rare = rbinom(600, 1, 0.03))
+  data$y <- rnorm(60, 0, 3)[data$id] + 2 * data$x + rnorm(600)
+  fit <- quiet_hlm(y ~ x + rare, data, warmup = 300, draws = 500)
+  expect_true(all(summary(fit, c("sd[x]", "sd[rare]"))$q5 < c(0.03, 0.15)))
+  expect_equal(summary(fit, "mean[x]")$mean, 2, tolerance = 0.05)
+})
+
+test_backends("a signed price's origin changes no answer", on = main_backends(), {
+  answers <- function(origin, declared) {
+    data <- transform(study, price = price + origin, b1 = as.numeric(brand == 1))
+    data <- transform(data, b2 = as.numeric(brand == 2), b3 = as.numeric(brand == 3))
+    data[data$none, c("b1", "b2", "b3", "f", "price")] <- 0
+    fit <- quiet_fit(
+      data, if (declared) choice ~ brand + f + price else choice ~ b1 + b2 + b3 + f + price,
+      none = if (declared) "none" else FALSE, signs = c(price = -1), prior = NULL, warmup = 200,
+      draws = 1500
+    )
+    kept <- fit$kept$coefficients
+    expect_equal(coef(fit), colMeans(kept), tolerance = 0.02 + 0.1 * (origin < 10))
+    expect_equal(summary(fit, "mean")$mean, unname(colMeans(coef(fit))), tolerance = 0.1)
+    withr::local_seed(1)
+    new <- transform(data[data$id == 1, ], id = 0)
+    list(
+      slopes = coef(fit)[, "price"], sd = summary(fit, "sd[price]")$median,
+      known = predict(fit, data[data$id <= 5, ])$mean,
+      new = suppressMessages(predict(fit, new))$mean
+    )
+  }
+  for (declared in c(TRUE, FALSE)) {
+    expect_equal(answers(300, declared), answers(3, declared), tolerance = 0.06)
+  }
+})
+
+test_that("a sign binds every brand's slope", {
+  for (prior in list(NULL, prior_bayesm())) {
+    for (contrast in c("contr.treatment", "contr.sum")) {
+      withr::local_options(contrasts = c(contrast, "contr.poly"))
+      fit <- quiet_fit(study, choice ~ brand * price, none = "none", signs = c(price = -1), prior = prior)
+      slopes <- matrix(fit$kept$coefficients[, , 3:5], ncol = 3) %*% t(cbind(1, get(contrast)(3)))
+      expect_lt(max(slopes), 0)
+    }
+  }
+})
+
+test_that("a sign that cannot hold is refused", {
+  signed <- function(formula, signs = c(price = -1)) {
+    quiet_fit(study, formula, none = "none", signs = signs, warmup = 0, draws = 1)
+  }
+  expect_error(signed(choice ~ price + I(price^2)), "`price` cannot hold.*no one slope")
+  expect_error(signed(choice ~ price * (brand + f)), "more slopes than coefficients")
+  expect_error(signed(choice ~ price * f, c(f = 1)), "more slopes than coefficients")
+  expect_error(signed(choice ~ price * brand, c(brand = 1)), "levels cannot all be bound")
+  expect_error(signed(choice ~ price * f, c(price = -1, "price:f" = 1)), "signs of their own")
+  expect_null(signed(choice ~ price * f, c(price = -1, "price:f" = -1))[["recoding"]])
+})
+
+test_that("any column name may have a sign", {
+  for (name in c("price ($)", "a`b", "a\\b", "2024", "Prix \u20ac", "a:b", "if", "a \"b\"")) {
+    data <- study[study$id <= 5, c("id", "task", "choice", "none", "brand", "price")]
+    names(data)[6] <- name
+    fit <- quiet_fit(data, none = "none", signs = stats::setNames(-1, name), prior = NULL)
+    expect_identical(unname(fit$signs), c(0, 0, -1, 0))
+  }
+})
+
+test_that("a fit's prior serves again only for the same model", {
+  fit <- quiet_fit(study, choice ~ f + price, none = "none", prior = NULL)
+  again <- quiet_fit(study, choice ~ f + price, none = "none", prior = fit$prior)
+  expect_identical(again$draws, fit$draws)
+  expect_error(quiet_fit(study, choice ~ f, none = "none", prior = fit$prior), "other coefficients")
+})
