@@ -100,7 +100,7 @@ check_fitted_rows <- function(fit) {
   } else if (inherits(fit, "gpubayes_hmnl")) {
     hmnl_job(fit, new_choices(fit$coding, fit$data, "data"))
   } else {
-    hlm_job(fit, reduce_units(new_units(fit$coding, fit$data, "data"), fit$coding$names))
+    hlm_job(fit, fitted_units(fit))
   })
 }
 

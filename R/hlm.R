@@ -55,8 +55,8 @@ gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, p
     covariates <- covariate_design(covariates, data, units, id, design$ids, "units")
   })
   check_effects(covariates, length(design$names))
-  design <- reduce_units(design, design$names)
   population <- linear_population(prior, design, covariates, is_released(plan))
+  design <- population$design
   prior <- population$prior
   model <- population$model
 
@@ -71,38 +71,54 @@ gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, p
   run_sampler(hlm_job(fit, design), plan)
 }
 
-# The completed `prior`, and the sampler's `model`.
+# The completed `prior`, the sampler's `model`, and the `design` with its units reduced.
 linear_population <- function(prior, design, covariates, released) {
   k <- length(design$names)
   z <- covariates$z
   pooled <- pooled_regression(design)
-  if (released) prior <- prior %||% released_linear_prior(pooled, noise_variance(design, pooled), z)
-  if (is.null(prior) || prior_kind(prior) == "half_t") {
-    default <- default_linear_prior(design, pooled, noise_variance(design, pooled), z)
+  origin <- pooled$coefficients
+  if (prior_kind(prior) == "half_t" || (is.null(prior) && !released)) {
+    found <- linear_directions(design)
+    if (NROW(prior$centring) == k) found$centring <- prior$centring
+    design <- reduce_units(design, design$names, found$centring)
+    origin <- solve(found$centring, origin, tol = 0)
+    default <- default_linear_prior(design, found, origin, noise_variance(design, pooled), z)
     prior <- check_half_t_prior(prior %||% default, default)
     fields <- half_t_fields(prior)
+    fields$recoding <- fields[["centring"]]
   } else {
+    design <- reduce_units(design, design$names)
     ssq <- prior[["ssq"]]
     if (!released && length(ssq) == length(design$ids) && is.null(names(ssq))) {
       refuse_doubtful_order(ssq, "ssq", design$ids, design$data[[design$coding$id]])
     }
-    variances <- stats::setNames(design$spreads / (diff(design$unit_starts) - 1), design$ids)
-    prior <- complete_linear_prior(prior, design$names, covariates$coding$names, variances)
+    prior <- complete_linear_prior(
+      prior %||% released_linear_prior(pooled, noise_variance(design, pooled), z), design$names,
+      covariates$coding$names,
+      stats::setNames(design$spreads / (diff(design$unit_starts) - 1), design$ids)
+    )
     fields <- list(
       centre = t(prior$Deltabar), degrees = prior$nu, scale = prior$V, weight = prior[["A"]],
       shared_precision = double(), concentration = 1
     )
   }
   start_sd <- sqrt(design$covariance[k + 1, k + 1] * diag(pooled$inverse_gram))
-  origin <- pooled$coefficients
   model <- population_model(fields, z, double(k), origin, start_sd, origin)
-  list(prior = prior, model = model)
+  list(prior = prior, model = model, design = design)
 }
 
-# Adds each unit's Cholesky `factors` and the `spreads` of its response.
-reduce_units <- function(design, names) {
+# Adds each unit's Cholesky `factors`, of the design times any `centring`, and the `spreads` of its
+# response.
+reduce_units <- function(design, names, centring = NULL) {
   design$names <- names
-  c(design, .Call(C_reduce_units, design))
+  centred <- replace(design, "design", list(recoded_design(design$design, centring)))
+  c(design, .Call(C_reduce_units, centred))
+}
+
+# The reduced design of a fit's own data.
+fitted_units <- function(fit) {
+  design <- new_units(fit$coding, fit$data, "data")
+  reduce_units(design, fit$coding$names, fit$sampler$model[["centring"]])
 }
 
 hlm_job <- function(fit, design) {

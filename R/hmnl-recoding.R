@@ -5,16 +5,6 @@
 # others, a model with signs changes when its columns are combined. The sampler's design is the
 # formula's times a `recoding`, and the coefficients to report are the recoding times the sampler's.
 
-recoded_design <- function(design, recoding) {
-  force(design)
-  changed <- which(colSums(recoding != diag(nrow(recoding))) > 0)
-  function(positions) {
-    x <- design(positions)
-    x[, changed] <- x %*% recoding[, changed, drop = FALSE]
-    x
-  }
-}
-
 # A sign on `price` in `brand * price` is a sign on every brand's slope. Gives the `recoding` with
 # a column for each slope, the sampler's `signs`, and the `families` of columns that were recoded.
 bind_interactions <- function(signs, choices) {
@@ -23,12 +13,16 @@ bind_interactions <- function(signs, choices) {
   variables <- lapply(colnames(members), function(label) all.vars(str2lang(label)))
   bound <- list(recoding = diag(length(signs)), signs = signs, families = list())
   for (j in which(signs != 0 & term > 0)) {
-    uses <- which(vapply(variables, function(v) all(variables[[term[j]]] %in% v), NA))
-    family <- c(j, which(term %in% setdiff(uses, term[j])))
+    uses <- vapply(variables, function(v) all(variables[[term[j]]] %in% v), NA)
+    is_product <- colSums(members < members[, term[j]]) == 0
+    # A sign on a function of `price` is about that function. One on `price` is about all its uses.
+    loose <- which(term %in% which(uses & !is_product) & signs == 0)
+    if (length(loose) > 0 && is.name(str2lang(colnames(members)[term[j]]))) {
+      refuse_loose_sign(names(signs)[c(j, loose)], "it has no one slope")
+    }
+    family <- c(j, which(term %in% setdiff(which(is_product), term[j])))
     if (length(family) == 1) next
     refuse <- function(reason) refuse_loose_sign(names(signs)[family], reason)
-    is_product <- colSums(members[, uses, drop = FALSE] < members[, term[j]]) == 0
-    if (!all(is_product)) refuse("it has no one slope")
     if (sum(term == term[j]) > 1) refuse("its levels cannot all be bound in each combination")
     slopes <- distinct_slopes(choices, family)
     if (all(signs[family] != 0) && all(t(slopes) * signs[family] * signs[j] >= 0)) next
@@ -43,8 +37,8 @@ bind_interactions <- function(signs, choices) {
   bound
 }
 
-# Each row holds the weights of the coefficients of `family` in one slope of its first column. The
-# search stops once there are more rows than columns, unless no weight is negative.
+# Each row holds the weights of the coefficients of `family` in one slope of its first column. If
+# there are more slopes than columns, it keeps one more than that, and each column's extremes.
 distinct_slopes <- function(choices, family) {
   found <- matrix(0, 0, length(family))
   map_chunks(length(choices$rows), length(choices$names), function(positions) {
@@ -62,13 +56,13 @@ distinct_slopes <- function(choices, family) {
 refuse_loose_sign <- function(names, reason) {
   fail(
     "The sign of `", names[1], "` cannot hold, because its effect also depends on ",
-    enumerate(names[-1], "`"), ", and ", reason, ".\nA signed number may interact with one factor, ",
-    "or with every combination of several. Otherwise remove the sign or those terms."
+    enumerate(names[-1], "`"), ", and ", reason, ".\nA signed number may interact with one ",
+    "factor, or with every combination of several. Otherwise remove the sign or those terms."
   )
 }
 
-# The default prior's `directions` and `terms`. The `recoding` also centres each signed column on
-# the columns that would take up a change of its origin, such as `none`.
+# The default prior's `centring`, `directions` and `terms`. The `recoding` also centres each signed
+# column on the columns that would take up a change of its origin, such as `none`.
 logit_directions <- function(choices, bound) {
   k <- length(bound$signs)
   count <- length(choices$task_starts) - 1
@@ -89,7 +83,16 @@ logit_directions <- function(choices, bound) {
   blank <- if (has_none(choices$coding$none)) values[, k] != 0 else FALSE
   found <- term_directions(x, values, terms, choices$spread, !is_signed, blank)
 
-  centring <- diag(k)
-  centring[, is_signed] <- found$centring[, is_signed]
-  list(directions = found$directions, terms = terms$term, recoding = bound$recoding %*% centring)
+  if (has_none(choices$coding$none) && is_signed[k] && any(found$is_quantity)) {
+    fail(
+      "A sign on `none` would compare it with a product that has 0 in ",
+      enumerate(choices$names[found$is_quantity], "`"), ", and so would depend on where that 0 ",
+      "lies.\nRemove the sign."
+    )
+  }
+  only <- function(columns) replace(diag(k), columns[col(diag(k))], found$centring[, columns])
+  list(
+    centring = only(!is_signed), directions = found$directions, terms = terms$term,
+    recoding = bound$recoding %*% only(is_signed)
+  )
 }

@@ -28,7 +28,8 @@
 #'
 #' Call a coefficient's unit the size at which its attribute moves the utilities of two alternatives
 #' apart by about 1. Each distinct value counts once in that, so a rare level has no wider a prior
-#' than a common one. For a 0/1 feature the unit is about 1.4.
+#' than a common one, and extreme values of a number do not count. For a 0/1 feature the unit is
+#' about 1.4.
 #'
 #' | Parameter | Prior |
 #' |---|---|
@@ -50,7 +51,8 @@
 #' sign, or if a few huge draws swamp a posterior mean.
 #'
 #' In `brand * price`, a sign on `price` binds every brand's slope. A sign that cannot hold
-#' everywhere, as in `price + I(price^2)` or `price * (brand + size)`, is an error.
+#' everywhere, as in `price + I(price^2)` or `price * (brand + size)`, is an error. A
+#' [prior_bayesm()] is then for the log of each brand's slope.
 #'
 #' With the default prior, a coefficient that would take up a change in a signed number's origin,
 #' such as `none`, is normal where that number is at its mean. Coefficients, means, SDs and
@@ -152,14 +154,14 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL,
   fit <- new_population_fit(
     "gpubayes_hmnl", description, choices, model, covariates, prior, plan, keep
   )
-  fit$recoding <- model[["recoding"]]
+  fit$recoding <- population$recoding
   fit$sampler$spread <- choices$spread
   run_sampler(hmnl_job(fit, choices), plan)
 }
 
 hmnl_job <- function(fit, choices) {
   inputs <- choices[c("design", "task_starts", "respondent_starts")]
-  if (!is.null(fit[["recoding"]])) inputs$design <- recoded_design(inputs$design, fit$recoding)
+  inputs$design <- recoded_design(inputs$design, fit$sampler$model[["recoding"]])
   job <- population_job(fit, start_hmnl, choices, inputs, "acceptance", fit$sampler$spread)
   job$warn <- function(fit) {
     warn_if_stuck(fit$acceptance)
@@ -179,8 +181,8 @@ coef.gpubayes_hmnl <- function(object, ...) {
   open_fit(object)$coefficients
 }
 
-# The completed `prior`, and the sampler's `model`. Chains start with coefficients that move
-# utilities by about 1, whatever the units.
+# The completed `prior`, the sampler's `model`, and any `recoding` for the signs. Chains start with
+# coefficients that move utilities by about 1, whatever the units.
 logit_population <- function(prior, choices, signs, covariates, components, released) {
   z <- covariates$z
   spread <- choices$spread
@@ -197,7 +199,7 @@ logit_population <- function(prior, choices, signs, covariates, components, rele
     default <- default_logit_prior(found, signs, z, components)
     prior <- check_half_t_prior(prior %||% default, default)
     fields <- half_t_fields(prior)
-    start <- unname(prior$mubar)
+    start <- prior$mubar
   } else {
     prior <- complete_logit_prior(prior, signs, covariates$coding$names, components)
     if (prior_kind(prior) == "bayesm") warn_of_units(prior, spread, signs, length(choices$ids))
@@ -209,8 +211,9 @@ logit_population <- function(prior, choices, signs, covariates, components, rele
     start <- unit_utility_centre(spread, signs)
   }
   model <- population_model(fields, z, signs, start, ifelse(signs == 0, 1 / spread, 0.5))
-  if (any(bound$recoding != diag(length(signs)))) model$recoding <- bound$recoding
-  list(prior = prior, model = model)
+  recoding <- bound$recoding %*% (model[["centring"]] %||% diag(length(signs)))
+  if (!is_identity(recoding)) model$recoding <- recoding
+  list(prior = prior, model = model, recoding = if (!is_identity(bound$recoding)) bound$recoding)
 }
 
 # A respondent who never moves does not show in the population's R-hat.

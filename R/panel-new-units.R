@@ -21,7 +21,7 @@ visit_respondents <- function(fit, ids, newdata, table, table_name, least, visit
     visit(known, kept$coefficients, places[known], NULL)
   }
   if (length(new) > 0) {
-    roots <- array(apply(kept$covariances, 3:4, chol), dim(kept$covariances))
+    roots <- array(apply(kept$covariances, 3:4, covariance_root), dim(kept$covariances))
     cycles <- ceiling(least / length(kept$chain))
     # Groups are larger than usual, because each one loops over the kept draws.
     map_chunks(length(new), cycles * length(kept$chain) * nrow(roots) / 8, function(chunk) {
@@ -65,4 +65,13 @@ draw_respondents <- function(kept, roots, signs, z, cycles, recoding = NULL) {
 run_items <- function(starts, runs) {
   sizes <- starts[runs + 1L] - starts[runs]
   list(items = sequence(sizes, from = starts[runs] + 1L), owner = rep.int(seq_along(runs), sizes))
+}
+
+# A matrix whose cross product is the covariance. Where a number's origin is far from its values,
+# rounding can leave that singular.
+covariance_root <- function(covariance) {
+  try_cholesky(covariance) %||% local({
+    spectrum <- eigen(stats::cov2cor(covariance), symmetric = TRUE)
+    t(spectrum$vectors * sqrt(diag(covariance))) * sqrt(pmax(spectrum$values, 0))
+  })
 }

@@ -123,3 +123,20 @@ describe_model <- function(title, formula, counts, design, covariates, prior, mo
     more, paste("Prior:", format(prior))
   )
 }
+
+# The design whose first columns are those of `design` times the `recoding`, if there is one.
+recoded_design <- function(design, recoding) {
+  force(design)
+  if (is.null(recoding)) {
+    return(design)
+  }
+  # Most columns stay as they are, and the others rest on a few.
+  is_changed <- colSums(recoding != diag(nrow(recoding))) > 0
+  changed <- which(is_changed)
+  used <- which(rowSums(recoding[, is_changed, drop = FALSE] != 0) > 0)
+  function(positions) {
+    x <- design(positions)
+    x[, changed] <- x[, used, drop = FALSE] %*% recoding[used, changed, drop = FALSE]
+    x
+  }
+}

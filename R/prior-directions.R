@@ -52,7 +52,7 @@ distinct_rows <- function(x) {
 # no attributes. `spread` is the size of each column, for one that these rows leave out.
 #
 # `x %*% centring` is each term less its regression on the terms that it rests on. Each term's
-# columns of `x %*% directions` are orthogonal, and have mean squares that add up to 1.
+# columns of `x %*% centring %*% directions` are orthogonal, with mean squares that add up to 1.
 term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE) {
   k <- ncol(x)
   root <- qr.R(qr(rbind(x, matrix(0, k, k)), tol = 0))
@@ -75,20 +75,40 @@ term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE
   for (t in seq_along(own)) {
     columns <- own[[t]]
     factors <- is_free & !is_quantity & any(is_quantity[columns])
-    centring[, columns] <- centring[, columns] - term_regression(root, columns, inside[[t]], factors)
+    slopes <- term_regression(root, columns, inside[[t]], factors)
+    centring[, columns] <- centring[, columns] - slopes
+    used <- which(rowSums(centring[, columns, drop = FALSE] != 0) > 0)
+    left <- x[, used, drop = FALSE] %*% centring[used, columns, drop = FALSE]
     key <- distinct_rows(do.call(cbind, keys[unique(c(t, terms$term[inside[[t]]]))]))
     is_counted <- rep_len(!blank | length(terms$variables[[t]]) == 0, nrow(x))
     weights <- is_counted / pmax(tabulate(key[is_counted], nrow(x))[key], 1)
-    used <- which(rowSums(centring[, columns, drop = FALSE] != 0) > 0)
-    left <- x[, used, drop = FALSE] %*% centring[used, columns, drop = FALSE]
-    gram <- crossprod(left * sqrt(weights / sum(weights)))
-    is_missed <- !(diag(gram) > 1e-24 * spread[columns]^2)
-    gram[is_missed, ] <- gram[, is_missed] <- 0
-    diag(gram)[is_missed] <- spread[columns][is_missed]^2
-    directions[, columns] <- centring[, columns, drop = FALSE] %*%
-      t(chol(invert_gram(gram) / sum(columns)))
+    if (any(is_quantity[columns])) {
+      weights <- weights * outlier_weights(left %*% whitener(left, weights, spread[columns]), weights)
+    }
+    directions[columns, columns] <- whitener(left, weights, spread[columns]) / sqrt(sum(columns))
   }
-  list(centring = centring, directions = directions)
+  list(centring = centring, directions = directions, is_quantity = is_quantity)
+}
+
+# The lower triangular matrix that makes the columns of `x` orthonormal under those weights.
+whitener <- function(x, weights, spread) {
+  gram <- crossprod(x * sqrt(weights / sum(weights)))
+  is_missed <- !(diag(gram) > 1e-24 * spread^2)
+  gram[is_missed, ] <- gram[, is_missed] <- 0
+  diag(gram)[is_missed] <- spread[is_missed]^2
+  t(chol(invert_gram(gram)))
+}
+
+# One extreme price would otherwise make every plausible slope look huge. These weights fall from 1
+# to 0 around five times the rows' typical length.
+outlier_weights <- function(x, weights) {
+  lengths <- sqrt(rowSums(x^2))
+  sorted <- order(lengths)
+  shares <- cumsum((weights * (lengths > 1e-9 * max(lengths)))[sorted])
+  # The mean log of the middle half varies smoothly, where a median would jump between tied values.
+  middle <- diff(pmin(pmax(c(0, shares), max(shares) / 4), max(shares) * 3 / 4))
+  typical <- exp(sum((middle * log(lengths[sorted]))[middle > 0]) / sum(middle))
+  if (is.finite(typical)) 1 / (1 + (lengths / (5 * typical))^6) else 1
 }
 
 # The coefficients of a term's `columns` on those `inside` it, in a design with the triangular

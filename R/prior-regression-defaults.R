@@ -54,25 +54,46 @@ regression_defaults <- function(family, design, moments, columns) {
     ones[columns] <- inverse %*% colSums(design$x)[columns]
   }
   level <- typical_predictor(family, design)
-  unit <- predictor_unit(family, design, level * if (design$intercept) 1 else c(design$x %*% ones))
+  baseline <- level * if (design$intercept) 1 else c(design$x %*% ones)
+  residuals <- linked_residuals(family, design, baseline)
+  unit <- residual_size(family, design, residuals)
 
   # A column that the others nearly make up, as with year and year^2, needs a large coefficient for
   # a small effect. So a slope's scale comes from the part of its column that they leave.
   spreads <- replace(moments$size, moments$size == 0, 1)
   if (!is.null(inverse)) spreads[columns] <- 1 / sqrt(diag(inverse) * (rows - 1))
   is_slope <- seq_along(ones) > design$intercept
-  normal <- function(location, scale) new_prior("normal", location = location, scale = 2.5 * scale)
+  # A gaussian response bounds the coefficients. Behind a link nothing does: a steep effect or a
+  # skewed column can put them hundreds of scales out, where only a heavy tail yields to the data.
+  is_bounded <- family$additive || (is.null(inverse) && length(columns) > 8)
+  located <- function(location, scale) {
+    fields <- list(location = location, scale = 2.5 * scale)
+    do.call(new_prior, c(if (is_bounded) "normal" else list("student_t", df = 3), fields))
+  }
   list(
-    prior = normal(level * ones[is_slope], unit / spreads[is_slope]),
-    prior_intercept = normal(level, unit),
+    prior = located(level * ones[is_slope], unit / spreads[is_slope]),
+    prior_intercept = located(level, unit),
     prior_aux = if (family$additive) {
       new_prior("exponential", rate = 1 / unit)
     } else if (!is.null(family$aux)) {
       taper <- family$aux_taper(design$y, design$weights %||% 1)
       new_prior("inverse_root", scale = 1, taper = taper)
     },
-    prior_covariance = new_prior("standardised", df = 3, scale = unit)
+    prior_covariance = if (length(design$groups) > 0) {
+      left <- unexplained(residuals, design$x, moments$centre, columns, inverse)
+      new_prior("standardised", df = 3, scale = residual_size(family, design, left))
+    }
   )
+}
+
+# What least squares on the `columns` of `x` leaves of the residuals. Groups explain only that.
+unexplained <- function(residuals, x, centre, columns, inverse) {
+  if (is.null(inverse) || length(residuals) == 1) {
+    return(residuals)
+  }
+  slopes <- double(ncol(x))
+  slopes[columns] <- inverse %*% (crossprod(x, residuals) - centre * sum(residuals))[columns]
+  residuals - c(x %*% slopes) + sum(centre * slopes)
 }
 
 # The link of the mean response, less the offset.
@@ -89,17 +110,24 @@ typical_predictor <- function(family, design) {
   family$link(total / (sum(weights) + 2 * half)) - sum(weights * offset) / sum(weights)
 }
 
-# How far the response lies from the linear predictor `baseline`, on the scale of the link. Only
-# behind the identity is there no natural unit; behind another link this is at least 1.
-predictor_unit <- function(family, design, baseline) {
+# The response less the linear predictor `baseline`, on the scale of the link. A binomial response
+# has no such value.
+linked_residuals <- function(family, design, baseline) {
   baseline <- baseline + (design$offset %||% 0)
-  size <- function(x) sqrt(sum(x^2) / max(length(x) - 1, 1))
   if (family$additive) {
-    return(size(design$y - baseline))
+    return(design$y - baseline)
   }
   if (family$link_name != "log") {
-    return(1)
+    return(0)
   }
   padding <- if (family$discrete) exp(pmin(pmax(baseline, -700), log(0.5))) else 0
-  max(size(log(design$y + padding) - baseline), 1)
+  log(design$y + padding) - baseline
+}
+
+# Only behind the identity is there no natural unit; behind another link this is at least 1.
+residual_size <- function(family, design, residuals) {
+  weights <- design$weights %||% 1
+  rows <- length(design$y)
+  squares <- sum(weights * residuals^2) / mean(weights)
+  max(sqrt(squares / max(rows - 1, 1)), if (!family$additive) 1)
 }

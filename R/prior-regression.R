@@ -15,6 +15,7 @@ prior_kinds <- list(
 #   horseshoe     NULL, or global_df, global_scale, slab_df and slab_scale
 #   aux           NULL, or kind, location, scale and df, to be truncated at 0
 #   given         those priors before scaling, named by what they are for
+#   marginal_t    TRUE if the coefficients' only t priors are defaults, which need no local scales
 # and the fields of complete_group_prior(). With `rstanarm`, the defaults are those of that package.
 complete_regression_prior <- function(priors, family, design, moments, columns, rstanarm = FALSE) {
   family <- regression_families[[family]]
@@ -42,6 +43,9 @@ complete_regression_prior <- function(priors, family, design, moments, columns, 
   unit <- response_unit(design, family, any(is_scaled))
   names <- as.character(colnames(design$x))
   given <- stats::setNames(chosen[c(2, 1, 3)], c("Intercept", "Slopes", family$aux %||% ""))
+  # A user's own t or other shrinkage prior brings local scales, which then serve all coefficients.
+  has_scales <- vapply(priors[1:2], prior_kind, "") %in% c("student_t", "laplace", "horseshoe")
+  is_marginal <- !any(has_scales) && "student_t" %in% vapply(chosen[1:2], prior_kind, "")
   structure(class = "gpubayes_regression_prior", c(
     list(
       kind = slopes_kind(slopes),
@@ -52,6 +56,7 @@ complete_regression_prior <- function(priors, family, design, moments, columns, 
       horseshoe = horseshoe_prior(slopes, unit), aux = aux_prior(chosen$prior_aux, family, unit),
       given = Filter(Negate(is.null), given)
     ),
+    if (is_marginal) list(marginal_t = TRUE),
     complete_group_prior(chosen$prior_covariance, design$groups, unit)
   ))
 }

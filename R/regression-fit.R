@@ -45,7 +45,7 @@ regression_job <- function(fit, model) {
   is_flat <- model$coefficient_priors$kind == "flat" & !family_of(fit)$additive
   new_job(
     fit, start_regression, model, fit$headline,
-    sketch = lapply(c(list(model$x), lapply(model$groups, `[[`, "formula_z")), sketch_columns),
+    sketch = lapply(c(list(model$x), lapply(model$groups, `[[`, "z")), sketch_columns),
     detail_size = sum(vapply(model$groups, function(g) as.double(g$count) * ncol(g$z), 1)),
     complete = function(draws, earlier) {
       check_runaways(draws[, , which(is_flat), drop = FALSE], model$spread[is_flat])

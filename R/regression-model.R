@@ -10,6 +10,7 @@ regression_model <- function(design, moments, prior, family) {
     aux_prior = prior$aux %||% list(kind = "flat", location = 0, scale = 1, df = Inf),
     horseshoe = as.double(prior$horseshoe %||% double(4))
   )
+  model$marginal_t <- prior[["marginal_t"]]
   model <- c(model, tally_response(model))
   start <- least_squares_start(model, moments$gram, design$intercept)
   noise <- if (family_of(model)$additive) start$noise else 1
@@ -21,9 +22,9 @@ regression_model <- function(design, moments, prior, family) {
     z <- if (is.null(basis)) group$z else group$z %*% basis
     size <- sqrt(column_mean_squares(z))
     result <- list(
-      count = length(group$levels), level = group$level, z = z, formula_z = group$z, basis = basis,
-      blocks = group$blocks, prior = as.matrix(prior$covariance[owners == g, ]),
-      start_sd = noise / 2 / ifelse(size > 0, size, 1)
+      count = length(group$levels), level = group$level, z = group$z, basis = basis,
+      orthogonal_z = if (!is.null(basis)) z, blocks = group$blocks,
+      prior = as.matrix(prior$covariance[owners == g, ]), start_sd = noise / 2 / ifelse(size > 0, size, 1)
     )
     result$sd_priors <- prior[["group_sds"]][[g]]
     result

@@ -19,17 +19,20 @@
 #'
 #' | Parameter | Prior |
 #' |---|---|
-#' | Slope | Normal with mean 0 and SD `2.5 * s / r` |
-#' | Intercept, with the predictors centred | Normal with mean `m` and SD `2.5 * s` |
+#' | Slope | Centred on 0, with scale `2.5 * s / r` |
+#' | Intercept, with the predictors centred | Centred on `m`, with scale `2.5 * s` |
 #' | `sigma` | Exponential with mean `s` |
 #' | `shape`, `reciprocal_dispersion` | The inverse square root is exponential with mean 1 |
-#' | A group SD | Half Student t with 3 degrees of freedom and scale `s / r` |
+#' | A group SD | Half Student t with 3 degrees of freedom and scale `e / r` |
 #' | A group term's correlations | LKJ(1), which is uniform |
 #'
+#' The slopes and the intercept are normal for a gaussian response. Otherwise they are Student t
+#' with 3 degrees of freedom, unless there are more than 8 columns and fewer than two rows for each.
+#'
 #' `m` is the link of the mean response, less any offset. `s` is the SD of a gaussian response, less
-#' any offset. With a log link it is the larger of 1 and the log response's spread about `m`, and
-#' for a binomial it is 1. Without an intercept, the slopes' means are those that come nearest to
-#' giving `m` in every row.
+#' any offset, and `e` that of what least squares on the fixed columns leaves. With a log link they
+#' are the same for the log response, but at least 1, and for a binomial they are 1. Without an
+#' intercept, the slopes' centres are those that come nearest to giving `m` in every row.
 #'
 #' For a slope, `r` is the SD of what the other columns leave of its column; with fewer than two
 #' rows for each column, it is the column's own SD. In a group term each column is first replaced by

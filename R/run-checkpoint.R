@@ -1,7 +1,8 @@
 # Checkpoints: a course in a file, and beside it the parts that workers have saved.
 
 # For a checkpoint's contents and `fit$sampler`. Raise this, and migrate older ones in
-# open_sampler_format(), when a course or a sampler's archive changes.
+# open_sampler_format(), when a course or a sampler's archive changes. Format 2 only adds the
+# fields of priors that format 1 did not have, so that needs no migration.
 sampler_format_version <- 2L
 
 open_sampler_format <- function(stored, what) {

@@ -53,7 +53,7 @@ gpu_extend <- function(fit, draws = NULL, ..., device = NULL, progress = interac
   }
   job <- switch(class(fit)[1],
     gpubayes_hmnl = hmnl_job(fit, new_choices(fit$coding, fit$data)),
-    gpubayes_hlm = hlm_job(fit, reduce_units(new_units(fit$coding, fit$data), fit$coding$names)),
+    gpubayes_hlm = hlm_job(fit, fitted_units(fit)),
     gpubayes_sample = sample_job(fit),
     regression_job(fit, fitted_regression_model(fit))
   )

@@ -39,3 +39,7 @@ try_cholesky <- function(x) {
     if (!identical(conditionCall(error)[[1]], quote(chol.default))) stop(error)
   })
 }
+
+is_identity <- function(x) {
+  all(x == diag(nrow(x)))
+}

@@ -116,19 +116,22 @@ units or the origin of a column, or on the units of a continuous response. With 
 agrees with \code{lme4} and \code{glmmTMB}. The fit prints the priors that it used, and \code{\link[=prior_rstanarm]{prior_rstanarm()}}
 gives those of rstanarm.\tabular{ll}{
    Parameter \tab Prior \cr
-   Slope \tab Normal with mean 0 and SD \code{2.5 * s / r} \cr
-   Intercept, with the predictors centred \tab Normal with mean \code{m} and SD \code{2.5 * s} \cr
+   Slope \tab Centred on 0, with scale \code{2.5 * s / r} \cr
+   Intercept, with the predictors centred \tab Centred on \code{m}, with scale \code{2.5 * s} \cr
    \code{sigma} \tab Exponential with mean \code{s} \cr
    \code{shape}, \code{reciprocal_dispersion} \tab The inverse square root is exponential with mean 1 \cr
-   A group SD \tab Half Student t with 3 degrees of freedom and scale \code{s / r} \cr
+   A group SD \tab Half Student t with 3 degrees of freedom and scale \code{e / r} \cr
    A group term's correlations \tab LKJ(1), which is uniform \cr
 }
 
 
+The slopes and the intercept are normal for a gaussian response. Otherwise they are Student t
+with 3 degrees of freedom, unless there are more than 8 columns and fewer than two rows for each.
+
 \code{m} is the link of the mean response, less any offset. \code{s} is the SD of a gaussian response, less
-any offset. With a log link it is the larger of 1 and the log response's spread about \code{m}, and
-for a binomial it is 1. Without an intercept, the slopes' means are those that come nearest to
-giving \code{m} in every row.
+any offset, and \code{e} that of what least squares on the fixed columns leaves. With a log link they
+are the same for the log response, but at least 1, and for a binomial they are 1. Without an
+intercept, the slopes' centres are those that come nearest to giving \code{m} in every row.
 
 For a slope, \code{r} is the SD of what the other columns leave of its column; with fewer than two
 rows for each column, it is the column's own SD. In a group term each column is first replaced by

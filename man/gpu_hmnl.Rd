@@ -139,7 +139,8 @@ exclude one another.
 
 Call a coefficient's unit the size at which its attribute moves the utilities of two alternatives
 apart by about 1. Each distinct value counts once in that, so a rare level has no wider a prior
-than a common one. For a 0/1 feature the unit is about 1.4.\tabular{ll}{
+than a common one, and extreme values of a number do not count. For a 0/1 feature the unit is
+about 1.4.\tabular{ll}{
    Parameter \tab Prior \cr
    SD \tab Half Student t with 10 degrees of freedom and a scale of 1 unit \cr
    Correlation \tab Mean 0 and SD 0.3, apart from what a shared baseline implies \cr
@@ -163,7 +164,8 @@ up as a 0/1 column. Warnings of class \code{gpubayes_signs} say if the data seem
 sign, or if a few huge draws swamp a posterior mean.
 
 In \code{brand * price}, a sign on \code{price} binds every brand's slope. A sign that cannot hold
-everywhere, as in \code{price + I(price^2)} or \code{price * (brand + size)}, is an error.
+everywhere, as in \code{price + I(price^2)} or \code{price * (brand + size)}, is an error. A
+\code{\link[=prior_bayesm]{prior_bayesm()}} is then for the log of each brand's slope.
 
 With the default prior, a coefficient that would take up a change in a signed number's origin,
 such as \code{none}, is normal where that number is at its mean. Coefficients, means, SDs and

@@ -22,18 +22,14 @@ std::vector<glm::Prior> read_priors(const Rcpp::List& table) {
 
 // `prior` has decov()'s four arguments for each term, which apply if there are no `sd_priors`.
 glm::Grouping read_grouping(const Rcpp::List& group) {
-  SEXP z = group["z"], basis = group["basis"];
+  SEXP formula_z = group["z"], basis = group["basis"];
+  SEXP z = Rf_isNull(basis) ? formula_z : SEXP(group["orthogonal_z"]);
   const std::vector<int> sizes = group["blocks"];
   const Rcpp::NumericMatrix prior = group["prior"];
   const int width = Rf_ncols(z);
-  glm::Grouping grouping{group["count"],
-                         width,
-                         INTEGER_RO(group["level"]),
-                         REAL_RO(z),
-                         REAL_RO(group["formula_z"]),
-                         {},
-                         {},
-                         group["start_sd"]};
+  glm::Grouping grouping{
+      group["count"],   width, INTEGER_RO(group["level"]), REAL_RO(z), REAL_RO(formula_z), {}, {},
+      group["start_sd"]};
   if (!Rf_isNull(basis)) grouping.basis = arma::mat(REAL_RO(basis), width, width);
   std::vector<glm::Prior> sds;
   if (group.containsElementNamed("sd_priors")) sds = read_priors(group["sd_priors"]);
@@ -65,6 +61,7 @@ glm::Model read_model(const Rcpp::List& list) {
                    read_priors(list["coefficient_priors"]),
                    read_priors(list["aux_prior"])[0],
                    {horseshoe[0], horseshoe[1], horseshoe[2], horseshoe[3]},
+                   list.containsElementNamed("marginal_t"),
                    list["start"]};
   const Rcpp::List groups = list["groups"];
   for (R_xlen_t g = 0; g < groups.size(); ++g) model.groupings.push_back(read_grouping(groups[g]));

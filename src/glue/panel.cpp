@@ -58,6 +58,7 @@ SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population
                            population["start_centre"],
                            population["start_sd"],
                            population["origin"],
+                           optional<double>(population, "centring"),
                            optional<double>(population, "recoding"),
                            REAL_RO(population["covariates"]),
                            population["effect_basis"]};

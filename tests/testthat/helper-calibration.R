@@ -130,6 +130,7 @@ half_t_ranks <- function(units, linear = FALSE, components = 1) {
     t(vapply(population[sample.int(components, units, TRUE, weights)], function(own) {
       c(draw_around(t(own$mean), own$covariance))
     }, numeric(4)))
+  beta <- tcrossprod(beta, prior$centring)
   x <- stats::model.matrix(~ f + price, data)
   if (linear) {
     sigma <- sqrt(prior$nu.e * prior$ssq / stats::rchisq(units, prior$nu.e))
@@ -149,8 +150,12 @@ half_t_ranks <- function(units, linear = FALSE, components = 1) {
     moments <- summarise(kept$weights[, m], kept$means[, , m], kept$covariances[, , , m])
     c(moments, kept$effects[, , m], kept$coefficients[m, 1, ])
   }, numeric(18))
-  part <- function(name) unlist(lapply(population, `[[`, name))
-  rowSums(drawn < c(summarise(weights, part("mean"), part("covariance")), effects, beta[1, ]))
+  uncentre <- function(name, by) by %*% matrix(unlist(lapply(population, `[[`, name)), ncol(by))
+  truth <- summarise(
+    weights, uncentre("mean", prior$centring),
+    uncentre("covariance", prior$centring %x% prior$centring)
+  )
+  rowSums(drawn < c(truth, prior$centring %*% effects, beta[1, ]))
 }
 
 calibration_cases <- list(

@@ -19,7 +19,8 @@ study <- brand_study()
 # The prior covariance of each term's part of the coefficients.
 term_scales <- function(fit) {
   prior <- fit$prior
-  lapply(unique(prior$terms), function(t) tcrossprod(prior$directions[, prior$terms == t]))
+  directions <- prior$centring %*% prior$directions
+  lapply(unique(prior$terms), function(t) tcrossprod(directions[, prior$terms == t]))
 }
 scales_of <- function(data, formula, ...) {
   term_scales(quiet_fit(data, formula, ..., prior = NULL, warmup = 0, draws = 1))
@@ -104,6 +105,41 @@ test_backends("a signed price's origin changes no answer", on = main_backends(),
   }
 })
 
+test_backends("a far origin changes no answer", on = main_backends(), precisions = both_precisions, {
+  answers <- function(origin) {
+    data <- transform(study, price = price + origin, age = id %% 5)
+    fit <- quiet_fit(
+      data, choice ~ f + price,
+      none = "none", covariates = ~age, prior = NULL, warmup = 100, draws = 300
+    )
+    expect_equal(rowMeans(fit$kept$means[, 1, ]), summary(fit, "mean")$mean, tolerance = 0.02)
+    expect_equal(rowMeans(fit$kept$effects[, 1, ]), summary(fit, "effect")$mean, tolerance = 0.2)
+    slopes <- summary(fit, c("mean[price]", "sd[price]"))$median
+    list(slopes, predict(fit, data[data$id <= 5, ])$mean)
+  }
+  expect_equal(answers(1e5), answers(0), tolerance = 0.05)
+})
+
+test_that("a linear model's far origin changes no answer", {
+  withr::local_seed(1)
+  data <- data.frame(id = rep(1:30, each = 6), x = rnorm(180))
+  data$y <- rnorm(180, rnorm(30)[data$id] * data$x)
+  answers <- function(origin) {
+    fit <- quiet_hlm(y ~ x, transform(data, x = x + origin), warmup = 100, draws = 300)
+    list(coef(fit)[, "x"], predict(fit)$mean, summary(fit, "sd[x]")$mean)
+  }
+  expect_equal(answers(2e4), answers(0), tolerance = 0.05)
+})
+
+test_that("one extreme price does not narrow the prior", {
+  data <- brand_study(40, none = FALSE)
+  want <- scales_of(data, choice ~ f + price)[[2]][2, 2]
+  for (extreme in c(100, 1e4)) {
+    data$price[which(!data$choice)[1]] <- extreme
+    expect_gt(scales_of(data, choice ~ f + price)[[2]][2, 2], want / 2)
+  }
+})
+
 test_that("a sign binds every brand's slope", {
   for (prior in list(NULL, prior_bayesm())) {
     for (contrast in c("contr.treatment", "contr.sum")) {
@@ -124,6 +160,13 @@ test_that("a sign that cannot hold is refused", {
   expect_error(signed(choice ~ price * f, c(f = 1)), "more slopes than coefficients")
   expect_error(signed(choice ~ price * brand, c(brand = 1)), "levels cannot all be bound")
   expect_error(signed(choice ~ price * f, c(price = -1, "price:f" = 1)), "signs of their own")
+  bent <- signed(choice ~ pmin(price, 0) + pmax(price, 0), c(-1, 0, 0))
+  expect_identical(unname(bent$signs), c(-1, 0, 0))
+  expect_identical(unname(signed(choice ~ price + I(price^3), c(-1, -1, 0))$signs), c(-1, -1, 0))
+  expect_error(
+    quiet_fit(study, choice ~ price, none = "none", signs = c(none = -1), prior = NULL),
+    "sign on `none` .* 0 in `price`"
+  )
   expect_null(signed(choice ~ price * f, c(price = -1, "price:f" = -1))[["recoding"]])
 })
 
@@ -141,4 +184,8 @@ test_that("a fit's prior serves again only for the same model", {
   again <- quiet_fit(study, choice ~ f + price, none = "none", prior = fit$prior)
   expect_identical(again$draws, fit$draws)
   expect_error(quiet_fit(study, choice ~ f, none = "none", prior = fit$prior), "other coefficients")
+  expect_error(
+    quiet_fit(study, choice ~ f + price, none = "none", signs = c(price = -1), prior = fit$prior),
+    "other coefficients, signs"
+  )
 })

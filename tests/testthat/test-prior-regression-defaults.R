@@ -78,3 +78,34 @@ test_that("counts that are Poisson give a large dispersion and the Poisson's err
   ratios <- sqrt(diag(vcov(fit)) / diag(vcov(glm(k ~ x, poisson, data))))
   expect_true(all(ratios > 0.9 & ratios < 1.25))
 })
+
+test_backends("a steep effect or a skewed column yields to the data", on = main_backends(), {
+  withr::local_seed(1)
+  doses <- data.frame(dose = c(0, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000), g = gl(8, 10))
+  doses$y <- rbinom(80, 20, plogis(1.5 * doses$dose - 2))
+  decay <- data.frame(dose = rlnorm(1000, 0, 2))
+  decay$y <- rpois(1000, exp(3 - decay$dose))
+  agrees <- function(formula, data, family, grouped = FALSE) {
+    want <- coef(summary(suppressWarnings(glm(formula, family, data))))["dose", ]
+    if (grouped) formula <- update(formula, . ~ . + (1 | g))
+    fit <- converged((if (grouped) gpu_glmer else gpu_glm)(formula, data, family, seed = 1))
+    expect_lt(abs(fixef(fit)[["dose"]] - want[[1]]) / want[[2]], 1)
+  }
+  agrees(cbind(y, 20 - y) ~ dose, doses, binomial)
+  agrees(cbind(y, 20 - y) ~ dose, doses, binomial, grouped = TRUE)
+  agrees(y ~ dose, decay, poisson)
+})
+
+test_that("what the fixed effects explain does not widen the groups' prior", {
+  withr::local_seed(1)
+  data <- data.frame(x = rnorm(90), g = gl(3, 30))
+  data$y <- rnorm(90, rnorm(3)[data$g])
+  spread <- function(formula) medians(default_fit(formula, data))[["sd[g,(Intercept)]"]]
+  expect_equal(spread(y + 1000 * x ~ x + (1 | g)), spread(y ~ x + (1 | g)), tolerance = 0.25)
+})
+
+test_that("a row with no weight does not scale the priors", {
+  data <- data.frame(y = c(1e6, sin(1:199)), w = rep(0:1, c(1, 199)))
+  fit <- without_warnings(gpu_glm(y ~ 1, data, weights = w, warmup = 0, draws = 1))
+  expect_equal(fit$prior$aux$scale, sd(data$y[-1]), tolerance = 1e-3)
+})

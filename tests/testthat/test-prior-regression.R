@@ -15,7 +15,7 @@ test_that("the defaults take their scales from the data", {
   expect_equal(prior$coefficients$scale, 2.5 * sd(land$y) / c(1, left(x ~ w), left(w ~ x)))
   expect_equal(prior$aux$scale, sd(land$y))
   expect_equal(prior$bases, list(g = rbind(c(1, -mean(land$x)), 0:1), h = NULL))
-  expect_equal(prior$group_sds$g$scale, sd(land$y) / c(1, sd(land$x) * sqrt(59 / 60)))
+  expect_equal(prior$group_sds$g$scale, left(y ~ x + w) / c(1, sd(land$x) * sqrt(59 / 60)))
   expect_output(print(prior), "Group SDs \\(columns centred\\): student_t.*Correlations: LKJ")
 
   counts <- completed(k ~ 0 + f + offset(log(w)), "negative_binomial")

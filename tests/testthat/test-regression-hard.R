@@ -18,6 +18,8 @@ expect_grid_means <- function(fit, grid, log_density) {
 
 midpoints <- function(from, to, n) from + (to - from) * (seq_len(n) - 0.5) / n
 
+log_t_prior <- function(x) dt(x / 2.5, 3, log = TRUE)
+
 # A grid over an SD whose points are equally likely under the default prior.
 half_t_points <- function(n, scale = 1) scale * qt(midpoints(0.5, 1, n), 3)
 
@@ -89,11 +91,11 @@ test_hard("one binary row per group converges", {
   data <- data.frame(g = 1:100, y = rep(0:1, c(70, 30)))
   fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, binomial, seed = 1))
   grid <- expand.grid(
-    "(Intercept)" = midpoints(-12, 1, 260), "sd[g,(Intercept)]" = half_t_points(600)
+    "(Intercept)" = midpoints(-25, 1, 400), "sd[g,(Intercept)]" = half_t_points(600)
   )
   z <- midpoints(-6, 6, 120)
   rate <- drop(plogis(grid[[1]] + outer(grid[[2]], z)) %*% proportions(dnorm(z)))
-  log_prior <- dnorm(grid[[1]], qlogis(30.5 / 101), 2.5, log = TRUE)
+  log_prior <- log_t_prior(grid[[1]] - qlogis(30.5 / 101))
   expect_grid_means(fit, grid, log_prior + dbinom(30, 100, rate, log = TRUE))
 })
 
@@ -120,12 +122,12 @@ test_hard("three events in 3,000 binary rows converge", {
   data <- data.frame(g = rep(1:20, 150), y = rep(1:0, c(3, 2997)))
   fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, binomial, seed = 1))
   grid <- expand.grid(
-    "(Intercept)" = midpoints(-17, -3, 140), "sd[g,(Intercept)]" = half_t_points(320)
+    "(Intercept)" = midpoints(-25, -3, 200), "sd[g,(Intercept)]" = half_t_points(320)
   )
   z <- midpoints(-6, 6, 120)
   rate <- plogis(grid[[1]] + outer(grid[[2]], z))
   events <- function(count) log(drop(dbinom(count, 150, rate) %*% dnorm(z)))
-  log_prior <- dnorm(grid[[1]], qlogis(3.5 / 3001), 2.5, log = TRUE)
+  log_prior <- log_t_prior(grid[[1]] - qlogis(3.5 / 3001))
   expect_grid_means(fit, grid, log_prior + 3 * events(1) + 17 * events(0))
 })
 
@@ -133,26 +135,27 @@ test_hard("separation converges", {
   data <- data.frame(x = c(scale(rnorm(60))), g = 1:6)
   data$y <- data$x > 0
   fit <- converged(gpu_glm(y ~ x, data, binomial, seed = 1))
-  grid <- expand.grid("(Intercept)" = midpoints(-5, 5, 100), x = midpoints(0, 20, 200))
+  grid <- expand.grid("(Intercept)" = midpoints(-30, 30, 200), x = exp(midpoints(0, 8, 200)))
   eta <- cbind(1, data$x) %*% t(grid)
   centre <- c(qlogis((sum(data$y) + 0.5) / 61), 0)
   log_likelihood <- colSums(plogis((2 * data$y - 1) * eta, log.p = TRUE))
-  expect_grid_means(fit, grid, log_likelihood - colSums((t(grid) - centre)^2) / (2 * 2.5^2))
+  log_prior <- colSums(log_t_prior(t(grid) - centre)) + log(grid$x)
+  expect_grid_means(fit, grid, log_likelihood + log_prior)
 
   grouped <- converged(gpu_glmer(y ~ x + (1 | g), data, binomial, seed = 1))
-  expect_equal(summary(grouped, "x")$mean, summary(fit, "x")$mean, tolerance = 0.1)
+  expect_equal(summary(grouped, "x")$median, summary(fit, "x")$median, tolerance = 0.1)
 })
 
 test_hard("groups of all zeros and all ones converge", {
   data <- data.frame(g = rep(1:12, each = 10), y = rep(0:1, each = 60))
   fit <- converged(gpu_glmer(y ~ 1 + (1 | g), data, binomial, seed = 1))
   grid <- expand.grid(
-    "(Intercept)" = midpoints(-10, 10, 40), "sd[g,(Intercept)]" = exp(midpoints(0, 8, 160))
+    "(Intercept)" = midpoints(-30, 30, 60), "sd[g,(Intercept)]" = exp(midpoints(0, 8, 160))
   )
   # A group is all ones if its predictor passes the largest of ten logistic variables.
   top <- qlogis(midpoints(0, 1, 2000)^0.1)
   all_ones <- function(sign) rowMeans(pnorm(outer(sign * grid[[1]], top, "-") / grid[[2]]))
-  log_prior <- dnorm(grid[[1]], 0, 2.5, log = TRUE) + log(dt(grid[[2]], 3) * grid[[2]])
+  log_prior <- log_t_prior(grid[[1]]) + log(dt(grid[[2]], 3) * grid[[2]])
   expect_grid_means(fit, grid, log_prior + 6 * log(all_ones(1) * all_ones(-1)))
 })
 

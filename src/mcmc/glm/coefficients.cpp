@@ -30,7 +30,7 @@ void Coefficients::rebuild(const std::vector<double>& weights) {
   }
   if (shared_) {
     shared_mass_.set(state_->scale(arma::mean(state_->log_aux)) * curvature_.gram +
-                     arma::diagmat(state_->precision.col(0)));
+                     arma::diagmat(arma::mean(state_->mean_precisions(state_->beta), 1)));
   }
 }
 

@@ -29,7 +29,8 @@ bool Model::any_prior(Prior::Kind kind) const {
 }
 
 bool Model::has_local_scales() const {
-  return any_prior(Prior::kStudentT) || any_prior(Prior::kLaplace) || any_prior(Prior::kHorseshoe);
+  return (any_prior(Prior::kStudentT) && !marginal_t) || any_prior(Prior::kLaplace) ||
+         any_prior(Prior::kHorseshoe);
 }
 
 bool Model::has_free_slab() const {

@@ -44,6 +44,9 @@ struct Model {
   std::vector<Prior> coefficient_priors;
   Prior aux_prior;
   Horseshoe horseshoe;
+  // Whether the coefficients' Student t priors are used as they are, and not as normals with local
+  // scales. That is faster where they are weak. It is never so for a gaussian or a horseshoe.
+  bool marginal_t;
   std::vector<double> start;  // the coefficients, and then the log of any auxiliary parameter
 
   const double* column(int j) const { return x + Index{j} * rows; }

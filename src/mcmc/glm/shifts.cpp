@@ -132,7 +132,7 @@ void Shifts::move(State& state, HostEffects& effects) const {
   for (const Span& span : spans_) shift(span, state, effects[span.grouping]);
 }
 
-// Only the priors change, and they are normal, so this is a Gibbs draw.
+// Only the priors change, and given their precisions they are normal, so this is a Gibbs draw.
 void Shifts::shift(const Span& span, State& state, std::vector<double>& effects) {
   const int width = state.model->groupings[span.grouping].width;
   const Index levels = span.multipliers.n_rows, padded = effects.size() / width / kChains;
@@ -154,7 +154,7 @@ void Shifts::shift(const Span& span, State& state, std::vector<double>& effects)
   for (int chain = 0; chain < kChains; ++chain) {
     const arma::mat forces = precision_of(state, span.grouping, chain) * span.mimics;
     const arma::mat precision = span.mimics.t() * forces;
-    const arma::mat weighted = (span.direction.each_col() % state.precision.col(chain)).t();
+    const arma::mat weighted = (span.direction.each_col() % state.draw_precisions(chain)).t();
     arma::mat total = weighted * span.direction;
     arma::vec pull = weighted * (state.location - state.beta.col(chain));
     for (arma::uword s = 0; s < count; ++s) {

@@ -1,5 +1,6 @@
 #include "mcmc/glm/state.h"
 
+#include "gpubayes/random/gamma.h"
 #include "mcmc/glm/covariance.h"
 
 namespace gpubayes::glm {
@@ -75,10 +76,36 @@ arma::vec State::precisions_at(int chain, double at_log_global) const {
   return result;
 }
 
+arma::mat State::mean_precisions(const arma::mat& at_beta) const {
+  arma::mat result = precision;
+  for (int j = 0; j < model->columns; ++j) {
+    if (!is_marginal_t(j)) continue;
+    const Prior& prior = model->coefficient_priors[j];
+    result.row(j) = (prior.df + 1) / (prior.df * prior.scale * prior.scale +
+                                      arma::square(at_beta.row(j) - prior.location));
+  }
+  return result;
+}
+
+arma::vec State::draw_precisions(int chain) {
+  arma::vec result = mean_precisions(beta).col(chain);
+  for (int j = 0; j < model->columns; ++j) {
+    const double shape = (model->coefficient_priors[j].df + 1) / 2;
+    if (is_marginal_t(j)) result[j] *= draw_gamma(streams[chain], shape).value() / shape;
+  }
+  return result;
+}
+
 arma::rowvec State::coefficient_density(const arma::mat& at_beta, arma::mat& slope) const {
   const arma::mat deviation = at_beta.each_col() - location;
-  slope = -precision % deviation;
-  return arma::sum(slope % deviation, 0) / 2;
+  const arma::mat precisions = mean_precisions(at_beta);
+  slope = -precisions % deviation;
+  arma::mat terms = slope % deviation;
+  for (int j = 0; j < model->columns; ++j) {
+    if (!is_marginal_t(j)) continue;
+    terms.row(j) = (model->coefficient_priors[j].df + 1) * arma::log(precisions.row(j));
+  }
+  return arma::sum(terms, 0) / 2;
 }
 
 double State::coefficient_constant(int chain) const {

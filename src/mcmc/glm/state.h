@@ -37,13 +37,21 @@ struct State {
   void refresh_precisions(int chain) {
     if (model->columns > 0) precision.col(chain) = precisions_at(chain, log_global[chain]);
   }
-  // The coefficients' normal prior, less its constant, and its slope.
+  // The precisions at those coefficients. That of a marginal t is its mean given the coefficient.
+  arma::mat mean_precisions(const arma::mat& at_beta) const;
+  // The same for one chain, but with a draw for a marginal t.
+  arma::vec draw_precisions(int chain);
+  // The coefficients' prior, less its constant, and its slope.
   arma::rowvec coefficient_density(const arma::mat& at_beta, arma::mat& slope) const;
   double coefficient_constant(int chain) const;
   // Every term that depends on the auxiliary parameter, but for the rows' and for the prior of the
   // grouping `skipped`.
   double aux_density(int chain, double at_log_aux, int skipped = -1) const;
   double global_density(double at_log_global, double at_log_aux) const;
+
+  bool is_marginal_t(int j) const {
+    return model->marginal_t && model->coefficient_priors[j].kind == Prior::kStudentT;
+  }
 
   const Model* model;
   U64 key, subsequence;

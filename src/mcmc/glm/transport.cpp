@@ -165,6 +165,7 @@ void Transport::measure(bool climbing) {
   constexpr double kStep = 1e-3;
   const Point point = begin(false);
   const double noise = 1 / std::sqrt(state_->scale(arma::mean(state_->log_aux)));
+  const arma::mat precisions = state_->mean_precisions(state_->beta);
   arma::mat hessian(size(), size());
   for (arma::uword i = 0; i < size(); ++i) {
     const double step = kStep * (i < columns_ ? noise / state_->model->spread[i] : 1);
@@ -172,6 +173,12 @@ void Transport::measure(bool climbing) {
     next.position.row(i) += step;
     evaluate(next);
     hessian.col(i) = arma::mean(point.gradient - next.gradient, 1) / step;
+    // A t's tail is convex, so its mean precision takes the place of its curvature.
+    if (i < columns_ && state_->is_marginal_t(static_cast<int>(i))) {
+      const arma::rowvec slope = precisions.row(i) % (state_->beta.row(i) - state_->location[i]);
+      hessian(i, i) +=
+          2 * arma::mean(arma::square(slope)) / (state_->model->coefficient_priors[i].df + 1);
+    }
     // Far from the mode, this keeps a scale from changing by much more than a factor of e.
     if (climbing && i >= columns_) hessian(i, i) += arma::abs(point.gradient.row(i)).max();
   }

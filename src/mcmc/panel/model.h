@@ -21,9 +21,10 @@ struct Model {
   // The data, the prior and the start are for the coefficients less this, so that the sums of their
   // squares do not cancel. It is 0 for a signed coefficient.
   std::vector<double> origin;
-  // k by k, or empty for the identity. The coefficients to report are this times the sampler's,
-  // once those have their signs.
-  std::vector<double> recoding;
+  // These are k by k, or empty for the identity. The population to report is `centring` times the
+  // sampler's. The coefficients to report are `recoding` times the sampler's, once those have their
+  // signs, so the recoding includes the centring.
+  std::vector<double> centring, recoding;
 
   // Units by covariates, centred and orthonormal. The user's are these times the inverse of
   // `effect_basis`, so the regression's columns times `effect_basis` are the effects to report.

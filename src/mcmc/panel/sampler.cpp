@@ -24,6 +24,7 @@ class PanelSampler final : public Sampler {
         signs_(model.signs),
         origin_(model.origin),
         start_sd_(model.start_sd),
+        centring_(model.centring.data(), prior_.k, model.centring.size() / prior_.k),
         recoding_(model.recoding.data(), prior_.k, model.recoding.size() / prior_.k),
         effect_basis_(model.effect_basis.data(), prior_.regressors - 1, prior_.regressors - 1),
         warmup_(schedule.warmup, schedule.chains),
@@ -80,7 +81,8 @@ class PanelSampler final : public Sampler {
   }
   void read_variables(int chain, double* values) const override {
     describe_population(chains_[chain].population(), signs_, recoding_, values);
-    for (int j = 0; j < pass_.k; ++j) values[j] += origin_[j];
+    const arma::vec origin = uncentre(origin_);
+    for (int j = 0; j < pass_.k; ++j) values[j] += origin[j];
     const arma::mat effects = effects_of(chain);
     std::copy(effects.begin(), effects.end(), values + described_variables(pass_.k));
   }
@@ -107,8 +109,8 @@ class PanelSampler final : public Sampler {
     for (int c = 0; c < pass_.components; ++c) {
       const Component& component = chains_[chain].population()[c];
       rows[1][c] = component.weight;
-      put(rows[2], c * k, origin_ + component.regression.col(0));
-      put(rows[3], c * k * k, component.covariance);
+      put(rows[2], c * k, uncentre(origin_ + component.regression.col(0)));
+      put(rows[3], c * k * k, uncentre(uncentre(component.covariance).t()));
     }
     put(rows[4], 0, effects_of(chain));
     if (pass_.likelihood == Likelihood::kLinear) {
@@ -158,9 +160,14 @@ class PanelSampler final : public Sampler {
     }
   }
 
+  arma::mat uncentre(const arma::mat& columns) const {
+    return centring_.empty() ? columns : times(centring_, columns);
+  }
+
   arma::mat effects_of(int chain) const {
-    return chains_[chain].population()[0].regression.tail_cols(pass_.regressors - 1) *
-           effect_basis_;
+    if (pass_.regressors == 1) return arma::zeros(pass_.k, 0);
+    const arma::mat& regression = chains_[chain].population()[0].regression;
+    return uncentre(regression.tail_cols(pass_.regressors - 1) * effect_basis_);
   }
 
   template <class Body>
@@ -305,7 +312,7 @@ class PanelSampler final : public Sampler {
   Pass<Scalar>& pass_;
   std::vector<double> signs_;
   arma::vec origin_, start_sd_;
-  arma::mat recoding_, effect_basis_;
+  arma::mat centring_, recoding_, effect_basis_;
   Warmup warmup_;
   int threads_;
   arma::uvec needs_correction_;  // of each chain
