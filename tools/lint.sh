@@ -9,6 +9,13 @@ command -v clang-format-14 >/dev/null && command -v clang-tidy-14 >/dev/null ||
 git ls-files '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format-14 --dry-run --Werror
 Rscript -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)'
 
+# R keeps the later of two definitions, and says nothing.
+twice=$(grep -ohE '^[A-Za-z0-9_.]+ <- ' R/*.R | sort | uniq -d)
+[ -z "$twice" ] || {
+  echo "Defined twice in R/: $twice" >&2
+  exit 1
+}
+
 # See src/cpu/target_begin.h: the linker could pick either copy of a symbol that two sets define.
 shared=$(for set in 0 1 2; do
   nm --defined-only --extern-only src/cpu/*_isa$set.o | awk 'NF == 3 && $3 ~ /^_Z/ { print $3 }' | sort -u
