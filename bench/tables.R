@@ -108,6 +108,13 @@ tables <- list(
     "hmnl_million",
     Precision = "precision", sweeps, scores, memory, "Design, GB" = "design_gb"
   ),
+  hmnl_prior = table_of(
+    "hmnl_prior",
+    Study = "data", Prior = "prior", Means = "means", SDs = "sds", Respondents = "respondents",
+    "Hit rate" = "hit_rate", "Log score" = "log_score", "ESS/s" = "rate",
+    shape = function(rows) replace(rows, "log_score", list(sprintf("%.4f", rows$log_score)))
+  ),
+  hmnl_prior_gpu = table_of("hmnl_prior_gpu", Data = "data", Prior = "prior", scores),
   glmer_gpu = table_of(
     c("glmer_purchases", "glmer_numpyro", "glm_tall", "glm_numpyro"), sampler
   ),

@@ -37,7 +37,9 @@ studies <- list(
 # Its prior mean moves utilities by about 1 in each direction in which alternatives differ.
 scaled_inverse_wishart <- function(data) {
   x <- model.matrix(choice ~ . - id - task, data)[, -1]
-  differences <- (x - x[rep(which(data$choice), each = 3), ])[!data$choice, ]
+  is_chosen <- data$choice == 1
+  task <- paste(data$id, data$task)
+  differences <- (x - x[which(is_chosen)[match(task, task[is_chosen])], ])[!is_chosen, ]
   covariance <- unname(chol2inv(chol(crossprod(differences) / nrow(differences))))
   prior_bayesm(Amu = 0.05, nu = ncol(x) + 3, V = 2 * covariance)
 }
@@ -46,8 +48,9 @@ scaled_inverse_wishart <- function(data) {
 judge_prior <- function(data, prior) {
   truth <- attr(data, "truth")
   fitted <- data[data$task <= 12, ]
+  prior <- prior(fitted)
   run <- timed_fit(
-    fit <- gpu_hmnl(choice ~ ., fitted, prior = prior(fitted), draws = scaled(2000), seed = 1),
+    fit <- gpu_hmnl(choice ~ ., fitted, prior = prior, draws = scaled(2000), seed = 1),
     function(fit) fit$headline
   )
   covers <- function(draws, truth) {
@@ -66,7 +69,8 @@ judge_prior <- function(data, prior) {
 }
 
 compare_priors <- function(priors, replications) {
-  gpu_options(device = "cpu", threads = 1)
+  old <- gpu_options(device = "cpu", threads = 1)
+  on.exit(gpu_options(old))
   map_rows(function(study, name) {
     results <- parallel::mclapply(seq_len(replications), function(seed) {
       set.seed(seed)
@@ -78,9 +82,20 @@ compare_priors <- function(priors, replications) {
   }, studies, names(studies))
 }
 
+priors <- list(Default = function(data) NULL, "Inverse Wishart" = scaled_inverse_wishart)
+
+time_priors <- function(data, name) {
+  map_rows(function(prior, label) {
+    prior <- prior(data)
+    fit <- function() gpu_hmnl(choice ~ ., data, prior = prior, device = "gpu", seed = 1)
+    cbind(score(name, timed_fit(fit(), function(fit) fit$headline)), prior = label)
+  }, priors, names(priors))
+}
+
 list(
-  hmnl_prior = job("large", 100, run = function() {
-    priors <- list(Default = function(data) NULL, "Inverse Wishart" = scaled_inverse_wishart)
-    compare_priors(priors, scaled(16, 2))
+  hmnl_prior = job("large", 100, run = function() compare_priors(priors, scaled(16, 2))),
+  hmnl_prior_gpu = job("gpu", 20, "GPU", function() {
+    data <- list(cameras = cameras, Conjoint = conjoint_workload(scaled(10000)))
+    map_rows(time_priors, data, names(data))
   })
 )
