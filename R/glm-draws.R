@@ -63,11 +63,13 @@ linear_width <- function(draws, terms) {
 # A function from a part of `count` rows to its [draws, rows] linear predictor.
 linear_predictor <- function(fit, draws, terms, count) {
   sources <- lapply(terms, effect_source, fit, draws, count)
+  checks <- lapply(terms, covariance_check, fit, draws)
   function(part) {
     eta <- tcrossprod(draws$beta, part$x)
     if (!is.null(part$offset)) eta <- eta + along_rows(part$offset, eta)
     for (i in seq_along(terms)) {
       group <- part$groups[[terms[[i]]$group]]
+      checks[[i]](group)
       effects <- sources[[i]](group$level)
       for (j in seq_along(effects)) {
         z <- group$z[, terms[[i]]$columns[j]]
@@ -132,23 +134,4 @@ population_effects <- function(fit, draws, term, most) {
       Reduce(`+`, lapply(seq_len(j), function(k) roots[, j, k] * units[[k]]))
     })
   }
-}
-
-# [draws, q, q] lower Cholesky factors of the covariance of a term's columns, all draws at once.
-covariance_roots <- function(fit, rows, term) {
-  block <- term$block
-  wanted <- match(term$columns, block$columns)
-  pairs <- matrix(0, length(block$columns), length(block$columns))
-  pairs[upper.tri(pairs)] <- block$cor
-  q <- length(wanted)
-  roots <- array(0, c(length(rows), q, q))
-  for (j in seq_len(q)) {
-    for (i in j:q) {
-      correlation <- if (i == j) 1 else c(draws_at(fit, rows, pairs[wanted[j], wanted[i]]))
-      rest <- correlation - rowSums(roots[, i, , drop = FALSE] * roots[, j, , drop = FALSE])
-      # Rounding can leave a correlation matrix just short of positive definite.
-      roots[, i, j] <- if (i == j) sqrt(pmax(rest, 1e-14)) else rest / roots[, j, j]
-    }
-  }
-  roots * c(draws_at(fit, rows, block$sd[wanted]))
 }
