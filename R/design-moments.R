@@ -24,10 +24,10 @@ is_constant <- function(moments) {
 
 # The combinations of columns that vanish, given their mean outer product with a positive diagonal:
 # an orthonormal basis, for columns scaled to the same size.
-null_space <- function(gram) {
+null_space <- function(gram, least = 1e-11) {
   size <- sqrt(diag(gram))
   spectrum <- eigen(gram / outer(size, size), symmetric = TRUE)
-  spectrum$vectors[, spectrum$values < 1e-11, drop = FALSE]
+  spectrum$vectors[, spectrum$values < least, drop = FALSE]
 }
 
 # Fails, naming the columns that take part in any of the `combinations`.

@@ -26,7 +26,7 @@ unit_design <- function(formula, data, id, aside = character()) {
   )
   units <- group_units(coding, learnt$frame, response, keys)
   moments <- column_moments(units$design, nrow(data))
-  check_regressors(moments)
+  check_regressors(moments, units$design, nrow(data))
   used <- unique(c(id, intersect(all.vars(terms), names(data))))
   stored <- as_table(unshared(pick_columns(data, used), data), nrow(data))
   c(units, moments, list(names = coding$names, data = stored, coding = coding))
@@ -41,7 +41,8 @@ new_units <- function(coding, newdata, name = "newdata") {
     check_numeric_response(response, coding$terms, keys)
   }
   frame <- apply_coding(coding, newdata, keys, missing_regressor_advice)
-  c(group_units(coding, frame, response, keys), list(answered = !is.null(response)))
+  units <- with_reading_of(coding, group_units(coding, frame, response, keys))
+  c(units, list(answered = !is.null(response)))
 }
 
 check_numeric_response <- function(response, terms, keys) {
@@ -73,7 +74,7 @@ group_units <- function(coding, frame, response, keys) {
 
 # Fails if a combination of regressors is 0 in every row. In the uncentred moments, columns with
 # large means would look alike, so this finds the constant combinations and then their means.
-check_regressors <- function(moments) {
+check_regressors <- function(moments, design, count) {
   names <- names(moments$centre)
   constant <- is_constant(moments)
   last <- length(names)
@@ -97,6 +98,12 @@ check_regressors <- function(moments) {
   # One constant that is not 0 is an intercept.
   if (any(abs(means) > 1e-6 + 1e-9 * drop(abs(scaled_centre) %*% abs(basis)))) {
     basis <- basis %*% qr.Q(qr(means), complete = TRUE)[, -1, drop = FALSE]
+  }
+  if (ncol(basis) > 0 && !all(constant)) {
+    at <- which(!constant)
+    read <- centred_reader(function(rows) design(rows)[, at, drop = FALSE], centre[at])
+    gram <- count * covariance[at, at, drop = FALSE]
+    refuse_far_combinations(varying, gram, names[at], read, count)
   }
   refuse_redundant(basis, names[-last], "columns", "0 in every row")
 }

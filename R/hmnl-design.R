@@ -52,7 +52,7 @@ new_choices <- function(coding, newdata, name = "newdata") {
   chosen <- if (!is.null(values)) {
     read_response(values, response_name, keys, none, coding$response_levels)$chosen
   }
-  choices <- group_tasks(keys, chosen, response_name, none, marked)
+  choices <- with_reading_of(coding, group_tasks(keys, chosen, response_name, none, marked))
   keys$rows <- if (!is.null(marked)) which(!marked)
   frame <- apply_coding(coding, newdata, keys, missing_attribute_advice(none))
   design <- alternative_coder(coding, frame, keys, choices$rows, nrow(newdata))
@@ -113,33 +113,43 @@ alternative_coder <- function(coding, frame, keys, rows, count) {
 # The mean outer product of the differences between unchosen and chosen alternatives, and each
 # column's root mean square difference.
 measure_contrasts <- function(choices, coding) {
-  starts <- choices$task_starts
-  tasks <- length(starts) - 1
+  tasks <- length(choices$task_starts) - 1
   positions <- length(choices$rows)
   gram <- 0
   blank <- 0
   map_chunks(tasks, length(coding$names) * positions / tasks, function(chunk) {
-    firsts <- starts[chunk] + 1L
-    sizes <- starts[chunk + 1L] - firsts
-    chosen <- choices$design(firsts)
-    rivals <- choices$design(sequence(sizes, from = firsts + 1L))
-    owners <- rep.int(seq_along(chunk), sizes)
-    gram <<- gram + crossprod(rivals - chosen[owners, , drop = FALSE])
+    rows <- task_contrasts(choices, chunk)
+    gram <<- gram + crossprod(rows$x)
     if (isTRUE(coding$none)) {
       is_blank <- function(x) rowSums(x != 0) == 0
-      blank <<- blank + length(union(which(is_blank(chosen)), owners[is_blank(rivals)]))
+      has_blank <- union(which(is_blank(rows$chosen)), rows$owners[is_blank(rows$rivals)])
+      blank <<- blank + length(has_blank)
     }
   })
   if (isTRUE(coding$none)) {
     check_implicit_none(choices, blank)
   }
-  check_identified(gram, coding$names, positions - tasks)
+  check_identified(gram, coding$names, choices)
   gram <- gram / (positions - tasks)
   list(gram = gram, spread = sqrt(diag(gram)))
 }
 
+# For some `tasks`, the `chosen` alternatives, their `rivals`, the `owners` of those among the
+# tasks, and the differences `x`.
+task_contrasts <- function(choices, tasks) {
+  firsts <- choices$task_starts[tasks] + 1L
+  sizes <- choices$task_starts[tasks + 1L] - firsts
+  chosen <- choices$design(firsts)
+  rivals <- choices$design(sequence(sizes, from = firsts + 1L))
+  owners <- rep.int(seq_along(tasks), sizes)
+  x <- rivals - chosen[owners, , drop = FALSE]
+  list(chosen = chosen, rivals = rivals, owners = owners, x = x)
+}
+
 # Fails if the choices say nothing about a coefficient, or about a combination of them.
-check_identified <- function(gram, names, contrasts) {
+check_identified <- function(gram, names, choices) {
+  tasks <- length(choices$task_starts) - 1
+  positions <- length(choices$rows)
   if (any(diag(gram) == 0)) {
     fail(
       "No task has alternatives that differ in ", enumerate(names[diag(gram) == 0], "`"),
@@ -147,9 +157,15 @@ check_identified <- function(gram, names, contrasts) {
       "What describes the respondent belongs in `covariates`."
     )
   }
-  if (contrasts < length(names)) {
+  if (positions - tasks < length(names)) {
     warn("The data are too few to tell all ", length(names), " coefficients apart.")
   } else {
-    refuse_redundant(null_space(gram), names, "columns", "constant within every task")
+    combinations <- null_space(gram)
+    read <- function(chunk) {
+      rows <- task_contrasts(choices, chunk)
+      list(x = rows$x, values = rbind(rows$chosen, rows$rivals))
+    }
+    refuse_far_combinations(combinations, gram, names, read, tasks, ncol(gram) * positions / tasks)
+    refuse_redundant(combinations, names, "columns", "constant within every task")
   }
 }

@@ -34,7 +34,10 @@ covariate_design <- function(covariates, data, table, id, ids, table_name) {
       if (sum(constant) == 1) "is " else "are ", everyone, ".\nTake it out of the formula."
     )
   }
-  refuse_redundant(null_space(moments$covariance), coding$names, "covariates", everyone)
+  combinations <- null_space(moments$covariance)
+  read <- centred_reader(function(rows) z[rows, , drop = FALSE], moments$centre)
+  refuse_far_combinations(combinations, nrow(z) * moments$covariance, coding$names, read, nrow(z))
+  refuse_redundant(combinations, coding$names, "covariates", everyone)
   coding$centre <- moments$centre
   list(z = z - rep(unname(coding$centre), each = nrow(z)), coding = coding)
 }

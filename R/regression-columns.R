@@ -1,5 +1,9 @@
 # The columns of a regression's model matrix: their moments, and which of them are redundant.
 
+# The default prior and the sampler work from the columns' cross product. Scaled to a unit diagonal,
+# it must have no eigenvalue below this.
+least_eigenvalue <- 1e-12
+
 # `centre` is what the sampler subtracts, `spread` each column's SD, and `gram` the cross product of
 # the centred columns, unless they outnumber the rows.
 design_moments <- function(x, intercept) {
@@ -40,7 +44,7 @@ useful_columns <- function(x, moments, kind) {
   }
   gram <- stats::cov2cor(moments$gram[useful, useful, drop = FALSE])
   factors <- qr(gram, tol = 1e-12)
-  independent <- sort(factors$pivot[seq_len(factors$rank)])
+  independent <- with_far_columns(x, moments, useful, factors$pivot[seq_len(factors$rank)])
   redundant <- setdiff(seq_along(useful), independent)
   if (length(redundant) == 0) {
     return(useful)
@@ -55,6 +59,26 @@ useful_columns <- function(x, moments, kind) {
     class = "gpubayes_redundant"
   )
   if (keeping) useful else useful[independent]
+}
+
+# Adds to the `independent` places among the `useful` columns those that only a far origin makes
+# seem redundant. Fails if such an origin leaves the columns too nearly collinear to fit.
+with_far_columns <- function(x, moments, useful, independent) {
+  on_rows <- function(fun, columns, ...) {
+    read <- centred_reader(function(rows) x[rows, columns, drop = FALSE], moments$centre[columns])
+    gram <- moments$gram[columns, columns, drop = FALSE]
+    fun(..., gram = gram, names = colnames(x)[columns], read = read, count = nrow(x))
+  }
+  found <- on_rows(far_origins, useful, suspects = setdiff(seq_along(useful), independent))
+  refuse_far_origins(Filter(function(far) !far$resolves, found))
+  independent <- sort(c(independent, vapply(found, `[[`, integer(1), "column")))
+  kept <- useful[independent]
+  gram <- stats::cov2cor(moments$gram[kept, kept, drop = FALSE])
+  if (is.null(try_cholesky(gram - diag(least_eigenvalue, length(kept))))) {
+    refuse_far_origins(found)
+    on_rows(refuse_far_combinations, kept, combinations = null_space(gram, least_eigenvalue))
+  }
+  independent
 }
 
 # Rows with no weight or no trials say nothing, so a flat prior needs the others to fix `columns`.
