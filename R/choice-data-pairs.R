@@ -20,7 +20,7 @@ from_pairs <- function(data, attributes = NULL, id = "id", task = NULL, choice =
   }
   differences <- sheet$columns[columns]
   sheet$columns[columns] <- Map(labelled_numbers, differences, names(differences))
-  pick <- 2L - sheet_flags(sheet, answers, needed = FALSE)
+  pick <- 2L - sheet_flags(sheet, answers, needed = FALSE, read = says_first)
   profiles <- lapply(columns, function(j) c(rbind(sheet_numbers(sheet, j, !is.na(pick)), 0)))
   names(profiles) <- make.names(names(sheet$columns)[columns])
   tasks <- data.frame(
@@ -29,4 +29,9 @@ from_pairs <- function(data, attributes = NULL, id = "id", task = NULL, choice =
   )
   respondents <- respondent_table(sheet, c(sheet$used, answers, columns))
   long_table(tasks, profiles, sheet$id, respondents, list(zeros = "pairs"))
+}
+
+says_first <- function(labels) {
+  side <- match(fold_label(labels), c("first", "left", "second", "right"))
+  ifelse(is.na(side), read_yes_no(labels), side <= 2)
 }

@@ -1,5 +1,6 @@
 # Reads the tables that choice_data() is given. A "sheet" is a list of the table's `columns`, its
 # `name`, the original numbers of its `rows` and, once they are known, each row's `id` and `task`.
+# `given` has the columns as the user gave them.
 
 refuse_non_table <- function(x, name) {
   fail(
@@ -14,6 +15,7 @@ as_sheet <- function(x, name = "data") {
   }
   columns <- as.list(as.data.frame(x))
   names(columns) <- trim_text(without_byte_order_mark(names(columns)))
+  given <- columns
   columns <- suppressMessages(Map(read_column, columns, names(columns), key = TRUE, twins = "keep"))
   nested <- !vapply(columns, function(x) is.atomic(x) && is.null(dim(x)), logical(1))
   if (any(nested)) {
@@ -33,7 +35,8 @@ as_sheet <- function(x, name = "data") {
   if (length(rows) == 0) {
     fail("`", name, "` has no rows.")
   }
-  sheet_rows(list(columns = columns, name = name, rows = seq_len(nrow(x))), rows)
+  sheet <- list(columns = columns, given = given[!spare], name = name, rows = seq_len(nrow(x)))
+  sheet_rows(sheet, rows)
 }
 
 # The sheet with only these `rows`, which are in order.
@@ -119,14 +122,46 @@ sheet_numbers <- function(sheet, column, needed = TRUE, whole = FALSE) {
   if (whole) as.integer(numbers) else numbers
 }
 
-# TRUE, FALSE or NA. `no` is the number that means no.
-sheet_flags <- function(sheet, column, no = 0, needed = TRUE) {
+# TRUE, FALSE or NA. `no` is the number that means no. A value label in words counts before its
+# code, and `read` says whether each label means yes.
+sheet_flags <- function(sheet, column, no = 0, needed = TRUE, read = read_yes_no) {
   x <- sheet$columns[[column]]
-  answers <- c("1", "true", "yes", no, "false", "no")
-  flags <- match_answers(x, answers) <= 3
-  bad <- is.na(flags) & (needed | !is_blank(x))
-  refuse_cells(sheet, bad, column, "It must be 1 for yes or ", no, " for no.")
+  codes <- without_labels(x)
+  labels <- value_labels(x)
+  labels <- labels[is.na(parse_numbers(names(labels)))]
+  by_code <- function(codes) {
+    by_number <- match_answers(codes, c(1, no)) == 1
+    ifelse(is.na(by_number), read(as.character(codes)), by_number)
+  }
+  distinct <- unique(codes)
+  says <- read(as.character(names(labels)))
+  place <- match(distinct, labels)
+  # If some labels contradict their codes, a code without a label cannot be trusted.
+  is_contrary <- length(labels) > 0 && any(says != by_code(unname(labels)), na.rm = TRUE)
+  flags <- ifelse(is.na(place) & !is_contrary, by_code(distinct), says[place])
+  flags <- flags[match(codes, distinct)]
+  refuse_cells(
+    sheet, is.na(flags) & (needed | !is_blank(x)), column,
+    if (length(labels) == 0) {
+      paste0("It must be 1 for yes or ", no, " for no.")
+    } else {
+      paste0(
+        "The value labels (", enumerate(paste0(key_labels(labels), " = \"", names(labels), "\"")),
+        ") do not say whether that is yes or no. Recode the column as plain numbers, 1 for yes ",
+        "and ", no, " for no."
+      )
+    }
+  )
   flags
+}
+
+# The cells of a column that hold a missing code, which are blank in the sheet: their codes and
+# labels as they were given, and NA in the other rows. `is_coded` marks them.
+missing_cells <- function(sheet, column) {
+  x <- take_rows(sheet$given[[column]], sheet$rows)
+  codes <- without_labels(x)
+  is_coded <- is_missing_code(codes, missing_codes(x)) | is_tagged_missing(codes)
+  list(is_coded = is_coded, values = new_labelled(replace(codes, !is_coded, NA), value_labels(x)))
 }
 
 # match(), whatever the case and spaces, and whether numbers are stored as numbers or as text. A

@@ -79,8 +79,12 @@ wide_picks <- function(sheet, column, labels, none) {
     pick <- match_answers(x, seq_along(labels))
   }
   if (!isFALSE(none)) {
+    # A missing code is a skipped task, unless `none` names it.
+    missing <- missing_cells(sheet, column)
     declined <- if (is_blank(none)) {
-      is_blank(x)
+      is_blank(x) & !missing$is_coded
+    } else if (!isTRUE(none) && any(missing$is_coded)) {
+      !is.na(match_answers(x, none)) | !is.na(match_answers(missing$values, none))
     } else {
       !is.na(match_answers(x, if (isTRUE(none)) last else none))
     }

@@ -8,6 +8,11 @@
 #' case, spaces and punctuation. A task with a blank answer is left out, with a message. An argument
 #' that the layout does not use is an error.
 #'
+#' A column of yes and no (`dual`, `available`, or the answer to a pair) is read by its value
+#' labels if it has any, such as "No, thanks" or "Would not buy". A label that says neither is an
+#' error. A missing code from SPSS or Stata is a skipped task even with `none = NA`, unless `none`
+#' names that code.
+#'
 #' @section Layouts:
 #' \describe{
 #'   \item{`"bayesm"`}{The `lgtdata` list, with a `list(y, X)` for each respondent, or the whole

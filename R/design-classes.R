@@ -16,6 +16,15 @@ read_class <- function(x, name) {
   }
 }
 
+# The numbers that 64-bit integers or labelled codes stand for, with their names and dimensions.
+# Anything else is returned as it is.
+plain_numbers <- function(x, name) {
+  if (!is.object(x) || !(inherits(x, "integer64") || is_labelled(x))) {
+    return(x)
+  }
+  `attributes<-`(read_class(x, name), shape_of(x))
+}
+
 # Each value is 2^32 * high + low, where `low` is not negative. Both are NA for a missing value.
 integer64_halves <- function(x) {
   bytes <- writeBin(as.vector(unclass(x)), raw(), endian = "little")

@@ -37,6 +37,8 @@ learn_coding <- function(terms, data, keys, advice, intercept = FALSE, extra = N
   frame <- Map(as_categories, frame, names(frame))
 
   response <- if (attr(terms, "response") == 1) terms[[2]]
+  responses <- intersect(all.vars(response), names(data))
+  coded <- Filter(function(x) !is.null(missing_codes(x)), .subset(data, responses))
   attr(terms, "predvars") <- as.call(c(quote(list), response, unname(frozen)))
   terms <- structure(terms, dataClasses = vapply(frame, stats::.MFclass, character(1)))
   environment(terms) <- terms_environment(terms, names(data))
@@ -45,8 +47,8 @@ learn_coding <- function(terms, data, keys, advice, intercept = FALSE, extra = N
     list(terms = terms, levels = lapply(Filter(is.factor, frame), levels)),
     name_coefficients(terms, frame, intercept, extra, limit),
     list(
-      ranges = ranges[plain], columns = lapply(columns[used], take_rows, 0),
-      response_columns = intersect(all.vars(response), names(data)),
+      ranges = ranges[plain], columns = column_prototypes(columns[used], data),
+      response_columns = responses, coded_responses = column_prototypes(coded, data),
       relative = names(calls)[as.logical(relative)], row_count = count, reader = reader_version(),
       times = lapply(Filter(function(x) !is.na(time_class(x)), frame), take_rows, 0)
     )

@@ -43,7 +43,8 @@ read_column <- function(x, name, key = FALSE, twins = NULL) {
 # read_column() for new data. Times and value labels are converted to those of the fitted column
 # `like`; conform() refuses what is left of another kind.
 read_new_column <- function(x, like, name, table, key = FALSE) {
-  convert_column(read_column(x, name, key, "keep"), like, name, table)
+  values <- without_missing_codes(read_column(x, name, key, "keep"), like, name, table)
+  convert_column(values, like, name, table)
 }
 
 convert_column <- function(values, like, name, table) {

@@ -21,13 +21,15 @@ eval_formula <- function(call, columns, scope) {
   if (is.name(call) || is_call_to(call, c("$", "[["))) value else without_labels(value)
 }
 
-with_sorted_levels <- function(x) {
-  if (is.character(x)) label_factor(x) else without_labels(x)
+# factor() would merge times that print alike. Levels that the user gives are matched as R does.
+with_sorted_levels <- function(x, levels, ...) {
+  is_time <- inherits(x, "POSIXt") && missing(levels)
+  if (is.character(x) || is_time) label_factor(x) else without_labels(x)
 }
 
 factor_makers <- list(
-  factor = function(x, ...) factor(with_sorted_levels(x), ...),
-  ordered = function(x, ...) ordered(with_sorted_levels(x), ...),
+  factor = function(x, ...) factor(with_sorted_levels(x, ...), ...),
+  ordered = function(x, ...) ordered(with_sorted_levels(x, ...), ...),
   as.factor = function(x) as.factor(with_sorted_levels(x)),
   as.ordered = function(x) as.ordered(with_sorted_levels(x)),
   interaction = function(..., drop = FALSE, sep = ".", lex.order = FALSE) {

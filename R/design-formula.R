@@ -174,6 +174,10 @@ new_response <- function(coding, data, name) {
   if (length(needed) == 0 || !all(needed %in% names(data))) {
     return(NULL)
   }
+  for (column in names(coding$coded_responses)) {
+    like <- coding$coded_responses[[column]]
+    data[[column]] <- without_missing_codes(read_class(data[[column]], column), like, column, name)
+  }
   values <- response_values(coding$terms, data, name, attr(coding$terms, "predvars")[[2]])
   if (anyNA(values) && all(is.na(values))) NULL else values
 }

@@ -20,7 +20,8 @@
 #' Ids above 2^53 lose digits as doubles, and get a warning. Read them as text or as `integer64`.
 #'
 #' @section SPSS and Stata files:
-#' Missing codes are `NA`. Value labels are read by the column's role:
+#' Missing codes are `NA`, and so are the same codes in `newdata`. Value labels are read by the
+#' column's role:
 #'
 #' | Role | Reading |
 #' |---|---|
@@ -29,7 +30,8 @@
 #' | Within a call, as in `as.numeric(rating)` | Its codes; `==`, `!=` and `%in%` also take labels |
 #' | A grouping factor | Groups named by their labels |
 #' | `id` and `task` | Their codes |
-#' | A binomial response, a choice or `none` | Its codes if they are 0 and 1, else its labels |
+#' | A binomial response | Its codes if they are 0 and 1, else its labels |
+#' | A choice or `none` | The same, but labels that say that 0 is yes and 1 is no count first |
 #' | Any other response | Its codes |
 #'
 #' In `newdata`, a predictor, a grouping factor or an id may have the codes or the labels.
@@ -38,6 +40,9 @@
 #' New values are converted to the class, time zone and unit of the fitted column. A `Date` begins
 #' at midnight in the fitted zone, and a `POSIXct` falls on the date that its own zone shows. Text
 #' such as `"2024-03-05"` or `"2024-03-05 14:30"` is converted too. Plain numbers are an error.
+#'
+#' As groups, ids or levels, times are distinct to the microsecond. The label of a time that the
+#' clock shows twice, when it is put back, ends in its offset from UTC.
 #'
 #' @section Long tables:
 #' [gpu_hmnl()], [gpu_hlm()] and their predictions skip blank rows. They find the `id`, `task` and

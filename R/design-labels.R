@@ -5,7 +5,7 @@
 key_labels <- function(x) {
   x <- without_labels(if (inherits(x, "integer64")) integer64_ids(x) else x)
   if (inherits(x, "POSIXt")) {
-    return(sub(" 00:00:00$", "", format(x, "%Y-%m-%d %H:%M:%S")))
+    return(time_labels(as.POSIXct(x)))
   }
   if (inherits(x, "AsIs")) oldClass(x) <- setdiff(oldClass(x), "AsIs")
   if (!is.double(x) || (is.object(x) && class(x)[1] != "difftime")) {
@@ -17,6 +17,37 @@ key_labels <- function(x) {
   broken <- which(x != round(x))
   labels[broken] <- formatC(x[broken], digits = 15, width = 1, format = "fg", decimal.mark = ".")
   replace(labels, is.na(x), NA)
+}
+
+# A label has a fraction of a second, or an offset from UTC, only where its time needs that.
+time_labels <- function(x) {
+  at <- function(seconds) as.POSIXlt(.POSIXct(seconds, attr(x, "tzone")[1]))
+  seconds <- as.vector(unclass(x), "double")
+  whole <- floor(seconds)
+  micro <- if (reads_as_released()) 0 * whole else round((seconds - whole) * 1e6)
+  whole[which(micro == 1e6)] <- whole[which(micro == 1e6)] + 1
+  labels <- format(at(whole), "%Y-%m-%d %H:%M:%S")
+  broken <- which(micro %% 1e6 > 0)
+  labels[broken] <- paste0(labels[broken], sub("0+$", "", sprintf(".%06.0f", micro[broken])))
+  twice <- if (!reads_as_released()) which_shown_twice(whole, at)
+  if (length(twice) > 0) labels[twice] <- paste(labels[twice], format(at(whole[twice]), "%z"))
+  sub(" 00:00:00$", "", labels)
+}
+
+# Which of these `seconds` share their reading of the clock with another instant. `at` gives the
+# POSIXlt of any seconds.
+which_shown_twice <- function(seconds, at) {
+  clock <- function(seconds) {
+    time <- at(seconds)
+    86400 * as.double(as.Date(time)) + 3600 * time$hour + 60 * time$min + time$sec
+  }
+  days <- 86400 * floor(seconds / 86400)
+  distinct <- unique(days[is.finite(days)])
+  put_back <- 3 * 86400 - (clock(distinct + 2 * 86400) - clock(distinct - 86400))
+  put_back <- put_back[match(days, distinct)]
+  near <- which(put_back > 0)
+  is_twin <- function(sign) clock(seconds[near] + sign * put_back[near]) == clock(seconds[near])
+  near[is_twin(1) | is_twin(-1)]
 }
 
 # match() for labels, where a number may be written in two ways ("007" and "7", "1e+05" and

@@ -27,12 +27,8 @@ value_labels <- function(x) {
 
 read_labelled <- function(x, name) {
   codes <- without_labels(x)
-  is_missing_code <- function(codes) {
-    range <- attr(x, "na_range", exact = TRUE)
-    listed <- codes %in% attr(x, "na_values", exact = TRUE)
-    !is.na(codes) & (if (is.null(range)) listed else listed | codes >= range[1] & codes <= range[2])
-  }
-  missing <- if (any(c("na_values", "na_range") %in% names(attributes(x)))) is_missing_code(codes)
+  declared <- missing_codes(x)
+  missing <- if (!is.null(declared)) is_missing_code(codes, declared)
   if (any(missing) && reads_as_released()) {
     warn(
       "`", name, "` has the missing codes ", enumerate(key_labels(unique(codes[missing]))),
@@ -50,7 +46,7 @@ read_labelled <- function(x, name) {
     labels[] <- trim_labels(labels)
   }
   names(labels) <- trim_labels(as_utf8(names(labels), name))
-  labels <- labels[!is.na(labels) & !is.na(names(labels)) & !is_missing_code(labels)]
+  labels <- labels[!is.na(labels) & !is.na(names(labels)) & !is_missing_code(labels, declared)]
   # Two codes with one label stay two values.
   shared <- names(labels) %in% names(labels)[duplicated(names(labels))]
   names(labels)[shared] <- paste0(names(labels), " (", key_labels(unname(labels)), ")")[shared]

@@ -13,33 +13,35 @@
 #' gpu_rgamma(3, shape = 2.5, rate = 2)
 #' @export
 gpu_dgamma <- function(x, shape, rate = 1, scale = 1 / rate, log = FALSE) {
-  if (!missing(rate)) check_rate(rate, if (!missing(scale)) scale)
+  if (!missing(rate)) rate <- check_rate(rate, if (!missing(scale)) scale)
   density_at("gamma", list(x = x, shape = shape, scale = scale), log)
 }
 
 #' @rdname gpu_dgamma
 #' @export
 gpu_pgamma <- function(q, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE, log.p = FALSE) {
-  if (!missing(rate)) check_rate(rate, if (!missing(scale)) scale)
+  if (!missing(rate)) rate <- check_rate(rate, if (!missing(scale)) scale)
   probability_at("gamma", list(q = q, shape = shape, scale = scale), lower.tail, log.p)
 }
 
 #' @rdname gpu_dgamma
 #' @export
 gpu_qgamma <- function(p, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE, log.p = FALSE) {
-  if (!missing(rate)) check_rate(rate, if (!missing(scale)) scale)
+  if (!missing(rate)) rate <- check_rate(rate, if (!missing(scale)) scale)
   quantile_at("gamma", list(p = p, shape = shape, scale = scale), lower.tail, log.p)
 }
 
 #' @rdname gpu_dgamma
 #' @export
 gpu_rgamma <- function(n, shape, rate = 1, scale = 1 / rate, resident = FALSE) {
-  if (!missing(rate)) check_rate(rate, if (!missing(scale)) scale)
+  if (!missing(rate)) rate <- check_rate(rate, if (!missing(scale)) scale)
   draw_from("gamma", n, list(shape = shape, scale = scale), resident)
 }
 
 # As in stats, both may be given only if they agree.
 check_rate <- function(rate, scale) {
+  rate <- plain_numbers(rate, "rate")
+  scale <- plain_numbers(scale, "scale")
   if (!is.numeric(rate) && !is.logical(rate)) {
     fail("Non-numeric argument: `rate` is ", describe(rate), ".")
   }
@@ -47,4 +49,5 @@ check_rate <- function(rate, scale) {
     report <- if (isTRUE(all(abs(rate * scale - 1) < 1e-15))) warn else fail
     report("specify 'rate' or 'scale' but not both")
   }
+  rate
 }

@@ -32,6 +32,7 @@ gpu_dmultinom <- function(x, size = NULL, prob, log = FALSE) {
   check_range(x, "x", "counts from 0 to 2^53", least = -0.5, most = 2^53)
   n <- length(x) / k
   if (!is.null(size)) {
+    size <- plain_numbers(size, "size")
     check_totals(size, .colSums(if (is.double(x)) floor(x) + (x %% 1 >= 0.5) else x, k, n))
   }
   run_multivariate(

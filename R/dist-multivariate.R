@@ -32,12 +32,14 @@ mark_missing <- function(density) {
 
 # A number of draws or trials. As in stats, a fraction is dropped.
 check_draws <- function(x, name = "n") {
+  x <- plain_numbers(x, name)
   check_count(if (is_number(x) && x >= 0) trunc(x) else x, name, least = 0)
 }
 
 # A numeric vector or matrix. A data frame becomes a matrix, and a table of one way a vector.
 check_numbers <- function(x, name) {
-  values <- if (is.data.frame(x)) as.matrix(x) else x
+  if (is.data.frame(x)) x[] <- Map(plain_numbers, x, names(x))
+  values <- if (is.data.frame(x)) as.matrix(x) else plain_numbers(x, name)
   if (!(is.numeric(values) || is.logical(values)) || length(dim(values)) > 2) {
     fail("`", name, "` must be a numeric vector or matrix, not ", describe(x), ".")
   }

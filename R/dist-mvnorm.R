@@ -163,6 +163,7 @@ check_centre <- function(x, name, sigma) {
 }
 
 check_student_df <- function(df) {
+  df <- plain_numbers(df, "df")
   if (!is.numeric(df) || !isTRUE(df >= 0)) {
     fail("`df` must be a number from 0 to Inf, not ", describe(df), ".")
   }

@@ -50,6 +50,7 @@ gpu_rinvWishart <- function(n, df, Sigma) { # nolint: object_name_linter.
 
 # Checks the parameters, and returns the scale's upper Cholesky factor.
 wishart_root <- function(df, scale) {
+  df <- plain_numbers(df, "df")
   # The work on one matrix grows as k^3, and Ctrl-C cannot stop it.
   if (is.matrix(scale) && nrow(scale) > 500) {
     fail("`Sigma` can have at most 500 rows, not ", big_number(nrow(scale)), ".")
@@ -69,6 +70,8 @@ wishart_root <- function(df, scale) {
 }
 
 wishart_density <- function(x, df, root, log, inverse) {
+  x <- plain_numbers(x, "x")
+  df <- plain_numbers(df, "df")
   k <- nrow(root)
   shape <- if (k == 1 && is.null(dim(x))) c(1, 1, length(x)) else dim(x)
   if (!is.numeric(x) || !length(shape) %in% 2:3 || any(shape[1:2] != k)) {
@@ -96,6 +99,7 @@ wishart_draws <- function(n, df, root, inverse) {
   n <- check_draws(n)
   run_multivariate(
     "rWishart", n, nrow(root),
-    shared = root, degrees = df, variant = inverse, attributes = list(dim = c(dim(root), n))
+    shared = root, degrees = plain_numbers(df, "df"), variant = inverse,
+    attributes = list(dim = c(dim(root), n))
   )
 }

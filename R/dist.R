@@ -14,7 +14,8 @@
 #' @section Conventions:
 #' Recycling, attributes, missing values, limits and warnings are as in `stats` in R 4.6. Impossible
 #' parameters give `NaN` with a warning, and so does an iteration that fails to converge. Draws of
-#' counts are integers, or doubles if one is too large.
+#' counts are integers, or doubles if one is too large. `integer64` and labelled arguments are read
+#' as plain numbers, and SPSS's missing codes as `NA`.
 #'
 #' Unlike in `stats`, `log`, `log.p` and `lower.tail` must be one `TRUE` or `FALSE`. A few limits
 #' that it gets wrong are right here: `pexp()` with `rate = -Inf`, `pgamma()` and `pchisq()` with an
@@ -46,22 +47,35 @@
 #' @name gpu_distributions
 NULL
 
-# The four shapes of a distribution function. `arguments` is a named list, the point first.
+# The four shapes of a distribution function. `arguments` is a named list, the point first. Each
+# looks for classes itself, since one more call would add a tenth to the time for a few values.
 
 density_at <- function(family, arguments, log) {
+  for (x in arguments) if (is.object(x)) arguments <- read_arguments(arguments)
   .Call(C_map, "d", family, arguments, TRUE, log)
 }
 
 probability_at <- function(family, arguments, lower_tail, log) {
+  for (x in arguments) if (is.object(x)) arguments <- read_arguments(arguments)
   .Call(C_map, "p", family, arguments, lower_tail, log)
 }
 
 quantile_at <- function(family, arguments, lower_tail, log) {
+  for (x in arguments) if (is.object(x)) arguments <- read_arguments(arguments)
   .Call(C_map, "q", family, arguments, lower_tail, log)
 }
 
 draw_from <- function(family, n, parameters, resident) {
+  if (is.object(n)) n <- plain_numbers(n, "n")
+  for (x in parameters) if (is.object(x)) parameters <- read_arguments(parameters)
   .Call(C_draw, family, n, parameters, resident)
+}
+
+read_arguments <- function(arguments) {
+  for (name in names(arguments)) {
+    if (is.object(arguments[[name]])) arguments[[name]] <- plain_numbers(arguments[[name]], name)
+  }
+  arguments
 }
 
 # Evaluates a call to stats, whose arguments are the caller's variables, on their plain values.
@@ -69,6 +83,6 @@ through_stats <- function(call, resident = FALSE) {
   call <- substitute(call)
   arguments <- sapply(as.character(call[-1]), get, envir = parent.frame(), simplify = FALSE)
   resident <- check_flag(resident, "resident") || any_resident(arguments)
-  result <- eval(call, lapply(arguments, as_plain))
+  result <- eval(call, lapply(read_arguments(arguments), as_plain))
   if (resident) gpu_vector(as.vector(result), result_precision(arguments)) else result
 }

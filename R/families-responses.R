@@ -85,8 +85,9 @@ labelled_response <- function(values, name, family) {
   if (!identical(family$read, read_binomial)) {
     return(labelled_numbers(values, name))
   }
-  values <- labelled_answers(values)
-  is_yes <- if (nlevels(values) == 2) read_words(fold_label(levels(values)))
+  if (is_reversed(values)) inform("In `", name, "`, 1 is the success, though its label says no.")
+  values <- labelled_answers(values, read = function(labels) NA)
+  is_yes <- if (nlevels(values) == 2) read_words(levels(values))
   if (isTRUE(is_yes[1])) factor(values, rev(levels(values))) else values
 }
 

@@ -4,9 +4,16 @@
 #' on a machine with no GPU. It holds its chains' last state, from which [gpu_extend()] continues.
 #'
 #' A fit holds the columns that it used, and copies of your own functions and variables that its
-#' formula uses. So its answers stay the same when those change or are gone, and it carries none of
-#' your other variables. If a formula takes something by another route, such as [getOption()], and
-#' no longer gives the fitted values, a prediction is an error.
+#' formula uses. So its answers stay the same when those change or are gone. If a formula takes
+#' something by another route, such as [getOption()], and no longer gives the fitted values, a
+#' prediction is an error.
+#'
+#' What is used is found by reading the code, and a variable that the code does not name is not
+#' stored. A list that is read only as in `cfg$k`, `cfg[["k"]]` or `with(cfg, k)` is stored with
+#' just those entries. Used in any other way, as in `f(cfg)`, it is stored whole. A name that may be
+#' a column of a table that is known only when the code runs, as `w` is in
+#' `function(d) with(d, w)`, also stores your variable `w` if you have one. Write `d$w` to avoid
+#' that.
 #'
 #' `print()` shows the model and its main parameters, and `summary()` all of them. `plot()` draws
 #' intervals or traces. [posterior::as_draws()] and its relatives, and `coda::as.mcmc.list()`, give

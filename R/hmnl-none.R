@@ -22,13 +22,14 @@ none_rows <- function(data, none, keys) {
   if (!is.character(none)) {
     return(NULL)
   }
-  marks <- labelled_answers(read_class(data[[check_columns(none, data, keys$table)]], none))
+  marks <- read_class(data[[check_columns(none, data, keys$table)]], none)
+  marks <- labelled_answers(marks, function(labels) says_none(labels, read_yes_no))
   advice <- paste0(
     "`", none, "` must be 1, TRUE or Yes on the none rows, and 0, FALSE or No on the others."
   )
   if (is.character(marks) || is.factor(marks)) {
     answers <- read_answers(marks, none)
-    is_yes <- if (nlevels(answers) %in% 1:2) read_words(fold_label(levels(answers)))
+    is_yes <- if (nlevels(answers) %in% 1:2) says_none(levels(answers), read_words)
     if (is.null(is_yes) && nlevels(answers) > 0) {
       fail("Column `", none, "` is text (", enumerate(levels(answers), "\""), ").\n", advice)
     }
@@ -39,6 +40,14 @@ none_rows <- function(data, none, keys) {
   }
   refuse_rows(is.na(marks) | (marks != 0 & marks != 1), keys, none, marks, advice)
   as.vector(marks == 1)
+}
+
+# Where the labels speak of buying, none is the answer that says no.
+says_none <- function(labels, read) {
+  says <- read(labels)
+  text <- lower_case(labels)
+  of_buying <- any(grepl("buy|bought|purchas", text)) && !any(grepl("none|nothing", text))
+  if (of_buying && !is.null(says)) !says else says
 }
 
 # The design gets its own none column, so the formula's term for it is taken away.

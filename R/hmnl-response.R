@@ -9,9 +9,10 @@ layout_advice <- paste(
 # chosen one second. `known` are a fit's levels.
 read_response <- function(response, name, keys, none = FALSE, known = NULL) {
   advice <- paste0("`", name, "` must be 1 for the chosen alternative and 0 for the others.")
+  is_coded <- is_labelled(response)
   response <- labelled_answers(response)
   if (is.character(response) || is.factor(response)) {
-    return(read_labelled_response(response, name, keys, none, known))
+    return(read_labelled_response(response, name, keys, none, known, is_coded))
   }
   if (!(is.numeric(response) || is.logical(response)) || NCOL(response) != 1) {
     fail("The response is ", describe(response), ".\n", advice)
@@ -27,21 +28,7 @@ read_response <- function(response, name, keys, none = FALSE, known = NULL) {
   list(chosen = chosen)
 }
 
-# Codes other than 0 and 1, as in 1 for Yes and 2 for No, mean what their value labels say.
-labelled_answers <- function(x) {
-  is_coded <- is_fully_labelled(x) && !all(unique(without_labels(x)) %in% c(0, 1, NA))
-  if (is_coded) labelled_factor(x) else without_labels(x)
-}
-
-# A factor in which labels that differ only in case or spaces are one level.
-read_answers <- function(x, name) {
-  values <- label_factor(if (is.character(x)) trim_labels(x, name) else x)
-  labels <- trim_labels(levels(values), name)
-  levels <- labels[!is.na(labels) & !duplicated(fold_label(labels))]
-  as_factor(match(fold_label(labels), fold_label(levels))[values], levels)
-}
-
-read_labelled_response <- function(response, name, keys, none, known) {
+read_labelled_response <- function(response, name, keys, none, known, is_coded) {
   answers <- read_answers(response, name)
   levels <- levels(answers)
   codes <- as.integer(answers)
@@ -57,7 +44,7 @@ read_labelled_response <- function(response, name, keys, none, known) {
   refuse_rows(is.na(codes), keys, name, codes, advice)
 
   as_fitted <- match(fold_label(levels), fold_label(known))
-  means_chosen <- if (anyNA(as_fitted)) read_words(fold_label(levels)) else as_fitted == 2
+  means_chosen <- if (anyNA(as_fitted)) read_words(levels) else as_fitted == 2
   if (is.null(means_chosen)) {
     if (!is.null(known)) {
       fitted <- paste0("The fitted data had ", enumerate(known, "\""), ".")
@@ -66,41 +53,27 @@ read_labelled_response <- function(response, name, keys, none, known) {
     if (length(levels) == 1) {
       fail("`", name, "` is \"", levels, "\" in every row.\n", advice)
     }
-    means_chosen <- 1:2 == level_once_per_task(codes, keys, none)
+    level <- level_once_per_task(codes, keys, none)
+    # A factor's second level is the chosen one, as in glm(), but surveys code in either order.
+    if (is.na(level) && is_coded) {
+      fail(
+        "The value labels of `", name, "` (", enumerate(levels, "\""), ") do not say which ",
+        "alternative was chosen.\nRecode it as 1 for the chosen alternative and 0 for the others."
+      )
+    }
+    means_chosen <- 1:2 == min(level, 2, na.rm = TRUE)
     inform("\"", levels[means_chosen], "\" in `", name, "` is read as the chosen alternative.")
   }
   list(chosen = means_chosen[codes], levels = c(levels[!means_chosen][1], levels[means_chosen][1]))
 }
 
-# Whether each of one or two folded labels means chosen, or NULL if the words do not say.
-read_words <- function(words) {
-  affirmative <- c(
-    "yes", "true", "chosen", "choice", "selected", "picked", "bought", "buy", "preferred",
-    "accepted", "accept", "ja", "oui"
-  )
-  negated <- outer(c("not", "non", "no", "un"), c(affirmative, words), paste0)
-  yes <- words %in% affirmative
-  no <- words %in% c("no", "false", "0", "rejected", "reject", "nein", "non", negated)
-  # These say too little alone: "1" may stand beside "2", and "y" beside "x".
-  for (pair in list(c("1", "0"), c("y", "n"), c("t", "f"))) {
-    if (all(words %in% pair)) {
-      return(words == pair[1])
-    }
-  }
-  if (length(words) == 1) {
-    return(if (yes || no) yes)
-  }
-  score <- yes - no
-  if (score[1] != score[2]) score == max(score)
-}
-
 # The level, 1 or 2, that more tasks have exactly once, or at most once if a task may have no chosen
-# row. In pairs both do, and it is the second, as in glm().
+# row. In pairs both do, and it is NA.
 level_once_per_task <- function(codes, keys, none) {
   rows <- order(keys$id, keys$task, method = "radix")
   starts <- run_starts(keys[c("id", "task")], rows)[[2]]
   seconds <- count_in_runs(codes[rows] == 2L, starts)
   firsts <- diff(c(starts, length(rows) + 1L)) - seconds
   faults <- function(count) sum(if (isTRUE(none)) count > 1 else count != 1)
-  if (faults(firsts) < faults(seconds)) 1L else 2L
+  if (faults(firsts) == faults(seconds)) NA else which.min(c(faults(firsts), faults(seconds)))
 }

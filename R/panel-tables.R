@@ -26,7 +26,8 @@ without_blank_rows <- function(data, keys, other, table = "data") {
 # The class of the ids, if new ones may need converting to it.
 id_prototype <- function(data, id) {
   like <- read_class(take_rows(data[[id]], 0), id)
-  if (is_labelled(like) || !is.na(time_class(like))) like
+  like <- column_prototypes(stats::setNames(list(like), id), data)[[1]]
+  if (is_labelled(like) || !is.na(time_class(like)) || !is.null(missing_codes(data[[id]]))) like
 }
 
 # New data under the fit's headings, with ids in the fit's form and without blank rows.
@@ -40,6 +41,7 @@ new_panel_table <- function(coding, newdata, name = "newdata") {
   like <- coding$fitted_ids
   if (!is.null(like) && coding$id %in% names(newdata)) {
     ids <- read_column(newdata[[coding$id]], coding$id, TRUE, "keep")
+    ids <- without_missing_codes(ids, like, coding$id, name)
     if (is.factor(ids)) ids <- as.character(ids)
     newdata[[coding$id]] <- convert_time(as_codes_of(ids, like), like)
   }

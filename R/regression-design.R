@@ -108,7 +108,7 @@ read_variables <- function(model, call, envir, data, scope) {
     values = values, labels = labels, keys = keys, count = count_rows(data, keys),
     data = fitted_table(table, data, keys$rows),
     coding = c(learnt, list(
-      columns = read_integer64(lapply(table, take_rows, 0)), na_action = omitted,
+      columns = read_integer64(column_prototypes(table, data)), na_action = omitted,
       scope = terms_environment(formula_of(live, scope), names(table))
     ))
   )

@@ -17,12 +17,38 @@ check_at_draws <- function(fit, check, seconds) {
     split_values(found[parts$values, k], model$sizes)
   })
   in_tails <- found[parts$tails, , drop = FALSE] > 0
+  check_resolution(fit, found[parts$density, is_draw])
   keeping_seed({
     check_density(check$plain, found[parts$density, ], values, is_draw, in_tails[1, ])
     traced <- found[-unlist(parts), is_draw, drop = FALSE]
     sound <- nrow(traced) == 0 || generated_agrees(check, model, traced, values, in_tails[2, ])
   })
   if (sound) fit else regenerate(fit, check)
+}
+
+# A value is its bound plus a distance, and the rounding of that sum must be small beside the spread
+# of its draws. So must the rounding of their log `densities` be beside 1.
+check_resolution <- function(fit, densities) {
+  sizes <- fit$sampler$model$sizes
+  refuse_far_bounds(fit$parameters, function(name, bound) {
+    draws <- fit$draws[, , cumsum(sizes)[[name]] - sizes[[name]] + seq_len(sizes[[name]])]
+    draws <- matrix(draws, ncol = sizes[[name]])
+    distance <- abs(apply(draws, 2, stats::median) - bound)
+    step <- .Machine$double.eps * (abs(bound) + distance)
+    nrow(draws) > 1 & apply(draws, 2, stats::mad) < 20 * step
+  })
+  densities <- densities[is.finite(densities)]
+  size <- max(abs(densities), 0)
+  if (size * .Machine$double.eps > 0.1) {
+    # Chains that start near a distant bound may never leave it.
+    refuse_far_bounds(fit$parameters, function(name, bound) !is.na(bound))
+    if (length(densities) > 1 && diff(range(densities)) < 1e-12 * size) {
+      fail(
+        "`log_density` is about ", format(densities[1], digits = 3), " at every draw, so rounding ",
+        "loses its differences.\nLeave out the terms that do not depend on the parameters."
+      )
+    }
+  }
 }
 
 # Each parameter's extremes over all chains come first, from the shortest parameter to the longest,

@@ -88,3 +88,22 @@ describe_term <- function(call, arguments, value) {
     if (length(inputs) > 0) paste0(", where ", show_values(inputs)), ".\n"
   )
 }
+
+# A bounded value is its bound plus a distance, and so has the bound's rounding error. This fails at
+# the first parameter with a large bound that `is_too_far(name, bound)`.
+refuse_far_bounds <- function(parameters, is_too_far) {
+  for (name in names(parameters)) {
+    declared <- parameters[[name]]
+    lower <- rep_len(declared$lower, max(length(declared$lower), length(declared$upper)))
+    bound <- ifelse(is.finite(lower), lower, declared$upper)
+    bound[!is.finite(bound) | abs(bound) < 1e8 | declared$type == "simplex"] <- NA
+    far <- if (!all(is.na(bound))) which(is_too_far(name, bound))
+    if (length(far) > 0) {
+      fail(
+        "`", name, "` has the bound ", format(rep_len(bound, far[1])[far[1]]), ", which is so far ",
+        "away that rounding loses its values.\nFor no bound, leave it out or make it infinite. ",
+        "Otherwise bring it closer."
+      )
+    }
+  }
+}

@@ -24,7 +24,8 @@ trace_generated <- function(fun, bind, traced, points, values, pilot) {
   sizes <- lengths(first)
   expected <- unlist(lapply(plain, flatten_generated, sizes))
   graph_values <- function() {
-    result <- as.list(trace_function(fun, bind(traced$values), "generated"))[names(first)]
+    result <- trace_function(fun, bind(traced$values), "generated", bind(values[[1]]))
+    result <- as.list(result)[names(first)]
     found <- evaluate_nodes(model_nodes(traced$position, 0, result), points)$reported
     if (length(found) == length(expected) && all(agreement(c(found), expected))) result
   }

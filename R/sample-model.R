@@ -57,6 +57,20 @@ read_model_data <- function(data, functions) {
   replace(data, taken, Map(read, data[taken], names(data)[taken]))
 }
 
+# The `functions`, or copies of them if they take from their surroundings any vector whose bare
+# numbers are not its values.
+read_surroundings <- function(functions) {
+  is_changed <- FALSE
+  copies <- self_contained(functions, read = function(x) {
+    if (!inherits(x, "integer64") && is.null(missing_codes(x))) {
+      return(x)
+    }
+    is_changed <<- TRUE
+    plain_numbers(x, "A variable")
+  })
+  if (is_changed) copies else functions
+}
+
 # A function from the parameters' values to all the arguments of `fun`, which must take `needed`.
 argument_binder <- function(fun, name, parameters, data, needed = character()) {
   if (typeof(fun) != "closure") {
@@ -138,7 +152,7 @@ trace_model <- function(log_density, parameters, data, generated = NULL, pilot =
   # A model that is too large is refused before any slow call in plain R. Any other failure is
   # explained better by such a call, if that fails too.
   density <- tryCatch(
-    trace_function(log_density, bind(traced$values), "log_density"),
+    trace_function(log_density, bind(traced$values), "log_density", bind(values_at(1))),
     gpubayes_error = function(error) {
       if (!tracer$too_large) probe_plain(plain_at, values_at, ncol(points))
       stop(error)
@@ -152,6 +166,7 @@ trace_model <- function(log_density, parameters, data, generated = NULL, pilot =
   plain <- probed$densities
   finite <- which(is.finite(plain))
   if (length(finite) == 0) {
+    refuse_far_bounds(parameters, function(name, bound) abs(bound) > 1e150)
     explain_not_finite(log_density, bind(values_at(2)), values_at(2), plain[2])
   }
   if (!identical(finite, seq_len(finite_probes))) {

@@ -6,7 +6,8 @@
 #'
 #' @param size A whole number of elements. For a matrix, declare them all and call `matrix()` on
 #'   them in the density.
-#' @param lower,upper Numeric vectors of bounds: one for all elements, or one for each.
+#' @param lower,upper Numeric vectors of bounds: one for all elements, or one for each. For no
+#'   bound, use an infinite one: one such as `-1e20` would round the values away, and is an error.
 #' @param type A string. The elements of an `"ordered"` parameter increase, between single bounds if
 #'   it has any. Those of a `"simplex"` are positive and sum to 1.
 #' @return An object of class `gpubayes_parameter`.
@@ -38,6 +39,7 @@ parameter <- function(size = 1, lower = -Inf, upper = Inf, type = "real") {
 most_parameters <- 1e7
 
 check_bound <- function(x, name, size) {
+  x <- plain_numbers(x, name)
   if (!is.numeric(x) || anyNA(x) || !length(x) %in% c(1, size)) {
     wanted <- if (size == 1) "one number" else paste("1 or", size, "numbers")
     fail("`", name, "` must be ", wanted, ", not ", describe(x), ".")

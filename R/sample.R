@@ -20,10 +20,10 @@
 #' | Programs | your own functions, loops over data, `lapply`, `sapply`, `mapply`, `apply` |
 #'
 #' Densities and links go by their `stats` or their `gpu_` names, and have no `ncp`. Anything else,
-#' such as `if` on a parameter, is an error that names the call. The traced density is compared
-#' with the function's plain value at several points before sampling, and afterwards at draws in the
-#' bulk and the tails. A difference is an error, or a warning of class `gpubayes_trace` if R's own
-#' rounding may explain it.
+#' such as `if` on a parameter, is an error that names the call, even within [tryCatch()] or
+#' [try()]. The traced density is compared with the function's plain value at several points before
+#' sampling, and afterwards at draws in the bulk and the tails. A difference is an error, or a
+#' warning of class `gpubayes_trace` if R's own rounding may explain it.
 #'
 #' Tracing takes time for each turn of a loop, so write loops over more than a few thousand rows as
 #' arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have 20,000 after
@@ -52,7 +52,8 @@
 #' @param parameters A named list of the results of [parameter()].
 #' @param data A named list or a data frame. Entries that a function does not name are not passed.
 #'   SPSS's missing codes become `NA`, labelled values their codes, and 64-bit integers doubles.
-#'   Dates and durations keep their class, for the function to convert.
+#'   Missing codes and 64-bit integers are also read so in the variables that a function takes from
+#'   its surroundings. Dates and durations keep their class, for the function to convert.
 #' @param generated `NULL`, or a function of parameters and data that returns a named list of
 #'   numeric vectors or matrices, which are added to the draws. It may use all of R, random numbers
 #'   too, but outside the language R must call it for each draw. An entry `log_lik`, with each
@@ -97,6 +98,11 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
   data <- check_entries(data %||% list(), "data", "list(y = y, x = x)")
   check_parameter_count(check_parameters(parameters, data), plan)
   data <- read_model_data(data, list(log_density, generated))
+  is_function <- vapply(data, is.function, NA)
+  functions <- read_surroundings(c(list(log_density, generated), data[is_function]))
+  log_density <- functions[[1]]
+  generated <- functions[[2]]
+  data[is_function] <- functions[-(1:2)]
   pilot <- function() pilot_values(log_density, parameters, data, plan)
   model <- with_graph({
     traced <- seeded(plan$seed, trace_model(log_density, parameters, data, generated, pilot))

@@ -115,11 +115,31 @@ call_with <- function(fun, arguments) {
   eval(call, list2env(arguments, parent = list2env(list(.model = fun), parent = environment(fun))))
 }
 
-# An error here is about the language, if the function runs on plain values.
-trace_function <- function(fun, arguments, name) {
+# Stand-ins for the functions that catch errors, which first show each one to `note`.
+catching_language <- function(note) {
+  lapply(list(tryCatch = tryCatch, try = try), function(plain) {
+    list(plain = plain, stands_in = function(expr, ...) {
+      plain(if (!missing(expr)) withCallingHandlers(expr, error = note), ...)
+    })
+  })
+}
+
+# The messages of the errors that `fun` meets within its own handlers.
+errors_caught <- function(fun, arguments) {
+  messages <- character()
+  note <- function(error) messages <<- c(messages, conditionMessage(error))
+  try(suppressWarnings(call_masked(fun, arguments, catching_language(note))), silent = TRUE)
+  messages
+}
+
+# An error here is about the language, if the function runs on plain values. So is one that the
+# function catches, unless it meets that with the `plain` arguments too, and so from data alone.
+trace_function <- function(fun, arguments, name, plain) {
   language <- tracing_language()
   explain <- function(error) {
-    if (tracer$too_large) fail("`", name, "` is too large to trace.\n", conditionMessage(error))
+    if (tracer$too_large) {
+      return(paste0("`", name, "` is too large to trace.\n", conditionMessage(error)))
+    }
     call <- find_users_call(conditionCall(error))
     head <- if (!is.null(call)) deparse1(call[[1]]) else ""
     reason <- if (inherits(error, "gpubayes_error")) {
@@ -139,10 +159,24 @@ trace_function <- function(fun, arguments, name) {
       "It is not in the language, which ?gpu_sample lists, so it cannot take a parameter."
     }
     culprit <- if (is.null(call)) "a call" else show_call(call)
-    fail("In `", name, "`, ", culprit, " cannot be traced.\n", reason)
+    paste0("In `", name, "`, ", culprit, " cannot be traced.\n", reason)
   }
-  withCallingHandlers(
-    suppressWarnings(call_masked(fun, arguments, language)),
-    error = explain
+  caught <- explanations <- character()
+  note <- function(error) {
+    if (!conditionMessage(error) %in% caught) {
+      caught <<- c(caught, conditionMessage(error))
+      explanations <<- c(explanations, explain(error))
+    }
+  }
+  result <- withCallingHandlers(
+    suppressWarnings(call_masked(fun, arguments, c(language, catching_language(note)))),
+    error = function(error) fail(explain(error))
   )
+  if (length(caught) > 0 && !tracer$too_large) {
+    explanations <- explanations[!caught %in% errors_caught(fun, plain)]
+  }
+  if (length(explanations) > 0) {
+    fail(explanations[1], "\nCatching that error would give another density than the one written.")
+  }
+  result
 }

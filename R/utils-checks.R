@@ -5,6 +5,7 @@ is_number <- function(x) {
 }
 
 check_count <- function(x, name, least = 1, most = .Machine$integer.max) {
+  x <- plain_numbers(x, name)
   if (!is_number(x) || x != round(x) || x < least || x > most) {
     fail(
       "`", name, "` must be a whole number from ", big_number(least), " to ", big_number(most),
@@ -15,6 +16,7 @@ check_count <- function(x, name, least = 1, most = .Machine$integer.max) {
 }
 
 check_positive <- function(x, name) {
+  x <- plain_numbers(x, name)
   if (!is_number(x) || x <= 0) {
     fail("`", name, "` must be a positive number, not ", describe(x), ".")
   }

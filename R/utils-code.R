@@ -14,8 +14,10 @@ finders_of_variables <- c("get", "get0", "mget", "exists")
 #   generics    those that it gives to UseMethod()
 #   classes     those that it gives to objects
 # `is_plain` says that the code holds no source references and no objects but bare constants.
-free_names <- function(code, bound = character()) {
+# `list_named(name)` gives the list that an outside name stands for, or NULL if that is not known.
+free_names <- function(code, bound = character(), list_named = function(name) NULL) {
   found <- list2env(list(is_plain = TRUE))
+  found$list_named <- function(name) if (!name %in% bound) list_named(name)
   kinds <- c("variables", "fields", "functions", "generics", "classes")
   for (kind in kinds) found[[kind]] <- new.env()
   walk_code(code, character(), found)
@@ -64,6 +66,7 @@ walk_code <- function(code, local, found) {
     "function" = walk_function(code, local, found),
     "<-" = , "=" = , "<<-" = walk_assignment(code, local, found),
     "$" = , "@" = , "[[" = walk_field(code, local, found),
+    "with" = , "within" = , "transform" = , "subset" = walk_masked(code, local, found),
     walk_call(code, local, found)
   )
 }
@@ -126,6 +129,32 @@ walk_field <- function(code, local, found) {
   for (name in setdiff(as.character(code[[2]]), local)) {
     found$fields[[name]] <- union(found$fields[[name]], as.character(code[[3]]))
   }
+  local
+}
+
+# In with(data, code) and its relatives, the entries of `data` hide the variables outside.
+walk_masked <- function(code, local, found) {
+  parts <- as.list(unclass(code))[-1]
+  if (length(parts) < 2 || !c(names(parts), "")[1] %in% c("", "data", "x")) {
+    return(walk_call(code, local, found))
+  }
+  data <- parts[[1]]
+  known <- if (is.name(data) && !as.character(data) %in% local) found$list_named(as.character(data))
+  entries <- if (is_call_to(data, c("list", "data.frame"))) names(data) else names(known)
+  entries <- setdiff(entries, c("", if (is.call(data)) names(formals(data.frame))))
+  used <- all.names(as.call(c(quote(list), parts[-1])))
+  by_name <- c(finders_of_variables, "eval", "environment", "ls", "as.formula", "reformulate")
+  computes_names <- any(used %in% by_name) ||
+    (any(used %in% finders_of_functions) && any(vapply(known, is.function, logical(1))))
+  if (!is.null(known) && is_call_to(code, "with") && !computes_names) {
+    # The empty name keeps the list itself, even if none of its entries is used.
+    name <- as.character(data)
+    found$fields[[name]] <- union(found$fields[[name]], c("", intersect(used, entries)))
+  } else {
+    walk_code(data, local, found)
+  }
+  functions <- sprintf("%s()", names(Filter(is.function, known)))
+  walk_arguments(parts[-1], c(local, entries, functions), found)
   local
 }
 

@@ -8,8 +8,9 @@
 # Each of the user's environments is mirrored by one that has only the names in use, so scoping and
 # recursion work as before. The mirror of the global environment leads to base R and then to the
 # real one, where a name that the code computes, as in get(paste0("k", 1)), is still looked up.
-self_contained <- function(x, data = list()) {
-  state <- containing_state()
+# The copy holds `read(value)` in place of each vector that has a class.
+self_contained <- function(x, data = list(), read = identity) {
+  state <- containing_state(read)
   state$classes <- as.character(unlist(lapply(c(list(data), data), oldClass)))
   copy <- if (inherits(x, "formula")) contain_formula(x, state, names(data)) else contain(x, state)
   keep_methods(state)
@@ -17,8 +18,8 @@ self_contained <- function(x, data = list()) {
   copy
 }
 
-containing_state <- function() {
-  list2env(list(mirrors = utils::hashtab()))
+containing_state <- function(read = identity) {
+  list2env(list(mirrors = utils::hashtab(), read = read))
 }
 
 # Most formulas need only base R. Sharing its environment lets equal fits be identical.
@@ -31,6 +32,7 @@ contain <- function(x, state) {
   if (isS4(x) || is.primitive(x) || is.name(x)) {
     return(x)
   }
+  if (is.atomic(x) && is.object(x)) x <- state$read(x)
   state$classes <- union(state$classes, oldClass(x))
   if (is.environment(x)) {
     return(contain_environment(x, state))
@@ -92,7 +94,8 @@ contain_code <- function(code, state) {
 contain_formula <- function(formula, state, columns = character()) {
   home <- environment(formula) %||% globalenv()
   code <- attr(formula, "predvars") %||% formula
-  keep_names(free_names(`attributes<-`(code, NULL), c(columns, ".")), home, state)
+  names <- free_names(`attributes<-`(code, NULL), c(columns, "."), list_finder(home))
+  keep_names(names, home, state)
   formula <- contain_code(formula, state)
   environment(formula) <- mirror_of(home, state)$copy
   formula
@@ -104,13 +107,21 @@ contain_function <- function(fun, state) {
     return(fun)
   }
   code <- call("function", formals(fun), body(fun))
-  keep_names(free_names(code), home, state)
+  keep_names(free_names(code, list_named = list_finder(home)), home, state)
   # The methods of a package's closures, such as ecdf()'s, read their frames.
   if (is.object(fun) && isNamespace(parent.env(home))) contain_environment(home, state)
   code <- contain_code(code, state)
   copy <- as.function(c(as.list(code[[2]]), list(code[[3]])), mirror_of(home, state)$copy)
   attributes(copy) <- attributes(fun)
   contain_attributes(copy, state)
+}
+
+# A function that gives the plain list or data frame that a name stands for in `home`, or NULL.
+list_finder <- function(home) {
+  function(name) {
+    value <- if (nzchar(name)) binding_value(name, home)[[1]]
+    if (is.list(value) && (!is.object(value) || is.data.frame(value))) value
+  }
 }
 
 contain_environment <- function(x, state, fields = names(x)) {

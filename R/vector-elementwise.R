@@ -73,7 +73,7 @@ logarithm <- function(x, base) {
   if (!is_resident(x) && is_resident(base)) {
     return(logarithm(base, x))
   }
-  check_storable(base, "base")
+  base <- check_storable(base, "base")
   # Each logarithm is stored before the division, so neither may be narrower than the result.
   precision <- result_precision(list(x, base))
   if (is_resident(base) && identical(precision, "double")) {
@@ -125,9 +125,9 @@ is.infinite.gpu_vector <- function(x) {
 #' gpu_ifelse(x > 0, x, 0)
 #' @export
 gpu_ifelse <- function(test, yes, no) {
-  check_storable(test, "test")
-  check_storable(yes, "yes")
-  check_storable(no, "no")
+  test <- check_storable(test, "test")
+  yes <- check_storable(yes, "yes")
+  no <- check_storable(no, "no")
   if (is_resident(test) || is_resident(yes) || is_resident(no)) {
     apply_each("ifelse", test, yes, no)
   } else {

@@ -118,7 +118,7 @@ mean.gpu_vector <- function(x, trim = 0, na.rm = FALSE, ...) {
 #' gpu_log_sum_exp(x) - log(length(x))
 #' @export
 gpu_var <- function(x, na.rm = FALSE) {
-  check_storable(x, "x")
+  x <- check_storable(x, "x")
   check_flag(na.rm, "na.rm")
   if (!is_resident(x)) {
     return(stats::var(x, na.rm = na.rm))
@@ -139,8 +139,8 @@ gpu_var <- function(x, na.rm = FALSE) {
 #' @rdname gpu_var
 #' @export
 gpu_log_sum_exp <- function(x, na.rm = FALSE) {
-  if (is.array(x)) x <- as.vector(x)
-  check_storable(x, "x")
+  if (is.array(x)) x <- as.vector(plain_numbers(x, "x"))
+  x <- check_storable(x, "x")
   largest <- max(x, -Inf, na.rm = check_flag(na.rm, "na.rm"))
   if (!is.finite(largest)) {
     return(largest)

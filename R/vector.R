@@ -45,7 +45,8 @@
 #' A result is stored as singles if all its resident operands, apart from logicals, are singles.
 #' `vignette("monte-carlo")` shows when that is enough.
 #'
-#' @param x A numeric or logical vector, whose names are dropped, or a `gpu_vector`.
+#' @param x A numeric or logical vector, whose names are dropped, or a `gpu_vector`. `integer64`
+#'   and labelled vectors become plain numbers, and SPSS's missing codes `NA`.
 #' @param precision A string, `"double"` or `"single"`. The default, `NULL`, is the setting in
 #'   [gpu_options()] for a plain `x`, and no change for a `gpu_vector`. Logicals ignore it.
 #' @return A `gpu_vector`.
@@ -60,7 +61,7 @@
 #' sum(exp(w) * (x > 3)) / length(x)
 #' @export
 gpu_vector <- function(x, precision = NULL) {
-  check_storable(x, "x")
+  x <- check_storable(x, "x")
   if (!is.null(precision)) {
     precision <- match_choice(precision, "precision", c("double", "single"))
   }
@@ -102,12 +103,14 @@ is_storable <- function(x) {
 }
 
 check_storable <- function(x, name) {
+  x <- plain_numbers(x, name)
   if (!is_storable(x)) {
     fail(
       "`", name, "` must be a numeric or logical vector, not ", describe(x), ".\n",
       sprintf(conversion_advice(x), name)
     )
   }
+  x
 }
 
 conversion_advice <- function(x) {
@@ -119,8 +122,6 @@ conversion_advice <- function(x) {
     "Use unlist(%s) to join its elements."
   } else if (!is.null(dim(x))) {
     "Use as.vector(%s) to drop its dimensions."
-  } else if (inherits(x, "integer64")) {
-    "Use as.double(%s), which is exact up to 2^53."
   } else if (is.complex(x)) {
     "Use Re(%1$s) and Im(%1$s) for its parts."
   } else {

@@ -109,6 +109,11 @@ none option.
 Rows may be in any order, and blank rows are ignored. Column names are matched whatever their
 case, spaces and punctuation. A task with a blank answer is left out, with a message. An argument
 that the layout does not use is an error.
+
+A column of yes and no (\code{dual}, \code{available}, or the answer to a pair) is read by its value
+labels if it has any, such as "No, thanks" or "Would not buy". A label that says neither is an
+error. A missing code from SPSS or Stata is a skipped task even with \code{none = NA}, unless \code{none}
+names that code.
 }
 \section{Layouts}{
 

@@ -24,7 +24,8 @@ there are \code{\link[=gpu_dmvnorm]{gpu_dmvnorm()}}, \code{\link[=gpu_dmvt]{gpu_
 
 Recycling, attributes, missing values, limits and warnings are as in \code{stats} in R 4.6. Impossible
 parameters give \code{NaN} with a warning, and so does an iteration that fails to converge. Draws of
-counts are integers, or doubles if one is too large.
+counts are integers, or doubles if one is too large. \code{integer64} and labelled arguments are read
+as plain numbers, and SPSS's missing codes as \code{NA}.
 
 Unlike in \code{stats}, \code{log}, \code{log.p} and \code{lower.tail} must be one \code{TRUE} or \code{FALSE}. A few limits
 that it gets wrong are right here: \code{pexp()} with \code{rate = -Inf}, \code{pgamma()} and \code{pchisq()} with an

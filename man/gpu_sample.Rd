@@ -36,7 +36,8 @@ gpu_sample(
 
 \item{data}{A named list or a data frame. Entries that a function does not name are not passed.
 SPSS's missing codes become \code{NA}, labelled values their codes, and 64-bit integers doubles.
-Dates and durations keep their class, for the function to convert.}
+Missing codes and 64-bit integers are also read so in the variables that a function takes from
+its surroundings. Dates and durations keep their class, for the function to convert.}
 
 \item{generated}{\code{NULL}, or a function of parameters and data that returns a named list of
 numeric vectors or matrices, which are added to the draws. It may use all of R, random numbers
@@ -109,10 +110,10 @@ Anything may be done with data alone. What depends on a parameter may go through
 
 
 Densities and links go by their \code{stats} or their \code{gpu_} names, and have no \code{ncp}. Anything else,
-such as \code{if} on a parameter, is an error that names the call. The traced density is compared
-with the function's plain value at several points before sampling, and afterwards at draws in the
-bulk and the tails. A difference is an error, or a warning of class \code{gpubayes_trace} if R's own
-rounding may explain it.
+such as \code{if} on a parameter, is an error that names the call, even within \code{\link[=tryCatch]{tryCatch()}} or
+\code{\link[=try]{try()}}. The traced density is compared with the function's plain value at several points before
+sampling, and afterwards at draws in the bulk and the tails. A difference is an error, or a
+warning of class \code{gpubayes_trace} if R's own rounding may explain it.
 
 Tracing takes time for each turn of a loop, so write loops over more than a few thousand rows as
 arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have 20,000 after

@@ -7,7 +7,8 @@
 gpu_vector(x, precision = NULL)
 }
 \arguments{
-\item{x}{A numeric or logical vector, whose names are dropped, or a \code{gpu_vector}.}
+\item{x}{A numeric or logical vector, whose names are dropped, or a \code{gpu_vector}. \code{integer64}
+and labelled vectors become plain numbers, and SPSS's missing codes \code{NA}.}
 
 \item{precision}{A string, \code{"double"} or \code{"single"}. The default, \code{NULL}, is the setting in
 \code{\link[=gpu_options]{gpu_options()}} for a plain \code{x}, and no change for a \code{gpu_vector}. Logicals ignore it.}

@@ -29,14 +29,16 @@ Ids above 2^53 lose digits as doubles, and get a warning. Read them as text or a
 
 \section{SPSS and Stata files}{
 
-Missing codes are \code{NA}. Value labels are read by the column's role:\tabular{ll}{
+Missing codes are \code{NA}, and so are the same codes in \code{newdata}. Value labels are read by the
+column's role:\tabular{ll}{
    Role \tab Reading \cr
    A predictor whose values all have labels \tab A factor of the labels, in the order of the codes \cr
    Any other predictor \tab Its codes \cr
    Within a call, as in \code{as.numeric(rating)} \tab Its codes; \code{==}, \code{!=} and \code{\%in\%} also take labels \cr
    A grouping factor \tab Groups named by their labels \cr
    \code{id} and \code{task} \tab Their codes \cr
-   A binomial response, a choice or \code{none} \tab Its codes if they are 0 and 1, else its labels \cr
+   A binomial response \tab Its codes if they are 0 and 1, else its labels \cr
+   A choice or \code{none} \tab The same, but labels that say that 0 is yes and 1 is no count first \cr
    Any other response \tab Its codes \cr
 }
 
@@ -49,6 +51,9 @@ In \code{newdata}, a predictor, a grouping factor or an id may have the codes or
 New values are converted to the class, time zone and unit of the fitted column. A \code{Date} begins
 at midnight in the fitted zone, and a \code{POSIXct} falls on the date that its own zone shows. Text
 such as \code{"2024-03-05"} or \code{"2024-03-05 14:30"} is converted too. Plain numbers are an error.
+
+As groups, ids or levels, times are distinct to the microsecond. The label of a time that the
+clock shows twice, when it is put back, ends in its offset from UTC.
 }
 
 \section{Long tables}{

@@ -58,9 +58,16 @@ on a machine with no GPU. It holds its chains' last state, from which \code{\lin
 }
 \details{
 A fit holds the columns that it used, and copies of your own functions and variables that its
-formula uses. So its answers stay the same when those change or are gone, and it carries none of
-your other variables. If a formula takes something by another route, such as \code{\link[=getOption]{getOption()}}, and
-no longer gives the fitted values, a prediction is an error.
+formula uses. So its answers stay the same when those change or are gone. If a formula takes
+something by another route, such as \code{\link[=getOption]{getOption()}}, and no longer gives the fitted values, a
+prediction is an error.
+
+What is used is found by reading the code, and a variable that the code does not name is not
+stored. A list that is read only as in \code{cfg$k}, \code{cfg[["k"]]} or \code{with(cfg, k)} is stored with
+just those entries. Used in any other way, as in \code{f(cfg)}, it is stored whole. A name that may be
+a column of a table that is known only when the code runs, as \code{w} is in
+\code{function(d) with(d, w)}, also stores your variable \code{w} if you have one. Write \code{d$w} to avoid
+that.
 
 \code{print()} shows the model and its main parameters, and \code{summary()} all of them. \code{plot()} draws
 intervals or traces. \code{\link[posterior:draws]{posterior::as_draws()}} and its relatives, and \code{coda::as.mcmc.list()}, give

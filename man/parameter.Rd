@@ -10,7 +10,8 @@ parameter(size = 1, lower = -Inf, upper = Inf, type = "real")
 \item{size}{A whole number of elements. For a matrix, declare them all and call \code{matrix()} on
 them in the density.}
 
-\item{lower, upper}{Numeric vectors of bounds: one for all elements, or one for each.}
+\item{lower, upper}{Numeric vectors of bounds: one for all elements, or one for each. For no
+bound, use an infinite one: one such as \code{-1e20} would round the values away, and is an error.}
 
 \item{type}{A string. The elements of an \code{"ordered"} parameter increase, between single bounds if
 it has any. Those of a \code{"simplex"} are positive and sum to 1.}

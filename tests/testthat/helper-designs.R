@@ -24,3 +24,15 @@ expect_same_design <- function(got, want) {
   parts <- c("ids", "task_starts", "respondent_starts", "gram")
   testthat::expect_equal(got[parts], want[parts])
 }
+
+# A column as haven makes it.
+spss <- function(codes, labels = NULL, ...) {
+  class <- c("haven_labelled_spss", "haven_labelled", "vctrs_vctr", typeof(codes))
+  structure(codes, labels = labels, ..., class = class)
+}
+
+# A column as bit64 makes it, from the two 32-bit halves of each value.
+long_integers <- function(high, low) {
+  bytes <- writeBin(as.integer(rbind(low, high)), raw(), endian = "little")
+  structure(readBin(bytes, "double", length(low), endian = "little"), class = "integer64")
+}

@@ -111,3 +111,44 @@ test_that("a wrong column is refused before it makes a huge table", {
   data <- data.frame(id = 1, set = rep(1:100, each = 2), alt = 1:2, cost = 0:199, y = 1:0)
   expect_error(choice_data(data, "choicemodelr", xcoding = 0), "`cost` has 199 levels")
 })
+
+test_that("a column of yes and no is read by clear value labels, and refused with others", {
+  design <- data.frame(Task = c(1, 1, 2, 2), Concept = 1:2, x = 1:2)
+  declined <- function(labels, codes = 2:1) {
+    answers <- data.frame(id = 1, Q1 = 2, Q2 = 1)
+    answers[c("a", "b")] <- lapply(codes, spss_column, labels)
+    long <- convert_quietly(
+      answers, "sawtooth", design = design, choice = c("Q1", "Q2"), dual = c("a", "b")
+    )
+    as.character(long$task[long$none == 1 & long$choice == 1])
+  }
+  for (words in list(
+    c("No, I would not buy it", "Yes, I would buy it"), c("Would not buy", "Would buy"),
+    c("Nein", "Ja"), c("1. No thanks", "2. Yes please"), c("I wouldn't buy this", "I would buy")
+  )) {
+    expect_identical(declined(setNames(1:2, words)), "2 none")
+    expect_identical(declined(setNames(2:1, words)), "1 none")
+  }
+  for (labels in list(c(Pass = 1, Take = 2), c("No answer" = 1, Yes = 2), c(No = 1))) {
+    expect_error(declined(labels), "do not say whether that is yes or no. Recode")
+  }
+  pairs <- data.frame(id = 1, x = 1:2)
+  pairs$choice <- spss_column(0:1, c(First = 0, Second = 1))
+  expect_identical(choice_data(pairs, "pairs")$choice, c(1L, 0L, 0L, 1L))
+})
+
+test_that("a missing code is a skipped task, unless `none` names it", {
+  wide <- data.frame(id = 1, a = 1:3, b = 4:6)
+  answered <- function(choice, none) {
+    wide$choice <- choice
+    attributes <- list(x = c("a", "b"))
+    long <- suppressMessages(choice_data(wide, "wide", attributes = attributes, none = none))
+    long$task[long$none == 1 & long$choice == 1]
+  }
+  refused <- spss_column(c(1, NA, 99), c(Refused = 99), missing = 99)
+  expect_identical(answered(refused, NA), 2L)
+  expect_identical(answered(refused, 99), 3L)
+  expect_identical(answered(refused, "Refused"), 3L)
+  stata_a <- readBin(as.raw(c(0xa2, 0x07, 0, 0, 0x61, 0, 0xf0, 0x7f)), "double", endian = "little")
+  expect_identical(answered(c(1, NA, stata_a), NA), 2L)
+})

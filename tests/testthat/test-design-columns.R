@@ -1,17 +1,5 @@
 land <- plots_of_land()
 
-# A column as haven makes it.
-spss <- function(codes, labels = NULL, ...) {
-  class <- c("haven_labelled_spss", "haven_labelled", "vctrs_vctr", typeof(codes))
-  structure(codes, labels = labels, ..., class = class)
-}
-
-# A column as bit64 makes it, from the two 32-bit halves of each value.
-long_integers <- function(high, low) {
-  bytes <- writeBin(as.integer(rbind(low, high)), raw(), endian = "little")
-  structure(readBin(bytes, "double", length(low), endian = "little"), class = "integer64")
-}
-
 with_column <- function(data, name, values) {
   as_table(replace(as.list(data), name, list(values)), nrow(data))
 }
@@ -230,4 +218,57 @@ test_that("a fit of version 0.5.0 keeps its reading", {
   expect_warning(again <- new_regression_design(design$coding, data), "Fit the model again")
   expect_identical(again$x, design$x)
   expect_identical(again$groups$g[1:4], design$groups$g)
+})
+
+test_that("a choice and `none` follow labels that are sentences, or that reverse 0 and 1", {
+  for (labels in list(c("Would buy" = 1, "Would not buy" = 2), c(Yes = 0, No = 1))) {
+    choice <- spss(unname(labels[2 - small_survey$choice]), labels)
+    expect_same_design(survey_design(with_column(small_survey, "choice", choice)), survey_design())
+  }
+  keys <- list(table = "data", id = c(1, 1), task = c(1, 1))
+  unclear <- spss(1:2, c(Taken = 1, Left = 2))
+  expect_error(read_response(unclear, "y", keys), "do not say which alternative was chosen")
+  marks <- function(labels) none_rows(one_column("n", spss(unname(labels), labels)), "n", keys)
+  for (labels in list(
+    c(Yes = 0, No = 1), c("No purchase" = 1, Purchase = 0), c("Would not buy" = 2, "Would buy" = 1),
+    c("None of these" = 1, Product = 0)
+  )) {
+    expect_identical(marks(labels), c(TRUE, FALSE))
+  }
+})
+
+test_that("the fitted column's missing codes are missing in new data", {
+  for (labels in list(NULL, c(Refused = 99))) {
+    data <- with_column(land, "v", spss(land$x, labels, na_values = 99, na_range = c(-9, -7)))
+    for (code in c(coders(y ~ v, data), coders(y ~ I(v^2), data))) {
+      for (new in c(99, -8)) {
+        expect_message(expect_error(code(data.frame(v = c(1, new))), "NA in"), "declare missing")
+      }
+      expect_identical(code(data.frame(v = 1)), cbind(1, 1))
+    }
+  }
+  coding <- unit_design(v ~ w, data, "g")$coding
+  new <- data.frame(g = 1, w = 0, v = c(1, 99))
+  expect_message(expect_error(new_units(coding, new), "NA in `v`"), "declare missing")
+})
+
+test_that("distinct times are distinct groups, ids and levels", {
+  autumn <- .POSIXct(1730602800 + 3600 * 1:4, "America/New_York")
+  clocks <- c("", " 01:00:00 -0400", " 01:00:00 -0500", " 02:00:00")
+  expect_identical(key_labels(autumn), paste0("2024-11-03", clocks))
+  for (times in list(autumn, .POSIXct(1704078000 + c(0, 0.1, 0.25, 1), "UTC"))) {
+    data <- with_column(land, "at", rep(times, 15))
+    for (formula in c(y ~ (1 | at), y ~ (1 | factor(at)))) {
+      design <- design_of(formula, data)
+      expect_identical(design$groups[[1]]$level, rep(1:4, 15))
+      new <- data.frame(at = .POSIXct(as.double(times[3:2]), "Asia/Tokyo"))
+      expect_identical(new_regression_design(design$coding, new)$groups[[1]]$level, 3:2)
+    }
+    expect_identical(unique(unit_design(y ~ x, data, "at")$ids), key_labels(times))
+    for (code in coders(y ~ factor(at), data)) {
+      expect_identical(code(data.frame(at = times)), cbind(1, diag(4)[, -1]))
+    }
+    wide <- data.frame(id = times, a = 1, b = 2, choice = 1)
+    expect_identical(choice_data(wide, "wide", attributes = list(x = c("a", "b")))$task, rep(1L, 8))
+  }
 })

@@ -6,7 +6,6 @@ test_backends("a trace that differs where the posterior is, is an error", on = m
     expect_error(sample_x(density, ...), "in plain R but .* when traced.*chains went near")
   }
   differs(function(x) dnorm(x, 8, log = TRUE) - 3 * above(x, 8))
-  differs(function(x) dnorm(x, 8, log = TRUE) + tryCatch(if (x > 9) -Inf else 0, error = \(e) 0))
   differs(function(x) sum(dnorm(x, 8, log = TRUE)) - above(x[17], 11) - 1e8, size = 20)
 })
 
@@ -38,4 +37,40 @@ test_that("R computes a quantity whose trace differs where the posterior is", {
   fit <- sample_x(function(x) -(x - 8)^2, function(x) list(high = above(x, 8)), draws = 500)
   draws <- as.matrix(gpu_extend(fit))
   expect_equal(draws[, "high"], as.double(draws[, "x"] > 8))
+})
+
+test_that("a refusal to trace is reported though the function catches it", {
+  guarded <- function(x) try(if (x > 9) stop("no"), silent = TRUE)
+  for (density in c(
+    function(x) -x^2 + tryCatch(if (abs(x - 0.5) < 1e-6) 3 else 0, error = function(error) 0),
+    function(x) -x^2 + 0 * length(guarded(x))
+  )) {
+    expect_error(sample_x(density), "`if \\(.*cannot be traced.*Catching that error")
+  }
+  # An error from data alone may be caught.
+  density <- function(x) -(x - tryCatch(chol(-1), error = function(error) 5))^2
+  expect_means(short_x(density, draws = 200)$draws, 5)
+})
+
+test_that("a function's surroundings are read as its data are", {
+  y <- spss(c(1, 2, 99), na_values = 99)
+  settings <- list(shift = long_integers(0, 10))
+  centre <- function() mean(y, na.rm = TRUE) + settings$shift
+  fit <- short_x(function(x) -(x - centre())^2, function(x) list(at = centre()), draws = 200)
+  expect_means(fit$draws[, , "x", drop = FALSE], 11.5)
+  expect_equal(unique(c(fit$draws[, , "at"])), 11.5)
+})
+
+test_that("a bound that is far enough to round the values away is named", {
+  for (declared in list(parameter(lower = -1e20), parameter(2, upper = c(Inf, 1e300)))) {
+    density <- function(x) sum(dnorm(x, 1, 0.1, log = TRUE))
+    expect_error(
+      without_warnings(gpu_sample(density, list(x = declared), warmup = 500, seed = 1)),
+      "`x` has the bound -?1e\\+[0-9]+, which is so far"
+    )
+  }
+})
+
+test_that("a constant that rounds the density's differences away is named", {
+  expect_error(short_x(function(x) dt(x, 5, log = TRUE) - 1e17, draws = 100), "rounding loses its")
 })

@@ -33,6 +33,11 @@ test_that("a self-contained function keeps what it uses, and nothing else", {
     "g <- function(x) UseMethod('g'); g.numeric <- function(x) 3 * x; f <- function(x) g(x)",
     "m <- structure(3, class = 'rate'); predict.rate <- function(object, x) x * unclass(object)
      predict.other <- function(object) private; f <- function(x) predict(m, x)",
+    "s <- list(k = 3, other = private); j <- 1; f <- function(x) with(s, k * j * x)",
+    "s <- data.frame(other = private); f <- function(x) with(s, 3 * x)",
+    "s <- list(k = 3); k <- private; f <- function(x) with(s, get('k') * x)",
+    "f <- function(x) with(data.frame(private = x), 3 * private)",
+    "f <- function(x) transform(data.frame(private = x), y = 3 * private)$y",
     "k <- 3; f <- Vectorize(function(x) x * k)",
     "p <- ecdf(1:5); f <- function(x) x * unname(quantile(p, 0.5))",
     "m <- lm(b ~ a, list(a = 1:2, b = c(3, 6))); f <- function(x) unname(predict(m, list(a = x)))",

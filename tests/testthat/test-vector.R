@@ -33,7 +33,6 @@ test_that("what cannot be held is refused, with what to do", {
   expect_error(gpu_vector(list(1, 2)), "unlist\\(x\\)")
   expect_error(gpu_vector(cars), "one column")
   expect_error(gpu_vector(as.Date("2020-01-01")), "not a Date")
-  expect_error(gpu_vector(structure(0, class = "integer64")), "exact up to 2\\^53")
   expect_error(gpu_vector(diag(2)), "not a matrix.*as.vector\\(x\\)")
   expect_error(gpu_vector(1i), "Re\\(x\\) and Im\\(x\\)")
   expect_error(gpu_vector(NULL), "not NULL")
