@@ -18,8 +18,9 @@
 #' and the effects of one SD of a covariate about 0, with SDs of 10 units.
 #'
 #' The error variances have the prior of [prior_bayesm()] with `nu.e = 3`. Its `ssq` is the residual
-#' variance of separate least-squares fits, or of one pooled fit if no unit has rows to spare.
-#' `fit$prior` holds the values.
+#' variance of separate least-squares fits to at most 1,000 units. If those leave under 30 degrees
+#' of freedom, it is the error variance of a random-coefficient model, by penalised maximum
+#' likelihood. `fit$prior` holds the values.
 #'
 #' @inheritParams gpu_hmnl
 #' @param formula A formula with a numeric response.
@@ -82,7 +83,7 @@ linear_population <- function(prior, design, covariates, released) {
     if (NROW(prior$centring) == k) found$centring <- prior$centring
     design <- reduce_units(design, design$names, found$centring)
     origin <- solve(found$centring, origin, tol = 0)
-    default <- default_linear_prior(design, found, origin, noise_variance(design, pooled), z)
+    default <- default_linear_prior(design, found, origin, default_noise(design, pooled), z)
     prior <- check_half_t_prior(prior %||% default, default)
     fields <- half_t_fields(prior)
     fields$recoding <- fields[["centring"]]
@@ -93,7 +94,7 @@ linear_population <- function(prior, design, covariates, released) {
       refuse_doubtful_order(ssq, "ssq", design$ids, design$data[[design$coding$id]])
     }
     prior <- complete_linear_prior(
-      prior %||% released_linear_prior(pooled, noise_variance(design, pooled), z), design$names,
+      prior %||% released_linear_prior(pooled, released_noise(design, pooled), z), design$names,
       covariates$coding$names,
       stats::setNames(design$spreads / (diff(design$unit_starts) - 1), design$ids)
     )
@@ -157,19 +158,4 @@ pooled_regression <- function(design) {
     coefficients = qr.coef(factors, rows[, k + 1]), inverse_gram = chol2inv(qr.R(factors)),
     variance = sum(qr.resid(factors, rows[, k + 1])^2)
   )
-}
-
-# The last entry of a unit's factor is the root of its own fit's residual sum of squares.
-noise_variance <- function(design, pooled) {
-  k <- length(design$names)
-  spare <- diff(design$unit_starts) - k
-  squares <- design$factors[choose(k + 2, 2) * which(spare > 0)]^2
-  noise <- if (any(spare > 0)) sum(squares) / sum(spare[spare > 0]) else pooled$variance
-  if (noise <= 1e-14 * design$covariance[k + 1, k + 1]) {
-    fail(
-      "The formula fits every unit's response exactly, so there is no noise to scale the default ",
-      "prior by.\nCheck that the response varies within units and is not among the predictors."
-    )
-  }
-  noise
 }

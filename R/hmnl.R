@@ -39,10 +39,10 @@
 #' | Effect of one SD of a covariate | Normal with mean 0 and an SD of 1 unit |
 #' | Components' weights | Dirichlet(5) |
 #'
-#' The `none` coefficient and main effects get these priors where the numbers are at their means. The
-#' log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of that unit,
-#' with an SD of 2.1 for its mean. A mixture with signs halves those, and has 30 degrees of freedom.
-#' `fit$prior` holds the values.
+#' The `none` coefficient and main effects get these priors where the numbers are at their means.
+#' The log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of that
+#' unit, with an SD of 2.1 for its mean. A mixture with signs halves those, and has 30 degrees of
+#' freedom. `fit$prior` holds the values, for the design times `fit$prior$centring`.
 #'
 #' @section Signs:
 #' The log of a signed coefficient's size is normal, and covariates act on that log. A factor's
@@ -57,9 +57,9 @@
 #' With the default prior, a coefficient that would take up a change in a signed number's origin,
 #' such as `none`, is normal where that number is at its mean. Coefficients, means, SDs and
 #' correlations are still reported as the formula defines them. The covariates' effects and the
-#' components in `fit$kept` describe the normal population itself: each brand's log slope, and `none`
-#' at the mean price. `fit$recoding`, if there is one, is the matrix that takes those coefficients,
-#' once signed, to the formula's.
+#' components in `fit$kept` describe the normal population itself: each brand's log slope, and
+#' `none` at the mean price. `fit$recoding`, if there is one, is the matrix that takes those
+#' coefficients, once signed, to the formula's. Beside a number, `none` cannot have a sign.
 #'
 #' @section Sampler:
 #' Each sweep moves every respondent by Hamiltonian Monte Carlo, draws the population from its

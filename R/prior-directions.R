@@ -83,7 +83,8 @@ term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE
     is_counted <- rep_len(!blank | length(terms$variables[[t]]) == 0, nrow(x))
     weights <- is_counted / pmax(tabulate(key[is_counted], nrow(x))[key], 1)
     if (any(is_quantity[columns])) {
-      weights <- weights * outlier_weights(left %*% whitener(left, weights, spread[columns]), weights)
+      white <- left %*% whitener(left, weights, spread[columns])
+      weights <- weights * outlier_weights(white, weights)
     }
     directions[columns, columns] <- whitener(left, weights, spread[columns]) / sqrt(sum(columns))
   }

@@ -7,14 +7,6 @@ check_prior <- function(prior) {
   prior
 }
 
-# The inverse of a mean outer product. Directions that too few data leave out get a finite value.
-invert_gram <- function(gram) {
-  sizes <- outer(sqrt(diag(gram)), sqrt(diag(gram)))
-  spectrum <- eigen(gram / sizes, symmetric = TRUE)
-  values <- replace(spectrum$values, spectrum$values < 1e-12, 1)
-  crossprod(t(spectrum$vectors) / sqrt(values)) / sizes
-}
-
 # 0, or for a signed coefficient the log of the size that moves utilities by 1.
 unit_utility_centre <- function(spread, signs) {
   unname(ifelse(signs == 0, 0, -log(spread)))

@@ -49,3 +49,12 @@ released_linear_prior <- function(pooled, noise, z) {
 format.gpubayes_prior_default <- function(x, ...) {
   "an inverse Wishart, scaled to the data"
 }
+
+# The last entry of a unit's factor is the root of its own fit's residual sum of squares.
+released_noise <- function(design, pooled) {
+  k <- length(design$names)
+  spare <- diff(design$unit_starts) - k
+  squares <- design$factors[choose(k + 2, 2) * which(spare > 0)]^2
+  noise <- if (any(spare > 0)) sum(squares) / sum(spare[spare > 0]) else pooled$variance
+  refuse_exact_fit(noise, design)
+}

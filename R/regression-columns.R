@@ -2,7 +2,7 @@
 
 # The default prior and the sampler work from the columns' cross product. Scaled to a unit diagonal,
 # it must have no eigenvalue below this.
-least_eigenvalue <- 1e-12
+least_eigenvalue <- 1e-13
 
 # `centre` is what the sampler subtracts, `spread` each column's SD, and `gram` the cross product of
 # the centred columns, unless they outnumber the rows.

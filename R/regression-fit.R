@@ -5,10 +5,12 @@ fit_regression <- function(design, call, family, priors, keep, plan) {
   moments <- design_moments(design$x, design$intercept)
   priors <- check_regression_priors(priors)
   kind <- slopes_kind(if (ncol(design$x) > design$intercept) priors[["prior"]])
-  columns <- useful_columns(design$x, moments, kind)
+  columns <- with_released_reading(useful_columns(design$x, moments, kind), is_released(plan))
   aliases <- column_aliases(moments, columns)
   prior <- complete_regression_prior(priors, family, design, moments, columns, is_released(plan))
-  if (prior$kind == "flat") refuse_unweighted_columns(design, columns)
+  if (prior$kind == "flat") {
+    with_released_reading(refuse_unweighted_columns(design, columns), is_released(plan))
+  }
   if (length(columns) < ncol(design$x)) {
     design$x <- design$x[, columns, drop = FALSE]
     moments <- keep_columns(moments, columns)

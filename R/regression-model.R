@@ -24,7 +24,8 @@ regression_model <- function(design, moments, prior, family) {
     result <- list(
       count = length(group$levels), level = group$level, z = group$z, basis = basis,
       orthogonal_z = if (!is.null(basis)) z, blocks = group$blocks,
-      prior = as.matrix(prior$covariance[owners == g, ]), start_sd = noise / 2 / ifelse(size > 0, size, 1)
+      prior = as.matrix(prior$covariance[owners == g, ]),
+      start_sd = noise / 2 / ifelse(size > 0, size, 1)
     )
     result$sd_priors <- prior[["group_sds"]][[g]]
     result

@@ -6,7 +6,8 @@
 #' Group terms may have correlated slopes, `(x | g)`, or independent ones, `(x || g)`. Factors may
 #' be nested, `(1 | a/b)`, combined, `(1 | a:b)`, or crossed. One factor can have at most 20
 #' columns of effects. A fixed column that earlier ones add up to is dropped with a message, unless
-#' the prior is a Laplace or a horseshoe, or the columns outnumber the rows.
+#' the prior is a Laplace or a horseshoe, or the columns outnumber the rows. If they only nearly
+#' add up to it, because a date or a year lies far from 0, that is an error: centre the variable.
 #'
 #' With `precision = "single"` the model matrix is stored in float, which halves its memory.
 #' Arithmetic is always in double, and a gaussian model is also stored so.

@@ -43,3 +43,12 @@ try_cholesky <- function(x) {
 is_identity <- function(x) {
   all(x == diag(nrow(x)))
 }
+
+# The inverse of a mean outer product. Scaled to a unit diagonal, its eigenvalues below `least`
+# become `instead`, so directions that too few data leave out get a finite value.
+invert_gram <- function(gram, least = 1e-12, instead = 1) {
+  sizes <- outer(sqrt(diag(gram)), sqrt(diag(gram)))
+  spectrum <- eigen(gram / sizes, symmetric = TRUE)
+  values <- replace(spectrum$values, spectrum$values < least, instead)
+  crossprod(t(spectrum$vectors) / sqrt(values)) / sizes
+}

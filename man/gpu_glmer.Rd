@@ -104,7 +104,8 @@ columns are read.
 Group terms may have correlated slopes, \code{(x | g)}, or independent ones, \code{(x || g)}. Factors may
 be nested, \code{(1 | a/b)}, combined, \code{(1 | a:b)}, or crossed. One factor can have at most 20
 columns of effects. A fixed column that earlier ones add up to is dropped with a message, unless
-the prior is a Laplace or a horseshoe, or the columns outnumber the rows.
+the prior is a Laplace or a horseshoe, or the columns outnumber the rows. If they only nearly
+add up to it, because a date or a year lies far from 0, that is an error: centre the variable.
 
 With \code{precision = "single"} the model matrix is stored in float, which halves its memory.
 Arithmetic is always in double, and a gaussian model is also stored so.

@@ -107,8 +107,9 @@ degrees of freedom and a scale of 1 unit. The population's mean is normal about 
 and the effects of one SD of a covariate about 0, with SDs of 10 units.
 
 The error variances have the prior of \code{\link[=prior_bayesm]{prior_bayesm()}} with \code{nu.e = 3}. Its \code{ssq} is the residual
-variance of separate least-squares fits, or of one pooled fit if no unit has rows to spare.
-\code{fit$prior} holds the values.
+variance of separate least-squares fits to at most 1,000 units. If those leave under 30 degrees
+of freedom, it is the error variance of a random-coefficient model, by penalised maximum
+likelihood. \code{fit$prior} holds the values.
 }
 
 \examples{

@@ -150,10 +150,10 @@ about 1.4.\tabular{ll}{
 }
 
 
-The \code{none} coefficient and main effects get these priors where the numbers are at their means. The
-log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of that unit,
-with an SD of 2.1 for its mean. A mixture with signs halves those, and has 30 degrees of freedom.
-\code{fit$prior} holds the values.
+The \code{none} coefficient and main effects get these priors where the numbers are at their means.
+The log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of that
+unit, with an SD of 2.1 for its mean. A mixture with signs halves those, and has 30 degrees of
+freedom. \code{fit$prior} holds the values, for the design times \code{fit$prior$centring}.
 }
 
 \section{Signs}{
@@ -170,9 +170,9 @@ everywhere, as in \code{price + I(price^2)} or \code{price * (brand + size)}, is
 With the default prior, a coefficient that would take up a change in a signed number's origin,
 such as \code{none}, is normal where that number is at its mean. Coefficients, means, SDs and
 correlations are still reported as the formula defines them. The covariates' effects and the
-components in \code{fit$kept} describe the normal population itself: each brand's log slope, and \code{none}
-at the mean price. \code{fit$recoding}, if there is one, is the matrix that takes those coefficients,
-once signed, to the formula's.
+components in \code{fit$kept} describe the normal population itself: each brand's log slope, and
+\code{none} at the mean price. \code{fit$recoding}, if there is one, is the matrix that takes those
+coefficients, once signed, to the formula's. Beside a number, \code{none} cannot have a sign.
 }
 
 \section{Sampler}{

@@ -36,7 +36,7 @@ Module load(const std::string& binary, int gpu) {
   const auto unload = [call = driver().find<int(void*)>("cuModuleUnload")](void* loaded) {
     if (loaded != nullptr && !in_forked_child()) call(loaded);
   };
-  const Module loaded(module, unload);
+  Module loaded(module, unload);
   check_driver(status, "loading the model");
   return loaded;
 }

@@ -40,8 +40,8 @@ test_that("columns from a far origin that are not refused give the answer of cen
       TRUE
     }, logical(1)))
   }
-  expect_gte(compare(y ~ t + I(t^2) + I(t^3), c(10, 15, 20, 25), 2000), 1)
-  expect_gte(compare(y ~ t * w, c(600, 1800, 3600, 20000), 1.7e9), 1)
+  expect_gte(compare(y ~ t + I(t^2) + I(t^3), c(10, 15, 20, 25), 2000), 3)
+  expect_gte(compare(y ~ t * w, c(600, 1800, 3600, 20000), 1.7e9), 2)
 })
 
 test_that("a redundant column is dropped at any origin, and after rounding", {

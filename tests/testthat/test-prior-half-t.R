@@ -4,8 +4,8 @@ brand_study <- function(respondents = 80, none = TRUE) {
   data <- expand.grid(alternative = 1:(3 + none), task = 1:10, id = seq_len(respondents))
   rows <- nrow(data)
   data <- transform(data,
-    brand = factor(sample(3, rows, TRUE)), f = rbinom(rows, 1, 0.5), price = sample(-2:2, rows, TRUE),
-    rare = rbinom(rows, 1, 0.03), none = data$alternative == 4
+    brand = factor(sample(3, rows, TRUE)), f = rbinom(rows, 1, 0.5),
+    price = sample(-2:2, rows, TRUE), rare = rbinom(rows, 1, 0.03), none = data$alternative == 4
   )
   beta <- matrix(rnorm(5 * respondents, 0.5), respondents)
   beta[, 4] <- -exp(beta[, 4] / 2 - 1)
@@ -23,7 +23,8 @@ term_scales <- function(fit) {
   lapply(unique(prior$terms), function(t) tcrossprod(directions[, prior$terms == t]))
 }
 scales_of <- function(data, formula, ...) {
-  term_scales(quiet_fit(data, formula, ..., prior = NULL, warmup = 0, draws = 1))
+  fit <- quiet_fit(data, formula, ..., prior = NULL, draws = 1) # nolint: object_usage_linter.
+  term_scales(fit)
 }
 expect_mapped <- function(got, want, map) {
   testthat::expect_equal(got, lapply(want, function(scale) map %*% scale %*% t(map)))
@@ -105,7 +106,7 @@ test_backends("a signed price's origin changes no answer", on = main_backends(),
   }
 })
 
-test_backends("a far origin changes no answer", on = main_backends(), precisions = both_precisions, {
+test_backends("a far origin changes nothing", on = main_backends(), precisions = both_precisions, {
   answers <- function(origin) {
     data <- transform(study, price = price + origin, age = id %% 5)
     fit <- quiet_fit(
@@ -144,7 +145,10 @@ test_that("a sign binds every brand's slope", {
   for (prior in list(NULL, prior_bayesm())) {
     for (contrast in c("contr.treatment", "contr.sum")) {
       withr::local_options(contrasts = c(contrast, "contr.poly"))
-      fit <- quiet_fit(study, choice ~ brand * price, none = "none", signs = c(price = -1), prior = prior)
+      fit <- quiet_fit(
+        study, choice ~ brand * price,
+        none = "none", signs = c(price = -1), prior = prior
+      )
       slopes <- matrix(fit$kept$coefficients[, , 3:5], ncol = 3) %*% t(cbind(1, get(contrast)(3)))
       expect_lt(max(slopes), 0)
     }

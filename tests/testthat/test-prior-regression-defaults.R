@@ -1,6 +1,7 @@
 # The default priors must not overrule the data, whatever their units.
 default_fit <- function(formula, data, ..., sampler = gpu_glmer) {
-  without_warnings(sampler(formula, data, ..., warmup = 200, draws = 500, seed = 1))
+  fit <- function() sampler(formula, data, ..., warmup = 200, draws = 500, seed = 1)
+  without_warnings(fit()) # nolint: object_usage_linter.
 }
 medians <- function(fit) apply(as.matrix(fit), 2, median)
 

@@ -41,8 +41,11 @@ test_that("a checkpoint in format 1 is refused where its groups are sorted other
     local_patch("order_labels", function(original) {
       function(labels) if (reads_as_released()) order(match(labels, levels)) else original(labels)
     })
-    without_warnings(gpu_glmer(y ~ (1 | g), data, warmup = 50, draws = 10, seed = 1, checkpoint = path))
+    without_warnings(
+      gpu_glmer(y ~ (1 | g), data, warmup = 50, draws = 10, seed = 1, checkpoint = path)
+    )
   }
-  expect_equal(unname(fitted(run(c("Nike", "Puma", "adidas", "eBay")))[1:4]), 10 * 1:4, tolerance = 0.02)
+  fit <- run(c("Nike", "Puma", "adidas", "eBay"))
+  expect_equal(unname(fitted(fit)[1:4]), 10 * 1:4, tolerance = 0.02)
   expect_error(run(c("adidas", "eBay", "Nike", "Puma")), "sorts the levels of `g` in another order")
 })
