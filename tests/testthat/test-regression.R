@@ -99,6 +99,20 @@ test_backends("wide group terms recover each level's effects", on = main_backend
   }
 })
 
+test_that("warm-up does not leap to a singular covariance", {
+  withr::local_seed(1)
+  g <- rep(1:9, each = 400)
+  z <- matrix(rnorm(3 * length(g)), ncol = 3)
+  effects <- matrix(rnorm(27, sd = 0.4), 9)
+  data <- data.frame(z, g, y = rpois(length(g), exp(1 + rowSums(z * effects[g, ]) / 2)))
+  for (seed in 1:20) {
+    fit <- without_warnings(
+      gpu_glmer(y ~ (0 + X1 + X2 + X3 | g), data, poisson, warmup = 12, draws = 1, seed = seed)
+    )
+    expect_lt(max(abs(fit$draws[, , 5:7])), 1 - 1e-6)
+  }
+})
+
 test_backends("a model needs no fixed effects", on = main_backends(), {
   data <- crossed_rows(2000)
   fit <- brief(gpu_glmer, y ~ 0 + (1 | a) + offset(x / 2), data, warmup = 200, draws = 200)

@@ -22,8 +22,18 @@ Transport::Transport(State& state, Likelihood& likelihood, Effects* effects, boo
 
 void Transport::move(Phase phase) {
   Point point = begin(state_->model->family.quadratic);
-  hamiltonian_.move(
-      point, [this](Point& next) { evaluate(next); }, mass_, state_->streams, phase);
+  // A climb takes any gain in density. A long leap could make that gain on the effects and still
+  // end at a singular covariance, so while climbing the scales and correlations may not go far.
+  constexpr double kLongestClimb = 3;
+  const arma::mat scales = point.position.tail_rows(aux_ + thetas_);
+  const auto density = [&](Point& next) {
+    evaluate(next);
+    if (!phase.climbing) return;
+    const arma::rowvec reach =
+        arma::max(arma::abs(next.position.tail_rows(aux_ + thetas_) - scales), 0);
+    next.value.elem(arma::find(reach > kLongestClimb)).fill(-infinity<double>());
+  };
+  hamiltonian_.move(point, density, mass_, state_->streams, phase);
   // A loosely known log SD has a long left tail, along which short trajectories only diffuse. A
   // shape or a dispersion has the same on its right, if its prior is that of an SD's inverse
   // square.
