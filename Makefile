@@ -9,7 +9,8 @@ demo: install
 test: install
 	tools/setup.sh bayesm bayesplot bit64 callr coda data.table future lme4 loo mlmRev mvtnorm \
 	  rstantools testthat tibble withr
-	Rscript tools/test.R
+	Rscript -e 'gpubayes::gpu_info()'
+	JOBS=$(JOBS) tools/test-files.sh
 
 install: setup
 	MAKEFLAGS=-j$(JOBS) Rscript tools/install.R

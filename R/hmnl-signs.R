@@ -22,7 +22,7 @@ read_signs <- function(signs, coding) {
     is_column <- terms == deparse1(as.name(name), backtick = TRUE)
     matches <- list(coding$names == name, is_column, terms == name)
     matches <- c(matches, list(plain(coding$names) == plain(name), plain(terms) == plain(name)))
-    found <- which(Find(any, matches, nomatch = FALSE))
+    found <- Find(length, lapply(matches, which))
     if (length(found) == 0) {
       fail(
         "`signs` names `", name, "`, but the coefficients are ",

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Runs test files in a process each, JOBS at a time, and prints a line for each that passes.
+# Runs test files in a process each, JOBS at a time, and prints a line for each that passes. The
+# last line counts the expectations that passed and the files that failed.
 #
 #   tools/test-files.sh [NAME...]   NAME is that in test-NAME.R. By default, all
 #
@@ -8,6 +9,8 @@ set -eu
 cd "$(dirname "$0")/.."
 export OMP_NUM_THREADS="${OMP_NUM_THREADS:-2}" OMP_WAIT_POLICY=passive # the processes share cores
 [ $# -gt 0 ] || set -- $(ls tests/testthat | sed -n 's/^test-\(.*\)\.R$/\1/p')
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
 printf '%s\n' "$@" | xargs -P "${JOBS:-$(getconf _NPROCESSORS_ONLN)}" -n 1 sh -c '
   began=$(date +%s)
   if output=$(R CMD ${WRAPPER:-env} "$(R RHOME)/bin/exec/R" -s -f tools/test.R --args "^$0\$" 2>&1) &&
@@ -17,5 +20,7 @@ printf '%s\n' "$@" | xargs -P "${JOBS:-$(getconf _NPROCESSORS_ONLN)}" -n 1 sh -c
     echo "$0, $(($(date +%s) - began)) s:" $(echo "$output" | grep -E " passed, | cut short, |SUMMARY")
   else
     printf "%s FAILED\n%s\n" "$0" "$output"
-    exit 1
-  fi'
+  fi' | tee "$log"
+# A file that printed no line of its own, as after a crash, has failed too.
+awk -v files=$# '/^[a-z-]+, [0-9]+ s: / { sound++; if ($5 == "passed,") passed += $4 }
+  END { print passed + 0, "passed,", files - sound, "failed"; exit files != sound }' "$log"

@@ -34,6 +34,7 @@ test_that("a flipped bit anywhere is refused by the checksum", {
   expect_same_fit(small_run(path), fit)
   flip_bit(path, size %/% 2)
   expect_error(small_run(path), "checksum does not match", class = "gpubayes_error")
+  flip_bit(path, size %/% 2)
   saveRDS(readRDS(path), path)
   expect_error(small_run(path), "rewritten without its checksum")
 })

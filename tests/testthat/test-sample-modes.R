@@ -51,7 +51,8 @@ test_that("starts do not depend on the density's constant", {
   starts <- lapply(c(0, -1e9, 1e9), function(constant) starts_of(function(x) constant - 1e12 * x^2))
   expect_equal(starts[[2]], starts[[1]])
   expect_equal(starts[[3]], starts[[1]])
-  expect_gt(sd(starts[[1]]), 0.7)
+  # The one trajectory shrinks them all by a random factor, so only their relative spread tells.
+  expect_gt(sd(starts[[1]]), 2 * abs(mean(starts[[1]])))
 })
 
 test_that("a coordinate that needs a short range does not shorten the others'", {
