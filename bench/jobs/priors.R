@@ -76,7 +76,7 @@ compare_priors <- function(priors, replications) {
       set.seed(seed)
       data <- study()
       vapply(priors, judge_prior, double(6), data = data)
-    }, mc.cores = parallel::detectCores())
+    }, mc.cores = old$threads)
     means <- t(apply(simplify2array(results), 1:2, mean))
     data.frame(data = name, prior = names(priors), means, row.names = NULL)
   }, studies, names(studies))
