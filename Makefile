@@ -10,7 +10,7 @@ test: install
 	tools/setup.sh bayesm bayesplot bit64 callr coda data.table future lme4 loo mlmRev mvtnorm \
 	  rstantools testthat tibble withr
 	Rscript -e 'gpubayes::gpu_info()'
-	JOBS=$(JOBS) tools/test-files.sh
+	tools/test-files.sh
 
 install: setup
 	MAKEFLAGS=-j$(JOBS) Rscript tools/install.R

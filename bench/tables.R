@@ -112,7 +112,9 @@ tables <- list(
     "hmnl_prior",
     Study = "data", Prior = "prior", Means = "means", SDs = "sds", Respondents = "respondents",
     "Hit rate" = "hit_rate", "Log score" = "log_score", "ESS/s" = "rate",
-    shape = function(rows) replace(rows, "log_score", list(sprintf("%.4f", rows$log_score)))
+    shape = function(rows) {
+      replace(rows, c("log_score", "rhat"), list(sprintf("%.4f", rows$log_score), NA_real_))
+    }
   ),
   hmnl_prior_gpu = table_of("hmnl_prior_gpu", Data = "data", Prior = "prior", scores),
   glmer_gpu = table_of(

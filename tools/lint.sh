@@ -25,7 +25,8 @@ done | sort | uniq -d)
   exit 1
 }
 
-# The host code of the CUDA build is checked when CUDA_HOME names a toolkit.
+# The host code of the CUDA build is checked when CUDA_HOME names a toolkit. Parsing templates only
+# where they are used spares most of Armadillo, and over half of the time.
 includes=$(Rscript -e 'for (p in c("Rcpp", "RcppArmadillo")) cat(" -isystem", system.file("include", package = p))' \
   -e 'cat(" -isystem", R.home("include"))')
 sources=$(git ls-files 'src/*.cpp' | grep -v '^src/cuda/')
@@ -34,8 +35,8 @@ if [ -n "${CUDA_HOME:-}" ]; then
   sources=$(git ls-files 'src/*.cpp')
 fi
 echo "$sources" | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I{} clang-tidy-14 --quiet {} -- \
-  -std=c++17 -Wall -Wextra -Isrc -Iinst/include $includes -DR_NO_REMAP= -DGPUBAYES_ISA=1 \
-  -DGPUBAYES_OPERATION=2 \
+  -fdelayed-template-parsing -std=c++17 -Wall -Wextra -Isrc -Iinst/include $includes \
+  -DR_NO_REMAP= -DGPUBAYES_ISA=1 -DGPUBAYES_OPERATION=2 \
   -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON='""' -DGPUBAYES_CUDA_ARCHITECTURES='""' \
   -DGPUBAYES_CUDA_LIBRARIES='""'
 echo "Lint is clean."

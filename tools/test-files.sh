@@ -9,9 +9,11 @@ set -eu
 cd "$(dirname "$0")/.."
 export OMP_NUM_THREADS="${OMP_NUM_THREADS:-2}" OMP_WAIT_POLICY=passive # the processes share cores
 [ $# -gt 0 ] || set -- $(ls tests/testthat | sed -n 's/^test-\(.*\)\.R$/\1/p')
+# Processes that share a GPU take turns on it, and are slower together than one after another.
+: "${JOBS:=$(Rscript -e 'cat(if (gpubayes::gpu_available()) 1 else parallel::detectCores())')}"
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
-printf '%s\n' "$@" | xargs -P "${JOBS:-$(getconf _NPROCESSORS_ONLN)}" -n 1 sh -c '
+printf '%s\n' "$@" | xargs -P "$JOBS" -n 1 sh -c '
   began=$(date +%s)
   if output=$(R CMD ${WRAPPER:-env} "$(R RHOME)/bin/exec/R" -s -f tools/test.R --args "^$0\$" 2>&1) &&
     echo "$output" | grep -qE " passed, 0 failed| cut short, " && # a wrapper may hide the exit status
