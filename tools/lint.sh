@@ -26,7 +26,7 @@ done | sort | uniq -d)
 }
 
 # The host code of the CUDA build is checked when CUDA_HOME names a toolkit. Parsing templates only
-# where they are used spares most of Armadillo, and over half of the time.
+# where they are used spares the checks most of Armadillo.
 includes=$(Rscript -e 'for (p in c("Rcpp", "RcppArmadillo")) cat(" -isystem", system.file("include", package = p))' \
   -e 'cat(" -isystem", R.home("include"))')
 sources=$(git ls-files 'src/*.cpp' | grep -v '^src/cuda/')
