@@ -22,13 +22,9 @@ complete_regression_prior <- function(priors, family, design, moments, columns, 
   is_slope <- seq_len(ncol(design$x)) > design$intercept
   is_theirs <- vapply(priors, prior_kind, "") == "rstanarm"
   rstanarm <- rstanarm || is_theirs[["prior"]]
-  priors[is_theirs] <- rstanarm_defaults(family, design)[is_theirs]
-  if (rstanarm) priors[is_theirs] <- list(NULL)
-  defaults <- if (rstanarm) {
-    rstanarm_defaults(family, design)
-  } else {
-    regression_defaults(family, design, moments, columns)
-  }
+  theirs <- rstanarm_defaults(family, design)
+  priors[is_theirs] <- if (rstanarm) list(NULL) else theirs[is_theirs]
+  defaults <- if (rstanarm) theirs else regression_defaults(family, design, moments, columns)
   is_used <- c(any(is_slope), design$intercept, !is.null(family$aux), length(design$groups) > 0)
   lacking <- c("slope", "intercept", "sigma, shape or dispersion", "group term")
   chosen <- Map(function(name, is_used, lacking) {
