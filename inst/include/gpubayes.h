@@ -1,4 +1,4 @@
-// All of gpubayes's distributions, for packages that name it in LinkingTo. See docs/linking.md.
+// This header includes all of the distributions, for use through LinkingTo. See docs/linking.md.
 #pragma once
 
 #include "gpubayes/dist/beta.h"

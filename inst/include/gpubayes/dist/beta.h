@@ -15,15 +15,16 @@ class Beta {
       : a_(shape1), b_(shape2), standard_(shape1, shape2), first_(shape1), second_(shape2) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    const Real value = standard_.kernel(Split<Real>::of(x)).over(x * (1 - x)).report(logged);
+    const Real value =
+        standard_.power_term(Proportion<Real>::of(x)).divided_by(x * (1 - x)).report(logged);
     const MaskOf<Real> flat = a_ == 1 && b_ == 1;
     // NOLINTNEXTLINE(misc-redundant-expression): clang-tidy takes x for an integer
     if (!any(invalid() || degenerate() || !(x > 0 && x < 1) || flat)) return value;
     return nan_if<Real>(invalid())
-        .when(x < 0 || x > 1, no_density<Real>(logged))
+        .when(x < 0 || x > 1, zero_density<Real>(logged))
         .when(flat, Real(logged ? 0 : 1))
-        .when(two_points(), spike<Real>(x == 0 || x == 1, logged))
-        .when(degenerate(), spike<Real>(x == point(), logged))
+        .when(two_points(), point_mass_density<Real>(x == 0 || x == 1, logged))
+        .when(degenerate(), point_mass_density<Real>(x == point(), logged))
         .when(x == 0 || x == 1,
               density_at_zero(select(x == 0, a_, b_), select(x == 0, b_, a_), logged))
         .otherwise(value);
@@ -35,7 +36,7 @@ class Beta {
                                  .when(two_points(), tail.half<Real>())
                                  .when(degenerate(), tail.certain<Real>(q >= point()))
                                  .when(q == 0, tail.certain<Real>(q > 0));
-    return edge.otherwise(standard_.tail(Split<Real>::of(q), edge.open).report(tail));
+    return edge.otherwise(standard_.tail(Proportion<Real>::of(q), edge.open).report(tail));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
@@ -47,7 +48,7 @@ class Beta {
                                  .then(tail.ends(p, Real(0), Real(1)))
                                  .when(two_points(), either)
                                  .when(degenerate(), point());
-    const Target<Real> target = Target<Real>::of(p, tail);
+    const QuantileTarget<Real> target = QuantileTarget<Real>::of(p, tail);
     const Pair<Real> shapes = searchable_shapes(a_, b_, target);
     const StandardBeta<Real> standard = any(shapes.first != a_ || shapes.second != b_)
                                             ? StandardBeta<Real>(shapes.first, shapes.second)
@@ -56,10 +57,10 @@ class Beta {
     const Real multiplier = (a_ / shapes.first) * (shapes.second / b_);
     Real x = from_odds(odds.times(multiplier));
     if (any(edge.open && x == 0)) {
-      // Of 0 and the least double, the answer is the one whose probability is nearer.
+      // The answer is 0 or the smallest positive double, whichever has the nearer probability.
       const Real least = Real(0x1p-1074);
-      const OneTail<Real> there = standard_.tail(Split<Real>::of(least), edge.open && x == 0);
-      const Real excess = detail::miss(there, target.is_lower, target.log_mass).first;
+      const OneTail<Real> there = standard_.tail(Proportion<Real>::of(least), edge.open && x == 0);
+      const Real excess = detail::residual(there, target.is_lower, target.log_mass).first;
       x = select(x == 0 && (!target.is_lower || excess < Real(kLog2)), least, x);
     }
     return edge.otherwise(x);
@@ -67,7 +68,7 @@ class Beta {
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
     const GammaDraw<Real> top = first_(stream), bottom = second_(stream);
-    const Real value = from_odds(top.over(bottom));
+    const Real value = from_odds(top.divided_by(bottom));
     if (!any(invalid() || degenerate() || is_nan(value))) return value;
     // Subnormal shapes leave two points, with probabilities in their ratio.
     const Real u = stream.uniforms().first;

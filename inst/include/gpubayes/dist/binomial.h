@@ -13,17 +13,17 @@ class Binomial {
 
   GPUBAYES_FN Binomial(Real size, Real prob)
       : given_size_(size),
-        size_(nearest_whole(size)),
+        size_(nearest_integer(size)),
         prob_(prob),
         total_(stirling(size_)),
         sampler_(size_, prob) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    const Real k = nearest_whole(x);
+    const Real k = nearest_integer(x);
     return nan_if<Real>(invalid() || is_fraction(given_size_))
-        .when(is_not_count(x) || k > size_, no_density<Real>(logged))
-        .when(!is_finite(size_), certain_count<Real>(k == 0 && prob_ == 0, logged))
-        .otherwise(binomial_term(k, size_ - k, Split<Real>::of(prob_), total_).report(logged));
+        .when(is_not_count(x) || k > size_, zero_density<Real>(logged))
+        .when(!is_finite(size_), point_mass_probability<Real>(k == 0 && prob_ == 0, logged))
+        .otherwise(binomial_term(k, size_ - k, Proportion<Real>::of(prob_), total_).report(logged));
   }
 
   GPUBAYES_OUTLINE Real cdf(Real q, Tail tail) const {
@@ -33,7 +33,8 @@ class Binomial {
             .when(q < 0 || k >= size_ || prob_ == 0, tail.certain<Real>(q >= 0))
             .when(prob_ == 1, tail.certain<Real>(q < 0));
     const StandardBeta<Real> beta(k + 1, size_ - k);
-    return edge.otherwise(beta.tail(Split<Real>::of(prob_), edge.open).report(tail.reversed()));
+    return edge.otherwise(
+        beta.tail(Proportion<Real>::of(prob_), edge.open).report(tail.reversed()));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {

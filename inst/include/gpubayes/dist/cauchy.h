@@ -14,14 +14,14 @@ class Cauchy : public FromUniform<Cauchy<Real>, Real> {
   GPUBAYES_FN Cauchy(Real location, Real scale)
       : location_(location), scale_(scale), log_scale_(log(scale)) {}
 
-  // Working with the smaller of distance and scale over the larger, nothing overflows.
+  // The formula uses the smaller of distance and scale over the larger, so that nothing overflows.
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Lengths at = lengths(x);
     const Real larger = max(at.distance, at.scale), ratio = min(at.distance, at.scale) / larger;
     const Real shape = Real(kPi) * mul_add(ratio, ratio, Real(1));
     const Real near = select(at.distance > at.scale, ratio, Real(1));
     return nan_if<Real>(scale_ <= 0 || is_nan(ratio))
-        .when(larger == infinity<Real>(), no_density<Real>(logged))
+        .when(larger == infinity<Real>(), zero_density<Real>(logged))
         .otherwise(logged
                        ? log_scale_ - 2 * log(larger) - log(shape * at.unit * at.unit)
                        : near / (larger * shape) * select(at.unit > 1, Real(1 / kUnit), Real(1)));
@@ -47,7 +47,8 @@ class Cauchy : public FromUniform<Cauchy<Real>, Real> {
     Real value = location_ + sign * (scale_ * score);
     const MaskOf<Real> far = small < Real(near_underflow<Real>), extreme = far || !is_finite(value);
     if (any(extreme)) {
-      // Half the distance from the location. Far out, the distance is scale / (pi small).
+      // This is half the distance from the location. In a far tail, the distance is scale / (pi
+      // small).
       const Real half = when(!far, Real(0.5) * scale_ * score)
                             .when(p < -1, exp(log_scale_ - p - Real(2 * kLogSqrt2Pi)))
                             .otherwise(scale_ / (8 * abs(small)) * Real(4 / kPi));
@@ -65,7 +66,8 @@ class Cauchy : public FromUniform<Cauchy<Real>, Real> {
   }
 
  private:
-  // The distance from the location and the scale, in a unit of 1, or of kUnit if they are huge.
+  // Lengths holds the distance from the location and the scale, in a unit of 1, or of kUnit if they
+  // are near overflow.
   struct Lengths {
     Real distance, scale, unit;
   };
@@ -79,7 +81,7 @@ class Cauchy : public FromUniform<Cauchy<Real>, Real> {
     return {abs(x * shrink - location_ * shrink), scale_ * shrink, 1 / shrink};
   }
 
-  // cot(pi small)
+  // Returns cot(pi small).
   GPUBAYES_FN static Real cotangent(Real small) {
     const Pair<Real> angle = sin_cos_turns(Real(0.5) * small);
     return abs(angle.second / angle.first);

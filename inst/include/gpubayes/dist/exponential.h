@@ -19,7 +19,7 @@ class Exponential : public FromUniform<Exponential<Real>, Real> {
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     return nan_if<Real>(scale_ <= 0)
-        .when(x < 0, no_density<Real>(logged))
+        .when(x < 0, zero_density<Real>(logged))
         .otherwise(logged ? log_rate_ - rate_ * x : times_exp(rate_, -rate_ * x));
   }
 

@@ -14,18 +14,19 @@ class FisherF {
   static constexpr Traits traits = {"f", 2, Costs{14, 45, 140, 22}, 0};
 
   GPUBAYES_FN FisherF(Real df1, Real df2)
-      : a_(half_of(df1)), b_(half_of(df2)), standard_(a_, b_), first_(a_), second_(b_) {}
+      : a_(half_df(df1)), b_(half_df(df2)), standard_(a_, b_), first_(a_), second_(b_) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Cases<Real> edge =
         with_limits(nan_if<Real>(invalid())
                         .nan_if(x == infinity<Real>() &&
                                 ((a_ < 1 && is_finite(b_)) || (b_ < 1 && !is_finite(a_))))
-                        .when(x < 0 || !is_finite(x), no_density<Real>(logged))
+                        .when(x < 0 || !is_finite(x), zero_density<Real>(logged))
                         .when(x == 0, density_at_zero(a_, Real(1), logged))
-                        .when(is_one(), spike<Real>(x == 1, logged)),
+                        .when(is_one(), point_mass_density<Real>(x == 1, logged)),
                     [&](const auto& limit) { return limit.density(x, logged); });
-    return edge.otherwise(standard_.kernel(Split<Real>::of_odds(x, a_, b_)).over(x).report(logged));
+    return edge.otherwise(
+        standard_.power_term(Proportion<Real>::of_odds(x, a_, b_)).divided_by(x).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
@@ -34,7 +35,8 @@ class FisherF {
                         .when(is_one() && q == 1, tail.half<Real>())
                         .when(q <= 0 || !is_finite(q) || is_one(), tail.certain<Real>(q > 1)),
                     [&](const auto& limit) { return limit.cdf(q, tail); });
-    return edge.otherwise(standard_.tail(Split<Real>::of_odds(q, a_, b_), edge.open).report(tail));
+    return edge.otherwise(
+        standard_.tail(Proportion<Real>::of_odds(q, a_, b_), edge.open).report(tail));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
@@ -43,14 +45,14 @@ class FisherF {
                         .then(tail.ends(p, Real(0), infinity<Real>()))
                         .when(is_one(), Real(1)),
                     [&](const auto& limit) { return limit.quantile(p, tail); });
-    const Target<Real> target = Target<Real>::of(p, tail);
+    const QuantileTarget<Real> target = QuantileTarget<Real>::of(p, tail);
     const Pair<Real> shapes = searchable_shapes(a_, b_, target);
     const Real a = shapes.first, b = shapes.second;
     const StandardBeta<Real> standard =
         any(a != a_ || b != b_) ? StandardBeta<Real>(a, b) : standard_;
     Root<Real> odds = standard.odds(target, edge.open);
     const MaskOf<Real> extreme = min(a, b) < Real(1e-300) * max(a, b);
-    if (any(extreme)) odds.beyond = odds.beyond + select(extreme, log(b) - log(a), Real(0));
+    if (any(extreme)) odds.log_scale = odds.log_scale + select(extreme, log(b) - log(a), Real(0));
     return edge.otherwise(odds.times(select(extreme, Real(1), b / a)));
   }
 
@@ -61,7 +63,8 @@ class FisherF {
       return GammaDraw<Real>{select(is_finite(shape), min(draw.size / shape, Real(1e150)), Real(1)),
                              draw.log_shrink};
     };
-    return nan_if<Real>(invalid()).otherwise(mean_square(top, a_).over(mean_square(bottom, b_)));
+    return nan_if<Real>(invalid()).otherwise(
+        mean_square(top, a_).divided_by(mean_square(bottom, b_)));
   }
 
  private:

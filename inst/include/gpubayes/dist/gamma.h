@@ -17,11 +17,11 @@ class Gamma {
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real point = x / scale_;
     return nan_if<Real>(shape_ < 0 || scale_ <= 0)
-        .when(x < 0 || shape_ == 0, spike<Real>(x == 0, logged))
+        .when(x < 0 || shape_ == 0, point_mass_density<Real>(x == 0, logged))
         .when(x == 0, density_at_zero(shape_, 1 / scale_, logged))
         .when(!is_finite(point) || !is_finite(shape_) || !is_finite(scale_),
-              no_density<Real>(logged))
-        .otherwise(standard_.kernel(x, scale_).over(x).report(logged));
+              zero_density<Real>(logged))
+        .otherwise(standard_.power_term(x, scale_).divided_by(x).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
@@ -38,7 +38,8 @@ class Gamma {
                                  .nan_if(shape_ < 0 || scale_ <= 0)
                                  .when(shape_ == 0, Real(0))
                                  .when(!is_finite(shape_), shape_ * scale_);
-    return edge.otherwise(standard_.quantile(Target<Real>::of(p, tail), edge.open).times(scale_));
+    return edge.otherwise(
+        standard_.quantile(QuantileTarget<Real>::of(p, tail), edge.open).times(scale_));
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {

@@ -6,16 +6,16 @@
 
 namespace gpubayes {
 
-// The white balls among k drawn from an urn of m white and n black.
+// This is the number of white balls among k drawn from an urn of m white and n black.
 template <class Real>
 class Hypergeometric {
  public:
   static constexpr Traits traits = {"hyper", 3, Costs{30, 50, 150, 20}, kCounts};
 
   GPUBAYES_FN Hypergeometric(Real m, Real n, Real k)
-      : white_(nearest_whole(m)),
-        black_(nearest_whole(n)),
-        drawn_(nearest_whole(k)),
+      : white_(nearest_integer(m)),
+        black_(nearest_integer(n)),
+        drawn_(nearest_integer(k)),
         total_(white_ + black_),
         irregular_(m < 0 || n < 0 || k < 0 || is_fraction(m) || is_fraction(n) || is_fraction(k)),
         first_(max(drawn_ - black_, Real(0))),
@@ -25,11 +25,12 @@ class Hypergeometric {
         sampler_(white_, black_, drawn_) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    const Real k = nearest_whole(x);
+    const Real k = nearest_integer(x);
     return nan_if<Real>(irregular_ || drawn_ > total_)
-        .when(x < 0 || is_fraction(x) || k > last_ || drawn_ - k > black_, no_density<Real>(logged))
+        .when(x < 0 || is_fraction(x) || k > last_ || drawn_ - k > black_,
+              zero_density<Real>(logged))
         .nan_if(!is_finite(total_) && drawn_ > 0)
-        .when(first_ == last_, certain_count<Real>(k == first_, logged))
+        .when(first_ == last_, point_mass_probability<Real>(k == first_, logged))
         .otherwise(mass(k).report(logged));
   }
 
@@ -48,15 +49,15 @@ class Hypergeometric {
     };
     const Real sum =
         sum_tables(cell(0, 2), cell(3, 1), cell(2, 0), cell(1, 3), variance(), edge.open);
-    const Pair<Real> parts = mass(start).folded();
+    const Pair<Real> parts = mass(start).factor_and_exponent();
     return edge.otherwise(tail.report(lower, parts.first * sum, parts.second));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Cases<Real> edge =
         nan_if<Real>(invalid() || !is_finite(p)).then(tail.ends(p, first_, last_));
-    const Real lean = (black_ - white_) / total_ * (1 - 2 * (drawn_ / total_));
-    const Real guess = guess_count(p, tail, mean(), variance(), lean);
+    const Real cumulant_ratio = (black_ - white_) / total_ * (1 - 2 * (drawn_ / total_));
+    const Real guess = guess_count(p, tail, mean(), variance(), cumulant_ratio);
     return edge.otherwise(search_count(*this, p, tail, guess, first_, last_, edge.open));
   }
 
@@ -77,10 +78,10 @@ class Hypergeometric {
   GPUBAYES_FN Real mean() const { return sampler_.mean(); }
   GPUBAYES_FN Real variance() const { return sampler_.variance(); }
 
-  // The count is what the black balls leave.
-  GPUBAYES_OUTLINE Real draw_from_top(Stream<Real>& stream, MaskOf<Real> open) const {
+  // Draws the number of black balls, which determines the count.
+  GPUBAYES_OUTLINE Real draw_from_top(Stream<Real>& stream, MaskOf<Real> active) const {
     const HypergeometricSampler<Real> black(black_, white_, drawn_);
-    return last_ - (black(stream, mass(last_).value(), open) - max(drawn_ - white_, Real(0)));
+    return last_ - (black(stream, mass(last_).value(), active) - max(drawn_ - white_, Real(0)));
   }
 
   // The probability is the product of a Poisson term for each cell of the 2 by 2 table, at its
@@ -92,13 +93,13 @@ class Hypergeometric {
 
   GPUBAYES_OUTLINE static Margins margins(Real white, Real black, Real drawn) {
     const Real total = white + black;
-    const Split<Real> colour = Split<Real>::of(white, black);
+    const Proportion<Real> shares = Proportion<Real>::of(white, black);
     const Stirling<Real> all = stirling(total);
     const Pair<Real> rows = binomial_peak(white, black, all), taken = poisson_peak(drawn),
                      left = poisson_peak(total - drawn);
     return {
-        {colour.part * drawn, colour.rest * drawn, colour.part * (total - drawn),
-         colour.rest * (total - drawn)},
+        {shares.part * drawn, shares.rest * drawn, shares.part * (total - drawn),
+         shares.rest * (total - drawn)},
         {1 / (rows.first * taken.first * left.first), -(rows.second + taken.second + left.second)}};
   }
 

@@ -6,7 +6,8 @@
 
 namespace gpubayes {
 
-// scale / G for a standard gamma G. Both parameters must be positive and finite.
+// This is the distribution of scale / G for a standard gamma G. Both parameters must be positive
+// and finite.
 template <class Real>
 class InverseGamma {
  public:
@@ -20,8 +21,8 @@ class InverseGamma {
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     return nan_if<Real>(invalid_)
-        .when(outside(x), no_density<Real>(logged))
-        .otherwise(standard_.kernel(scale_, x).over(x).report(logged));
+        .when(outside(x), zero_density<Real>(logged))
+        .otherwise(standard_.power_term(scale_, x).divided_by(x).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
@@ -32,8 +33,9 @@ class InverseGamma {
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Cases<Real> edge = nan_if<Real>(invalid_).then(tail.ends(p, Real(0), infinity<Real>()));
-    const Root<Real> root = standard_.quantile(Target<Real>::of(p, tail.reversed()), edge.open);
-    return edge.otherwise(Root<Real>{1 / root.point, -root.beyond}.times(scale_));
+    const Root<Real> root =
+        standard_.quantile(QuantileTarget<Real>::of(p, tail.reversed()), edge.open);
+    return edge.otherwise(Root<Real>{1 / root.point, -root.log_scale}.times(scale_));
   }
 
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {

@@ -1,4 +1,4 @@
-// What the families with a location and a scale share. They also run in float.
+// The location-scale families share these functions. They also run in float.
 #pragma once
 
 #include "gpubayes/math/tail.h"
@@ -9,7 +9,7 @@ namespace gpubayes {
 template <class Real>
 constexpr double near_underflow = is_single<Real> ? 0x1p-120 : 0x1p-1000;
 
-// (x - location) / scale, even where the difference overflows.
+// Returns (x - location) / scale, even where the difference overflows.
 template <class Real>
 GPUBAYES_FN Real standard_score(Real x, Real location, Real scale) {
   const Real gap = x - location;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gpubayes/dist/normal.h"
-#include "gpubayes/math/target.h"
+#include "gpubayes/math/quantile_target.h"
 
 namespace gpubayes {
 
@@ -20,9 +20,9 @@ class Lognormal : public FromNormal<Lognormal<Real>, Real> {
     const Extended<Real> half_square = Extended<Real>{Real(0.5) * z.high, z.low} * z.high;
     const Scaled<Real> value{Real(kInverseSqrt2Pi), -(half_square + log_x)};
     return nan_if<Real>(sd_ < 0 || (is_nan(gap) && !is_finite(x) && x > 0))
-        .when(sd_ == 0, spike<Real>(gap == 0 || log_x.high == mean_, logged))
-        .when(x <= 0 || (!is_finite(sd_) && is_finite(gap)), no_density<Real>(logged))
-        .otherwise(value.over(sd_).report(logged));
+        .when(sd_ == 0, point_mass_density<Real>(gap == 0 || log_x.high == mean_, logged))
+        .when(x <= 0 || (!is_finite(sd_) && is_finite(gap)), zero_density<Real>(logged))
+        .otherwise(value.divided_by(sd_).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
@@ -45,8 +45,8 @@ class Lognormal : public FromNormal<Lognormal<Real>, Real> {
     const MaskOf<Real> large = sd_ * abs(z) > 8 && abs(z) > 1 && abs(z) < 1e4;
     if (any(large)) {
       const Real scaled = normal_scaled_tail(abs(z));
-      const Extended<Real> excess =
-          exact_product(Real(-0.5) * z, z) - Target<Real>::of(p, tail).log_mass + log(scaled);
+      const Extended<Real> excess = exact_product(Real(-0.5) * z, z) -
+                                    QuantileTarget<Real>::of(p, tail).log_mass + log(scaled);
       const Real shift = sd_ * excess.value() * scaled / Real(kInverseSqrt2Pi);
       exponent.low = exponent.low + select(large, select(z > 0, shift, -shift), Real(0));
     }

@@ -8,22 +8,23 @@ namespace gpubayes {
 
 namespace detail {
 
-// The formulas, for a finite size >= 0. `chance` is that of success; `odds` are those of failure.
+// Both parameterisations use these formulas, for a finite size >= 0. `success` is the probability
+// of success, and `odds` are those of failure.
 template <class Real>
 class NegativeBinomialCore {
  public:
-  GPUBAYES_FN NegativeBinomialCore(Real size, const Split<Real>& chance, Real odds)
+  GPUBAYES_FN NegativeBinomialCore(Real size, const Proportion<Real>& success, Real odds)
       : size_(size),
         odds_(odds),
-        chance_(chance),
+        success_(success),
         sampler_(min(size, Real(8.988465674311579e307))) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    const Real k = nearest_whole(x);
-    const Scaled<Real> term = binomial_term(size_, k, chance_, stirling(size_ + k));
+    const Real k = nearest_integer(x);
+    const Scaled<Real> term = binomial_term(size_, k, success_, stirling(size_ + k));
     const Real share = size_ / (size_ + k);
     Scaled<Real> mass{term.factor * share, term.exponent};
-    const MaskOf<Real> tiny = mass.factor < Real(kLeastPoint);
+    const MaskOf<Real> tiny = mass.factor < Real(kLogScaleBelow);
     if (any(tiny)) {
       const Real larger = max(size_, k);
       const Extended<Real> log_share =
@@ -31,16 +32,17 @@ class NegativeBinomialCore {
       mass = {select(tiny, term.factor, mass.factor),
               select(tiny, term.exponent + log_share, term.exponent)};
     }
-    return when(is_not_count(x), no_density<Real>(logged))
-        .when(is_zero(), certain_count<Real>(k == 0, logged))
+    return when(is_not_count(x), zero_density<Real>(logged))
+        .when(is_zero(), point_mass_probability<Real>(k == 0, logged))
         .otherwise(mass.report(logged));
   }
 
   GPUBAYES_OUTLINE Real cdf(Real q, Tail tail) const {
-    const Cases<Real> edge = when(q < 0 || !is_finite(q) || is_zero(), tail.certain<Real>(q >= 0))
-                                 .nan_if(!(size_ > 0 && chance_.rest.high > 0 && is_finite(size_)));
+    const Cases<Real> edge =
+        when(q < 0 || !is_finite(q) || is_zero(), tail.certain<Real>(q >= 0))
+            .nan_if(!(size_ > 0 && success_.rest.high > 0 && is_finite(size_)));
     return edge.otherwise(
-        StandardBeta<Real>(size_, count_below(q) + 1).tail(chance_, edge.open).report(tail));
+        StandardBeta<Real>(size_, count_below(q) + 1).tail(success_, edge.open).report(tail));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail, const Cases<Real>& before) const {
@@ -48,23 +50,23 @@ class NegativeBinomialCore {
     const Real guess = guess_count(p, tail, mean, mean * (1 + odds_), 1 + 2 * odds_);
     const Cases<Real> edge = before.when(is_zero(), Real(0))
                                  .then(tail.ends(p, Real(0), infinity<Real>()))
-                                 .nan_if(!(chance_.part.high > 0))
+                                 .nan_if(!(success_.part.high > 0))
                                  .when(!is_finite(size_), guess);
     return edge.otherwise(
         search_count(*this, p, tail, guess, Real(0), infinity<Real>(), edge.open));
   }
 
-  // The mean of the Poisson variable that is the draw.
+  // Draws the mean of the Poisson variable in the gamma-Poisson mixture.
   GPUBAYES_FN Real draw_mean(Stream<Real>& stream) const {
     const Real gamma = sampler_(stream).value();
-    return select(odds_ == 0 || (gamma == 0 && chance_.part.high > 0), Real(0), gamma * odds_);
+    return select(odds_ == 0 || (gamma == 0 && success_.part.high > 0), Real(0), gamma * odds_);
   }
 
  private:
-  GPUBAYES_FN MaskOf<Real> is_zero() const { return size_ == 0 || chance_.rest.high == 0; }
+  GPUBAYES_FN MaskOf<Real> is_zero() const { return size_ == 0 || success_.rest.high == 0; }
 
   Real size_, odds_;
-  Split<Real> chance_;
+  Proportion<Real> success_;
   GammaSampler<Real> sampler_;
 };
 
@@ -76,7 +78,7 @@ class NegativeBinomial {
   static constexpr Traits traits = {"nbinom", 2, Costs{18, 55, 180, 28}, kCounts};
 
   GPUBAYES_FN NegativeBinomial(Real size, Real prob)
-      : size_(size), prob_(prob), core_(size, Split<Real>::of(prob), (1 - prob) / prob) {}
+      : size_(size), prob_(prob), core_(size, Proportion<Real>::of(prob), (1 - prob) / prob) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     Cases<Real> edge = nan_if<Real>(invalid());
@@ -107,7 +109,7 @@ class NegativeBinomial {
   detail::NegativeBinomialCore<Real> core_;
 };
 
-// By its mean. An infinite size gives the Poisson distribution.
+// This form is parameterised by the mean. An infinite size gives the Poisson distribution.
 template <class Real>
 class NegativeBinomialMean {
  public:
@@ -118,12 +120,12 @@ class NegativeBinomialMean {
       : size_(size),
         mean_(mu),
         is_poisson_(size == infinity<Real>()),
-        core_(size, Split<Real>::of_any(size, mu), mu / size) {}
+        core_(size, Proportion<Real>::of_any(size, mu), mu / size) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     Cases<Real> edge =
         nan_if<Real>(invalid() || (size_ == 0 && mean_ == 0 && x != 0 && !is_not_count(x)))
-            .when(!is_finite(mean_) && size_ > 0, no_density<Real>(logged));
+            .when(!is_finite(mean_) && size_ > 0, zero_density<Real>(logged));
     if (any(is_poisson_)) edge = edge.when(is_poisson_, Poisson<Real>(mean_).density(x, logged));
     return edge.otherwise(core_.density(x, logged));
   }

@@ -12,20 +12,20 @@ class Normal : public FromNormal<Normal<Real>, Real> {
   static constexpr Traits traits = {"norm", 2, Costs{2, 3, 5, 4}, kSingle | kPaired};
 
   GPUBAYES_FN Normal(Real mean, Real sd)
-      : mean_(mean), sd_(sd), height_(Real(kInverseSqrt2Pi) / sd), log_sd_(log(sd)) {}
+      : mean_(mean), sd_(sd), peak_density_(Real(kInverseSqrt2Pi) / sd), log_sd_(log(sd)) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     const Real z = standard_score(x, mean_, sd_);
     const Pair<Real> exponent = normal_exponent(z);
     const Real value = logged ? exponent.first - (log_sd_ + Real(kLogSqrt2Pi))
-                              : times_exp(exponent.second * height_, exponent.first);
-    if (!any(!(height_ > 0 && height_ < infinity<Real>()) || is_nan(z))) return value;
-    const Real zero = no_density<Real>(logged);
+                              : times_exp(exponent.second * peak_density_, exponent.first);
+    if (!any(!(peak_density_ > 0 && peak_density_ < infinity<Real>()) || is_nan(z))) return value;
+    const Real zero = zero_density<Real>(logged);
     return when(sd_ < 0, not_a_number<Real>())
         .when(sd_ == infinity<Real>(), zero)
         .when(is_nan(x - mean_), not_a_number<Real>())
-        .when(sd_ == 0, spike<Real>(x == mean_, logged))
-        .when(!is_finite(height_),  // a subnormal sd
+        .when(sd_ == 0, point_mass_density<Real>(x == mean_, logged))
+        .when(!is_finite(peak_density_),  // a subnormal sd
               logged ? value
                      : times_exp(exponent.second * Real(kInverseSqrt2Pi) / (sd_ * Real(0x1p54)),
                                  exponent.first) *
@@ -59,7 +59,7 @@ class Normal : public FromNormal<Normal<Real>, Real> {
   }
 
  private:
-  Real mean_, sd_, height_, log_sd_;
+  Real mean_, sd_, peak_density_, log_sd_;
 };
 
 }  // namespace gpubayes

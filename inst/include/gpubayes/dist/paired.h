@@ -5,7 +5,7 @@
 
 namespace gpubayes {
 
-// The members that a kPaired distribution needs beside its from_standard().
+// These base classes give a kPaired distribution the members that it needs beside from_standard().
 
 template <class Family, class Real>
 struct FromUniform {

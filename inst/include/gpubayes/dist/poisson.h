@@ -15,8 +15,8 @@ class Poisson {
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     return nan_if<Real>(mean_ < 0)
-        .when(is_not_count(x) || !is_finite(mean_), no_density<Real>(logged))
-        .otherwise(poisson_term(nearest_whole(x), mean_).report(logged));
+        .when(is_not_count(x) || !is_finite(mean_), zero_density<Real>(logged))
+        .otherwise(poisson_term(nearest_integer(x), mean_).report(logged));
   }
 
   GPUBAYES_OUTLINE Real cdf(Real q, Tail tail) const {

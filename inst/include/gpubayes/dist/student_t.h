@@ -13,14 +13,15 @@ class StudentT {
   static constexpr Traits traits = {"t", 1, Costs{14, 50, 150, 15}, 0};
 
   GPUBAYES_FN explicit StudentT(Real df)
-      : df_(df), standard_(Real(0.5), half_of(df)), sampler_(half_of(df)) {}
+      : df_(df), standard_(Real(0.5), half_df(df)), sampler_(half_df(df)) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     // The density is flat to rounding this near to 0.
     const Real t = max(abs(x), max(Real(1e-9) * min(df_, Real(1)), Real(1e-200)));
-    Cases<Real> edge = nan_if<Real>(df_ <= 0).when(!is_finite(x), no_density<Real>(logged));
+    Cases<Real> edge = nan_if<Real>(df_ <= 0).when(!is_finite(x), zero_density<Real>(logged));
     if (any(is_normal(x))) edge = edge.when(is_normal(x), normal().density(x, logged));
-    return edge.otherwise(standard_.kernel(Split<Real>::of_odds(t, t, df_)).over(t).report(logged));
+    return edge.otherwise(
+        standard_.power_term(Proportion<Real>::of_odds(t, t, df_)).divided_by(t).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
@@ -29,8 +30,9 @@ class StudentT {
                            .when(q == 0, tail.half<Real>());
     if (any(is_normal(q))) edge = edge.when(is_normal(q), normal().cdf(q, tail));
     // The beta's lower tail is the mass between -q and q.
-    const OneTail<Real> both = standard_.tail(Split<Real>::of_odds(abs(q), abs(q), df_), edge.open);
-    const Pair<Real> parts = both.mass.folded();
+    const OneTail<Real> both =
+        standard_.tail(Proportion<Real>::of_odds(abs(q), abs(q), df_), edge.open);
+    const Pair<Real> parts = both.mass.factor_and_exponent();
     const Real mass = parts.first * exp(parts.second),
                outside = select(both.is_lower, 1 - mass, mass);
     return edge.otherwise(
@@ -54,9 +56,10 @@ class StudentT {
     }
     const MaskOf<Real> central = between < Real(0.5);
     const Real inside = 1 - 2 * min(sides.first, sides.second);
-    const Target<Real> target{central, select(central, extended(log(inside)),
-                                              Target<Real>::of(p, tail).log_mass + Real(kLog2))};
-    // Wallace's approximation (1959) is the start.
+    const QuantileTarget<Real> target{
+        central, select(central, extended(log(inside)),
+                        QuantileTarget<Real>::of(p, tail).log_mass + Real(kLog2))};
+    // The search starts from Wallace's approximation (1959).
     const Real z = score * (1 + 2 / (8 * df_ + 1));
     const Real size = standard_.odds(target, expm1(z * z / df_), edge.open).times(sqrt(df_), true);
     return edge.otherwise(select(sides.first < sides.second, -size, size));
@@ -66,7 +69,7 @@ class StudentT {
     const Real z = stream.normals().first;
     const GammaDraw<Real> gamma = sampler_(stream);
     const Real value =
-        z * GammaDraw<Real>{sqrt(half_of(df_) / gamma.size), Real(-0.5) * gamma.log_shrink}.value();
+        z * GammaDraw<Real>{sqrt(half_df(df_) / gamma.size), Real(-0.5) * gamma.log_shrink}.value();
     return nan_if<Real>(df_ <= 0).when(is_normal(z), z).otherwise(value);
   }
 

@@ -1,4 +1,4 @@
-// What a distribution tells the executors about itself.
+// Traits describe a distribution to the back ends.
 //
 // A distribution is a class template on Real with `traits`, a constructor that takes its parameters
 // in R's order and works out all that depends only on them, and the members density(x, logged),
@@ -9,7 +9,7 @@
 
 namespace gpubayes {
 
-// Rough nanoseconds for one value on one AVX2 core. They decide where a call runs.
+// Costs are rough nanoseconds for one value on one AVX2 core. They decide where a call runs.
 struct Costs {
   float density, cdf, quantile, draw;
 };
@@ -22,7 +22,7 @@ constexpr int kPaired = 2;
 // The values are counts: draws are R integers, and a density at a fraction gives a warning.
 constexpr int kCounts = 4;
 
-// The counts are drawn as R doubles all the same.
+// Draws are R doubles even though they are counts.
 constexpr int kDoubleDraws = 8;
 
 struct Traits {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gpubayes/dist/traits.h"
+#include "gpubayes/math/quantile_target.h"
 #include "gpubayes/math/standard_normal.h"
-#include "gpubayes/math/target.h"
 #include "gpubayes/random/stream.h"
 
 namespace gpubayes {
@@ -21,54 +21,54 @@ class TruncatedNormal {
         sd_(sd),
         peak_(nearest(a, b)),
         invalid_(!(a <= b && sd >= 0 && is_finite(sd) && is_finite(mean) && is_finite(peak_))),
-        total_(width_of(a, b, mean, sd)) {}
+        total_(scaled_mass(a, b, mean, sd)) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     return nan_if<Real>(invalid_)
-        .when(is_point() || x < a_ || x > b_, spike<Real>(x == peak_, logged))
-        .otherwise(logged ? log_height(x) - log(sd_ * total_)
-                          : exp(log_height(x)) / (sd_ * total_));
+        .when(is_point() || x < a_ || x > b_, point_mass_density<Real>(x == peak_, logged))
+        .otherwise(logged ? log_relative_density(x) - log(sd_ * total_)
+                          : exp(log_relative_density(x)) / (sd_ * total_));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
-    const Real below = width_of(a_, q, mean_, sd_) / total_,
-               above = width_of(q, b_, mean_, sd_) / total_;
-    // The side that does not hold the peak is lower by the height at q.
-    const Real fall = log_height(q), height = exp(fall);
+    const Real below = scaled_mass(a_, q, mean_, sd_) / total_,
+               above = scaled_mass(q, b_, mean_, sd_) / total_;
+    // The side without the peak is multiplied by the relative density at q.
+    const Real log_relative = log_relative_density(q), relative_density = exp(log_relative);
     const MaskOf<Real> left = q < peak_;
-    const Real lower = select(left, below * height, below),
-               upper = select(left, above, above * height);
+    const Real lower = select(left, below * relative_density, below),
+               upper = select(left, above, above * relative_density);
     const MaskOf<Real> is_lower = lower < upper;
     return nan_if<Real>(invalid_)
         .when(is_point(), tail.certain<Real>(q >= peak_))
         .when(q <= a_ || q >= b_, tail.certain<Real>(q >= b_))
         .otherwise(tail.report(is_lower, select(is_lower, below, above),
-                               select(is_lower != left, Real(0), fall), min(lower, upper)));
+                               select(is_lower != left, Real(0), log_relative), min(lower, upper)));
   }
 
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Cases<Real> edge =
         nan_if<Real>(invalid_).then(tail.ends(p, a_, b_)).when(is_point(), peak_);
-    const Target<Real> target = Target<Real>::of(p, tail);
+    const QuantileTarget<Real> target = QuantileTarget<Real>::of(p, tail);
     const Real x = mirrored(!target.is_lower).lower_quantile(target.log_mass, edge.open);
     return edge.otherwise(select(target.is_lower, x, -x));
   }
 
-  // Rejection. A wide interval around the mean takes normal proposals. Any other takes them from
-  // the exponential that touches the density at one point, as in Robert, "Simulation of truncated
-  // normal variables", 1995.
+  // Draws by rejection. A wide interval around the mean takes normal proposals. Any other takes
+  // them from the exponential that is tangent to the density, as in Robert, "Simulation of
+  // truncated normal variables", 1995.
   GPUBAYES_FN Real draw(Stream<Real>& stream) const {
     const MaskOf<Real> flip = mean_ - a_ > b_ - mean_;
     const Real near = select(flip, b_, a_), step = select(flip, -sd_, sd_);
     const Real start = (near - mean_) / step, width = (b_ - a_) / sd_;
     const MaskOf<Real> wide = start < Real(-0.5) && width > Real(2.5);
     const Real root = select(start < Real(1e100), sqrt(mul_add(start, start, Real(4))), start);
-    const Real touch = min(Real(0.5) * width, 2 / (start + root)), rate = start + touch;
+    const Real tangent = min(Real(0.5) * width, 2 / (start + root)), rate = start + tangent;
     const Real cut = expm1(-rate * width);
 
     Cases<Real> result = nan_if<Real>(invalid_).when(is_point(), peak_);
-    // Over 60% of proposals are accepted.
-    for (int attempt = 0; attempt < 128 && any(result.open); ++attempt) {
+    constexpr int kMaxAttempts = 128;  // Over 60% of proposals are accepted.
+    for (int attempt = 0; attempt < kMaxAttempts && any(result.open); ++attempt) {
       Stream<Real> same = stream;
       const Pair<Real> u = stream.uniforms();
       stream.rewind(!result.open, 1);
@@ -80,8 +80,8 @@ class TruncatedNormal {
       if (any(!wide)) {
         const Real distance =
             select(abs(cut) > Real(1e-100), -log1p(u.first * cut) / rate, u.first * width);
-        const Real miss = distance - touch;
-        result = result.when(!wide && u.second <= exp(Real(-0.5) * miss * miss),
+        const Real offset = distance - tangent;
+        result = result.when(!wide && u.second <= exp(Real(-0.5) * offset * offset),
                              min(max(mul_add(step, distance, near), a_), b_));
       }
     }
@@ -101,19 +101,19 @@ class TruncatedNormal {
     return other;
   }
 
-  // The log of the density at x over that at the peak.
-  GPUBAYES_FN Real log_height(Real x) const {
+  // Returns the log of the density at x over that at the peak.
+  GPUBAYES_FN Real log_relative_density(Real x) const {
     return Real(-0.5) * ((x - peak_) / sd_) * (((x - mean_) + (peak_ - mean_)) / sd_);
   }
 
-  // The normal mass of [from, to] over its greatest density there, in standard deviations.
-  GPUBAYES_OUTLINE static Real width_of(Real from, Real to, Real mean, Real sd) {
+  // Returns the normal mass of [from, to] over its greatest density there, in standard deviations.
+  GPUBAYES_OUTLINE static Real scaled_mass(Real from, Real to, Real mean, Real sd) {
     const Real u = (from - mean) / sd, v = (to - mean) / sd, h = Real(0.5) * (to - from) / sd;
     const Real near = min(abs(u), abs(v)), far = max(abs(u), abs(v));
     const MaskOf<Real> around = u < 0 && v > 0;
     const Real inner = normal_scaled_tail(near),
-               fall = select(around, Real(-0.5) * far * far, -h * (far + near));
-    const Real outer = normal_scaled_tail(far) * exp(fall);
+               log_relative = select(around, Real(-0.5) * far * far, -h * (far + near));
+    const Real outer = normal_scaled_tail(far) * exp(log_relative);
     const Real wide = (select(around, 1 - inner * exp(Real(-0.5) * near * near), inner) - outer) /
                       Real(kInverseSqrt2Pi);
 
@@ -133,12 +133,12 @@ class TruncatedNormal {
     return select(narrow, 2 * h * sum * exp(log_middle), wide);
   }
 
-  // A start from the untruncated quantile function. Where that lands within rounding of `a`, the
-  // density is nearly exponential between the two, which gives a better one.
+  // The search starts from the untruncated quantile function. Where that is within rounding of `a`,
+  // the density is nearly exponential between the two, which gives a better start.
   GPUBAYES_FN Real guess(Real log_p) const {
     const Real start = (a_ - mean_) / sd_, top = (peak_ - mean_) / sd_;
     const Real log_part = log_p + log(total_);  // the wanted mass over the density at the peak
-    const Real reach = exp(log_part - log_height(a_));
+    const Real reach = exp(log_part - log_relative_density(a_));
     const Real distance =
         select(abs(start * reach) > Real(1e-17), -log1p(-start * reach) / start, reach);
 
@@ -154,23 +154,26 @@ class TruncatedNormal {
     return select(distance < Real(1e-3), mul_add(sd_, distance, a_), inside);
   }
 
-  // Newton's method on the log of the lower tail, which is concave. NaN if it does not converge.
-  GPUBAYES_FN Real lower_quantile(Extended<Real> log_p, MaskOf<Real> open) const {
+  // Applies Newton's method to the log of the lower tail, which is concave. It returns NaN if that
+  // does not converge.
+  GPUBAYES_FN Real lower_quantile(Extended<Real> log_p, MaskOf<Real> active) const {
     Real x = min(guess(log_p.high), b_);
-    open = open && x > a_;
-    for (int attempt = 0; attempt < 100 && any(open); ++attempt) {
-      const Real width = width_of(a_, x, mean_, sd_), log_top = log_height(nearest(a_, x));
+    active = active && x > a_;
+    constexpr int kMaxSteps = 100;  // This only guards against an endless loop.
+    for (int attempt = 0; attempt < kMaxSteps && any(active); ++attempt) {
+      const Real width = scaled_mass(a_, x, mean_, sd_),
+                 log_top = log_relative_density(nearest(a_, x));
       const Real excess = (extended(log_top) - log_p + log(width / total_)).value();
-      const Real step = -excess * sd_ * width * exp(log_top - log_height(x));
+      const Real step = -excess * sd_ * width * exp(log_top - log_relative_density(x));
       // A step past `a` is taken in the log of the distance from it.
       const Real next =
           min(select(x + step > a_, x + step, a_ + (x - a_) * exp(step / (x - a_))), b_);
       const MaskOf<Real> done =
           abs(excess) < Real(1e-9) || abs(next - x) <= Real(0x1p-51) * abs(x) || next <= a_;
-      x = select(open, next, x);
-      open = open && !done;
+      x = select(active, next, x);
+      active = active && !done;
     }
-    return select(open, not_a_number<Real>(), x);
+    return select(active, not_a_number<Real>(), x);
   }
 
   Real a_, b_, mean_, sd_, peak_;

@@ -19,7 +19,7 @@ class Uniform : public FromUniform<Uniform<Real>, Real> {
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
     return nan_if<Real>(max_ <= min_)
-        .when(x < min_ || x > max_, no_density<Real>(logged))
+        .when(x < min_ || x > max_, zero_density<Real>(logged))
         .otherwise(logged ? select(shrink_ < 1, Real(-kLog2), Real(0)) - log(width_)
                           : shrink_ / width_);
   }
@@ -38,7 +38,7 @@ class Uniform : public FromUniform<Uniform<Real>, Real> {
         .otherwise(value);
   }
 
-  // From the nearer end, which keeps a tiny tail's digits.
+  // The quantile is measured from the nearer end, which keeps a tiny tail's digits.
   GPUBAYES_FN Real quantile(Real p, Tail tail) const {
     const Pair<Real> sides = tail.sides(p);
     Real distance = min(sides.first, sides.second) * unit() * width_;
@@ -59,7 +59,7 @@ class Uniform : public FromUniform<Uniform<Real>, Real> {
   GPUBAYES_FN Real unit() const { return 3 - 2 * shrink_; }  // 1 / shrink_
 
   Real min_, max_;
-  Real shrink_, width_;  // the width is halved where it would overflow
+  Real shrink_, width_;  // The width is halved where it would overflow.
 };
 
 }  // namespace gpubayes

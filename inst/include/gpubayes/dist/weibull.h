@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gpubayes/dist/paired.h"
-#include "gpubayes/math/target.h"
+#include "gpubayes/math/quantile_target.h"
 
 namespace gpubayes {
 
@@ -17,12 +17,12 @@ class Weibull : public FromUniform<Weibull<Real>, Real> {
     const Real hazard = Scaled<Real>{Real(1), log_hazard}.value();
     const Scaled<Real> value{shape_, log_hazard + -hazard};
     return nan_if<Real>(invalid())
-        .when(x < 0 || !is_finite(x), no_density<Real>(logged))
+        .when(x < 0 || !is_finite(x), zero_density<Real>(logged))
         .when(!is_finite(shape_), select(x == scale_, shape_, not_a_number<Real>()))
         .nan_if(!is_finite(scale_) && shape_ < 1 && x > 0)
         .when(x == 0, density_at_zero(shape_, 1 / scale_, logged))
-        .when(!is_finite(log_hazard.high) || !is_finite(hazard), no_density<Real>(logged))
-        .otherwise(value.over(x).report(logged));
+        .when(!is_finite(log_hazard.high) || !is_finite(hazard), zero_density<Real>(logged))
+        .otherwise(value.divided_by(x).report(logged));
   }
 
   GPUBAYES_FN Real cdf(Real q, Tail tail) const {
@@ -54,7 +54,7 @@ class Weibull : public FromUniform<Weibull<Real>, Real> {
  private:
   GPUBAYES_FN MaskOf<Real> invalid() const { return shape_ <= 0 || scale_ <= 0; }
 
-  // shape log(x / scale), for x > 0
+  // Returns shape log(x / scale), for x > 0.
   GPUBAYES_FN Extended<Real> log_hazard(Real x) const {
     const Extended<Real> value = log_ratio(x, scale_) * shape_;
     const MaskOf<Real> limit = !is_finite(x) || !is_finite(scale_) || !is_finite(shape_);

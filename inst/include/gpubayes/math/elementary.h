@@ -1,5 +1,5 @@
-// exp, log and their relatives. They are our own so that they vectorise on every platform, and so
-// that the GPU and any CPU with fused multiply-add round alike.
+// The package has its own exp, log and related functions, so that they vectorise on every platform,
+// and so that the GPU and any CPU with fused multiply-add round alike.
 #pragma once
 
 #include "gpubayes/math/coefficients.h"
@@ -18,23 +18,25 @@ namespace detail {
 template <class Real>
 constexpr double rounder = is_single<Real> ? 0x1.8p23 : 0x1.8p52;
 
-// log(2) in two parts. The first has enough trailing zeros to multiply any exponent exactly.
+// log(2) is split into two parts. The first has enough trailing zeros to multiply any exponent
+// exactly.
 template <class Real>
 constexpr double log2_high = is_single<Real> ? 0x1.62e4p-1 : 0x1.62e42feep-1;
 template <class Real>
 constexpr double log2_low = is_single<Real> ? 1.4286068203094173e-06 : 1.9082149292705877e-10;
 
-// Within this, exp is a normal number.
+// exp(x) is a normal number where |x| is below this.
 template <class Real>
 constexpr double exp_limit = is_single<Real> ? 86 : 707;
 
-// x 2^n, where `shifted` is n + rounder and the result is a normal number.
+// Returns x 2^n, where `shifted` is n + rounder and the result is a normal number.
 template <class Real>
 GPUBAYES_FN Real scale(Real x, Real shifted) {
   return bit_cast<Real>(to_bits(x) + (to_bits(shifted) << FormatOf<Real>::mantissa_bits));
 }
 
-// m and e, where x 2^shift = m 2^e and m is in [sqrt(1/2), sqrt(2)), for a positive normal x.
+// Returns m and e, where x 2^shift = m 2^e and m is in [sqrt(1/2), sqrt(2)), for a positive normal
+// x.
 template <class Real>
 GPUBAYES_FN Pair<Real> split_normal(Real x, Real shift) {
   using Bits = BitsOf<Real>;
@@ -47,8 +49,8 @@ GPUBAYES_FN Pair<Real> split_normal(Real x, Real shift) {
               (Real(rounder<Real> + FormatOf<Real>::bias) - shift)};
 }
 
-// log(m 2^e). With f = m - 1 and s = f / (2 + f), log(m) = 2 s + s^3 R(s^2), and 2 s = f - s f
-// keeps the leading term exact.
+// Returns log(m 2^e). With f = m - 1 and s = f / (2 + f), log(m) = 2 s + s^3 R(s^2), and 2 s = f -
+// s f keeps the leading term exact.
 template <class Real>
 GPUBAYES_FN Real log_of_split(Pair<Real> split) {
   const Real f = split.first - 1, e = split.second;
@@ -60,13 +62,13 @@ GPUBAYES_FN Real log_of_split(Pair<Real> split) {
 
 }  // namespace detail
 
-// a b - product, where product is the rounded a * b and nothing overflows.
+// Returns a b - product, where product is the rounded a * b and nothing overflows.
 template <class Real>
 GPUBAYES_FN Real product_error(Real a, Real b, Real product) {
   if constexpr (has_fma) {
     return mul_add(a, b, -product);
   } else {
-    // Dekker's product, with each factor cut to its leading bits.
+    // This is Dekker's product, with each factor cut to its leading bits.
     constexpr int cut = FormatOf<Real>::mantissa_bits / 2 + 1;
     const Real a1 = bit_cast<Real>((to_bits(a) >> cut) << cut), a2 = a - a1;
     const Real b1 = bit_cast<Real>((to_bits(b) >> cut) << cut), b2 = b - b1;
@@ -87,7 +89,7 @@ GPUBAYES_FN Real exp(Real x) {
   const Real normal_limit = Real(detail::exp_limit<Real>);
   if (!any(!(abs(x) < normal_limit))) return detail::scale(exp_r, shifted);
 
-  // Two factors, so that the result can overflow or be subnormal.
+  // 2^n is applied in two factors, so that the result can overflow or be subnormal.
   const Real half = mul_add(n, Real(0.5), rounder);
   const Real scaled =
       exp_r * detail::scale(Real(1), half) * detail::scale(Real(1), shifted - half + rounder);
@@ -95,7 +97,7 @@ GPUBAYES_FN Real exp(Real x) {
   return when(x > limit, infinity<Real>()).when(x < -limit, Real(0)).otherwise(scaled);
 }
 
-// factor exp(x), even where exp(x) alone would overflow or underflow.
+// Returns factor exp(x), even where exp(x) alone would overflow or underflow.
 template <class Real>
 GPUBAYES_FN Real times_exp(Real factor, Real x) {
   const MaskOf<Real> extreme = !(abs(x) < Real(detail::exp_limit<Real>));
@@ -104,7 +106,7 @@ GPUBAYES_FN Real times_exp(Real factor, Real x) {
   return factor * power * select(extreme, power, Real(1));
 }
 
-// m and e, where x = m 2^e and m is in [sqrt(1/2), sqrt(2)), for any positive finite x.
+// Returns m and e, where x = m 2^e and m is in [sqrt(1/2), sqrt(2)), for any positive finite x.
 template <class Real>
 GPUBAYES_FN Pair<Real> split_binary(Real x) {
   const MaskOf<Real> tiny = x < Real(FormatOf<Real>::smallest_normal);
@@ -112,7 +114,7 @@ GPUBAYES_FN Pair<Real> split_binary(Real x) {
   return detail::split_normal(select(tiny, x * Real(0x1p54), x), select(tiny, Real(-54), Real(0)));
 }
 
-// log(x) where x is known to be a positive normal number, as a uniform draw is.
+// Returns log(x) for a positive x that is neither subnormal nor infinite, such as a uniform draw.
 template <class Real>
 GPUBAYES_FN Real log_of_normal(Real x) {
   return detail::log_of_split(detail::split_normal(x, Real(0)));
@@ -143,7 +145,7 @@ GPUBAYES_FN Real log1p(Real x) {
   return log(sum) + select(sum > 0 && sum < infinity<Real>(), (x - (sum - 1)) / sum, Real(0));
 }
 
-// The sine and cosine of 2 pi t, for t in [0, 1].
+// Returns the sine and cosine of 2 pi t, for t in [0, 1].
 template <class Real>
 GPUBAYES_FN Pair<Real> sin_cos_turns(Real t) {
   constexpr int sign_bit = 8 * sizeof(ScalarOf<Real>) - 1;
@@ -159,7 +161,7 @@ GPUBAYES_FN Pair<Real> sin_cos_turns(Real t) {
           bit_cast<Real>(to_bits(select(odd, sine, cosine)) ^ (((count + 1) >> 1) << sign_bit))};
 }
 
-// atan(x) / pi for x in [0, 1].
+// Returns atan(x) / pi for x in [0, 1].
 template <class Real>
 GPUBAYES_FN Real atan_over_pi(Real x) {
   return x * detail::arctangent_ratio(x * x);

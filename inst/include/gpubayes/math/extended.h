@@ -1,4 +1,4 @@
-// Numbers held as the sum of two doubles.
+// Double-double arithmetic holds a number as the unevaluated sum of two doubles.
 //
 // A probability of 1e-300 is exp(-691), so rounding its exponent to a double costs 500 units in the
 // last place. Exponents are therefore built from the few operations here.
@@ -75,12 +75,12 @@ GPUBAYES_FN Extended<Real> select(MaskOf<Real> mask, Extended<Real> yes, Extende
   return {select(mask, yes.high, no.high), select(mask, yes.low, no.low)};
 }
 
-// Settles the tie with the scalar select().
+// This overload resolves the ambiguity with the scalar select().
 GPUBAYES_FN Extended<double> select(bool mask, Extended<double> yes, Extended<double> no) {
   return mask ? yes : no;
 }
 
-// log(a / b) to about 2^-60 of its size, for positive finite a and b.
+// Returns log(a / b) to a relative error of about 2^-60, for positive finite a and b.
 template <class Real>
 GPUBAYES_FN Extended<Real> log_ratio(Real a, Real b) {
   // a / b = 2^e m / n with m / n within a factor of sqrt(2) of 1, and log(m / n) = 2 atanh(s).
@@ -115,13 +115,13 @@ GPUBAYES_FN Extended<Real> extended_log(Real x) {
   return log_ratio(x, Real(1));
 }
 
-// The same for rare paths, where it is compiled once.
+// This is extended_log() for rare paths, where it is not worth inlining.
 template <class Real>
 GPUBAYES_OUTLINE Extended<Real> outlined_log(Real x) {
   return extended_log(x);
 }
 
-// log(1 + x) for finite x > -1.
+// Returns log(1 + x) for finite x > -1.
 template <class Real>
 GPUBAYES_FN Extended<Real> extended_log1p(Real x) {
   const Extended<Real> sum = exact_sum(Real(1), x);
@@ -130,21 +130,22 @@ GPUBAYES_FN Extended<Real> extended_log1p(Real x) {
          Extended<Real>{rest.high, rest.low - Real(0.5) * rest.high * rest.high};
 }
 
-// factor exp(exponent): a positive number that may be far outside the range of a double.
+// Scaled holds factor exp(exponent), a positive number that may be far outside the range of a
+// double.
 template <class Real>
 struct Scaled {
   Real factor;
   Extended<Real> exponent;
 
-  // The same number with the exponent's low part moved into the factor.
-  GPUBAYES_FN Pair<Real> folded() const {
+  // Returns the factor and the exponent, with the exponent's low part moved into the factor.
+  GPUBAYES_FN Pair<Real> factor_and_exponent() const {
     const Real high = exponent.value(), low = exponent.low - (high - exponent.high);
     const MaskOf<Real> fits = abs(low) < Real(1e-10) && factor < Real(1.797e308);
     return {select(fits, mul_add(factor, low, factor), factor), high};
   }
 
   GPUBAYES_FN Real value() const {
-    const Pair<Real> parts = folded();
+    const Pair<Real> parts = factor_and_exponent();
     return times_exp(parts.first, parts.second);
   }
 
@@ -159,7 +160,7 @@ struct Scaled {
   GPUBAYES_FN Real report(bool logged) const { return logged ? log_value() : value(); }
 
   // Divides by a positive finite number, however small or large.
-  GPUBAYES_FN Scaled over(Real divisor) const {
+  GPUBAYES_FN Scaled divided_by(Real divisor) const {
     const Real quotient = factor / divisor;
     const MaskOf<Real> extreme = quotient > Real(1e290) || quotient < Real(1e-290);
     if (!any(extreme)) return {quotient, exponent};

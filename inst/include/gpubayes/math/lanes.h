@@ -1,9 +1,10 @@
-// The primitives that every formula is written in, for float and double.
+// Every formula is written with these primitives, for float and double.
 //
-// A formula is a template on `Real`. On the GPU and in client code Real is a scalar; the CPU
-// executor passes a SIMD pack that overloads the same primitives. So a formula never branches on a
-// value: it uses select(mask, a, b), and skips costly or rare work with `if (any(mask))`. A lane's
-// result must never depend on its neighbours.
+// A formula is a template on `Real`. On the GPU and in client code Real is a scalar; the CPU back
+// end passes a SIMD pack that overloads the same primitives. So a formula never branches on a
+// value: it uses select(mask, a, b), and skips costly or rare work with `if (any(mask))`. An
+// argument named `active` masks the lanes whose result is wanted. A lane's result must never depend
+// on its neighbours.
 #pragma once
 
 // GPUBAYES_OUTLINE is for a large template on Real that many kernels call: it is compiled once.
@@ -25,7 +26,7 @@
 
 namespace gpubayes {
 
-// Not <cstdint>: NVRTC has no standard library.
+// NVRTC has no standard library, so <cstdint> is not available.
 using U32 = unsigned int;
 using U64 = unsigned long long;
 using Index = long long;
@@ -35,7 +36,7 @@ struct Pair {
   T first, second;
 };
 
-// The IEEE 754 layout of a scalar.
+// Format describes the IEEE 754 layout of a scalar.
 template <class Scalar>
 struct Format;
 
@@ -55,7 +56,7 @@ struct Format<double> {
   static constexpr double epsilon = 0x1p-52, smallest_normal = 0x1p-1022;
 };
 
-// The types that go with Real, and its passage to and from memory.
+// Lanes gives the types that go with Real, and loads and stores it.
 template <class Real>
 struct Lanes {
   using Scalar = Real;
@@ -104,7 +105,7 @@ GPUBAYES_FN To bit_cast(From from) {
   return to;
 }
 
-// Whether mul_add rounds once.
+// mul_add() rounds once where this is true, and twice otherwise.
 #if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__aarch64__) || defined(GPUBAYES_FMA)
 constexpr bool has_fma = true;
 #else
@@ -157,7 +158,7 @@ GPUBAYES_FN Real floor(Real x) {
 
 #undef GPUBAYES_BUILTIN
 
-// The high and the low word of a product.
+// Returns the high and the low word of a product.
 GPUBAYES_FN Pair<U32> multiply_words(U32 a, U32 b) {
   const U64 product = static_cast<U64>(a) * b;
   return {static_cast<U32>(product >> 32), static_cast<U32>(product)};
@@ -201,7 +202,8 @@ GPUBAYES_FN Real max(Real a, Real b) {
   return select(b > a, b, a);
 }
 
-// A chain of early returns that works lane by lane: the first condition that holds gives the value.
+// Cases is a chain of early returns that works lane by lane: the first condition that holds gives
+// the value.
 //
 //   return when(sd < 0, nan).when(sd == 0, point_mass).otherwise(formula);
 template <class Real>
@@ -215,12 +217,12 @@ struct Cases {
   GPUBAYES_FN Cases nan_if(MaskOf<Real> condition) const {
     return when(condition, not_a_number<Real>());
   }
-  // Goes on with another chain.
+  // Appends another chain.
   GPUBAYES_FN Cases then(const Cases& next) const { return when(!next.open, next.value); }
   GPUBAYES_FN Real otherwise(Real result) const { return select(open, result, value); }
 };
 
-// The commonest first case.
+// These two functions start a chain.
 template <class Real>
 GPUBAYES_FN Cases<Real> nan_if(MaskOf<Real> condition) {
   return {!condition, not_a_number<Real>()};

@@ -2,8 +2,9 @@
 
 #include "gpubayes/math/lanes.h"
 
-// A table of double coefficients, and its use. The GPU spends two instructions on a literal double
-// and at most one on constant memory, so it gets a copy there that the compiler cannot fold.
+// These macros define and read a table of double coefficients. The GPU spends two instructions on a
+// literal double and at most one on constant memory, so it gets a copy there that the compiler
+// cannot fold.
 #if defined(__CUDACC__)
 #define GPUBAYES_TABLE(name, ...)          \
   constexpr double name[] = {__VA_ARGS__}; \
@@ -20,7 +21,7 @@
 namespace gpubayes {
 namespace detail {
 
-// c[first] + c[first + stride] y + c[first + 2 stride] y^2 + ...
+// Returns c[first] + c[first + stride] y + c[first + 2 stride] y^2 + ...
 template <int first, int stride, class Real, class Scalar, int count>
 GPUBAYES_FN Real horner(Real y, const Scalar (&c)[count]) {
   if constexpr (first + stride >= count) {
@@ -32,8 +33,8 @@ GPUBAYES_FN Real horner(Real y, const Scalar (&c)[count]) {
 
 }  // namespace detail
 
-// c[0] + c[1] x + c[2] x^2 + ... The odd and even terms of a long one are two chains that run at
-// once.
+// Returns c[0] + c[1] x + c[2] x^2 + ... The odd and even terms of a long polynomial are evaluated
+// separately, for instruction-level parallelism.
 template <class Real, class Scalar, int count>
 GPUBAYES_FN Real polynomial(Real x, const Scalar (&c)[count]) {
   if constexpr (count < 7) {

@@ -1,15 +1,17 @@
-// Gamma functions and the Poisson and binomial terms, in the saddle-point form of Loader, "Fast and
-// accurate computation of binomial probabilities", 2000. It has no cancellation for large counts.
+// Gamma functions and the Poisson and binomial probabilities use the saddle-point form of Loader,
+// "Fast and accurate computation of binomial probabilities", 2000. It has no cancellation for large
+// counts.
 #pragma once
 
 #include "gpubayes/math/extended.h"
 
 namespace gpubayes {
 
-// Below this a point, a share or a mean is held through its logarithm, and a shape is raised.
-constexpr double kLeastPoint = 1e-280;
+// A value below this is near enough to underflow for products with it to lose digits. Such an
+// argument, proportion or mean is held through its logarithm, and such a shape is rescaled.
+constexpr double kLogScaleBelow = 1e-280;
 
-// log Gamma(1 + x) for x in [0, 1].
+// Returns log Gamma(1 + x) for x in [0, 1].
 template <class Real>
 GPUBAYES_FN Real log_gamma_1p(Real x) {
   return x * (x - 1) * detail::log_gamma_ratio(x);
@@ -28,7 +30,7 @@ GPUBAYES_FN Stirling<Real> stirling(Real x) {
   const MaskOf<Real> small = x < 1;
   const Real inverse = 1 / max(x, Real(1));
   Real error = select(small, Real(0), inverse * detail::stirling_ratio(inverse));
-  constexpr double kLargest = 2.8e307;
+  constexpr double kLargest = 2.8e307;  // 2 pi times this is just finite.
   const MaskOf<Real> fraction = small && x > 0, huge = x > Real(kLargest);
   if (any(fraction || huge)) {
     const Real inside = select(fraction, x, Real(0.5));
@@ -40,7 +42,7 @@ GPUBAYES_FN Stirling<Real> stirling(Real x) {
   return {select(small, Real(1), Real(2 * kPi) * min(x, Real(kLargest))), error};
 }
 
-// log Gamma(x) for finite x > 0, to an absolute error of a few units of its largest term.
+// Returns log Gamma(x) for finite x > 0, to an absolute error of a few ulps of its largest term.
 template <class Real>
 GPUBAYES_OUTLINE Real log_gamma(Real x) {
   const Stirling<Real> parts = stirling(x);
@@ -49,7 +51,7 @@ GPUBAYES_OUTLINE Real log_gamma(Real x) {
          select(x < 1, -log_x, mul_add(Real(-0.5), log_x, Real(kLogSqrt2Pi)));
 }
 
-// x log(x / mean) + mean - x, for finite x >= 0 and mean >= 0.
+// Returns x log(x / mean) + mean - x, for finite x >= 0 and mean >= 0.
 template <class Real>
 GPUBAYES_FN Extended<Real> deviance(Real x, Extended<Real> mean) {
   const Extended<Real> gap = exact_sum(mean.high, -x);
@@ -66,98 +68,103 @@ GPUBAYES_FN Extended<Real> deviance(Real x, Extended<Real> mean) {
   return result;
 }
 
-// (x / e)^x / Gamma(x + 1): the Poisson term at its own mean.
+// Returns (x / e)^x / Gamma(x + 1), the Poisson probability of x at a mean of x, as a factor and an
+// exponent.
 template <class Real>
 GPUBAYES_FN Pair<Real> poisson_peak(Real x) {
   const Stirling<Real> parts = stirling(x);
   return {1 / sqrt(parts.width), -parts.error};
 }
 
-// mean^x exp(-mean) / Gamma(x + 1)
+// Returns mean^x exp(-mean) / Gamma(x + 1).
 template <class Real>
 GPUBAYES_OUTLINE Scaled<Real> poisson_term(Real x, Real mean) {
   const Pair<Real> peak = poisson_peak(x);
   return {peak.first, -deviance(x, extended(mean)) + peak.second};
 }
 
-// share times total, as a mean for deviance().
+// Returns share times total, as a mean for deviance().
 template <class Real>
 GPUBAYES_FN Extended<Real> share_of(Extended<Real> share, Extended<Real> total) {
   const Extended<Real> mean = share * total.high;
   return {mean.high, mul_add(share.high, total.low, mean.low)};
 }
 
-// The deviance of x from a mean of share total exp(beyond), even where that underflows. It is
-// deviance(x, share_of(share, total)) unless the mean is below kLeastPoint or `beyond` is not 0.
+// Returns the deviance of x from a mean of share total exp(log_scale), even where that underflows.
+// It is deviance(x, share_of(share, total)) unless the mean is below kLogScaleBelow or `log_scale`
+// is not 0.
 template <class Real>
 GPUBAYES_OUTLINE Extended<Real> share_deviance(Real x, Extended<Real> share, Extended<Real> total,
-                                               Extended<Real> beyond) {
+                                               Extended<Real> log_scale) {
   Extended<Real> mean = share_of(share, total), log_mean = mean;
   const MaskOf<Real> tiny =
-      (mean.high < Real(kLeastPoint) || beyond.high != 0) && share.high > 0 && total.high > 0;
+      (mean.high < Real(kLogScaleBelow) || log_scale.high != 0) && share.high > 0 && total.high > 0;
   if (any(tiny)) {
-    log_mean = outlined_log(share.high) + outlined_log(total.high) + beyond;
+    log_mean = outlined_log(share.high) + outlined_log(total.high) + log_scale;
     mean = select(tiny, extended(Scaled<Real>{Real(1), log_mean}.value()), mean);
   }
   const Extended<Real> plain = deviance(x, mean);
   if (!any(tiny)) return plain;
-  return select(tiny && mean.high < Real(kLeastPoint) && x > 0,
+  return select(tiny && mean.high < Real(kLogScaleBelow) && x > 0,
                 (outlined_log(x) - log_mean + Real(-1)) * x + mean.high, plain);
 }
 
-// A probability and its complement, each to more than double precision. The smaller is to be
-// multiplied by exp(beyond), which is 1 unless the product is below kLeastPoint.
+// This holds a probability, `part`, and its complement, `rest`, each to more than double precision.
+// The smaller is to be multiplied by exp(log_scale), which is 1 unless the product is below
+// kLogScaleBelow.
 template <class Real>
-struct Split {
-  Extended<Real> part, rest, beyond;
+struct Proportion {
+  Extended<Real> part, rest, log_scale;
 
-  GPUBAYES_FN static Split of(Real p) {
+  GPUBAYES_FN static Proportion of(Real p) {
     return {extended(p), exact_sum(Real(1), -p), extended(Real(0))};
   }
 
-  // a / (a + b) and b / (a + b), where neither underflows.
-  GPUBAYES_FN static Split of(Real a, Real b) {
+  // Returns a / (a + b) and b / (a + b), where neither underflows.
+  GPUBAYES_FN static Proportion of(Real a, Real b) {
     const Real scale = select(max(a, b) > Real(1e300), Real(0.25), Real(1));
     const Extended<Real> total = exact_sum(a * scale, b * scale);
     return {extended(a * scale) / total, extended(b * scale) / total, extended(Real(0))};
   }
 
-  // The same for a and b of any size.
-  GPUBAYES_FN static Split of_any(Real a, Real b) {
-    const MaskOf<Real> extreme = min(a, b) < Real(kLeastPoint) * max(max(a, b), Real(1));
-    return any(extreme) ? of(a, b).mended(extreme, Real(1), a, b) : of(a, b);
+  // Does the same for a and b of any size.
+  GPUBAYES_FN static Proportion of_any(Real a, Real b) {
+    const MaskOf<Real> extreme = min(a, b) < Real(kLogScaleBelow) * max(max(a, b), Real(1));
+    return any(extreme) ? of(a, b).through_log_odds(extreme, Real(1), a, b) : of(a, b);
   }
 
-  // The probability whose odds are a b / c.
-  GPUBAYES_FN static Split of_odds(Real a, Real b, Real c) {
+  // Returns the probability whose odds are a b / c.
+  GPUBAYES_FN static Proportion of_odds(Real a, Real b, Real c) {
     const Real ratio = b / c, odds = a * ratio;
     const MaskOf<Real> extreme =
-        min(ratio, odds) < Real(kLeastPoint) || odds > Real(1 / kLeastPoint);
-    return any(extreme) ? of(odds, Real(1)).mended(extreme, a, b, c) : of(odds, Real(1));
+        min(ratio, odds) < Real(kLogScaleBelow) || odds > Real(1 / kLogScaleBelow);
+    return any(extreme) ? of(odds, Real(1)).through_log_odds(extreme, a, b, c) : of(odds, Real(1));
   }
 
-  GPUBAYES_FN Extended<Real> beyond_part() const {
-    return select(part.high < rest.high, beyond, extended(Real(0)));
+  GPUBAYES_FN Extended<Real> part_log_scale() const {
+    return select(part.high < rest.high, log_scale, extended(Real(0)));
   }
-  GPUBAYES_FN Extended<Real> beyond_rest() const {
-    return select(part.high < rest.high, extended(Real(0)), beyond);
+  GPUBAYES_FN Extended<Real> rest_log_scale() const {
+    return select(part.high < rest.high, extended(Real(0)), log_scale);
   }
 
  private:
   // Takes the odds a b / c through their logarithm, in the extreme lanes where that is finite.
-  GPUBAYES_OUTLINE Split mended(MaskOf<Real> extreme, Real a, Real b, Real c) const {
+  GPUBAYES_OUTLINE Proportion through_log_odds(MaskOf<Real> extreme, Real a, Real b, Real c) const {
     extreme = extreme && min(a, min(b, c)) > 0 && is_finite(max(a, max(b, c)));
     const Extended<Real> log_odds = log_ratio(b, c) + outlined_log(a);
     const MaskOf<Real> low = log_odds.high < 0;
     const Extended<Real> log_small = select(low, log_odds, -log_odds);
-    const Real small = max(Scaled<Real>{Real(1), log_small}.value(), Real(kLeastPoint));
-    const Split held = of(select(low, small, Real(1)), select(low, Real(1), small));
+    const Real small = max(Scaled<Real>{Real(1), log_small}.value(), Real(kLogScaleBelow));
+    const Proportion held = of(select(low, small, Real(1)), select(low, Real(1), small));
     return {select(extreme, held.part, part), select(extreme, held.rest, rest),
-            select(extreme && small == Real(kLeastPoint), log_small - outlined_log(small), beyond)};
+            select(extreme && small == Real(kLogScaleBelow), log_small - outlined_log(small),
+                   log_scale)};
   }
 };
 
-// The binomial term for a successes and b failures, at the probability a / (a + b).
+// Returns the binomial probability of a successes and b failures at p = a / (a + b), as a factor
+// and an exponent.
 template <class Real>
 GPUBAYES_FN Pair<Real> binomial_peak(Real a, Real b, Stirling<Real> total) {
   const Stirling<Real> first = stirling(a), second = stirling(b);
@@ -169,31 +176,33 @@ namespace detail {
 
 // The deviance is proportional to the counts, so they are halved where their sum overflows.
 template <class Real>
-GPUBAYES_OUTLINE Extended<Real> extreme_binomial_deviance(Real a, Real b, const Split<Real>& p) {
+GPUBAYES_OUTLINE Extended<Real> extreme_binomial_deviance(Real a, Real b,
+                                                          const Proportion<Real>& p) {
   const MaskOf<Real> huge = !is_finite(a + b);
   const Real scale = select(huge, Real(0.5), Real(1));
   const Extended<Real> total = exact_sum(a * scale, b * scale);
-  const Extended<Real> sum = share_deviance(a * scale, p.part, total, p.beyond_part()) +
-                             share_deviance(b * scale, p.rest, total, p.beyond_rest());
+  const Extended<Real> sum = share_deviance(a * scale, p.part, total, p.part_log_scale()) +
+                             share_deviance(b * scale, p.rest, total, p.rest_log_scale());
   return select(huge, Extended<Real>{2 * sum.high, 2 * sum.low}, sum);
 }
 
 }  // namespace detail
 
-// How far the log of that term falls at the probability p.
+// Returns the log of binomial_peak() minus the log of the binomial probability at p.
 template <class Real>
-GPUBAYES_OUTLINE Extended<Real> binomial_deviance(Real a, Real b, const Split<Real>& p) {
+GPUBAYES_OUTLINE Extended<Real> binomial_deviance(Real a, Real b, const Proportion<Real>& p) {
   const Extended<Real> total = exact_sum(a, b);
   const Real least = min(p.part.high, p.rest.high) * min(total.high, Real(1));
-  if (any((least <= Real(2 * kLeastPoint) && total.high > 0) || total.high == infinity<Real>())) {
+  if (any((least <= Real(2 * kLogScaleBelow) && total.high > 0) ||
+          total.high == infinity<Real>())) {
     return detail::extreme_binomial_deviance(a, b, p);
   }
   return deviance(a, share_of(p.part, total)) + deviance(b, share_of(p.rest, total));
 }
 
-// Gamma(a + b + 1) / (Gamma(a + 1) Gamma(b + 1)) p^a (1 - p)^b
+// Returns Gamma(a + b + 1) / (Gamma(a + 1) Gamma(b + 1)) p^a (1 - p)^b.
 template <class Real>
-GPUBAYES_OUTLINE Scaled<Real> binomial_term(Real a, Real b, const Split<Real>& p,
+GPUBAYES_OUTLINE Scaled<Real> binomial_term(Real a, Real b, const Proportion<Real>& p,
                                             Stirling<Real> total) {
   const Pair<Real> peak = binomial_peak(a, b, total);
   return {peak.first, -binomial_deviance(a, b, p) + peak.second};

@@ -1,77 +1,77 @@
-// The incomplete beta function and its inverse.
+// This file has the incomplete beta function and its inverse.
 #pragma once
 
 #include "gpubayes/math/inversion.h"
 
 namespace gpubayes {
 
-// Shapes whose quantile is within the range of the search, and whose odds times b / a have the same
-// quantile to rounding. Beside a shape that it dwarfs, one above 1e200 is as good as infinite,
-// except in the farthest tails.
+// Returns shapes whose quantile is within the range of the search, and whose odds times b / a have
+// the same quantile to rounding. Beside a much smaller shape, one above 1e200 is effectively
+// infinite, except in the farthest tails.
 template <class Real>
-GPUBAYES_FN Pair<Real> searchable_shapes(Real a, Real b, const Target<Real>& target) {
-  const MaskOf<Real> dwarfs = min(a, b) < Real(1e100) && target.log_mass.high > Real(-1e150);
-  return {select(dwarfs, min(a, Real(1e200)), a), select(dwarfs, min(b, Real(1e200)), b)};
+GPUBAYES_FN Pair<Real> searchable_shapes(Real a, Real b, const QuantileTarget<Real>& target) {
+  const MaskOf<Real> capped = min(a, b) < Real(1e100) && target.log_mass.high > Real(-1e150);
+  return {select(capped, min(a, Real(1e200)), a), select(capped, min(b, Real(1e200)), b)};
 }
 
-// The shapes must be positive and finite, and points inside (0, 1), in the lanes that are `open`.
+// The shapes must be positive and finite, and points inside (0, 1), in the lanes that are active.
 template <class Real>
 class StandardBeta {
  public:
   GPUBAYES_FN StandardBeta(Real a, Real b)
-      : lifted_(min(a, b) > 0 && min(a, b) < Real(kLeastPoint)),
-        one_lifted_(lifted_ && max(a, b) >= Real(kTiny)),
-        a_(lift(a)),
-        b_(lift(b)),
+      : rescaled_(min(a, b) > 0 && min(a, b) < Real(kLogScaleBelow)),
+        one_rescaled_(rescaled_ && max(a, b) >= Real(kTiny)),
+        a_(rescale(a)),
+        b_(rescale(b)),
         size_(min(a_, b_) / (1 + min(a_, b_) / max(a_, b_))),
         peak_(peak(a_, b_)) {}
 
-  // x^a (1 - x)^b / B(a, b): the density of logit(x).
-  GPUBAYES_FN Scaled<Real> kernel(const Split<Real>& x) const {
-    return detail::unlifted(
-        Scaled<Real>{size_ * peak_.first, -binomial_deviance(a_, b_, x) + peak_.second}, lifted_);
+  // Returns x^a (1 - x)^b / B(a, b), which is the density of logit(x).
+  GPUBAYES_FN Scaled<Real> power_term(const Proportion<Real>& x) const {
+    return detail::undo_shape_scale(
+        Scaled<Real>{size_ * peak_.first, -binomial_deviance(a_, b_, x) + peak_.second}, rescaled_);
   }
 
-  GPUBAYES_OUTLINE OneTail<Real> tail(const Split<Real>& x, MaskOf<Real> open) const {
+  GPUBAYES_OUTLINE OneTail<Real> tail(const Proportion<Real>& x, MaskOf<Real> active) const {
     Extended<Real> a_rest = x.rest * a_, b_part = x.part * b_;
-    if (any(x.beyond.high != 0)) {
-      a_rest = shrunk(a_rest, x.beyond_rest());
-      b_part = shrunk(b_part, x.beyond_part());
+    if (any(x.log_scale.high != 0)) {
+      a_rest = apply_log_scale(a_rest, x.rest_log_scale());
+      b_part = apply_log_scale(b_part, x.part_log_scale());
     }
     const Real gap = (a_rest - b_part).value();
     const MaskOf<Real> lower = gap > x.part.high - x.rest.high;
     const Real near = select(lower, x.part.high, x.rest.high);
     const detail::Side<Real> side{
-        select(lower, a_, b_),    Real(1), near,    select(lower, b_part.high, a_rest.high),
-        select(lower, gap, -gap), near,    x.beyond};
-    const detail::Kernel<Real> kernel{size_ * peak_.first,          peak_.second,
-                                      binomial_deviance(a_, b_, x), size_,
-                                      (b_ - a_) / (a_ + b_),        select(lower, b_, a_)};
-    OneTail<Real> found = detail::incomplete(side, kernel, lower, open);
-    if (any(one_lifted_)) found.mass = detail::unlifted(found.mass, one_lifted_);
+        select(lower, a_, b_),    Real(1), near,       select(lower, b_part.high, a_rest.high),
+        select(lower, gap, -gap), near,    x.log_scale};
+    const detail::PowerTerm<Real> power_term{size_ * peak_.first,          peak_.second,
+                                             binomial_deviance(a_, b_, x), size_,
+                                             (b_ - a_) / (a_ + b_),        select(lower, b_, a_)};
+    OneTail<Real> found = detail::incomplete(side, power_term, lower, active);
+    if (any(one_rescaled_)) found.mass = detail::undo_shape_scale(found.mass, one_rescaled_);
     return found;
   }
 
-  // The quantile's odds, x / (1 - x).
-  GPUBAYES_FN Root<Real> odds(const Target<Real>& target, MaskOf<Real> open) const {
-    return odds(target, guess(target), open);
+  // Returns the quantile's odds, x / (1 - x).
+  GPUBAYES_FN Root<Real> odds(const QuantileTarget<Real>& target, MaskOf<Real> active) const {
+    return odds(target, guess(target), active);
   }
-  GPUBAYES_OUTLINE Root<Real> odds(const Target<Real>& target, Real start,
-                                   MaskOf<Real> open) const {
-    const auto probe = [&](Real odds, MaskOf<Real> lanes) {
-      const Split<Real> x = Split<Real>::of(odds, Real(1));
-      return Probe<Real>{tail(x, lanes), a_ * x.rest.high - b_ * x.part.high,
-                         -(a_ + b_) * x.part.high * x.rest.high};
+  GPUBAYES_OUTLINE Root<Real> odds(const QuantileTarget<Real>& target, Real start,
+                                   MaskOf<Real> active) const {
+    const auto evaluate = [&](Real odds, MaskOf<Real> lanes) {
+      const Proportion<Real> x = Proportion<Real>::of(odds, Real(1));
+      return TailAndDerivatives<Real>{tail(x, lanes), a_ * x.rest.high - b_ * x.part.high,
+                                      -(a_ + b_) * x.part.high * x.rest.high};
     };
-    return invert(probe, target, start, Real(1 / kLeastPoint), open);
+    return invert(evaluate, target, start, Real(1 / kLogScaleBelow), active);
   }
 
  private:
-  // The tails depend only on the ratio of two shapes below this, so those are lifted together.
+  // The tails depend only on the ratio of two shapes below this, so those are rescaled together.
   static constexpr double kTiny = 1e-150;
 
-  GPUBAYES_FN Real lift(Real shape) const {
-    return select(lifted_ && shape < Real(kTiny), shape * Real(detail::kLift), shape);
+  GPUBAYES_FN Real rescale(Real shape) const {
+    return select(rescaled_ && shape < Real(kTiny), shape * Real(detail::kShapeScale), shape);
   }
 
   GPUBAYES_OUTLINE static Pair<Real> peak(Real a, Real b) {
@@ -80,15 +80,17 @@ class StandardBeta {
     return binomial_peak(a, b, {total.width, total.error + select(huge, Real(kLog2 / 2), Real(0))});
   }
 
-  GPUBAYES_OUTLINE static Extended<Real> shrunk(Extended<Real> x, Extended<Real> beyond) {
-    return select(beyond.high != 0, extended(Scaled<Real>{x.high, beyond}.value()), x);
+  GPUBAYES_OUTLINE static Extended<Real> apply_log_scale(Extended<Real> x,
+                                                         Extended<Real> log_scale) {
+    return select(log_scale.high != 0, extended(Scaled<Real>{x.high, log_scale}.value()), x);
   }
 
-  // Worked out for a lower tail, with the shapes exchanged for an upper one.
-  GPUBAYES_OUTLINE Real guess(const Target<Real>& target) const {
+  // Returns the starting point of the search. The formulas are for a lower tail; an upper one
+  // exchanges the shapes.
+  GPUBAYES_OUTLINE Real guess(const QuantileTarget<Real>& target) const {
     const Real a = select(target.is_lower, a_, b_), b = select(target.is_lower, b_, a_);
     const Real depth = -target.log_mass.high, total = a + b;
-    // The logit's expansion in the normal score, for the body.
+    // In the body of the distribution, the logit is expanded in the normal score.
     const Real skew = (b - a) / total, h = -abs(target.normal_score()) / sqrt(size_);
     const Real log_odds = log(a / b);
     const Real body = log_odds - skew / (3 * size_) +
@@ -106,7 +108,7 @@ class StandardBeta {
     return exp(select(target.is_lower, logit, -logit));
   }
 
-  MaskOf<Real> lifted_, one_lifted_;
+  MaskOf<Real> rescaled_, one_rescaled_;
   Real a_, b_, size_;
   Pair<Real> peak_;
 };

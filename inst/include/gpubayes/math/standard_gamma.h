@@ -1,47 +1,52 @@
-// The gamma distribution with scale 1: the incomplete gamma function and its inverse.
+// This file has the incomplete gamma function and its inverse.
 #pragma once
 
 #include "gpubayes/math/inversion.h"
 
 namespace gpubayes {
 
-// The shape and all points must be positive and finite, in the lanes that are `open`.
+// The shape and all points must be positive and finite, in the lanes that are active.
 template <class Real>
 class StandardGamma {
  public:
   GPUBAYES_FN explicit StandardGamma(Real shape)
-      : lifted_(shape > 0 && shape < Real(kLeastPoint)),
-        shape_(select(lifted_, shape * Real(detail::kLift), shape)),
+      : rescaled_(shape > 0 && shape < Real(kLogScaleBelow)),
+        shape_(select(rescaled_, shape * Real(detail::kShapeScale), shape)),
         peak_(poisson_peak(shape_)) {}
 
-  // x^shape exp(-x) / Gamma(shape), the density of log(x), at x = top / bottom. That may underflow.
-  GPUBAYES_FN Scaled<Real> kernel(Real top, Real bottom) const {
+  // Returns x^shape exp(-x) / Gamma(shape), the density of log(x), at x = top / bottom. That
+  // quotient may underflow.
+  GPUBAYES_FN Scaled<Real> power_term(Real top, Real bottom) const {
     const Real x = top / bottom;
-    Extended<Real> exponent = -deviance(shape_, extended(max(x, Real(kLeastPoint)))) + peak_.second;
-    if (any(x < Real(kLeastPoint))) exponent = exponent + beyond(top, bottom) * shape_;
-    return detail::unlifted(Scaled<Real>{shape_ * peak_.first, exponent}, lifted_);
+    Extended<Real> exponent =
+        -deviance(shape_, extended(max(x, Real(kLogScaleBelow)))) + peak_.second;
+    if (any(x < Real(kLogScaleBelow))) exponent = exponent + log_scale(top, bottom) * shape_;
+    return detail::undo_shape_scale(Scaled<Real>{shape_ * peak_.first, exponent}, rescaled_);
   }
 
-  GPUBAYES_FN OneTail<Real> tail(Real top, Real bottom, MaskOf<Real> open) const {
+  GPUBAYES_FN OneTail<Real> tail(Real top, Real bottom, MaskOf<Real> active) const {
     const Real x = top / bottom;
-    return tail(max(x, Real(kLeastPoint)),
-                any(open && x < Real(kLeastPoint)) ? beyond(top, bottom) : extended(Real(0)), open);
+    return tail(
+        max(x, Real(kLogScaleBelow)),
+        any(active && x < Real(kLogScaleBelow)) ? log_scale(top, bottom) : extended(Real(0)),
+        active);
   }
 
-  GPUBAYES_FN OneTail<Real> tail(Real x, MaskOf<Real> open) const {
-    return tail(x, extended(Real(0)), open);
+  GPUBAYES_FN OneTail<Real> tail(Real x, MaskOf<Real> active) const {
+    return tail(x, extended(Real(0)), active);
   }
 
-  GPUBAYES_OUTLINE Root<Real> quantile(const Target<Real>& target, MaskOf<Real> open) const {
-    const auto probe = [&](Real x, MaskOf<Real> lanes) {
-      return Probe<Real>{tail(x, lanes), shape_ - x, -x};
+  GPUBAYES_OUTLINE Root<Real> quantile(const QuantileTarget<Real>& target,
+                                       MaskOf<Real> active) const {
+    const auto evaluate = [&](Real x, MaskOf<Real> lanes) {
+      return TailAndDerivatives<Real>{tail(x, lanes), shape_ - x, -x};
     };
-    return invert(probe, target, guess(target), Real(kLargestDouble), open);
+    return invert(evaluate, target, guess(target), Real(kLargestDouble), active);
   }
 
  private:
-  // The tail at x exp(beyond).
-  GPUBAYES_OUTLINE OneTail<Real> tail(Real x, Extended<Real> beyond, MaskOf<Real> open) const {
+  // Returns the tail at x exp(log_scale).
+  GPUBAYES_OUTLINE OneTail<Real> tail(Real x, Extended<Real> log_scale, MaskOf<Real> active) const {
     const Real gap = shape_ - x;
     const MaskOf<Real> lower = gap > -1;
     const Real zero = Real(0), one = Real(1);
@@ -51,25 +56,27 @@ class StandardGamma {
                                   select(lower, x, shape_),
                                   select(lower, gap, -gap),
                                   x,
-                                  beyond};
-    Extended<Real> fall = deviance(shape_, extended(x));
-    if (any(beyond.high != 0)) fall = select(beyond.high != 0, fall - beyond * shape_, fall);
-    const detail::Kernel<Real> kernel{shape_ * peak_.first, peak_.second, fall, shape_, one,
-                                      infinity<Real>()};
-    OneTail<Real> found = detail::incomplete(side, kernel, lower, open);
-    if (any(lifted_)) found.mass = detail::unlifted(found.mass, lifted_);
+                                  log_scale};
+    Extended<Real> scaled_deviance = deviance(shape_, extended(x));
+    if (any(log_scale.high != 0))
+      scaled_deviance =
+          select(log_scale.high != 0, scaled_deviance - log_scale * shape_, scaled_deviance);
+    const detail::PowerTerm<Real> power_term{
+        shape_ * peak_.first, peak_.second, scaled_deviance, shape_, one, infinity<Real>()};
+    OneTail<Real> found = detail::incomplete(side, power_term, lower, active);
+    if (any(rescaled_)) found.mass = detail::undo_shape_scale(found.mass, rescaled_);
     return found;
   }
 
-  // log(top / bottom / kLeastPoint) where that is negative, or else 0.
-  GPUBAYES_OUTLINE static Extended<Real> beyond(Real top, Real bottom) {
-    return select(top / bottom < Real(kLeastPoint),
-                  log_ratio(top, bottom) - outlined_log(Real(kLeastPoint)), extended(Real(0)));
+  // Returns log(top / bottom / kLogScaleBelow) where that is negative, or else 0.
+  GPUBAYES_OUTLINE static Extended<Real> log_scale(Real top, Real bottom) {
+    return select(top / bottom < Real(kLogScaleBelow),
+                  log_ratio(top, bottom) - outlined_log(Real(kLogScaleBelow)), extended(Real(0)));
   }
 
-  // Wilson and Hilferty's approximation, held between the power law of the lower tail and
-  // Chernoff's bound on the upper.
-  GPUBAYES_FN Real guess(const Target<Real>& target) const {
+  // The search starts at Wilson and Hilferty's approximation, held between the power law of the
+  // lower tail and Chernoff's bound on the upper.
+  GPUBAYES_FN Real guess(const QuantileTarget<Real>& target) const {
     const Real a = shape_, depth = -target.log_mass.high, third = 1 / (3 * sqrt(a));
     const Real base = 1 + third * (target.normal_score() - third);
     const Real log_lower = select(target.is_lower, -depth, target.log_other());
@@ -80,7 +87,7 @@ class StandardGamma {
         min(a * base * base * base, chernoff));
   }
 
-  MaskOf<Real> lifted_;
+  MaskOf<Real> rescaled_;
   Real shape_;
   Pair<Real> peak_;
 };

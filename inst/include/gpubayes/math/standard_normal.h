@@ -1,11 +1,11 @@
-// The standard normal distribution.
+// This file has the standard normal's distribution function and quantiles.
 #pragma once
 
 #include "gpubayes/math/tail.h"
 
 namespace gpubayes {
 
-// P(Z > z) exp(z^2 / 2) for z >= 0.
+// Returns P(Z > z) exp(z^2 / 2) for z >= 0.
 template <class Real>
 GPUBAYES_FN Real normal_scaled_tail(Real z) {
   // Past `far` the value is 1 / (z sqrt(2 pi)) to rounding.
@@ -14,7 +14,7 @@ GPUBAYES_FN Real normal_scaled_tail(Real z) {
   return select(z > far, Real(kInverseSqrt2Pi) / z, detail::normal_tail_ratio(z));
 }
 
-// -z^2 / 2 as a rounded value, and the factor by which exp of that value is then too small.
+// Returns -z^2 / 2 as a rounded value, and the factor by which exp of that value is then too small.
 // Without the factor, exp would magnify the rounding error by up to 745.
 template <class Real>
 GPUBAYES_FN Pair<Real> normal_exponent(Real z) {
@@ -30,7 +30,7 @@ GPUBAYES_FN Real normal_cdf(Real z, Tail tail, Real correction = Real(1)) {
                      exponent.first);
 }
 
-// The z with log P(Z > z) = -depth, for depth >= 7.57.
+// Returns the z with log P(Z > z) = -depth, for depth >= 7.57.
 template <class Real>
 GPUBAYES_FN Real normal_tail_quantile(Real depth) {
   const Real root = sqrt(depth);
@@ -47,7 +47,7 @@ GPUBAYES_FN Real normal_tail_quantile(Real depth) {
   return z;
 }
 
-// For p strictly between the ends. One polynomial in w = -log(4 p (1 - p)) covers 99.9% of the
+// p must be strictly between 0 and 1. One polynomial in w = -log(4 p (1 - p)) covers 99.9% of the
 // probability, so lanes seldom diverge (Giles, "Approximating the erfinv function", 2011).
 template <class Real>
 GPUBAYES_FN Real normal_quantile(Real p, Tail tail) {

@@ -1,4 +1,4 @@
-// R's `lower.tail` and `log.p`: the one place where probabilities change side and scale.
+// Tail implements R's `lower.tail` and `log.p`. Only here do probabilities change tail and scale.
 #pragma once
 
 #include "gpubayes/math/elementary.h"
@@ -9,7 +9,7 @@ struct Tail {
   bool lower = true;
   bool logged = false;
 
-  // How a caller sees P(X <= x) = 1 where `is_one`, and P(X <= x) = 0 elsewhere.
+  // Converts P(X <= x) = 1 where `is_one`, and 0 elsewhere, to the requested tail and scale.
   template <class Real>
   GPUBAYES_FN Real certain(MaskOf<Real> is_one) const {
     return select(lower ? is_one : !is_one, Real(logged ? 0 : 1),
@@ -21,8 +21,8 @@ struct Tail {
     return Real(logged ? -kLog2 : 0.5);
   }
 
-  // How a caller sees a tail of probability factor * exp(exponent), which is the lower tail where
-  // `is_lower`. It should be the smaller tail, or not far from it.
+  // Converts a tail probability of factor * exp(exponent), which is the lower tail where
+  // `is_lower`, to the requested tail and scale. It should be the smaller tail, or not far from it.
   template <class Real>
   GPUBAYES_FN Real report(MaskOf<Real> is_lower, Real factor, Real exponent) const {
     return report(is_lower, factor, exponent, factor * exp(exponent));
@@ -41,14 +41,14 @@ struct Tail {
            select(wanted, exponent, ((1 - large) - small) / large);
   }
 
-  // How a caller sees P(X > x) = exp(-hazard).
+  // Converts P(X > x) = exp(-hazard) to the requested tail and scale.
   template <class Real>
   GPUBAYES_FN Real report_hazard(Real hazard) const {
     return logged ? Tail{false, true}.log_side(-hazard, lower)
                   : (lower ? -expm1(-hazard) : exp(-hazard));
   }
 
-  // The probability that the caller's p stands for, and its complement.
+  // These return the probability that the caller's p stands for, and its complement.
   template <class Real>
   GPUBAYES_FN Real given(Real p) const {
     return logged ? exp(p) : p;
@@ -58,7 +58,7 @@ struct Tail {
     return logged ? -expm1(p) : 1 - p;
   }
 
-  // P(X <= x) and P(X > x) for the caller's p, and their logs.
+  // These return P(X <= x) and P(X > x) for the caller's p, and the log of either.
   template <class Real>
   GPUBAYES_FN Pair<Real> sides(Real p) const {
     const Real same = given(p), other = complement(p);
@@ -71,7 +71,7 @@ struct Tail {
     return select(p > Real(-kLog2), log(-expm1(p)), log1p(-exp(p)));
   }
 
-  // The same request, of a decreasing function of the variable.
+  // Swaps the tails, as a decreasing function of the variable does.
   GPUBAYES_FN Tail reversed() const { return {!lower, logged}; }
 
   template <class Real>
@@ -79,7 +79,7 @@ struct Tail {
     return logged ? p > 0 : p < 0 || p > 1;
   }
 
-  // Settles the quantiles of impossible p, and of p at either end of [0, 1].
+  // Gives the quantiles of an impossible p, and of p at either end of [0, 1].
   template <class Real>
   GPUBAYES_FN Cases<Real> ends(Real p, Real first, Real last) const {
     const Real zero = logged ? -infinity<Real>() : Real(0), one = Real(logged ? 0 : 1);
@@ -89,22 +89,23 @@ struct Tail {
   }
 };
 
-// A density of 0, on the scale the caller asked for.
+// Returns a density of 0, on the requested scale.
 template <class Real>
-GPUBAYES_FN Real no_density(bool logged) {
+GPUBAYES_FN Real zero_density(bool logged) {
   return logged ? -infinity<Real>() : Real(0);
 }
 
-// The density of a point mass.
+// Returns the density of a point mass: infinite where `at`, and 0 elsewhere.
 template <class Real>
-GPUBAYES_FN Real spike(MaskOf<Real> at, bool logged) {
-  return select(at, infinity<Real>(), no_density<Real>(logged));
+GPUBAYES_FN Real point_mass_density(MaskOf<Real> at, bool logged) {
+  return select(at, infinity<Real>(), zero_density<Real>(logged));
 }
 
-// The density at 0 of one that behaves there as limit x^(shape - 1).
+// Returns the value at 0 of a density that behaves there as limit x^(shape - 1).
 template <class Real>
 GPUBAYES_FN Real density_at_zero(Real shape, Real limit, bool logged) {
-  return select(shape == 1, logged ? log(limit) : limit, spike<Real>(shape < 1, logged));
+  return select(shape == 1, logged ? log(limit) : limit,
+                point_mass_density<Real>(shape < 1, logged));
 }
 
 }  // namespace gpubayes

@@ -1,12 +1,12 @@
-// The probabilities of 2 by 2 tables with fixed margins. A table is its four cells by rows, so that
-// cells 0 and 3 are opposite.
+// This file has the probabilities of 2 by 2 tables with fixed margins. A table is its four cells by
+// rows, so that cells 0 and 3 are opposite.
 #pragma once
 
 #include "gpubayes/math/saddle_point.h"
 
 namespace gpubayes {
 
-// How far cell 0 is above its expected count.
+// Returns cell 0 minus its expected count.
 template <class Real>
 GPUBAYES_OUTLINE Real table_excess(const Real* cells) {
   const Extended<Real> total = exact_sum(cells[0], cells[3]) + cells[1] + cells[2];
@@ -14,8 +14,9 @@ GPUBAYES_OUTLINE Real table_excess(const Real* cells) {
   return (product(cells[0], cells[3]) - product(cells[1], cells[2])).value();
 }
 
-// The probability of a table whose total is above 2^53, so that its margins are rounded. Each cell
-// differs from its expected count by the same excess, which keeps the digits that they lose.
+// Returns the probability of a table whose total is above 2^53, so that its margins are rounded.
+// Each cell differs from its expected count by the same excess, which keeps the digits that they
+// lose.
 template <class Real>
 GPUBAYES_OUTLINE Scaled<Real> huge_table_mass(const Real* cells) {
   const Real rows[] = {cells[0] + cells[1], cells[2] + cells[3]};
@@ -44,10 +45,10 @@ GPUBAYES_OUTLINE Scaled<Real> huge_table_mass(const Real* cells) {
 
 namespace detail {
 
-// For cells above 1e6 and terms that fall by less than 1% at first. By Stirling's series, the log
-// of term t is a polynomial in t. The sum is the integral of the terms, with the corrections of
-// Euler and Maclaurin. The integral is by the trapezoid rule in u, where t = width exp(u -
-// exp(-u)).
+// The cells must be above 1e6, and the first terms must fall by less than 1%. By Stirling's series,
+// the log of term t is a polynomial in t. The sum is the integral of the terms, with the
+// Euler-Maclaurin corrections. The integral is by the trapezoid rule in u, where
+// t = width exp(u - exp(-u)).
 template <class Real>
 GPUBAYES_OUTLINE Real integrate_tables(Real a, Real b, Real c, Real d) {
   const Extended<Real> centres[] = {exact_sum(a, Real(0.5)), exact_sum(b, Real(0.5)),
@@ -86,18 +87,19 @@ GPUBAYES_OUTLINE Real integrate_tables(Real a, Real b, Real c, Real d) {
 // The steps must lead away from the mean. Adding the terms takes up to 9 standard deviations of
 // steps, so where there would be more than 9,000 they are integrated.
 template <class Real>
-GPUBAYES_FN Real sum_tables(Real a, Real b, Real c, Real d, Real variance, MaskOf<Real> open) {
+GPUBAYES_FN Real sum_tables(Real a, Real b, Real c, Real d, Real variance, MaskOf<Real> active) {
   // The cells b and d are counted in a unit that keeps the products finite.
   const Real unit = select(c * d > Real(1e290), Real(0x1p-1022), Real(1));
   const MaskOf<Real> slow =
-      open && variance > Real(1e6) && a * (b * unit) > Real(0.99) * c * (d * unit);
+      active && variance > Real(1e6) && a * (b * unit) > Real(0.99) * c * (d * unit);
   const Real integral = any(slow) ? detail::integrate_tables(a, b, c, d) : Real(0);
-  open = open && !slow;
+  active = active && !slow;
   b = b * unit;
   d = d * unit;
-  Real term = select(open, Real(1), Real(0));
+  Real term = select(active, Real(1), Real(0));
   Extended<Real> sum = extended(Real(1));
-  for (int round = 0; round < 4096 && any(open); ++round) {
+  constexpr int kMaxRounds = 4096;  // A round adds four terms, so this covers the 9,000.
+  for (int round = 0; round < kMaxRounds && any(active); ++round) {
     Real part = Real(0);
     for (int step = 0; step < 4; ++step, a = a - 1, b = b - unit) {
       c = c + 1;
@@ -105,10 +107,10 @@ GPUBAYES_FN Real sum_tables(Real a, Real b, Real c, Real d, Real variance, MaskO
       term = term * (a * b / (c * d));
       part = part + term;
     }
-    sum = sum + select(open, part, Real(0));
-    open = open && term * c * d > Real(0x1p-55) * sum.high * (c * d - a * b);
+    sum = sum + select(active, part, Real(0));
+    active = active && term * c * d > Real(0x1p-55) * sum.high * (c * d - a * b);
   }
-  return when(slow, integral).nan_if(open).otherwise(sum.value());
+  return when(slow, integral).nan_if(active).otherwise(sum.value());
 }
 
 }  // namespace gpubayes

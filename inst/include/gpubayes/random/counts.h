@@ -1,4 +1,4 @@
-// Exact draws of counts: inversion for small means, and rejection for large ones.
+// Counts are drawn exactly, by inversion for small means and by rejection for large ones.
 #pragma once
 
 #include "gpubayes/math/saddle_point.h"
@@ -9,19 +9,21 @@ namespace gpubayes {
 // Up to this mean, adding up probabilities from 0 is faster than rejection.
 constexpr double kInversionMean = 48;
 
-// Inversion, where P(0) = first and P(k + 1) / P(k) = ratio(k).first / ratio(k).second. Multiplying
-// through by the denominators avoids division; their product must stay finite out to where the
-// probabilities vanish.
+// Draws by inversion, where P(0) = first and P(k + 1) / P(k) = ratio(k).first / ratio(k).second.
+// Multiplying through by the denominators avoids division; their product must stay finite out to
+// where the probabilities vanish.
 template <class Real, class Ratio>
 GPUBAYES_FN Real draw_by_inversion(Stream<Real>& stream, Real first, const Ratio& ratio,
-                                   MaskOf<Real> open) {
+                                   MaskOf<Real> active) {
   Real result = not_a_number<Real>();
   // Rounding can leave a uniform within 1e-14 of 1 beyond the sum. It is then drawn again.
-  for (int attempt = 0; attempt < 8 && any(open); ++attempt) {
-    Real rest = select(open, stream.uniforms().first - first, Real(-1));
-    stream.rewind(!open, 1);
-    Real term = select(open, first, Real(0)), count = Real(0), k = Real(0);
-    for (int round = 0; round < 36 && any(rest > 0); ++round) {
+  constexpr int kMaxAttempts = 8;
+  constexpr int kMaxRounds = 36;  // A round adds four terms, so the sum reaches 3 kInversionMean.
+  for (int attempt = 0; attempt < kMaxAttempts && any(active); ++attempt) {
+    Real rest = select(active, stream.uniforms().first - first, Real(-1));
+    stream.rewind(!active, 1);
+    Real term = select(active, first, Real(0)), count = Real(0), k = Real(0);
+    for (int round = 0; round < kMaxRounds && any(rest > 0); ++round) {
       for (int step = 0; step < 4; ++step, k = k + 1) {
         const Pair<Real> next = ratio(k);
         count = select(rest > 0, k + 1, count);
@@ -29,15 +31,16 @@ GPUBAYES_FN Real draw_by_inversion(Stream<Real>& stream, Real first, const Ratio
         rest = mul_add(rest, next.second, -term);
       }
     }
-    const MaskOf<Real> found = open && !(rest > 0);
+    const MaskOf<Real> found = active && !(rest > 0);
     result = select(found, count, result);
-    open = open && !found;
+    active = active && !found;
   }
   return result;
 }
 
-// The hat of Hoermann's transformed rejection: "The transformed rejection method for generating
-// Poisson random variables" and "The generation of binomial random variates", both 1993.
+// This is the hat function of Hoermann's transformed rejection. The samplers below take its
+// constants from "The transformed rejection method for generating Poisson random variables" and
+// "The generation of binomial random variates", both 1993.
 template <class Real>
 struct Hat {
   Real a, b, centre, last;
@@ -46,17 +49,17 @@ struct Hat {
 
   // is_under(k, level, lanes) says whether `level`, in the units of `height`, is at most k's mass.
   template <class Test>
-  GPUBAYES_FN Real draw(Stream<Real>& stream, const Test& is_under, MaskOf<Real> open) const {
+  GPUBAYES_FN Real draw(Stream<Real>& stream, const Test& is_under, MaskOf<Real> active) const {
     Real result = not_a_number<Real>();
-    // Over 75% of proposals are accepted.
-    for (int attempt = 0; attempt < 64 && any(open); ++attempt) {
+    constexpr int kMaxAttempts = 64;  // Over 75% of proposals are accepted.
+    for (int attempt = 0; attempt < kMaxAttempts && any(active); ++attempt) {
       const Pair<Real> uniforms = stream.uniforms();
-      stream.rewind(!open, 1);
+      stream.rewind(!active, 1);
       const Real u = uniforms.first - Real(0.5), edge = Real(0.5) - abs(u), inverse = 1 / edge;
       // The whole part of the centre is added last, so that a huge one does not swallow the rest.
       const Real whole = floor(centre);
       const Real k = whole + floor(mul_add(mul_add(2 * a, inverse, b), u, centre - whole));
-      const MaskOf<Real> possible = open && k >= 0 && k <= last;
+      const MaskOf<Real> possible = active && k >= 0 && k <= last;
       MaskOf<Real> accept = possible && edge >= Real(0.07) && uniforms.second <= squeeze;
       if (any(possible && !accept)) {
         const Real level = uniforms.second * height / mul_add(a * inverse, inverse, b);
@@ -64,19 +67,20 @@ struct Hat {
                  (possible && is_under(select(possible, k, whole), level, possible && !accept));
       }
       result = select(accept, k, result);
-      open = open && !accept;
+      active = active && !accept;
     }
     return result;
   }
 };
 
-// The deviance in plain doubles, whose error of |x - mean| units an accept test cannot feel.
+// Returns the deviance in ordinary doubles. Its error of |x - mean| ulps is negligible in an
+// acceptance test.
 template <class Real>
 GPUBAYES_FN Real plain_deviance(Real x, Real gap, Real mean) {
   return select(x > 0, mul_add(x, log1p(gap / mean), -gap), mean);
 }
 
-// For a finite mean >= 0. Other lanes get NaN.
+// The mean must be finite and >= 0. Other lanes get NaN.
 template <class Real>
 class PoissonSampler {
  public:
@@ -109,7 +113,8 @@ class PoissonSampler {
   Hat<Real> hat_;
 };
 
-// For a finite whole size >= 0 and a probability in [0, 1]. Other lanes get junk.
+// The size must be a finite integer >= 0, and the probability in [0, 1]. Other lanes get
+// unspecified values.
 template <class Real>
 class BinomialSampler {
  public:
@@ -152,7 +157,7 @@ class BinomialSampler {
   }
 
  private:
-  // The log of k's mass over the mode's is within `margin` of a parabola, which mostly settles it:
+  // The log of k's mass over the mode's is within `margin` of a parabola, which decides most tests:
   // Kachitvichyanukul and Schmeiser, "Binomial random variate generation", 1988.
   GPUBAYES_FN MaskOf<Real> is_under(Real k, Real level, MaskOf<Real> lanes) const {
     const Real distance = abs(k - mode_), inverse = 1 / variance_, log_level = log_of_normal(level);
@@ -165,7 +170,7 @@ class BinomialSampler {
     return (settled && excess < 0) || (!settled && log_level <= log_mass(k) - log_mode_);
   }
 
-  // Up to a constant.
+  // Returns the log probability of k, up to a constant.
   GPUBAYES_FN Real log_mass(Real k) const {
     const Pair<Real> peak = binomial_peak(k, size_ - k, Stirling<Real>{size_, Real(0)});
     const Real gap = k - mean_;

@@ -1,5 +1,5 @@
-// Hypergeometric draws: inversion from the least possible count, or else Stadlober's method, from
-// "The ratio of uniforms approach for generating discrete random variates", 1990.
+// Hypergeometric draws use inversion from the least possible count, or else Stadlober's method,
+// from "The ratio of uniforms approach for generating discrete random variates", 1990.
 #pragma once
 
 #include "gpubayes/random/counts.h"
@@ -18,45 +18,45 @@ class HypergeometricSampler {
         mode_(floor((drawn + 1) * ((white + 1) / (white + black + 2)))),
         width_(mul_add(Real(1.7155277699214135), sqrt(variance_ + Real(0.5)),
                        Real(0.8989161620588988))),
-        tilt_(
+        linear_term_(
             log((white - mode_ + 1) / (mode_ + 1) * ((drawn - mode_ + 1) / (spare_ + mode_ + 1)))),
         at_mode_(log_factorials(Real(0))) {}
 
   GPUBAYES_FN Real mean() const { return mean_; }
   GPUBAYES_FN Real variance() const { return variance_; }
 
-  // `at_first` is the probability of the least possible count. The open lanes need a valid urn.
-  GPUBAYES_FN Real operator()(Stream<Real>& stream, Real at_first, MaskOf<Real> open) const {
+  // `at_first` is the probability of the least possible count. The active lanes need a valid urn.
+  GPUBAYES_FN Real operator()(Stream<Real>& stream, Real at_first, MaskOf<Real> active) const {
     const Real first = max(-spare_, Real(0)), gap = abs(spare_) + 1;
     const MaskOf<Real> small = mean_ - first < Real(kInversionMean);
-    const Real scale = 1 / (64 * gap);  // keeps the product of the denominators in range
+    const Real scale = 1 / (64 * gap);  // This keeps the product of the denominators in range.
     const auto ratio = [&](Real j) {
       return Pair<Real>{(white_ - first - j) * scale * (drawn_ - first - j),
                         (j + 1) * scale * (gap + j)};
     };
-    Real result = first + draw_by_inversion(stream, at_first, ratio, open && small);
+    Real result = first + draw_by_inversion(stream, at_first, ratio, active && small);
 
-    open = open && !small;
-    // Over 70% of proposals are accepted.
-    for (int attempt = 0; attempt < 64 && any(open); ++attempt) {
+    active = active && !small;
+    constexpr int kMaxAttempts = 64;  // Over 70% of proposals are accepted.
+    for (int attempt = 0; attempt < kMaxAttempts && any(active); ++attempt) {
       const Pair<Real> u = stream.uniforms();
-      stream.rewind(!open, 1);
+      stream.rewind(!active, 1);
       const Real shift =
           floor(mean_ - mode_ + Real(0.5) + width_ * (u.second - Real(0.5)) / u.first);
       const MaskOf<Real> possible =
-          open && mode_ + shift >= first && mode_ + shift <= min(white_, drawn_);
+          active && mode_ + shift >= first && mode_ + shift <= min(white_, drawn_);
       const Real log_ratio =
-          mul_add(shift, tilt_, at_mode_ - log_factorials(select(possible, shift, Real(0))));
+          mul_add(shift, linear_term_, at_mode_ - log_factorials(select(possible, shift, Real(0))));
       const MaskOf<Real> accept = possible && 2 * log_of_normal(u.first) <= log_ratio;
       result = select(accept, mode_ + shift, result);
-      open = open && !accept;
+      active = active && !accept;
     }
     return result;
   }
 
  private:
-  // The sum of log(cell!) over the 2 by 2 table at mode + shift, less a constant and the term that
-  // is linear in the shift. By Stirling's formula, in z = cell + 1.
+  // Returns the sum of log(cell!) over the 2 by 2 table at mode + shift, minus a constant and the
+  // term that is linear in the shift. It uses Stirling's formula in z = cell + 1.
   GPUBAYES_FN Real log_factorials(Real shift) const {
     const Real starts[] = {mode_, spare_ + mode_, white_ - mode_, drawn_ - mode_};
     Real sum = Real(0);
@@ -64,7 +64,7 @@ class HypergeometricSampler {
     for (int i = 0; i < 4; ++i) {
       const Real start = starts[i] + 1, change = i < 2 ? shift : -shift, z = start + change;
       const Real inverse = 1 / z, shrink = start * inverse;
-      // log(start / z), corrected for the rounding of that ratio.
+      // This is log(start / z), corrected for the rounding of that ratio.
       const Real log_shrink = log_of_normal(shrink) - mul_add(shrink - 1, z, change) * (1 / start);
       // From z = 64, three terms of Stirling's series are exact to rounding.
       Real error = polynomial(inverse * inverse, {1.0 / 12, -1.0 / 360, 1.0 / 1260});
@@ -74,7 +74,7 @@ class HypergeometricSampler {
     return sum;
   }
 
-  Real white_, drawn_, spare_, mean_, variance_, mode_, width_, tilt_, at_mode_;
+  Real white_, drawn_, spare_, mean_, variance_, mode_, width_, linear_term_, at_mode_;
 };
 
 }  // namespace gpubayes

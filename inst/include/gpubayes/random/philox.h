@@ -1,5 +1,5 @@
 // Philox4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3",
-// 2011): 128 random bits as a pure function of a key and a counter.
+// 2011) gives 128 random bits as a pure function of a key and a counter.
 #pragma once
 
 #include "gpubayes/math/lanes.h"

@@ -1,4 +1,4 @@
-// A stream of uniform and normal numbers: one cuRAND Philox subsequence in each lane.
+// A Stream gives uniform and normal numbers, from one cuRAND Philox subsequence in each lane.
 #pragma once
 
 #include "gpubayes/math/elementary.h"
@@ -10,20 +10,20 @@ template <class Real>
 class Stream {
  public:
   // Lane i reads subsequence `subsequence + i`, so that must be a multiple of the width. Each epoch
-  // is a stretch of 2^32 blocks of its own; samplers use one for each sweep.
+  // is a range of 2^32 blocks of its own; samplers use one for each sweep.
   GPUBAYES_FN Stream(U64 key, U64 subsequence, U32 epoch = 0)
       : key_(key),
         counter_{Word(0U), Word(epoch), Lanes<Real>::lane_numbers() + static_cast<U32>(subsequence),
                  Word(static_cast<U32>(subsequence >> 32))} {}
 
-  // Two uniforms from the next block, never 0 or 1.
+  // Returns two uniforms from the next block, never 0 or 1.
   GPUBAYES_FN Pair<Real> uniforms() {
     const Words<Word> block = philox(key_, counter_);
     counter_.w0 = counter_.w0 + 1U;
     return {to_uniform(block.w0, block.w1), to_uniform(block.w2, block.w3)};
   }
 
-  // Two independent standard normals from the next block, by Box and Muller's transform.
+  // Returns two independent standard normals from the next block, by the Box-Muller transform.
   GPUBAYES_FN Pair<Real> normals() {
     const Pair<Real> u = uniforms();
     const Real radius = sqrt(-2 * log_of_normal(u.first));
@@ -41,7 +41,7 @@ class Stream {
   using Word = typename Lanes<Real>::Word;
   using Bits = BitsOf<Real>;
 
-  // In double, (k + 1/2) / 2^52 for the leading 52 bits k. In float, that number to rounding.
+  // Returns (k + 1/2) / 2^52 for the leading 52 bits k. In float, that number is rounded.
   GPUBAYES_FN static Real to_uniform(Word high, Word low) {
     const Bits one = to_bits(Real(1));
     const Real below_one = Real(1 - FormatOf<Real>::epsilon / 2);

@@ -5,13 +5,14 @@
 
 namespace gpubayes {
 
-// The probability of a quantile, strictly between 0 and 1, held as its smaller tail.
+// This is the probability whose quantile is wanted, strictly between 0 and 1. It is held as the log
+// of its smaller tail.
 template <class Real>
-struct Target {
+struct QuantileTarget {
   MaskOf<Real> is_lower;
   Extended<Real> log_mass;
 
-  GPUBAYES_OUTLINE static Target of(Real p, Tail tail) {
+  GPUBAYES_OUTLINE static QuantileTarget of(Real p, Tail tail) {
     const MaskOf<Real> small = p < Real(tail.logged ? -kLog2 : 0.5);
     const Extended<Real> log_mass = extended_log(select(small, p, tail.complement(p)));
     return {tail.lower ? small : !small,
