@@ -10,6 +10,7 @@ quick <- c(
 )
 stopifnot(file.exists(sprintf("testthat/test-%s.R", quick)))
 
+if (!gpu_available()) message("The GPU back end is skipped, because ", gpu_info()$reason, ".")
 if (Sys.getenv("NOT_CRAN") == "true") {
   test_check("gpubayes")
 } else {

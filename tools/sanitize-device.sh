@@ -2,6 +2,7 @@
 # Runs the installed package's suite on the GPU under compute-sanitizer, and fails on any report.
 #
 #   tools/sanitize-device.sh memcheck|racecheck [NAME...]   as in tools/test-files.sh
+#   tools/sanitize-device.sh memcheck gpu-agreement         a short run that launches every kernel
 #
 # Child processes and CUDA's error codes are not watched, because tests provoke faults there.
 # One file runs at a time: watched processes that share a GPU slow each other many times over.

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Runs test files in a process each, JOBS at a time, and prints a line for each that passes. The
-# last line counts the expectations that passed and the files that failed.
+# Runs each test file in its own process, JOBS at a time, and prints a line for each that passes.
+# The last line counts the expectations that passed and the files that failed. If there is no GPU,
+# the line before it says why.
 #
 #   tools/test-files.sh [NAME...]   NAME is that in test-NAME.R. By default, all
 #
@@ -9,8 +10,10 @@ set -eu
 cd "$(dirname "$0")/.."
 export OMP_NUM_THREADS="${OMP_NUM_THREADS:-2}" OMP_WAIT_POLICY=passive # the processes share cores
 [ $# -gt 0 ] || set -- $(ls tests/testthat | sed -n 's/^test-\(.*\)\.R$/\1/p')
+no_gpu=$(Rscript -e 'cat(na.omit(gpubayes::gpu_info()$reason))')
 # Processes that share a GPU take turns on it, and are slower together than one after another.
-: "${JOBS:=$(Rscript -e 'cat(if (gpubayes::gpu_available()) 1 else parallel::detectCores())')}"
+[ -n "$no_gpu" ] || : "${JOBS:=1}"
+: "${JOBS:=$(getconf _NPROCESSORS_ONLN)}"
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 printf '%s\n' "$@" | xargs -P "$JOBS" -n 1 sh -c '
@@ -23,6 +26,7 @@ printf '%s\n' "$@" | xargs -P "$JOBS" -n 1 sh -c '
   else
     printf "%s FAILED\n%s\n" "$0" "$output"
   fi' | tee "$log"
+[ -z "$no_gpu" ] || echo "The GPU back end was skipped, because $no_gpu."
 # A file that printed no line of its own, as after a crash, has failed too.
-awk -v files=$# '/^[a-z-]+, [0-9]+ s: / { sound++; if ($5 == "passed,") passed += $4 }
-  END { print passed + 0, "passed,", files - sound, "failed"; exit files != sound }' "$log"
+awk -v files=$# '/^[a-z0-9-]+, [0-9]+ s: / { finished++; if ($5 == "passed,") passed += $4 }
+  END { print passed + 0, "passed,", files - finished, "failed"; exit files != finished }' "$log"
