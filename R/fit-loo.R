@@ -38,7 +38,7 @@ loo.gpubayes_fit <- function(x, ..., save_psis = FALSE, # nolint: object_name_li
   check_flag(save_psis, "save_psis")
   cores <- check_count(cores, "cores")
   is_method <- check_option(is_method, "is_method", c("psis", "tis", "sis"))
-  points <- likelihood_points(x, "loo::loo()")
+  points <- likelihood_points(open_coded_fit(x), "loo::loo()")
   found <- loo_by_blocks(points, save_psis = save_psis, cores = cores, is_method = is_method)
   structure(found, yhash = response_hash(points$response))
 }
@@ -47,7 +47,7 @@ loo.gpubayes_fit <- function(x, ..., save_psis = FALSE, # nolint: object_name_li
 #' @exportS3Method loo::waic
 waic.gpubayes_fit <- function(x, ...) { # nolint: object_name_linter.
   check_dots_empty(...)
-  points <- likelihood_points(x, "loo::waic()")
+  points <- likelihood_points(open_coded_fit(x), "loo::waic()")
   data <- cbind(seq_len(points$count))
   found <- loo::waic(point_reader(points), data = data, draws = points$chain)
   structure(found, yhash = response_hash(points$response))
@@ -66,10 +66,10 @@ all.equal.gpubayes_yhash <- function(target, current, ...) {
   length(target) == 0 || length(current) == 0 || identical(target, current)
 }
 
-# loo is quicker with the whole matrix, so it gets that if it has at most `most` values.
-loo_by_blocks <- function(points, ..., most = 2^23) {
+# loo is quicker with the whole matrix, so it gets that if it has at most `max_values`, or 64 MiB.
+loo_by_blocks <- function(points, ..., max_values = 2^23) {
   chain <- points$chain
-  if (as.double(points$count) * length(chain) <= most) {
+  if (as.double(points$count) * length(chain) <= max_values) {
     logs <- do.call(cbind, map_chunks(points$count, points$width, points$log_likelihood))
     return(loo::loo(logs, ..., r_eff = relative_efficiency(logs, chain)))
   }
@@ -97,6 +97,7 @@ point_reader <- function(points) {
 
 # Each likelihood's effective sample size over its number of draws, or 1 if that cannot be told.
 relative_efficiency <- function(logs, chain) {
+  # Each half of a split chain needs three draws for an autocorrelation.
   if (min(tabulate(chain)) < 6) {
     return(rep(1, ncol(logs)))
   }

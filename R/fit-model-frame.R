@@ -1,51 +1,34 @@
-# model.frame() and its relatives for the fits that are not regressions. R's default methods would
-# look among the user's variables.
+# The methods of model.frame() and its relatives for a model that has none of its own. R's default
+# methods would look among the user's variables.
 
 # `what` names the function that was called.
-open_panel <- function(fit, what) {
-  if (!inherits(fit, c("gpubayes_hmnl", "gpubayes_hlm"))) {
-    fail(what, " needs a model with a formula, but this is a fit of gpu_sample().")
-  }
-  open_coded_fit(fit)
+refuse_without_formula <- function(what) {
+  fail(what, " needs a model with a formula, but this fit has none.")
+}
+
+fitted_terms <- function(fit, what) {
+  open_coded_fit(fit)$coding[["terms"]] %||% refuse_without_formula(what)
 }
 
 #' @rdname model.frame.gpubayes_glm
 #' @importFrom stats model.frame
 #' @export
 model.frame.gpubayes_fit <- function(formula, ...) {
-  check_dots_empty(...)
-  fit <- open_panel(formula, "model.frame()")
-  coding <- fit$coding
-  terms <- coding$terms
-  data <- fit$data
-  keys <- list(table = "data")
-  if (is.character(coding[["none"]])) keys$rows <- which(!none_rows(data, coding$none, keys))
-  values <- suppressMessages(apply_coding(coding, data, keys, missing_regressor_advice))
-  if (!is.null(keys$rows)) {
-    values <- lapply(values, take_rows, match(seq_len(nrow(data)), keys$rows))
-  }
-  keys <- pick_columns(data, c(coding$id, coding[["task"]]))
-  values <- c(list(fitted_response(fit)), values, keys)
-  names(values)[1] <- deparse1(terms[[2]])
-  structure(as_table(first_of_each(values), nrow(data)), terms = terms)
+  refuse_without_formula("model.frame()")
 }
 
 #' @rdname model.frame.gpubayes_glm
 #' @importFrom stats model.matrix
 #' @export
 model.matrix.gpubayes_fit <- function(object, ...) {
-  check_dots_empty(...)
-  fit <- open_panel(object, "model.matrix()")
-  x <- suppressMessages(code_profiles(fit, fit$data, "data"))
-  rownames(x) <- rownames(fit$data)
-  structure(x, assign = fit$coding$assign, contrasts = fit$coding$contrasts)
+  refuse_without_formula("model.matrix()")
 }
 
 #' @rdname model.frame.gpubayes_glm
 #' @importFrom stats formula
 #' @export
 formula.gpubayes_fit <- function(x, ...) {
-  stats::formula(open_panel(x, "formula()")$coding$terms)
+  stats::formula(fitted_terms(x, "formula()"))
 }
 
 #' @rdname model.frame.gpubayes_glm
@@ -53,24 +36,20 @@ formula.gpubayes_fit <- function(x, ...) {
 #' @export
 terms.gpubayes_fit <- function(x, ...) {
   check_dots_empty(...)
-  open_panel(x, "terms()")$coding$terms
+  fitted_terms(x, "terms()")
 }
 
 #' @rdname model.frame.gpubayes_glm
 #' @export
 family.gpubayes_fit <- function(object, ...) {
-  check_dots_empty(...)
-  if (inherits(open_panel(object, "family()"), "gpubayes_hmnl")) {
-    fail("A fit of gpu_hmnl() is a multinomial logit, for which R has no family object.")
-  }
-  stats::gaussian()
+  refuse_without_formula("family()")
 }
 
 #' @rdname model.frame.gpubayes_glm
 #' @export
 weights.gpubayes_fit <- function(object, ...) {
   check_dots_empty(...)
-  open_panel(object, "weights()")
+  fitted_terms(object, "weights()")
   NULL
 }
 

@@ -15,12 +15,6 @@ prediction_space <- function(rows, draws, probs, summary) {
   matrix(0, rows, draws)
 }
 
-# Each row's `id`, and its `task` if it has one.
-prediction_keys <- function(coding, data) {
-  columns <- c(id = coding$id, task = coding$task)
-  as_table(stats::setNames(pick_columns(data, columns), names(columns)), nrow(data))
-}
-
 # What each kind of prediction is called in a heading and on an axis.
 prediction_kinds <- list(
   choices = c("Choice probabilities", "Predicted probability"),

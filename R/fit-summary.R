@@ -24,28 +24,18 @@ summary_table <- function(fit, places, probs) {
   )
 }
 
-# The `places` of the variables that print() and plot() show. A regression may have thousands of
-# coefficients, so it shows at most `most` of them, with a `note` on how they were chosen, and its
-# correlations only if they are as few.
-headline_variables <- function(fit, most = 30) {
-  places <- variable_places(fit, fit$headline)
-  correlations <- unlist(lapply(fit[["places"]]$groups, `[[`, "cor"))
-  if (length(correlations) > most) places <- setdiff(places, correlations)
-  fixed <- places[places <= length(fit[["fixed"]])]
-  if (length(fixed) <= most) {
-    return(list(places = places))
-  }
-  distance <- vapply(fixed, function(place) {
-    draws <- fit$draws[, , place]
-    abs(mean(draws)) / stats::sd(draws)
-  }, numeric(1))
-  list(
-    places = setdiff(places, fixed[order(-distance)[-seq_len(most)]]),
-    note = paste(
-      "Shown are the", most, "of", big_number(length(fixed)),
-      "coefficients furthest from 0, in SDs."
-    )
-  )
+# About this many rows fit on a screen or in a plot.
+max_headline_rows <- 30
+
+# Returns the `places` of the variables that print() and plot() show, and perhaps a `note` on how
+# they were chosen.
+headline_variables <- function(fit) {
+  UseMethod("headline_variables")
+}
+
+#' @export
+headline_variables.default <- function(fit) {
+  list(places = variable_places(fit, fit$headline))
 }
 
 #' @rdname gpubayes_fit

@@ -44,28 +44,17 @@ NULL
 # Raise this, and migrate older fits in open_fit(), when a stored field changes its meaning.
 fit_format_version <- 3L
 
-# A fit with no draws yet. `description` is the lines that print() begins with, and `headline` the
-# variables that it shows. `fields` is a list of the model's own, and `sampler` a list of what only
-# its job needs.
-new_fit <- function(class, description, headline, fields, plan, sampler = list()) {
-  fit <- list(format_version = fit_format_version, description = description, headline = headline)
-  sampler <- c(list(format_version = sampler_format_version, seed = plan$seed), sampler)
-  fit <- c(fit, stored_fields(fields), list(sampler = sampler))
-  fit$probe <- probe_formula(fit)
-  structure(fit, class = c(class, "gpubayes_fit"))
-}
-
-diagnose_fit <- function(fit) {
-  diagnostics <- .Call(C_diagnose, fit$draws, fit$sampling$superchains %||% 0L)
-  diagnostics[is.nan(diagnostics)] <- NA
-  dimnames(diagnostics) <- list(dimnames(fit$draws)$variable, c("rhat", "ess_bulk", "ess_tail"))
-  fit$diagnostics <- diagnostics
-  fit
-}
-
-warn_of_convergence <- function(fit) {
-  problem <- convergence_problem(fit)
-  if (!is.null(problem)) warn(problem, class = "gpubayes_convergence")
+new_fit <- function(spec, run_state, seed) {
+  batches <- run_state$batches
+  fit <- structure(spec$record, class = spec$fit_class)
+  fit$draws <- run_state$draws
+  fit$sampling <- list(
+    chains = ncol(fit$draws), warmup = run_state$warmup, draws = nrow(fit$draws),
+    thin = run_state$thin, device = paste(unique(collect_field(batches, "device")), collapse = "+"),
+    precision = batches[[1]]$precision
+  )
+  fit$sampler <- store_run_state(fit$sampler, run_state, seed)
+  diagnose_fit(add_results(spec, fit, run_state))
 }
 
 # Every method reads a fit through this.
@@ -76,58 +65,9 @@ open_fit <- function(fit) {
   fit
 }
 
-most_rhat <- 1.01
-
-# Only the first `checked` variables count, if the sampler has said how many.
-checked_diagnostics <- function(fit) {
-  utils::head(fit$diagnostics, fit$sampling$checked %||% Inf)
-}
-
-# The text of the convergence warning, or NULL.
-convergence_problem <- function(fit) {
-  diagnostics <- checked_diagnostics(fit)
-  rhat <- diagnostics[, "rhat"]
-  ess <- pmin(diagnostics[, "ess_bulk"], diagnostics[, "ess_tail"], na.rm = TRUE)
-  report <- function(what, bad, example) {
-    count <- sum(bad, na.rm = TRUE)
-    if (count > 0) sprintf("%s for %d of %d parameters (%s).", what, count, length(bad), example)
-  }
-  worst <- function(at, values) paste0("worst: ", rownames(diagnostics)[at], ", ", values[at])
-  unknown <- !stats::complete.cases(diagnostics)
-  found <- c(
-    report(
-      paste("R-hat is above", most_rhat), rhat > most_rhat,
-      worst(which.max(rhat), sprintf("%.3f", rhat))
-    ),
-    report("ESS is below 400", ess < 400, worst(which.min(ess), floor(ess))),
-    report(
-      "There are too few distinct draws to estimate R-hat or ESS", unknown,
-      paste("first:", rownames(diagnostics)[which.max(unknown)])
-    ),
-    stuck_chains(fit$draws, c(which(unknown), which.max(rhat)))
-  )
-  if (length(found) > 0) {
-    advice <- "Raise `draws` or `thin`, and perhaps `warmup`, before relying on this fit."
-    paste(c(found, advice), collapse = "\n")
-  }
-}
-
-# Names the chains in which the first of these `variables` has never moved, or gives NULL.
-stuck_chains <- function(draws, variables) {
-  if (length(variables) == 0 || nrow(draws) < 20) {
-    return(NULL)
-  }
-  variable <- variables[1]
-  # Every fit comes here, so only a chain that ends where it began is read in full.
-  suspects <- which(draws[1, , variable] == draws[nrow(draws), , variable])
-  still <- function(chain) all(draws[, chain, variable] == draws[1, chain, variable])
-  stuck <- Filter(still, suspects)
-  if (length(stuck) > 0) {
-    sprintf(
-      "%s never moved in %d of %d chains (first: chain %d).", dimnames(draws)[[3]][variable],
-      length(stuck), ncol(draws), stuck[1]
-    )
-  }
+# The name of each variable without its index, so "mean" for "mean[price]".
+base_names <- function(variables) {
+  sub("\\[.*", "", variables)
 }
 
 # The full names that `variables` stands for: "mean" is every "mean[...]".
@@ -139,7 +79,7 @@ select_variables <- function(fit, variables) {
   if (!is.character(variables) || length(variables) == 0 || anyNA(variables)) {
     fail("`variables` must be names of parameters, not ", describe(variables), ".")
   }
-  groups <- sub("\\[.*", "", all)
+  groups <- base_names(all)
   unknown <- setdiff(variables, c(all, groups))
   if (length(unknown) > 0) {
     fail("The fit has no parameter `", unknown[1], "`.", did_you_mean(unknown[1], c(all, groups)))

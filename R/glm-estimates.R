@@ -135,3 +135,29 @@ sigma.gpubayes_glm <- function(object, ...) {
 nobs.gpubayes_glm <- function(object, ...) {
   length(open_fit(object)$y)
 }
+
+# A regression may have thousands of coefficients, so only those furthest from 0 are shown. Its
+# correlations are shown only if they are few.
+# nolint start: object_name_linter, object_length_linter.
+#' @export
+headline_variables.gpubayes_glm <- function(fit) {
+  places <- NextMethod()$places
+  correlations <- unlist(lapply(fit$places$groups, `[[`, "cor"))
+  if (length(correlations) > max_headline_rows) places <- setdiff(places, correlations)
+  fixed <- places[places <= length(fit$fixed)]
+  if (length(fixed) <= max_headline_rows) {
+    return(list(places = places))
+  }
+  distance <- vapply(fixed, function(place) {
+    draws <- fit$draws[, , place]
+    abs(mean(draws)) / stats::sd(draws)
+  }, numeric(1))
+  list(
+    places = setdiff(places, fixed[order(-distance)[-seq_len(max_headline_rows)]]),
+    note = paste(
+      "Shown are the", max_headline_rows, "of", big_number(length(fixed)),
+      "coefficients furthest from 0, in SDs."
+    )
+  )
+}
+# nolint end

@@ -132,8 +132,3 @@ usual_replicates <- function(name) {
   panels <- "^ppc_(error_)?(hist|dens|boxplot|freqpoly|scatter|binned)(_grouped)?$"
   if (grepl("overlay", name)) 50 else if (grepl(panels, name)) 8 else 1000
 }
-
-weighted_log_lik <- function(fit, eta, part, draws) {
-  logs <- family_of(fit)$log_lik(part$y, part$trials, eta, draws$aux)
-  if (is.null(part$weights)) logs else times_log(along_rows(part$weights, logs), logs)
-}

@@ -44,7 +44,6 @@ predict.gpubayes_hlm <- function(object, newdata = NULL, units = NULL, probs = c
     })
   }
   known <- visit_respondents(fit, rows$ids, data, units, "units", if (summary) 400 else 1, visit)
-  if (!all(known)) warn_of_live_covariates(fit)
   if (!summary) {
     return(in_draw_order(t(result), fit))
   }

@@ -47,8 +47,11 @@ gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, p
                     seed = NULL, device = NULL, precision = NULL, progress = interactive(),
                     until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                     checkpoint_interval = NULL) {
-  refuse_arguments(...names(), ...length(), gpu_hlm)
-  plan <- sampling_plan(environment())
+  refuse_arguments(...names(), ...length(), gpu_hlm, panel_advice)
+  plan <- sampling_plan(
+    chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
+    checkpoint, checkpoint_interval
+  )
   keep <- check_keep(keep)
   prior <- check_prior(prior)
   with_released_reading(released = is_released(plan), {
@@ -59,77 +62,13 @@ gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, p
   population <- linear_population(prior, design, covariates, is_released(plan))
   design <- population$design
   prior <- population$prior
-  model <- population$model
-
   counts <- c(Units = length(design$ids), rows = nrow(design$data))
   description <- describe_model(
     "Hierarchical linear model", formula, counts, design, covariates, prior
   )
-  fit <- new_population_fit(
-    "gpubayes_hlm", description, design, model, covariates, prior, plan, keep
-  )
-  fit$error_prior <- list(degrees = prior$nu.e, scale = stats::median(prior$ssq))
-  run_sampler(hlm_job(fit, design), plan)
-}
-
-# The completed `prior`, the sampler's `model`, and the `design` with its units reduced.
-linear_population <- function(prior, design, covariates, released) {
-  k <- length(design$names)
-  z <- covariates$z
-  pooled <- pooled_regression(design)
-  origin <- pooled$coefficients
-  if (prior_kind(prior) == "half_t" || (is.null(prior) && !released)) {
-    found <- linear_directions(design)
-    if (NROW(prior$centring) == k) found$centring <- prior$centring
-    design <- reduce_units(design, design$names, found$centring)
-    origin <- solve(found$centring, origin, tol = 0)
-    default <- default_linear_prior(design, found, origin, default_noise(design, pooled), z)
-    prior <- check_half_t_prior(prior %||% default, default)
-    fields <- half_t_fields(prior)
-    fields$recoding <- fields[["centring"]]
-  } else {
-    design <- reduce_units(design, design$names)
-    ssq <- prior[["ssq"]]
-    if (!released && length(ssq) == length(design$ids) && is.null(names(ssq))) {
-      refuse_doubtful_order(ssq, "ssq", design$ids, design$data[[design$coding$id]])
-    }
-    prior <- complete_linear_prior(
-      prior %||% released_linear_prior(pooled, released_noise(design, pooled), z), design$names,
-      covariates$coding$names,
-      stats::setNames(design$spreads / (diff(design$unit_starts) - 1), design$ids)
-    )
-    fields <- list(
-      centre = t(prior$Deltabar), degrees = prior$nu, scale = prior$V, weight = prior[["A"]],
-      shared_precision = double(), concentration = 1
-    )
-  }
-  start_sd <- sqrt(design$covariance[k + 1, k + 1] * diag(pooled$inverse_gram))
-  model <- population_model(fields, z, double(k), origin, start_sd, origin)
-  list(prior = prior, model = model, design = design)
-}
-
-# Adds each unit's Cholesky `factors`, of the design times any `centring`, and the `spreads` of its
-# response.
-reduce_units <- function(design, names, centring = NULL) {
-  design$names <- names
-  centred <- replace(design, "design", list(recoded_design(design$design, centring)))
-  c(design, .Call(C_reduce_units, centred))
-}
-
-# The reduced design of a fit's own data.
-fitted_units <- function(fit) {
-  design <- new_units(fit$coding, fit$data, "data")
-  reduce_units(design, fit$coding$names, fit$sampler$model[["centring"]])
-}
-
-hlm_job <- function(fit, design) {
-  errors <- list(error_degrees = fit$prior$nu.e, error_scales = fit$prior$ssq)
-  inputs <- c(design[c("unit_starts", "factors")], errors)
-  population_job(fit, start_hlm, design, inputs, "sigma", c(errors, design["spreads"]))
-}
-
-start_hlm <- function(inputs, plan) {
-  .Call(C_start_hlm, inputs$design, inputs$model, plan)
+  record <- panel_record(description, design, covariates, population, keep)
+  record$error_prior <- list(degrees = prior$nu.e, scale = stats::median(prior$ssq))
+  run_sampler(hlm_spec(record, design), plan)
 }
 
 #' @rdname gpu_hlm
@@ -144,18 +83,4 @@ coef.gpubayes_hlm <- function(object, ...) {
 #' @export
 sigma.gpubayes_hlm <- function(object, ...) {
   open_fit(object)$sigma
-}
-
-# Least squares on all rows, from a matrix with the same cross product as cbind(X, y).
-pooled_regression <- function(design) {
-  k <- length(design$names)
-  sd <- sqrt(diag(design$covariance))
-  sd[sd == 0] <- 1
-  spectrum <- eigen(design$covariance / outer(sd, sd), symmetric = TRUE)
-  rows <- unname(rbind(design$centre, t(spectrum$vectors * sd) * sqrt(pmax(spectrum$values, 0))))
-  factors <- qr(rows[, seq_len(k), drop = FALSE], tol = 0)
-  list(
-    coefficients = qr.coef(factors, rows[, k + 1]), inverse_gram = chol2inv(qr.R(factors)),
-    variance = sum(qr.resid(factors, rows[, k + 1])^2)
-  )
 }

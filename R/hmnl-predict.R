@@ -84,7 +84,6 @@ predict.gpubayes_hmnl <- function(object, newdata = NULL, respondents = NULL,
   }
   least <- if (summary) 1000 else 1
   known <- visit_respondents(fit, choices$ids, data, respondents, "respondents", least, visit)
-  if (!all(known)) warn_of_live_covariates(fit)
   if (!summary) {
     return(in_draw_order(t(result), fit))
   }

@@ -131,9 +131,12 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL,
                      precision = NULL, progress = interactive(),
                      until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                      checkpoint_interval = NULL) {
-  refuse_arguments(...names(), ...length(), gpu_hmnl)
-  plan <- sampling_plan(environment())
-  components <- check_count(components, "components", most = 32)
+  refuse_arguments(...names(), ...length(), gpu_hmnl, panel_advice)
+  plan <- sampling_plan(
+    chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
+    checkpoint, checkpoint_interval
+  )
+  components <- check_count(components, "components", most = max_components)
   keep <- check_keep(keep)
   prior <- check_prior(prior)
   with_released_reading(released = is_released(plan), {
@@ -143,88 +146,24 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL,
   signs <- read_signs(signs, choices$coding)
   check_effects(covariates, length(signs))
   population <- logit_population(prior, choices, signs, covariates, components, is_released(plan))
-  prior <- population$prior
-  model <- population$model
   description <- describe_model(
     "Hierarchical multinomial logit", formula,
     c(Respondents = length(choices$ids), tasks = length(choices$task_starts) - 1),
-    choices, covariates, prior,
+    choices, covariates, population$prior,
     c(if (components > 1) paste("Population: a mixture of", components), describe_signs(signs))
   )
-  fit <- new_population_fit(
-    "gpubayes_hmnl", description, choices, model, covariates, prior, plan, keep
-  )
-  fit$recoding <- population$recoding
-  fit$sampler$spread <- choices$spread
-  run_sampler(hmnl_job(fit, choices), plan)
+  record <- panel_record(description, choices, covariates, population, keep)
+  record$recoding <- population$recoding
+  record$sampler$spread <- choices$spread
+  run_sampler(hmnl_spec(record, choices), plan)
 }
 
-hmnl_job <- function(fit, choices) {
-  inputs <- choices[c("design", "task_starts", "respondent_starts")]
-  inputs$design <- recoded_design(inputs$design, fit$sampler$model[["recoding"]])
-  job <- population_job(fit, start_hmnl, choices, inputs, "acceptance", fit$sampler$spread)
-  job$warn <- function(fit) {
-    warn_if_stuck(fit$acceptance)
-    warn_of_signs(fit, fit$sampler$spread)
-  }
-  job
-}
-
-start_hmnl <- function(inputs, plan) {
-  .Call(C_start_hmnl, inputs$design, inputs$model, plan)
-}
+# Each component adds a covariance matrix to every chain and every kept draw.
+max_components <- 32
 
 #' @rdname gpu_hmnl
 #' @param object The result of `gpu_hmnl()`.
 #' @export
 coef.gpubayes_hmnl <- function(object, ...) {
   open_fit(object)$coefficients
-}
-
-# The completed `prior`, the sampler's `model`, and any `recoding` for the signs. Chains start with
-# coefficients that move utilities by about 1, whatever the units.
-logit_population <- function(prior, choices, signs, covariates, components, released) {
-  z <- covariates$z
-  spread <- choices$spread
-  bound <- list(recoding = diag(length(signs)), signs = signs)
-  if (released) {
-    prior <- prior %||% released_logit_prior(choices, signs, z, components)
-  } else {
-    bound <- bind_interactions(signs, choices)
-    signs <- bound$signs
-  }
-  if (is.null(prior) || prior_kind(prior) == "half_t") {
-    found <- logit_directions(choices, bound)
-    bound$recoding <- found$recoding
-    default <- default_logit_prior(found, signs, z, components)
-    prior <- check_half_t_prior(prior %||% default, default)
-    fields <- half_t_fields(prior)
-    start <- prior$mubar
-  } else {
-    prior <- complete_logit_prior(prior, signs, covariates$coding$names, components)
-    if (prior_kind(prior) == "bayesm") warn_of_units(prior, spread, signs, length(choices$ids))
-    fields <- list(
-      centre = matrix(c(prior$mubar, prior[["deltabar"]]), length(signs)), degrees = prior$nu,
-      scale = prior$V, weight = matrix(prior$Amu), shared_precision = prior[["Ad"]] %||% double(),
-      concentration = prior[["a"]] %||% 1
-    )
-    start <- unit_utility_centre(spread, signs)
-  }
-  model <- population_model(fields, z, signs, start, ifelse(signs == 0, 1 / spread, 0.5))
-  recoding <- bound$recoding %*% (model[["centring"]] %||% diag(length(signs)))
-  if (!is_identity(recoding)) model$recoding <- recoding
-  list(prior = prior, model = model, recoding = if (!is_identity(bound$recoding)) bound$recoding)
-}
-
-# A respondent who never moves does not show in the population's R-hat.
-warn_if_stuck <- function(acceptance) {
-  stuck <- names(acceptance)[acceptance < 0.1]
-  if (length(stuck) > 0) {
-    warn(
-      "Fewer than 10% of moves were accepted for ",
-      cli::pluralize("{length(stuck)} respondent{?s}"),
-      " (", enumerate(stuck, "\""), ").\nRaise `warmup`, or rescale attributes with large values.",
-      class = "gpubayes_convergence"
-    )
-  }
 }

@@ -29,6 +29,7 @@ visit_respondents <- function(fit, ids, newdata, table, table_name, least, visit
       coefficients <- draw_respondents(kept, roots, fit$signs, own, cycles, fit[["recoding"]])
       visit(new[chunk], coefficients, seq_along(chunk), own)
     })
+    warn_of_live_covariates(fit)
   }
   !is.na(places)
 }
@@ -74,4 +75,16 @@ covariance_root <- function(covariance) {
     spectrum <- eigen(stats::cov2cor(covariance), symmetric = TRUE)
     t(spectrum$vectors * sqrt(diag(covariance))) * sqrt(pmax(spectrum$values, 0))
   })
+}
+
+# A fit from version 0.5.0 does not hold the covariates that were fitted, so they cannot be checked.
+warn_of_live_covariates <- function(fit) {
+  terms <- fit$covariates$terms
+  if (!has_call_fingerprints(fit) && !is.null(terms) &&
+        calls_users_function(predictors(terms), environment(terms))) {
+    warn(
+      "This fit is from version 0.5.0, and has no copy of your function in `covariates`.\n",
+      "New ids are predicted rightly only if that has not changed. Fit again to be sure."
+    )
+  }
 }

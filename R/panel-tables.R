@@ -47,3 +47,9 @@ new_panel_table <- function(coding, newdata, name = "newdata") {
   }
   newdata
 }
+
+# Each row's `id`, and its `task` if it has one.
+prediction_keys <- function(coding, data) {
+  columns <- c(id = coding$id, task = coding$task)
+  as_table(stats::setNames(pick_columns(data, columns), names(columns)), nrow(data))
+}

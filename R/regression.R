@@ -83,8 +83,11 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
                       seed = NULL, device = NULL, precision = NULL, progress = interactive(),
                       until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                       checkpoint_interval = NULL) {
-  refuse_arguments(...names(), ...length(), gpu_glmer)
-  plan <- sampling_plan(environment())
+  refuse_arguments(...names(), ...length(), gpu_glmer, regression_advice)
+  plan <- sampling_plan(
+    chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
+    checkpoint, checkpoint_interval
+  )
   keep <- check_keep(keep)
   family <- regression_family(family)
   call <- match.call()
@@ -93,7 +96,7 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
     regression_design(call, envir, formula, data, family, contrasts, TRUE), is_released(plan)
   )
   priors <- list(prior, prior_intercept, prior_aux, prior_covariance)
-  fit_regression(design, call, family, priors, keep, plan)
+  run_sampler(new_regression_spec(design, call, family, priors, keep, is_released(plan)), plan)
 }
 
 #' Generalised linear models
@@ -123,8 +126,11 @@ gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, su
                     progress = interactive(),
                     until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                     checkpoint_interval = NULL) {
-  refuse_arguments(...names(), ...length(), gpu_glm)
-  plan <- sampling_plan(environment())
+  refuse_arguments(...names(), ...length(), gpu_glm, regression_advice)
+  plan <- sampling_plan(
+    chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
+    checkpoint, checkpoint_interval
+  )
   family <- regression_family(family)
   call <- match.call()
   envir <- parent.frame()
@@ -132,5 +138,19 @@ gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, su
     regression_design(call, envir, formula, data, family, contrasts, FALSE), is_released(plan)
   )
   priors <- list(prior, prior_intercept, prior_aux, NULL)
-  fit_regression(design, call, family, priors, NULL, plan)
+  run_sampler(new_regression_spec(design, call, family, priors, NULL, is_released(plan)), plan)
 }
+
+regression_advice <- c(
+  "adapt_delta control max_treedepth" =
+    "Leave it out: the sampler tunes itself. If chains disagree, raise `warmup` and `draws`.",
+  "QR sparse" = "Leave it out: it sets how rstanarm computes, and is not needed here.",
+  "algorithm method REML nAGQ" =
+    "Leave it out: the fit is always a sample of the exact posterior, by MCMC.",
+  "init init_r start etastart mustart" = "Leave it out: the chains find their own starting values.",
+  prior_PD = "The prior alone cannot be sampled; a fit prints the priors it used.",
+  link = "Give the link in `family`, as in binomial(link = \"probit\").",
+  random = "Put terms such as (1 | group) in gpu_glmer()'s `formula`.",
+  prior_covariance = "It is for the group terms of gpu_glmer().",
+  keep = "It is for gpu_glmer()'s group effects; here every draw is kept."
+)

@@ -1,18 +1,10 @@
-# Checkpoints: a course in a file, and beside it the parts that workers have saved.
+# A checkpoint holds the run's state and a fingerprint of the data and model. Workers save their
+# batches in files beside it.
 
-# For a checkpoint's contents and `fit$sampler`. Raise this, and migrate older ones in
-# open_sampler_format(), when a course or a sampler's archive changes. Format 2 only adds the
-# fields of priors that format 1 did not have, so that needs no migration.
-sampler_format_version <- 2L
+# Linux also gives up on a path after this many symbolic links.
+max_links <- 40
 
-open_sampler_format <- function(stored, what) {
-  if (!isTRUE(stored$format_version <= sampler_format_version)) {
-    fail(what, " was made by a later version of gpubayes. Update the package.")
-  }
-  stored
-}
-
-# Gives the full path of the file itself, since workers may have other working directories.
+# Returns the full path of the file itself, since workers may have other working directories.
 check_checkpoint <- function(path, name) {
   if (!is.character(path) || length(path) != 1 || is.na(path) || !nzchar(path)) {
     fail("`", name, "` must be the path of a file, not ", describe(path), ".")
@@ -30,7 +22,7 @@ check_checkpoint <- function(path, name) {
 
 # normalizePath() alone does not follow a link to a file that is yet to be written.
 follow_links <- function(path, name) {
-  for (step in 1:40) {
+  for (step in seq_len(max_links)) {
     if (!is_link(path)) {
       return(if (file.exists(path)) normalizePath(path, "/") else path)
     }
@@ -40,76 +32,66 @@ follow_links <- function(path, name) {
   fail("`", name, "` is a symbolic link that leads round in a circle.")
 }
 
-part_paths <- function(path, numbers) {
-  sprintf("%s-part%d", path, numbers)
+# A batch's usual path, and the one that it takes if some other file is there.
+batch_path_choices <- function(checkpoint, number) {
+  suffix <- paste0("-", substr(cli::hash_md5(checkpoint$run_id), 1, 12))
+  paste0(batch_paths(checkpoint$path, number), c("", suffix))
 }
 
-# A part's usual path, and the one that it takes if another's file is there.
-part_places <- function(checkpoint, number) {
-  suffix <- paste0("-", substr(cli::hash_md5(checkpoint$run), 1, 12))
-  paste0(part_paths(checkpoint$path, number), c("", suffix))
-}
-
-# The files that workers have written for those parts.
-part_files <- function(checkpoint, numbers) {
-  places <- if (!is.null(checkpoint)) unlist(lapply(numbers, part_places, checkpoint = checkpoint))
-  is_ours <- function(path) {
-    file.exists(path) && is_replaceable(path, "gpubayes_checkpoint_part", checkpoint)
+# The files that workers have written for the batches with these `numbers`.
+batch_files <- function(checkpoint, numbers) {
+  if (is.null(checkpoint)) {
+    return(character())
   }
-  as.character(Filter(is_ours, places))
+  paths <- unlist(lapply(numbers, batch_path_choices, checkpoint = checkpoint))
+  is_ours <- function(path) file.exists(path) && is_replaceable(path, batch_file_class, checkpoint)
+  as.character(Filter(is_ours, paths))
 }
 
-# NULL if the plan has none. Otherwise its `path` and `locks`, the `identity` of the job, the
-# edition of its `defaults`, a name for this `run`, and the stored `course` if there is one.
-open_checkpoint <- function(plan, job, course, locks) {
+# Returns NULL if the plan has no checkpoint. Otherwise it returns its `path` and `locks`, the
+# `fingerprint`, the edition of the `defaults`, a `run_id`, and any stored `run_state`.
+open_checkpoint <- function(plan, spec, run_state, locks) {
   path <- plan$checkpoint
   if (is.null(path)) {
     return(NULL)
   }
-  identity <- c(with_released_reading(job$identify(), is_released(plan)), list(
-    fit = if (!is.null(course$draws)) course$draws[nrow(course$draws), , ],
-    settings = c(
-      plan[c("chains", "warmup", "thin", "seed", "precision")],
-      list(draws = plan$asked, keep = job$fit$sampler$keep)
-    )
-  ))
   checkpoint <- list(
-    path = path, locks = locks, identity = identity, defaults = plan$defaults,
-    run = paste(Sys.getpid(), format(Sys.time(), "%F %H:%M:%OS6"))
+    path = path, locks = locks, fingerprint = run_fingerprint(spec, plan, run_state),
+    defaults = plan$defaults, run_id = paste(Sys.getpid(), format(Sys.time(), "%F %H:%M:%OS6"))
   )
   if (file.exists(path)) {
-    stored <- read_stored(path, "gpubayes_checkpoint", function(...) refuse_checkpoint(path, ...))
+    stored <- read_stored(path, checkpoint_class, function(...) refuse_checkpoint(path, ...))
     if (!lock_contents(locks, path)) refuse_live_checkpoint(path)
-    refuse_other_job(stored$identity, identity, path)
-    checkpoint[c("run", "course")] <- stored[c("run", "course")]
+    refuse_other_run(stored$fingerprint, checkpoint$fingerprint, path)
+    checkpoint[c("run_id", "run_state")] <- stored[c("run_id", "run_state")]
     if (stored$format_version == 1) checkpoint$unmarked <- path
-    checkpoint <- merge_parts(checkpoint)
-    if (stored$format_version == 1) job$check_released(checkpoint$course, path)
+    checkpoint <- merge_batches(checkpoint)
+    if (stored$format_version == 1) check_unlabelled_state(spec, checkpoint$run_state, path)
     inform("Resuming from the checkpoint \"", path, "\".", class = "gpubayes_resumed")
   }
   remove_drafts(path)
   checkpoint
 }
 
-# Takes each part from its worker's file, where that is further on than the course.
-merge_parts <- function(checkpoint) {
-  for (i in seq_along(checkpoint$course$parts)) {
-    for (path in part_places(checkpoint, i)) {
-      own <- read_part(path, checkpoint)
-      if (!identical(own$run, checkpoint$run)) next
-      if (own$format_version == 1) checkpoint$unmarked <- c(checkpoint$unmarked, path)
-      if (own$part$sweeps > checkpoint$course$parts[[i]]$sweeps) {
-        checkpoint$course$parts[[i]] <- own$part
+# Takes each batch from its worker's file, where that is further on than the checkpoint.
+merge_batches <- function(checkpoint) {
+  for (i in seq_along(checkpoint$run_state$batches)) {
+    for (path in batch_path_choices(checkpoint, i)) {
+      saved <- read_batch(path, checkpoint)
+      if (!identical(saved$run_id, checkpoint$run_id)) next
+      if (saved$format_version == 1) checkpoint$unmarked <- c(checkpoint$unmarked, path)
+      if (saved$batch$sweeps > checkpoint$run_state$batches[[i]]$sweeps) {
+        checkpoint$run_state$batches[[i]] <- saved$batch
       }
     }
   }
   checkpoint
 }
 
-# NULL if no worker wrote the file.
-read_part <- function(path, checkpoint) {
+# Returns NULL if no worker wrote the file.
+read_batch <- function(path, checkpoint) {
   read <- function() {
-    read_stored(path, "gpubayes_checkpoint_part", function(...) {
+    read_stored(path, batch_file_class, function(...) {
       fail(
         "The worker's file \"", path, "\" ", ..., ".\nIt is left as it is. Delete it, and its ",
         "chains will go on from the checkpoint."
@@ -118,9 +100,9 @@ read_part <- function(path, checkpoint) {
   }
   found <- peek_stored(path)
   if (found$marked) {
-    if (!identical(found$class, "gpubayes_checkpoint")) read()
+    if (!identical(found$class, checkpoint_class)) read()
   } else if (checkpoint$defaults == 1 && file.exists(path)) {
-    # Only reading it can tell a part in format 1 from another's file.
+    # Only reading it can tell a batch in format 1 from some other file.
     tryCatch(read(), gpubayes_error = function(error) NULL)
   }
 }
@@ -132,28 +114,27 @@ refuse_checkpoint <- function(path, ...) {
   )
 }
 
-refuse_other_job <- function(stored, identity, path) {
-  other <- other_job(stored, identity)
+refuse_other_run <- function(stored, current, path) {
+  other <- fingerprint_mismatch(stored, current)
   if (!is.null(other)) refuse_checkpoint(path, "is of ", other)
-  for (name in names(identity$settings)) {
-    if (!identical(stored$settings[[name]], identity$settings[[name]])) {
+  for (name in names(current$settings)) {
+    if (!identical(stored$settings[[name]], current$settings[[name]])) {
       refuse_checkpoint(
         path, "has `", name, " = ", describe(stored$settings[[name]]), "`, and this call ",
-        describe(identity$settings[[name]])
+        describe(current$settings[[name]])
       )
     }
   }
 }
 
-save_checkpoint <- function(checkpoint, course) {
+save_checkpoint <- function(checkpoint, run_state) {
   on.exit(lock_contents(checkpoint$locks, checkpoint$path))
-  fields <- c(checkpoint[c("identity", "run")], list(course = course))
-  write_stored(fields, "gpubayes_checkpoint", checkpoint$path, checkpoint)
+  fields <- c(checkpoint[c("fingerprint", "run_id")], list(run_state = run_state))
+  write_stored(fields, checkpoint_class, checkpoint$path, checkpoint)
 }
 
-save_part <- function(checkpoint, number, part) {
-  class <- "gpubayes_checkpoint_part"
-  places <- part_places(checkpoint, number)
-  path <- places[if (is_replaceable(places[1], class, checkpoint)) 1 else 2]
-  write_stored(list(run = checkpoint$run, part = part), class, path, checkpoint)
+save_batch <- function(checkpoint, number, batch) {
+  paths <- batch_path_choices(checkpoint, number)
+  path <- paths[if (is_replaceable(paths[1], batch_file_class, checkpoint)) 1 else 2]
+  write_stored(list(run_id = checkpoint$run_id, batch = batch), batch_file_class, path, checkpoint)
 }

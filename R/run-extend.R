@@ -41,24 +41,20 @@ gpu_extend <- function(fit, draws = NULL, ..., device = NULL, progress = interac
     )
   }
   fit$sampler <- open_sampler_format(fit$sampler, "This fit")
-  given <- c(fit$sampling[c("chains", "warmup", "thin", "precision")], fit$sampler["seed"])
-  given[["draws"]] <- draws %||% fit$sampling$draws
-  plan <- sampling_plan(list2env(given, parent = environment()), earlier = fit$sampling$draws)
+  sampling <- fit$sampling
+  plan <- sampling_plan(
+    sampling$chains, sampling$warmup, draws %||% sampling$draws, sampling$thin, fit$sampler$seed,
+    device, sampling$precision, progress, until_ess, max_draws, checkpoint, checkpoint_interval,
+    earlier = sampling$draws
+  )
   if (is.null(draws) && !is.null(until_ess)) {
-    plan$asked <- NULL
+    plan$requested_draws <- NULL
     plan$draws <- draws_wanted(fit, plan)
     if (plan$draws == 0) {
       return(fit)
     }
   }
-  job <- switch(class(fit)[1],
-    gpubayes_hmnl = hmnl_job(fit, new_choices(fit$coding, fit$data)),
-    gpubayes_hlm = hlm_job(fit, fitted_units(fit)),
-    gpubayes_sample = sample_job(fit),
-    regression_job(fit, fitted_regression_model(fit))
-  )
-  course <- c(fit$sampling[c("warmup", "thin")], fit$sampler[c("key", "detailed")], list(
-    draws = fit$draws, details = job$details(fit), parts = lapply(fit$sampler$parts, c, kept = 0L)
-  ))
-  run_sampler(job, plan, course)
+  spec <- as_spec(fit)
+  longer <- run_sampler(spec, plan, stored_run_state(fit, spec))
+  replace(fit, names(longer), longer)
 }

@@ -10,9 +10,13 @@ checkpoint_format_version <- 2L
 present_defaults <- 2L
 
 file_ending <- "gpubayes CRC-64:"
+checksum_bytes <- 8
 
-# Gives the `class` and the `defaults` in the header, and whether the file is `marked` as ours. One
-# mark is enough, so that a file with either end damaged is still checked.
+# R's preamble and the header lie well within this many bytes at the start of a file.
+header_bytes <- 200
+
+# Returns the `class` and the `defaults` in the header, and whether the file is `marked` as ours.
+# One mark is enough, so that a file with either end damaged is still checked.
 peek_stored <- function(path) {
   size <- file.size(path)
   if (!isTRUE(size > 0) || dir.exists(path) || file.access(path, 4) != 0) {
@@ -20,8 +24,8 @@ peek_stored <- function(path) {
   }
   connection <- file(path, "rb", raw = TRUE)
   on.exit(close(connection))
-  start <- readBin(connection, "raw", 200)
-  seek(connection, max(size - nchar(file_ending) - 8, 0))
+  start <- readBin(connection, "raw", header_bytes)
+  seek(connection, max(size - nchar(file_ending) - checksum_bytes, 0))
   ends <- identical(readBin(connection, "raw", nchar(file_ending)), charToRaw(file_ending))
   text <- rawToChar(start[start >= 32 & start < 127])
   header <- regmatches(text, regexec("<(gpubayes_checkpoint[_a-z]*), defaults (\\d)>", text))[[1]]
@@ -53,7 +57,7 @@ read_stored <- function(path, class, refuse) {
   if (stored$format_version == 1) stored$sampler_version <- 1L
   what <- paste0("The checkpoint \"", path, "\"")
   open_sampler_format(list(format_version = stored$sampler_version), what)
-  stored
+  from_stored_names(stored)
 }
 
 is_link <- function(path) {
@@ -69,14 +73,14 @@ is_replaceable <- function(path, class, checkpoint) {
   path %in% checkpoint$unmarked || identical(peek_stored(path)$class, class)
 }
 
-# The file is replaced whole or not at all, and has the permissions of the checkpoint. Gives whether
-# it was.
+# The file is replaced whole or not at all, and has the permissions of the checkpoint. The result
+# says whether it was replaced.
 write_stored <- function(fields, class, path, checkpoint) {
   versions <- list(
     header = sprintf("<%s, defaults %d>", class, checkpoint$defaults),
     format_version = checkpoint_format_version, sampler_version = sampler_format_version
   )
-  stored <- structure(c(versions, fields), class = class)
+  stored <- structure(c(versions, to_stored_names(fields)), class = class)
   problem <- tryCatch(gpubayes_error = conditionMessage, {
     if (!is_replaceable(path, class, checkpoint)) fail("another file has taken its place")
     draft <- tempfile(draft_prefix(checkpoint$path), dirname(path))

@@ -50,8 +50,8 @@
 #' * Each worker saves its own file beside the checkpoint, so all must see that folder.
 #' * Ctrl-C reaches the workers that can see this process's [tempdir()]. Others run on, and their
 #'   chains are left out.
-#' * A fit or a checkpoint keeps its division of the chains, whatever the plan that continues it.
-#'   With no workers the shares run in turn, so only a checkpoint keeps their work from Ctrl-C.
+#' * A fit or a checkpoint keeps its batches of chains, whatever the plan that continues it.
+#'   With no workers the batches run in turn, so only a checkpoint keeps their work from Ctrl-C.
 #'
 #' @section Memory and faults:
 #' A sampler or its kept draws that cannot fit are refused before sampling, with the size and the

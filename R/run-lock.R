@@ -3,7 +3,7 @@
 # Each save puts a new file in the checkpoint's place, so the lasting lock is on a file beside it.
 # The checkpoint itself is also locked between saves, for the sake of its hard links.
 
-# Gives an environment for the locks' handles, or NULL if there is no `path`.
+# Returns an environment for the locks' handles, or NULL if there is no `path`.
 lock_checkpoint <- function(path) {
   if (is.null(path)) {
     return(NULL)
@@ -22,7 +22,7 @@ lock_checkpoint <- function(path) {
   list2env(list(beside = handle))
 }
 
-# Gives whether no other run holds the file that is now at `path`.
+# Returns whether no other run holds the file that is now at `path`.
 lock_contents <- function(locks, path) {
   .Call(C_unlock_file, locks$contents)
   locks$contents <- .Call(C_lock_file, path, NULL)

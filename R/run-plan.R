@@ -1,34 +1,39 @@
-# The arguments that all samplers share.
+# A plan holds the checked arguments that all samplers share.
 
-# Checks them, in the sampler's `frame`. `earlier` counts the draws of a fit that is extended.
-sampling_plan <- function(frame, earlier = 0) {
-  given <- function(name) get(name, frame)
-  optional <- function(name, check, ...) if (!is.null(given(name))) check(given(name), name, ...)
-  most <- .Machine$integer.max
+# The limit catches a mistyped `chains` before anything is allocated for it.
+max_chains <- 4096
+
+# By default `until_ess` gives up at this multiple of `draws`, so that a run that cannot mix ends.
+default_draws_ratio <- 20
+
+# `earlier` counts the draws of a fit that is extended.
+sampling_plan <- function(chains, warmup, draws, thin, seed, device, precision, progress, until_ess,
+                          max_draws, checkpoint, checkpoint_interval, earlier = 0) {
+  optional <- function(value, name, check, ...) if (!is.null(value)) check(value, name, ...)
   plan <- list(
-    chains = check_count(given("chains"), "chains", most = 4096),
-    warmup = check_count(given("warmup"), "warmup", least = 0),
-    draws = check_count(given("draws"), "draws"),
-    thin = check_count(given("thin"), "thin"),
-    seed = optional("seed", check_count, least = -most),
-    progress = check_flag(given("progress"), "progress"),
-    until_ess = optional("until_ess", check_positive),
-    checkpoint = optional("checkpoint", check_checkpoint),
-    checkpoint_interval = optional("checkpoint_interval", check_positive)
+    chains = check_count(chains, "chains", most = max_chains),
+    warmup = check_count(warmup, "warmup", least = 0),
+    draws = check_count(draws, "draws"),
+    thin = check_count(thin, "thin"),
+    seed = optional(seed, "seed", check_count, least = -.Machine$integer.max),
+    progress = check_flag(progress, "progress"),
+    until_ess = optional(until_ess, "until_ess", check_positive),
+    checkpoint = optional(checkpoint, "checkpoint", check_checkpoint),
+    checkpoint_interval = optional(checkpoint_interval, "checkpoint_interval", check_positive)
   )
   check_sweeps(plan$warmup + as.double(plan$draws) * plan$thin)
-  needs <- c(max_draws = "until_ess", checkpoint_interval = "checkpoint")
-  for (name in names(needs)) {
-    if (!is.null(given(name)) && is.null(given(needs[[name]]))) {
-      fail("`", name, "` has no effect without `", needs[[name]], "`.")
-    }
+  if (!is.null(max_draws) && is.null(until_ess)) {
+    fail("`max_draws` has no effect without `until_ess`.")
   }
-  plan$max_draws <- optional("max_draws", check_count, least = earlier + 1) %||%
-    min(20 * (earlier + plan$draws), most)
+  if (!is.null(checkpoint_interval) && is.null(checkpoint)) {
+    fail("`checkpoint_interval` has no effect without `checkpoint`.")
+  }
+  plan$max_draws <- optional(max_draws, "max_draws", check_count, least = earlier + 1) %||%
+    min(default_draws_ratio * (earlier + plan$draws), .Machine$integer.max)
   plan$defaults <- checkpoint_defaults(plan$checkpoint)
-  plan$asked <- plan$draws
+  plan$requested_draws <- plan$draws
   plan$draws <- as.integer(min(plan$draws, plan$max_draws - earlier))
-  c(plan, .Call(C_settings, given("device"), given("precision"))[c("device", "precision")])
+  c(plan, .Call(C_settings, device, precision)[c("device", "precision")])
 }
 
 check_sweeps <- function(sweeps) {

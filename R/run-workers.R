@@ -1,4 +1,4 @@
-# Shares a course's parts among the workers of the user's future::plan().
+# Shares a run's batches among the workers of the user's future::plan().
 
 # Nobody has set a plan unless future is loaded.
 uses_workers <- function() {
@@ -13,53 +13,60 @@ this_host <- function() {
   Sys.info()[["nodename"]]
 }
 
-# Gives what run_leg() does.
-run_on_workers <- function(course, task, settings, checkpoint) {
-  count <- length(course$parts)
-  crew <- new_crew(count)
+# After Ctrl-C, workers that may not see the stop file get this many seconds to answer.
+interrupt_grace_seconds <- 0.7
+
+# A future that fails to start is tried again after these pauses, in seconds.
+start_pauses <- c(0, 1, 4, 16)
+
+# Returns what run_extension() does.
+run_on_workers <- function(run_state, spec, settings, checkpoint) {
+  count <- length(run_state$batches)
+  workers <- new_worker_set(count)
   # Workers stop when they see this file. It stays for any that have not answered.
   stop_file <- tempfile("gpubayes-stop-", tempdir(check = TRUE))
   old <- options(future.globals.maxSize = Inf)
   on.exit({
-    if (all(lengths(crew$outcomes) > 0) && all(lengths(crew$failures) == 0)) {
+    if (all(lengths(workers$outcomes) > 0) && all(lengths(workers$failures) == 0)) {
       unlink(stop_file)
     } else {
       file.create(stop_file)
     }
     options(old)
   })
-  if (!is.null(checkpoint)) save_checkpoint(checkpoint, course)
-  order <- list(
-    task = task, settings = replace(settings, "progress", FALSE), options = read_options(),
-    variables = loaded_from$variables, home = this_host(), process = Sys.getpid(),
-    stop_file = stop_file, count = count,
-    checkpoint = checkpoint[names(checkpoint) %in% c("path", "run", "defaults", "unmarked")]
+  if (!is.null(checkpoint)) save_checkpoint(checkpoint, run_state)
+  request <- list(
+    spec = spec_for_workers(spec), settings = replace(settings, "progress", FALSE),
+    options = read_options(), variables = loaded_from$variables, host = this_host(),
+    process = Sys.getpid(), stop_file = stop_file, count = count,
+    checkpoint = checkpoint[names(checkpoint) %in% c("path", "run_id", "defaults", "unmarked")]
   )
-  workers <- NULL
+  survey <- NULL
   interrupt <- tryCatch(interrupt = identity, {
-    workers <- survey_workers(count, dirname(stop_file))
-    order$hosts <- workers$hosts
+    survey <- survey_workers(count, dirname(stop_file))
+    request$hosts <- survey$hosts
     for (i in seq_len(count)) {
-      crew$futures[[i]] <- start_future(
-        quote(work(number, part, order)),
-        work = run_worker, number = i, part = course$parts[[i]], order = order
+      workers$futures[[i]] <- start_future(
+        quote(work(number, batch, request)),
+        work = run_worker, number = i, batch = run_state$batches[[i]], request = request
       )
     }
-    await_workers(crew, Inf, settings$progress, scheduled = is.null(workers))
+    await_workers(workers, Inf, settings$progress, scheduled = is.null(survey))
     NULL
   })
   if (!is.null(interrupt)) {
     file.create(stop_file)
-    await_workers(crew, if (isTRUE(workers$all_see)) Inf else 0.7, FALSE, is.null(workers))
+    seconds <- if (isTRUE(survey$all_see)) Inf else interrupt_grace_seconds
+    await_workers(workers, seconds, FALSE, is.null(survey))
   }
 
-  lost <- which(!vapply(crew$outcomes, function(outcome) is.list(outcome[["part"]]), NA))
+  lost <- which(!vapply(workers$outcomes, function(outcome) is.list(outcome[["batch"]]), NA))
   for (i in setdiff(seq_len(count), lost)) {
-    course$parts[[i]] <- crew$outcomes[[i]]$part
-    interrupt <- interrupt %||% crew$outcomes[[i]]$interrupt
+    run_state$batches[[i]] <- workers$outcomes[[i]]$batch
+    interrupt <- interrupt %||% workers$outcomes[[i]]$interrupt
   }
-  losses <- unlist(Map(describe_loss, course$parts[lost], crew$outcomes[lost]))
-  list(course = course, interrupt = interrupt, lost = lost, losses = losses)
+  losses <- unlist(Map(describe_loss, run_state$batches[lost], workers$outcomes[lost]))
+  list(run_state = run_state, interrupt = interrupt, lost = lost, losses = losses)
 }
 
 # A future of the call, or the error that kept it from starting. A scheduler is asked for a free
@@ -69,7 +76,7 @@ start_future <- function(call, ...) {
     loadNamespace("gpubayes")
     .(call)
   })
-  for (pause in c(0, 1, 4, 16)) {
+  for (pause in start_pauses) {
     Sys.sleep(pause)
     future <- tryCatch(
       future::future(call, substitute = FALSE, globals = list(...), seed = NULL),
@@ -80,8 +87,8 @@ start_future <- function(call, ...) {
   future
 }
 
-# The `hosts` of the workers that will get a part, and whether they `all_see` the caller's temporary
-# `folder`. NULL under a scheduler, where asking would start jobs of its own.
+# The `hosts` of the workers that will get a batch, and whether they `all_see` the caller's
+# temporary `folder`. It is NULL under a scheduler, where asking would start jobs of its own.
 survey_workers <- function(count, folder) {
   plan <- future::plan("next")
   count <- min(count, count_workers())
@@ -94,14 +101,14 @@ survey_workers <- function(count, folder) {
     answers <- lapply(futures, function(future) {
       tryCatch(future::value(future), error = function(error) list(host = "", sees = FALSE))
     })
-    list(hosts = of_parts(answers, "host"), all_see = all(of_parts(answers, "sees")))
+    list(hosts = collect_field(answers, "host"), all_see = all(collect_field(answers, "sees")))
   }
 }
 
-describe_loss <- function(part, error) {
-  chains <- paste(unique(part$first + c(1, part$chains)), collapse = " to ")
+describe_loss <- function(batch, error) {
+  chains <- paste(unique(batch$first + c(1, batch$chains)), collapse = " to ")
   paste0(
-    "The worker with chain", if (part$chains > 1) "s", " ", chains,
+    "The worker with chain", if (batch$chains > 1) "s", " ", chains,
     if (is.null(error)) " did not answer." else paste(" failed:", conditionMessage(error))
   )
 }

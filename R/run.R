@@ -1,45 +1,12 @@
-# Runs any sampler to a fit. docs/runs.md describes a job, a course, its legs and its parts.
+# Runs any model's sampler to a fit. docs/runs.md defines the terms.
 
-# `start(inputs, plan)` makes the sampler, whose draws are of `variables`. It may be sent to a
-# worker, so it is a function of the package. The rest are called in this process:
-#   fill(fit, course)          adds the model's own fields to a fit that has its draws
-#   identify()                 what a checkpoint must match; see other_job(). Its `labels` are
-#                              a list of the groups' or units' names, in the state's order
-#   complete(draws, earlier)   makes new draws, which follow `earlier` ones, into the fit's
-#   details(fit)               the details as the sampler gave them, `detail_size` values a draw
-#   warn(fit)                  gives the model's own warnings
-#   check_released(course, path)  refuses a checkpoint in format 1, which has no labels, if it must
-# `sketch` sums up the coded data, which an extension codes again with the user's functions.
-new_job <- function(fit, start, inputs, variables, fill, identify, sketch = NULL, detail_size = 0,
-                    complete = function(draws, earlier) draws, details = function(fit) NULL,
-                    warn = function(fit) NULL, check_released = function(course, path) NULL) {
-  if (differs(fit$sampler[["sketch"]] %||% sketch, sketch)) {
-    fail(
-      "The formula no longer gives the values that were fitted.\n",
-      "A function or a variable that it uses from outside `data` has changed."
-    )
-  }
-  fit$sampler$sketch <- sketch
-  list(
-    fit = fit, task = list(start = start, inputs = inputs, variables = variables),
-    variables = length(variables), fill = fill, detail_size = detail_size, complete = complete,
-    details = details, warn = warn, check_released = check_released,
-    identify = function() {
-      identity <- identify()
-      identity$model <- list(variables, sketch, identity$model)
-      identity$labels <- hash_columns(unname(identity$labels))
-      c(list(kind = class(fit)[1]), identity)
-    }
-  )
-}
-
-# `course` is that of a fit to be extended.
-run_sampler <- function(job, plan, course = first_course(plan)) {
-  course <- plan_leg(course, plan$draws, job)
+# `spec` is from new_spec() and `plan` from sampling_plan(). gpu_extend() gives the `run_state`.
+run_sampler <- function(spec, plan, run_state = new_run_state(plan)) {
+  run_state <- plan_extension(run_state, plan$draws, spec)
   locks <- lock_checkpoint(plan$checkpoint)
   on.exit(unlock_checkpoint(locks))
-  checkpoint <- open_checkpoint(plan, job, course, locks)
-  course <- checkpoint$course %||% course
+  checkpoint <- open_checkpoint(plan, spec, run_state, locks)
+  run_state <- checkpoint$run_state %||% run_state
   interrupt <- NULL
   # A first Ctrl-C between the sweeps must not lose the draws, so it waits for the fit.
   defer_interrupt <- function(condition) {
@@ -50,151 +17,90 @@ run_sampler <- function(job, plan, course = first_course(plan)) {
     }
   }
   withCallingHandlers(interrupt = defer_interrupt, repeat {
-    ran <- run_leg(course, job$task, plan, checkpoint)
-    interrupt <- interrupt %||% ran$interrupt
-    course <- join_leg(ran$course, job, setdiff(seq_along(course$parts), ran$lost))
-    fit <- if (!is.null(course)) fit_of(course, job)
-    is_whole <- is_finished(ran$course) && length(ran$lost) == 0
-    more <- if (is.null(interrupt) && is_whole) draws_wanted(fit, plan) else 0
-    course <- if (more > 0) further_leg(course, more, job)
-    if (is.null(course) || !is.null(interrupt)) break
+    outcome <- run_extension(run_state, spec, plan, checkpoint)
+    interrupt <- interrupt %||% outcome$interrupt
+    run_state <- join_extension(outcome$run_state, spec, outcome$lost, plan$seed)
+    fit <- if (!is.null(run_state)) new_fit(spec, run_state, plan$seed)
+    is_complete <- is_finished(outcome$run_state) && length(outcome$lost) == 0
+    more <- if (is.null(interrupt) && is_complete) draws_wanted(fit, plan) else 0
+    run_state <- if (more > 0) try_extension(run_state, more, spec)
+    if (is.null(run_state) || !is.null(interrupt)) break
   })
   if (is.null(fit)) {
     if (!is.null(interrupt)) pass_on_interrupt(interrupt)
-    fail("No worker returned any draws.\n", ran$losses[1])
+    fail("No worker returned any draws.\n", outcome$losses[1])
   }
-  warn_of_run(fit, plan, !is.null(interrupt), ran)
-  job$warn(fit)
+  warn_of_run(fit, plan, !is.null(interrupt), outcome)
+  warn_of_fit(spec, fit)
   warn_of_convergence(fit)
   fit
 }
 
-first_course <- function(plan) {
-  sizes <- tabulate(rep_len(seq_len(min(count_workers(), plan$chains)), plan$chains))
-  parts <- Map(function(chains, end) {
-    list(first = end - chains, chains = chains, sweeps = 0L, kept = 0L)
-  }, sizes, cumsum(sizes))
-  c(plan[c("warmup", "thin")], list(key = .Call(C_chain_key, plan$seed), parts = parts))
-}
-
-# Gives the `course`, any `interrupt`, and the parts that were `lost` with the text of the `losses`.
-run_leg <- function(course, task, plan, checkpoint) {
+# Returns the `run_state`, any `interrupt`, the numbers of the batches that were `lost`, and a
+# sentence on each of those `losses`.
+run_extension <- function(run_state, spec, plan, checkpoint) {
   settings <- c(
     plan[c("device", "precision", "progress", "checkpoint_interval")],
-    course[c("warmup", "thin", "key")], course$leg
+    run_state[c("warmup", "thin", "key")], run_state$extension
   )
-  finished <- is_finished(course)
-  numbers <- seq_along(course$parts)
-  if (finished && length(part_files(checkpoint, numbers)) == 0) {
-    return(list(course = course))
+  finished <- is_finished(run_state)
+  numbers <- seq_along(run_state$batches)
+  if (finished && length(batch_files(checkpoint, numbers)) == 0) {
+    return(list(run_state = run_state))
   }
-  ran <- if (uses_workers() && !finished) {
-    run_on_workers(course, task, settings, checkpoint)
-  } else {
-    run_here(course, task, settings, checkpoint)
+  run <- if (uses_workers() && !finished) run_on_workers else run_in_process
+  outcome <- run(run_state, spec, settings, checkpoint)
+  # The files of lost workers stay, because they may be further on than the run state.
+  if (!is.null(checkpoint) && save_checkpoint(checkpoint, outcome$run_state)) {
+    unlink(batch_files(checkpoint, setdiff(numbers, outcome$lost)), expand = FALSE)
   }
-  # The files of lost workers may be further on than the course.
-  if (!is.null(checkpoint) && save_checkpoint(checkpoint, ran$course)) {
-    unlink(part_files(checkpoint, setdiff(numbers, ran$lost)), expand = FALSE)
-  }
-  ran
+  outcome
 }
 
-run_here <- function(course, task, settings, checkpoint) {
-  for (i in seq_along(course$parts)) {
-    save <- function(part) {
-      course$parts[[i]] <- part
-      save_checkpoint(checkpoint, course)
+run_in_process <- function(run_state, spec, settings, checkpoint) {
+  for (i in seq_along(run_state$batches)) {
+    save <- function(batch) {
+      run_state$batches[[i]] <- batch
+      save_checkpoint(checkpoint, run_state)
     }
-    ran <- run_part(course$parts[[i]], task, settings, if (!is.null(checkpoint)) save)
-    course$parts[[i]] <- ran$part
-    if (!is.null(ran$interrupt)) break
+    outcome <- run_batch(run_state$batches[[i]], spec, settings, if (!is.null(checkpoint)) save)
+    run_state$batches[[i]] <- outcome$batch
+    if (!is.null(outcome$interrupt)) break
   }
-  list(course = course, interrupt = ran$interrupt)
+  list(run_state = run_state, interrupt = outcome$interrupt)
 }
 
-fit_of <- function(course, job) {
-  fit <- job$fit
-  parts <- course$parts
-  fit$draws <- course$draws
-  fit$sampling <- list(
-    chains = ncol(course$draws), warmup = course$warmup, draws = nrow(course$draws),
-    thin = course$thin, device = paste(unique(of_parts(parts, "device")), collapse = "+"),
-    precision = parts[[1]]$precision
-  )
-  fit$sampler[c("key", "detailed", "parts")] <- list(
-    course$key, course$detailed, lapply(parts, `[`, c("first", "chains", "sweeps", "state"))
-  )
-  diagnose_fit(job$fill(fit, course))
-}
-
-# The parts' means of something that the sampler averages after warm-up.
-pool_average <- function(course, name, value = function(averages) averages[[name]]) {
-  sampled <- as.double(of_parts(course$parts, "sweeps") - course$warmup)
-  shares <- proportions(of_parts(course$parts, "chains") * sampled)
-  Reduce(`+`, Map(function(part, share) share * value(part$averages), course$parts, shares))
-}
-
-# How many more draws a chain should make for `until_ess`. An estimate of ESS is noisy, so the run
-# grows by at least a quarter and at most fourfold.
-draws_wanted <- function(fit, plan) {
-  growth <- shortfall(fit, plan$until_ess)
-  draws <- fit$sampling$draws
-  if (growth == 0) 0 else min(ceiling(draws * min(max(growth, 0.25), 3)), plan$max_draws - draws)
-}
-
-# Roughly the share by which a run must grow, or 0 if it has met the target.
-shortfall <- function(fit, target) {
-  if (is.null(target)) {
-    return(0)
-  }
-  diagnostics <- checked_diagnostics(fit)
-  if (anyNA(diagnostics)) {
-    return(Inf)
-  }
-  ess <- min(diagnostics[, c("ess_bulk", "ess_tail")])
-  max(if (ess < target) 1.15 * target / ess - 1, if (max(diagnostics[, "rhat"]) > most_rhat) 0.5, 0)
-}
-
-# NULL if there is no room for it.
-further_leg <- function(course, draws, job) {
-  tryCatch(plan_leg(course, draws, job), gpubayes_error = function(error) {
-    warn("The run cannot grow. ", conditionMessage(error), class = "gpubayes_convergence")
-    NULL
-  })
-}
-
-# As R treats an interrupt that nothing has caught.
+# This is how R treats an interrupt that nothing has caught.
 pass_on_interrupt <- function(interrupt) {
   signalCondition(interrupt)
   invokeRestart("abort")
 }
 
-warn_of_run <- function(fit, plan, interrupted, ran) {
+warn_of_run <- function(fit, plan, interrupted, outcome) {
   sampling <- fit$sampling
   resume <- if (!is.null(plan$checkpoint)) "The same call resumes from the checkpoint."
-  if (length(ran$losses) > 0) {
+  if (length(outcome$losses) > 0) {
     left <- cli::pluralize("The fit has the other {sampling$chains} chain{?s}.")
-    warn(paste(c(ran$losses, left, resume), collapse = "\n"), class = "gpubayes_workers")
+    warn(paste(c(outcome$losses, left, resume), collapse = "\n"), class = "gpubayes_workers")
   }
   if (interrupted) {
-    few <- length(fit$sampler$detailed) < ran$course$most_detailed / 2
+    few <- length(fit$sampler$detailed) < outcome$run_state$max_detailed / 2
     warn(
       "Interrupted. The fit has the ", big_number(sampling$draws), " draws that each chain had ",
       "made", if (few) ", and few unit-level draws", ".\n",
       resume %||% "gpu_extend() continues it.",
       class = "gpubayes_interrupted"
     )
-  } else if (!is_finished(ran$course, except = ran$lost)) {
+  } else if (!is_finished(outcome$run_state, except = outcome$lost)) {
     warn(
       "A worker stopped early. The fit has ", counted(sampling$draws, "draw"), " from each of ",
       counted(sampling$chains, "chain"), ".\n", resume %||% "gpu_extend() continues it.",
       class = "gpubayes_workers"
     )
-  } else if (shortfall(fit, plan$until_ess) > 0 && sampling$draws >= plan$max_draws) {
+  } else if (ess_shortfall(fit, plan$until_ess) > 0 && sampling$draws >= plan$max_draws) {
     warn(
       "The run stopped at `max_draws`, ", big_number(plan$max_draws), ", short of an ESS of ",
-      big_number(plan$until_ess), " with R-hat at most ", most_rhat, ".\n",
+      big_number(plan$until_ess), " with R-hat at most ", max_rhat, ".\n",
       "gpu_extend() continues it.",
       class = "gpubayes_convergence"
     )

@@ -136,8 +136,9 @@ regenerate <- function(fit, check) {
   model$nodes[3] <- check$values_node
   model$generated <- generated_in_r(model$generated, check$generated)
   fit$sampler$model <- model
-  generator <- new_generator(model, check$generated, fit$sampler$seed)
-  fit$draws <- generator$complete(fit$draws[, , seq_len(sum(model$sizes)), drop = FALSE], 0)
-  generator$warn()
+  generator <- new_generator(model, check$generated)
+  sampled <- fit$draws[, , seq_len(sum(model$sizes)), drop = FALSE]
+  fit$draws <- add_generated(generator, sampled, 0, fit$sampler$seed)
+  warn_of_generated(generator)
   diagnose_fit(fit)
 }

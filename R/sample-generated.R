@@ -98,48 +98,61 @@ generated_at <- function(model, callable) {
   }
 }
 
-# `complete(draws, earlier)` adds the quantities that R computes from each draw in turn. They are NA
-# where it fails, and `warn()` then tells of the first such draw.
-new_generator <- function(model, callable, seed) {
-  at <- generated_at(model, callable)
-  failures <- 0
-  first_failure <- NULL
-  append <- function(draws, earlier) {
-    extents <- dim(draws)
-    all <- matrix(NA_real_, extents[1] * extents[2], length(model$variables))
-    all[seq_along(draws)] <- draws
-    sampled <- seq_len(extents[3])
-    derived <- seq_along(model$variables)[-sampled]
-    for (i in seq_len(nrow(all))) {
-      result <- at(all[i, sampled])
-      if (is.numeric(result)) {
-        all[i, derived] <- result
-        next
-      }
-      failures <<- failures + 1
-      first_failure <<- first_failure %||% paste0(
-        "draw ", big_number(earlier + (i - 1) %% extents[1] + 1), " of chain ",
-        (i - 1) %/% extents[1] + 1, ", where ",
-        show_values(split_values(all[i, sampled], model$sizes)), ":\n", conditionMessage(result)
-      )
+# A generator computes the quantities in R. It is an environment, because it counts its `failures`
+# over all the extensions of a run.
+new_generator <- function(model, callable) {
+  list2env(list(model = model, at = generated_at(model, callable), failures = 0))
+}
+
+# Adds the quantities to `draws`, which follow `earlier` ones. They are NA where the function fails.
+add_generated <- function(generator, draws, earlier, seed) {
+  model <- generator$model
+  extents <- dim(draws)
+  all <- matrix(NA_real_, extents[1] * extents[2], length(model$variables))
+  all[seq_along(draws)] <- draws
+  sampled <- seq_len(extents[3])
+  derived <- seq_along(model$variables)[-sampled]
+  if (!is.null(seed) && earlier > 0) seed <- (seed + as.double(earlier)) %% 2^31
+  seeded(seed, for (i in seq_len(nrow(all))) {
+    result <- generator$at(all[i, sampled])
+    if (is.numeric(result)) {
+      all[i, derived] <- result
+      next
     }
-    dim(all) <- c(extents[1:2], length(model$variables))
-    dimnames(all) <- list(iteration = NULL, chain = NULL, variable = model$variables)
-    all
+    generator$failures <- generator$failures + 1
+    generator$first_failure <- generator$first_failure %||% paste0(
+      "draw ", big_number(earlier + (i - 1) %% extents[1] + 1), " of chain ",
+      (i - 1) %/% extents[1] + 1, ", where ",
+      show_values(split_values(all[i, sampled], model$sizes)), ":\n", conditionMessage(result)
+    )
+  })
+  dim(all) <- c(extents[1:2], length(model$variables))
+  dimnames(all) <- list(iteration = NULL, chain = NULL, variable = model$variables)
+  all
+}
+
+warn_of_generated <- function(generator) {
+  if (generator$failures > 0) {
+    warn(
+      "`generated` failed at ", big_number(generator$failures), " of the draws, whose quantities ",
+      "are NA.\nThe first is ", generator$first_failure,
+      class = "gpubayes_generated"
+    )
   }
+}
+
+# nolint start: object_name_linter, object_length_linter.
+#' @export
+likelihood_points.gpubayes_sample <- function(fit, what) {
+  places <- which(base_names(rownames(fit$diagnostics)) == "log_lik")
+  if (length(places) == 0) {
+    fail(what, " needs a `log_lik` from `generated`, with each observation's log likelihood.")
+  }
+  check_loo_count(draw_count(fit), what, "Raise `draws`.")
   list(
-    complete = function(draws, earlier) {
-      own <- if (!is.null(seed) && earlier > 0) (seed + as.double(earlier)) %% 2^31 else seed
-      seeded(own, append(draws, earlier))
-    },
-    warn = function() {
-      if (failures > 0) {
-        warn(
-          "`generated` failed at ", big_number(failures), " of the draws, whose quantities are NA.",
-          "\nThe first is ", first_failure,
-          class = "gpubayes_generated"
-        )
-      }
-    }
+    log_likelihood = function(points) pooled_draws(fit, places[points]),
+    count = length(places), width = draw_count(fit),
+    chain = rep(seq_len(fit$sampling$chains), each = fit$sampling$draws), response = list()
   )
 }
+# nolint end

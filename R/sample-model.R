@@ -209,9 +209,9 @@ probe_plain <- function(plain_at, values_at, count) {
   seconds <- Inf
   for (k in seq_len(count)) {
     if (sum(is.finite(densities)) == finite_probes) break
-    began <- unclass(Sys.time())
+    began <- now_seconds()
     densities[k] <- plain_at(values_at(k))
-    seconds <- min(seconds, max(unclass(Sys.time()) - began, 0))
+    seconds <- min(seconds, max(now_seconds() - began, 0))
   }
   list(densities = densities, seconds = seconds)
 }

@@ -89,8 +89,11 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
                        seed = NULL, device = NULL, precision = NULL, progress = interactive(),
                        until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                        checkpoint_interval = NULL) {
-  refuse_arguments(...names(), ...length(), gpu_sample)
-  plan <- sampling_plan(environment())
+  refuse_arguments(...names(), ...length(), gpu_sample, sample_advice)
+  plan <- sampling_plan(
+    chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
+    checkpoint, checkpoint_interval
+  )
   if (!is_number(acceptance) || acceptance <= 0 || acceptance >= 1) {
     fail("`acceptance` must be a number between 0 and 1, not ", describe(acceptance), ".")
   }
@@ -110,25 +113,29 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
   })
   check <- model$check
   model$check <- NULL
-  variables <- unlist(Map(element_names, names(model$sizes), model$sizes), FALSE, FALSE)
-  model$variables <- c(variables, model$generated$variables)
-  starts <- if (plan$chains >= 32) 8L else plan$chains
-  model$options <- list(acceptance = acceptance, starts = starts, finite = model$start)
-  headline <- sample_headline(c(model$sizes, model$generated$sizes), model$variables)
-  fields <- list(parameters = parameters)
-  fit <- new_fit("gpubayes_sample", NULL, headline, fields, plan, list(model = model))
-  began <- unclass(Sys.time())
-  fit <- run_sampler(sample_job(fit, check$generated), plan)
-  check_at_draws(fit, check, unclass(Sys.time()) - began)
+  spec <- sample_spec(sample_record(model, parameters, acceptance, plan$chains), check$generated)
+  began <- now_seconds()
+  fit <- run_sampler(spec, plan)
+  check_at_draws(fit, check, now_seconds() - began)
 }
 
-# The parameters at 20 draws of a short run.
+sample_advice <- c(
+  "adapt_delta control" = "Use `acceptance`.",
+  "init inits max_treedepth" = "Leave it out: the sampler starts and tunes itself."
+)
+
+# A pilot run only has to reach the bulk of the posterior, so it is kept short.
+pilot_warmup <- 200
+pilot_draws <- 5
+
+# The parameters at each draw of a pilot run.
 pilot_values <- function(log_density, parameters, data, plan) {
   fit <- suppressWarnings(classes = "gpubayes_warning", gpu_sample(
     log_density, parameters, data,
-    warmup = min(plan$warmup, 200), draws = 5, seed = 1, device = plan$device, progress = FALSE
+    warmup = min(plan$warmup, pilot_warmup), draws = pilot_draws, seed = 1, device = plan$device,
+    progress = FALSE
   ))
-  draws <- matrix(fit$draws, ncol = dim(fit$draws)[3])
+  draws <- unname(as.matrix(fit))
   lapply(seq_len(nrow(draws)), function(i) split_values(draws[i, ], fit$sampler$model$sizes))
 }
 

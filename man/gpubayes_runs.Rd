@@ -61,8 +61,8 @@ the plan again. With a checkpoint, the same call then finishes the missing chain
 \item Each worker saves its own file beside the checkpoint, so all must see that folder.
 \item Ctrl-C reaches the workers that can see this process's \code{\link[=tempdir]{tempdir()}}. Others run on, and their
 chains are left out.
-\item A fit or a checkpoint keeps its division of the chains, whatever the plan that continues it.
-With no workers the shares run in turn, so only a checkpoint keeps their work from Ctrl-C.
+\item A fit or a checkpoint keeps its batches of chains, whatever the plan that continues it.
+With no workers the batches run in turn, so only a checkpoint keeps their work from Ctrl-C.
 }
 }
 

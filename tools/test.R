@@ -9,9 +9,9 @@ if (is.null(filter)) print(gpubayes::gpu_info())
 sweeps <- as.integer(Sys.getenv("GPUBAYES_TEST_SWEEPS"))
 if (!is.na(sweeps)) {
   full_plan <- getFromNamespace("sampling_plan", "gpubayes")
-  assignInNamespace("sampling_plan", ns = "gpubayes", function(frame, earlier = 0) {
-    plan <- full_plan(frame, earlier)
-    counts <- c("warmup", "draws", "asked", "thin")
+  assignInNamespace("sampling_plan", ns = "gpubayes", function(..., earlier = 0) {
+    plan <- full_plan(..., earlier = earlier)
+    counts <- c("warmup", "draws", "requested_draws", "thin")
     plan[counts] <- lapply(plan[counts], min, sweeps)
     plan$max_draws <- min(plan$max_draws, earlier + 2L * sweeps)
     plan

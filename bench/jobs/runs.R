@@ -6,7 +6,7 @@ with_checkpoint <- function(draws, ...) {
   data <- conjoint_workload(scaled(10000))
   path <- tempfile()
   spent <- seconds_within(
-    c("open_checkpoint", "save_checkpoint", "part_so_far"),
+    c("open_checkpoint", "save_checkpoint", "batch_so_far"),
     timed_hmnl(data, draws = scaled(draws), checkpoint = path)
   )
   data.frame(

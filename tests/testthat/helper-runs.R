@@ -1,4 +1,4 @@
-# Small fits that between them have every part of every sampler's state.
+# Small fits that between them have every piece of every sampler's state.
 run_cases <- local({
   rows <- withr::with_seed(1, {
     data.frame(x = rnorm(90), w = runif(90), g = gl(9, 10), h = gl(5, 1, 90), count = rpois(90, 2))
@@ -44,6 +44,12 @@ small_run <- function(path, ...) {
   short_run("glm", warmup = 10, chains = 2, device = "cpu", checkpoint = path, ...)
 }
 
+# The batch in a worker's file, or the first in a checkpoint, read by its stored names.
+saved_batch <- function(path) {
+  stored <- readRDS(path)
+  stored[["part"]] %||% stored$course$parts[[1]]
+}
+
 # Replaces one of the package's functions by change(original).
 local_patch <- function(name, change, .env = parent.frame()) {
   original <- get(name, asNamespace("gpubayes"))
@@ -51,12 +57,12 @@ local_patch <- function(name, change, .env = parent.frame()) {
   withr::defer(utils::assignInNamespace(name, original, "gpubayes"), .env)
 }
 
-# Calls during(checkpoint, course) after each save of a run.
+# Calls during(checkpoint, run_state) after each save of a run.
 local_after_save <- function(during, .env = parent.frame()) {
   local_patch("save_checkpoint", .env = .env, function(save) {
-    function(checkpoint, course) {
-      saved <- save(checkpoint, course)
-      during(checkpoint, course)
+    function(checkpoint, run_state) {
+      saved <- save(checkpoint, run_state)
+      during(checkpoint, run_state)
       saved
     }
   })
@@ -65,8 +71,8 @@ local_after_save <- function(during, .env = parent.frame()) {
 # Ends a run, as a crash would, once it has saved that many sweeps.
 crash_at <- function(sweeps, case, checkpoint, ...) {
   local_patch("save_checkpoint", function(save) {
-    function(checkpoint, course) {
-      if (course$parts[[1]]$sweeps >= sweeps && save(checkpoint, course)) stop("crash")
+    function(checkpoint, run_state) {
+      if (run_state$batches[[1]]$sweeps >= sweeps && save(checkpoint, run_state)) stop("crash")
       FALSE
     }
   })
@@ -95,11 +101,8 @@ interrupted <- function(fun, draws = 5, workers = 0, group = FALSE) {
   environment(fun) <- globalenv()
   process <- callr::r_bg(fun, list(path))
   withr::defer(process$kill_tree())
-  paths <- if (workers > 0) part_paths(path, seq_len(workers)) else path
-  kept <- function(path) {
-    stored <- if (file.exists(path)) readRDS(path)
-    (stored[["part"]] %||% stored$course$parts[[1]])$kept %||% -1L
-  }
+  paths <- if (workers > 0) batch_paths(path, seq_len(workers)) else path
+  kept <- function(path) if (file.exists(path)) saved_batch(path)$kept else -1L
   while (process$is_alive() && any(vapply(paths, kept, 1L) < draws)) Sys.sleep(0.05)
   system2("bash", c("-c", shQuote(paste("kill -INT --", process$get_pid() * if (group) -1 else 1))))
   process$wait(60000)

@@ -39,7 +39,7 @@ test_that("a long likelihood is passed in blocks, with the same result", {
   chain <- rep(1:4, 100)
   block <- function(points) logs[, points, drop = FALSE]
   points <- list(log_likelihood = block, count = 10, width = chunk_values / 3, chain = chain)
-  found <- loo_by_blocks(points, most = 0)
+  found <- loo_by_blocks(points, max_values = 0)
   expect_equal(unname(found$pointwise), unname(plain_loo(logs, chain)$pointwise))
   expect_identical(relative_efficiency(matrix(-2000, 400, 1), chain), 1)
 })

@@ -24,7 +24,7 @@ for (case in c("hmnl", "hlm", "glmer", "sample")) {
       backend <- rep_len(rev(others), 3)[i]
       on_backend(backend, crash_at(sweeps[i], case, path, chains = 9, warmup = 200, draws = 300))
     }
-    early <- readRDS(path)$course$parts[[1]]$draws
+    early <- saved_batch(path)$draws
     fit <- on_backend(others[1], {
       short_run(case, chains = 9, warmup = 200, draws = 300, checkpoint = path)
     })
@@ -44,7 +44,7 @@ test_that("a run with no seed resumes with its own", {
   expect_same_fit(short_run("hmnl", seed = NULL, checkpoint = path), expected)
 })
 
-test_that("a run towards `until_ess` resumes in any leg", {
+test_that("a run towards `until_ess` resumes in any extension", {
   path <- withr::local_tempfile()
   for (sweeps in c(122, 130, 200)) crash_at(sweeps, "lmer", path, until_ess = 600)
   expected <- short_run("lmer", until_ess = 600)
@@ -60,7 +60,7 @@ test_that("an extension has a checkpoint of its own, whose target may change", {
   expect_error(extend(first, 5), "each of its extensions")
 })
 
-test_that("another job's checkpoint is refused by name and left alone", {
+test_that("another run's checkpoint is refused by name and left alone", {
   path <- withr::local_tempfile()
   refused <- function(code, reason) {
     before <- tools::md5sum(path)

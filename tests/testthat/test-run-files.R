@@ -47,21 +47,21 @@ test_that("a worker's file has a checksum, the checkpoint's mode, and a name tha
   Sys.chmod(path, "600")
   file.copy(path, later)
   crash_at(115, "glm", later)
-  checkpoint <- list(path = path, run = readRDS(path)$run, defaults = 2L)
-  withr::defer(unlink(part_paths(path, 1)))
-  writeLines("notes", part_paths(path, 1))
-  save_part(checkpoint, 1, readRDS(later)$course$parts[[1]])
-  own <- part_files(checkpoint, 1)
+  checkpoint <- list(path = path, run_id = readRDS(path)$run, defaults = 2L)
+  withr::defer(unlink(batch_paths(path, 1)))
+  writeLines("notes", batch_paths(path, 1))
+  save_batch(checkpoint, 1, saved_batch(later))
+  own <- batch_files(checkpoint, 1)
   expect_identical(format(file.mode(own)), "600")
 
   flip_bit(own, 900)
   expect_error(short_run("glm", checkpoint = path), "worker's file.*checksum")
   flip_bit(own, 900)
   crash_at(0, "glm", path)
-  expect_identical(readRDS(path)$course$parts[[1]]$sweeps, 116L)
+  expect_identical(saved_batch(path)$sweeps, 116L)
   expect_same_fit(short_run("glm", checkpoint = path), short_run("glm"))
-  expect_identical(Sys.glob(paste0(path, "?*")), part_paths(path, 1))
-  expect_identical(readLines(part_paths(path, 1)), "notes")
+  expect_identical(Sys.glob(paste0(path, "?*")), batch_paths(path, 1))
+  expect_identical(readLines(batch_paths(path, 1)), "notes")
 })
 
 test_that("links are followed and kept, and so is the mode", {
@@ -93,7 +93,7 @@ test_that("only files that a run wrote are replaced or removed", {
   small_run("study", until_ess = 1e4, max_draws = 20)
   expect_identical(tools::md5sum(setdiff(dir(all.files = TRUE, no.. = TRUE), "study")), before)
 
-  local_after_save(function(checkpoint, course) writeLines("notes", "taken"))
+  local_after_save(function(checkpoint, run_state) writeLines("notes", "taken"))
   expect_warning(
     small_run("taken", until_ess = 1e4, max_draws = 20), "another file has taken its place",
     class = "gpubayes_checkpoint"
@@ -108,7 +108,7 @@ test_that("a second run is refused under any name, until the first has ended", {
   in_fork <- function(code) parallel::mccollect(parallel::mcparallel(code))[[1]]
   seen <- NULL
   local({
-    local_after_save(function(checkpoint, course) {
+    local_after_save(function(checkpoint, run_state) {
       file.link("run", "hard")
       seen <<- c(in_fork(attempt("hard")), attempt("./run"), in_fork(attempt("link")))
     })
@@ -119,7 +119,7 @@ test_that("a second run is refused under any name, until the first has ended", {
 
   # This run is killed, and leaves a child that lives on.
   local({
-    local_after_save(function(checkpoint, course) {
+    local_after_save(function(checkpoint, run_state) {
       child <- parallel::mcparallel(Sys.sleep(60), detached = TRUE)
       writeLines(format(child$pid), "child")
       tools::pskill(Sys.getpid(), tools::SIGKILL)
@@ -134,19 +134,19 @@ test_that("a second run is refused under any name, until the first has ended", {
   expect_true(tools::pskill(as.integer(readLines("child")), tools::SIGKILL))
 })
 
-test_that("a run in format 1 resumes from its parts, and keeps its edition of the defaults", {
+test_that("a run in format 1 resumes from workers' files, and keeps its edition of the defaults", {
   path <- withr::local_tempfile()
   expect_identical(checkpoint_defaults(path), 2L)
   old <- readRDS(test_path("fixtures", "glmer-checkpoint-1.rds"))
-  part <- list(format_version = 1L, run = old$run, part = old$course$parts[[1]])
-  saveRDS(structure(part, class = "gpubayes_checkpoint_part"), part_paths(path, 1))
+  saved <- list(format_version = 1L, run = old$run, part = old$course$parts[[1]])
+  saveRDS(structure(saved, class = "gpubayes_checkpoint_part"), batch_paths(path, 1))
   old$course$parts[[1]] <- list(first = 0L, chains = 2L, sweeps = 0L, kept = 0L)
   saveRDS(old, path)
   expect_identical(checkpoint_defaults(path), 1L)
 
   crash_at(0, "glmer", path, chains = 2)
   expect_identical(readRDS(path)$format_version, 2L)
-  expect_identical(readRDS(path)$course$parts[[1]]$sweeps, 115L)
+  expect_identical(saved_batch(path)$sweeps, 115L)
   expect_identical(checkpoint_defaults(path), 1L)
   fit <- short_run("glmer", chains = 2, checkpoint = path)
   whole <- readRDS(test_path("fixtures", "glmer-sampler-1.rds"))
@@ -158,17 +158,18 @@ test_that("a run in format 1 resumes from its parts, and keeps its edition of th
   expect_identical(checkpoint_defaults(path), 2L)
 })
 
-test_that("a job's identity is the same in any locale, and has the order of its groups", {
+test_that("a fingerprint is the same in any locale, and has the order of its groups", {
   typed <- rawToChar(charToRaw("caf\u00e9"))
+  method <- function(spec) spec$inputs
+  registerS3method("model_fingerprint", "toy_spec", method, asNamespace("gpubayes"))
   identify <- function(text, labels = c(text, "tea")) {
-    fill <- function(fit, course) fit
-    new_job(list(), NULL, NULL, text, fill, function() {
-      list(data = hash_columns(stats::setNames(list(labels[1]), text)), labels = list(labels))
-    })$identify()
+    data <- hash_columns(stats::setNames(list(labels[1]), text))
+    spec <- new_spec("toy_spec", "toy", list(), list(data = data, labels = list(labels)), text)
+    run_fingerprint(spec, list(defaults = present_defaults), NULL)
   }
   here <- identify("caf\u00e9")
-  expect_null(withr::with_locale(c(LC_CTYPE = "C"), other_job(here, identify(typed))))
-  expect_null(other_job(here, identify(iconv("caf\u00e9", "UTF-8", "latin1"))))
+  expect_null(withr::with_locale(c(LC_CTYPE = "C"), fingerprint_mismatch(here, identify(typed))))
+  expect_null(fingerprint_mismatch(here, identify(iconv("caf\u00e9", "UTF-8", "latin1"))))
   three <- function(...) identify("a", c(...))
-  expect_match(other_job(three("a", "b", "B"), three("a", "B", "b")), "in another order")
+  expect_match(fingerprint_mismatch(three("a", "b", "B"), three("a", "B", "b")), "in another order")
 })

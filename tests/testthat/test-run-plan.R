@@ -17,8 +17,8 @@ test_that("bad sampler arguments are named, with ours for a peer's", {
 
 test_that("advice names only arguments that the sampler has", {
   regression <- function(formula, family, ..., warmup, draws, progress) NULL
-  refused <- function(name, message, sampler = regression) {
-    expect_error(refuse_arguments(name, 1, sampler), message)
+  refused <- function(name, message, sampler = regression, advice = regression_advice) {
+    expect_error(refuse_arguments(name, 1, sampler, advice), message)
   }
   refused("adapt_delta", "tunes itself")
   refused("QR", "not needed")
@@ -27,9 +27,10 @@ test_that("advice names only arguments that the sampler has", {
   refused("iter", "Use `warmup` and `draws`")
   refused("ncomp", "`ncomp`.$")
   refused("units", "`units`.$")
-  refused("ncomp", "`ncomp`.$", gpu_hlm)
-  refused("respondents", "Use `units`", gpu_hlm)
-  refused("REML", "`REML`.$", gpu_hmnl)
+  refused("ncomp", "`ncomp`.$", gpu_hlm, panel_advice)
+  refused("respondents", "Use `units`", gpu_hlm, panel_advice)
+  expect_error(gpu_hmnl(REML = TRUE), "`REML`.$")
+  expect_error(gpu_sample(adapt_delta = 0.9), "Use `acceptance`")
 })
 
 test_that("a run shows its progress when asked", {

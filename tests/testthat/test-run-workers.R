@@ -3,7 +3,7 @@ test_backends("workers' chains make one fit, the same each time", on = main_back
   local_workers(2)
   for (case in names(here)) {
     fit <- short_run(case, chains = 5, draws = 300)
-    expect_identical(of_parts(fit$sampler$parts, "chains"), c(3L, 2L))
+    expect_identical(collect_field(fit$sampler$parts, "chains"), c(3L, 2L))
     expect_identical(fit$sampling$device, if (backend == "gpu") "gpu" else "cpu")
     expect_false(anyDuplicated(fit$draws[300, , 1]) > 0)
     expect_same_posterior(fit, here[[case]])
@@ -30,11 +30,11 @@ test_that("a worker's death costs only its chains, and a checkpoint recovers tho
   whole <- short_run("hlm", draws = 40)
   path <- withr::local_tempfile()
   local_patch("run_worker", function(work) {
-    environment(work) <- list2env(list(save_part = function(checkpoint, number, part) {
-      gpubayes:::save_part(checkpoint, number, part)
-      if (number == 1 && part$kept > 5) tools::pskill(Sys.getpid(), tools::SIGKILL)
+    environment(work) <- list2env(list(save_batch = function(checkpoint, number, batch) {
+      gpubayes:::save_batch(checkpoint, number, batch)
+      if (number == 1 && batch$kept > 5) tools::pskill(Sys.getpid(), tools::SIGKILL)
     }), parent = asNamespace("gpubayes"))
-    environment(environment(work)$save_part) <- baseenv()
+    environment(environment(work)$save_batch) <- baseenv()
     work
   })
   expect_warning(
@@ -44,7 +44,7 @@ test_that("a worker's death costs only its chains, and a checkpoint recovers tho
   )
   expect_identical(fit$draws, whole$draws[, 3:4, ])
   expect_identical(fit$kept$sigma, whole$kept$sigma[whole$kept$chain > 2, ])
-  expect_identical(readRDS(part_paths(path, 1))$part$kept, 6L)
+  expect_identical(saved_batch(batch_paths(path, 1))$kept, 6L)
 
   future::plan(future::sequential)
   expect_same_fit(short_run("hlm", draws = 40, checkpoint = path), whole)
@@ -86,11 +86,11 @@ test_that("Ctrl-C gives the workers' draws so far", {
 })
 
 test_that("the workers of a machine divide its threads and its GPUs", {
-  order <- list(home = "a", count = 5, options = list(threads = 16, gpu = 2, memory_limit = 1e9))
+  request <- list(host = "a", count = 5, options = list(threads = 16, gpu = 2, memory_limit = 1e9))
   shares <- function(hosts, known = hosts) {
-    order$hosts <- known
+    request$hosts <- known
     own <- list(threads = 8, gpu = 1)
-    vapply(1:5, function(i) unlist(worker_options(i, order, hosts[i], own, 2)[1:2]), c(1, 1))
+    vapply(1:5, function(i) unlist(worker_options(i, request, hosts[i], own, 2)[1:2]), c(1, 1))
   }
   mixed <- c("a", "b", "a", "b", "b")
   expect_identical(shares(mixed), rbind(threads = c(8, 2, 8, 2, 2), gpu = c(2, 1, 1, 2, 1)))
@@ -99,14 +99,14 @@ test_that("the workers of a machine divide its threads and its GPUs", {
 })
 
 test_that("a worker obeys the variables that were set for it, and divides those it inherited", {
-  order <- list(
-    home = "a", count = 2, variables = list(threads = 8L),
+  request <- list(
+    host = "a", count = 2, variables = list(threads = 8L),
     options = list(threads = 8, gpu = 1, memory_limit = Inf)
   )
   second <- function(hosts, host, ..., cores = 32) {
-    order$hosts <- hosts
-    variables <- own_variables(order, host, list(...))
-    unlist(worker_options(2, order, host, list(threads = cores, gpu = 1), 2, variables))
+    request$hosts <- hosts
+    variables <- own_variables(request, host, list(...))
+    unlist(worker_options(2, request, host, list(threads = cores, gpu = 1), 2, variables))
   }
   expect_equal(second(c("a", "a"), "a", threads = 8L)[1:2], c(threads = 4, gpu = 2))
   expect_equal(second(c("a", "a"), "a", threads = 6L, gpu = 1L)[1:2], c(threads = 6, gpu = 1))
@@ -133,22 +133,24 @@ test_that("nothing that is wrong around a healthy worker costs its draws", {
     run()
   }
   # A private /tmp, and then private process ids.
-  expect_same_fit(expected = whole, with_worker(function(number, part, order) {
-    if (number == 1) order$stop_file <- file.path(tempfile(), "stop")
-    order$process <- .Machine$integer.max
-    run_worker(number, part, order)
+  expect_same_fit(expected = whole, with_worker(function(number, batch, request) {
+    if (number == 1) request$stop_file <- file.path(tempfile(), "stop")
+    request$process <- .Machine$integer.max
+    run_worker(number, batch, request)
   }))
   expect_error(
-    with_worker(function(number, part, order) {
-      order$task$start <- function(...) stop(gpu_options()$threads, " threads")
-      run_worker(number, part, order)
+    with_worker(function(number, batch, request) {
+      report <- function(...) stop(gpu_options()$threads, " threads")
+      registerS3method("start_sampler", "failing_spec", report, asNamespace("gpubayes"))
+      class(request$spec) <- "failing_spec"
+      run_worker(number, batch, request)
     }),
     "failed: 3 threads"
   )
   expect_warning(
-    short <- with_worker(function(number, part, order) {
-      order$settings$draws <- 6L + number
-      run_worker(number, part, order)
+    short <- with_worker(function(number, batch, request) {
+      request$settings$draws <- 6L + number
+      run_worker(number, batch, request)
     }),
     "stopped early. The fit has 7 draws from each of 4 chains",
     class = "gpubayes_workers"
@@ -182,9 +184,9 @@ test_that("polls grow rarer, and a scheduler that stays silent is given up", {
   skip_if_not_installed("future")
   silent <- function(x, ...) stop("down")
   registerS3method("resolved", "silent_future", silent, asNamespace("future"))
-  crew <- new_crew(1)
-  crew$futures[[1]] <- structure(new.env(), class = "silent_future")
-  for (i in 1:20) expect_null(suppressMessages(poll_worker(crew, 1)))
-  crew$failures[[1]]$since <- now_seconds() - 16 * 60
-  expect_identical(conditionMessage(poll_worker(crew, 1)), "down")
+  workers <- new_worker_set(1)
+  workers$futures[[1]] <- structure(new.env(), class = "silent_future")
+  for (i in 1:20) expect_null(suppressMessages(poll_worker(workers, 1)))
+  workers$failures[[1]]$since <- now_seconds() - 16 * 60
+  expect_identical(conditionMessage(poll_worker(workers, 1)), "down")
 })

@@ -36,9 +36,9 @@ test_that("a run that is saved during a survey of the modes resumes to the same 
   local({
     saves <- 0
     local_patch("save_checkpoint", function(save) {
-      function(checkpoint, course) {
-        saves <<- saves + (course$parts[[1]]$sweeps == 11)
-        if (saves == 30 && save(checkpoint, course)) stop("crash")
+      function(checkpoint, run_state) {
+        saves <<- saves + (run_state$batches[[1]]$sweeps == 11)
+        if (saves == 30 && save(checkpoint, run_state)) stop("crash")
         FALSE
       }
     })

@@ -1,0 +1,27 @@
+# The log likelihood of each row of a regression.
+
+# nolint start: object_name_linter, object_length_linter.
+#' @export
+likelihood_points.gpubayes_glm <- function(fit, what) {
+  advice <- if (is.null(fit$kept)) "Raise `draws`." else keep_advice
+  check_loo_count(length(draw_rows(fit)), what, advice)
+  terms <- read_re_form(fit, NULL)
+  draws <- regression_draws(fit)
+  reader <- row_reader(fit, NULL, terms)
+  linear <- linear_predictor(fit, draws, terms, reader$count)
+  counts <- Filter(function(x) any(x != 1), unclass(fit)[c("trials", "weights")])
+  list(
+    log_likelihood = function(rows) {
+      part <- reader$read(rows)
+      weighted_log_lik(fit, linear(part), part, draws)
+    },
+    count = reader$count, width = linear_width(draws, terms), chain = draws$chain,
+    response = c(list(response_counts(fit)), counts)
+  )
+}
+# nolint end
+
+weighted_log_lik <- function(fit, eta, part, draws) {
+  logs <- family_of(fit)$log_lik(part$y, part$trials, eta, draws$aux)
+  if (is.null(part$weights)) logs else times_log(along_rows(part$weights, logs), logs)
+}

@@ -1,0 +1,147 @@
+# The specification of gpu_sample(), and the description of its fit.
+
+# With this many chains or more, they start in `superchain_count` groups that each share a point, as
+# nested R-hat needs (Margossian et al., "Nested R-hat", arXiv:2110.13017). Each group then has at
+# least four chains.
+min_chains_for_nesting <- 32
+superchain_count <- 8L
+
+# Longer chains get the ordinary R-hat, which is the stricter check once it has draws enough.
+max_draws_for_nesting <- 500
+
+# Above this share of divergent trajectories there is a warning. A lower share would also warn of
+# the rare divergences that sound models show in long runs.
+max_divergent_share <- 3e-4
+
+# `model` is from trace_model(), with its tape.
+sample_record <- function(model, parameters, acceptance, chains) {
+  variables <- unlist(Map(element_names, names(model$sizes), model$sizes), FALSE, FALSE)
+  model$variables <- c(variables, model$generated$variables)
+  starts <- if (chains >= min_chains_for_nesting) superchain_count else chains
+  model$options <- list(acceptance = acceptance, starts = starts, finite = model$start)
+  headline <- sample_headline(c(model$sizes, model$generated$sizes), model$variables)
+  record <- new_record(NULL, headline, list(parameters = parameters), list(model = model))
+  with_call_fingerprints(record, NULL)
+}
+
+# If `generated` could not be traced, R computes it from the `callable`.
+sample_spec <- function(record, callable) {
+  model <- record$sampler$model
+  in_r <- !is.null(model$generated[["fun"]])
+  new_spec(
+    "sample_spec", "gpubayes_sample", record, model[c("tape", "nodes", "options")],
+    if (in_r) model$variables[seq_len(sum(model$sizes))] else model$variables,
+    variable_count = length(model$variables), generator = if (in_r) new_generator(model, callable)
+  )
+}
+
+# nolint start: object_name_linter, object_length_linter.
+# A new fit calls the user's own `generated`, and one that is extended has only its copy.
+#' @export
+as_spec.gpubayes_sample <- function(fit) {
+  record <- fit_record(fit)
+  model <- record$sampler$model
+  if (is.null(model$generated[["fun"]])) {
+    return(sample_spec(record, NULL))
+  }
+  refuse_changed_generated(fit)
+  record$sampler$model$generated <- self_contained(model$generated)
+  sample_spec(record, stored_callable(model))
+}
+
+#' @export
+start_sampler.sample_spec <- function(spec, plan) {
+  model <- spec$inputs
+  played <- play_tape(model$tape, model$nodes)
+  c(.Call(C_start_sample, played$graph, played$nodes, model$options, plan), played["graph"])
+}
+
+#' @export
+model_fingerprint.sample_spec <- function(spec) {
+  model <- spec$record$sampler$model
+  generated <- model$generated
+  tape <- list(
+    version = paste(getNamespaceVersion("gpubayes"), tape_revision), nodes = model$nodes,
+    steps = cli::hash_obj_md5(model$tape[c("name", "inputs")]),
+    data = lapply(Filter(length, c(model$tape$data, generated$arguments)), fingerprint_numbers),
+    generated = deparse(generated[["fun"]]), quantities = fingerprint_numbers(generated$fingerprint)
+  )
+  settings <- list(model$variables, model$options$acceptance)
+  list(density = as.list(model$probes), tape = tape, model = settings)
+}
+
+#' @export
+finish_draws.sample_spec <- function(spec, draws, earlier, seed) {
+  if (is.null(spec$generator)) draws else add_generated(spec$generator, draws, earlier, seed)
+}
+
+#' @export
+warn_of_fit.sample_spec <- function(spec, fit) {
+  if (!is.null(spec$generator)) warn_of_generated(spec$generator)
+  warn_of_divergences(fit)
+}
+
+#' @export
+add_results.sample_spec <- function(spec, fit, run_state) {
+  batches <- run_state$batches
+  model <- fit$sampler$model
+  fit$divergences <- unlist(lapply(batches, function(batch) batch$averages$divergences))
+  fit$step_size <- pool_average(run_state, "step_size")
+  fit$steps <- pool_average(run_state, "steps")
+  fit$sampling$checked <- sum(model$sizes)
+  # Nested R-hat assumes that the chains cycle through their starts, which a lost worker may upset.
+  starts <- model$options$starts
+  numbers <- unlist(lapply(batches, function(batch) batch$first + seq_len(batch$chains)))
+  is_cyclic <- all((numbers - seq_along(numbers)) %% starts == (numbers[1] - 1) %% starts)
+  if (is_cyclic && 2 * starts <= length(numbers) && fit$sampling$draws <= max_draws_for_nesting) {
+    fit$sampling$superchains <- starts
+  }
+  fit$description <- describe_sample(fit, model$generated$sizes)
+  fit
+}
+# nolint end
+
+warn_of_divergences <- function(fit) {
+  if (sum(fit$divergences) > max_divergent_share * trajectories(fit$sampling)) {
+    warn(
+      describe_divergences(fit), ", so the draws may miss batch of the posterior.\n",
+      "Raise `acceptance`, or rewrite the model; ?gpu_sample says how.",
+      class = "gpubayes_divergence"
+    )
+  }
+}
+
+trajectories <- function(sampling) {
+  as.double(sampling$chains) * sampling$draws * sampling$thin
+}
+
+describe_divergences <- function(fit) {
+  paste(
+    big_number(sum(fit$divergences)), "of", big_number(trajectories(fit$sampling)),
+    "trajectories diverged"
+  )
+}
+
+describe_sample <- function(fit, generated) {
+  parameters <- fit$parameters
+  declared <- paste0(names(parameters), " (", vapply(parameters, format, ""), ")")
+  c(
+    "Model written in R",
+    paste("Parameters:", enumerate(declared)),
+    if (!is.null(generated)) paste("Generated:", enumerate(names(generated))),
+    sprintf(
+      "Hamiltonian Monte Carlo: %.1f steps of size %.2g; %s",
+      fit$steps, fit$step_size, describe_divergences(fit)
+    ),
+    if (!is.null(fit$sampling$superchains)) {
+      paste("R-hat is nested, over", fit$sampling$superchains, "groups of chains")
+    }
+  )
+}
+
+# The shortest vectors that fit in the headline, or else the first elements.
+sample_headline <- function(sizes, variables) {
+  shortest <- sort(sizes[names(sizes) != "log_lik"])
+  shown <- rep(names(sizes) %in% names(shortest)[cumsum(shortest) <= max_headline_rows], sizes)
+  if (any(shown)) variables[shown] else utils::head(variables, max_headline_rows)
+}
