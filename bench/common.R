@@ -1,4 +1,4 @@
-# What the jobs and the report share.
+# The jobs and the report share these functions.
 
 `%||%` <- function(x, default) if (is.null(x)) default else x
 
@@ -22,10 +22,10 @@ setting <- function(name, default) {
   value
 }
 
-# A size or a number of sweeps, which BENCH_SCALE shrinks for a trial.
+# Shrinks a size or a number of sweeps by BENCH_SCALE, for a trial.
 scaled <- function(n, least = 20) pmin(n, pmax(least, round(n * setting("BENCH_SCALE", 1))))
 
-# Where to write what belongs at `path` in the repository.
+# Gives the place to write a file that belongs at `path` in the repository.
 output_path <- function(path) {
   if (nzchar(Sys.getenv("BENCH_OUT"))) path <- file.path(Sys.getenv("BENCH_OUT"), path)
   dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)

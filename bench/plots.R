@@ -21,15 +21,21 @@ save_plot <- function(name, plot, height) {
   file.copy(drawn, output_path(file.path("docs/figures", name)), overwrite = TRUE)
 }
 
-headline <- function(label, peer, gain, rows, rough = FALSE) {
+# Gives the GPU's model, or else the family of the CPU.
+short_machine <- function(rows) {
+  gpu <- sub("^NVIDIA ", "", sub(" \\d+GB.*", "", rows$gpu))
+  ifelse(is.na(gpu), sub(".*(Xeon|EPYC|Ryzen).*", "\\1", rows$cpu), gpu)
+}
+
+headline <- function(label, peer, gain, rows, unconverged = FALSE) {
   machines <- paste(unique(short_machine(rows)), collapse = " vs ")
   data.frame(
-    label = sprintf("%s (%s)", label, machines), peer, gain, rough,
+    label = sprintf("%s (%s)", label, machines), peer, gain, unconverged,
     device = if (is.na(rows$gpu[1])) "CPU" else "GPU"
   )
 }
 
-# The best row of each side on one set of data, leaving out our single precision.
+# Compares the best row of each side on one set of data, leaving out our single precision.
 sampler_headline <- function(label, data, ...) {
   rows <- results(...)
   rows <- rows[rows$data == data & !is.na(rows$rate), ]
@@ -38,7 +44,8 @@ sampler_headline <- function(label, data, ...) {
   double <- (rows[["precision"]] %||% "double") == "double"
   later <- (rows[["call"]] %||% "later") == "later"
   pair <- rows[c(which(ours & double & later)[1], which(!ours & later)[1]), ]
-  headline(label, pair$sampler[2], pair$rate[1] / pair$rate[2], pair, any(is_rough(pair$rhat)))
+  gain <- pair$rate[1] / pair$rate[2]
+  headline(label, pair$sampler[2], gain, pair, any(is_unconverged(pair$rhat)))
 }
 
 call_headline <- function(label, job, column, value) {
@@ -83,13 +90,14 @@ plot_speed <- function(rows) {
   rows$label <- factor(rows$label, rev(rows$label))
   rows$kind <- factor(rows$kind, unique(rows$kind))
   rows$device <- factor(rows$device, c("GPU", "CPU"))
-  remark <- ifelse(rows$rough, ", rough", "")
+  remark <- ifelse(rows$unconverged, "*", "")
   rows$text <- paste0(times(signif(rows$gain, 2)), " ", rows$peer, remark)
+  rows$fill <- ifelse(rows$unconverged, "white", colours[as.character(rows$device)])
   devices <- c("GPU", "One CPU thread")
   ggplot(rows, aes(gain, label, colour = device, shape = device)) +
     geom_vline(xintercept = 1, colour = "grey30") +
-    geom_segment(aes(xend = 1, yend = label, linetype = rough), show.legend = FALSE) +
-    geom_point(aes(fill = ifelse(rough, "white", colours[as.character(device)])), size = 2.8) +
+    geom_segment(aes(xend = 1, yend = label, linetype = unconverged), show.legend = FALSE) +
+    geom_point(aes(fill = fill), size = 2.8) +
     geom_text(
       aes(pmax(gain, 1), label = text),
       hjust = 0, nudge_x = 0.12, size = 3.3, colour = "grey10"
@@ -103,11 +111,11 @@ plot_speed <- function(rows) {
     plain_theme +
     theme(panel.grid.major.y = element_blank()) +
     labs(
-      title = "Speed of gpubayes over its peers",
-      x = "Times as fast as the peer (log scale)", y = NULL,
+      title = "Speed of gpubayes over other packages",
+      x = "Times as fast (log scale)", y = NULL,
       caption = paste(
-        "Rough: R-hat is above 1.01, so the run has not converged.",
-        "stats, bayesm and rstanarm use one CPU thread; the other peers use the GPU.",
+        "* A run had not converged (R-hat above 1.01), so the ratio is unreliable.",
+        "stats, bayesm and rstanarm use one CPU thread; the others use the GPU.",
         sep = "\n"
       )
     )

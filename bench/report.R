@@ -4,7 +4,7 @@ source("bench/plots.R")
 
 machine_columns <- c("gpu", "cpu", "threads", "r", "cuda", "peers", "date")
 
-# The rows of the named jobs, or NULL if none has been run. Those under BENCH_OUT come first.
+# Gives the named jobs' rows, or NULL if none has been run. A file under BENCH_OUT is preferred.
 results <- function(...) {
   map_rows(function(job) {
     path <- file.path("bench/results", paste0(job, ".csv"))
@@ -17,14 +17,8 @@ results <- function(...) {
   }, c(...))
 }
 
-# The GPU's model, or the family of the CPU.
-short_machine <- function(rows) {
-  gpu <- sub("^NVIDIA ", "", sub(" \\d+GB.*", "", rows$gpu))
-  ifelse(is.na(gpu), sub(".*(Xeon|EPYC|Ryzen).*", "\\1", rows$cpu), gpu)
-}
-
-# The package warns of the same R-hat.
-is_rough <- function(rhat) !is.na(rhat) & round(rhat, 3) > 1.01
+# The package warns above the same R-hat.
+is_unconverged <- function(rhat) !is.na(rhat) & round(rhat, 3) > 1.01
 
 number <- function(x, digits = 3) {
   text <- vapply(signif(x, digits), format, "", digits = digits, big.mark = ",", scientific = FALSE)
@@ -42,14 +36,14 @@ power <- function(n) {
 
 cells <- function(rows, column) {
   x <- rows[[column]] %||% rep(NA, nrow(rows))
-  if (column %in% c("chains", "draws", "warmup", "dimension")) column <- "count"
+  if (column %in% c("chains", "draws", "warmup")) column <- "count"
   text <- switch(if (is.numeric(x)) column else "text",
     text = x,
     count = number(x, 15),
     n = power(x),
     gain = times(ifelse(x < 1, round(x, 2), x)),
     rhat = ifelse(is.na(x), NA, sprintf("%.3f", x)),
-    rate = ifelse(is_rough(rows$rhat), paste0(number(x), ", rough"), number(x)),
+    rate = ifelse(is_unconverged(rows$rhat), paste0(number(x), ", not converged"), number(x)),
     number(x)
   )
   ifelse(is.na(text), "", text)
@@ -67,7 +61,7 @@ source_item <- function(jobs, machine) {
   sprintf("- `Rscript bench/run.R %s`: %s.", paste(jobs, collapse = " "), machine)
 }
 
-# An item for each machine and day, with the command that repeats its jobs.
+# Gives a list item for each machine and day, with the command that repeats its jobs.
 sources <- function(rows, jobs) {
   rows <- unique(rows[c("job", machine_columns)])
   with_name <- function(name, value) ifelse(is.na(value), NA, paste(name, value))
@@ -88,10 +82,8 @@ render_table <- function(name) {
   if (is.null(rows)) {
     return(source_item(table$jobs, "no saved result"))
   }
-  rows$machine <- short_machine(rows)
-  shown <- table$shape(rows)
-  columns <- c(table$columns, if (length(unique(shown$machine)) > 1) c(Machine = "machine"))
-  c(markdown_table(shown, columns), "", sources(rows, table$jobs))
+  shown <- if (length(table$columns) > 0) c(markdown_table(table$shape(rows), table$columns), "")
+  c(shown, sources(rows, table$jobs))
 }
 
 # Replaces what lies between each "<!-- table NAME -->" and the next "<!-- end -->".

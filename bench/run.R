@@ -1,4 +1,4 @@
-# Runs the benchmarks and writes their report. docs/performance.md has the groups and the settings.
+# Runs the benchmarks and writes their report. bench/README.md has the groups and the settings.
 #
 #   Rscript bench/run.R                  every job that this machine can run, and then the report
 #   Rscript bench/run.R NAME ...         jobs, groups, or the jobs of a file in bench/jobs/
@@ -29,8 +29,8 @@ list_jobs <- function(jobs) {
   cat("In all, about", sum(as.numeric(table$seconds)), "seconds.\n")
 }
 
-# What this machine has of the jobs' `needs`, each with its version or "". Another process looks for
-# the GPU, since a CUDA context in this one would count in the jobs' memory.
+# Gives those of the jobs' `needs` that this machine has, with their versions. Another process looks
+# for the GPU, since a CUDA context in this one would count in the jobs' memory.
 find_tools <- function(needs) {
   packages <- Filter(function(name) nzchar(system.file(package = name)), needs)
   modules <- if (nzchar(Sys.which("python3"))) python("bench/peer_versions.py")
@@ -43,7 +43,7 @@ find_tools <- function(needs) {
   )
 }
 
-# The whole of a job's process. gpu_info() starts CUDA, which only a `cold` job times.
+# A job's process runs this. gpu_info() starts CUDA, which only a `cold` job should time.
 measure <- function(name) {
   library(gpubayes)
   source("bench/common.R")

@@ -1,4 +1,4 @@
-# The distribution functions beside stats, dqrng, CuPy and PyTorch.
+# The distribution functions beside stats, CuPy and PyTorch.
 
 parameters <- list(
   norm = list(0, 1), lnorm = list(0, 1), unif = list(0, 1), exp = list(2), gamma = list(2.5, 1),
@@ -9,7 +9,7 @@ parameters <- list(
 
 ours <- function(name) match.fun(paste0("gpu_", name))
 
-# A function's first argument: points from its own distribution, uniforms, or the number of draws.
+# Gives a function's first argument: points from its distribution, uniforms, or a number of draws.
 input <- function(name, n) {
   family <- substring(name, 2)
   switch(substr(name, 1, 1),
@@ -19,17 +19,15 @@ input <- function(name, n) {
   )
 }
 
-nanoseconds <- function(fun, name, n, ..., given = parameters[[substring(name, 2)]]) {
-  all <- c(list(input(name, n)), given)
+nanoseconds <- function(fun, name, n, ...) {
+  all <- c(list(input(name, n)), parameters[[substring(name, 2)]])
   1e9 * seconds(function() do.call(fun, all), ...) / n
 }
 
 # stats is timed on at most 10^6 values, which spares it page faults.
-stats_nanoseconds <- function(name, n, ...) {
-  nanoseconds(match.fun(name), name, min(n, scaled(1e6)), 3, FALSE, ...)
+stats_nanoseconds <- function(name, n) {
+  nanoseconds(match.fun(name), name, min(n, scaled(1e6)), 3, FALSE)
 }
-
-beside <- function(name, ns, peer, peer_ns) data.frame(name, ns, peer, peer_ns, gain = peer_ns / ns)
 
 kernel_peers <- c(
   "cupy pnorm", "cupy qnorm", "cupy pgamma(2.5)", "cupy qgamma(2.5)", "cupy pbeta(2.5, 4)",
@@ -62,27 +60,9 @@ list(
     gpu_options(device = "cpu", threads = 1)
     n <- scaled(1e7)
     map_rows(function(name) {
-      beside(name, nanoseconds(ours(name), name, n, 3, FALSE), "stats", stats_nanoseconds(name, n))
+      ns <- nanoseconds(ours(name), name, n, 3, FALSE)
+      peer_ns <- stats_nanoseconds(name, n)
+      data.frame(name, ns, peer = "stats", peer_ns, gain = peer_ns / ns)
     }, c(outer(c("d", "p", "q", "r"), names(parameters), paste0)))
-  }),
-  # Large means take the counts' other method.
-  distributions_counts = job("cpu", 10, run = function() {
-    gpu_options(device = "cpu", threads = 1)
-    n <- scaled(1e7)
-    large <- list(rbinom = list(1e4, 0.3), rpois = list(1e3), rhyper = list(5e3, 3e3, 2e3))
-    map_rows(function(name, given) {
-      beside(
-        paste0(name, "(", toString(given), ")"), nanoseconds(ours(name), name, n, 3, given = given),
-        "stats", stats_nanoseconds(name, n, given = given)
-      )
-    }, names(large), large)
-  }),
-  distributions_dqrng = job("cpu", 6, "dqrng", function() {
-    gpu_options(device = "cpu", threads = 1)
-    n <- scaled(1e7)
-    map_rows(function(name) {
-      peer <- getExportedValue("dqrng", paste0("dq", name))
-      beside(name, nanoseconds(ours(name), name, n), "dqrng", nanoseconds(peer, name, n))
-    }, c("runif", "rnorm"))
   })
 )

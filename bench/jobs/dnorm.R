@@ -1,4 +1,4 @@
-# gpu_dnorm beside stats and CuPy, its memory, and the comparison of 2011.
+# gpu_dnorm beside stats and CuPy, and the memory that it takes beyond its input and result.
 
 device_bytes <- function() {
   as.numeric(system2("nvidia-smi", device_memory_query, stdout = TRUE)[1]) * 2^20
@@ -12,7 +12,7 @@ list(
     one <- with_settings(seconds(function() gpu_dnorm(x)), device = "cpu", threads = 1)
     one_stats <- seconds(function() dnorm(x))
 
-    # The first call on the GPU, so it pays for the buffers that later calls reuse.
+    # This is the first call on the GPU, so it pays for the buffers that later calls reuse.
     x <- normals(2^27)
     gc()
     before <- c(host_bytes("VmRSS"), device_bytes())
@@ -30,19 +30,5 @@ list(
       peer = c("CuPy", "stats", "stats"), peer_ms, gain = peer_ms / ms,
       host_mb = c(extra[1], NA, NA), gpu_mb = c(extra[2], NA, NA)
     )
-  }),
-  dnorm_2011 = job("gpu", 15, "GPU", function() {
-    x <- normals(2^27)
-    map_rows(function(precision, m) {
-      part <- x[seq_len(scaled(m * 2^20))]
-      whole <- function(device) {
-        with_settings(seconds(function() gpu_dnorm(part)), device = device, precision = precision)
-      }
-      kernel <- kernel_seconds("dnorm", list(part, 0, 1), length(part), precision = precision)
-      data.frame(
-        values = paste0(m, "M ", precision), kernel_ms = 1e3 * kernel,
-        gpu_ms = 1e3 * whole("gpu"), cpu_ms = 1e3 * whole("cpu")
-      )
-    }, c("single", "double"), rep(c(64, 128), each = 2))
   })
 )

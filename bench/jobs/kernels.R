@@ -7,7 +7,7 @@ metrics <- c(
   issue = "sm__issue_active.avg.pct_of_peak_sustained_elapsed"
 )
 
-# A row for each launch in the output of `ncu --csv --page raw`, whose first row has the units.
+# Gives a row for each launch in the output of `ncu --csv --page raw`, whose first row has units.
 read_launches <- function(path) {
   lines <- readLines(path)
   quoted <- lines[startsWith(lines, "\"")]
@@ -46,7 +46,7 @@ profile <- function(name, code, functions, skip = 0, count = 40) {
   read_launches(log)
 }
 
-# The launch of median time among the later half of those that match, since the first ones set up.
+# Gives the launch of median time in the later half of those that match, since the first set up.
 typical <- function(launches, work, kernel, pattern = kernel) {
   found <- launches[grepl(pattern, launches$name), names(metrics)]
   found <- utils::tail(found, ceiling(nrow(found) / 2))

@@ -12,7 +12,9 @@ sample_int <- function(n, prob) sample.int(length(prob), n, replace = TRUE, prob
 
 # These loop over a hundredth of the observations.
 few <- function(n) seq_len(n / 100)
-looped_dmultinom <- function(x, size, prob) apply(x[, few(ncol(x))], 2, stats::dmultinom, size, prob)
+looped_dmultinom <- function(x, size, prob) {
+  apply(x[, few(ncol(x))], 2, stats::dmultinom, size, prob)
+}
 looped_rinvwishart <- function(n, df, scale) {
   apply(stats::rWishart(n / 100, df, solve(scale)), 3, solve)
 }
@@ -24,13 +26,13 @@ looped_dwishart <- function(x, df, scale) {
 }
 looped_dinvwishart <- function(x, df, scale) {
   apply(x[, , few(dim(x)[3])], 3, function(w) {
-    root <- chol(w)
-    -(df + nrow(w) + 1) * sum(log(diag(root))) - sum(scale * chol2inv(root)) / 2
+    cholesky <- chol(w)
+    -(df + nrow(w) + 1) * sum(log(diag(cholesky))) - sum(scale * chol2inv(cholesky)) / 2
   })
 }
 
-# A pair of calls with the same arguments. A peer that takes one observation at a time is timed on
-# a `part` of them, and scaled.
+# Times our call and the peer's, with the same arguments. A peer that takes one observation at a
+# time is timed on a `part` of them, and scaled.
 compare <- function(name, arguments, peer, call_peer, part = 1) {
   call <- function() do.call(paste0("gpu_", name), arguments)
   time <- function(...) with_settings(1e3 * seconds(call, times = 3), ...)

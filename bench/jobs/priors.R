@@ -1,6 +1,6 @@
 # gpu_hmnl's default prior beside an inverse Wishart, on simulated studies whose truth is known.
 
-# Tasks of 3 alternatives, with a price and factors of those numbers of `levels`. A factor's
+# Each task has 3 alternatives, with a price and factors of those numbers of `levels`. A factor's
 # part-worths have SDs near `sd`, and all share a common part that gives them that `correlation`.
 # With `rare`, a feature that nobody cares about is on 3% of the alternatives.
 simulate_study <- function(respondents, levels, sd, correlation, rare = FALSE, tasks = 16) {
@@ -18,8 +18,8 @@ simulate_study <- function(respondents, levels, sd, correlation, rare = FALSE, t
   sds <- sd * runif(k, 0.5, 1.5) * size
   term <- attr(model.matrix(~ . - id - task, data[1:2, ]), "assign")[-1]
   within <- (outer(term, term, "==") + diag(k)) / 2
-  root <- chol(correlation + (1 - correlation) * within)
-  beta <- t(mean + sds * t(matrix(rnorm(respondents * k), ncol = k) %*% root))
+  cholesky <- chol(correlation + (1 - correlation) * within)
+  beta <- t(mean + sds * t(matrix(rnorm(respondents * k), ncol = k) %*% cholesky))
   utility <- matrix(rowSums(x * beta[data$id, ]) - log(rexp(nrow(x))), ncol = 3, byrow = TRUE)
   data$choice <- rep(max.col(utility, "first"), each = 3) == 1:3
   structure(data, truth = list(mean = mean, sd = sds, beta = beta))
@@ -34,7 +34,7 @@ studies <- list(
   "300 respondents, 25 coefficients" = function() simulate_study(300, rep(5, 6), 1, 0.2)
 )
 
-# Its prior mean moves utilities by about 1 in each direction in which alternatives differ.
+# This prior's mean moves utilities by about 1 in each direction in which alternatives differ.
 scaled_inverse_wishart <- function(data) {
   x <- model.matrix(choice ~ . - id - task, data)[, -1]
   is_chosen <- data$choice == 1
@@ -44,8 +44,8 @@ scaled_inverse_wishart <- function(data) {
   prior_bayesm(Amu = 0.05, nu = ncol(x) + 3, V = 2 * covariance)
 }
 
-# The shares of 90% intervals that hold the truth, and the scores of the last 4 tasks.
-judge_prior <- function(data, prior) {
+# Gives the shares of 90% intervals that hold the truth, and the scores of the last 4 tasks.
+score_prior <- function(data, prior) {
   truth <- attr(data, "truth")
   fitted <- data[data$task <= 12, ]
   prior <- prior(fitted)
@@ -75,7 +75,7 @@ compare_priors <- function(priors, replications) {
     results <- parallel::mclapply(seq_len(replications), function(seed) {
       set.seed(seed)
       data <- study()
-      vapply(priors, judge_prior, double(6), data = data)
+      vapply(priors, score_prior, double(6), data = data)
     }, mc.cores = old$threads)
     means <- t(apply(simplify2array(results), 1:2, mean))
     data.frame(data = name, prior = names(priors), means, row.names = NULL)

@@ -14,7 +14,7 @@ begin <- function(...) {
   quietly(gpu_glmer(weight ~ (1 | Chick), ChickWeight, warmup = 0, draws = 10, device = "cpu"))
 }
 
-# Longer calls until one has an ESS of 400 and an R-hat below 1.01. That call's row.
+# Makes ever longer calls, and gives the row of the first with an ESS of 400 and R-hat below 1.01.
 until_converged <- function(name, ..., draws) {
   for (count in ceiling(draws * 1.5^(0:7))) {
     row <- ours(name, ..., draws = count)

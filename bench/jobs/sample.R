@@ -13,15 +13,11 @@ ours <- function(model, call, ...) {
   )
 }
 
-# With the default settings, and nothing in the cache of compiled models.
-first_call <- function(model, ...) {
-  Sys.setenv(R_USER_CACHE_DIR = tempfile())
-  gpu_options(...)
-  ours(model, "first")
-}
-
+# The first call has the default settings, and finds nothing in the cache of compiled models.
 on_gpu <- function(model, chains, draws, thin) {
-  first <- first_call(model, device = "gpu")
+  Sys.setenv(R_USER_CACHE_DIR = tempfile())
+  gpu_options(device = "gpu")
+  first <- ours(model, "first")
   rbind(first, map_rows(function(chains, thin) {
     # The kernels are compiled for the number of chains.
     suppressWarnings(do.call(gpu_sample, c(model, chains = chains, warmup = 0, draws = 1)))
@@ -29,7 +25,7 @@ on_gpu <- function(model, chains, draws, thin) {
   }, scaled(chains, 4), thin))
 }
 
-# Its ESS is scaled up from the first 256 chains, and the time to compute that is not counted.
+# NumPyro's ESS is scaled up from the first 256 chains, and the time to compute that is not counted.
 numpyro <- function(name, model, chains, draws) {
   chains <- as.integer(scaled(chains, 4))
   warmup <- scaled(300)
@@ -61,8 +57,5 @@ list(
   }),
   sample_intercepts_numpyro = job("numpyro", 80, c("GPU", "numpyro", "jax"), function() {
     cbind(data = "Intercepts", numpyro("intercepts", intercepts(), 64, 1000))
-  }),
-  sample_cpu = job("cpu", 2, cold = TRUE, run = function() {
-    cbind(data = "Eight schools", first_call(schools_model(), device = "cpu", threads = 1))
   })
 )

@@ -30,7 +30,7 @@ milliseconds <- function(calls, values, ...) {
   vapply(str2expression(calls), function(call) 1e3 * seconds(function() eval(call, values), ...), 1)
 }
 
-# No collection is made for these loops, so they pay for the pool's own.
+# These loops ask for no garbage collection, so their time includes those that the pool triggers.
 loop_ms <- function(v, count, call = function(v) v + 1) {
   start <- now()
   for (i in seq_len(count)) call(v)
@@ -43,17 +43,17 @@ tail_probability <- function(draws) {
   sum(exp(w) * (x > 3)) / length(x)
 }
 
-loops <- function(device, n, turns, draws) {
-  values <- operands(device, n)
+loops <- function(n, iterations, draws) {
+  values <- operands("gpu", n)
   gpu_memory(release = TRUE)
-  ms <- loop_ms(values$v, scaled(turns))
+  ms <- loop_ms(values$v, scaled(iterations))
   long <- data.frame(
-    work = "A turn of `v + 1`", n = scaled(n), ms, peak_gb = gpu_memory()$peak / 1e9,
-    total_gb = scaled(turns) * 8 * scaled(n) / 1e9
+    work = "An iteration of `v + 1`", n = scaled(n), ms, peak_gb = gpu_memory()$peak / 1e9,
+    total_gb = scaled(iterations) * 8 * scaled(n) / 1e9
   )
   calls <- c(function(v) v + 1, gpu_dnorm, sum)
   short <- data.frame(
-    work = paste0("A turn of `", c("v + 1", "gpu_dnorm(v)", "sum(v)"), "`"), n = 100,
+    work = paste0("An iteration of `", c("v + 1", "gpu_dnorm(v)", "sum(v)"), "`"), n = 100,
     ms = sapply(calls, loop_ms, v = gpu_vector(1:100 / 100), count = scaled(3e4))
   )
   rm(values)
@@ -80,7 +80,7 @@ list(
       floor_ms = peers[1] * cases$bytes / 16
     )
   }),
-  vector_loops = job("gpu", 12, "GPU", function() loops("gpu", 2^27, 1000, 1e9)),
+  vector_loops = job("gpu", 12, "GPU", function() loops(2^27, 1000, 1e9)),
   vector_cpu = job("cpu", 15, run = function() {
     values <- operands("cpu", 2^23)
     calls <- unique(utils::head(cases$call, -2))
@@ -88,6 +88,5 @@ list(
     plain <- list(v = values$x, w = as.numeric(values$w), gpu_dnorm = dnorm)
     peer_ms <- milliseconds(calls, plain, 1, warm_up = FALSE)
     data.frame(call = calls, ms, peer = "base R", peer_ms, gain = peer_ms / ms)
-  }),
-  vector_cpu_loops = job("cpu", 10, run = function() loops("cpu", 2^23, 200, 1e7))
+  })
 )

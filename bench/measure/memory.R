@@ -1,6 +1,6 @@
 # Measuring memory.
 
-# The bytes in a field of the process's status, on Linux.
+# Gives the bytes in a field of the process's status, on Linux.
 host_bytes <- function(field) {
   1024 * as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
 }

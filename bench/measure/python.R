@@ -1,6 +1,6 @@
 # Running the Python peers.
 
-# A script's output. R's libraries can shadow Python's; PEER_LIBRARY_PATH replaces them.
+# Gives a script's output. R's libraries can shadow Python's; PEER_LIBRARY_PATH replaces them.
 python <- function(...) {
   libraries <- Sys.getenv("PEER_LIBRARY_PATH", Sys.getenv("LD_LIBRARY_PATH"))
   variable <- paste0("LD_LIBRARY_PATH=", shQuote(libraries))
@@ -9,7 +9,7 @@ python <- function(...) {
   lines
 }
 
-# Milliseconds of the named calls of peer_elementwise.py on `n` doubles.
+# Gives the milliseconds of the named calls of peer_elementwise.py on `n` doubles.
 python_peers <- function(names, n) {
   stats::setNames(as.numeric(python("bench/peer_elementwise.py", as.integer(n), names)), names)
 }

@@ -2,7 +2,7 @@
 
 quietly <- function(fit) suppressWarnings(fit, classes = "gpubayes_convergence")
 
-# A call of one of our samplers, as a `run` for score(). `variables(fit)` picks those to be scored.
+# Times one of our samplers, and gives a `run` for score(). `variables(fit)` picks those to score.
 timed_fit <- function(fit, variables) {
   start <- now()
   fit <- quietly(fit)
@@ -23,7 +23,7 @@ timed_hmnl <- function(data, ...) {
   )
 }
 
-# The row of a sampler's `run`, whose draws are a draw by chain by variable array.
+# Gives the row of a sampler's `run`, whose draws are a draw by chain by variable array.
 score <- function(data, run) {
   ess <- min(apply(run$draws, 3, posterior::ess_bulk))
   data.frame(

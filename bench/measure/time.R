@@ -2,9 +2,8 @@
 
 now <- function() as.numeric(Sys.time())
 
-# The median seconds of a call. Quick calls are timed in batches. Results are collected between
-# timings, so each call pays for its own fresh memory and not for another's garbage. Setting
-# BENCH_VERBOSE shows every timing.
+# Gives the median seconds of a call. Quick calls are timed in batches. Garbage is collected between
+# timings, so each call pays for its own fresh memory only. BENCH_VERBOSE shows every timing.
 seconds <- function(call, times = 5, warm_up = TRUE) {
   batch <- 1
   if (warm_up) {
@@ -29,14 +28,14 @@ with_settings <- function(code, ...) {
   code
 }
 
-kernel_seconds <- function(name, arguments, n, ...) {
+kernel_seconds <- function(name, arguments, n) {
   with_settings(
     .Call(gpubayes:::C_kernel_seconds, substr(name, 1, 1), substring(name, 2), arguments, n),
-    device = "gpu", ...
+    device = "gpu"
   )
 }
 
-# The `value` of the code, and the `seconds` that it spent in the package's `functions`.
+# Gives the `value` of the code, and the `seconds` that it spent in the package's `functions`.
 seconds_within <- function(functions, code) {
   spent <- began <- 0
   enter <- function() began <<- now()
