@@ -8,8 +8,8 @@ without_surrounding_code <- function(x) {
   }
   if (is.list(x)) {
     items <- unclass(x)
-    places <- which(vapply(items, may_hold_code, logical(1)))
-    items[places] <- lapply(items[places], without_surrounding_code)
+    indices <- which(vapply(items, may_hold_code, logical(1)))
+    items[indices] <- lapply(items[indices], without_surrounding_code)
     return(`oldClass<-`(items, oldClass(x)))
   }
   if (is.atomic(x)) {
@@ -19,8 +19,8 @@ without_surrounding_code <- function(x) {
 }
 
 holds_code <- function(x) {
-  parts <- c(if (is.list(x)) unclass(x), attributes(x))
-  !(is.null(x) || is.atomic(x) || is.list(x)) || any(vapply(parts, holds_code, logical(1)))
+  members <- c(if (is.list(x)) unclass(x), attributes(x))
+  !(is.null(x) || is.atomic(x) || is.list(x)) || any(vapply(members, holds_code, logical(1)))
 }
 
 # R finds a contrast function by its name each time. This replaces those of a `layout` that are not

@@ -19,6 +19,10 @@ translucent <- function(colour, opacity) {
   grDevices::adjustcolor(colour, alpha.f = opacity)
 }
 
+# This many labelled intervals fit in a plot, and this many points can still be told apart.
+max_plot_rows <- 40
+max_plot_points <- 5000
+
 # A labelled row for each point. `bars` has a list of `centre`, the two columns of `outer` and of
 # `inner` limits if there are any, the axis `title`, and perhaps `groups`, which a gap sets apart.
 draw_intervals <- function(labels, bars, colours, ...) {

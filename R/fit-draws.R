@@ -36,7 +36,7 @@ as.mcmc.list.gpubayes_fit <- function(x, ...) { # nolint: object_name_linter.
 as.array.gpubayes_fit <- function(x, variables = NULL, ...) {
   check_dots_empty(..., .known = "variables")
   fit <- open_fit(x)
-  fit$draws[, , variable_places(fit, variables), drop = FALSE]
+  fit$draws[, , variable_indices(fit, variables), drop = FALSE]
 }
 
 #' @rdname gpubayes_fit
@@ -82,17 +82,22 @@ draw_count <- function(fit) {
   prod(dim(fit$draws)[1:2])
 }
 
-variable_places <- function(fit, variables) {
+variable_indices <- function(fit, variables) {
   order(match(rownames(fit$diagnostics), select_variables(fit, variables)), na.last = NA)
 }
 
-# A column for each variable at `places`, with one chain after another.
-pooled_draws <- function(fit, places) {
-  draws <- fit$draws[, , places, drop = FALSE]
-  dim(draws) <- c(draw_count(fit), length(places))
+# A column for each variable at `indices`, with one chain after another.
+pooled_draws <- function(fit, indices) {
+  draws <- fit$draws[, , indices, drop = FALSE]
+  dim(draws) <- c(draw_count(fit), length(indices))
   draws
 }
 
-posterior_means <- function(fit, places) {
-  colMeans(pooled_draws(fit, places))
+posterior_means <- function(fit, indices) {
+  colMeans(pooled_draws(fit, indices))
+}
+
+# The draws in some `rows` of as.matrix(), for the variables at `indices`.
+draws_at <- function(fit, rows, indices) {
+  matrix(fit$draws[c(outer(rows, draw_count(fit) * (indices - 1), `+`))], length(rows))
 }

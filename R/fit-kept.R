@@ -34,8 +34,11 @@ in_draw_order <- function(answer, fit) {
   answer
 }
 
+# With fewer draws than this, the limits of a 90% interval each rest on under five of them.
+min_kept_draws <- 100
+
 warn_of_few_draws <- function(count, of) {
-  if (count < 100) {
+  if (count < min_kept_draws) {
     warn(
       "The fit kept only ", cli::pluralize("{count} draw{?s}"), " of ", of, ", so ",
       "intervals and scores are rough.\n", keep_advice,

@@ -97,7 +97,7 @@ point_reader <- function(points) {
 
 # Each likelihood's effective sample size over its number of draws, or 1 if that cannot be told.
 relative_efficiency <- function(logs, chain) {
-  # Each half of a split chain needs three draws for an autocorrelation.
+  # A shorter chain than this says nothing of its autocorrelations.
   if (min(tabulate(chain)) < 6) {
     return(rep(1, ncol(logs)))
   }

@@ -85,7 +85,7 @@ print.gpubayes_predictions <- function(x, digits = 3, n = 10, ...) {
 plot.gpubayes_predictions <- function(x, col = "steelblue4", ...) {
   what <- prediction_kinds[[attr(x, "kind")]][2]
   if (is.null(x[["observed"]])) {
-    rows <- thin_rows(nrow(x), 40)
+    rows <- thin_rows(nrow(x), max_plot_rows)
     plot_estimates(x[rows, , drop = FALSE], paste("Row", rownames(x)[rows]), what, col, NULL, ...)
   } else if (attr(x, "kind") %in% c("choices", "events")) {
     share <- if (attr(x, "kind") == "choices") "Share chosen" else "Observed share"
@@ -94,7 +94,7 @@ plot.gpubayes_predictions <- function(x, col = "steelblue4", ...) {
     limits <- range(x$mean, x$observed)
     plot_frame(list(xlim = limits, ylim = limits, xlab = what, ylab = "Observed response"), ...)
     graphics::abline(0, 1, col = "grey60", lty = 2)
-    rows <- thin_rows(nrow(x), 5000)
+    rows <- thin_rows(nrow(x), max_plot_points)
     graphics::points(x$mean[rows], x$observed[rows], pch = 20, col = translucent(col, 0.4))
   }
   invisible(x)

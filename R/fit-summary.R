@@ -6,20 +6,20 @@
 summary.gpubayes_fit <- function(object, variables = NULL, probs = c(0.05, 0.95), ...) {
   check_dots_empty(..., .known = c("variables", "probs"))
   fit <- open_fit(object)
-  summary_table(fit, variable_places(fit, variables), check_probs(probs))
+  summary_table(fit, variable_indices(fit, variables), check_probs(probs))
 }
 
-summary_table <- function(fit, places, probs) {
-  estimates <- vapply(places, function(place) {
-    draws <- c(fit$draws[, , place])
+summary_table <- function(fit, indices, probs) {
+  estimates <- vapply(indices, function(index) {
+    draws <- c(fit$draws[, , index])
     # A generated quantity may be missing in some draws.
     quantiles <- stats::quantile(if (!anyNA(draws)) draws, c(0.5, probs), names = FALSE)
     c(mean(draws), quantiles[1], stats::sd(draws), quantiles[-1])
   }, numeric(3 + length(probs)))
-  rownames(estimates) <- c("mean", "median", "sd", sprintf("q%g", 100 * probs))
+  rownames(estimates) <- c("mean", "median", "sd", quantile_names(probs))
   data.frame(
-    variable = rownames(fit$diagnostics)[places], t(estimates),
-    fit$diagnostics[places, , drop = FALSE],
+    variable = rownames(fit$diagnostics)[indices], t(estimates),
+    fit$diagnostics[indices, , drop = FALSE],
     row.names = NULL, check.names = FALSE
   )
 }
@@ -27,7 +27,7 @@ summary_table <- function(fit, places, probs) {
 # About this many rows fit on a screen or in a plot.
 max_headline_rows <- 30
 
-# Returns the `places` of the variables that print() and plot() show, and perhaps a `note` on how
+# Returns the `indices` of the variables that print() and plot() show, and perhaps a `note` on how
 # they were chosen.
 headline_variables <- function(fit) {
   UseMethod("headline_variables")
@@ -35,7 +35,7 @@ headline_variables <- function(fit) {
 
 #' @export
 headline_variables.default <- function(fit) {
-  list(places = variable_places(fit, fit$headline))
+  list(indices = variable_indices(fit, fit$headline))
 }
 
 #' @rdname gpubayes_fit
@@ -53,7 +53,7 @@ print.gpubayes_fit <- function(x, digits = 3, ...) {
   ), ""))
 
   headline <- headline_variables(fit)
-  table <- summary_table(fit, headline$places, c(0.05, 0.95))
+  table <- summary_table(fit, headline$indices, c(0.05, 0.95))
   estimates <- as.matrix(table[c("mean", "sd", "q5", "q95")])
   shown <- cbind(
     sub("\\.$", "", formatC(estimates, digits = digits, format = "fg", flag = "#")),

@@ -15,8 +15,12 @@ moment_summary <- function(draws) {
 
 quantile_summary <- function(draws, probs) {
   table <- column_quantiles(draws, c(0.5, probs))
-  colnames(table) <- c("median", sprintf("q%g", 100 * probs))
+  colnames(table) <- c("median", quantile_names(probs))
   table
+}
+
+quantile_names <- function(probs) {
+  sprintf("q%g", 100 * probs)
 }
 
 plain_table <- function(...) {

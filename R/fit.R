@@ -84,6 +84,6 @@ select_variables <- function(fit, variables) {
   if (length(unknown) > 0) {
     fail("The fit has no parameter `", unknown[1], "`.", did_you_mean(unknown[1], c(all, groups)))
   }
-  places <- pmin(match(all, variables), match(groups, variables), na.rm = TRUE)
-  all[order(places, na.last = NA)]
+  indices <- pmin(match(all, variables), match(groups, variables), na.rm = TRUE)
+  all[order(indices, na.last = NA)]
 }

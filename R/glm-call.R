@@ -14,7 +14,7 @@ stored_call <- function(fields) {
     arguments <- as.list(call)[intersect(c("weights", "offset", "subset"), names(call))]
     used <- c(names(fields$data), all.vars(formula_of(arguments)))
     if (!is.data.frame(call$data)) used <- c(used, all.vars(fields$formula))
-    call$data <- used_part(call$data, used)
+    call$data <- used_data(call$data, used)
   }
   call
 }
@@ -30,24 +30,24 @@ with_sampler_name <- function(call, groups) {
 # can add a column to the formula, and yet a saved fit has only the columns that it used.
 whole_data <- new.env()
 
-used_part <- function(data, used) {
-  part <- if (is.environment(data)) {
+used_data <- function(data, used) {
+  columns <- if (is.environment(data)) {
     outside_values(unique(used), formula_of(NULL, data))
   } else {
     .subset(data, names(data) %in% used)
   }
-  part <- self_contained(without_surrounding_code(part))
+  columns <- self_contained(without_surrounding_code(columns))
   if (is.data.frame(data)) {
-    part <- structure(part, class = "data.frame", row.names = .row_names_info(data, 0L))
+    columns <- structure(columns, class = "data.frame", row.names = .row_names_info(data, 0L))
   }
   # A function's frame may hold the fit, and would then never be freed.
-  if (!is.environment(data) && length(part) < length(data)) {
+  if (!is.environment(data) && length(columns) < length(data)) {
     handle <- new.env(parent = emptyenv())
     whole_data[[format(handle)]] <- data
     reg.finalizer(handle, forget_whole_data)
-    attr(part, "whole") <- handle
+    attr(columns, "whole") <- handle
   }
-  part
+  columns
 }
 
 forget_whole_data <- function(handle) {

@@ -1,24 +1,24 @@
 # The covariance of a group term's effects, from the draws of its SDs and correlations.
 
 # [draws, q, q] lower Cholesky factors of the covariance of a term's columns, all draws at once.
-covariance_roots <- function(fit, rows, term) {
+covariance_choleskys <- function(fit, rows, term) {
   block <- term$block
   wanted <- match(term$columns, block$columns)
   pairs <- matrix(0, length(block$columns), length(block$columns))
   pairs[upper.tri(pairs)] <- block$cor
   q <- length(wanted)
-  roots <- array(0, c(length(rows), q, q))
+  lower <- array(0, c(length(rows), q, q))
   for (j in seq_len(q)) {
     for (i in j:q) {
       correlation <- if (i == j) 1 else c(draws_at(fit, rows, pairs[wanted[j], wanted[i]]))
-      rest <- correlation - rowSums(roots[, i, , drop = FALSE] * roots[, j, , drop = FALSE])
+      rest <- correlation - rowSums(lower[, i, , drop = FALSE] * lower[, j, , drop = FALSE])
       # Rounding can leave a correlation matrix just short of positive definite, so no entry may
       # take more than its row has left.
-      most <- sqrt(pmax(1 - rowSums(roots[, i, , drop = FALSE]^2), .Machine$double.eps))
-      roots[, i, j] <- if (i == j) most else pmax(pmin(rest / roots[, j, j], most), -most)
+      limit <- sqrt(pmax(1 - rowSums(lower[, i, , drop = FALSE]^2), .Machine$double.eps))
+      lower[, i, j] <- if (i == j) limit else pmax(pmin(rest / lower[, j, j], limit), -limit)
     }
   }
-  roots * c(draws_at(fit, rows, block$sd[wanted]))
+  lower * c(draws_at(fit, rows, block$sd[wanted]))
 }
 
 # A function that fails if rounding has lost the variance of fresh effects at some rows of a group.
@@ -27,23 +27,23 @@ covariance_roots <- function(fit, rows, term) {
 covariance_check <- function(term, fit, draws) {
   known <- length(fit$groups[[term$group]]$levels)
   q <- length(term$columns)
-  root <- bound <- NULL
+  cholesky <- bound <- NULL
   function(group) {
     new <- if (q > 1) which(rep_len(term$redrawn | group$level > known, nrow(group$z)))
     if (length(new) == 0) {
       return(invisible())
     }
-    if (is.null(root)) {
-      roots <- covariance_roots(fit, draws$rows, term)
+    if (is.null(cholesky)) {
+      lower <- covariance_choleskys(fit, draws$rows, term)
       # The sum of the draws' covariances would lose more digits than its Cholesky factor does.
-      root <<- qr.R(qr(matrix(aperm(roots, c(1, 3, 2)), ncol = q), tol = 0))
-      bound <<- .Machine$double.eps * crossprod(sqrt(rowSums(roots^2, dims = 2)))
+      cholesky <<- qr.R(qr(matrix(aperm(lower, c(1, 3, 2)), ncol = q), tol = 0))
+      bound <<- .Machine$double.eps * crossprod(sqrt(rowSums(lower^2, dims = 2)))
     }
     z <- group$z[new, term$columns, drop = FALSE]
-    is_lost <- 10 * rowSums(abs(z) %*% bound * abs(z)) > rowSums(tcrossprod(z, root)^2)
-    if (any(is_lost)) {
+    is_rounded <- 10 * rowSums(abs(z) %*% bound * abs(z)) > rowSums(tcrossprod(z, cholesky)^2)
+    if (any(is_rounded)) {
       names <- fit$groups[[term$group]]$columns[term$columns]
-      sizes <- z[which.max(is_lost), ]^2 * diag(bound)
+      sizes <- z[which.max(is_rounded), ]^2 * diag(bound)
       far <- setdiff(names[sizes > 1e-4 * max(sizes)], "(Intercept)")
       fail(
         "Effects for new levels of `", names(fit$groups[term$group]), "` cannot be drawn, because ",

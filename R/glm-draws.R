@@ -1,8 +1,8 @@
 # A regression's linear predictor, draw by draw.
 
 # The draws that an answer uses: `beta` [draws, p], `aux`, `chain`, their `rows` in pooled_draws()
-# and their places among the `kept` draws. They are the kept draws if there are any, so that all the
-# answers of a fit line up, and in the order of as.matrix(). `count` of them are spread evenly.
+# and their indices among the `kept` draws. They are the kept draws if there are any, so that all
+# the answers of a fit line up, and in the order of as.matrix(). `count` of them are spread evenly.
 regression_draws <- function(fit, count = NULL) {
   rows <- draw_rows(fit)
   picked <- order(rows)
@@ -26,30 +26,26 @@ pick_draws <- function(fit, rows, kept) {
   list(
     rows = rows, kept = kept, chain = (rows - 1) %/% nrow(fit$draws) + 1,
     beta = draws_at(fit, rows, seq_along(fit$fixed)),
-    aux = if (!is.null(fit$places$aux)) c(draws_at(fit, rows, fit$places$aux))
+    aux = if (!is.null(aux_index(fit))) c(draws_at(fit, rows, aux_index(fit)))
   )
 }
 
-draws_at <- function(fit, rows, places) {
-  matrix(fit$draws[c(outer(rows, draw_count(fit) * (places - 1), `+`))], length(rows))
-}
-
-# The list of fun(eta, part) for consecutive pieces of the `reader`'s rows.
+# The list of fun(eta, chunk) for consecutive chunks of the `reader`'s rows.
 map_linear <- function(fit, reader, draws, terms, fun) {
   linear <- linear_predictor(fit, draws, terms, reader$count)
   map_chunks(reader$count, linear_width(draws, terms), function(rows) {
-    part <- reader$read(rows)
-    fun(linear(part), part)
+    chunk <- reader$read(rows)
+    fun(linear(chunk), chunk)
   })
 }
 
-# The [draws, rows] matrix of fun(eta, part), filled in place.
+# The [draws, rows] matrix of fun(eta, chunk), filled in place.
 fill_linear <- function(fit, reader, draws, terms, fun, advice) {
   check_size(length(draws$rows), reader$count, advice)
   names <- list(draw_labels(fit, draws$rows), row_labels(reader))
   result <- matrix(0, length(draws$rows), reader$count, dimnames = names)
-  map_linear(fit, reader, draws, terms, function(eta, part) {
-    result[, part$rows] <<- fun(eta, part)
+  map_linear(fit, reader, draws, terms, function(eta, chunk) {
+    result[, chunk$rows] <<- fun(eta, chunk)
     NULL
   })
   result
@@ -60,15 +56,15 @@ linear_width <- function(draws, terms) {
   max(ncol(draws$beta), length(draws$rows) * max(1, lengths(lapply(terms, `[[`, "columns"))))
 }
 
-# A function from a part of `count` rows to its [draws, rows] linear predictor.
+# A function from a chunk of `count` rows to its [draws, rows] linear predictor.
 linear_predictor <- function(fit, draws, terms, count) {
   sources <- lapply(terms, effect_source, fit, draws, count)
   checks <- lapply(terms, covariance_check, fit, draws)
-  function(part) {
-    eta <- tcrossprod(draws$beta, part$x)
-    if (!is.null(part$offset)) eta <- eta + along_rows(part$offset, eta)
+  function(chunk) {
+    eta <- tcrossprod(draws$beta, chunk$x)
+    if (!is.null(chunk$offset)) eta <- eta + along_rows(chunk$offset, eta)
     for (i in seq_along(terms)) {
-      group <- part$groups[[terms[[i]]$group]]
+      group <- chunk$groups[[terms[[i]]$group]]
       checks[[i]](group)
       effects <- sources[[i]](group$level)
       for (j in seq_along(effects)) {
@@ -107,19 +103,21 @@ refuse_unkept <- function() {
   fail("This needs draws of the group effects, but the fit kept none.\n", keep_advice)
 }
 
-# Effects drawn from the population, for levels up to `most`. A level must have the same effects
-# wherever its rows are, and storing them would take memory without bound. So each page of levels
-# has its own seed, and is drawn again when it is needed.
-population_effects <- function(fit, draws, term, most) {
+# A page has at least this many values, so that seeding is a small share of its cost.
+min_page_values <- 100
+
+# Effects drawn from the population, for levels up to `max_level`. A level must have the same
+# effects wherever its rows are, and storing them would take memory without bound. So each page of
+# levels has its own seed, and is drawn again when it is needed.
+population_effects <- function(fit, draws, term, max_level) {
   count <- length(draws$rows)
   q <- length(term$columns)
-  # A page is large enough that seeding is a small part of its cost.
-  size <- ceiling(100 / (count * q))
-  seeds <- roots <- NULL
+  size <- ceiling(min_page_values / (count * q))
+  seeds <- choleskys <- NULL
   function(levels) {
     if (is.null(seeds)) {
-      seeds <<- sample.int(.Machine$integer.max, ceiling(most / size))
-      roots <<- covariance_roots(fit, draws$rows, term)
+      seeds <<- sample.int(.Machine$integer.max, ceiling(max_level / size))
+      choleskys <<- covariance_choleskys(fit, draws$rows, term)
     }
     page <- (levels - 1L) %/% size + 1L
     pages <- unique(page)
@@ -131,7 +129,7 @@ population_effects <- function(fit, draws, term, most) {
     before <- q * ((match(page, pages) - 1) * size + (levels - 1) %% size)
     units <- lapply(seq_len(q), function(k) normal[, before + k, drop = FALSE])
     lapply(seq_len(q), function(j) {
-      Reduce(`+`, lapply(seq_len(j), function(k) roots[, j, k] * units[[k]]))
+      Reduce(`+`, lapply(seq_len(j), function(k) choleskys[, j, k] * units[[k]]))
     })
   }
 }

@@ -96,16 +96,16 @@ confint.gpubayes_glm <- function(object, parm = NULL, level = 0.95, ...) {
   if (!is_number(level) || level <= 0 || level >= 1) {
     fail("`level` must be a number between 0 and 1, such as 0.95, not ", describe(level), ".")
   }
-  places <- interval_places(fit, parm %||% if (length(fit$groups) == 0) "beta_")
+  indices <- interval_indices(fit, parm %||% if (length(fit$groups) == 0) "beta_")
   probs <- (1 + c(-level, level)) / 2
-  limits <- vapply(places, function(place) {
-    stats::quantile(fit$draws[, , place], probs, names = FALSE)
+  limits <- vapply(indices, function(index) {
+    stats::quantile(fit$draws[, , index], probs, names = FALSE)
   }, numeric(2))
   percents <- paste(format(100 * probs, trim = TRUE, scientific = FALSE, digits = 3), "%")
-  matrix(t(limits), ncol = 2, dimnames = list(rownames(fit$diagnostics)[places], percents))
+  matrix(t(limits), ncol = 2, dimnames = list(rownames(fit$diagnostics)[indices], percents))
 }
 
-interval_places <- function(fit, parm) {
+interval_indices <- function(fit, parm) {
   all <- seq_len(nrow(fit$diagnostics))
   if (identical(parm, "beta_")) {
     seq_along(fit$fixed)
@@ -114,7 +114,7 @@ interval_places <- function(fit, parm) {
   } else if (is.numeric(parm)) {
     vapply(parm, check_count, integer(1), "parm", most = length(all))
   } else if (is.null(parm) || is.character(parm)) {
-    variable_places(fit, parm)
+    variable_indices(fit, parm)
   } else {
     fail("`parm` must be names or positions of parameters, not ", describe(parm), ".")
   }
@@ -126,7 +126,7 @@ sigma.gpubayes_glm <- function(object, ...) {
   check_dots_empty(...)
   fit <- open_fit(object)
   sigma <- family_of(fit)$sigma
-  if (is.null(sigma)) 1 else colMeans(sigma(pooled_draws(fit, fit$places$aux)))
+  if (is.null(sigma)) 1 else colMeans(sigma(pooled_draws(fit, aux_index(fit))))
 }
 
 #' @rdname fixef.gpubayes_glm
@@ -141,19 +141,19 @@ nobs.gpubayes_glm <- function(object, ...) {
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 headline_variables.gpubayes_glm <- function(fit) {
-  places <- NextMethod()$places
-  correlations <- unlist(lapply(fit$places$groups, `[[`, "cor"))
-  if (length(correlations) > max_headline_rows) places <- setdiff(places, correlations)
-  fixed <- places[places <= length(fit$fixed)]
+  indices <- NextMethod()$indices
+  correlations <- unlist(lapply(covariance_indices(fit), `[[`, "cor"))
+  if (length(correlations) > max_headline_rows) indices <- setdiff(indices, correlations)
+  fixed <- indices[indices <= length(fit$fixed)]
   if (length(fixed) <= max_headline_rows) {
-    return(list(places = places))
+    return(list(indices = indices))
   }
-  distance <- vapply(fixed, function(place) {
-    draws <- fit$draws[, , place]
+  distance <- vapply(fixed, function(index) {
+    draws <- fit$draws[, , index]
     abs(mean(draws)) / stats::sd(draws)
   }, numeric(1))
   list(
-    places = setdiff(places, fixed[order(-distance)[-seq_len(max_headline_rows)]]),
+    indices = setdiff(indices, fixed[order(-distance)[-seq_len(max_headline_rows)]]),
     note = paste(
       "Shown are the", max_headline_rows, "of", big_number(length(fixed)),
       "coefficients furthest from 0, in SDs."

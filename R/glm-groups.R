@@ -110,16 +110,16 @@ as.data.frame.gpubayes_ranef <- function(x, row.names = NULL, optional = FALSE, 
   table
 }
 
-# For each term of a grouping factor, its `columns` among the factor's, and the places in the draws
+# For each term of a grouping factor, its `columns` among the factor's, and the indices in the draws
 # of their `sd` and of their `cor`, which are in the order of upper.tri().
 covariance_blocks <- function(fit, name) {
   sizes <- fit$groups[[name]]$blocks
-  places <- fit$places$groups[[match(name, names(fit$groups))]]
+  indices <- covariance_indices(fit)[[match(name, names(fit$groups))]]
   owners <- rep(seq_along(sizes), sizes)
   pair_owners <- rep(seq_along(sizes), choose(sizes, 2))
   lapply(seq_along(sizes), function(block) {
     columns <- which(owners == block)
-    list(columns = columns, sd = places$sd[columns], cor = places$cor[pair_owners == block])
+    list(columns = columns, sd = indices$sd[columns], cor = indices$cor[pair_owners == block])
   })
 }
 

@@ -12,8 +12,8 @@ likelihood_points.gpubayes_glm <- function(fit, what) {
   counts <- Filter(function(x) any(x != 1), unclass(fit)[c("trials", "weights")])
   list(
     log_likelihood = function(rows) {
-      part <- reader$read(rows)
-      weighted_log_lik(fit, linear(part), part, draws)
+      chunk <- reader$read(rows)
+      weighted_log_lik(fit, linear(chunk), chunk, draws)
     },
     count = reader$count, width = linear_width(draws, terms), chain = draws$chain,
     response = c(list(response_counts(fit)), counts)
@@ -21,7 +21,7 @@ likelihood_points.gpubayes_glm <- function(fit, what) {
 }
 # nolint end
 
-weighted_log_lik <- function(fit, eta, part, draws) {
-  logs <- family_of(fit)$log_lik(part$y, part$trials, eta, draws$aux)
-  if (is.null(part$weights)) logs else times_log(along_rows(part$weights, logs), logs)
+weighted_log_lik <- function(fit, eta, chunk, draws) {
+  logs <- family_of(fit)$log_lik(chunk$y, chunk$trials, eta, draws$aux)
+  if (is.null(chunk$weights)) logs else times_log(along_rows(chunk$weights, logs), logs)
 }

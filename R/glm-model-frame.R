@@ -1,11 +1,11 @@
-#' The parts of a model
+#' A model's formula, data and family
 #'
 #' These give a fit's formula, variables, design, family and weights, from the data that it holds.
 #' For [gpu_glm()] they are those of [glm()], and for [gpu_glmer()] those of lme4.
 #'
 #' For [gpu_hlm()] and [gpu_hmnl()] they describe the main formula, without `covariates`. A none
 #' option's row is `NA` in the attributes of the model frame. A model of [gpu_sample()] has none of
-#' these parts.
+#' these.
 #'
 #' @param formula,object,x A [gpubayes_fit].
 #' @param fixed.only `TRUE` to leave out the group terms, or `FALSE`.
@@ -96,21 +96,21 @@ frame_terms <- function(fit, fixed_only) {
 
 # The formula with change(bar) in the place of each group term, or without them.
 replace_bars <- function(formula, change = NULL) {
-  parts <- summands(formula[[3]])
-  is_group <- parts$added & vapply(parts$calls, is_bar, logical(1))
+  addends <- summands(formula[[3]])
+  is_group <- addends$added & vapply(addends$calls, is_bar, logical(1))
   if (!any(is_group)) {
     return(formula)
   }
   if (is.null(change)) {
-    parts <- lapply(parts, `[`, !is_group)
+    addends <- lapply(addends, `[`, !is_group)
   } else {
-    parts$calls[is_group] <- lapply(parts$calls[is_group], change)
+    addends$calls[is_group] <- lapply(addends$calls[is_group], change)
   }
   side <- NULL
-  for (i in seq_along(parts$calls)) {
-    is_first <- is.null(side) && parts$added[i]
-    sign <- if (parts$added[i]) "+" else "-"
-    side <- if (is_first) parts$calls[[i]] else call(sign, side %||% 1, parts$calls[[i]])
+  for (i in seq_along(addends$calls)) {
+    is_first <- is.null(side) && addends$added[i]
+    sign <- if (addends$added[i]) "+" else "-"
+    side <- if (is_first) addends$calls[[i]] else call(sign, side %||% 1, addends$calls[[i]])
   }
   formula[[3]] <- side %||% 1
   formula
@@ -118,7 +118,7 @@ replace_bars <- function(formula, change = NULL) {
 
 # The columns that a `.` stood for, in the order of their coefficients.
 plain_predictors <- function(coding) {
-  layouts <- c(list(coding$fixed), do.call(c, lapply(unname(coding$groups), `[[`, "layouts")))
+  layouts <- c(list(coding$fixed), group_layouts(coding$groups))
   names <- unique(unlist(lapply(layouts, function(layout) {
     c(column_terms(layout, coding$frame), layout$variables)
   })))
@@ -179,15 +179,15 @@ family.gpubayes_glm <- function(object, ...) {
   if (entry$name %in% getNamespaceExports("stats")) {
     return(do.call(getExportedValue("stats", entry$name), list(link = entry$link_name)))
   }
-  negative_binomial_object(entry, posterior_means(fit, fit$places$aux))
+  negative_binomial_object(entry, posterior_means(fit, aux_index(fit)))
 }
 
 # stats has no such family.
 negative_binomial_object <- function(entry, size) {
   link <- stats::make.link(entry$link_name)[c("linkfun", "linkinv", "mu.eta", "valideta")]
   variance <- self_contained(function(mu) mu + mu^2 / size)
-  parts <- c(list(family = entry$name, link = entry$link_name), link, variance = variance)
-  structure(parts, class = "family")
+  fields <- c(list(family = entry$name, link = entry$link_name), link, variance = variance)
+  structure(fields, class = "family")
 }
 
 #' @rdname model.frame.gpubayes_glm

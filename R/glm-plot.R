@@ -49,10 +49,10 @@ plot_groups <- function(fit, names, colour, ...) {
 
 plot_effects <- function(group, name, j, colour, ..., main = paste0(name, ": ", group$columns[j])) {
   count <- length(group$levels)
-  shown <- order(group$mean[, j], decreasing = TRUE)[thin_rows(count, 40)]
+  shown <- order(group$mean[, j], decreasing = TRUE)[thin_rows(count, max_plot_rows)]
   centre <- group$mean[shown, j]
   spread <- outer(group$sd[shown, j], c(-1, 1))
-  note <- if (count > 40) paste("\n40 of", big_number(count), "levels")
+  note <- if (count > length(shown)) paste0("\n", length(shown), " of ", counted(count, "level"))
   draw_intervals(group$levels[shown], list(
     centre = centre, outer = centre + 2 * spread, inner = centre + spread, origin = 0,
     title = paste0("Mean, with 1 and 2 SDs", note)
@@ -85,10 +85,15 @@ plot_predictive <- function(fit, colour, ...) {
   )
 }
 
+# The predictive check simulates this many data sets of at most this many rows. More would take
+# longer and hardly move its bars.
+predictive_replicates <- 200
+max_predictive_rows <- 50000
+
 # A histogram's `breaks`, its `observed` counts, and the [draws, bins] counts of `replicated` data.
 # `open` says that something fell beyond the breaks, and is counted in an end bin.
 predictive_bins <- function(fit) {
-  rows <- thin_rows(length(fit$y), 50000)
+  rows <- thin_rows(length(fit$y), max_predictive_rows)
   y <- response_counts(fit)[rows]
   whole <- family_of(fit)$discrete
   breaks <- histogram_breaks(y, whole)
@@ -100,22 +105,25 @@ predictive_bins <- function(fit) {
     matrix(tabulate(row(values) + nrow(values) * (bin - 1), nrow(values) * count), ncol = count)
   }
   terms <- read_re_form(fit, NULL)
-  draws <- regression_draws(fit, min(200, length(draw_rows(fit))))
+  draws <- regression_draws(fit, min(predictive_replicates, length(draw_rows(fit))))
   reader <- row_reader(fit_rows(fit, rows), NULL, terms)
-  replicated <- Reduce(`+`, map_linear(fit, reader, draws, terms, function(eta, part) {
-    tally(simulate_part(fit, eta, part, draws))
+  replicated <- Reduce(`+`, map_linear(fit, reader, draws, terms, function(eta, chunk) {
+    tally(simulate_chunk(fit, eta, chunk, draws))
   }))
   observed <- c(tally(t(y)))
   list(breaks = breaks, observed = observed, replicated = replicated, whole = whole, open = open)
 }
 
+# More bars than this would hide their intervals.
+max_histogram_bins <- 30
+
 # A few extreme values must not squeeze the rest into one bin. `whole` numbers fall between breaks.
 histogram_breaks <- function(y, whole) {
   ends <- stats::quantile(y, c(0.005, 0.995), names = FALSE, type = 1)
   if (whole) {
-    width <- ceiling((diff(ends) + 1) / 30)
+    width <- ceiling((diff(ends) + 1) / max_histogram_bins)
     return(seq(ends[1], max(ends[2], ends[1] + 1) + width, by = width) - 0.5)
   }
   if (ends[1] == ends[2]) ends <- ends + c(-1, 1)
-  pretty(ends, min(30, max(5, ceiling(sqrt(length(y))))))
+  pretty(ends, min(max_histogram_bins, max(5, ceiling(sqrt(length(y))))))
 }

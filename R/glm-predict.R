@@ -66,7 +66,7 @@ predict.gpubayes_glm <- function(object, newdata = NULL, re.form = NULL, type = 
   transform <- if (type == "link") identity else family_of(fit)$mean
   if (!summary) {
     advice <- "Use `summary = TRUE` or fewer `draws`, or predict part of `newdata` at a time."
-    return(fill_linear(fit, reader, draws, terms, function(eta, part) transform(eta), advice))
+    return(fill_linear(fit, reader, draws, terms, function(eta, chunk) transform(eta), advice))
   }
   found <- if (only_means(fit, reader, terms, type)) {
     summarise_means(fit, reader, terms, scored)
@@ -76,23 +76,26 @@ predict.gpubayes_glm <- function(object, newdata = NULL, re.form = NULL, type = 
   regression_predictions(fit, reader, found, type, is.null(newdata))
 }
 
+# A row that is only read, and not predicted, is counted as this many values of a chunk.
+row_read_width <- 100
+
 # Whether the answer is linear in effects of which the fit has the means but no draws.
 only_means <- function(fit, reader, terms, type) {
   is.null(fit$kept) && length(terms) > 0 && (type == "link" || family_of(fit)$additive) &&
-    all(unlist(map_chunks(reader$count, 100, function(rows) reader$read(rows)$known)))
+    all(unlist(map_chunks(reader$count, row_read_width, function(rows) reader$read(rows)$known)))
 }
 
 # A list of the `estimates`, and if `scored` each row's `observed`, `log_score` and `known`.
 summarise_rows <- function(fit, reader, draws, terms, transform, probs, scored) {
   estimates <- prediction_space(reader$count, length(draws$rows), probs, TRUE)
-  scores <- map_linear(fit, reader, draws, terms, function(eta, part) {
-    estimates[part$rows, ] <<- prediction_summary(transform(eta), probs)
+  scores <- map_linear(fit, reader, draws, terms, function(eta, chunk) {
+    estimates[chunk$rows, ] <<- prediction_summary(transform(eta), probs)
     if (scored) {
-      logs <- family_of(fit)$log_lik(part$y, part$trials, eta, draws$aux)
-      list(observed = part$y, log_score = log_column_means(logs), known = part$known)
+      logs <- family_of(fit)$log_lik(chunk$y, chunk$trials, eta, draws$aux)
+      list(observed = chunk$y, log_score = log_column_means(logs), known = chunk$known)
     }
   })
-  c(list(estimates = estimates), join_pieces(scores))
+  c(list(estimates = estimates), join_chunks(scores))
 }
 
 # What is linear in the coefficients has its mean at theirs, so one draw of them does for all.
@@ -102,17 +105,17 @@ summarise_means <- function(fit, reader, terms, scored) {
     means <- fit$groups[[name]]$mean
     array(if (is.null(fit$kept)) means else colMeans(fit$kept$effects[[name]]), c(1, dim(means)))
   })
-  found <- join_pieces(map_linear(fit, reader, draws, terms, function(eta, part) {
-    c(list(estimates = c(eta)), if (scored) list(observed = part$y, known = part$known))
+  found <- join_chunks(map_linear(fit, reader, draws, terms, function(eta, chunk) {
+    c(list(estimates = c(eta)), if (scored) list(observed = chunk$y, known = chunk$known))
   }))
   found$estimates <- cbind(mean = found$estimates)
   found
 }
 
 # A list of vectors, from a list of such lists.
-join_pieces <- function(pieces) {
-  sapply(names(pieces[[1]]), simplify = FALSE, function(name) {
-    unlist(lapply(pieces, `[[`, name), use.names = FALSE)
+join_chunks <- function(chunks) {
+  sapply(names(chunks[[1]]), simplify = FALSE, function(name) {
+    unlist(lapply(chunks, `[[`, name), use.names = FALSE)
   })
 }
 
@@ -152,7 +155,7 @@ fitted_means <- function(fit) {
   means <- if (family_of(fit)$additive) {
     summarise_means(fit, reader, terms, FALSE)$estimates
   } else {
-    unlist(map_linear(fit, reader, regression_draws(fit), terms, function(eta, part) {
+    unlist(map_linear(fit, reader, regression_draws(fit), terms, function(eta, chunk) {
       colMeans(family_of(fit)$mean(eta))
     }))
   }

@@ -43,8 +43,8 @@ row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_
   }
   read <- function(rows) {
     if (rows[1] < first || rows[length(rows)] > last) load(rows)
-    part <- block_part(block, rows - (first - 1), fit$columns)
-    c(part, lapply(response, `[`, rows), list(rows = rows))
+    chunk <- block_chunk(block, rows - (first - 1), fit$columns)
+    c(chunk, lapply(response, `[`, rows), list(rows = rows))
   }
   list(count = count, row_names = .row_names_info(data, 0L), read = read)
 }
@@ -64,7 +64,7 @@ check_offset <- function(offset, count) {
 
 check_group_variables <- function(coding, groups, data) {
   for (name in groups) {
-    calls <- calls_for(coding$grouping, names(coding$groups[[name]]$parts), data)
+    calls <- calls_for(coding$grouping, names(crossed_levels(coding$groups[[name]])), data)
     absent <- setdiff(needed_columns(calls, coding), names(data))
     if (length(absent) > 0) {
       fail(
@@ -107,14 +107,14 @@ code_block <- function(fit, data, rows, groups, offset, fitted) {
       if (rows[1] > 1) {
         fail(
           conditionMessage(error), "\nRows are counted from row ", big_number(rows[1]),
-          " of `newdata`, which is read in parts."
+          " of `newdata`, which is read in blocks."
         )
       }
     }
   )
 }
 
-block_part <- function(block, at, columns) {
+block_chunk <- function(block, at, columns) {
   groups <- lapply(block$groups, function(group) {
     list(level = group$level[at], z = group$z[at, , drop = FALSE], known = group$known)
   })
@@ -146,16 +146,15 @@ without_repeats <- function() {
   }
 }
 
-newdata_keys <- list(table = "newdata", noun = "observation")
-
 # `y` and `trials` of new rows, which must have them. NULL stands for the fitted rows.
 needed_response <- function(fit, newdata) {
   if (!is.null(newdata)) {
-    new_outcome(fit$coding, check_table(newdata, "newdata", "observation"), newdata_keys)
+    check_table(newdata, "newdata", "observation")
+    new_outcome(fit$coding, newdata, observation_keys("newdata"))
   }
 }
 
-# The same if the rows have a sound response. It serves only for scores, so gaps or placeholders in
+# The same if the rows have a valid response. It serves only for scores, so gaps or placeholders in
 # it must not stop a prediction.
 optional_response <- function(fit, newdata) {
   coding <- fit$coding
@@ -188,7 +187,7 @@ needed_trials <- function(fit, newdata) {
   # The trials of cbind(y, n - y) do not depend on y, which two stand-ins for it show.
   with_stand_in <- function(value) {
     if (length(absent) == 1) given[[absent]] <- rep(value, nrow(newdata))
-    new_trials(coding, as_table(given, nrow(newdata)), newdata_keys)
+    new_trials(coding, as_table(given, nrow(newdata)), observation_keys("newdata"))
   }
   found <- with_stand_in(0)
   if (is.null(found) || !identical(found, with_stand_in(1))) {
@@ -202,7 +201,7 @@ needed_trials <- function(fit, newdata) {
 
 # The values in the fitted rows of the `wanted` ones of the fit's "variables" or its "grouping".
 fitted_variables <- function(fit, wanted, role = "variables") {
-  keys <- list(table = "data", noun = "observation")
+  keys <- observation_keys("data")
   coding <- fit$coding
   suppressMessages(with_reading_of(
     coding, new_values(coding[[role]], wanted, coding, fit$data, keys, role == "variables")

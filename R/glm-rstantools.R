@@ -67,7 +67,7 @@ posterior_linpred.gpubayes_glm <- function(object, transform = FALSE, newdata = 
   terms <- read_re_form(fit, re.form)
   reader <- row_reader(fit, newdata, terms, offset)
   draws <- regression_draws(fit, draws)
-  fill_linear(fit, reader, draws, terms, function(eta, part) mean(eta), fewer_draws_advice)
+  fill_linear(fit, reader, draws, terms, function(eta, chunk) mean(eta), fewer_draws_advice)
 }
 
 #' @rdname posterior_predict.gpubayes_glm
@@ -78,7 +78,7 @@ log_lik.gpubayes_glm <- function(object, newdata = NULL, offset = NULL, draws = 
   terms <- read_re_form(fit, NULL)
   reader <- row_reader(fit, newdata, terms, offset, needed_response(fit, newdata))
   draws <- regression_draws(fit, draws)
-  compute <- function(eta, part) weighted_log_lik(fit, eta, part, draws)
+  compute <- function(eta, chunk) weighted_log_lik(fit, eta, chunk, draws)
   fill_linear(fit, reader, draws, terms, compute, fewer_draws_advice)
 }
 

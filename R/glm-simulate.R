@@ -68,15 +68,15 @@ first_response <- function(fit) {
 
 # [draws, rows] of new responses.
 simulate_rows <- function(fit, reader, draws, terms, advice) {
-  compute <- function(eta, part) simulate_part(fit, eta, part, draws)
+  compute <- function(eta, chunk) simulate_chunk(fit, eta, chunk, draws)
   fill_linear(fit, reader, draws, terms, compute, advice)
 }
 
-simulate_part <- function(fit, eta, part, draws) {
-  family_of(fit)$simulate(part$trials, eta, draws$aux)
+simulate_chunk <- function(fit, eta, chunk, draws) {
+  family_of(fit)$simulate(chunk$trials, eta, draws$aux)
 }
 
-# The fitted response in the units of simulate_part().
+# The fitted response in the units of simulate_chunk().
 response_counts <- function(fit) {
   if (is.null(fit$trials)) fit$y else round(fit$y * fit$trials)
 }

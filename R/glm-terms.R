@@ -44,7 +44,7 @@ re_form_bars <- function(re.form) {
 # The names of the columns that a bar stands for, in a list named by the fit's grouping factor.
 bar_columns <- function(bar, coding) {
   factors <- names(crossed_factors(bar[[3]]))
-  is_same <- vapply(coding$groups, function(group) setequal(names(group$parts), factors), TRUE)
+  is_same <- vapply(coding$groups, function(g) setequal(names(crossed_levels(g)), factors), TRUE)
   group <- intersect(c(deparse1(bar[[3]]), names(which(is_same))), names(coding$groups))[1]
   start <- paste0("`re.form` has `(", deparse1(bar), ")`, but ")
   if (is.na(group)) {
@@ -69,7 +69,5 @@ bar_columns <- function(bar, coding) {
 
 # The contrasts of the factors in the terms of some groups of a coding.
 group_contrasts <- function(groups) {
-  do.call(c, lapply(unname(groups), function(group) {
-    do.call(c, lapply(unname(group$layouts), `[[`, "contrasts"))
-  }))
+  do.call(c, lapply(unname(group_layouts(groups)), `[[`, "contrasts"))
 }

@@ -27,8 +27,7 @@ unit_design <- function(formula, data, id, aside = character()) {
   units <- group_units(coding, learnt$frame, response, keys)
   moments <- column_moments(units$design, nrow(data))
   check_regressors(moments, units$design, nrow(data))
-  used <- unique(c(id, intersect(all.vars(terms), names(data))))
-  stored <- as_table(unshared(pick_columns(data, used), data), nrow(data))
+  stored <- used_columns(data, id, terms)
   c(units, moments, list(names = coding$names, data = stored, coding = coding))
 }
 

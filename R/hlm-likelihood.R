@@ -11,7 +11,7 @@ likelihood_points.gpubayes_hlm <- function(fit, what) {
   list(
     log_likelihood = function(rows) {
       expected <- linear_draws(kept$coefficients, owners[rows], units$design(positions[rows]))
-      logs <- log_normal(response[rows], expected, kept$sigma[, owners[rows]])
+      logs <- log_normal_pdf(response[rows], expected, kept$sigma[, owners[rows]])
       logs[order(kept$chain), , drop = FALSE]
     },
     count = length(positions), width = max(dim(kept$coefficients)[-2]), chain = sort(kept$chain),

@@ -9,22 +9,22 @@ predict.gpubayes_hlm <- function(object, newdata = NULL, units = NULL, probs = c
   data <- if (is.null(newdata)) fit$data else new_panel_table(fit$coding, newdata)
   rows <- c(new_units(fit$coding, data), list(keys = prediction_keys(fit$coding, data)))
   if (is.null(fit$kept) && isTRUE(summary)) {
-    places <- match_labels(rows$ids, rownames(fit$coefficients))
-    if (!anyNA(places)) {
-      return(predict_means(fit, rows, places, is.null(newdata)))
+    indices <- match_labels(rows$ids, rownames(fit$coefficients))
+    if (!anyNA(indices)) {
+      return(predict_means(fit, rows, indices, is.null(newdata)))
     }
   }
   draws <- length(need_kept(fit, "These predictions need")$chain)
   result <- prediction_space(nrow(data), draws, probs, summary)
   observed <- log_score <- numeric(nrow(data))
 
-  visit <- function(members, coefficients, places, z) {
+  visit <- function(members, coefficients, indices, z) {
     own <- run_items(rows$unit_starts, members)
     k <- dim(coefficients)[3]
     map_chunks(length(own$items), max(nrow(coefficients), k^2), function(chunk) {
       x <- rows$design(own$items[chunk])
       at <- rows$rows[own$items[chunk]]
-      owners <- places[own$owner[chunk]]
+      owners <- indices[own$owner[chunk]]
       expected <- linear_draws(coefficients, owners, x)
       found <- if (summary) prediction_summary(expected, probs) else t(expected)
       if (summary) {
@@ -36,14 +36,15 @@ predict.gpubayes_hlm <- function(object, newdata = NULL, units = NULL, probs = c
         found[, "mean"] <- colMeans(response$mean)
         if (rows$answered) {
           observed[at] <<- x[, k + 1]
-          log_score[at] <<- log_column_means(log_normal(x[, k + 1], response$mean, response$sd))
+          log_score[at] <<- log_column_means(log_normal_pdf(x[, k + 1], response$mean, response$sd))
         }
       }
       result[at, ] <<- found
       NULL
     })
   }
-  known <- visit_respondents(fit, rows$ids, data, units, "units", if (summary) 400 else 1, visit)
+  min_draws <- if (summary) min_summary_draws else 1
+  known <- visit_respondents(fit, rows$ids, data, units, "units", min_draws, visit)
   if (!summary) {
     return(in_draw_order(t(result), fit))
   }
@@ -60,7 +61,7 @@ linear_draws <- function(coefficients, owners, x) {
 }
 
 # [draws, rows] of log densities, for a response in each row.
-log_normal <- function(y, mean, sd) {
+log_normal_pdf <- function(y, mean, sd) {
   matrix(stats::dnorm(rep(y, each = nrow(mean)), mean, sd, log = TRUE), nrow(mean))
 }
 
@@ -78,7 +79,7 @@ new_unit_response <- function(fit, x, z) {
   weigh <- function(parameters, by) t(by %*% matrix(parameters, ncol = draws))
   mean <- weigh(kept$means, x)
   if (ncol(z) > 0) mean <- mean + weigh(kept$effects, products(z))
-  cycle <- rep(seq_len(draws), ceiling(400 / draws))
+  cycle <- rep(seq_len(draws), ceiling(min_summary_draws / draws))
   prior <- fit$error_prior
   errors <- prior$degrees * prior$scale / stats::qchisq(stats::ppoints(cycle), prior$degrees)
   variance <- weigh(kept$covariances, products(x))[cycle, , drop = FALSE] + errors
@@ -86,15 +87,15 @@ new_unit_response <- function(fit, x, z) {
 }
 
 # The mean is linear in the coefficients, so their posterior means give it exactly.
-predict_means <- function(fit, rows, places, fitted) {
+predict_means <- function(fit, rows, indices, fitted) {
   k <- ncol(fit$coefficients)
-  owners <- rep.int(places, diff(rows$unit_starts))
+  owners <- rep.int(indices, diff(rows$unit_starts))
   found <- do.call(rbind, map_chunks(length(owners), k, function(positions) {
     x <- rows$design(positions)
     beta <- fit$coefficients[owners[positions], , drop = FALSE]
     cbind(mean = rowSums(x[, seq_len(k), drop = FALSE] * beta), observed = x[, k + 1])
   }))[order(rows$rows), , drop = FALSE]
-  known <- rep(TRUE, length(places))
+  known <- rep(TRUE, length(indices))
   row_predictions(found[, "mean", drop = FALSE], rows, found[, "observed"], NULL, known, fitted)
 }
 

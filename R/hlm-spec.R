@@ -49,8 +49,7 @@ pooled_regression <- function(design) {
   k <- length(design$names)
   sd <- sqrt(diag(design$covariance))
   sd[sd == 0] <- 1
-  spectrum <- eigen(design$covariance / outer(sd, sd), symmetric = TRUE)
-  rows <- unname(rbind(design$centre, t(spectrum$vectors * sd) * sqrt(pmax(spectrum$values, 0))))
+  rows <- unname(rbind(design$centre, spectral_factor(design$covariance / outer(sd, sd), sd)))
   factors <- qr(rows[, seq_len(k), drop = FALSE], tol = 0)
   list(
     coefficients = qr.coef(factors, rows[, k + 1]), inverse_gram = chol2inv(qr.R(factors)),

@@ -34,8 +34,7 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
   coding$response_levels <- response$levels
   coding$coded <- attr(data, "coded", exact = TRUE)
   choices$design <- alternative_coder(coding, learnt$frame, keys, choices$rows, nrow(data))
-  used <- unique(c(id, task, intersect(all.vars(terms), names(data)), marker))
-  stored <- as_table(unshared(pick_columns(data, used), data), nrow(data))
+  stored <- used_columns(data, c(id, task), terms, marker)
   c(choices, measure_contrasts(choices, coding), list(
     names = coding$names, data = stored, coding = coding
   ))
@@ -121,8 +120,8 @@ measure_contrasts <- function(choices, coding) {
     rows <- task_contrasts(choices, chunk)
     gram <<- gram + crossprod(rows$x)
     if (isTRUE(coding$none)) {
-      is_blank <- function(x) rowSums(x != 0) == 0
-      has_blank <- union(which(is_blank(rows$chosen)), rows$owners[is_blank(rows$rivals)])
+      is_zero <- function(x) rowSums(x != 0) == 0
+      has_blank <- union(which(is_zero(rows$chosen)), rows$owners[is_zero(rows$unchosen)])
       blank <<- blank + length(has_blank)
     }
   })
@@ -134,16 +133,16 @@ measure_contrasts <- function(choices, coding) {
   list(gram = gram, spread = sqrt(diag(gram)))
 }
 
-# For some `tasks`, the `chosen` alternatives, their `rivals`, the `owners` of those among the
+# For some `tasks`, the `chosen` alternatives, the `unchosen` ones, the `owners` of those among the
 # tasks, and the differences `x`.
 task_contrasts <- function(choices, tasks) {
   firsts <- choices$task_starts[tasks] + 1L
   sizes <- choices$task_starts[tasks + 1L] - firsts
   chosen <- choices$design(firsts)
-  rivals <- choices$design(sequence(sizes, from = firsts + 1L))
+  unchosen <- choices$design(sequence(sizes, from = firsts + 1L))
   owners <- rep.int(seq_along(tasks), sizes)
-  x <- rivals - chosen[owners, , drop = FALSE]
-  list(chosen = chosen, rivals = rivals, owners = owners, x = x)
+  x <- unchosen - chosen[owners, , drop = FALSE]
+  list(chosen = chosen, unchosen = unchosen, owners = owners, x = x)
 }
 
 # Fails if the choices say nothing about a coefficient, or about a combination of them.
@@ -163,7 +162,7 @@ check_identified <- function(gram, names, choices) {
     combinations <- null_space(gram)
     read <- function(chunk) {
       rows <- task_contrasts(choices, chunk)
-      list(x = rows$x, values = rbind(rows$chosen, rows$rivals))
+      list(x = rows$x, values = rbind(rows$chosen, rows$unchosen))
     }
     refuse_far_combinations(combinations, gram, names, read, tasks, ncol(gram) * positions / tasks)
     refuse_redundant(combinations, names, "columns", "constant within every task")

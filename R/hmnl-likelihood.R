@@ -10,17 +10,17 @@ likelihood_points.gpubayes_hmnl <- function(fit, what) {
   list(
     log_likelihood = function(tasks) {
       compute <- task_calculator(choices, tasks, kept$coefficients, owners[tasks], NULL)
-      compute(log = TRUE)[order(kept$chain), first_places(sizes[tasks]), drop = FALSE]
+      compute(log = TRUE)[order(kept$chain), first_indices(sizes[tasks]), drop = FALSE]
     },
     count = length(sizes), width = max(dim(kept$coefficients)[-2]) * mean(sizes),
-    chain = sort(kept$chain), response = list(chosen_places(choices$rows, sizes), sizes)
+    chain = sort(kept$chain), response = list(chosen_indices(choices$rows, sizes), sizes)
   )
 }
 # nolint end
 
 # How many of each task's rows come before the chosen one. A none option with no row is last.
-chosen_places <- function(rows, sizes) {
+chosen_indices <- function(rows, sizes) {
   rows[is.na(rows)] <- .Machine$integer.max
   task <- rep.int(seq_along(sizes), sizes)
-  tabulate(task[rows < rows[first_places(sizes)][task]], length(sizes))
+  tabulate(task[rows < rows[first_indices(sizes)][task]], length(sizes))
 }

@@ -65,12 +65,12 @@ predict.gpubayes_hmnl <- function(object, newdata = NULL, respondents = NULL,
   sizes <- diff(choices$task_starts)
   hit <- log_score <- numeric(length(sizes))
 
-  visit <- function(members, coefficients, places, z) {
+  visit <- function(members, coefficients, indices, z) {
     own <- run_items(choices$respondent_starts, members)
     width <- max(dim(coefficients)[-2]) * mean(sizes[own$items])
     map_chunks(length(own$items), width, function(chunk) {
       tasks <- own$items[chunk]
-      compute <- task_calculator(choices, tasks, coefficients, places[own$owner[chunk]], device)
+      compute <- task_calculator(choices, tasks, coefficients, indices[own$owner[chunk]], device)
       p <- compute(log = FALSE)
       rows <- choices$rows[run_items(choices$task_starts, tasks)$items]
       found <- if (summary) summarise_probabilities(p, draws, probs) else t(p)
@@ -82,8 +82,8 @@ predict.gpubayes_hmnl <- function(object, newdata = NULL, respondents = NULL,
       NULL
     })
   }
-  least <- if (summary) 1000 else 1
-  known <- visit_respondents(fit, choices$ids, data, respondents, "respondents", least, visit)
+  min_draws <- if (summary) min_probability_draws else 1
+  known <- visit_respondents(fit, choices$ids, data, respondents, "respondents", min_draws, visit)
   if (!summary) {
     return(in_draw_order(t(result), fit))
   }
@@ -100,18 +100,23 @@ predict.gpubayes_hmnl <- function(object, newdata = NULL, respondents = NULL,
 }
 
 # A function that gives [draws, alternatives] of probabilities for some tasks, or their logs.
-task_calculator <- function(choices, tasks, coefficients, answerers, device) {
+task_calculator <- function(choices, tasks, coefficients, task_respondents, device) {
   positions <- run_items(choices$task_starts, tasks)
   design <- choices$design(positions$items)
   starts <- c(0L, cumsum(tabulate(positions$owner)))
   function(log) {
-    choice_probabilities(coefficients, design, starts, answerers, log = log, device = device)
+    choice_probabilities(coefficients, design, starts, task_respondents, log = log, device = device)
   }
 }
 
+# A new respondent's mean probabilities average at least the first of these numbers of draws, for a
+# Monte Carlo error of about 3% of their SD. Quantiles, and the means of gpu_hlm(), use the second.
+min_probability_draws <- 1000
+min_summary_draws <- 400
+
 # Sorting costs far more than averaging, so the extra draws of new respondents go to the mean.
 summarise_probabilities <- function(p, draws, probs) {
-  enough <- draws * ceiling(400 / draws)
+  enough <- draws * ceiling(min_summary_draws / draws)
   if (nrow(p) <= enough) {
     return(prediction_summary(p, probs))
   }
@@ -121,24 +126,24 @@ summarise_probabilities <- function(p, draws, probs) {
 }
 
 # Where each task's chosen alternative is, which is first.
-first_places <- function(sizes) {
+first_indices <- function(sizes) {
   cumsum(sizes) - sizes + 1L
 }
 
 task_hits <- function(p, sizes) {
   owner <- rep.int(seq_along(sizes), sizes)
-  chosen <- p[first_places(sizes)][owner]
+  chosen <- p[first_indices(sizes)][owner]
   count <- function(flags) tabulate(owner[flags], length(sizes))
   (count(p > chosen) == 0) / count(p == chosen)
 }
 
 # The log of a mean of S independent draws is too low by about variance / (2 S mean^2).
 task_log_scores <- function(p, sizes, compute, independent) {
-  chosen <- p[, first_places(sizes), drop = FALSE]
+  chosen <- p[, first_indices(sizes), drop = FALSE]
   shift <- 0
   # Smaller probabilities, or their squares, would underflow.
   if (min(colMeans(chosen)) < 1e-100) {
-    logs <- compute(log = TRUE)[, first_places(sizes), drop = FALSE]
+    logs <- compute(log = TRUE)[, first_indices(sizes), drop = FALSE]
     shift <- column_maxima(logs)
     chosen <- exp(logs - rep(shift, each = nrow(p)))
   }

@@ -5,7 +5,12 @@
 # others, a model with signs changes when its columns are combined. The sampler's design is the
 # formula's times a `recoding`, and the coefficients to report are the recoding times the sampler's.
 
-# A sign on `price` in `brand * price` is a sign on every brand's slope. Gives the `recoding` with
+# Slopes that agree to this many digits differ only by rounding, and a matrix of them with a smaller
+# reciprocal condition number than this is singular.
+slope_digits <- 12
+min_slope_rcond <- 1e-10
+
+# A sign on `price` in `brand * price` is a sign on every brand's slope. Returns the `recoding` with
 # a column for each slope, the sampler's `signs`, and the `families` of columns that were recoded.
 bind_interactions <- function(signs, choices) {
   term <- choices$coding$assign
@@ -27,7 +32,7 @@ bind_interactions <- function(signs, choices) {
     slopes <- distinct_slopes(choices, family)
     if (all(signs[family] != 0) && all(t(slopes) * signs[family] * signs[j] >= 0)) next
     if (any(bound$signs[family[-1]] != 0)) refuse("they have signs of their own")
-    if (nrow(slopes) != length(family) || rcond(slopes) < 1e-10) {
+    if (nrow(slopes) != length(family) || rcond(slopes) < min_slope_rcond) {
       refuse("there are more slopes than coefficients")
     }
     bound$recoding[family, family] <- solve(slopes)
@@ -44,7 +49,7 @@ distinct_slopes <- function(choices, family) {
   map_chunks(length(choices$rows), length(choices$names), function(positions) {
     x <- choices$design(positions)[, family, drop = FALSE]
     x <- x[x[, 1] != 0, , drop = FALSE]
-    x <- rbind(found, signif(x / x[, 1], 12))
+    x <- rbind(found, signif(x / x[, 1], slope_digits))
     x <- x[!duplicated(distinct_rows(x)), , drop = FALSE]
     extremes <- c(apply(x, 2, which.min), apply(x, 2, which.max))
     found <<- x[union(utils::head(seq_len(nrow(x)), length(family) + 1), extremes), , drop = FALSE]

@@ -47,12 +47,16 @@ read_signs <- function(signs, coding) {
   result
 }
 
+# A coefficient that moves utilities by less than this changes a choice's odds by about 5%, and so
+# counts as 0.
+negligible_utility <- 0.05
+
 # `spread` is each column's typical difference between alternatives.
 warn_of_signs <- function(fit, spread) {
   signs <- fit$signs
   for (j in which(signs != 0)) {
     name <- names(signs)[j]
-    if (stats::median(abs(fit$coefficients[, j])) * spread[j] < 0.05) {
+    if (stats::median(abs(fit$coefficients[, j])) * spread[j] < negligible_utility) {
       warn(
         "Most respondents' coefficients for `", name, "` are pressed against 0, so the data may ",
         "disagree with its sign.\nFit without that sign to see.",

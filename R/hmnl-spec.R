@@ -1,5 +1,9 @@
 # The specification of gpu_hmnl().
 
+# The logs of signed coefficients start with this SD, so that most start within a factor of 3 of
+# their centre.
+signed_start_sd <- 0.5
+
 # The completed `prior`, the sampler's `model`, and any `recoding` for the signs. Chains start with
 # coefficients that move utilities by about 1, whatever the units.
 logit_population <- function(prior, choices, signs, covariates, components, released) {
@@ -29,7 +33,8 @@ logit_population <- function(prior, choices, signs, covariates, components, rele
     )
     start <- unit_utility_centre(spread, signs)
   }
-  model <- population_model(fields, z, signs, start, ifelse(signs == 0, 1 / spread, 0.5))
+  start_sd <- ifelse(signs == 0, 1 / spread, signed_start_sd)
+  model <- population_model(fields, z, signs, start, start_sd)
   recoding <- bound$recoding %*% (model[["centring"]] %||% diag(length(signs)))
   if (!is_identity(recoding)) model$recoding <- recoding
   list(prior = prior, model = model, recoding = if (!is_identity(bound$recoding)) bound$recoding)

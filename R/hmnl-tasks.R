@@ -30,8 +30,8 @@ group_tasks <- function(keys, chosen, response_name, none = FALSE, marked = NULL
   if (isTRUE(none)) {
     sizes <- diff(task_starts)
     task_starts <- task_starts + seq_along(task_starts) - 1L
-    places <- sequence(sizes, from = task_starts[-length(task_starts)] + 1L + declined)
-    rows <- replace(rep(NA_integer_, length(rows) + length(sizes)), places, rows)
+    indices <- sequence(sizes, from = task_starts[-length(task_starts)] + 1L + declined)
+    rows <- replace(rep(NA_integer_, length(rows) + length(sizes)), indices, rows)
   }
   list(
     ids = ids, rows = rows, task_starts = task_starts,

@@ -1,5 +1,6 @@
 # Covariates of respondents or units, from the long data or from a table joined by id.
 
+# Each covariate has at least one effect, so this is `max_effects`.
 max_covariates <- 2048
 
 # `z` has a row for each of `ids`, and centred columns. `table_name` is "respondents" or "units".

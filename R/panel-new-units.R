@@ -1,12 +1,13 @@
 # Coefficients for the respondents or units of new data, whether or not the fit knows them.
 
-# Calls visit(members, coefficients, places, z) for groups of `ids`. `coefficients[, places, ]` are
-# the draws for `ids[members]`. Known ids have their kept draws, and `z` is NULL. New ones have
-# covariates `z`, and at least `least` draws that cycle through the kept draws of the population.
-visit_respondents <- function(fit, ids, newdata, table, table_name, least, visit) {
+# Calls visit(members, coefficients, indices, z) for groups of `ids`. `coefficients[, indices, ]`
+# are the draws for `ids[members]`. Known ids have their kept draws, and `z` is NULL. New ones have
+# covariates `z`, and at least `min_draws` draws that cycle through the kept draws of the
+# population.
+visit_respondents <- function(fit, ids, newdata, table, table_name, min_draws, visit) {
   kept <- fit$kept
-  places <- match_labels(ids, rownames(fit$coefficients))
-  new <- which(is.na(places))
+  indices <- match_labels(ids, rownames(fit$coefficients))
+  new <- which(is.na(indices))
   if (length(new) > 0) {
     id <- fit$coding$id
     warn_of_long_ids(newdata[[id]], id)
@@ -17,27 +18,27 @@ visit_respondents <- function(fit, ids, newdata, table, table_name, least, visit
     z <- new_covariates(fit$covariates, newdata, table, fit$coding$id, ids[new], table_name)
   }
   if (length(new) < length(ids)) {
-    known <- which(!is.na(places))
-    visit(known, kept$coefficients, places[known], NULL)
+    known <- which(!is.na(indices))
+    visit(known, kept$coefficients, indices[known], NULL)
   }
   if (length(new) > 0) {
-    roots <- array(apply(kept$covariances, 3:4, covariance_root), dim(kept$covariances))
-    cycles <- ceiling(least / length(kept$chain))
+    choleskys <- array(apply(kept$covariances, 3:4, covariance_factor), dim(kept$covariances))
+    cycles <- ceiling(min_draws / length(kept$chain))
     # Groups are larger than usual, because each one loops over the kept draws.
-    map_chunks(length(new), cycles * length(kept$chain) * nrow(roots) / 8, function(chunk) {
+    map_chunks(length(new), cycles * length(kept$chain) * nrow(choleskys) / 8, function(chunk) {
       own <- z[chunk, , drop = FALSE]
-      coefficients <- draw_respondents(kept, roots, fit$signs, own, cycles, fit[["recoding"]])
+      coefficients <- draw_respondents(kept, choleskys, fit$signs, own, cycles, fit[["recoding"]])
       visit(new[chunk], coefficients, seq_along(chunk), own)
     })
     warn_of_live_covariates(fit)
   }
-  !is.na(places)
+  !is.na(indices)
 }
 
-# [kept draws * cycles, nrow(z), k] from the population. `roots` are its covariances' factors, and
-# `recoding` takes the sampler's coefficients to the formula's.
-draw_respondents <- function(kept, roots, signs, z, cycles, recoding = NULL) {
-  k <- nrow(roots)
+# [kept draws * cycles, nrow(z), k] from the population. `choleskys` are its covariances' factors,
+# and `recoding` takes the sampler's coefficients to the formula's.
+draw_respondents <- function(kept, choleskys, signs, z, cycles, recoding = NULL) {
+  k <- nrow(choleskys)
   components <- nrow(kept$weights)
   count <- cycles * nrow(z)
   owner <- rep(seq_len(nrow(z)), each = cycles)
@@ -48,7 +49,7 @@ draw_respondents <- function(kept, roots, signs, z, cycles, recoding = NULL) {
     drawn <- sample.int(components, count, replace = TRUE, prob = kept$weights[, m])
     for (component in unique(drawn)) {
       rows <- which(drawn == component)
-      x[rows, ] <- x[rows, , drop = FALSE] %*% matrix(roots[, , component, m], k) +
+      x[rows, ] <- x[rows, , drop = FALSE] %*% matrix(choleskys[, , component, m], k) +
         rep(kept$means[, component, m], each = length(rows))
     }
     if (ncol(z) > 0) x <- x + tcrossprod(z, matrix(kept$effects[, , m], k))[owner, , drop = FALSE]
@@ -70,11 +71,14 @@ run_items <- function(starts, runs) {
 
 # A matrix whose cross product is the covariance. Where a number's origin is far from its values,
 # rounding can leave that singular.
-covariance_root <- function(covariance) {
-  try_cholesky(covariance) %||% local({
-    spectrum <- eigen(stats::cov2cor(covariance), symmetric = TRUE)
-    t(spectrum$vectors * sqrt(diag(covariance))) * sqrt(pmax(spectrum$values, 0))
-  })
+covariance_factor <- function(covariance) {
+  try_cholesky(covariance) %||% spectral_factor(stats::cov2cor(covariance), sqrt(diag(covariance)))
+}
+
+# The same from the eigenvectors of the `correlation` matrix, which may be singular.
+spectral_factor <- function(correlation, sd) {
+  spectrum <- eigen(correlation, symmetric = TRUE)
+  t(spectrum$vectors * sd) * sqrt(pmax(spectrum$values, 0))
 }
 
 # A fit from version 0.5.0 does not hold the covariates that were fitted, so they cannot be checked.

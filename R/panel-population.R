@@ -1,5 +1,6 @@
 # The population layer that gpu_hmnl() and gpu_hlm() share.
 
+# The effects are drawn jointly, at a cost that grows with the cube of their number.
 max_effects <- 2048
 
 # The names of a population's variables, in the order of src/mcmc/panel/sampler.h.
@@ -38,11 +39,11 @@ population_model <- function(prior, z, signs, start_centre, start_sd,
     covariates = double(), effect_basis = double()
   ))
   if (!is.null(z)) {
-    root <- chol(crossprod(z) / nrow(z))
-    basis <- t(backsolve(root, diag(ncol(z))))
+    cholesky <- chol(crossprod(z) / nrow(z))
+    basis <- t(backsolve(cholesky, diag(ncol(z))))
     model$covariates <- z %*% t(basis)
     model$effect_basis <- basis
-    model$centre[, -1] <- prior$centre[, -1, drop = FALSE] %*% t(root)
+    model$centre[, -1] <- prior$centre[, -1, drop = FALSE] %*% t(cholesky)
     change <- function(precision, by) by %*% precision %*% t(by)
     if (nrow(prior$weight) > 1) {
       model$weight <- change(prior$weight, rbind(c(1, 0 * basis[1, ]), cbind(0, basis)))

@@ -53,3 +53,9 @@ prediction_keys <- function(coding, data) {
   columns <- c(id = coding$id, task = coding$task)
   as_table(stats::setNames(pick_columns(data, columns), names(columns)), nrow(data))
 }
+
+# The table that a fit stores: the `keys`, the variables of the `terms`, and any `marker` column.
+used_columns <- function(data, keys, terms, marker = NULL) {
+  used <- unique(c(keys, intersect(all.vars(terms), names(data)), marker))
+  as_table(unshared(pick_columns(data, used), data), nrow(data))
+}

@@ -44,7 +44,7 @@ regression_defaults <- function(family, design, moments, columns) {
   rows <- length(design$y)
   # With many columns for the rows, they are nearly collinear by chance.
   inverse <- if (length(columns) > 0 && 2 * length(columns) < rows) {
-    invert_gram(moments$gram[columns, columns, drop = FALSE], least_eigenvalue, least_eigenvalue)
+    invert_gram(moments$gram[columns, columns, drop = FALSE], min_eigenvalue, min_eigenvalue)
   }
   # The coefficients that make the linear predictor 1 in every row, or as near as they can.
   ones <- double(ncol(design$x))

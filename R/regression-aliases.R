@@ -40,13 +40,13 @@ warn_of_aliased_rows <- function(aliases, x, rows) {
   centred <- function(at) x[, at, drop = FALSE] - by_column(aliases$centre[at])
   dropped <- aliases$dropped
   gap <- centred(dropped)
-  slack <- 1e-6 * abs(gap) +
+  tolerance <- 1e-6 * abs(gap) +
     by_column(1e-4 * aliases$size[dropped] + 1e-12 * abs(aliases$centre[dropped]))
   varying <- seq_len(ncol(aliases$weights))
   if (length(varying) > 0) {
     gap[, varying] <- gap[, varying] - centred(aliases$columns) %*% aliases$weights
   }
-  is_off <- abs(gap) > slack
+  is_off <- abs(gap) > tolerance
   if (any(is_off)) {
     warn(
       "The fitted data cannot determine the prediction for ", name_rows(rows[rowSums(is_off) > 0]),

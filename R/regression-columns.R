@@ -2,7 +2,10 @@
 
 # The default prior and the sampler work from the columns' cross product. Scaled to a unit diagonal,
 # it must have no eigenvalue below this.
-least_eigenvalue <- 1e-13
+min_eigenvalue <- 1e-13
+
+# A column whose SD is under this share of its mean varies only by rounding.
+constant_tolerance <- 1e-14
 
 # `centre` is what the sampler subtracts, `spread` each column's SD, and `gram` the cross product of
 # the centred columns, unless they outnumber the rows.
@@ -13,11 +16,16 @@ design_moments <- function(x, intercept) {
   gram <- if (ncol(x) <= rows) .Call(C_centred_gram, x, means * !is_intercept, NULL)
   squares <- if (is.null(gram)) colSums((x - rep(means, each = rows))^2) else diag(gram)
   spread <- sqrt(squares / max(rows - 1, 1))
-  spread[is_intercept | spread <= 1e-14 * abs(means)] <- 0
+  spread[is_intercept | spread <= constant_tolerance * abs(means)] <- 0
   if (!intercept && !is.null(gram)) gram <- gram + rows * tcrossprod(means)
   centre <- means * (intercept & !is_intercept)
   list(centre = centre, spread = spread, size = sqrt(spread^2 + (means - centre)^2), gram = gram)
 }
+
+# A column is redundant if the others leave less than this share of its variance, which is 1e-6 of
+# its SD. A message names the others whose weights in it are above the second number.
+redundancy_tolerance <- 1e-12
+min_named_weight <- 1e-5
 
 # The positions of the columns to fit. As in lm(), a column that earlier ones add up to is dropped,
 # but not if the prior is there to choose among columns, or they outnumber the rows.
@@ -43,25 +51,25 @@ useful_columns <- function(x, moments, kind) {
     return(useful)
   }
   gram <- stats::cov2cor(moments$gram[useful, useful, drop = FALSE])
-  factors <- qr(gram, tol = 1e-12)
+  factors <- qr(gram, tol = redundancy_tolerance)
   independent <- with_far_columns(x, moments, useful, factors$pivot[seq_len(factors$rank)])
   redundant <- setdiff(seq_along(useful), independent)
   if (length(redundant) == 0) {
     return(useful)
   }
-  parts <- which(abs(qr.coef(factors, gram[, redundant[1]])) > 1e-5)
+  involved <- which(abs(qr.coef(factors, gram[, redundant[1]])) > min_named_weight)
   keeping <- kind %in% c("laplace", "horseshoe")
   inform(
     if (keeping) "Only the prior determines " else "Dropping ",
     enumerate(names[useful[redundant]], "`"), ": ",
     if (length(redundant) > 1) "each is made of other columns, the first" else "it is made",
-    " of ", enumerate(names[useful[parts]], "`"), ".",
+    " of ", enumerate(names[useful[involved]], "`"), ".",
     class = "gpubayes_redundant"
   )
   if (keeping) useful else useful[independent]
 }
 
-# Adds to the `independent` places among the `useful` columns those that only a far origin makes
+# Adds to the `independent` indices among the `useful` columns those that only a far origin makes
 # seem redundant. Fails if such an origin leaves the columns too nearly collinear to fit.
 with_far_columns <- function(x, moments, useful, independent) {
   on_rows <- function(fun, columns, ...) {
@@ -74,9 +82,9 @@ with_far_columns <- function(x, moments, useful, independent) {
   independent <- sort(c(independent, vapply(found, `[[`, integer(1), "column")))
   kept <- useful[independent]
   gram <- stats::cov2cor(moments$gram[kept, kept, drop = FALSE])
-  if (is.null(try_cholesky(gram - diag(least_eigenvalue, length(kept))))) {
+  if (is.null(try_cholesky(gram - diag(min_eigenvalue, length(kept))))) {
     refuse_far_origins(found)
-    on_rows(refuse_far_combinations, kept, combinations = null_space(gram, least_eigenvalue))
+    on_rows(refuse_far_combinations, kept, combinations = null_space(gram, min_eigenvalue))
   }
   independent
 }

@@ -26,3 +26,8 @@ read_new_columns <- function(newdata, names, coding, keys, key = FALSE) {
   columns <- lapply(pick_columns(newdata, names, keys$table), name_missing_level)
   Map(read_new_column, columns, coding$columns[names], names, MoreArgs = list(keys$table, key))
 }
+
+# The `keys` by which an error names the rows of a `table`.
+observation_keys <- function(table) {
+  list(table = table, noun = "observation")
+}

@@ -18,7 +18,7 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   values <- read$values
 
   effects <- c(list(model$fixed), lapply(model$bars, `[[`, "effects"))
-  frame <- values[unique(unlist(lapply(effects, function(part) names(part$variables))))]
+  frame <- values[unique(unlist(lapply(effects, function(term) names(term$variables))))]
   frame <- Map(as_predictor, frame, names(frame))
   contrasts <- read_contrasts(contrasts, frame[names(model$fixed$variables)])
   fixed <- learn_layout(model$fixed, frame, contrasts, check_fixed_width(read$count))
@@ -70,7 +70,7 @@ read_variables <- function(model, call, envir, data, scope) {
     row_argument(call, name, data, scope, envir)
   })
   action <- read_na_action(call, envir)
-  of_bars <- function(part) do.call(c, c(list(list()), lapply(model$bars, part)))
+  of_bars <- function(pick) do.call(c, c(list(list()), lapply(model$bars, pick)))
   calls <- first_of_each(c(
     name_calls(list(model$response)), model$fixed$variables,
     of_bars(function(bar) bar$effects$variables), model$offsets
@@ -90,9 +90,9 @@ read_variables <- function(model, call, envir, data, scope) {
     grouping = learn_calls(grouping, labels, ids, scope, freeze = FALSE)
   )
 
-  keys <- list(table = "data", noun = "observation")
+  keys <- observation_keys("data")
   if (!is.null(given$subset)) keys$rows <- subset_rows(given$subset, data)
-  is_suspect <- !are_sound_numbers(values)
+  is_suspect <- !are_safe_numbers(values)
   omitted <- omitted_rows(first_of_each(c(values[is_suspect], labels)), action, keys)
   if (!is.null(omitted)) keys$rows <- (keys$rows %||% seq_len(nrow(data)))[-omitted]
   columns <- columns_of(formula_of(c(calls, grouping)), columns)
@@ -123,18 +123,18 @@ rows_in_use <- function(values, rows, columns = list(), taken = list()) {
   if (is.null(rows)) {
     return(values)
   }
-  Map(function(x, place) {
-    if (!is.na(place) && identical(x, columns[[place]])) taken[[place]] else take_rows(x, rows)
+  Map(function(x, index) {
+    if (!is.na(index) && identical(x, columns[[index]])) taken[[index]] else take_rows(x, rows)
   }, values, match(names(values), names(columns)))
 }
 
-total_offset <- function(parts) {
-  for (name in names(parts)) {
-    if (!is.numeric(parts[[name]]) || NCOL(parts[[name]]) != 1) {
+total_offset <- function(offsets) {
+  for (name in names(offsets)) {
+    if (!is.numeric(offsets[[name]]) || NCOL(offsets[[name]]) != 1) {
       fail("The offset `", name, "` must be one column of numbers.")
     }
   }
-  Reduce(`+`, lapply(unname(parts), as.double))
+  Reduce(`+`, lapply(unname(offsets), as.double))
 }
 
 # An exposure that was given without its log overflows exp().

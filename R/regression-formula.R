@@ -5,17 +5,17 @@
 # are as from read_effects().
 split_formula <- function(formula, data, grouped) {
   response <- formula[[2]]
-  parts <- summands(formula[[3]])
+  addends <- summands(formula[[3]])
   columns <- simple_columns(data)
   if ("." %in% all.vars(formula[[3]])) {
     if (length(columns) == 0) fail("A `.` in `formula` needs `data`.")
     columns <- columns[dot_columns(names(columns), response, "formula")]
   }
-  is_group <- parts$added & vapply(parts$calls, is_bar, logical(1))
-  is_offset <- parts$added & vapply(parts$calls, is_offset_call, logical(1))
-  fixed <- read_effects(lapply(parts, `[`, !is_group & !is_offset), columns)
-  check_grouping(parts$calls[is_group], grouped)
-  bars <- unlist(lapply(parts$calls[is_group], expand_bar), recursive = FALSE)
+  is_group <- addends$added & vapply(addends$calls, is_bar, logical(1))
+  is_offset <- addends$added & vapply(addends$calls, is_offset_call, logical(1))
+  fixed <- read_effects(lapply(addends, `[`, !is_group & !is_offset), columns)
+  check_grouping(addends$calls[is_group], grouped)
+  bars <- unlist(lapply(addends$calls[is_group], expand_bar), recursive = FALSE)
   bars <- lapply(bars, function(bar) {
     list(
       label = paste0("(", deparse1(bar), ")"), name = deparse1(bar[[3]]),
@@ -29,14 +29,14 @@ split_formula <- function(formula, data, grouped) {
   }
   warn_of_bare_bar(formula[[3]])
   doubled <- intersect(vapply(bars, `[[`, "", "name"), names(fixed$variables))
-  doubled <- setdiff(doubled, all.vars(formula_of(parts$calls[!is_group])))
+  doubled <- setdiff(doubled, all.vars(formula_of(addends$calls[!is_group])))
   if (length(doubled) > 0) {
     inform(
       "The `.` makes the grouping factor `", doubled[1], "` a predictor too. To leave it out, ",
       "write `. - ", doubled[1], "`."
     )
   }
-  offsets <- lapply(unique(parts$calls[is_offset]), `[[`, 2)
+  offsets <- lapply(unique(addends$calls[is_offset]), `[[`, 2)
   list(response = response, fixed = fixed, offsets = name_calls(offsets), bars = bars)
 }
 
@@ -67,12 +67,12 @@ summands <- function(sum) {
     added[length(calls)] <- is_call_to(sum, "+")
     sum <- sum[[2]]
   }
-  pieces <- Map(function(call, added) {
+  expanded <- Map(function(call, added) {
     inner <- if (added && is_wrapped(call)) summands(call)
     # What is taken away within brackets is taken only from the terms within them.
     if (!is.null(inner) && all(inner$added)) inner$calls else list(call)
   }, c(list(sum), rev(calls)), c(TRUE, rev(added)))
-  list(calls = do.call(c, unname(pieces)), added = rep(c(TRUE, rev(added)), lengths(pieces)))
+  list(calls = do.call(c, unname(expanded)), added = rep(c(TRUE, rev(added)), lengths(expanded)))
 }
 
 # In brackets, or after a plus that was typed twice.
@@ -108,7 +108,7 @@ expand_bar <- function(bar) {
   if (is_call_to(bar, "||") && !reads_as_released()) {
     # reformulas would split the terms, and leave a factor's columns correlated.
     bars <- expand_bar(call("|", bar[[2]], bar[[3]]))
-    return(lapply(bars, function(part) call("||", part[[2]], part[[3]])))
+    return(lapply(bars, function(nested) call("||", nested[[2]], nested[[3]])))
   }
   if (is_call_to(bar, "|") && all(all.names(bar[[3]]) %in% c(":", all.vars(bar[[3]])))) {
     return(list(bar))
@@ -126,13 +126,18 @@ crossed_factors <- function(call) {
   name_calls(list(call))
 }
 
+# model.matrix() is slow only beyond about this many columns. A category's lookup table grows with
+# the square of its levels, so only small ones get one.
+min_wide_columns <- 100
+max_lookup_levels <- 20
+
 # For each column, "number" or "category" if it can be coded without model.matrix(), else "".
 # Only wide data gain by that for categories.
 simple_columns <- function(data) {
-  is_wide <- length(data) > 100
+  is_wide <- length(data) > min_wide_columns
   vapply(data, function(x) {
     is_category <- is_wide && is.null(dim(x)) &&
-      (is.logical(x) || is.factor(x) || is.character(x)) && length(unique(x)) <= 20
+      (is.logical(x) || is.factor(x) || is.character(x)) && length(unique(x)) <= max_lookup_levels
     if (is_plain_number(x) && !is_labelled(x)) "number" else if (is_category) "category" else ""
   }, character(1))
 }
@@ -140,12 +145,12 @@ simple_columns <- function(data) {
 # The `terms` of a sum and its `variables`. terms() and model.matrix() take time and memory that
 # grow with the square of their number, so of a run of simple `columns` that appear nowhere else,
 # they see only the first. `runs` has the whole of each run, under the name of its first.
-read_effects <- function(parts, columns) {
-  is_dot <- parts$added & vapply(parts$calls, identical, logical(1), quote(.))
-  pieces <- lapply(parts$calls, list)
-  pieces[is_dot] <- list(lapply(names(columns), as.name))
-  calls <- do.call(c, c(list(list()), pieces))
-  added <- rep(parts$added, lengths(pieces))
+read_effects <- function(addends, columns) {
+  is_dot <- addends$added & vapply(addends$calls, identical, logical(1), quote(.))
+  expanded <- lapply(addends$calls, list)
+  expanded[is_dot] <- list(lapply(names(columns), as.name))
+  calls <- do.call(c, c(list(list()), expanded))
+  added <- rep(addends$added, lengths(expanded))
 
   uses <- all.vars(formula_of(calls), unique = FALSE)
   names <- vapply(calls, function(call) if (is.name(call)) as.character(call) else "", "")
@@ -161,7 +166,7 @@ read_effects <- function(parts, columns) {
   terms <- without_unused(or_unreadable(stats::terms(formula), "formula"))
   if (attr(terms, "intercept") == 0 && any(columns == "category")) {
     # The first factor then has a column for every level, and model.matrix() knows which it is.
-    return(read_effects(parts, replace(columns, columns == "category", "")))
+    return(read_effects(addends, replace(columns, columns == "category", "")))
   }
   variables <- c(predictors(terms), name_calls(calls[follows]))
   list(terms = terms, runs = runs, variables = variables)

@@ -1,5 +1,6 @@
 # Grouping factors, and the columns whose coefficients vary by them.
 
+# Each level has a dense matrix of this order in the sampler.
 max_group_columns <- 20
 
 # Groups are named by their value labels, if they have any.
@@ -26,8 +27,8 @@ learn_groups <- function(bars, factors, frame) {
   names <- vapply(bars, `[[`, "", "name")
   groups <- lapply(split(bars, factor(names, unique(names))), function(bars) {
     name <- bars[[1]]$name
-    parts <- factors[names(bars[[1]]$factors)]
-    level <- Reduce(cross_factors, parts)
+    crossed <- factors[names(bars[[1]]$factors)]
+    level <- Reduce(cross_factors, crossed)
     check_group_levels(levels(level), name)
     layouts <- lapply(bars, function(bar) {
       layout <- learn_layout(bar$effects, frame, NULL, check_group_width(name))
@@ -35,7 +36,7 @@ learn_groups <- function(bars, factors, frame) {
       c(layout, list(independent = bar$independent))
     })
     check_group_columns(unlist(lapply(layouts, `[[`, "names")), name)
-    coding <- list(levels = levels(level), parts = lapply(parts, levels), layouts = layouts)
+    coding <- list(levels = levels(level), parts = lapply(crossed, levels), layouts = layouts)
     list(level = as.integer(level), coding = coding)
   })
   # lme4's order: the most levels first, with ties reversed if anything has to move.
@@ -96,17 +97,17 @@ group_design <- function(group, level, levels, frame, keys) {
 
 # The same in new data, whose new levels follow the `known` ones.
 new_group <- function(group, name, factors, frame, keys) {
-  parts <- Map(respell_levels, factors[names(group$parts)], group$parts)
-  crossed <- Reduce(cross_factors, parts)
-  place <- match_few(levels(crossed), group$levels)
+  fitted <- crossed_levels(group)
+  crossed <- Reduce(cross_factors, Map(respell_levels, factors[names(fitted)], fitted))
+  index <- match_few(levels(crossed), group$levels)
   levels <- group$levels
-  if (anyNA(place)) {
-    new <- levels(crossed)[is.na(place)]
-    place[is.na(place)] <- length(levels) + match(new, unique(new))
+  if (anyNA(index)) {
+    new <- levels(crossed)[is.na(index)]
+    index[is.na(index)] <- length(levels) + match(new, unique(new))
     report_new_levels(unique(new), levels, name, "group")
     levels <- c(levels, unique(new))
   }
-  c(group_design(group, place[crossed], levels, frame, keys), list(known = length(group$levels)))
+  c(group_design(group, index[crossed], levels, frame, keys), list(known = length(group$levels)))
 }
 
 # match() that hashes the labels, which in a chunk of rows are far fewer than the table's.
@@ -115,10 +116,20 @@ match_few <- function(labels, table) {
   hits[match(labels, table[hits])]
 }
 
-# Gives the levels that the fit knows their fitted labels, as "007" for 7.
+# Renames the levels that the fit knows to their fitted labels, as 7 to "007".
 respell_levels <- function(x, known) {
-  place <- match_few(levels(x), known)
-  if (anyNA(place)) place <- match_labels(levels(x), known)
-  attr(x, "levels")[!is.na(place)] <- known[place[!is.na(place)]]
+  index <- match_few(levels(x), known)
+  if (anyNA(index)) index <- match_labels(levels(x), known)
+  attr(x, "levels")[!is.na(index)] <- known[index[!is.na(index)]]
   x
+}
+
+# The layouts of all the terms of some groups of a coding.
+group_layouts <- function(groups) {
+  do.call(c, lapply(unname(groups), `[[`, "layouts"))
+}
+
+# The levels of each variable that a group of a coding crosses.
+crossed_levels <- function(group) {
+  group[["parts"]]
 }

@@ -1,9 +1,9 @@
 # Model matrices, for the fixed effects and for each group term.
 #
 # A layout is the plain data that turn a frame into a matrix: the `terms`, `contrasts` and column
-# `names`; the places of the variables that are `copied` in, as they are or through the `lookups` of
-# their levels; and for the other columns, their places in model.matrix()'s result (`from`) and in
-# ours (`to`).
+# `names`; the indices of the variables that are `copied` in, as they are or through the `lookups`
+# of their levels; and for the other columns, their indices in model.matrix()'s result (`from`) and
+# in ours (`to`).
 
 # `effects` are from read_effects(). `check_width(count, term)` refuses too many columns, most of
 # them for that term; it first gets a lower bound, before anything of that size is made.
@@ -14,8 +14,8 @@ learn_layout <- function(effects, frame, contrasts, check_width) {
   own <- terms_frame(terms, names(runs), frame, 0)
   members <- lapply(seq_along(labels), function(term) which(attr(terms, "factors")[, term] > 0))
   sizes <- pmax(vapply(own, nlevels, integer(1)) - 1, vapply(own, NCOL, integer(1)))
-  least <- vapply(members, function(has) prod(sizes[has]), numeric(1))
-  check_width(sum(least, lengths(runs) - 1), labels[which.max(least)])
+  min_widths <- vapply(members, function(has) prod(sizes[has]), numeric(1))
+  check_width(sum(min_widths, lengths(runs) - 1), labels[which.max(min_widths)])
   check_level_counts(vapply(frame[names(effects$variables)], nlevels, integer(1)))
 
   in_runs <- frame[unlist(runs, use.names = FALSE)]
@@ -44,12 +44,12 @@ learn_layout <- function(effects, frame, contrasts, check_width) {
 
   copied <- as.character(unlist(replace(as.list(copied), !is.na(run), runs[run[!is.na(run)]])))
   widths <- vapply(replace(frame[copied], names(lookups), lookups), NCOL, integer(1))
-  places <- split(which(assign[source] %in% which(is_copied)), rep(seq_along(copied), widths))
+  indices <- split(which(assign[source] %in% which(is_copied)), rep(seq_along(copied), widths))
   to <- which(assign[source] %in% which(!is_copied))
   list(
     terms = terms, runs = names(runs), contrasts = attr(empty, "contrasts"), names = names,
     variables = names(effects$variables), intercept = attr(terms, "intercept") == 1,
-    copied = stats::setNames(places, copied), lookups = lookups, from = source[to], to = to
+    copied = stats::setNames(indices, copied), lookups = lookups, from = source[to], to = to
   )
 }
 
@@ -82,13 +82,13 @@ layout_matrix <- function(layout, frame, count, keys) {
   }
   if (length(layout$to) > 0) {
     own <- terms_frame(layout$terms, layout$runs, frame, count)
-    # A piece is no smaller than the matrices of contrasts, which are made again for each.
+    # A chunk is no smaller than the matrices of contrasts, which are made again for each.
     levels <- max(vapply(own, nlevels, integer(1)))
     for (rows in map_chunks(count, min(max(layout$from), chunk_values / levels), identity)) {
       collect(2 * length(rows) * max(layout$from))
-      piece <- model_rows(layout$terms, own, rows, layout$contrasts)
-      if (any(attr(layout$terms, "order") > 1)) check_products(piece, rows, keys)
-      x[rows, layout$to] <- piece[, layout$from]
+      chunk <- model_rows(layout$terms, own, rows, layout$contrasts)
+      if (any(attr(layout$terms, "order") > 1)) check_products(chunk, rows, keys)
+      x[rows, layout$to] <- chunk[, layout$from]
     }
   }
   x

@@ -30,7 +30,7 @@ regression_model <- function(design, moments, prior, family) {
     result$sd_priors <- prior[["group_sds"]][[g]]
     result
   })
-  if (family_of(model)$quadratic && length(owners) == 0 && !is.null(start$root)) {
+  if (family_of(model)$quadratic && length(owners) == 0 && !is.null(start$cholesky)) {
     model <- reduce_rows(model, start)
   }
   model
@@ -57,8 +57,13 @@ linked_response <- function(model) {
   family$link((y + total / (sum(model$tally_weights) + 2)) / 2)
 }
 
+# An exact fit leaves residuals of about 1e-16 of the response's spread. Those under 1e-13 of it,
+# whose squares are this share, count as rounding.
+exact_fit_tolerance <- 1e-26
+
 # Regresses the linked response on the columns, or on the intercept alone if the rows are too few.
-# `root` is the Cholesky factor of the cross product, and `squares` the residuals' sum of squares.
+# `cholesky` is the Cholesky factor of the cross product, and `squares` the residuals' sum of
+# squares.
 least_squares_start <- function(model, gram, intercept) {
   family <- family_of(model)
   weights <- model$weights %||% 1
@@ -71,34 +76,37 @@ least_squares_start <- function(model, gram, intercept) {
     residuals <- residuals - coefficients[1]
   }
   baseline <- sum(weights * residuals^2)
-  root <- if (length(coefficients) > 0 && 2 * length(coefficients) < length(target)) {
+  cholesky <- if (length(coefficients) > 0 && 2 * length(coefficients) < length(target)) {
     if (!is.null(model$weights)) gram <- .Call(C_centred_gram, model$x, model$centre, weights)
     try_cholesky(gram)
   }
-  if (!is.null(root) && min(diag(root)^2 / diag(gram)) < 1e-12) root <- NULL
+  if (!is.null(cholesky) && min(diag(cholesky)^2 / diag(gram)) < redundancy_tolerance) {
+    cholesky <- NULL
+  }
   # A second step recovers the digits that the normal equations lose.
-  for (step in seq_len(if (is.null(root)) 0 else 1 + family$quadratic)) {
+  for (step in seq_len(if (is.null(cholesky)) 0 else 1 + family$quadratic)) {
     weighted <- weights * residuals
-    slope <- crossprod(model$x, weighted) - model$centre * sum(weighted)
-    change <- c(backsolve(root, backsolve(root, slope, transpose = TRUE)))
+    gradient <- crossprod(model$x, weighted) - model$centre * sum(weighted)
+    change <- c(backsolve(cholesky, backsolve(cholesky, gradient, transpose = TRUE)))
     coefficients <- coefficients + change
     residuals <- residuals - (c(model$x %*% change) - sum(model$centre * change))
   }
   squares <- sum(weights * residuals^2)
-  if (family$additive && length(target) > 1 && squares <= 1e-26 * baseline) {
+  if (family$additive && length(target) > 1 && squares <= exact_fit_tolerance * baseline) {
     fail(
       "The formula fits the response exactly, so `", family$aux, "` has no posterior.\n",
       "Check that the response varies and is not among the predictors."
     )
   }
   noise <- sqrt(squares / total)
-  list(coefficients = coefficients, root = root, squares = squares, noise = noise + (noise == 0))
+  noise <- noise + (noise == 0)
+  list(coefficients = coefficients, cholesky = cholesky, squares = squares, noise = noise)
 }
 
 # A quadratic log likelihood depends on the rows only through these few.
 reduce_rows <- function(model, start) {
-  model$x <- rbind(start$root, 0)
-  model$y <- c(start$root %*% start$coefficients, sqrt(start$squares))
+  model$x <- rbind(start$cholesky, 0)
+  model$y <- c(start$cholesky %*% start$coefficients, sqrt(start$squares))
   model$centre <- 0 * model$centre
   model[c("weights", "offset")] <- list(NULL)
   model

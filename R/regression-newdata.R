@@ -1,7 +1,7 @@
 # Codes new rows as a regression's own were coded.
 
-# Gives `x`, `offset` and the wanted `groups`, each with the count of its `known` levels, which new
-# ones follow.
+# Returns `x`, `offset` and the wanted `groups`, each with the count of its `known` levels, which
+# new ones follow.
 #
 # `offset` takes the place of the fit's `offset` argument, or of the formula's if it had no other.
 new_regression_design <- function(coding, newdata, groups = names(coding$groups), name = "newdata",
@@ -11,21 +11,21 @@ new_regression_design <- function(coding, newdata, groups = names(coding$groups)
 
 code_new_rows <- function(coding, newdata, groups, name, offset) {
   count <- nrow(check_table(newdata, name, "observation"))
-  keys <- list(table = name, noun = "observation")
+  keys <- observation_keys(name)
   groups <- coding$groups[as.character(groups)]
-  layouts <- c(list(coding$fixed), do.call(c, lapply(unname(groups), `[[`, "layouts")))
+  layouts <- c(list(coding$fixed), group_layouts(groups))
   wanted <- unique(as.character(unlist(lapply(layouts, `[[`, "variables"))))
   frame <- new_frame(coding, wanted, newdata, keys)
 
-  parts <- unique(as.character(unlist(lapply(groups, function(group) names(group$parts)))))
-  labels <- new_values(coding$grouping, parts, coding, newdata, keys, conformed = FALSE)
-  factors <- Map(function(x, part) {
-    refuse_missing(x, part, keys, "Name its group; a label that the fit lacks is a new group.")
-    group_factor(x, part)
-  }, labels, parts)
+  variables <- unique(as.character(unlist(lapply(lapply(groups, crossed_levels), names))))
+  labels <- new_values(coding$grouping, variables, coding, newdata, keys, conformed = FALSE)
+  factors <- Map(function(x, variable) {
+    refuse_missing(x, variable, keys, "Name its group; a label that the fit lacks is a new group.")
+    group_factor(x, variable)
+  }, labels, variables)
   groups <- Map(new_group, groups, names(groups), MoreArgs = list(factors, frame, keys))
   if (any(vapply(groups, function(group) length(group$levels) > group$known, TRUE))) {
-    for (part in parts) warn_of_long_ids(labels[[part]], part)
+    for (variable in variables) warn_of_long_ids(labels[[variable]], variable)
   }
   list(
     x = layout_matrix(coding$fixed, frame, count, keys),
@@ -38,7 +38,7 @@ new_frame <- function(coding, wanted, newdata, keys) {
   frame <- with_reading_of(coding, new_values(coding$variables, wanted, coding, newdata, keys))
   likes <- coding$frame[match(wanted, names(coding$frame))]
   is_ready <- vapply(likes, is_plain_number, TRUE) & vapply(frame, is_plain_number, TRUE) &
-    !vapply(frame, is.object, TRUE) & are_sound_numbers(frame)
+    !vapply(frame, is.object, TRUE) & are_safe_numbers(frame)
   for (i in which(!is_ready)) {
     if (!is.null(likes[[i]])) frame[[i]] <- conform(frame[[i]], likes[[i]], wanted[i], keys)
     check_values(frame[[i]], wanted[i], keys, missing_regressor_advice)

@@ -5,7 +5,7 @@ regression_record <- function(design, call, family, prior, columns, aliases, sam
   variables <- regression_variables(design, family, prior$horseshoe)
   fields <- c(
     list(
-      fixed = as.character(colnames(design$x)), columns = columns, places = variables$places,
+      fixed = as.character(colnames(design$x)), columns = columns, places = variables$indices,
       family = family, call = call, prior = prior, groups = lapply(design$groups, describe_group),
       aliases = aliases
     ),
@@ -28,11 +28,11 @@ with_layout_contrasts <- function(coding) {
   coding
 }
 
-# The `names` of the variables, in the order of src/mcmc/glm/sampler.h, and the `places` of some.
+# The `names` of the variables, in the order of src/mcmc/glm/sampler.h, and the `indices` of some.
 regression_variables <- function(design, family, horseshoe) {
   aux <- regression_families[[family]]$aux
   names <- c(colnames(design$x), aux)
-  places <- list(aux = if (!is.null(aux)) length(names), groups = list())
+  indices <- list(aux = if (!is.null(aux)) length(names), groups = list())
   if (!is.null(horseshoe)) {
     names <- c(names, "global_scale", if (is.finite(horseshoe$slab_df)) "slab_scale")
   }
@@ -40,7 +40,7 @@ regression_variables <- function(design, family, horseshoe) {
     columns <- colnames(design$groups[[name]]$z)
     block <- block_of(design$groups[[name]])
     pairs <- which(outer(block, block, `==`) & upper.tri(diag(length(block))), arr.ind = TRUE)
-    places$groups[[name]] <- list(
+    indices$groups[[name]] <- list(
       sd = length(names) + seq_along(columns),
       cor = length(names) + length(columns) + seq_len(nrow(pairs))
     )
@@ -51,7 +51,16 @@ regression_variables <- function(design, family, horseshoe) {
   }
   if (length(names) == 0) fail("The model has no parameters.\nAdd an intercept or a predictor.")
   # A predictor may be called sigma, and then it is the predictor that gets the suffix.
-  list(names = rev(make.unique(rev(names))), places = places)
+  list(names = rev(make.unique(rev(names))), indices = indices)
+}
+
+# These two read the `indices` of regression_variables() from a fit.
+aux_index <- function(fit) {
+  fit$places$aux
+}
+
+covariance_indices <- function(fit) {
+  fit$places$groups
 }
 
 describe_group <- function(group) {
@@ -97,7 +106,7 @@ formula_code.gpubayes_glm <- function(fit) {
 #' @export
 check_fitted_rows.gpubayes_glm <- function(fit) {
   coding <- fit$coding
-  keys <- list(table = "data", noun = "observation")
+  keys <- observation_keys("data")
   compare <- function(name, now, fitted) {
     now <- tryCatch(now, gpubayes_error = function(error) fitted)
     if (differs(now, fitted)) refuse_changed(name)

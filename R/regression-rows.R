@@ -85,8 +85,8 @@ subset_rows <- function(subset, data) {
   rows
 }
 
-# Numbers pick rows by their places, but a number for every row may be a column of flags or codes.
-# A resample of the rows is as long, and reaches beyond the first quarter of them.
+# Numbers pick rows by their positions, but a number for every row may be a column of flags or
+# codes. A resample of the rows is as long, and reaches beyond the first quarter of them.
 refuse_column_as_subset <- function(numbers, is_for_every_row) {
   if (any(numbers != round(numbers))) {
     fail("`subset` has fractions, so it is neither TRUE or FALSE nor the numbers of rows.")

@@ -139,7 +139,7 @@ can_evaluate <- function(wanted, coding, newdata) {
 
 # Whether each variable is numbers that are all present and of a safe size. One pass over a long
 # column settles both.
-are_sound_numbers <- function(values) {
+are_safe_numbers <- function(values) {
   vapply(values, function(x) {
     if (!is.numeric(x)) {
       return(FALSE)

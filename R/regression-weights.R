@@ -6,15 +6,18 @@ check_weights <- function(weights, keys) {
 }
 
 # lm() and glm() take weights as precisions wherever they estimate a dispersion. The two readings
-# agree if the weights average 1, and at 1.25 the intervals differ by a tenth. Whole numbers are
-# taken for counts, unless the `call` that gave them is a reciprocal.
+# agree if the weights average 1, and at this factor from 1 the intervals differ by a tenth.
+max_weight_ratio <- 1.25
+
+# Whole numbers are taken for counts, unless the `call` that gave them is a reciprocal.
 warn_of_precision_weights <- function(weights, call, family) {
   if (is.null(weights) || family$discrete) {
     return(invisible())
   }
   rows <- sum(weights > 0)
   is_reciprocal <- grepl("^[(]*1/|\\^[(]?-", deparse1(if (is.call(call)) call))
-  if (abs(log(sum(weights) / rows)) > log(1.25) && (is_reciprocal || !all(is_count(weights)))) {
+  is_unbalanced <- abs(log(sum(weights) / rows)) > log(max_weight_ratio)
+  if (is_unbalanced && (is_reciprocal || !all(is_count(weights)))) {
     warn(
       "`weights` look like inverse variances or survey weights, but each counts its row that many ",
       "times, so ", big_number(rows), " rows count as ", big_number(signif(sum(weights), 3)),

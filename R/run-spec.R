@@ -75,7 +75,7 @@ finish_draws.default <- function(spec, draws, earlier, seed) {
   draws
 }
 
-# Gives the model's own warnings at the end of a run.
+# Returns the model's own warnings at the end of a run.
 warn_of_fit <- function(spec, fit) {
   UseMethod("warn_of_fit")
 }

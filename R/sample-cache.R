@@ -12,17 +12,20 @@ or_else <- function(code, default) {
 # An empty vector if it is not there.
 read_compiled <- function(key) {
   entry <- or_else(readRDS(compiled_path(key)), NULL)
-  sound <- is.list(entry) && is.raw(entry$binary) &&
+  is_valid <- is.list(entry) && is.raw(entry$binary) &&
     identical(entry$hash, cli::hash_raw_sha256(entry$binary))
-  if (!sound) {
+  if (!is_valid) {
     return(raw())
   }
   Sys.setFileTime(compiled_path(key), Sys.time())
   entry$binary
 }
 
+# The limit trades disk space against the second or so that compiling a model again takes.
+max_cached_models <- 100
+
 # The files that were used longest ago make room. An empty `binary` evicts the entry.
-write_compiled <- function(key, binary, most = 100) {
+write_compiled <- function(key, binary, max_files = max_cached_models) {
   path <- compiled_path(key)
   if (length(binary) == 0) {
     return(unlink(path, expand = FALSE))
@@ -33,5 +36,5 @@ write_compiled <- function(key, binary, most = 100) {
   entry <- list(binary = binary, hash = cli::hash_raw_sha256(binary))
   or_else(list(saveRDS(entry, partial), file.rename(partial, path)), NULL)
   files <- list.files(dirname(path), "\\.rds$", full.names = TRUE)
-  unlink(files[rank(-as.double(file.mtime(files)), ties.method = "first") > most])
+  unlink(files[rank(-as.double(file.mtime(files)), ties.method = "first") > max_files])
 }

@@ -1,45 +1,65 @@
 # Compares the traced model with plain R where the posterior turned out to be.
 
+# More points would catch rarer differences, but each is a call of the user's function. The check
+# may take this many seconds or a twentieth of the run, and arrays of 128 MiB, within these bounds
+# on its points.
+check_seconds <- 0.3
+check_time_ratio <- 20
+max_check_values <- 2^24
+min_check_points <- 12
+max_check_points <- 1000
+
+# Two thirds of the points are extreme draws. A sixth are evenly spaced draws, and a sixth lie
+# beyond the draws, up to this many of each.
+max_extra_points <- 50
+
+# An error in the log density changes the density by about that share. One of 10% is an error, and
+# one of 1% a warning.
+density_error_limit <- 0.1
+density_warning_limit <- 0.01
+
 # The fit, once its density has passed, with any traced quantities that R disagrees with computed
 # again. `check` is from trace_model(), and `seconds` is the time that sampling took.
 check_at_draws <- function(fit, check, seconds) {
   model <- fit$sampler$model
-  # It may take 0.3 s or a twentieth of the run, and arrays of about 2^24 numbers.
   width <- length(model$variables) + length(model$tape$node) + sum(lengths(model$tape$data))
-  count <- max(12, min(1000, max(0.3, seconds / 20) / check$seconds, 2^24 / width))
+  calls <- max(check_seconds, seconds / check_time_ratio) / check$seconds
+  count <- max(min_check_points, min(max_check_points, calls, max_check_values / width))
   drawn <- positions_to_check(fit, count)
-  points <- cbind(drawn, beyond_draws(drawn, min(50, count / 6)))
+  points <- cbind(drawn, beyond_draws(drawn, min(max_extra_points, count / 6)))
   is_draw <- seq_len(ncol(points)) <= ncol(drawn)
   played <- play_tape(model$tape, check$nodes)
   found <- evaluate_nodes(played$nodes, points, graph = played$graph)$reported
-  parts <- split_values(seq_len(nrow(found)), c(density = 1, tails = 2, values = sum(model$sizes)))
+  rows <- split_values(seq_len(nrow(found)), c(density = 1, tails = 2, values = sum(model$sizes)))
   values <- lapply(seq_along(is_draw), function(k) {
-    split_values(found[parts$values, k], model$sizes)
+    split_values(found[rows$values, k], model$sizes)
   })
-  in_tails <- found[parts$tails, , drop = FALSE] > 0
-  check_resolution(fit, found[parts$density, is_draw])
+  in_tails <- found[rows$tails, , drop = FALSE] > 0
+  check_resolution(fit, found[rows$density, is_draw])
   keeping_seed({
-    check_density(check$plain, found[parts$density, ], values, is_draw, in_tails[1, ])
-    traced <- found[-unlist(parts), is_draw, drop = FALSE]
-    sound <- nrow(traced) == 0 || generated_agrees(check, model, traced, values, in_tails[2, ])
+    check_density(check$plain, found[rows$density, ], values, is_draw, in_tails[1, ])
+    traced <- found[-unlist(rows), is_draw, drop = FALSE]
+    agrees <- nrow(traced) == 0 || generated_agrees(check, model, traced, values, in_tails[2, ])
   })
-  if (sound) fit else regenerate(fit, check)
+  if (agrees) fit else regenerate(fit, check)
 }
+
+# Draws whose spread is under this many rounding steps are visibly on a grid.
+min_rounding_steps <- 20
 
 # A value is its bound plus a distance, and the rounding of that sum must be small beside the spread
 # of its draws. So must the rounding of their log `densities` be beside 1.
 check_resolution <- function(fit, densities) {
   sizes <- fit$sampler$model$sizes
   refuse_far_bounds(fit$parameters, function(name, bound) {
-    draws <- fit$draws[, , cumsum(sizes)[[name]] - sizes[[name]] + seq_len(sizes[[name]])]
-    draws <- matrix(draws, ncol = sizes[[name]])
+    draws <- pooled_draws(fit, cumsum(sizes)[[name]] - sizes[[name]] + seq_len(sizes[[name]]))
     distance <- abs(apply(draws, 2, stats::median) - bound)
     step <- .Machine$double.eps * (abs(bound) + distance)
-    nrow(draws) > 1 & apply(draws, 2, stats::mad) < 20 * step
+    nrow(draws) > 1 & apply(draws, 2, stats::mad) < min_rounding_steps * step
   })
   densities <- densities[is.finite(densities)]
   size <- max(abs(densities), 0)
-  if (size * .Machine$double.eps > 0.1) {
+  if (size * .Machine$double.eps > density_error_limit) {
     # Chains that start near a distant bound may never leave it.
     refuse_far_bounds(fit$parameters, function(name, bound) !is.na(bound))
     if (length(densities) > 1 && diff(range(densities)) < 1e-12 * size) {
@@ -55,25 +75,25 @@ check_resolution <- function(fit, densities) {
 # and then its extremes in the other chains. Evenly spaced draws follow.
 positions_to_check <- function(fit, count) {
   sizes <- fit$sampler$model$sizes
-  extents <- dim(fit$draws)
-  total <- extents[1] * extents[2]
-  variables <- utils::head(order(rep(sizes, sizes)), min(count / 3, max(8, 2^24 / total)))
+  total <- draw_count(fit)
+  scanned <- min(count / 3, max(8, max_check_values / total))
+  variables <- utils::head(order(rep(sizes, sizes)), scanned)
   extremes <- lapply(variables, function(variable) {
-    x <- matrix(fit$draws[, , variable], extents[2], byrow = TRUE)
+    x <- matrix(fit$draws[, , variable], ncol(fit$draws), byrow = TRUE)
     rbind(ranked_maxima(x), ranked_maxima(-x))
   })
   extremes <- utils::head(unique(c(do.call(rbind, extremes))), 2 * count / 3)
-  chosen <- unique(c(extremes[!is.na(extremes)], thin_rows(total, min(50, count %/% 6))))
-  offsets <- (seq_len(sum(sizes)) - 1) * total
+  spaced <- thin_rows(total, min(max_extra_points, count %/% 6))
+  chosen <- unique(c(extremes[!is.na(extremes)], spaced))
   do.call(cbind, lapply(chosen, function(draw) {
-    values <- split_values(fit$draws[draw + offsets], sizes)
+    values <- split_values(c(draws_at(fit, draw, seq_len(sum(sizes)))), sizes)
     free <- unlist(Map(unconstrain, fit$parameters, values), use.names = FALSE)
-    # A value may have been rounded onto its bound.
+    # A value may have been rounded onto its bound, and exp(-30) from it is still told apart.
     ifelse(is.finite(free), free, ifelse(is.na(free), 0, 30 * sign(free)))
   }))
 }
 
-# `x` has a row for each chain. Gives the number of each one's largest draw, the largest first.
+# `x` has a row for each chain. Returns the number of each one's largest draw, the largest first.
 ranked_maxima <- function(x) {
   at <- cbind(seq_len(nrow(x)), max.col(x, "first"))
   ((at[, 1] - 1) * ncol(x) + at[, 2])[order(x[at], decreasing = TRUE)]
@@ -97,18 +117,19 @@ check_density <- function(plain_at, traced, values, is_draw, in_tails) {
     vapply(values[!is_draw], function(x) tryCatch(plain_at(x), error = function(error) NA_real_), 1)
   )
   possible <- function(x) replace(x, is.na(x), -Inf)
+  # The second term allows for the rounding of a long sum.
   errors <- abs(possible(plain) - possible(traced)) - 1e-11 * pmin(abs(possible(traced)), 1e12)
   # Beyond the draws, only a density as high as theirs matters.
   matters <- is_draw | pmax(possible(plain), possible(traced)) >= min(possible(traced[is_draw]))
   errors[is.na(errors) | !matters] <- 0
   difference <- function(k) describe_difference(plain[k], traced[k], values[[k]])
-  if (any(errors > 0.1 & !in_tails)) {
+  if (any(errors > density_error_limit & !in_tails)) {
     fail(
       difference(which.max(errors * !in_tails)), "\nThe chains went near there, so the draws ",
       "would be of another density. ", tracing_advice
     )
   }
-  if (any(errors > 0.01)) {
+  if (any(errors > density_warning_limit)) {
     warn(
       difference(which.max(errors)), "\nThe draws are of the traced density. It may differ only ",
       "by rounding, as where R takes the logarithm of a probability near 0 or 1. If not, they are ",

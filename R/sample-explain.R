@@ -8,13 +8,18 @@ show_values <- function(values) {
   enumerate(paste(names(values), "=", shown))
 }
 
+# The traced and plain values add their terms in different orders, which the first relative
+# tolerance allows for. The second applies far in the tails.
+trace_tolerance <- 1e-7
+tail_tolerance <- 0.05
+
 # Far from the posterior, R's probabilities round towards 0 or 1 where the graph's logarithms of
 # them stay exact. At points that are `in_tails` it need only be near, if it is close at another.
 agreement <- function(traced, plain, in_tails = FALSE) {
   errors <- abs(traced - plain) / (1 + abs(plain))
   errors[is.na(errors)] <- Inf
   errors[which(traced == plain | (is.na(traced) & is.na(plain)))] <- 0
-  errors <= ifelse(in_tails & min(errors) <= 1e-7, 0.05, 1e-7)
+  errors <= ifelse(in_tails & min(errors) <= trace_tolerance, tail_tolerance, trace_tolerance)
 }
 
 tracing_advice <- paste(
@@ -36,8 +41,8 @@ compare_density <- function(traced, plain, in_tails, values) {
 }
 
 explain_gradient <- function(gradient, parameters) {
-  parts <- split_values(gradient, vapply(parameters, free_size, 1))
-  names <- names(Filter(function(part) !all(is.finite(part)), parts))
+  gradients <- split_values(gradient, vapply(parameters, free_size, 1))
+  names <- names(Filter(function(x) !all(is.finite(x)), gradients))
   fail(
     "`log_density` is finite at the start, but its gradient in ", enumerate(names, "`"),
     " is not.\nLook for a root, a power or a division at 0, or for missing or infinite data."
@@ -89,6 +94,9 @@ describe_term <- function(call, arguments, value) {
   )
 }
 
+# A bound smaller than this leaves a value of about 1 half of its digits.
+min_far_bound <- 1e8
+
 # A bounded value is its bound plus a distance, and so has the bound's rounding error. This fails at
 # the first parameter with a large bound that `is_too_far(name, bound)`.
 refuse_far_bounds <- function(parameters, is_too_far) {
@@ -96,7 +104,7 @@ refuse_far_bounds <- function(parameters, is_too_far) {
     declared <- parameters[[name]]
     lower <- rep_len(declared$lower, max(length(declared$lower), length(declared$upper)))
     bound <- ifelse(is.finite(lower), lower, declared$upper)
-    bound[!is.finite(bound) | abs(bound) < 1e8 | declared$type == "simplex"] <- NA
+    bound[!is.finite(bound) | abs(bound) < min_far_bound | declared$type == "simplex"] <- NA
     far <- if (!all(is.na(bound))) which(is_too_far(name, bound))
     if (length(far) > 0) {
       fail(

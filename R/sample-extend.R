@@ -22,17 +22,20 @@ refuse_changed_generated <- function(fit) {
   }
 }
 
+# `generated` is tried at this many draws, and if it is random with this many seeds at each. More
+# would catch rarer changes, but each is a call of the user's function.
+generated_checks <- 8
+
 # If it draws random numbers, a value counts only if it is the same from several seeds, and differs
 # from the fit's at every draw that is tried.
 contradicts_draws <- function(fit) {
   model <- fit$sampler$model
   generated <- model$generated
   at <- generated_at(model, stored_callable(model))
-  total <- nrow(fit$draws) * ncol(fit$draws)
   sampled <- seq_len(sum(model$sizes))
   is_random <- FALSE
-  differences <- lapply(thin_rows(total, 8), function(draw) {
-    stored <- fit$draws[draw + (seq_along(model$variables) - 1) * total]
+  differences <- lapply(thin_rows(draw_count(fit), generated_checks), function(draw) {
+    stored <- c(draws_at(fit, draw, seq_along(model$variables)))
     before <- current_seed()
     first <- at(stored[sampled])
     is_random <<- is_random || !identical(before, current_seed())
@@ -40,7 +43,7 @@ contradicts_draws <- function(fit) {
       return(rep(!all(is.na(stored[-sampled])), length(generated$variables)))
     }
     differs <- !agreement(first, stored[-sampled]) & !all(is.na(stored[-sampled]))
-    for (i in seq_len(if (is_random) 8 else 0)) {
+    for (i in seq_len(if (is_random) generated_checks else 0)) {
       again <- if (any(differs)) at(stored[sampled])
       if (is.numeric(again)) differs <- differs & agreement(again, first)
     }

@@ -1,7 +1,7 @@
-# Derived quantities. The executor computes them if they can be traced, and otherwise R does.
+# Derived quantities. The graph computes them if they can be traced, and otherwise R does.
 
 # `values` are the parameters at each of the `points`, and `pilot()` gives others from a short run.
-# Gives the quantities' `sizes` and `variables`, and either their `traced` values or the fields of
+# Returns the quantities' `sizes` and `variables`, and either their `traced` values or the fields of
 # generated_in_r().
 trace_generated <- function(fun, bind, traced, points, values, pilot) {
   before <- current_seed()
@@ -144,14 +144,14 @@ warn_of_generated <- function(generator) {
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 likelihood_points.gpubayes_sample <- function(fit, what) {
-  places <- which(base_names(rownames(fit$diagnostics)) == "log_lik")
-  if (length(places) == 0) {
+  indices <- which(base_names(rownames(fit$diagnostics)) == "log_lik")
+  if (length(indices) == 0) {
     fail(what, " needs a `log_lik` from `generated`, with each observation's log likelihood.")
   }
   check_loo_count(draw_count(fit), what, "Raise `draws`.")
   list(
-    log_likelihood = function(points) pooled_draws(fit, places[points]),
-    count = length(places), width = draw_count(fit),
+    log_likelihood = function(points) pooled_draws(fit, indices[points]),
+    count = length(indices), width = draw_count(fit),
     chain = rep(seq_len(fit$sampling$chains), each = fit$sampling$draws), response = list()
   )
 }

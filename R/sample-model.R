@@ -28,17 +28,19 @@ check_parameters <- function(parameters, data) {
   parameters
 }
 
+# A parameter takes about this many numbers of memory, for its name, its probes, its row of the mass
+# matrix and the states of at least four chains.
+values_per_parameter <- 200
+
 # Tracing millions of parameters takes long, so their number is checked before it.
 check_parameter_count <- function(parameters, plan) {
   count <- sum(vapply(parameters, `[[`, 1, "size"))
-  if (count > most_parameters) {
-    fail("A model may have at most ", big_number(most_parameters), " parameters.")
+  if (count > max_parameters) {
+    fail("A model may have at most ", big_number(max_parameters), " parameters.")
   }
   check_draw_storage(plan, count)
-  # A parameter has a name, probes, a row of the mass matrix and the states of at least four chains.
-  check_storage(
-    200 * count, paste("a model of", big_number(count), "parameters"), "Declare fewer."
-  )
+  what <- paste("a model of", big_number(count), "parameters")
+  check_storage(values_per_parameter * count, what, "Declare fewer.")
 }
 
 # The entries that one of the `functions` takes, with the numbers that their classes stand for.
@@ -112,10 +114,10 @@ element_names <- function(name, size, dim = NULL) {
 trace_parameters <- function(parameters) {
   sizes <- vapply(parameters, free_size, 1)
   position <- new_traced(add_node("state", data = sum(sizes)), as.integer(sum(sizes)))
-  parts <- Map(constrain, parameters, split_values(position, sizes))
+  constrained <- Map(constrain, parameters, split_values(position, sizes))
   list(
-    position = position, values = lapply(parts, `[[`, "value"),
-    jacobian = Reduce(`+`, lapply(parts, `[[`, "jacobian"))
+    position = position, values = lapply(constrained, `[[`, "value"),
+    jacobian = Reduce(`+`, lapply(constrained, `[[`, "jacobian"))
   )
 }
 
@@ -129,6 +131,7 @@ evaluate_nodes <- function(nodes, points, device = "cpu", graph = tracer$graph) 
 }
 
 # Positions near to 0 and further out. They use no random numbers, so that a seed fixes a fit.
+# There are up to 32, or fewer if those would take over 64 MiB. Stored fingerprints depend on them.
 probe_points <- function(size) {
   scales <- c(0.3, 0, 1, 1e-4, 2, 0.01, rep(c(2, 4), length.out = min(26, 2^23 %/% size)))
   scatter <- function(i, k) (i + 0.37) * sqrt(k + pi) + k / pi
@@ -194,13 +197,14 @@ trace_model <- function(log_density, parameters, data, generated = NULL, pilot =
   checked <- c(list(density, tails, count_in_tails()), reported)
   check$nodes <- model_nodes(traced$position, 0, checked)
   start <- points[, finite[smooth[which.max(found$log_density[smooth])]]]
-  slopes <- crossprod(found$gradient[, smooth, drop = FALSE], points[, 1])
+  derivatives <- crossprod(found$gradient[, smooth, drop = FALSE], points[, 1])
   list(
     nodes = nodes, start = start, sizes = sizes, generated = generated,
-    probes = c(found$log_density[smooth], slopes), check = check
+    probes = c(found$log_density[smooth], derivatives), check = check
   )
 }
 
+# The trace is compared with plain R at this many points. Stored fingerprints depend on the number.
 finite_probes <- 5
 
 # The plain `densities` at the probes, until enough are finite, and the `seconds` that one takes.

@@ -21,7 +21,7 @@ parameter <- function(size = 1, lower = -Inf, upper = Inf, type = "real") {
     fail("`type` must be \"real\", \"ordered\" or \"simplex\", not ", describe(type), ".")
   }
   type <- tolower(type)
-  size <- check_count(size, "size", least = if (type == "simplex") 2 else 1, most = most_parameters)
+  size <- check_count(size, "size", least = if (type == "simplex") 2 else 1, most = max_parameters)
   lower <- check_bound(lower, "lower", if (type == "real") size else 1)
   upper <- check_bound(upper, "upper", if (type == "real") size else 1)
   if (any(lower >= upper)) {
@@ -36,7 +36,8 @@ parameter <- function(size = 1, lower = -Inf, upper = Inf, type = "real") {
   )
 }
 
-most_parameters <- 1e7
+# Beyond this, tracing and naming the parameters would take minutes and gigabytes.
+max_parameters <- 1e7
 
 check_bound <- function(x, name, size) {
   x <- plain_numbers(x, name)
@@ -80,22 +81,22 @@ constrain <- function(parameter, free) {
 constrain_range <- function(free, lower, upper) {
   kinds <- is.finite(lower) + 2 * is.finite(upper)
   if (any(kinds != kinds[1])) {
-    places <- unname(split(seq_along(kinds), kinds))
+    indices <- unname(split(seq_along(kinds), kinds))
     own <- function(bound, at) rep_len(bound, length(kinds))[at]
-    parts <- lapply(places, function(at) constrain_range(free[at], own(lower, at), own(upper, at)))
+    each <- lapply(indices, function(at) constrain_range(free[at], own(lower, at), own(upper, at)))
     return(list(
-      value = rearrange(c, lapply(parts, `[[`, "value"))[order(unlist(places))],
-      jacobian = Reduce(`+`, lapply(parts, `[[`, "jacobian"))
+      value = rearrange(c, lapply(each, `[[`, "value"))[order(unlist(indices))],
+      jacobian = Reduce(`+`, lapply(each, `[[`, "jacobian"))
     ))
   }
   # A value that is left as it is keeps its origin.
-  place <- function(x, width) if (all(lower == 0 & width == 1)) x else lower + width * x
+  rescale <- function(x, width) if (all(lower == 0 & width == 1)) x else lower + width * x
   switch(kinds[1] + 1,
     list(value = free, jacobian = 0),
-    list(value = place(exp(free), 1), jacobian = sum(free)),
+    list(value = rescale(exp(free), 1), jacobian = sum(free)),
     list(value = upper - exp(free), jacobian = sum(free)),
     list(
-      value = place(links$logistic$value(free), upper - lower),
+      value = rescale(links$logistic$value(free), upper - lower),
       jacobian = sum(free - 2 * traced_softplus(free))
     )
   )
@@ -108,8 +109,8 @@ constrain_order <- function(free, lower, upper) {
     return(gaps)
   }
   if (is.finite(lower) || is.finite(upper)) {
-    reach <- cumsum(exp(free))
-    value <- if (is.finite(lower)) lower + reach else upper - rev(reach)
+    distances <- cumsum(exp(free))
+    value <- if (is.finite(lower)) lower + distances else upper - rev(distances)
     return(list(value = value, jacobian = sum(free)))
   }
   list(value = cumsum(join(free[1], exp(free[-1]))), jacobian = sum(free[-1]))

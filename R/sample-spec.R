@@ -10,7 +10,7 @@ superchain_count <- 8L
 max_draws_for_nesting <- 500
 
 # Above this share of divergent trajectories there is a warning. A lower share would also warn of
-# the rare divergences that sound models show in long runs.
+# the rare divergences that well-behaved models show in long runs.
 max_divergent_share <- 3e-4
 
 # `model` is from trace_model(), with its tape.

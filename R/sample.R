@@ -25,9 +25,10 @@
 #' sampling, and afterwards at draws in the bulk and the tails. A difference is an error, or a
 #' warning of class `gpubayes_trace` if R's own rounding may explain it.
 #'
-#' Tracing takes time for each turn of a loop, so write loops over more than a few thousand rows as
-#' arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have 20,000 after
-#' the like turns of its loops are merged; a recursion, whose turns depend on each other, is not.
+#' Tracing takes time for each iteration of a loop, so write loops over more than a few thousand
+#' rows as arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have
+#' 20,000 after its loops are vectorised. A recursion, whose iterations depend on each other, cannot
+#' be vectorised.
 #'
 #' @section Sampler:
 #' All chains share a step size, a trajectory length and a mass matrix, which warm-up fits to all of
@@ -144,6 +145,6 @@ pilot_values <- function(log_density, parameters, data, plan) {
 #' @export
 coef.gpubayes_sample <- function(object, ...) {
   fit <- open_fit(object)
-  places <- seq_len(fit$sampling$checked)
-  stats::setNames(posterior_means(fit, places), rownames(fit$diagnostics)[places])
+  indices <- seq_len(fit$sampling$checked)
+  stats::setNames(posterior_means(fit, indices), rownames(fit$diagnostics)[indices])
 }

@@ -115,9 +115,10 @@ such as \code{if} on a parameter, is an error that names the call, even within \
 sampling, and afterwards at draws in the bulk and the tails. A difference is an error, or a
 warning of class \code{gpubayes_trace} if R's own rounding may explain it.
 
-Tracing takes time for each turn of a loop, so write loops over more than a few thousand rows as
-arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have 20,000 after
-the like turns of its loops are merged; a recursion, whose turns depend on each other, is not.
+Tracing takes time for each iteration of a loop, so write loops over more than a few thousand
+rows as arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have
+20,000 after its loops are vectorised. A recursion, whose iterations depend on each other, cannot
+be vectorised.
 }
 
 \section{Sampler}{

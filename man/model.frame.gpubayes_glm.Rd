@@ -16,7 +16,7 @@
 \alias{terms.gpubayes_glm}
 \alias{family.gpubayes_glm}
 \alias{weights.gpubayes_glm}
-\title{The parts of a model}
+\title{A model's formula, data and family}
 \usage{
 \method{model.frame}{gpubayes_fit}(formula, ...)
 
@@ -82,7 +82,7 @@ For \code{\link[=gpu_glm]{gpu_glm()}} they are those of \code{\link[=glm]{glm()}
 \details{
 For \code{\link[=gpu_hlm]{gpu_hlm()}} and \code{\link[=gpu_hmnl]{gpu_hmnl()}} they describe the main formula, without \code{covariates}. A none
 option's row is \code{NA} in the attributes of the model frame. A model of \code{\link[=gpu_sample]{gpu_sample()}} has none of
-these parts.
+these.
 }
 \examples{
 fit <- gpu_glm(cbind(ncases, ncontrols) ~ alcgp, esoph, family = binomial, seed = 1)

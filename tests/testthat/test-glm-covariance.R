@@ -7,9 +7,9 @@ sloped_rows <- withr::with_seed(1, {
 
 # The same draws of a fit's covariance, as they are stored if `x` has another origin.
 with_origin <- function(fit, origin) {
-  places <- fit$places$groups$g
+  at <- covariance_indices(fit)$g
   move <- rbind(c(1, -origin, 0), c(0, 1, 0), c(0, 0, 1))
-  fit$draws[, , unlist(places)] <- aperm(apply(fit$draws[, , unlist(places)], 1:2, function(draw) {
+  fit$draws[, , unlist(at)] <- aperm(apply(fit$draws[, , unlist(at)], 1:2, function(draw) {
     correlation <- diag(3)
     correlation[upper.tri(correlation)] <- draw[4:6]
     root <- move %*% (t(chol(correlation)) * draw[1:3])
@@ -42,8 +42,8 @@ test_that("a far origin is refused for new levels only", {
 
 test_that("a correlation that is truly -1 gives new levels their spread", {
   fit <- brief_regression(y ~ x + (x | g), sloped_rows)
-  fit$draws[, , fit$places$groups$g$cor] <- -1
-  sds <- as.matrix(fit)[, c(fit$places$groups$g$sd, fit$places$aux)]
+  fit$draws[, , covariance_indices(fit)$g$cor] <- -1
+  sds <- as.matrix(fit)[, c(covariance_indices(fit)$g$sd, aux_index(fit))]
   new <- data.frame(g = 100 + 1:300, x = 3)
   values <- as.matrix(suppressMessages(simulate(fit, 200, 1, new)))
   want <- mean((sds[, 1] - 3 * sds[, 2])^2 + sds[, 3]^2)

@@ -14,7 +14,7 @@ without_messages <- function(code) {
   suppressMessages(without_warnings(code)) # nolint: object_usage_linter.
 }
 
-test_that("a regression has the parts of glm()'s", {
+test_that("a regression has glm()'s model frame, matrix and terms", {
   pairs <- list(
     both_fits(gpu_glm, glm, y ~ log(t) + f * w + o, data = data, weights = size, offset = t / 2),
     both_fits(gpu_glm, glm, y ~ poly(w, 2) + I(w > 0) + f:t - 1, data = data),
@@ -27,8 +27,8 @@ test_that("a regression has the parts of glm()'s", {
     both_fits(gpu_glm, glm, hits / size ~ 1, family = binomial, data = data, weights = size)
   )
   for (pair in pairs) {
-    compare <- function(part, ...) {
-      expect_equal(part(pair$ours), part(pair$theirs), ignore_formula_env = TRUE, ...)
+    compare <- function(extractor, ...) {
+      expect_equal(extractor(pair$ours), extractor(pair$theirs), ignore_formula_env = TRUE, ...)
     }
     compare(model.frame, ignore_attr = "na.action")
     compare(model.matrix)
@@ -38,7 +38,7 @@ test_that("a regression has the parts of glm()'s", {
   }
 })
 
-test_that("a mixed model has the parts of lme4's", {
+test_that("a mixed model has lme4's model frame, matrix and terms", {
   skip_if_not_installed("lme4")
   pair <- both_fits(gpu_glmer, lme4::lmer, y ~ w + f + (t || g) + (1 | h:f), data = data)
   expect_mapequal(c(model.frame(pair$ours)), c(model.frame(pair$theirs)))
@@ -61,7 +61,7 @@ test_that("the design has a column for each coefficient", {
   expect_identical(regression_family(family(counts)), "negative_binomial")
 })
 
-test_that("other fits give the parts that they have, and refuse the rest", {
+test_that("other fits answer the extractors that apply to them, and refuse the rest", {
   withr::local_seed(1)
   panel <- toy_panel()
   linear <- hlm_by_hand(panel, exp(y) ~ poly(x, 2))
@@ -82,7 +82,7 @@ test_that("other fits give the parts that they have, and refuse the rest", {
   expect_error(update(logit, draws = 5), "gpu_extend")
 
   own <- short_run("sample")
-  for (part in list(model.frame, model.matrix, terms, formula, family, weights)) {
-    expect_error(part(own), "needs a model with a formula")
+  for (extractor in list(model.frame, model.matrix, terms, formula, family, weights)) {
+    expect_error(extractor(own), "needs a model with a formula")
   }
 })

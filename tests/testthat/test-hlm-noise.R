@@ -11,7 +11,7 @@ noise_of <- function(data, formula = y ~ .) {
   default_noise(design, pooled_regression(design))
 }
 
-test_that("spare rows are counted by the rank of each unit's own design", {
+test_that("residual degrees of freedom are counted by the rank of each unit's own design", {
   withr::local_seed(1)
   data <- varied_units(40, 8, 1)
   data$rare <- factor(sample(9, 320, TRUE, c(0.84, rep(0.02, 8))))
@@ -23,7 +23,7 @@ test_that("spare rows are counted by the rank of each unit's own design", {
   expect_equal(noise_of(transform(data, x = 1e6 + 10 * x, y = 1e4 + 3 * y)), 9 * want)
 })
 
-test_that("with no spare rows, the noise leaves out the variation between units", {
+test_that("with no residuals, the noise leaves out the variation between units", {
   withr::local_seed(2)
   data <- varied_units(200, 3, 2)
   noise <- noise_of(data)

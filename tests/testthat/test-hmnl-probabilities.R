@@ -20,12 +20,12 @@ test_backends("each task may have its own respondent, in any order and over many
   beta <- normal_array(1001, 300, 2)
   starts <- cumsum(c(0, sample(2:5, 400, replace = TRUE)))
   design <- normal_array(max(starts), 2)
-  answerers <- c(sort(sample(300, 380, replace = TRUE)), sample(300, 20))
+  owners <- c(sort(sample(300, 380, replace = TRUE)), sample(300, 20))
   expected <- do.call(cbind, lapply(1:400, function(t) {
-    plain_logit(beta[, answerers[t], ], design[(starts[t] + 1):starts[t + 1], ])
+    plain_logit(beta[, owners[t], ], design[(starts[t] + 1):starts[t + 1], ])
   }))
-  expect_equal(choice_probabilities(beta, design, starts, answerers), expected, tolerance = 1e-13)
-  logged <- choice_probabilities(beta, design, starts, answerers, log = TRUE)
+  expect_equal(choice_probabilities(beta, design, starts, owners), expected, tolerance = 1e-13)
+  logged <- choice_probabilities(beta, design, starts, owners, log = TRUE)
   expect_equal(logged, log(expected), tolerance = 1e-13)
 })
 

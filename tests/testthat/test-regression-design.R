@@ -6,7 +6,8 @@ expect_reproduced <- function(design) {
   for (rows in list(seq_along(design$y), c(7, 2), 5)) {
     data <- take_rows(design$data, rows)
     again <- c(
-      new_regression_design(design$coding, data), new_outcome(design$coding, data, newdata_keys)
+      new_regression_design(design$coding, data),
+      new_outcome(design$coding, data, observation_keys("newdata"))
     )
     testthat::expect_equal(again$x, design$x[rows, , drop = FALSE])
     for (part in c("y", "trials", "offset")) {

@@ -73,8 +73,9 @@ test_that("offsets are worked out from the new rows, or given", {
 
 test_that("a new binomial response is read as the fitted one was", {
   land$n <- land$k + 2
-  answer <- function(design, ...) new_outcome(design$coding, data.frame(...), newdata_keys)
-  trials <- function(design, ...) new_trials(design$coding, data.frame(...), newdata_keys)
+  keys <- observation_keys("newdata")
+  answer <- function(design, ...) new_outcome(design$coding, data.frame(...), keys)
+  trials <- function(design, ...) new_trials(design$coding, data.frame(...), keys)
   counts <- design_of(cbind(k, n - k) ~ 1, land, "logit")
   expect_identical(answer(counts, k = 1, n = 4), list(y = 0.25, trials = 4))
   expect_identical(trials(counts, k = 0, n = 4), 4)

@@ -19,8 +19,8 @@ for (case in names(run_cases)) {
 test_that("the kept unit-level draws stay bounded, spread out, and with their own draws", {
   fit <- without_warnings(gpu_extend(short_run("hlm", draws = 30), 60))
   expect_identical(fit$sampler$detailed, c(15L, 30L, 45L, 60L, 75L, 90L))
-  places <- cbind(rep(fit$sampler$detailed, each = 4), fit$kept$chain, 2)
-  expect_equal(fit$kept$means[2, 1, ], fit$draws[places])
+  indices <- cbind(rep(fit$sampler$detailed, each = 4), fit$kept$chain, 2)
+  expect_equal(fit$kept$means[2, 1, ], fit$draws[indices])
 
   run <- function(draws) {
     gpu_glmer(mpg ~ wt + (1 | cyl), mtcars, keep = Inf, warmup = 20, draws = draws, seed = 1)

@@ -13,8 +13,8 @@ test_backends("workers' chains make one fit, the same each time", on = main_back
   }
   fit <- short_run("hmnl", chains = 3, warmup = 20)
   expect_same_fit(short_run("hmnl", chains = 3, warmup = 20), fit)
-  places <- cbind(rep(fit$sampler$detailed, each = 3), fit$kept$chain, 2)
-  expect_equal(fit$kept$means[2, 1, ], fit$draws[places])
+  indices <- cbind(rep(fit$sampler$detailed, each = 3), fit$kept$chain, 2)
+  expect_equal(fit$kept$means[2, 1, ], fit$draws[indices])
 
   whole <- short_run("hmnl", chains = 3, warmup = 20, draws = 24)
   expect_identical(without_warnings(gpu_extend(fit))$draws, whole$draws)

@@ -281,7 +281,7 @@ test_that("the cache keeps the latest binaries, and passes over damaged ones", {
   write_compiled("a", as.raw(1:3))
   expect_identical(read_compiled("a"), as.raw(1:3))
   Sys.setFileTime(compiled_path("a"), Sys.time() - 60)
-  for (key in c("b", "c")) write_compiled(key, as.raw(4), most = 2)
+  for (key in c("b", "c")) write_compiled(key, as.raw(4), max_files = 2)
   expect_identical(lapply(c("a", "b"), read_compiled), list(raw(), as.raw(4)))
   writeBin(readBin(compiled_path("b"), "raw", 30), compiled_path("b"))
   expect_identical(read_compiled("b"), raw())
