@@ -1,36 +1,39 @@
-# Quantities that do not apply to some concepts, and concepts to which nothing applies.
+# This file handles numeric attributes that do not apply to some concepts, and concepts to which no
+# attribute applies.
 #
 # An absent quantity is given the mean of its levels. It then has their average utility, as an
 # absent factor has, and moves with them if the quantity gets another origin.
 
-# The name of the first factor among `profiles` whose level alone says which rows are `absent`.
+# Returns the name of the first factor in `profiles` whose level determines which rows are `absent`.
 deciding_factor <- function(absent, profiles) {
   decides <- function(x) (is.factor(x) || is.character(x)) && !any(x[absent] %in% x[!absent])
   if (any(absent) && !all(absent)) Find(function(name) decides(profiles[[name]]), names(profiles))
 }
 
-# The record of a quantity that is NA in `profiles` where it is absent: its `levels`, the `value`
-# that stands for absence and, if a factor decides that, its name `by` and its levels `at`.
+# Describes a quantity that is NA in `profiles` where it is absent: its `levels`, the `value` that
+# stands for absence and, if a factor determines absence, its name `by` and its levels `at`.
 absence_record <- function(name, profiles) {
   absent <- is.na(profiles[[name]])
   levels <- sort(unique(profiles[[name]]))
   by <- deciding_factor(absent, profiles)
   at <- if (!is.null(by)) sort(as.character(unique(profiles[[by]][absent])), method = "radix")
   record <- list(levels = levels, value = mean(levels), by = by, at = at)
+  when <- if (is.null(by)) "sometimes absent" else paste("absent", describe_absence(record))
   inform(
-    "`", name, "` is ", if (is.null(by)) "sometimes absent" else paste("absent", where_at(record)),
+    "`", name, "` is ", when,
     ". Those rows hold ", enumerate(format_quantities(record$value, levels)),
     ", the mean of its levels, so that absence has their average utility."
   )
   record
 }
 
-where_at <- function(record) {
+describe_absence <- function(record) {
   paste0("where `", record$by, "` is ", enumerate(record$at, "\"", last = "or"))
 }
 
-# Whether the `zeros` of a quantity can only be placeholders. If a factor sets those rows apart, its
-# coefficients absorb whatever number stands there, so the choices say nothing about that number.
+# Tests whether the `zeros` of a quantity can only be placeholders. If a factor sets those rows
+# apart, its coefficients absorb whatever number stands there, so the choices say nothing about that
+# number.
 is_placeholder <- function(x, zeros, profiles) {
   any(zeros) && length(unique(x[!zeros])) > 1 && !is.null(deciding_factor(zeros, profiles))
 }
@@ -45,10 +48,10 @@ with_absences <- function(long, records, none) {
   long
 }
 
-# Which rows of a design are a none option, written as a concept in which every attribute is absent.
-# Such a concept could also be a product without any of the features, so it must be in every task,
-# or be all that lacks one of the attributes. `zeros` has each attribute's rows of 0, `coded` says
-# which attributes hold level codes, and `task` numbers each row's task.
+# Finds the rows of a design that are a none option, written as a concept in which every attribute
+# is absent. Such a concept could also be a product without any of the features, so it must be in
+# every task, or be the only kind that lacks one of the attributes. `zeros` has each attribute's
+# rows of 0, `coded` says which attributes hold level codes, and `task` numbers each row's task.
 none_concepts <- function(zeros, coded, task) {
   empty <- Reduce(`&`, zeros)
   counts <- tabulate(task[empty], max(task))
@@ -56,8 +59,8 @@ none_concepts <- function(zeros, coded, task) {
   empty & (length(zeros) > 1 && any(coded) && all(counts <= 1) && (all(counts == 1) || any(alone)))
 }
 
-# The tasks of long_table(), for answers `pick` to these `sets` of decode_concepts(). A none concept
-# goes after the others.
+# Builds the `tasks` of long_table() from the answers `pick` to these `sets` of decode_concepts(). A
+# none concept goes after the others.
 concept_tasks <- function(concepts, sets, pick, none) {
   size <- concepts$size[sets]
   place <- concepts$none_place[sets]

@@ -1,4 +1,5 @@
-# bayesm's `lgtdata`: for each respondent, the answers `y` and the stacked alternatives `X`.
+# This file converts bayesm's `lgtdata`, which has each respondent's answers `y` and stacked
+# alternatives `X`.
 
 from_bayesm <- function(data, none = FALSE) {
   whole <- if ("lgtdata" %in% names(data)) data else list(lgtdata = data)
@@ -7,7 +8,7 @@ from_bayesm <- function(data, none = FALSE) {
     fail("bayesm's layout has a `list(y, X)` for each respondent, not ", describe(people), ".")
   }
   ids <- lgtdata_ids(people)
-  refuse <- function(bad, ...) {
+  check_respondents <- function(bad, ...) {
     if (any(bad)) fail("Respondent \"", ids[which(bad)[1]], "\" ", ...)
   }
   part <- function(name) lapply(unname(people), function(one) if (is.list(one)) one[[name]])
@@ -16,22 +17,22 @@ from_bayesm <- function(data, none = FALSE) {
     if (is.data.frame(x)) x <- as_table(lapply(x, bare_values, "X"), nrow(x))
     if (is.data.frame(x) || is.numeric(x)) as.matrix(bare_values(x, "X")) else x
   })
-  refuse(
+  check_respondents(
     !vapply(y, function(y) is.numeric(y) || (is.logical(y) && all(is.na(y))), logical(1)) |
       !vapply(x, is.numeric, logical(1)),
     "must be a list with the numeric vector `y` and the numeric matrix `X`."
   )
   counts <- lengths(y)
-  refuse(counts == 0, "has no answers in `y`. Remove that respondent.")
-  heights <- vapply(x, nrow, integer(1))
-  size <- if (is.null(whole[["p"]])) round(stats::median(heights / counts)) else whole[["p"]]
+  check_respondents(counts == 0, "has no answers in `y`. Remove that respondent.")
+  row_counts <- vapply(x, nrow, integer(1))
+  size <- if (is.null(whole[["p"]])) round(stats::median(row_counts / counts)) else whole[["p"]]
   size <- check_count(size, "p", least = 2)
-  uneven <- heights != counts * size
-  refuse(
-    uneven, "has ", heights[uneven][1], " rows in `X`, but ", counts[uneven][1], " tasks of ", size,
-    " alternatives need ", counts[uneven][1] * size, "."
+  uneven <- row_counts != counts * size
+  check_respondents(
+    uneven, "has ", row_counts[uneven][1], " rows in `X`, but ", counts[uneven][1], " tasks of ",
+    size, " alternatives need ", counts[uneven][1] * size, "."
   )
-  refuse(
+  check_respondents(
     vapply(x, ncol, integer(1)) != ncol(x[[1]]) |
       !vapply(lapply(x, colnames), function(n) is.null(n) || identical(n, colnames(x[[1]])), NA),
     "has other columns in `X` than respondent \"", ids[1], "\"."
@@ -90,7 +91,7 @@ matrix_columns <- function(x, prefix) {
   stats::setNames(as.list(as.data.frame(x)), make.names(names, unique = TRUE))
 }
 
-# The none option gets a constant of its own, so a column that only marks it goes.
+# The none option gets a constant of its own, so a column that only marks it is dropped.
 without_none_rows <- function(profiles, none, size) {
   marked <- rep_len(seq_len(size) == none, length(profiles[[1]]))
   marker <- vapply(profiles, function(x) isTRUE(all(x == marked)), logical(1))
@@ -109,7 +110,7 @@ z_table <- function(z, ids) {
   if (NROW(z) != length(ids)) {
     fail("`Z` has ", NROW(z), " rows, but `lgtdata` has ", length(ids), " respondents.")
   }
-  # Row names that are text and are the respondents' names say more than the order does.
+  # Rows of `Z` are matched by name if their names are the respondents', and otherwise by position.
   named <- is.character(ids) && !(is.data.frame(z) && is.integer(attr(z, "row.names")))
   rows <- match(ids, trim_labels(rownames(z) %||% names(z)))
   columns <- matrix_columns(if (is.data.frame(z)) z else as.matrix(read_class(z, "Z")), "z")

@@ -1,4 +1,4 @@
-# ChoiceModelR's layout: respondent, task, alternative, attributes, answer.
+# This file converts ChoiceModelR's layout: respondent, task, alternative, attributes, answer.
 
 from_choicemodelr <- function(data, xcoding = NULL, levels = NULL, none = FALSE) {
   check_flag(none, "none")
@@ -13,10 +13,10 @@ from_choicemodelr <- function(data, xcoding = NULL, levels = NULL, none = FALSE)
   sheet$id <- sheet_key(sheet, 1)
   sheet$task <- numbers_if_all(sheet_key(sheet, 2))
   runs <- numbered_runs(sheet, sheet$id, sheet$task, 3)
-  heads <- runs$rows[runs$first]
+  first_rows <- runs$rows[runs$first]
   answer <- sheet_numbers(sheet, last, needed = FALSE)
   refuse_cells(
-    sheet, replace(answer, heads, 0) != 0 | answer != round(answer), last,
+    sheet, replace(answer, first_rows, 0) != 0 | answer != round(answer), last,
     if (all(answer %in% 0:1)) {
       "A 0/1 answer on every row is the long layout already, which gpu_hmnl() takes as it is."
     } else {
@@ -27,12 +27,12 @@ from_choicemodelr <- function(data, xcoding = NULL, levels = NULL, none = FALSE)
     }
   )
   concepts <- decode_concepts(sheet, 4:(last - 1), runs, xcoding, levels)
-  by_row <- function(x) replace(rep(NA, length(answer)), heads, x)
+  by_row <- function(x) replace(rep(NA, length(answer)), first_rows, x)
   unlisted <- none & is.na(concepts$none_place)
-  check_picks(sheet, last, by_row(answer[heads]), by_row(runs$size), by_row(unlisted))
+  check_picks(sheet, last, by_row(answer[first_rows]), by_row(runs$size), by_row(unlisted))
   tasks <- data.frame(
-    id = sheet$id[heads], task = sheet$task[heads],
-    concept_tasks(concepts, seq_along(heads), answer[heads], none)
+    id = sheet$id[first_rows], task = sheet$task[first_rows],
+    concept_tasks(concepts, seq_along(first_rows), answer[first_rows], none)
   )
   long_table(tasks, concepts$profiles, sheet$id, coded = concepts$coded)
 }

@@ -1,4 +1,4 @@
-# Finds the columns of Sawtooth's answers that the user did not name.
+# This file finds the columns of Sawtooth's answers that the user did not name.
 
 # `taken` is a list of columns, named by the arguments that could have given them.
 report_columns <- function(sheet, taken) {
@@ -12,13 +12,15 @@ report_columns <- function(sheet, taken) {
   }
 }
 
-# The columns of the choices (`first`) and of would-you-buy (`second`): random tasks, then fixed.
+# Returns the columns of the choices (`first`) and of would-you-buy (`second`): random tasks, then
+# fixed.
 cbc_columns <- function(sheet, choice, fixed, dual, random_count, fixed_count) {
   if (is.character(fixed) && fixed_count == 0) {
     fail("`fixed` names columns, but `design` has no fixed tasks (version 0).")
   }
-  follow <- if (is.character(dual)) sheet_columns(sheet, dual, "dual", random_count + fixed_count)
-  free <- setdiff(seq_along(sheet$columns), c(sheet$used, follow))
+  count <- random_count + fixed_count
+  dual_columns <- if (is.character(dual)) sheet_columns(sheet, dual, "dual", count)
+  free <- setdiff(seq_along(sheet$columns), c(sheet$used, dual_columns))
   marked <- if (is.character(fixed)) {
     sheet_columns(sheet, fixed, "fixed", fixed_count)
   } else {
@@ -28,7 +30,7 @@ cbc_columns <- function(sheet, choice, fixed, dual, random_count, fixed_count) {
   free <- setdiff(free, c(marked, unlist(common)))
   random <- answer_columns(sheet, choice, "choice", free, random_count, isTRUE(dual))
   columns <- list(
-    first = c(random$first, common$first), second = c(follow, random$second, common$second)
+    first = c(random$first, common$first), second = c(dual_columns, random$second, common$second)
   )
   check_distinct_columns(sheet, c(sheet$used, unlist(columns)))
   columns
@@ -41,8 +43,8 @@ check_distinct_columns <- function(sheet, columns) {
   }
 }
 
-# A column for each of `count` tasks and, if `paired`, a second one. Unless they are `wanted` by
-# name, they are the family among `free` whose headings differ only in their numbers.
+# Returns a column for each of `count` tasks and, if `paired`, a second one. Unless `wanted` names
+# them, they are the series of `free` columns whose headings differ only in their numbers.
 answer_columns <- function(sheet, wanted, argument, free, count, paired) {
   if (count == 0) {
     return(NULL)
@@ -58,7 +60,7 @@ answer_columns <- function(sheet, wanted, argument, free, count, paired) {
     report_columns(sheet, stats::setNames(list(second), partner))
     return(list(first = first, second = second))
   }
-  found <- answer_families(headings, free, count, paired)
+  found <- answer_series(headings, free, count, paired)
   if (length(found) == 2 && partner == "dual") found <- choices_first(found, headings)
   if (length(found) > 0) {
     report_columns(sheet, stats::setNames(found, c(argument, partner)[seq_along(found)]))
@@ -74,30 +76,30 @@ answer_columns <- function(sheet, wanted, argument, free, count, paired) {
   )
 }
 
-# A list of one family of `count` columns, or two if `paired`. NULL if others could be meant.
-answer_families <- function(headings, free, count, paired) {
-  stems <- gsub("[0-9]", "", fold_heading(headings[free]))
-  families <- split(free, factor(stems, unique(stems)))
-  sizes <- lengths(families)
+# Returns a list of one series of `count` columns, or two if `paired`, or NULL if that is ambiguous.
+answer_series <- function(headings, free, count, paired) {
+  stems <- gsub("[0-9]", "", normalise_heading(headings[free]))
+  series <- split(free, factor(stems, unique(stems)))
+  sizes <- lengths(series)
   taken <- sizes == count
-  found <- lapply(unname(families[taken]), in_number_order, headings)
+  found <- lapply(unname(series[taken]), in_number_order, headings)
   if (paired && length(found) != 2 && sum(sizes == 2 * count) == 1) {
     taken <- sizes == 2 * count
-    found <- unname(split(families[[which(taken)]], 1:2))
+    found <- unname(split(series[[which(taken)]], 1:2))
   }
   # The real answers may have a column more or fewer than the design has tasks.
-  likely <- grepl("cbc|random|choice|task|maxdiff|best|worst", names(families))
+  likely <- grepl("cbc|random|choice|task|maxdiff|best|worst", names(series))
   rivals <- !taken & (sizes > count | (likely & sizes > 1))
   if (length(found) == 1 + paired && (any(likely & taken) || !any(rivals))) found
 }
 
-# Which family is would-you-buy shows in its headings, or in that each column follows its choice.
+# The would-you-buy series is recognised by its headings, or by each column following its choice.
 choices_first <- function(found, headings) {
   buy <- grepl("none|buy|dual|purchas", lower_case(headings[c(found[[1]][1], found[[2]][1])]))
   if (sum(buy) == 1) found[order(buy)] else if (all(found[[2]] == found[[1]] + 1)) found
 }
 
-# Sorted as text, `Q10` comes before `Q2`.
+# Sorts columns by the numbers in their headings, since as text `Q10` comes before `Q2`.
 in_number_order <- function(columns, headings) {
   numbers <- regmatches(headings[columns], gregexpr("[0-9]+", headings[columns]))
   padded <- vapply(numbers, function(x) paste(sprintf("%015.0f", as.double(x)), collapse = ""), "")

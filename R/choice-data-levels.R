@@ -1,7 +1,8 @@
-# Attributes that are stored as level codes, as ChoiceModelR and Sawtooth store them.
+# This file decodes attributes that are stored as level codes, as in ChoiceModelR and Sawtooth.
 
-# A sheet's concepts, decoded: the `profiles` and `coded` of long_table() and, for each of the tasks
-# in `runs`, its `first` profile, its `size`, and the `none_place` of a none concept or NA.
+# Decodes a sheet's concepts. It returns the `profiles` and `coded` of long_table() and, for each
+# task in `runs`, its `first` profile, its `size`, and the position `none_place` of a none concept
+# or NA.
 decode_concepts <- function(sheet, columns, runs, xcoding, levels) {
   attributes <- name_attributes(sheet, columns, xcoding, levels)
   task <- rep(seq_along(runs$size), runs$size)
@@ -33,7 +34,7 @@ decode_concepts <- function(sheet, columns, runs, xcoding, levels) {
   )
 }
 
-# A quantity that is given by its values, with NA for zeros that can only mean absent.
+# Returns a quantity that is given by its values, with NA for zeros that can only mean absent.
 read_zeros <- function(name, profiles) {
   x <- profiles[[name]]
   if (is_placeholder(x, x == 0, profiles)) {
@@ -48,7 +49,7 @@ read_zeros <- function(name, profiles) {
   x
 }
 
-# The attributes' `names`, and a list of the `labels` that `levels` gives them.
+# Returns the attributes' `names`, and a list of the `labels` that `levels` gives them.
 name_attributes <- function(sheet, columns, xcoding, levels) {
   headings <- names(sheet$columns)[columns]
   if (!(is.numeric(xcoding) && length(xcoding) == length(columns) && all(xcoding %in% 0:1))) {
@@ -57,7 +58,7 @@ name_attributes <- function(sheet, columns, xcoding, levels) {
       " attributes (", enumerate(headings, "`"), "), not ", describe(xcoding), "."
     )
   }
-  # Sawtooth heads a column "Att 1 - Brand".
+  # Sawtooth's headings have the form "Att 1 - Brand".
   shorten <- function(x) sub("^Att[ .]*[0-9]+[ .:-]+(?=\\pL)", "", x, perl = TRUE)
   names <- shorten(headings)
   labels <- vector("list", length(columns))
@@ -72,7 +73,8 @@ name_attributes <- function(sheet, columns, xcoding, levels) {
   list(names = make.names(names), labels = labels)
 }
 
-# A list of one column, or of several for a factor that is sometimes absent. A quantity is NA there.
+# Returns a list of one column, or of several for a factor that is sometimes absent. A quantity is
+# NA where it is absent.
 decode_attribute <- function(sheet, column, name, linear, labels) {
   named <- function(x) stats::setNames(list(x), name)
   x <- sheet$columns[[column]]
@@ -117,7 +119,7 @@ decode_attribute <- function(sheet, column, name, linear, labels) {
   if (anyNA(level)) effects_columns(level, labels, name) else named(factor(labels[level], labels))
 }
 
-# The labels that a column `x` gives these `codes`. A code that has none stands for itself.
+# Returns the labels that a column `x` gives these `codes`. A code that has none stands for itself.
 code_labels <- function(codes, x) {
   if (!is_labelled(x)) {
     return(key_labels(codes))
@@ -161,7 +163,8 @@ check_column_count <- function(count, subject, noun, advice) {
   }
 }
 
-# The rows of each task in order, as from sorted_runs(). `column` numbers them within the task.
+# Returns the rows of each task in order, as sorted_runs() does. `column` numbers them within the
+# task.
 numbered_runs <- function(sheet, outer, inner, column) {
   number <- sheet_numbers(sheet, column, whole = TRUE)
   runs <- sorted_runs(outer, inner, number)

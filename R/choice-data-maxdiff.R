@@ -1,4 +1,5 @@
-# MaxDiff: the best and the worst of a set of items.
+# This file converts MaxDiff data, in which respondents pick the best and the worst of a set of
+# items.
 
 from_maxdiff <- function(data, design = NULL, items = NULL, id = NULL, task = NULL, version = NULL,
                          best = NULL, worst = NULL, picks = NULL, levels = NULL) {
@@ -75,8 +76,8 @@ sets_in_design <- function(data, design, id, version, best, worst, levels) {
   )
 }
 
-# The items' `labels`, the `codes` by which the data name them, and the matrix `shown` of their
-# numbers, with a row for each set. A smaller set has blanks.
+# Returns the items' `labels`, the `codes` by which the data name them, and the matrix `shown` of
+# their numbers, with a row for each set. A smaller set has blanks.
 read_items <- function(sheet, columns, levels) {
   named <- if (is.null(levels)) shared_labels(sheet$columns[columns])
   # Codes that mean different items in different columns say nothing without their labels.
@@ -100,10 +101,10 @@ read_items <- function(sheet, columns, levels) {
     codes <- intersect(known, codes)
     labels <- trim_text(key_labels(levels))[match(codes, known)]
   }
-  busiest <- which.max(vapply(sheet$columns[columns], function(x) sum(!duplicated(x)), 1L))
+  most_varied <- which.max(vapply(sheet$columns[columns], function(x) sum(!duplicated(x)), 1L))
   check_column_count(
     length(codes), "The sets have", "different items",
-    paste0("Check that `", names(busiest), "`, which has the most, is a column of items.")
+    paste0("Check that `", names(most_varied), "`, which has the most, is a column of items.")
   )
   warn_of_space_twins(labels, "items")
   shown <- matrix(match(cells, codes), ncol = length(columns))
@@ -119,7 +120,7 @@ read_items <- function(sheet, columns, levels) {
   list(labels = labels, codes = codes, shown = shown)
 }
 
-# The place in its set of each answer in `x`: NA for a blank, and 0 if there is no such place.
+# Returns the position in its set of each answer in `x`: NA for a blank, and 0 if it is not there.
 place_in_set <- function(x, shown, items, picks) {
   place <- integer(length(x))
   item <- (match_answers(x, c(items$codes, items$labels)) - 1L) %% length(items$codes) + 1L
@@ -131,7 +132,7 @@ place_in_set <- function(x, shown, items, picks) {
   replace(place, is_blank(x), NA)
 }
 
-# For each question, a list of the places of the best picks and of the worst.
+# Returns, for each question, the positions of the best picks and of the worst.
 pick_places <- function(survey, picks) {
   readings <- if (is.null(picks)) c("item", "position") else picks
   places <- lapply(readings, function(reading) {
@@ -141,11 +142,11 @@ pick_places <- function(survey, picks) {
       lapply(answers, place_in_set, shown, survey$items, reading)
     })
   })
-  faults <- vapply(places, function(x) sum(unlist(x) == 0, na.rm = TRUE), numeric(1))
-  if (all(faults == 0) && length(unique(places)) > 1) {
+  mismatches <- vapply(places, function(x) sum(unlist(x) == 0, na.rm = TRUE), numeric(1))
+  if (all(mismatches == 0) && length(unique(places)) > 1) {
     fail("The answers could be items or positions in the set. Say which in `picks`.")
   }
-  closest <- which.min(faults)
+  closest <- which.min(mismatches)
   advice <- paste0("The set shown has no such ", readings[closest], ".")
   for (j in seq_along(survey$questions)) {
     columns <- survey$questions[[j]]$columns
@@ -169,7 +170,7 @@ best_worst_table <- function(survey, places) {
   pick <- gather(places, 1)
   steps <- length(places[[1]])
 
-  # A column for each choice: first the best picks, then the worst.
+  # `shown` has a column for each choice: first the best picks, then the worst.
   shown <- t(survey$items$shown[set, , drop = FALSE])
   if (steps == 2) {
     taken <- which(row(shown) == rep(pick, each = nrow(shown)))
@@ -194,7 +195,7 @@ best_worst_table <- function(survey, places) {
   long_table(tasks[size != 1, ], profiles, id, respondent_table(survey$sheet, survey$used))
 }
 
-# A column for each item but the first, which holds `sign` on that item's rows.
+# Returns a column for each item but the first, which holds `sign` on that item's rows.
 item_columns <- function(item, sign, labels) {
   names <- make.names(c("id", "task", "none", "choice", labels), unique = TRUE)[-(1:5)]
   stats::setNames(lapply(seq_along(labels)[-1], function(j) sign * (item == j)), names)

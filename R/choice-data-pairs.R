@@ -1,12 +1,14 @@
-# Paired comparisons stored as differences: each is the difference against a row of zeros.
+# This file converts paired comparisons that are stored as differences. Each becomes a choice
+# between the difference and a row of zeros.
 
 from_pairs <- function(data, attributes = NULL, id = "id", task = NULL, choice = "choice") {
   sheet <- with_task_keys(as_sheet(data), id, task)
   answers <- sheet_columns(sheet, choice, "choice", 1)
   if (is.null(attributes)) {
     columns <- seq_along(sheet$columns)[-c(sheet$used, answers)]
-    owner <- match(sheet$id, unique(sheet$id))
-    constant <- Filter(function(x) !is.null(respondent_values(x, owner)), sheet$columns[columns])
+    respondent <- match(sheet$id, unique(sheet$id))
+    is_constant <- function(x) !is.null(respondent_values(x, respondent))
+    constant <- Filter(is_constant, sheet$columns[columns])
     if (length(columns) == 0 || length(constant) > 0) {
       fail(
         if (length(constant) > 0) {
@@ -20,7 +22,7 @@ from_pairs <- function(data, attributes = NULL, id = "id", task = NULL, choice =
   }
   differences <- sheet$columns[columns]
   sheet$columns[columns] <- Map(labelled_numbers, differences, names(differences))
-  pick <- 2L - sheet_flags(sheet, answers, needed = FALSE, read = says_first)
+  pick <- 2L - sheet_flags(sheet, answers, needed = FALSE, read = means_first)
   profiles <- lapply(columns, function(j) c(rbind(sheet_numbers(sheet, j, !is.na(pick)), 0)))
   names(profiles) <- make.names(names(sheet$columns)[columns])
   tasks <- data.frame(
@@ -31,7 +33,7 @@ from_pairs <- function(data, attributes = NULL, id = "id", task = NULL, choice =
   long_table(tasks, profiles, sheet$id, respondents, list(zeros = "pairs"))
 }
 
-says_first <- function(labels) {
+means_first <- function(labels) {
   side <- match(fold_label(labels), c("first", "left", "second", "right"))
   ifelse(is.na(side), read_yes_no(labels), side <= 2)
 }

@@ -1,5 +1,5 @@
-# Sawtooth's two tables: a design for each version of the questionnaire, and a row of answers for
-# each respondent.
+# This file converts Sawtooth's two tables: a design for each version of the questionnaire, and a
+# row of answers for each respondent.
 
 from_sawtooth <- function(data, design = NULL, id = NULL, version = NULL, choice = NULL,
                           fixed = NULL, dual = FALSE, levels = NULL, xcoding = NULL, none = FALSE) {
@@ -14,8 +14,8 @@ from_sawtooth <- function(data, design = NULL, id = NULL, version = NULL, choice
     empty <- Reduce(`&`, lapply(plan$columns[coded], function(x) parse_numbers(x) %in% 0))
     refuse_cells(plan, empty, 4, "A concept of zeros would be a second none option. Remove it.")
   }
-  heads <- runs$rows[runs$first]
-  sets <- list(version = plan$version[heads], number = plan$number[heads])
+  first_rows <- runs$rows[runs$first]
+  sets <- list(version = plan$version[first_rows], number = plan$number[first_rows])
   random <- sort(unique(sets$number[sets$version != 0]))
   common <- if (!isFALSE(fixed)) sets$number[sets$version == 0]
 
@@ -53,16 +53,17 @@ split_dual_response <- function(tasks) {
   list2DF(Map(c, tasks, declined))
 }
 
-# The place of the only heading that matches each pattern, or NA.
+# Returns the position of the only heading that matches each pattern, or NA.
 recognise_headings <- function(sheet, patterns) {
   vapply(patterns, USE.NAMES = FALSE, FUN.VALUE = integer(1), function(pattern) {
-    found <- grep(pattern, fold_heading(names(sheet$columns)))
+    found <- grep(pattern, normalise_heading(names(sheet$columns)))
     if (length(found) == 1) found else NA_integer_
   })
 }
 
-# The design, with each row's `version` and task `number`. Its first column is the version, and the
-# next are those whose headings `keys` matches. `versioned` says whether it came with a version.
+# Returns the design, with each row's `version` and task `number`. Its first column is the version,
+# and the next are those whose headings `keys` matches. `versioned` says whether it came with a
+# version.
 design_sheet <- function(design, keys) {
   plan <- as_sheet(design, "design")
   found <- recognise_headings(plan, c("version|^block$", keys))
@@ -88,7 +89,8 @@ design_sheet <- function(design, keys) {
   plan
 }
 
-# Whether the keys that were `found` leave no room for a version before them, and need none.
+# Tests whether the key columns that were `found` leave no room for a version column before them,
+# and identify the rows without one.
 lacks_version <- function(plan, found) {
   keys <- found[-1]
   leading <- any(!is.na(keys)) && all(keys == seq_along(keys), na.rm = TRUE)
@@ -97,16 +99,16 @@ lacks_version <- function(plan, found) {
     max(keys) <= length(plan$columns) && anyDuplicated(list2DF(plan$columns[keys])) == 0
 }
 
-# The place of the answers' version, or NA if the design has one version and they do not name it.
-# `named` is a list of the arguments that may name columns of answers.
+# Returns the position of the answers' version column, or NA if the design has one version and the
+# answers do not name it. `named` is a list of the arguments that may name columns of answers.
 version_column <- function(sheet, plan, id_column, named) {
-  headings <- fold_heading(names(sheet$columns))
+  headings <- normalise_heading(names(sheet$columns))
   found <- recognise_headings(sheet, "version")
-  if (is.na(found) && fold_heading(names(plan$columns)[1]) == "block") {
+  if (is.na(found) && normalise_heading(names(plan$columns)[1]) == "block") {
     found <- recognise_headings(sheet, "^block$")
   }
   versions <- setdiff(plan$version, 0)
-  # Any column of small numbers would pass for the version.
+  # The version is not guessed, because any column of small numbers would look like one.
   if (is.na(found) && length(versions) > 1) {
     fail("It is not clear which column of `data` holds the version.\nName it in `version`.")
   }
@@ -117,12 +119,12 @@ version_column <- function(sheet, plan, id_column, named) {
   stems <- gsub("[0-9]", "", headings)
   tasks <- length(unique(plan$number[plan$version != 0]))
   is_answer <- sum(stems[-id_column] == stems[2]) %in% (tasks * 1:2) ||
-    headings[2] %in% fold_heading(as.character(unlist(Filter(is.character, named))))
+    headings[2] %in% normalise_heading(as.character(unlist(Filter(is.character, named))))
   holds_version <- all(parse_numbers(sheet$columns[[2]]) %in% c(versions, NA))
   if (holds_version && !is_answer && sum(stems == stems[2]) > 1) 2L else NA_integer_
 }
 
-# The answers, with each row's `id` and `version`, whose columns are noted in `used`.
+# Returns the answers, with each row's `id` and `version`, whose columns are noted in `used`.
 answers_sheet <- function(data, id, version, plan, named) {
   sheet <- as_sheet(data)
   found <- if (is.null(id)) {
@@ -166,7 +168,7 @@ shown_versions <- function(sheet, column, plan) {
   versions
 }
 
-# Which of the design's `sets` each respondent saw as task `number`, or NA.
+# Returns the one of the design's `sets` that each respondent saw as task `number`, or NA.
 shown_sets <- function(sheet, column, sets, number, fixed = FALSE) {
   candidates <- which(sets$number == number & (sets$version == 0) == fixed)
   version <- if (fixed) integer(length(sheet$id)) else sheet$version

@@ -1,6 +1,6 @@
-# Reads the tables that choice_data() is given. A "sheet" is a list of the table's `columns`, its
-# `name`, the original numbers of its `rows` and, once they are known, each row's `id` and `task`.
-# `given` has the columns as the user gave them.
+# This file reads the tables that choice_data() is given. A "sheet" is a list of the table's
+# `columns`, its `name`, the original numbers of its `rows` and, once they are known, each row's
+# `id` and `task`. `given` has the columns as the user gave them.
 
 refuse_non_table <- function(x, name) {
   fail(
@@ -39,7 +39,7 @@ as_sheet <- function(x, name = "data") {
   sheet_rows(sheet, rows)
 }
 
-# The sheet with only these `rows`, which are in order.
+# Returns the sheet with only these `rows`, which are in order.
 sheet_rows <- function(sheet, rows) {
   if (length(rows) == length(sheet$rows)) {
     return(sheet)
@@ -50,7 +50,7 @@ sheet_rows <- function(sheet, rows) {
   sheet
 }
 
-# The places among `headings` of the columns that `argument` names.
+# Returns the positions in `headings` of the columns that `argument` names.
 find_headings <- function(wanted, headings, argument, table, count = NULL) {
   if (!is.character(wanted) || length(wanted) == 0 || any(length(wanted) != count)) {
     fail(
@@ -60,8 +60,8 @@ find_headings <- function(wanted, headings, argument, table, count = NULL) {
     )
   }
   vapply(wanted, USE.NAMES = FALSE, FUN.VALUE = integer(1), function(name) {
-    for (spell in list(identity, make.names, fold_heading)) {
-      found <- which(spell(headings) == spell(name))
+    for (normalise in list(identity, make.names, normalise_heading)) {
+      found <- which(normalise(headings) == normalise(name))
       if (length(found) == 1) {
         return(found)
       }
@@ -104,17 +104,20 @@ refuse_cells <- function(sheet, bad, column, ...) {
   )
 }
 
-# NA where `x` is blank or is not a number.
+# Converts to numbers, with NA where `x` is blank or is not a number.
 parse_numbers <- function(x) {
   x <- without_labels(x)
   if (is.character(x) || is.factor(x)) suppressWarnings(as.double(trim_text(x))) else as.double(x)
 }
 
+max_whole_number <- 2e9 # A larger one might not fit an R integer.
+
 # `needed` marks the rows that may not be blank.
 sheet_numbers <- function(sheet, column, needed = TRUE, whole = FALSE) {
   x <- sheet$columns[[column]]
   numbers <- parse_numbers(x)
-  bad <- !is.finite(numbers) | (whole & (numbers != round(numbers) | abs(numbers) > 2e9))
+  is_integer <- numbers == round(numbers) & abs(numbers) <= max_whole_number
+  bad <- !is.finite(numbers) | (whole & !is_integer)
   refuse_cells(
     sheet, bad & (needed | !is_blank(x)), column,
     if (whole) "It must be a whole number." else "It must be a number, with a point for decimals."
@@ -122,8 +125,8 @@ sheet_numbers <- function(sheet, column, needed = TRUE, whole = FALSE) {
   if (whole) as.integer(numbers) else numbers
 }
 
-# TRUE, FALSE or NA. `no` is the number that means no. A value label in words counts before its
-# code, and `read` says whether each label means yes.
+# Reads a column of yes and no as TRUE, FALSE or NA. `no` is the number that means no. A value label
+# in words takes precedence over its code, and `read` says whether each label means yes.
 sheet_flags <- function(sheet, column, no = 0, needed = TRUE, read = read_yes_no) {
   x <- sheet$columns[[column]]
   codes <- without_labels(x)
@@ -137,8 +140,8 @@ sheet_flags <- function(sheet, column, no = 0, needed = TRUE, read = read_yes_no
   says <- read(as.character(names(labels)))
   place <- match(distinct, labels)
   # If some labels contradict their codes, a code without a label cannot be trusted.
-  is_contrary <- length(labels) > 0 && any(says != by_code(unname(labels)), na.rm = TRUE)
-  flags <- ifelse(is.na(place) & !is_contrary, by_code(distinct), says[place])
+  contradicts_codes <- length(labels) > 0 && any(says != by_code(unname(labels)), na.rm = TRUE)
+  flags <- ifelse(is.na(place) & !contradicts_codes, by_code(distinct), says[place])
   flags <- flags[match(codes, distinct)]
   refuse_cells(
     sheet, is.na(flags) & (needed | !is_blank(x)), column,
@@ -155,8 +158,8 @@ sheet_flags <- function(sheet, column, no = 0, needed = TRUE, read = read_yes_no
   flags
 }
 
-# The cells of a column that hold a missing code, which are blank in the sheet: their codes and
-# labels as they were given, and NA in the other rows. `is_coded` marks them.
+# Recovers the cells of a column that held a missing code, which are blank in the sheet. `is_coded`
+# marks them, and `values` has their original codes and labels, with NA in the other rows.
 missing_cells <- function(sheet, column) {
   x <- take_rows(sheet$given[[column]], sheet$rows)
   codes <- without_labels(x)
@@ -164,14 +167,14 @@ missing_cells <- function(sheet, column) {
   list(is_coded = is_coded, values = new_labelled(replace(codes, !is_coded, NA), value_labels(x)))
 }
 
-# match(), whatever the case and spaces, and whether numbers are stored as numbers or as text. A
-# value label in words counts before its code.
+# This is match(), but it ignores case, spaces, and whether numbers are stored as text. A value
+# label in words takes precedence over its code.
 match_answers <- function(x, labels) {
-  spell <- function(x) {
+  normalise <- function(x) {
     numbers <- if (is.logical(x)) NA * x else parse_numbers(x)
     ifelse(is.na(numbers), lower_case(trim_text(x)), key_labels(numbers))
   }
-  find <- function(x) match(spell(x), spell(labels), incomparables = NA)
+  find <- function(x) match(normalise(x), normalise(labels), incomparables = NA)
   codes <- without_labels(x)
   distinct <- unique(codes)
   words <- as.character(names(value_labels(x)))[match(distinct, value_labels(x))]
@@ -179,7 +182,7 @@ match_answers <- function(x, labels) {
   ifelse(is.na(by_label), find(distinct), by_label)[match(codes, distinct)]
 }
 
-# The value labels of all these columns, each pair of a code and a label once.
+# Returns the value labels of all these columns, each pair of a code and a label once.
 shared_labels <- function(columns) {
   labels <- unlist(lapply(unname(Filter(is_labelled, columns)), value_labels))
   labels[!duplicated(data.frame(names(labels), unname(labels)))]
@@ -201,9 +204,9 @@ numbers_if_all <- function(x) {
 with_task_keys <- function(sheet, id, task) {
   sheet$used <- sheet_columns(sheet, id, "id", 1)
   sheet$id <- sheet_key(sheet, sheet$used)
-  if (is.null(task) && !"task" %in% fold_heading(names(sheet$columns))) {
-    owner <- match(sheet$id, unique(sheet$id))
-    sheet$task <- sequence(tabulate(owner))[order(order(owner))]
+  if (is.null(task) && !"task" %in% normalise_heading(names(sheet$columns))) {
+    respondent <- match(sheet$id, unique(sheet$id))
+    sheet$task <- sequence(tabulate(respondent))[order(order(respondent))]
     return(sheet)
   }
   column <- sheet_columns(sheet, if (is.null(task)) "task" else task, "task", 1)
@@ -226,16 +229,17 @@ sorted_runs <- function(outer, inner, within = seq_along(outer)) {
   list(rows = rows, first = first, size = size, place = sequence(size))
 }
 
-# Whether a column has one value for each respondent, blanks aside, and if so those values.
-respondent_values <- function(x, owner) {
+# Returns each respondent's value of a column, or NULL if it varies within a respondent. Blanks are
+# ignored.
+respondent_values <- function(x, respondent) {
   known <- which(!is_blank(x))
-  values <- take_rows(x, known[match(seq_len(max(owner)), owner[known])])
-  if (all(without_labels(x)[known] == without_labels(values)[owner[known]])) {
+  values <- take_rows(x, known[match(seq_len(max(respondent)), respondent[known])])
+  if (all(without_labels(x)[known] == without_labels(values)[respondent[known]])) {
     if (is_labelled(values)) values else numbers_if_all(values)
   }
 }
 
-# The columns outside `used` that describe respondents, or NULL.
+# Returns the columns outside `used` that describe respondents, or NULL.
 respondent_table <- function(sheet, used) {
   ids <- unique(sheet$id)
   ids <- ids[order(ids, method = "radix")]

@@ -1,10 +1,10 @@
-# Joins the columns of one attribute of wide data.
+# This file joins the columns of one attribute of wide data.
 
-# One attribute's values for the alternatives on offer, task by task.
+# Returns one attribute's values for the alternatives on offer, task by task.
 stack_alternatives <- function(columns, name, sheet, offered) {
   given <- which(!is.na(columns))
   for (j in given) {
-    # What stands in for an alternative that was not offered, such as "-", is not a value.
+    # A placeholder for an alternative that was not offered, such as "-", is not a value.
     rows <- replace(seq_len(ncol(offered)), !offered[j, ], NA)
     sheet$columns[[columns[j]]] <- take_rows(sheet$columns[[columns[j]]], rows)
     refuse_cells(
@@ -13,44 +13,46 @@ stack_alternatives <- function(columns, name, sheet, offered) {
     )
   }
   own <- columns[given]
-  sheet$columns[own] <- in_one_unit(labelled_parts(sheet$columns[own], name), name, anyNA(columns))
+  sheet$columns[own] <- labelled_parts(sheet$columns[own], name)
+  sheet$columns[own] <- to_common_time_unit(sheet$columns[own], name, anyNA(columns))
   parts <- lapply(sheet$columns[own], function(x) {
-    # Such a placeholder makes text, or a factor, of a column of numbers.
+    # Such a placeholder turns a column of numbers into text or a factor.
     stray <- is.factor(x) && anyNA(parse_numbers(levels(x))) && !anyNA(parse_numbers(x[!is.na(x)]))
     if (stray) parse_numbers(x) else numbers_if_all(x)
   })
-  worded <- vapply(parts, function(x) is.character(x) || is.factor(x), logical(1))
-  counted <- !worded & !vapply(parts, function(x) all(is.na(x)), logical(1))
+  is_text <- vapply(parts, function(x) is.character(x) || is.factor(x), logical(1))
+  is_number <- !is_text & !vapply(parts, function(x) all(is.na(x)), logical(1))
   has_words <- function(x) anyNA(parse_numbers(unique(x[!is.na(x)])))
-  if (!any(worded) || (any(counted) && !any(vapply(parts[worded], has_words, logical(1))))) {
+  if (!any(is_text) || (any(is_number) && !any(vapply(parts[is_text], has_words, logical(1))))) {
     values <- matrix(0, nrow(offered), ncol(offered))
     for (j in given) {
       values[j, ] <- sheet_numbers(sheet, columns[j], needed = FALSE)
     }
     return(values[offered])
   }
-  if (any(counted)) check_words(sheet, own[worded], name)
+  if (any(is_number)) refuse_malformed_numbers(sheet, own[is_text], name)
   if (anyNA(columns)) {
     fail("`", name, "` is text, so every alternative needs a column for it in `attributes`.")
   }
-  stack_labels(parts, name, offered, respell = any(counted))
+  stack_labels(parts, name, offered, respell = any(is_number))
 }
 
-# Words in these `columns`, beside other columns of numbers, are levels such as "Unlimited". But
-# some are spoilt numbers: those with a currency or a decimal comma, a spreadsheet's marks for a
-# missing value, and a word that occurs only once, if it has a digit or the table is long.
-check_words <- function(sheet, columns, name) {
+# Text in these `columns`, beside other columns of numbers, is a level such as "Unlimited", unless
+# it looks like a malformed number. That is one with a currency or a decimal comma, a spreadsheet's
+# mark for a missing value, or text that occurs only once and has a digit or is in a long table.
+refuse_malformed_numbers <- function(sheet, columns, name) {
   cells <- unlist(lapply(sheet$columns[columns], key_labels), use.names = FALSE)
   distinct <- unique(cells[!is.na(cells)])
   words <- distinct[is.na(parse_numbers(distinct))]
   has <- function(pattern) grepl(pattern, words, ignore.case = TRUE, perl = TRUE)
   number <- "^[-+\u2212]?\\h*\\p{Sc}?[.,'0-9\\h]*(\\p{Sc}|%|USD|EUR|GBP|CHF)?$"
   once <- tabulate(match(cells, words), length(words)) == 1
-  stray <- once & (has("\\p{N}") | length(sheet$rows) > 100)
-  spoilt <- words[has(number) | has("^(#.*|n/?a|null|[?])$") | stray]
+  long_table_rows <- 100 # In more rows than this, a real level would occur more than once.
+  stray <- once & (has("\\p{N}") | length(sheet$rows) > long_table_rows)
+  malformed <- words[has(number) | has("^(#.*|n/?a|null|[?])$") | stray]
   for (column in columns) {
     refuse_cells(
-      sheet, sheet$columns[[column]] %in% spoilt, column,
+      sheet, sheet$columns[[column]] %in% malformed, column,
       "It must be a number, with a point for decimals. If it is a level, make all the columns of `",
       name, "` factors."
     )
@@ -59,7 +61,7 @@ check_words <- function(sheet, columns, name) {
   inform("`", name, "` has ", shown, " among its numbers, so each value is a level.")
 }
 
-# Where some columns were read as numbers, "1.50" in another must `respell` to match their 1.5.
+# If some columns were read as numbers, `respell` makes "1.50" in another match their 1.5.
 stack_labels <- function(parts, name, offered, respell) {
   spell <- function(x) {
     labels <- key_labels(x)
@@ -105,7 +107,7 @@ labelled_parts <- function(parts, name) {
 }
 
 # Dates, times and durations become numbers in the unit of the first, or of any POSIXct column.
-in_one_unit <- function(parts, name, lacking) {
+to_common_time_unit <- function(parts, name, lacking) {
   kinds <- vapply(parts, time_class, character(1))
   if (all(is.na(kinds))) {
     return(parts)

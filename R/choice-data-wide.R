@@ -1,4 +1,5 @@
-# Wide data: a row for each task, and a column for each attribute of each alternative.
+# This file converts wide data, which have a row for each task and a column for each attribute of
+# each alternative.
 
 from_wide <- function(data, attributes = NULL, id = "id", task = NULL, choice = "choice",
                       alternatives = NULL, available = NULL, constants = FALSE, none = FALSE) {
@@ -19,7 +20,8 @@ from_wide <- function(data, attributes = NULL, id = "id", task = NULL, choice = 
   )
   pick <- wide_picks(sheet, answers, labels, none)
 
-  # A row for each alternative and a column for each task, so that a task's profiles are adjacent.
+  # `offered` has a row for each alternative and a column for each task, so that a task's profiles
+  # are adjacent.
   offered <- matrix(!is.na(pick), size, length(pick), byrow = TRUE)
   flags <- if (!is.null(available)) alternative_columns(available, "available", sheet, size)
   for (j in which(!is.na(flags))) {
@@ -55,7 +57,7 @@ from_wide <- function(data, attributes = NULL, id = "id", task = NULL, choice = 
   long_table(tasks, profiles, sheet$id, respondents, Filter(length, list(absent = absent)))
 }
 
-# A column for each alternative, or NA.
+# Returns a column for each alternative, or NA.
 alternative_columns <- function(wanted, argument, sheet, size) {
   if (length(wanted) != size) {
     fail(
@@ -67,7 +69,7 @@ alternative_columns <- function(wanted, argument, sheet, size) {
   replace(rep(NA_integer_, size), given, sheet_columns(sheet, wanted[given], argument))
 }
 
-# The number of each chosen alternative. None comes after the others.
+# Returns the number of each chosen alternative. None comes after the others.
 wide_picks <- function(sheet, column, labels, none) {
   x <- sheet$columns[[column]]
   if (!is.atomic(none) || length(none) != 1) {

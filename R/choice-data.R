@@ -1,7 +1,7 @@
 #' Convert choice data to the long layout
 #'
 #' Turns the tables that other conjoint tools use into the one that [gpu_hmnl()] takes. The result
-#' has no spare columns, so `gpu_hmnl(choice ~ ., long)` fits it; add `none = "none"` if there is a
+#' has no other columns, so `gpu_hmnl(choice ~ ., long)` fits it; add `none = "none"` if there is a
 #' none option.
 #'
 #' Rows may be in any order, and blank rows are ignored. Column names are matched whatever their
@@ -101,7 +101,7 @@
 #' @param best,worst Strings: the columns of the picks; by default `"best"` and `"worst"`. With
 #'   `design`, character vectors with a column for each set, by default found as for `choice`.
 #'   `worst = FALSE` if only the best was asked for.
-#' @param picks `"item"` if `best` and `worst` hold items, or `"position"` if they hold places in
+#' @param picks `"item"` if `best` and `worst` hold items, or `"position"` if they hold positions in
 #'   the set. Needed only if the data could be read either way.
 #' @return A data frame with a row for each alternative, sorted by respondent and task. Its columns
 #'   are `id`, `task`, the attributes, `none` if there is a none option (1 on its rows, whose
@@ -179,14 +179,16 @@ layout_converter <- function(layout, data) {
   converters[[tolower(layout)]]
 }
 
-# What every layout comes down to. `profiles` is a list of attribute columns. `tasks` has a row for
-# each task: its `id` and `task`, the `size` profiles that it shows from `first` on, whether it
-# offers `none` after them, and the place of the `pick`, which is NA if the task was skipped.
-# `ids` are the respondents in the order that the user had them.
-# `coded` goes on into the fit: `levels` has, for each attribute of several columns, a table with a
-# row for each level; `absent` has an absence_record() for each quantity that is sometimes NA;
-# `zeros` says what rows of zeros are, as fitted_zeros() does; and `respondents` has the `ids`, if
-# sorting changed their order.
+# Builds the long table, for every layout.
+# - `profiles` is a list of attribute columns.
+# - `tasks` has a row for each task: its `id` and `task`, the `size` profiles that it shows from
+#   `first` on, whether it offers `none` after them, and the position of the `pick`, which is NA if
+#   the task was skipped.
+# - `ids` are the respondents in the user's order.
+# - `coded` is stored in the fit. Its `levels` has, for each attribute of several columns, a table
+#   with a row for each level; `absent` has an absence_record() for each quantity that is sometimes
+#   NA; `zeros` says what rows of zeros are, as fitted_zeros() does; and `respondents` has the
+#   `ids`, if sorting changed their order.
 long_table <- function(tasks, profiles, ids, respondents = NULL, coded = NULL) {
   tasks <- drop_skipped(tasks)
   tasks <- lapply(tasks, `[`, order(tasks$id, tasks$task, method = "radix"))
@@ -200,15 +202,15 @@ long_table <- function(tasks, profiles, ids, respondents = NULL, coded = NULL) {
   check_long_size(sum(as.double(tasks$size + tasks$none)), length(taken))
   ids <- unique(ids)
   if (is.unsorted(order(ids, method = "radix"))) coded$respondents <- ids
-  owner <- rep(seq_along(tasks$id), tasks$size + tasks$none)
+  task_of_row <- rep(seq_along(tasks$id), tasks$size + tasks$none)
   place <- sequence(tasks$size + tasks$none)
-  none <- place > tasks$size[owner]
-  shown <- replace(tasks$first[owner] + place - 1L, none, NA)
+  none <- place > tasks$size[task_of_row]
+  shown <- replace(tasks$first[task_of_row] + place - 1L, none, NA)
   long <- list2DF(c(
-    list(id = tasks$id[owner], task = tasks$task[owner]),
+    list(id = tasks$id[task_of_row], task = tasks$task[task_of_row]),
     lapply(profiles, `[`, shown),
     if (any(none)) list(none = as.integer(none)),
-    list(choice = as.integer(place == tasks$pick[owner]))
+    list(choice = as.integer(place == tasks$pick[task_of_row]))
   ))
   attr(long, "respondents") <- respondents
   attr(long, "coded") <- if (length(coded) > 0) coded

@@ -1,6 +1,8 @@
-# Quantities that choice_data() found absent from some concepts, in a fit and in new products.
+# This file handles the quantities that choice_data() found absent from some concepts, in a fit and
+# in new products.
 
-# A fit's absence_record() for a column, unless that was changed between choice_data() and the fit.
+# Returns a fit's absence_record() for a column, or NULL if the column was changed between
+# choice_data() and the fit.
 fitted_absence <- function(fit, name) {
   record <- fit$coding$coded$absent[[name]]
   x <- fit$data[[name]]
@@ -11,12 +13,12 @@ fitted_absence <- function(fit, name) {
   if (is.null(absent) || (any(absent) && all(x[absent] %in% c(record$value, NA)))) record
 }
 
-# The values of a fitted column, without one that only stands for absence.
+# Returns the values of a fitted column, without one that only stands for absence.
 without_absence <- function(values, record) {
   if (is.null(record) || record$value %in% record$levels) values else values[values != record$value]
 }
 
-# `table` with the number that the fit used for absence, wherever a quantity is absent.
+# Returns `table` with the number that the fit used for absence, wherever a quantity is absent.
 fill_absences <- function(fit, table, table_name) {
   if (!is.data.frame(table)) {
     return(table)
@@ -29,21 +31,22 @@ fill_absences <- function(fit, table, table_name) {
     record <- fitted_absence(fit, name)
     value <- record$value %||% if (counted_as_zero(fit, name, own[[name]])) 0
     if (is.null(value)) next
-    absent <- converted_absences(table, name, own[[name]], value, table_name)
-    if (!is.null(record)) absent <- absent | typed_absences(table, x, name, record, table_name)
+    absent <- absences_from_conversion(table, name, own[[name]], value, table_name)
+    if (!is.null(record)) absent <- absent | absences_from_user(table, x, name, record, table_name)
     table[[name]] <- replace(as.double(x), absent, value)
   }
   table
 }
 
-# Whether a fit with no record of its own has 0 for absence, as choice_data() wrote it in 0.5.0.
+# Tests whether a fit with no record of its own has 0 for absence, as choice_data() wrote it in
+# 0.5.0.
 counted_as_zero <- function(fit, name, record) {
   released <- with_reading_of(fit$coding, reads_as_released())
   !is.null(record) && 0 %in% fit$data[[name]] && (released || !0 %in% record$levels)
 }
 
-# The rows in which choice_data() wrote another number for absence than the fit's `value`.
-converted_absences <- function(table, name, record, value, table_name) {
+# Returns the rows in which choice_data() wrote another number for absence than the fit's `value`.
+absences_from_conversion <- function(table, name, record, value, table_name) {
   if (is.null(record) || record$value == value) {
     return(FALSE)
   }
@@ -63,13 +66,15 @@ converted_absences <- function(table, name, record, value, table_name) {
   marked
 }
 
-# The rows that a factor's level, an NA, or the design's code 0 marks as absent.
-typed_absences <- function(table, x, name, record, table_name) {
+# Returns the rows that a factor's level, an NA, or the design's code 0 marks as absent.
+absences_from_user <- function(table, x, name, record, table_name) {
   if (!is.null(record$by) && record$by %in% names(table)) {
     labels <- suppressMessages(read_column(table[[record$by]], record$by, twins = "keep"))
     absent <- !is.na(match_answers(labels, record$at))
     if (!all(x[absent] %in% c(NA, 0, record$value))) {
-      inform("`", name, "` does not apply ", where_at(record), ", so its value there is ignored.")
+      inform(
+        "`", name, "` does not apply ", describe_absence(record), ", so its value there is ignored."
+      )
     }
     return(absent)
   }
@@ -94,8 +99,9 @@ suggest_absences <- function(fit, columns, none_rows) {
     profiles <- sapply(factors, read, simplify = FALSE)
     if (is_placeholder(x, x == 0, profiles)) {
       by <- deciding_factor(x == 0, profiles)
+      record <- list(by = by, at = unique(profiles[[by]][x == 0]))
       inform(
-        "`", name, "` is 0 just ", where_at(list(by = by, at = unique(profiles[[by]][x == 0]))),
+        "`", name, "` is 0 just ", describe_absence(record),
         ", and 0 counts as one of its levels.\nIf it does not apply there, fit with the mean of ",
         "its levels in those rows, or importances and the part-worths of `", by, "` are distorted."
       )

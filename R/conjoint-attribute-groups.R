@@ -1,6 +1,7 @@
-# Attributes that are spread over several columns: dummies, effects codes and MaxDiff's items.
+# This file handles attributes that are spread over several columns: dummies, effects codes and
+# MaxDiff's items.
 
-# The part for one of the user's `groups`.
+# Returns the attribute part (see column_part()) for one of the user's `groups`.
 group_part <- function(fit, columns, group, none_rows) {
   count <- negative <- 0
   for (name in columns) {
@@ -29,7 +30,8 @@ is_indicator <- function(x) {
   (is_plain_number(x) || is.logical(x)) && all(x == 0 | abs(x) == 1)
 }
 
-# The parts that choice_data() recorded, less any whose columns or name the user has `claimed`.
+# Returns the parts that choice_data() recorded, except any whose columns or name the user has
+# `claimed`.
 recorded_parts <- function(coding, columns, claimed) {
   parts <- lapply(coding$coded$levels, function(table) {
     list(labels = rownames(table), values = as.list(table)[names(table) %in% columns])
@@ -40,9 +42,10 @@ recorded_parts <- function(coding, columns, claimed) {
   parts[free & !names(parts) %in% c(columns, claimed)]
 }
 
-# Names the sets among `columns` that look like one attribute. The first rows are evidence enough.
+# Tells the user of the sets of `columns` that look like one attribute.
 suggest_groups <- function(fit, columns, none_rows) {
-  rows <- setdiff(seq_len(min(nrow(fit$data), 20000)), none_rows)
+  sampled_rows <- 20000 # These are evidence enough for a hint, and keep it fast.
+  rows <- setdiff(seq_len(min(nrow(fit$data), sampled_rows)), none_rows)
   values <- Filter(is_indicator, lapply(pick_columns(fit$data, columns), function(x) {
     read_quietly(fit, read_class(take_rows(x, rows), ""))
   }))

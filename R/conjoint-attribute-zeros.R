@@ -1,13 +1,15 @@
-# What the rows of zeros in the fitted data are: a none option, the second of a pair, or products.
+# This file decides whether the fitted data's rows of zeros are a none option, the second of a pair,
+# or products.
 
-# The rows that are 0 in all of some numeric columns.
+# Returns the rows that are 0 in all of some numeric columns.
 zero_rows <- function(columns) {
   Reduce(function(rows, x) rows[which(x[rows] == 0)], columns[-1], which(columns[[1]] == 0))
 }
 
-# The `kind` of a fit's rows of zeros, and the `rows` of its data that are a none option. Unless the
-# fit or choice_data() says, the first respondents' tasks settle it: "none" if, as in `cameras`,
-# each has one such row, "pairs" if they are differences, or "doubtful" if they only resemble none.
+# Returns the `kind` of a fit's rows of zeros, and the `rows` of its data that are a none option.
+# Unless the fit or choice_data() records the kind, it is guessed from the first respondents' tasks:
+# "none" if, as in `cameras`, each has one such row, "pairs" if they are differences, or "doubtful"
+# if they only resemble a none option.
 fitted_zeros <- function(fit) {
   coding <- fit$coding
   found <- function(kind, rows = integer()) list(kind = kind, rows = rows)
@@ -31,7 +33,8 @@ fitted_zeros <- function(fit) {
 guess_zeros <- function(fit, numbers, zeros, whole) {
   key <- function(name) read_quietly(fit, clean_key(fit$data[[name]], name, "keep"))
   id <- key(fit$coding$id)
-  rows <- which(id %in% utils::head(unique(id), 50))
+  sampled_respondents <- 50 # Their hundreds of tasks show the pattern, and keep the guess fast.
+  rows <- which(id %in% utils::head(unique(id), sampled_respondents))
   task <- paste(key_labels(id[rows]), key_labels(key(fit$coding$task)[rows]))
   tasks <- rowsum(cbind(1, rows %in% zeros), task)
   signed <- vapply(numbers, function(x) min(x) < 0 && max(x) > 0, logical(1))
@@ -60,7 +63,7 @@ explain_zeros <- function(zeros) {
   )
 }
 
-# The none option's row of the design, or NULL.
+# Returns the none option's row of the design, or NULL.
 none_design <- function(fit, none_rows) {
   if (has_none(fit$coding$none)) {
     rbind(replace(numeric(length(fit$coding$names)), length(fit$coding$names), 1))

@@ -1,10 +1,17 @@
-# A fit's attributes and their levels, as rows of its design matrix.
+# This file lists a fit's attributes and codes their levels as rows of its design matrix.
 #
 # Levels are coded as any product would be, so contrasts and transformations need no special care.
 
+# Interactions multiply the levels. A table of more than this would be too long to read.
 max_levels <- 1000
 
-# The design matrix of a table of attributes.
+# A quantity with more distinct values than this is continuous, and not a set of design levels.
+max_quantity_levels <- 12
+
+# A continuous, nonlinear attribute is reported at this many points, which are tenths of its range.
+curve_points <- 11
+
+# Returns the design matrix of a table of attributes.
 code_profiles <- function(fit, table, name) {
   if (inherits(fit, "gpubayes_hmnl")) {
     return(code_alternatives(fit$coding, table, name))
@@ -14,23 +21,23 @@ code_profiles <- function(fit, table, name) {
   units$design(order(units$rows))[, seq_along(fit$coding$names), drop = FALSE]
 }
 
-# For each term of the formula, the columns of the data that it uses.
+# Returns the columns of the data that each term of the formula uses.
 term_columns <- function(coding) {
   terms <- stats::delete.response(coding$terms)
   calls <- predictors(terms)
   lapply(seq_along(attr(terms, "term.labels")), function(term) {
-    used <- mentioned(calls[attr(terms, "factors")[, term] > 0])
+    used <- variables_in(calls[attr(terms, "factors")[, term] > 0])
     intersect(used, names(coding$columns))
   })
 }
 
-# Whether the formula uses a numeric column only as it stands.
+# Tests whether the formula uses a numeric column only untransformed.
 is_linear <- function(coding, name) {
   calls <- Filter(function(call) name %in% all.vars(call), predictors(coding$terms))
   identical(names(calls), name) && is.name(calls[[1]]) && is.null(coding$levels[[name]])
 }
 
-# The values at which a column is reported.
+# Returns the values at which a column is reported.
 column_levels <- function(fit, name, none_rows) {
   coding <- fit$coding
   if (!is.null(coding$levels[[name]])) {
@@ -42,13 +49,14 @@ column_levels <- function(fit, name, none_rows) {
   }
   values <- without_absence(distinct_values(values), fitted_absence(fit, name))
   if (length(values) == 1) values <- distinct_values(fitted_values(fit, name, NULL))
-  categorical <- name %in% mentioned(predictors(coding$terms)[names(coding$levels)])
-  most <- if (categorical) max_coefficients + 1 else 12
+  categorical <- name %in% variables_in(predictors(coding$terms)[names(coding$levels)])
+  most <- if (categorical) max_coefficients + 1 else max_quantity_levels
   if (!is_quantity(values, fit, name) || length(values) <= most) {
     return(values)
   }
   ends <- as.double(values[c(1, length(values))])
-  in_class_of(seq(ends[1], ends[2], length.out = if (is_linear(coding, name)) 2 else 11), values)
+  points <- if (is_linear(coding, name)) 2 else curve_points
+  in_class_of(seq(ends[1], ends[2], length.out = points), values)
 }
 
 # A part is an attribute before interactions join it to others: its `labels`, and a list of
@@ -75,7 +83,7 @@ check_attributes <- function(names, columns, argument) {
   }
 }
 
-# The parts, named, in the order of the formula. `per_unit` columns are reported at 0 and 1.
+# Returns the parts, named, in the order of the formula. `per_unit` columns are reported at 0 and 1.
 attribute_parts <- function(fit, groups, at, zeros, per_unit) {
   columns <- unique(unlist(term_columns(fit$coding)))
   check_named_list(groups, "groups", "list(brand = c(\"canon\", \"sony\"))")
@@ -98,16 +106,16 @@ attribute_parts <- function(fit, groups, at, zeros, per_unit) {
   names(parts)[seq_along(groups)] <- names(groups)
   members <- lapply(parts, function(part) names(part$values))
   owners <- replace(columns, match(unlist(members), columns), rep(names(parts), lengths(members)))
-  open <- setdiff(columns, c(unlist(members), names(at)))
+  remaining <- setdiff(columns, c(unlist(members), names(at)))
   at <- Map(read_class, at, names(at))
-  for (name in intersect(open, per_unit)) {
+  for (name in intersect(remaining, per_unit)) {
     at[[name]] <- in_class_of(c(0, 1), fit$coding$columns[[name]])
   }
   if (zeros$kind == "pairs") {
-    at <- c(at, pair_levels(fit, setdiff(open, per_unit)))
+    at <- c(at, pair_levels(fit, setdiff(remaining, per_unit)))
   } else {
-    suggest_groups(fit, open, zeros$rows)
-    suggest_absences(fit, open, zeros$rows)
+    suggest_groups(fit, remaining, zeros$rows)
+    suggest_absences(fit, remaining, zeros$rows)
   }
   sapply(unique(owners), simplify = FALSE, function(name) {
     if (!is.null(parts[[name]])) {
@@ -118,7 +126,7 @@ attribute_parts <- function(fit, groups, at, zeros, per_unit) {
   })
 }
 
-# Differences do not tell the levels, but the largest of them is the least that their range can be.
+# Differences do not reveal the levels, but the largest difference is a lower bound on their range.
 pair_levels <- function(fit, columns) {
   numbers <- fitted_numbers(fit, columns)
   if (length(numbers) > 0) {
@@ -131,7 +139,8 @@ pair_levels <- function(fit, columns) {
   lapply(numbers, function(x) c(0, max(abs(x))))
 }
 
-# Parts that share a term have no separate worths, so they become one, with every combination.
+# Parts that interact have no separate part-worths, so they become one, with every combination of
+# levels.
 join_parts <- function(parts, terms) {
   for (columns in terms) {
     joined <- which(vapply(parts, function(part) any(names(part$values) %in% columns), logical(1)))
@@ -156,8 +165,9 @@ join_parts <- function(parts, terms) {
   parts
 }
 
-# `attributes` is a named list. Each has its `labels`, its `values`, and a `design` with a row for
-# each level, less `reference`: the product with every first level. `none` is as none_design().
+# Returns `attributes`, `reference` and `none`. `reference` is the design row of the product with
+# every first level, and `none` is from none_design(). Each of the named `attributes` has its
+# `labels`, its `values`, and a `design` with a row for each level, minus `reference`.
 attribute_levels <- function(fit, groups, at, per_unit = NULL) {
   terms <- term_columns(fit$coding)
   if (length(terms) == 0 || any(lengths(terms) == 0)) {
@@ -180,7 +190,7 @@ attribute_levels <- function(fit, groups, at, per_unit = NULL) {
   list(attributes = parts, reference = design[1, ], none = none_design(fit, zeros$rows))
 }
 
-# The attribute and level of each row of the attributes' designs.
+# Returns the attribute and level of each row of the attributes' designs.
 level_table <- function(attributes) {
   labels <- lapply(attributes, `[[`, "labels")
   plain_table(attribute = rep(names(labels), lengths(labels)), level = unname(unlist(labels)))

@@ -1,6 +1,6 @@
-# The fit and its draws, as part-worths, willingness to pay and shares read them.
+# This file reads a fit and its draws for part-worths, willingness to pay and shares.
 
-open_hierarchy <- function(fit, classes = c("gpubayes_hmnl", "gpubayes_hlm")) {
+open_panel_fit <- function(fit, classes = c("gpubayes_hmnl", "gpubayes_hlm")) {
   if (!inherits(fit, classes)) {
     samplers <- paste0(sub("gpubayes", "gpu", classes), "()", collapse = " or ")
     fail("`fit` must be the result of ", samplers, ", not ", describe(fit), ".")
@@ -8,12 +8,12 @@ open_hierarchy <- function(fit, classes = c("gpubayes_hmnl", "gpubayes_hlm")) {
   open_coded_fit(fit)
 }
 
-# [draws, k] of the population's mean coefficients.
+# Returns the draws of the population's mean coefficients, as a [draws, k] matrix.
 population_means <- function(fit) {
   matrix(fit$draws[, , sprintf("mean[%s]", fit$coding$names)], ncol = length(fit$coding$names))
 }
 
-# Some respondents' draws, as a matrix with a column for each coefficient.
+# Returns some respondents' draws, as a matrix with a column for each coefficient.
 stack_draws <- function(coefficients, respondents) {
   matrix(coefficients[, respondents, , drop = FALSE], ncol = dim(coefficients)[3])
 }

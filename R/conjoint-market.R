@@ -1,6 +1,7 @@
-# Reads the products and scenarios of choice_shares().
+# This file reads the products and scenarios of choice_shares().
 
-# The `design` of all scenarios in turn, where each `starts` (from 0), and the rows' `labels`.
+# Returns the `design` of all scenarios in turn, where each `starts` (from 0), and the rows'
+# `labels`.
 read_market <- function(fit, products, label, scenario, none) {
   zeros <- fitted_zeros(fit)
   outside <- none_design(fit, zeros$rows)
@@ -13,37 +14,37 @@ read_market <- function(fit, products, label, scenario, none) {
   others <- setdiff(names(tables[["products"]]), unlist(term_columns(fit$coding)))
   if (is.null(scenario) && "scenario" %in% others) scenario <- "scenario"
   scenarios <- scenario_labels(products, scenario)
-  owner <- if (is.null(scenarios)) rep(1L, nrow(design)) else match(scenarios, unique(scenarios))
+  market <- if (is.null(scenarios)) rep(1L, nrow(design)) else match(scenarios, unique(scenarios))
   # Row names differ between the scenarios of one table, so they would not match products up.
-  numbers <- if (!is.null(scenario)) as.character(stats::ave(owner, owner, FUN = seq_along))
+  numbers <- if (!is.null(scenario)) as.character(stats::ave(market, market, FUN = seq_along))
   labels <- unname(unlist(Map(product_labels, tables, names(tables), list(label), list(numbers))))
   is_none <- if (is.null(outside)) logical(nrow(design)) else colSums(t(design) != c(outside)) == 0
   if (any(is_none)) explain_zeros(zeros)
-  warn_of_extrapolation(fit, tables, is_none, zeros, owner)
+  warn_of_extrapolation(fit, tables, is_none, zeros, market)
 
-  lacking <- markets_lacking_none(fit, none, owner, is_none, possible = !is.null(outside))
+  lacking <- markets_lacking_none(fit, none, market, is_none, possible = !is.null(outside))
   own <- which(!(is_none & isFALSE(none)))
   rows <- c(own, rep(nrow(design) + 1L, length(lacking)))
-  owner <- c(owner[own], lacking)
+  market <- c(market[own], lacking)
   if (length(rows) == 0) {
     fail("`products` has only a none row, and `none` is FALSE.")
   }
-  rows <- rows[order(owner)]
-  owner <- sort(owner)
+  rows <- rows[order(market)]
+  market <- sort(market)
   labels[is_none & (is.na(labels) | grepl("^[0-9]+$", labels))] <- "none"
-  labels <- check_product_labels(c(labels, "none")[rows], owner)
+  labels <- check_product_labels(c(labels, "none")[rows], market)
   list(
     design = rbind(design, outside)[rows, , drop = FALSE],
-    starts = c(0, cumsum(rle(owner)$lengths)),
+    starts = c(0, cumsum(rle(market)$lengths)),
     labels = c(
-      if (!is.null(scenarios)) list(scenario = unique(scenarios)[owner]), list(product = labels)
+      if (!is.null(scenarios)) list(scenario = unique(scenarios)[market]), list(product = labels)
     )
   )
 }
 
-# The scenarios to which a none option must be added.
-markets_lacking_none <- function(fit, none, owner, is_none, possible) {
-  if (anyDuplicated(owner[is_none]) > 0) {
+# Returns the scenarios to which a none option must be added.
+markets_lacking_none <- function(fit, none, market, is_none, possible) {
+  if (anyDuplicated(market[is_none]) > 0) {
     fail("`products` has more than one none row in a scenario. Keep one.")
   }
   if (is.null(none)) {
@@ -55,10 +56,10 @@ markets_lacking_none <- function(fit, none, owner, is_none, possible) {
       )
     }
   }
-  if (none) setdiff(owner, owner[is_none])
+  if (none) setdiff(market, market[is_none])
 }
 
-# A list of data frames, named as an error should name them.
+# Returns a list of data frames, named as an error should name them.
 scenario_tables <- function(products, scenario) {
   if (is.data.frame(products) || !is.list(products) || !any(vapply(products, is.data.frame, NA))) {
     return(list(products = check_table(products, "products", "product")))
@@ -69,7 +70,7 @@ scenario_tables <- function(products, scenario) {
   stats::setNames(products, sprintf("products[[%d]]", seq_along(products)))
 }
 
-# Each row's scenario, or NULL if there is just one market.
+# Returns each row's scenario, or NULL if there is just one market.
 scenario_labels <- function(products, scenario) {
   if (!is.data.frame(products)) {
     labels <- if (is.null(names(products))) seq_along(products) else names(products)
@@ -104,23 +105,23 @@ product_labels <- function(table, name, label, numbers) {
   key_labels(labels)
 }
 
-check_product_labels <- function(labels, owner) {
+check_product_labels <- function(labels, market) {
   if (anyNA(labels)) {
     fail("A product has no label. Fill in the column that names the products.")
   }
-  twin <- anyDuplicated(paste(owner, labels))
-  if (twin > 0) {
+  duplicate <- anyDuplicated(paste(market, labels))
+  if (duplicate > 0) {
     fail(
-      "Two products in one market are named \"", labels[twin], "\".\nGive `label` a column ",
+      "Two products in one market are named \"", labels[duplicate], "\".\nGive `label` a column ",
       "of distinct names, or `scenario` the column that sets their markets apart."
     )
   }
   labels
 }
 
-warn_of_extrapolation <- function(fit, tables, is_none, zeros, owner) {
+warn_of_extrapolation <- function(fit, tables, is_none, zeros, market) {
   columns <- intersect(unlist(term_columns(fit$coding)), names(fit$data))
-  faults <- lapply(columns, function(name) {
+  problems <- lapply(columns, function(name) {
     like <- fit$coding$columns[[name]]
     if (!is_quantity(like, fit, name)) {
       return(NULL)
@@ -132,11 +133,11 @@ warn_of_extrapolation <- function(fit, tables, is_none, zeros, owner) {
     paired <- zeros$kind == "pairs"
     if (paired) {
       fitted <- c(0, max(abs(fitted)))
-      values <- values - stats::ave(values, owner, FUN = min)
+      values <- values - stats::ave(values, market, FUN = min)
     }
     # seq() can overshoot an end by rounding error.
-    slack <- 1e-8 * diff(fitted) + 1e-14 * max(abs(fitted))
-    beyond <- unique(values[which(values < fitted[1] - slack | values > fitted[2] + slack)])
+    tolerance <- 1e-8 * diff(fitted) + 1e-14 * max(abs(fitted))
+    beyond <- unique(values[which(values < fitted[1] - tolerance | values > fitted[2] + tolerance)])
     show <- function(x) {
       if (is.numeric(like)) format_quantities(x, fitted) else key_labels(in_class_of(x, like))
     }
@@ -148,8 +149,8 @@ warn_of_extrapolation <- function(fit, tables, is_none, zeros, owner) {
       )
     }
   })
-  if (length(unlist(faults)) > 0) {
+  if (length(unlist(problems)) > 0) {
     advice <- "These shares are extrapolations; check the units."
-    warn(paste(unlist(faults), collapse = ""), advice, class = "gpubayes_extrapolation")
+    warn(paste(unlist(problems), collapse = ""), advice, class = "gpubayes_extrapolation")
   }
 }

@@ -7,9 +7,9 @@
 #' @section Attributes and levels:
 #' A numeric attribute is reported at the values it took in the fitted data. If it took more than
 #' 12, a linear one is reported at the ends of its range, and any other, such as `poly(price, 2)`,
-#' at 11 even steps. Attributes that interact have no separate worths, so they are reported as one,
-#' with a level for each combination. Where [choice_data()] found a quantity absent, that is no
-#' level, and has the average utility of the levels.
+#' at 11 even steps. Attributes that interact have no separate part-worths, so they are reported as
+#' one, with a level for each combination. Where [choice_data()] found a quantity absent, absence is
+#' not a level, and has the average utility of the levels.
 #'
 #' None rows do not count towards these values. Declare them with `none` in [gpu_hmnl()]. Otherwise
 #' they are guessed, with a message, if each task has exactly one row whose attributes are all 0, as
@@ -58,7 +58,7 @@
 #' @export
 part_worths <- function(fit, groups = NULL, at = NULL, zero = c("mean", "first"),
                         probs = c(0.05, 0.95)) {
-  fit <- open_hierarchy(fit)
+  fit <- open_panel_fit(fit)
   zero <- match_choice(zero, "zero", c("mean", "first"))
   probs <- check_probs(probs)
   levels <- attribute_levels(fit, groups, at)
@@ -76,7 +76,7 @@ part_worths <- function(fit, groups = NULL, at = NULL, zero = c("mean", "first")
     importances = NULL, respondent_importances = NULL
   )
   if (!is.null(fit$kept)) {
-    shares <- range_shares(need_kept(fit, "Importances need")$coefficients, levels$attributes)
+    shares <- importance_draws(need_kept(fit, "Importances need")$coefficients, levels$attributes)
     worths$importances <- plain_table(
       attribute = names(levels$attributes), draw_summary(shares$by_draw, probs)
     )
@@ -85,7 +85,7 @@ part_worths <- function(fit, groups = NULL, at = NULL, zero = c("mean", "first")
   structure(worths, zero = zero, class = "gpubayes_part_worths")
 }
 
-# The attributes with their chosen zero, and then the none option on the same scale.
+# Shifts each attribute to its chosen `zero`, and appends the none option on the same scale.
 shift_levels <- function(levels, zero) {
   attributes <- levels$attributes
   origin <- levels$reference
@@ -98,8 +98,8 @@ shift_levels <- function(levels, zero) {
   c(attributes, none)
 }
 
-# Each attribute's share of the utility ranges, averaged over respondents and over draws.
-range_shares <- function(coefficients, attributes) {
+# Returns each attribute's share of the utility ranges, averaged over respondents and over draws.
+importance_draws <- function(coefficients, attributes) {
   draws <- nrow(coefficients)
   width <- draws * max(dim(level_design(attributes)))
   by_draw <- 0

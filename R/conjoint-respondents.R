@@ -1,6 +1,6 @@
-# Weights and subsets of a fit's respondents.
+# This file reads weights and subsets of a fit's respondents.
 
-# A weight for each respondent. They sum to 1.
+# Returns a weight for each respondent. They sum to 1.
 respondent_weights <- function(fit, weights, subset) {
   ids <- rownames(fit$coefficients)
   chosen <- select_respondents(fit, subset)
@@ -19,7 +19,7 @@ respondent_weights <- function(fit, weights, subset) {
   weights / sum(weights)
 }
 
-# A value for each respondent, which is NA where `x` has names but not that one.
+# Returns a value for each respondent, which is NA where `x` has names but not that one.
 in_id_order <- function(x, fit, name) {
   ids <- rownames(fit$coefficients)
   labels <- if (NCOL(x) == 1) rownames(x) %||% names(x)
@@ -40,9 +40,9 @@ in_id_order <- function(x, fit, name) {
   refuse_doubtful_order(x, name, ids, fit$data[[fit$coding$id]], fit$coding$coded$respondents)
 }
 
-# Returns `x`, which has an unnamed value for each of the sorted `ids`, unless it would mean
+# Returns `x`, which has an unnamed value for each of the sorted `ids`. It fails if `x` would mean
 # something else in the order of the data's id `column`, of the ids `converted` by choice_data(), or
-# of text sorted as people sort it.
+# of a natural sort.
 refuse_doubtful_order <- function(x, name, ids, column, converted = NULL) {
   positions <- function(column) {
     keys <- unique(suppressMessages(clean_key(column, "id", "keep")))

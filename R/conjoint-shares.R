@@ -1,6 +1,6 @@
 #' Market shares of products
 #'
-#' Puts a set of products to every respondent. Each kept draw gives the respondents' mean choice
+#' Offers a set of products to every respondent. Each kept draw gives the respondents' mean choice
 #' probabilities, and those draws give the shares and their intervals. The shares at the mean
 #' coefficients would be different, because they ignore that tastes vary.
 #'
@@ -51,7 +51,7 @@
 #' @export
 choice_shares <- function(fit, products, label = NULL, scenario = NULL, none = NULL, weights = NULL,
                           subset = NULL, probs = c(0.05, 0.95), summary = TRUE, device = NULL) {
-  fit <- open_hierarchy(fit, "gpubayes_hmnl")
+  fit <- open_panel_fit(fit, "gpubayes_hmnl")
   probs <- check_probs(probs)
   check_flag(summary, "summary")
   if (!is.null(none)) check_flag(none, "none")

@@ -18,8 +18,8 @@
 #'   be one linear term of the formula.
 #' @return A list of data frames, with the posterior median and quantiles for each level:
 #' \describe{
-#'   \item{population}{Of the median over respondents, which is taken within each kept draw.}
-#'   \item{respondents}{Of each respondent's own willingness to pay.}
+#'   \item{population}{The median over respondents, which is taken within each kept draw.}
+#'   \item{respondents}{Each respondent's own willingness to pay.}
 #' }
 #' For a fit made with `keep = 0`, `population` is for the population's mean coefficients, and
 #' `respondents` is `NULL`.
@@ -34,7 +34,7 @@
 #' head(values$respondents)
 #' @export
 wtp <- function(fit, price = "price", groups = NULL, at = NULL, probs = c(0.05, 0.95)) {
-  fit <- open_hierarchy(fit)
+  fit <- open_panel_fit(fit)
   probs <- check_probs(probs)
   if (missing(price)) {
     found <- grep("^price$", unlist(term_columns(fit$coding)), ignore.case = TRUE, value = TRUE)
@@ -63,7 +63,7 @@ wtp <- function(fit, price = "price", groups = NULL, at = NULL, probs = c(0.05, 
   structure(values, price = price, class = "gpubayes_wtp")
 }
 
-# The number of the price's coefficient.
+# Returns the index of the price's coefficient.
 price_coefficient <- function(coding, price) {
   check_column_name(price, "price")
   terms <- term_columns(coding)
@@ -81,14 +81,15 @@ price_coefficient <- function(coding, price) {
   column
 }
 
-# The attributes other than price, with a row of their design for each change from the first level.
+# Returns the attributes other than price, with a row of their design for each change from the first
+# level.
 level_changes <- function(fit, price, groups, at) {
   check_named_list(at, "at", "list(weight = c(1, 2, 3))")
   is_alone <- function(name) {
     identical(Filter(function(term) name %in% term, term_columns(fit$coding)), list(name))
   }
   per_unit <- Filter(
-    function(name) is_linear(fit$coding, name) && is_alone(name) && !is_switch(fit, name),
+    function(name) is_linear(fit$coding, name) && is_alone(name) && !is_binary_feature(fit, name),
     setdiff(unlist(term_columns(fit$coding)), c(names(at), unlist(groups)))
   )
   attributes <- attribute_levels(fit, groups, at, c(per_unit, price))$attributes
@@ -106,23 +107,23 @@ level_changes <- function(fit, price, groups, at) {
 }
 
 # A feature that a product has or lacks has no units.
-is_switch <- function(fit, name) {
+is_binary_feature <- function(fit, name) {
   all(fitted_values(fit, name, NULL) %in% c(0, 1, NA))
 }
 
-# `medians` over respondents are [draws, changes]. `quantiles` over draws has a row for each change
-# of each respondent.
+# Returns the `medians` over respondents, as [draws, changes], and the `quantiles` over draws, with
+# a row for each change of each respondent.
 individual_ratios <- function(fit, design, column, probs) {
   coefficients <- need_kept(fit, "Willingness to pay needs")$coefficients
   size <- dim(coefficients)
-  slope <- function(j) matrix(coefficients[, , j], size[1])
-  prices <- slope(column)
+  coefficient <- function(j) matrix(coefficients[, , j], size[1])
+  prices <- coefficient(column)
   warn_of_price(prices, fit, column)
   medians <- matrix(0, size[1], nrow(design))
   quantiles <- matrix(0, nrow(design) * size[2], 1 + length(probs))
   for (change in seq_len(nrow(design))) {
     gain <- 0 * prices
-    for (j in which(design[change, ] != 0)) gain <- gain + design[change, j] * slope(j)
+    for (j in which(design[change, ] != 0)) gain <- gain + design[change, j] * coefficient(j)
     ratios <- gain / -prices
     medians[, change] <- apply(ratios, 1, stats::median)
     found <- do.call(rbind, map_chunks(size[2], size[1], function(respondents) {
@@ -134,10 +135,12 @@ individual_ratios <- function(fit, design, column, probs) {
   list(medians = medians, quantiles = quantiles)
 }
 
-# `prices` is [draws, respondents]. Beyond 5% of draws, the fault reaches a 90% interval.
+# `prices` is [draws, respondents].
 warn_of_price <- function(prices, fit, column) {
-  doubtful <- colMeans(prices >= -0.01 * stats::median(abs(prices)))
-  count <- sum(doubtful > 0.05)
+  near_zero <- 0.01 # At this share of the typical coefficient, the ratio is 100 times too large.
+  tolerated <- 0.05 # A greater share of such draws reaches into a 90% interval.
+  doubtful <- colMeans(prices >= -near_zero * stats::median(abs(prices)))
+  count <- sum(doubtful > tolerated)
   if (count == 0) {
     return(invisible())
   }

@@ -1,4 +1,4 @@
-# Columns that say yes or no, in words or by value labels.
+# This file reads columns that say yes or no, in words or by value labels.
 
 affirmative_verbs <- c(
   "chosen", "choice", "selected", "picked", "bought", "buy", "purchase", "purchased", "preferred",
@@ -9,8 +9,8 @@ with_negations <- function(words) {
   outer(c("not", "non", "no", "un"), words, paste0)
 }
 
-# Each label's `stem`, which leaves out negations, pronouns and auxiliary verbs, and whether it
-# `is_negated`.
+# Returns each label's `stem`, which leaves out negations, pronouns and auxiliary verbs, and whether
+# it `is_negated`.
 label_stems <- function(labels) {
   text <- gsub("n['\u2019]t", " not", sub("won['\u2019]t", "will not", lower_case(labels)))
   words <- strsplit(text, "[^\\p{L}\\p{N}]+", perl = TRUE)
@@ -22,8 +22,8 @@ label_stems <- function(labels) {
   )
 }
 
-# Whether each label says yes, or NA if it says neither yes nor no. "No, thanks" says no, but
-# "No answer" does not.
+# Returns TRUE for each label that says yes, FALSE for no, and NA for neither. "No, thanks" says no,
+# but "No answer" does not.
 read_yes_no <- function(labels) {
   labels <- sub("^[0-9]+\\h*[-=.:)]?\\h*(?=\\p{L})", "", trim_text(labels), perl = TRUE)
   has <- function(...) grepl(paste0(...), lower_case(labels), perl = TRUE)
@@ -39,11 +39,11 @@ read_yes_no <- function(labels) {
   ifelse(yes | no, yes, by_verb)
 }
 
-# Whether each of one or two labels says yes, or NULL if they do not tell. One of a pair may be
-# known only as the opposite of the other.
+# Tests whether each of one or two labels says yes, and returns NULL if that is unclear. One of a
+# pair may be recognised only as the opposite of the other.
 read_words <- function(labels) {
   words <- fold_label(labels)
-  # These say too little alone: "1" may stand beside "2", and "y" beside "x".
+  # These labels are ambiguous on their own: "1" may stand beside "2", and "y" beside "x".
   for (pair in list(c("1", "0"), c("y", "n"), c("t", "f"))) {
     if (all(words %in% pair)) {
       return(words == pair[1])
@@ -60,8 +60,8 @@ read_words <- function(labels) {
   if (score[1] != score[2]) score == max(score)
 }
 
-# A factor of the value labels, unless the codes are 0 and 1. Those are kept, except where `read`
-# finds that 0 says yes and 1 says no.
+# Returns a factor of the value labels, unless the codes are 0 and 1. Those are kept, except where
+# `read` finds that 0 says yes and 1 says no.
 labelled_answers <- function(x, read = read_yes_no) {
   is_coded <- is_fully_labelled(x) &&
     (!all(unique(without_labels(x)) %in% c(0, 1, NA)) || is_reversed(x, read))
@@ -73,7 +73,7 @@ is_reversed <- function(x, read = read_yes_no) {
   identical(read(names(labels)[match(0:1, labels)]), c(TRUE, FALSE))
 }
 
-# A factor in which labels that differ only in case or spaces are one level.
+# Returns a factor in which labels that differ only in case or spaces are one level.
 read_answers <- function(x, name) {
   values <- label_factor(if (is.character(x)) trim_labels(x, name) else x)
   labels <- trim_labels(levels(values), name)

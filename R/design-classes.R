@@ -1,4 +1,5 @@
-# Columns whose class changes what their values mean. None needs its own package to be loaded.
+# This file reads columns whose class changes what their values mean, without loading the class's
+# package.
 
 # Missing codes become NA, 64-bit integers doubles, and POSIXlt becomes POSIXct. Value labels stay
 # on their codes. A column of any other class is returned as it is.
@@ -16,8 +17,8 @@ read_class <- function(x, name) {
   }
 }
 
-# The numbers that 64-bit integers or labelled codes stand for, with their names and dimensions.
-# Anything else is returned as it is.
+# Returns the numbers that 64-bit integers or labelled codes stand for, with their names and
+# dimensions. Anything else is returned as it is.
 plain_numbers <- function(x, name) {
   if (!is.object(x) || !(inherits(x, "integer64") || is_labelled(x))) {
     return(x)

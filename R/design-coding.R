@@ -1,19 +1,21 @@
-# Codes the right side of a formula as numbers, for attributes, covariates and regressors alike.
+# This file turns the right side of a formula into a design matrix, for attributes, covariates and
+# regressors alike.
 #
 # A frame is a list of the formula's variables, checked and with text made into factors. It shares
 # clean columns with the data. A coding is the plain data that turn a frame into a design matrix.
-# `keys` say where the rows came from, for refuse_rows(); only `keys$rows` are used, if it is given.
+# `keys` say where the rows came from, for refuse_rows(). If `keys$rows` is given, only those rows
+# are used.
 
 max_coefficients <- 128 # kMaxCoefficients in src/kernels/panel/pass.h
 
-# Returns the frame of `data` and the coding learnt from it. `advice` follows the refusal of a
-# missing value. `extra` names the coefficients that the caller adds.
+# Returns the frame of `data` and the coding learnt from it. `advice` ends the error about a missing
+# value. `extra` names the coefficients that the caller adds.
 learn_coding <- function(terms, data, keys, advice, intercept = FALSE, extra = NULL,
                          limit = max_coefficients) {
   calls <- predictors(terms)
   count <- count_rows(data, keys)
   scope <- environment(terms)
-  used <- intersect(mentioned(calls), names(data))
+  used <- intersect(variables_in(calls), names(data))
   columns <- read_columns(data, used, keys, calls, terms)
   declared <- declared_factors(calls)
   for (name in used) {
@@ -56,7 +58,7 @@ learn_coding <- function(terms, data, keys, advice, intercept = FALSE, extra = N
   list(frame = frame, coding = coding)
 }
 
-# The frame of new data, with the fit's levels and constants.
+# Returns the frame of new data, with the fit's levels and constants.
 apply_coding <- function(coding, data, keys, advice) {
   with_reading_of(coding, coded_frame(coding, data, keys, advice))
 }
@@ -65,7 +67,7 @@ coded_frame <- function(coding, data, keys, advice) {
   terms <- coding$terms
   calls <- predictors(terms, "predvars")
   count <- count_rows(data, keys)
-  used <- union(names(coding$columns), intersect(mentioned(calls), names(data)))
+  used <- union(names(coding$columns), intersect(variables_in(calls), names(data)))
   columns <- read_columns(data, used, keys, calls, terms)
   for (name in used) {
     like <- coding$columns[[name]]
@@ -90,7 +92,7 @@ coded_frame <- function(coding, data, keys, advice) {
   }, calls, names(calls))
 }
 
-# model.matrix() for some rows of a frame. Rows that are NA give NA.
+# Calls model.matrix() on some rows of a frame. Rows that are NA give NA.
 model_rows <- function(terms, frame, rows, contrasts = NULL) {
   piece <- lapply(frame, function(values) {
     values <- take_rows(values, rows)
@@ -105,8 +107,8 @@ model_rows <- function(terms, frame, rows, contrasts = NULL) {
   stats::model.matrix(attr(piece, "terms"), piece, contrasts)
 }
 
-# The coefficients' names and terms, and the factors' contrasts. A design that is too wide is
-# refused before it is built.
+# Returns the coefficients' names and terms, and the factors' contrasts. A design that is too wide
+# is refused before it is built.
 name_coefficients <- function(terms, frame, intercept, extra, limit) {
   levels <- vapply(frame, nlevels, integer(1))
   if (any(levels == 1)) {
@@ -134,10 +136,10 @@ name_coefficients <- function(terms, frame, intercept, extra, limit) {
   list(contrasts = attr(empty, "contrasts"), names = names, assign = assign)
 }
 
-# A function that gives the design matrix for some rows of a frame. `columns` index model.matrix()'s
-# result, where NA leaves room for the caller to fill; `names` are theirs.
+# Returns a function that gives the design matrix for some rows of a frame. `columns` index
+# model.matrix()'s result, where NA leaves a column for the caller to fill. `names` are their names.
 row_coder <- function(coding, frame, keys, columns, names) {
-  # An argument that is not yet evaluated would take its caller's variables to a worker.
+  # This forces the arguments: a promise would serialise its caller's variables to a worker.
   list(keys, columns, names)
   collect <- garbage_collector(if (length(frame) > 0) NROW(frame[[1]]) else 0)
   products <- any(attr(coding$terms, "order") > 1)

@@ -1,6 +1,6 @@
-# The one reader of columns, for every model and for new data.
+# This file reads the columns of every model's data, and of new data.
 
-# A list of these columns, not copied, from any kind of data frame.
+# Returns a list of these columns, not copied, from any kind of data frame.
 pick_columns <- function(data, columns, name = "data") {
   .subset(data, check_columns(columns, data, name))
 }
@@ -27,9 +27,10 @@ take_rows <- function(x, rows) {
   part
 }
 
-# Honours a column's class and cleans its text. A clean column is not copied, and a clean factor
-# keeps its contrasts and unused levels, on which as.integer() and a binomial response depend.
-# 64-bit integers keep every digit if they are a `key`. `twins` is for check_case_twins().
+# Converts a column by its class and cleans its text. A clean column is not copied, and a clean
+# factor keeps its contrasts and unused levels, on which as.integer() and a binomial response
+# depend. 64-bit integers keep every digit if they are a `key`. `twins` is the `action` of
+# check_case_duplicates().
 read_column <- function(x, name, key = FALSE, twins = NULL) {
   x <- if (key && inherits(x, "integer64")) integer64_ids(x) else read_class(x, name)
   if (is_labelled(x)) {
@@ -40,8 +41,8 @@ read_column <- function(x, name, key = FALSE, twins = NULL) {
   if (is_same) x else cleaned
 }
 
-# read_column() for new data. Times and value labels are converted to those of the fitted column
-# `like`; conform() refuses what is left of another kind.
+# This is read_column() for new data. Times and value labels are converted to those of the fitted
+# column `like`; conform() rejects values that are still of another type.
 read_new_column <- function(x, like, name, table, key = FALSE) {
   values <- without_missing_codes(read_column(x, name, key, "keep"), like, name, table)
   convert_column(values, like, name, table)
@@ -64,7 +65,8 @@ check_key <- function(x, name) {
   x
 }
 
-# A column of ids or task labels. These join tables by their codes, whatever their value labels.
+# Reads a column of ids or task labels. These join tables by their codes, whatever their value
+# labels.
 clean_key <- function(x, name, twins = NULL) {
   x <- check_key(without_labels(read_column(x, name, TRUE, twins)), name)
   if (!identical(twins, "keep")) warn_of_long_ids(x, name)
@@ -82,7 +84,8 @@ warn_of_long_ids <- function(x, name) {
   }
 }
 
-# A predictor of gpu_hmnl() or gpu_hlm(), whose factors have neither unused levels nor contrasts.
+# Reads a predictor of gpu_hmnl() or gpu_hlm(), whose factors have neither unused levels nor
+# contrasts.
 clean_variable <- function(x, name, twins = NULL) {
   if (is.factor(x) && !is.null(attr(x, "contrasts"))) {
     inform("The contrasts set on `", name, "` are not used. To set them, use C() in the formula.")

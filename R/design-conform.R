@@ -1,4 +1,4 @@
-# Makes the values of new data like those that a model was fitted to.
+# This file converts the values of new data to the types that a model was fitted to.
 
 # Gives `values` the type, unit and levels of the fitted ones in `like`, or says why it cannot.
 conform <- function(values, like, name, keys) {
@@ -9,7 +9,7 @@ conform <- function(values, like, name, keys) {
     return(values)
   }
   if (is_labelled(like) && is.factor(values) && !reads_as_released()) {
-    # convert_labels() has left a label that has no code, which this refuses.
+    # convert_labels() has left a label that has no code, so this call raises an error.
     conform_levels(values, as_factor(integer(), names(value_labels(like))), name, keys)
   }
   if (is.character(like)) {

@@ -1,6 +1,6 @@
-# Says in words how a fit coded its data.
+# This file describes in words how a fit coded its data.
 
-# Lines of text for the coding of choices, covariates or units.
+# Returns lines of text for the coding of choices, covariates or units.
 describe_coding <- function(coding) {
   variables <- names(predictors(coding$terms))
   products <- attr(coding$terms, "term.labels")[attr(coding$terms, "order") > 1]

@@ -1,16 +1,17 @@
-# Evaluates the expressions of a formula so that labels do not depend on the session.
+# This file evaluates the expressions of a formula so that labels do not depend on the locale or on
+# options.
 
-# eval(), where numbers become text by one rule and factor() and its relatives sort by another.
-# The user's own functions of those names are left alone.
+# This is eval(), but with fixed rules for how numbers become text and how factor() and its
+# relatives sort their levels. The user's own functions of those names are left alone.
 eval_formula <- function(call, columns, scope) {
   if (is.call(call) && !reads_as_released()) {
     options <- options(OutDec = ".", scipen = 100)
     on.exit(options(options))
     has_labels <- any(vapply(columns, is_labelled, logical(1)))
-    stand_ins <- c(factor_makers, if (has_labels) label_comparisons)
+    overrides <- c(factor_makers, if (has_labels) label_comparisons)
     is_base <- function(name) identical(get0(name, scope, mode = "function"), baseenv()[[name]])
-    used <- Filter(is_base, intersect(names(stand_ins), all.names(call)))
-    scope <- list2env(stand_ins[used], parent = scope)
+    used <- Filter(is_base, intersect(names(overrides), all.names(call)))
+    scope <- list2env(overrides[used], parent = scope)
   }
   value <- eval(call, columns, scope)
   if (!is.object(value) || (is.name(call) && as.character(call) %in% names(columns))) {
@@ -53,7 +54,7 @@ label_comparisons <- list(
   "%in%" = function(x, table) without_labels(x) %in% as_codes_of(table, x)
 )
 
-# The columns that any of the `calls` makes a factor of.
+# Returns the columns that any of the `calls` converts to a factor.
 declared_factors <- function(calls) {
   unlist(lapply(calls, function(call) {
     if (is.call(call) && length(call) > 1) {

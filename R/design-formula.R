@@ -1,6 +1,6 @@
-# Formulas: their terms, and the values of their variables.
+# This file reads the terms of formulas and evaluates their variables.
 
-# Puts the `columns` that are not in the response in the place of `.`.
+# Replaces `.` by the `columns` that are not in the response.
 expand_dot <- function(formula, columns, name) {
   side <- length(formula)
   if ("." %in% all.vars(formula[[side]])) {
@@ -20,7 +20,7 @@ dot_columns <- function(columns, response, name) {
   columns
 }
 
-# `value` is a step in reading the formula called `name`.
+# Evaluates `value`, and reports an error as a problem with the formula called `name`.
 or_unreadable <- function(value, name) {
   tryCatch(value, error = function(error) {
     fail("`", name, "` could not be read: ", conditionMessage(error), ".")
@@ -35,7 +35,7 @@ is_bar <- function(x) {
   is_call_to(x, c("|", "||"))
 }
 
-# `advice` follows the refusal of a `|` and of an offset.
+# `advice` ends the errors about a `|` and about an offset.
 read_terms <- function(formula, columns, name, advice) {
   formula <- expand_dot(formula, columns, name)
   terms <- or_unreadable(stats::terms(formula, simplify = TRUE), name)
@@ -45,7 +45,7 @@ read_terms <- function(formula, columns, name, advice) {
   if (!is.null(attr(terms, "offset"))) {
     fail("`", name, "` cannot contain an offset. ", advice[["offset"]])
   }
-  # Written out again, it no longer mentions the columns that were taken away.
+  # Rebuilding the terms drops the variables that the formula subtracts.
   stats::terms(stats::formula(terms))
 }
 
@@ -55,15 +55,15 @@ check_two_sided <- function(formula, example) {
   }
 }
 
-# The expressions on the right side, named as in a model frame. Their "predvars" form has the
-# constants that were estimated from the fitted data.
+# Returns the expressions on the right side, named as in a model frame. Their "predvars" form has
+# the constants that were estimated from the fitted data.
 predictors <- function(terms, form = "variables") {
   calls <- as.list(attr(terms, form))[-1]
   names(calls) <- vapply(as.list(attr(terms, "variables"))[-1], deparse1, character(1))
   if (attr(terms, "response") == 1) calls[-1] else calls
 }
 
-mentioned <- function(calls) {
+variables_in <- function(calls) {
   unique(as.character(unlist(lapply(calls, all.vars))))
 }
 
@@ -73,8 +73,8 @@ outside_values <- function(names, terms) {
   Filter(function(x) !is.null(x) && !is.function(x), found)
 }
 
-# The value of an expression, which must have an element for each of `count` rows. `data` and its
-# `name` serve to explain a failure.
+# Returns the value of an expression, which must have an element for each of `count` rows. `data`
+# and its `name` serve to explain a failure.
 evaluate_variable <- function(call, columns, count, terms, data, name) {
   value <- tryCatch(eval_formula(call, columns, environment(terms)), error = identity)
   if (!is.atomic(value) || is.complex(value) || is.raw(value) || NROW(value) != count) {
@@ -128,7 +128,7 @@ freeze_part <- function(call, value, columns, scope) {
   if (inherits(value, "difftime")) call("units<-", call, units(value)) else call
 }
 
-# Whether a row's value still depends on the other rows, as with rank(price).
+# Tests whether a row's value still depends on the other rows, as with rank(price).
 depends_on_others <- function(call, value, columns, scope) {
   differs <- function(row) {
     alone <- tryCatch(
@@ -137,7 +137,8 @@ depends_on_others <- function(call, value, columns, scope) {
     )
     !isTRUE(all.equal(as.vector(alone), as.vector(take_rows(value, row))))
   }
-  is.call(call) && any(vapply(ceiling(NROW(value) * 1:5 / 5), differs, logical(1)))
+  sampled_rows <- ceiling(NROW(value) * 1:5 / 5) # Each costs an evaluation, so few are tried.
+  is.call(call) && any(vapply(sampled_rows, differs, logical(1)))
 }
 
 warn_of_relative <- function(variables, table) {
@@ -147,28 +148,28 @@ warn_of_relative <- function(variables, table) {
   )
 }
 
-# An environment with copies of the user's values and functions that the terms use, so that a fit
-# codes new data the same way later, and does not carry the caller's other variables. `columns` are
-# the data's names.
+# Returns an environment with copies of the user's values and functions that the terms use, so that
+# a fit codes new data the same way later, and does not carry the caller's other variables.
+# `columns` are the data's names.
 terms_environment <- function(terms, columns) {
   environment(self_contained(terms, stats::setNames(vector("list", length(columns)), columns)))
 }
 
-# The left side of the formula. Labels are left as they were typed.
+# Returns the left side of the formula. Labels are left as they were typed.
 response_values <- function(terms, data, name, call = terms[[2]]) {
   columns <- pick_columns(data, intersect(all.vars(call), names(data)), name)
   columns <- Map(if (is.call(call)) clean_variable else read_class, columns, names(columns))
   evaluate_variable(call, columns, nrow(data), terms, data, name)
 }
 
-# The response in the rows that a fit of gpu_hmnl() or gpu_hlm() holds.
+# Returns the response in the rows that a fit of gpu_hmnl() or gpu_hlm() holds.
 fitted_response <- function(fit) {
   terms <- fit$coding$terms
   call <- attr(terms, "predvars")[[2]]
   suppressMessages(with_reading_of(fit$coding, response_values(terms, fit$data, "data", call)))
 }
 
-# The response in new data, or NULL if they have none or it is wholly missing.
+# Returns the response in new data, or NULL if they have none or it is wholly missing.
 new_response <- function(coding, data, name) {
   needed <- coding$response_columns
   if (length(needed) == 0 || !all(needed %in% names(data))) {

@@ -12,10 +12,10 @@
 #' and `aa`, they are kept apart, with a warning.
 #'
 #' @section Levels and their order:
-#' A factor keeps its order. Text is sorted as in English, in every locale: marks, digits, and then
-#' letters whatever their case or accents. The first level is the baseline. A number's label is the
-#' same for an integer and a double, and has a decimal point and no exponent. This also holds for
-#' `factor()`, `ordered()` and `interaction()` in a formula.
+#' A factor keeps its order. Text is sorted as in English, in every locale: punctuation, digits,
+#' and then letters whatever their case or accents. The first level is the baseline. A number's
+#' label is the same for an integer and a double, and has a decimal point and no exponent. This
+#' also holds for `factor()`, `ordered()` and `interaction()` in a formula.
 #'
 #' Ids above 2^53 lose digits as doubles, and get a warning. Read them as text or as `integer64`.
 #'
@@ -56,7 +56,7 @@
 #' | `gpubayes_not_estimable` | Warning | A new row needs a coefficient that was dropped |
 #' | `gpubayes_weights` | Warning | `weights` look like inverse variances or survey weights |
 #'
-#' A fit from version 0.5.0 reads data as that version did, so its answers do not change.
+#' A fit from version 0.5.0 reads data as that version did, so its results do not change.
 #'
 #' @examples
 #' cars <- transform(mtcars, built = as.Date("1974-01-01") + 10 * seq_along(mpg))

@@ -1,10 +1,11 @@
-# The ids and task labels that group rows, join tables and say where a fault is.
+# This file reads the ids and task labels that group rows, join tables and locate bad values.
 #
 # `keys` is a list: the `table`'s name; each row's `id` and `task`, where it has them; the `noun`
 # for what an id stands for; and, if only some rows are in use, those `rows`. If blank rows were
-# skipped, `numbers` are the places of the others in the user's table.
+# skipped, `numbers` are the row numbers of the others in the user's table.
 
-# The headings in `data` of the `id` and `task` columns. `task` is left out for data that have none.
+# Returns the headings in `data` of the `id` and `task` columns. `task` is left out for data that
+# have none.
 key_columns <- function(data, id, task) {
   has_tasks <- !missing(task)
   names <- tryCatch(c(list(id = id), if (has_tasks) list(task = task)), error = function(error) {
@@ -16,7 +17,8 @@ key_columns <- function(data, id, task) {
   Map(function(name, role) find_heading(check_column_name(name, role), data), names, names(names))
 }
 
-# `columns` is as from key_columns(). The keys of `new` data may be whatever the fit's were.
+# `columns` comes from key_columns(). The keys of `new` data get no warnings about their case or
+# size.
 read_keys <- function(data, columns, table = "data", noun = "respondent", new = FALSE) {
   keys <- list(table = table, noun = noun, numbers = attr(data, "row_numbers", exact = TRUE))
   for (role in names(columns)) {
@@ -40,11 +42,11 @@ read_keys <- function(data, columns, table = "data", noun = "respondent", new = 
 # Says which labels of `newdata` the fit lacks, since a misspelt one would pass for a new `noun`.
 report_new_levels <- function(new, known, name, noun) {
   folded <- lower_case(known)
-  twins <- match(lower_case(new), folded)
-  if (!all(is.na(twins)) && anyDuplicated(folded) == 0) {
-    first <- which(!is.na(twins))[1]
+  same <- match(lower_case(new), folded)
+  if (!all(is.na(same)) && anyDuplicated(folded) == 0) {
+    first <- which(!is.na(same))[1]
     fail(
-      "`", name, "` has \"", new[first], "\" in `newdata` and \"", known[twins[first]], "\" in ",
+      "`", name, "` has \"", new[first], "\" in `newdata` and \"", known[same[first]], "\" in ",
       "the fit, which differ only in case.\nSpell them alike, or give a new ", noun,
       " another label."
     )
@@ -56,8 +58,8 @@ report_new_levels <- function(new, known, name, noun) {
   )
 }
 
-# Where the value of any of the `keys` changes as we go through `rows`: a list with the positions,
-# from 1, for the first key, then for the first two, and so on.
+# Finds where the value of any of the `keys` changes along `rows`. It returns a list with the
+# positions, from 1, for the first key, then for the first two, and so on.
 run_starts <- function(keys, rows) {
   collect <- garbage_collector(length(rows))
   pieces <- map_chunks(length(rows) - 1, 4, function(before) {
@@ -81,7 +83,7 @@ of_table <- function(table) {
   if (!is.null(table) && table != "data") paste0(" of `", table, "`")
 }
 
-# The respondent or unit of a row, and its task if it has one.
+# Names the respondent or unit of a row, and its task if it has one.
 name_task <- function(keys, row) {
   if (is.null(keys$id)) {
     return(if (identical(keys$noun, "observation")) "An observation" else "An alternative")
@@ -95,14 +97,14 @@ name_task <- function(keys, row) {
 
 # Fails at the first of the rows in use where `bad` is TRUE.
 refuse_rows <- function(bad, keys, column, values, advice) {
-  faults <- which(bad)
-  if (length(faults) > 0) {
-    row <- if (is.null(keys$rows)) faults[1] else keys$rows[faults[1]]
-    value <- without_labels(values[faults[1]])
+  bad_rows <- which(bad)
+  if (length(bad_rows) > 0) {
+    row <- if (is.null(keys$rows)) bad_rows[1] else keys$rows[bad_rows[1]]
+    value <- without_labels(values[bad_rows[1]])
     is_label <- (is.character(value) || is.factor(value)) && !is.na(value)
     place <- c(
       if (!isTRUE(keys$gathered)) paste0(name_rows(row, keys), of_table(keys$table)),
-      if (length(faults) > 1) paste("as do", big_number(length(faults) - 1), "more")
+      if (length(bad_rows) > 1) paste("as do", big_number(length(bad_rows) - 1), "more")
     )
     fail(
       name_task(keys, row), " has ", if (is_label) paste0("\"", value, "\"") else format(value),

@@ -1,4 +1,5 @@
-# The labels of values, and factors made of them. None depends on the locale or on any option.
+# This file makes labels of values, and factors of them. None depends on the locale or on any
+# option.
 
 # A number has the same label as an integer and as a double, and a time's label does not depend on
 # the other times.
@@ -12,10 +13,13 @@ key_labels <- function(x) {
     return(as.character(x))
   }
   x <- as.vector(unclass(x))
-  # Adding 0 takes the sign from a negative zero.
+  # Adding 0 turns a negative zero into a positive one.
   labels <- sprintf("%.0f", x + 0)
-  broken <- which(x != round(x))
-  labels[broken] <- formatC(x[broken], digits = 15, width = 1, format = "fg", decimal.mark = ".")
+  fractional <- which(x != round(x))
+  labels[fractional] <- formatC(
+    x[fractional],
+    digits = 15, width = 1, format = "fg", decimal.mark = "."
+  )
   replace(labels, is.na(x), NA)
 }
 
@@ -27,16 +31,17 @@ time_labels <- function(x) {
   micro <- if (reads_as_released()) 0 * whole else round((seconds - whole) * 1e6)
   whole[which(micro == 1e6)] <- whole[which(micro == 1e6)] + 1
   labels <- format(at(whole), "%Y-%m-%d %H:%M:%S")
-  broken <- which(micro %% 1e6 > 0)
-  labels[broken] <- paste0(labels[broken], sub("0+$", "", sprintf(".%06.0f", micro[broken])))
-  twice <- if (!reads_as_released()) which_shown_twice(whole, at)
+  fractional <- which(micro %% 1e6 > 0)
+  decimals <- sub("0+$", "", sprintf(".%06.0f", micro[fractional]))
+  labels[fractional] <- paste0(labels[fractional], decimals)
+  twice <- if (!reads_as_released()) which_ambiguous_times(whole, at)
   if (length(twice) > 0) labels[twice] <- paste(labels[twice], format(at(whole[twice]), "%z"))
   sub(" 00:00:00$", "", labels)
 }
 
-# Which of these `seconds` share their reading of the clock with another instant. `at` gives the
-# POSIXlt of any seconds.
-which_shown_twice <- function(seconds, at) {
+# Finds the `seconds` whose local time occurs twice, because the clocks are put back. `at` converts
+# seconds to POSIXlt.
+which_ambiguous_times <- function(seconds, at) {
   clock <- function(seconds) {
     time <- at(seconds)
     86400 * as.double(as.Date(time)) + 3600 * time$hour + 60 * time$min + time$sec
@@ -46,11 +51,11 @@ which_shown_twice <- function(seconds, at) {
   put_back <- 3 * 86400 - (clock(distinct + 2 * 86400) - clock(distinct - 86400))
   put_back <- put_back[match(days, distinct)]
   near <- which(put_back > 0)
-  is_twin <- function(sign) clock(seconds[near] + sign * put_back[near]) == clock(seconds[near])
-  near[is_twin(1) | is_twin(-1)]
+  repeats <- function(sign) clock(seconds[near] + sign * put_back[near]) == clock(seconds[near])
+  near[repeats(1) | repeats(-1)]
 }
 
-# match() for labels, where a number may be written in two ways ("007" and "7", "1e+05" and
+# This is match() for labels, where a number may be written in two ways ("007" and "7", "1e+05" and
 # "100000") so long as neither side uses both.
 match_labels <- function(labels, table) {
   found <- match(labels, table, incomparables = NA)
@@ -60,12 +65,12 @@ match_labels <- function(labels, table) {
       value <- suppressWarnings(as.numeric(sub(getOption("OutDec"), ".", x, fixed = TRUE)))
       replace(value, which(abs(value) >= 2^53 | value %in% value[duplicated(value)]), NA)
     }
-    open <- is.na(found)
+    unmatched <- is.na(found)
     distinct <- unique(table)
-    twin <- distinct[match(numbers(labels)[open], numbers(distinct), incomparables = NA)]
+    respelt <- distinct[match(numbers(labels)[unmatched], numbers(distinct), incomparables = NA)]
     # Version 0.5.0 wrote out midnight in ids that were times.
-    twin[is.na(twin)] <- paste(labels[open][is.na(twin)], "00:00:00")
-    found[open] <- match(twin, table, incomparables = NA)
+    respelt[is.na(respelt)] <- paste(labels[unmatched][is.na(respelt)], "00:00:00")
+    found[unmatched] <- match(respelt, table, incomparables = NA)
   }
   found
 }
@@ -80,7 +85,8 @@ drop_unused <- function(x) {
   if (all(used)) x else structure(cumsum(used)[x], levels = levels(x)[used], class = class(x))
 }
 
-# factor(x), with key_labels() in the order of order_labels(). Only distinct values become text.
+# This is factor(x), with key_labels() in the order of order_labels(). Only distinct values become
+# text.
 label_factor <- function(x) {
   x <- without_labels(if (inherits(x, "integer64")) integer64_ids(x) else x)
   if (is.factor(x)) {

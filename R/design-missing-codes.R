@@ -1,6 +1,6 @@
-# The codes that stand for missing values in columns from SPSS and Stata.
+# This file handles the codes that stand for missing values in columns from SPSS and Stata.
 
-# The `values` and the `range` that a column declares missing, and their `labels`, or NULL.
+# Returns the `values` and the `range` that a column declares missing, and their `labels`, or NULL.
 missing_codes <- function(x) {
   declared <- list(values = attr(x, "na_values", TRUE), range = attr(x, "na_range", TRUE))
   if (is_labelled(x) && any(lengths(declared) > 0)) {
@@ -20,7 +20,8 @@ is_tagged_missing <- function(x) {
   replace(logical(length(x)), missing, integer64_halves(as.double(x[missing]))$high %% 256 != 0)
 }
 
-# No rows of the fitted `columns`. Each records the missing codes that it had in `data`.
+# Returns zero-row copies of the fitted `columns`. Each records the missing codes that it had in
+# `data`.
 column_prototypes <- function(columns, data) {
   Map(function(x, name) {
     like <- take_rows(x, 0)

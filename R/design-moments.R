@@ -1,7 +1,7 @@
-# The moments of a design's columns, and the redundancies that they show.
+# This file computes the moments of a design matrix and finds its linearly dependent columns.
 
-# The means of the columns of design(1:count), and their centred mean outer product. Each piece is
-# centred by itself, so large means cost no accuracy and a constant has a variance of exactly 0.
+# Returns the column means and the covariance (with divisor `count`) of design(1:count). Each chunk
+# is centred by itself, so large means cost no accuracy and a constant has a variance of exactly 0.
 column_moments <- function(design, count) {
   origin <- design(1L)[1, ]
   pieces <- map_chunks(count, length(origin), function(positions) {
@@ -17,13 +17,17 @@ column_moments <- function(design, count) {
   list(centre = origin + mean, covariance = Reduce(`+`, squares) / count)
 }
 
-# Which columns vary by no more than rounding error.
+# A number that has been through a text file keeps 15 digits, so it has this relative error at most.
+text_precision <- 1e-14
+
+# Tests which columns vary by no more than rounding error.
 is_constant <- function(moments) {
-  sqrt(diag(moments$covariance)) <= 1e-14 * abs(moments$centre)
+  sqrt(diag(moments$covariance)) <= text_precision * abs(moments$centre)
 }
 
-# The combinations of columns that vanish, given their mean outer product with a positive diagonal:
-# an orthonormal basis, for columns scaled to the same size.
+# Returns an orthonormal basis of the null space of a Gram matrix with a positive diagonal, after
+# scaling the columns to the same norm. The default `least` eigenvalue is well above the matrix's
+# rounding error.
 null_space <- function(gram, least = 1e-11) {
   size <- sqrt(diag(gram))
   spectrum <- eigen(gram / outer(size, size), symmetric = TRUE)
@@ -33,7 +37,8 @@ null_space <- function(gram, least = 1e-11) {
 # Fails, naming the columns that take part in any of the `combinations`.
 refuse_redundant <- function(combinations, names, noun, reason) {
   if (ncol(combinations) > 0) {
-    involved <- rowSums(combinations^2) > 1e-8
+    negligible_weight <- 1e-8 # The combinations have norm 1, so less is rounding error.
+    involved <- rowSums(combinations^2) > negligible_weight
     fail(
       "The ", noun, " ", enumerate(names[involved], "`", most = 12), " are redundant: a ",
       "combination of them is ", reason, ".\nChange the formula or the coding so that one goes."

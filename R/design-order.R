@@ -1,6 +1,7 @@
-# The case and order of labels, by rules that are the same in every locale.
+# This file changes the case of labels and sorts them, by rules that are the same in every locale.
 
-# Latin, Greek and Cyrillic. Each small letter is 32 places after its capital, or next to it.
+# These are the Latin, Greek and Cyrillic capitals. Each lower-case letter is 32 code points after
+# its capital, or next to it.
 capital_letters <- list(
   apart = c(0x41:0x5A, 0xC0:0xD6, 0xD8:0xDE, 0x391:0x3A1, 0x3A3:0x3A9, 0x410:0x42F),
   adjacent = unlist(Map(seq, c(0x100, 0x139, 0x14A, 0x179), c(0x12E, 0x147, 0x176, 0x17D), 2))
@@ -11,15 +12,16 @@ lower_case <- function(x) {
   chartr(intToUtf8(unlist(capital_letters)), intToUtf8(small), x)
 }
 
-# The letters from U+00DF to U+017E without their accents. A dot keeps the character as it is.
+# These are the letters from U+00DF to U+017E without their accents. A dot keeps the character as it
+# is.
 base_letters <- paste0(
   "saaaaaaaceeeeiiiidnooooo.ouuuuy.y",
   "aaaaaaccccccccddddeeeeeeeeeegggggggghhhhiiiiiiiiii..jjkkklllllllllln",
   "nnnnnnnnoooooooorrrrrrssssssssttttttuuuuuuuuuuuuwwyyyzzzzzz"
 )
 
-# The order of the Unicode Collation Algorithm, which English locales follow, for ordinary text:
-# spaces and marks, then digits, then letters. Ties go to the unaccented, and then to small letters.
+# Orders ordinary text as the Unicode Collation Algorithm and English locales do: spaces and
+# punctuation, then digits, then letters. Ties go to the unaccented, and then to lower case.
 order_labels <- function(labels) {
   if (reads_as_released()) {
     return(order(labels))

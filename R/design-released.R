@@ -1,4 +1,4 @@
-# Fits and checkpoints of version 0.5.0 keep the reading of columns that they began with.
+# Fits and checkpoints of version 0.5.0 go on reading columns as that version did.
 #
 # That version sorted labels by the session's collation, wrote numbers by its options, took missing
 # codes and labelled values for numbers, and read `||` as lme4 does.
@@ -16,7 +16,7 @@ with_released_reading <- function(code, released = TRUE) {
   code
 }
 
-# A coding records this as its `reader`.
+# A coding stores this as its `reader`.
 reader_version <- function() {
   if (!reads_as_released()) 2L
 }

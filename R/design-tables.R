@@ -1,4 +1,4 @@
-# Tables as spreadsheets save them, with blank rows and with headings in any case.
+# This file tolerates what spreadsheets leave in tables: blank rows, and headings in any case.
 
 is_blank <- function(x) {
   if (is.character(x) || is.factor(x)) is.na(x) | !nzchar(trim_text(x)) else is.na(x)
@@ -9,24 +9,24 @@ without_byte_order_mark <- function(headings) {
   sub("^(\ufeff|X\\.U\\.FEFF\\.|\u00ef\\.\\.|X\\.\\.\\.)", "", as_utf8(headings))
 }
 
-# What is left of a heading whichever way it was typed, and whether or not read.csv() changed it.
-fold_heading <- function(x) {
+# Normalises a heading, so that case, spaces and the changes that read.csv() makes do not matter.
+normalise_heading <- function(x) {
   lower_case(gsub("[._]", "", make.names(trim_text(without_byte_order_mark(x)))))
 }
 
-# The heading of `data` that `name` stands for, or `name` if none does.
+# Returns the heading of `data` that `name` stands for, or `name` if none does.
 find_heading <- function(name, data, table = "data") {
   if (name %in% names(data) || is.null(names(data))) {
     return(name)
   }
-  found <- names(data)[fold_heading(names(data)) == fold_heading(name)]
+  found <- names(data)[normalise_heading(names(data)) == normalise_heading(name)]
   if (length(found) > 1) {
     fail("`", table, "` has more than one column that could be `", name, "`. Rename one.")
   }
   c(found, name)[1]
 }
 
-# Which of the `rows` are blank in all the `columns`.
+# Returns those of the `rows` that are blank in all the `columns`.
 blank_rows <- function(columns, rows) {
   for (column in columns) {
     blank <- is_blank(read_class(take_rows(column, rows), ""))

@@ -1,4 +1,4 @@
-# Text as users type and import it.
+# This file cleans text that users have typed or imported.
 
 # Text whose encoding is not declared is UTF-8 if it can be, whatever the locale. Invalid text is
 # nearly always from Windows, and a wrong guess changes only how its labels look.
@@ -6,15 +6,15 @@ as_utf8 <- function(x, name = NULL) {
   if (reads_as_released()) {
     return(enc2utf8(x))
   }
-  open <- which(grepl("[^ -~]", x, useBytes = TRUE) & Encoding(x) != "latin1")
-  if (length(open) > 0) {
-    text <- x[open]
+  non_ascii <- which(grepl("[^ -~]", x, useBytes = TRUE) & Encoding(x) != "latin1")
+  if (length(non_ascii) > 0) {
+    text <- x[non_ascii]
     is_valid <- validUTF8(text)
     native <- iconv(text, "", "UTF-8")
     is_native <- !is_valid & Encoding(text) == "unknown" & !is.na(native) & validUTF8(native)
     Encoding(text) <- ifelse(is_valid, "UTF-8", "latin1")
-    x[open] <- ifelse(is_native, native, enc2utf8(text))
-    guessed <- open[!is_valid & !is_native]
+    x[non_ascii] <- ifelse(is_native, native, enc2utf8(text))
+    guessed <- non_ascii[!is_valid & !is_native]
     if (length(guessed) > 0 && !is.null(name)) {
       warn(
         "`", name, "` has text that is not valid UTF-8, so it is read as Windows-1252 (",
@@ -38,13 +38,13 @@ trim_labels <- function(x, name = NULL) {
   replace(labels, !nzchar(labels), NA)
 }
 
-# Without case, spaces, or the marks that join words.
+# Removes case, spaces, and the punctuation that joins words.
 fold_label <- function(x) {
   gsub("[\\h\\v]|(?<=\\p{L})[._-](?=\\p{L})", "", lower_case(as.character(x)), perl = TRUE)
 }
 
-# Text loses its outer spaces, and a blank is missing. A clean column is not copied. `twins` is for
-# check_case_twins().
+# Text loses its outer spaces, and a blank is missing. A clean column is not copied. `twins` is the
+# `action` of check_case_duplicates().
 clean_labels <- function(x, name, twins = NULL) {
   if (is.factor(x)) {
     x <- drop_unused(x)
@@ -57,7 +57,7 @@ clean_labels <- function(x, name, twins = NULL) {
     distinct <- unique(as.vector(x))
     text <- as_utf8(distinct, name)
     labels <- trim_labels(text)
-    check_case_twins(unique(labels), name, twins %||% "refuse")
+    check_case_duplicates(unique(labels), name, twins %||% "refuse")
     padded <- text[which(labels != text)]
     if (length(padded) > 0) {
       inform("Spaces around ", enumerate(padded, "\"", most = 3), " in `", name, "` are ignored.")
@@ -70,13 +70,14 @@ clean_labels <- function(x, name, twins = NULL) {
 }
 
 # Labels that differ only in case could be one level or several. `action` is "refuse" for text,
-# "warn" for a factor, whose levels somebody has declared, and "keep" once the fit has decided.
-check_case_twins <- function(labels, name, action) {
+# "warn" for a factor, whose levels the user has declared, and "keep" once a fit has fixed the
+# levels.
+check_case_duplicates <- function(labels, name, action) {
   folded <- if (action != "keep") lower_case(labels)
-  twin <- anyDuplicated(folded)
-  if (twin > 0) {
+  duplicate <- anyDuplicated(folded)
+  if (duplicate > 0) {
     found <- paste0(
-      "`", name, "` has both ", enumerate(labels[folded %in% folded[twin]], "\""),
+      "`", name, "` has both ", enumerate(labels[folded %in% folded[duplicate]], "\""),
       ", which differ only in case.\n"
     )
     if (action == "refuse") {
@@ -90,16 +91,16 @@ warn_of_space_twins <- function(labels, name) {
   small <- lower_case(labels)
   labels <- labels[!duplicated(small)]
   folded <- gsub("[\\h\\v]", "", unique(small), perl = TRUE)
-  twin <- anyDuplicated(folded)
-  if (twin > 0) {
+  duplicate <- anyDuplicated(folded)
+  if (duplicate > 0) {
     warn(
-      "`", name, "` has both ", enumerate(labels[folded %in% folded[twin]], "\""), ", which ",
+      "`", name, "` has both ", enumerate(labels[folded %in% folded[duplicate]], "\""), ", which ",
       "differ only in spaces or case.\nThey are kept apart; spell them alike if they are one level."
     )
   }
 }
 
-# Most of these labels would be numbers but for a currency or a unit that they share.
+# Tests whether most of these labels would be numbers but for a currency or a unit that they share.
 looks_like_numbers <- function(labels) {
   currency <- "\\h*(?:\\p{Lu}{0,2}\\p{Sc}|USD|EUR|GBP|CHF)?\\h*"
   number <- "[.]?[0-9](?:[0-9.,']|\\h[0-9]{3})*(?:[eE][-+]?[0-9]+)?"

@@ -1,4 +1,5 @@
-# Columns from SPSS and Stata, whose codes have labels and may stand for missing values.
+# This file reads columns from SPSS and Stata, whose codes have labels and may stand for missing
+# values.
 #
 # Such a column keeps its codes, so that `subset = sex == 1` and as.numeric(rating) mean what they
 # do elsewhere in R. It becomes a factor only where it is a variable of the model by itself.
@@ -53,13 +54,13 @@ read_labelled <- function(x, name) {
   new_labelled(codes, labels)
 }
 
-# Whether every value that occurs has a label, and so the column is one of categories.
+# Tests whether every value that occurs has a label, and so the column is one of categories.
 is_fully_labelled <- function(x) {
   is_labelled(x) && !reads_as_released() &&
     all(unique(without_labels(x)) %in% c(value_labels(x), NA))
 }
 
-# A factor in the order of the codes. A code with no label stands for itself.
+# Returns a factor in the order of the codes. A code with no label stands for itself.
 labelled_factor <- function(x) {
   codes <- without_labels(x)
   values <- label_factor(codes)
@@ -69,7 +70,7 @@ labelled_factor <- function(x) {
   values
 }
 
-# A predictor's categories if all its values have labels, and otherwise its codes.
+# Returns a predictor's categories if all its values have labels, and otherwise its codes.
 labelled_predictor <- function(x, name) {
   if (!is_fully_labelled(x)) {
     return(labelled_numbers(x, name))
@@ -83,7 +84,7 @@ labelled_predictor <- function(x, name) {
   values
 }
 
-# A file may label a code as a refusal without declaring it missing.
+# Returns the codes. It warns of a code that is labelled as a non-response but not declared missing.
 labelled_numbers <- function(x, name) {
   if (!is_labelled(x)) {
     return(x)
@@ -106,8 +107,8 @@ labelled_numbers <- function(x, name) {
   codes
 }
 
-# New values, given as codes or as labels, in the codes of the fitted column `like`. If some have
-# no such code, the result is a factor of labels.
+# Converts new values, given as codes or as labels, to the codes of the fitted column `like`. If
+# some have no such code, the result is a factor of labels.
 convert_labels <- function(values, like, name, table) {
   labels <- value_labels(like)
   is_text <- is.character(values) || is.factor(values)
@@ -123,7 +124,7 @@ convert_labels <- function(values, like, name, table) {
   }
   by_label <- match_labels(shown, names(labels))
   if (is_fully_labelled(values)) {
-    refuse_other_labels(typed, shown, replace(by_code, !is.na(by_label), NA), labels, name, table)
+    refuse_changed_labels(typed, shown, replace(by_code, !is.na(by_label), NA), labels, name, table)
   } else if (is_bare && anyNA(by_label)) {
     # Numbers are codes, unless all of them are labels.
     by_label[] <- NA
@@ -140,12 +141,12 @@ convert_labels <- function(values, like, name, table) {
     return(label_factor(ifelse(is.na(found), typed, names(labels)[found]))[rows])
   }
   codes <- unname(labels)[found]
-  open <- which(is.na(found))
-  codes[open] <- if (is.character(codes)) typed[open] else as.double(distinct[open])
+  unmatched <- which(is.na(found))
+  codes[unmatched] <- if (is.character(codes)) typed[unmatched] else as.double(distinct[unmatched])
   new_labelled(codes[rows], labels)
 }
 
-refuse_other_labels <- function(codes, shown, fitted, labels, name, table) {
+refuse_changed_labels <- function(codes, shown, fitted, labels, name, table) {
   first <- which(!is.na(fitted))[1]
   if (!is.na(first)) {
     fail(

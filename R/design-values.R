@@ -1,17 +1,18 @@
-# Reads and checks the values that a coding is learnt from or applied to.
+# This file reads and checks the values that a coding is learnt from or applied to.
 
-# Keeps the squares of contrasts within single precision.
+# This bound keeps the squares of differences between values within the range of single precision.
 max_magnitude <- 1e15
 
 count_rows <- function(data, keys) {
   if (is.null(keys$rows)) nrow(data) else length(keys$rows)
 }
 
-# The rows in use of these columns, and of any of the `calls`' variables that stand in for a column.
+# Returns the rows in use of these columns, and of any of the `calls`' variables that stand in for a
+# column.
 read_columns <- function(data, used, keys, calls, terms) {
   columns <- pick_columns(data, used, keys$table)
   if (!is.null(keys$rows)) {
-    outside <- outside_values(setdiff(mentioned(calls), used), terms)
+    outside <- outside_values(setdiff(variables_in(calls), used), terms)
     long <- Filter(function(x) is.atomic(x) && NROW(x) == nrow(data) && nrow(data) > 1, outside)
     columns <- lapply(c(columns, long), take_rows, keys$rows)
   }

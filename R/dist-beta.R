@@ -15,7 +15,7 @@
 #' @export
 gpu_dbeta <- function(x, shape1, shape2, ncp = 0, log = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::dbeta(x, shape1, shape2, ncp, log)))
+    return(call_stats(stats::dbeta(x, shape1, shape2, ncp, log)))
   }
   density_at("beta", list(x = x, shape1 = shape1, shape2 = shape2), log)
 }
@@ -24,7 +24,7 @@ gpu_dbeta <- function(x, shape1, shape2, ncp = 0, log = FALSE) {
 #' @export
 gpu_pbeta <- function(q, shape1, shape2, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::pbeta(q, shape1, shape2, ncp, lower.tail, log.p)))
+    return(call_stats(stats::pbeta(q, shape1, shape2, ncp, lower.tail, log.p)))
   }
   probability_at("beta", list(q = q, shape1 = shape1, shape2 = shape2), lower.tail, log.p)
 }
@@ -33,7 +33,7 @@ gpu_pbeta <- function(q, shape1, shape2, ncp = 0, lower.tail = TRUE, log.p = FAL
 #' @export
 gpu_qbeta <- function(p, shape1, shape2, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::qbeta(p, shape1, shape2, ncp, lower.tail, log.p)))
+    return(call_stats(stats::qbeta(p, shape1, shape2, ncp, lower.tail, log.p)))
   }
   quantile_at("beta", list(p = p, shape1 = shape1, shape2 = shape2), lower.tail, log.p)
 }
@@ -42,7 +42,7 @@ gpu_qbeta <- function(p, shape1, shape2, ncp = 0, lower.tail = TRUE, log.p = FAL
 #' @export
 gpu_rbeta <- function(n, shape1, shape2, ncp = 0, resident = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::rbeta(n, shape1, shape2, ncp), resident))
+    return(call_stats(stats::rbeta(n, shape1, shape2, ncp), resident))
   }
   draw_from("beta", n, list(shape1 = shape1, shape2 = shape2), resident)
 }

@@ -35,7 +35,8 @@ gpu_rbinom <- function(n, size, prob, resident = FALSE) {
   draw_from("binom", n, list(size = size, prob = prob), resident)
 }
 
-# Of all the functions in stats, only pbinom() names a size that is not whole.
+# Of all the functions in stats, only pbinom() warns of a size that is not whole. The tolerance is
+# that of is_fraction() in the C++ headers, and R keeps only 50 warnings by default.
 warn_of_fractional_size <- function(q, size, prob) {
   if (is.double(size) && any(size != trunc(size), na.rm = TRUE)) {
     fractional <- abs(size - round(size)) > 1e-9 * pmax(1, abs(size))

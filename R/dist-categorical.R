@@ -21,7 +21,7 @@ gpu_rcategorical <- function(n, prob, log = FALSE) {
   if (missing(prob)) {
     fail("`prob` is missing. To leave out `n`, name it: `gpu_rcategorical(prob = weights)`.")
   }
-  prob <- check_rows(prob, "prob")
+  prob <- check_observations(prob, "prob")
   n <- if (missing(n)) nrow(prob) else check_draws(n)
   check_flag(log, "log")
   if (nrow(prob) == 0 && n > 0) {
@@ -43,7 +43,8 @@ shared_categories <- function(n, weights) {
   k <- length(weights)
   sums <- cumsum(normalise_weights(weights))
   sums <- sums / sums[k]
-  # A power of two, so that a uniform's cell is exact. Which one does not change the draws.
+  # The guide table's size is a power of two, so that a uniform's cell is exact. It trades set-up
+  # time against search time, and does not change the draws.
   cells <- 2^ceiling(log2(min(max(k, 1024), n / 16 + 1)))
   guide <- findInterval(0:cells / cells, sums, left.open = TRUE)
   run_multivariate("rcumulative", n, k, shared = c(sums, guide), degrees = cells)

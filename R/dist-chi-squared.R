@@ -15,7 +15,7 @@
 #' @export
 gpu_dchisq <- function(x, df, ncp = 0, log = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::dchisq(x, df, ncp, log)))
+    return(call_stats(stats::dchisq(x, df, ncp, log)))
   }
   density_at("chisq", list(x = x, df = df), log)
 }
@@ -24,7 +24,7 @@ gpu_dchisq <- function(x, df, ncp = 0, log = FALSE) {
 #' @export
 gpu_pchisq <- function(q, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::pchisq(q, df, ncp, lower.tail, log.p)))
+    return(call_stats(stats::pchisq(q, df, ncp, lower.tail, log.p)))
   }
   probability_at("chisq", list(q = q, df = df), lower.tail, log.p)
 }
@@ -33,7 +33,7 @@ gpu_pchisq <- function(q, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
 #' @export
 gpu_qchisq <- function(p, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::qchisq(p, df, ncp, lower.tail, log.p)))
+    return(call_stats(stats::qchisq(p, df, ncp, lower.tail, log.p)))
   }
   quantile_at("chisq", list(p = p, df = df), lower.tail, log.p)
 }
@@ -42,7 +42,7 @@ gpu_qchisq <- function(p, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
 #' @export
 gpu_rchisq <- function(n, df, ncp = 0, resident = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::rchisq(n, df, ncp), resident))
+    return(call_stats(stats::rchisq(n, df, ncp), resident))
   }
   draw_from("chisq", n, list(df = df), resident)
 }

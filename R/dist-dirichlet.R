@@ -21,7 +21,7 @@
 #' gpu_rdirichlet(2, rbind(c(100, 1), c(1, 100)))
 #' @export
 gpu_ddirichlet <- function(x, alpha, log = FALSE) {
-  x <- check_rows(x, "x")
+  x <- check_observations(x, "x")
   alpha <- check_concentrations(alpha)
   if (ncol(x) != ncol(alpha)) {
     fail("A point of `x` has ", ncol(x), " shares, but `alpha` has ", ncol(alpha), ".")
@@ -52,5 +52,5 @@ gpu_rdirichlet <- function(n, alpha) {
 
 # Beyond these bounds, the logarithm of a gamma draw or of the gamma function can overflow.
 check_concentrations <- function(alpha) {
-  check_range(check_rows(alpha, "alpha"), "alpha", "from 1e-300 to 1e300", 1e-300, 1e300)
+  check_range(check_observations(alpha, "alpha"), "alpha", "from 1e-300 to 1e300", 1e-300, 1e300)
 }

@@ -15,7 +15,7 @@
 #' @export
 gpu_df <- function(x, df1, df2, ncp, log = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::df(x, df1, df2, ncp, log)))
+    return(call_stats(stats::df(x, df1, df2, ncp, log)))
   }
   density_at("f", list(x = x, df1 = df1, df2 = df2), log)
 }
@@ -24,7 +24,7 @@ gpu_df <- function(x, df1, df2, ncp, log = FALSE) {
 #' @export
 gpu_pf <- function(q, df1, df2, ncp, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::pf(q, df1, df2, ncp, lower.tail, log.p)))
+    return(call_stats(stats::pf(q, df1, df2, ncp, lower.tail, log.p)))
   }
   probability_at("f", list(q = q, df1 = df1, df2 = df2), lower.tail, log.p)
 }
@@ -33,7 +33,7 @@ gpu_pf <- function(q, df1, df2, ncp, lower.tail = TRUE, log.p = FALSE) {
 #' @export
 gpu_qf <- function(p, df1, df2, ncp, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::qf(p, df1, df2, ncp, lower.tail, log.p)))
+    return(call_stats(stats::qf(p, df1, df2, ncp, lower.tail, log.p)))
   }
   quantile_at("f", list(p = p, df1 = df1, df2 = df2), lower.tail, log.p)
 }
@@ -42,7 +42,7 @@ gpu_qf <- function(p, df1, df2, ncp, lower.tail = TRUE, log.p = FALSE) {
 #' @export
 gpu_rf <- function(n, df1, df2, ncp, resident = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::rf(n, df1, df2, ncp), resident))
+    return(call_stats(stats::rf(n, df1, df2, ncp), resident))
   }
   draw_from("f", n, list(df1 = df1, df2 = df2), resident)
 }

@@ -48,7 +48,8 @@ gpu_rmultinom <- function(n, size, prob) {
   size <- check_draws(size, "size")
   prob <- check_numbers(prob, "prob")
   share <- normalise_weights(prob)
-  # Of the trials that earlier categories left. The last possible category gets exactly 1.
+  # Each share becomes conditional on the trials that earlier categories left. The last possible
+  # category gets exactly 1.
   share <- ifelse(share > 0, share / rev(cumsum(rev(share))), 0)
   run_multivariate(
     "rmultinom", n, length(share),

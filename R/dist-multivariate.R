@@ -1,7 +1,7 @@
-# What the multivariate functions share.
+# The multivariate distributions share these functions.
 
-# Runs a kernel on `n` observations in `k` dimensions. src/kernels/multivariate/batch.h says what
-# each takes. `attributes` are the result's.
+# Runs a kernel on `n` observations in `k` dimensions. The C++ header batch.h says what each kernel
+# takes. `attributes` are the result's.
 run_multivariate <- function(name, n, k, tables = list(), shared = NULL, degrees = 0, constant = 0,
                              variant = FALSE, log = FALSE, attributes = list()) {
   call <- list(
@@ -16,7 +16,7 @@ as_doubles <- function(x) {
   if (is.double(x) && !is.object(x)) x else as.double(x)
 }
 
-# The attributes of a matrix of draws.
+# Returns the attributes of a matrix of draws.
 matrix_attributes <- function(rows, columns, row_names = NULL, column_names = NULL) {
   named <- !is.null(row_names) || !is.null(column_names)
   list(dim = c(rows, columns), dimnames = if (named) list(row_names, column_names))
@@ -30,13 +30,13 @@ mark_missing <- function(density) {
   density
 }
 
-# A number of draws or trials. As in stats, a fraction is dropped.
+# Checks a number of draws or trials. As in stats, a fraction is dropped.
 check_draws <- function(x, name = "n") {
   x <- plain_numbers(x, name)
   check_count(if (is_number(x) && x >= 0) trunc(x) else x, name, least = 0)
 }
 
-# A numeric vector or matrix. A data frame becomes a matrix, and a table of one way a vector.
+# Checks a numeric vector or matrix. A data frame becomes a matrix, and a one-way table a vector.
 check_numbers <- function(x, name) {
   if (is.data.frame(x)) x[] <- Map(plain_numbers, x, names(x))
   values <- if (is.data.frame(x)) as.matrix(x) else plain_numbers(x, name)
@@ -46,8 +46,8 @@ check_numbers <- function(x, name) {
   if (length(dim(values)) == 1) c(values) else values
 }
 
-# A matrix with a row for each observation. A vector is one observation.
-check_rows <- function(x, name) {
+# Returns a matrix with a row for each observation. A vector is one observation.
+check_observations <- function(x, name) {
   x <- check_numbers(x, name)
   if (!is.matrix(x)) {
     x <- matrix(x, 1, dimnames = list(NULL, names(x)))
@@ -71,7 +71,8 @@ check_range <- function(x, name, what, least = -.Machine$double.xmax, most = .Ma
   x
 }
 
-# A square matrix of finite numbers, without names. A single number will do for one dimension.
+# Checks a square matrix of finite numbers, and drops its names. A single number will do for one
+# dimension.
 check_scale <- function(x, name, symmetric = TRUE) {
   x <- check_numbers(x, name)
   if (length(x) == 0 || NROW(x) != NCOL(x)) {
@@ -85,14 +86,15 @@ check_scale <- function(x, name, symmetric = TRUE) {
   x
 }
 
-# `x` in the units that give `scale` a diagonal of ones, so that no variable's size hides another's.
+# Returns `x` in the units that give `scale` a diagonal of ones, so that no variable's size hides
+# another's.
 standardise <- function(x, scale = x) {
   size <- sqrt(abs(diag(scale)))
   size[size == 0] <- max(size, 1e-150)
   x / outer(size, size)
 }
 
-# Weights over a power of 2, which keeps their ratios exact and makes their sum finite.
+# Divides weights by a power of 2, which keeps their ratios exact and makes their sum finite.
 scale_weights <- function(prob) {
   check_range(prob, "prob", "finite and not negative", least = 0)
   if (!any(prob > 0)) {
@@ -101,18 +103,18 @@ scale_weights <- function(prob) {
   as.double(prob) / 2^min(floor(log2(max(prob))), 1023)
 }
 
-# Weights as probabilities.
 normalise_weights <- function(prob) {
   prob <- scale_weights(prob)
   prob <- prob / max(prob)
   prob / sum(prob)
 }
 
-# With h = df / 2 and s = (df + extra) / 2, lgamma(s) - (s - 1 / 2) * log(h) + h. For a large df
-# those terms cancel, so the result comes from Stirling's series.
-log_gamma_rest <- function(df, extra) {
+# Returns lgamma(s) - (s - 1 / 2) * log(h) + h, with h = df / 2 and s = (df + extra) / 2. For a
+# large df those terms cancel, so the result comes from Stirling's series.
+log_gamma_remainder <- function(df, extra) {
   s <- (df + extra) / 2
-  if (min(s) < 20) {
+  series_from <- 20 # From here the first omitted term, 1 / (1188 s^9), is below 2e-15.
+  if (min(s) < series_from) {
     return(lgamma(s + 1) - log(df + extra) + log(2) - (s - 0.5) * (log(df) - log(2)) + df / 2)
   }
   series <- (1 / 12 - (1 / 360 - (1 / 1260 - 1 / (1680 * s^2)) / s^2) / s^2) / s

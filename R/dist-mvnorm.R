@@ -1,6 +1,6 @@
 #' The multivariate normal and t distributions
 #'
-#' Densities and random draws, with the arguments and defaults of their namesakes in the mvtnorm
+#' Densities and random draws, with the arguments and defaults of the same functions in the mvtnorm
 #' package. [gpu_options()] decides where they run. They always use double precision.
 #'
 #' As in mvtnorm, a singular `sigma` gives draws in its subspace, and a density that is infinite at
@@ -40,7 +40,7 @@
 #' @export
 gpu_dmvnorm <- function(x, mean = rep(0, p), sigma = diag(p), log = FALSE,
                         checkSymmetry = TRUE) { # nolint: object_name_linter.
-  x <- check_rows(x, "x")
+  x <- check_observations(x, "x")
   p <- ncol(x)
   student_density(x, mean, "mean", sigma, Inf, log, checkSymmetry)
 }
@@ -54,9 +54,9 @@ gpu_rmvnorm <- function(n, mean = rep(0, nrow(sigma)), sigma = diag(length(mean)
     fail("Give `mean` or `sigma`, to set the number of dimensions.")
   }
   if (missing(sigma)) {
-    check_rows(mean, "mean")
+    check_observations(mean, "mean")
   }
-  sigma <- drawing_root(sigma, method, pre0.9_9994, checkSymmetry)
+  sigma <- sampling_factor(sigma, method, pre0.9_9994, checkSymmetry)
   student_draws(n, check_centre(mean, "mean", sigma), sigma, Inf, FALSE, names(mean))
 }
 
@@ -64,7 +64,7 @@ gpu_rmvnorm <- function(n, mean = rep(0, nrow(sigma)), sigma = diag(length(mean)
 #' @export
 gpu_dmvt <- function(x, delta = rep(0, p), sigma = diag(p), df = 1, log = TRUE, type = "shifted",
                      checkSymmetry = TRUE) { # nolint: object_name_linter.
-  x <- check_rows(x, "x")
+  x <- check_observations(x, "x")
   p <- ncol(x)
   match_choice(type, "type", "shifted")
   student_density(x, delta, "delta", sigma, check_student_df(df), log, checkSymmetry)
@@ -79,7 +79,7 @@ gpu_rmvt <- function(n, sigma = diag(2), df = 1, delta = rep(0, nrow(sigma)),
   if ("mean" %in% ...names()) {
     fail("There is no argument `mean`. The centre is `delta`.")
   }
-  sigma <- drawing_root(sigma, ...)
+  sigma <- sampling_factor(sigma, ...)
   # mvtnorm's shifted draws have no names.
   names <- if (noncentral || df == Inf) names(delta)
   student_draws(n, check_centre(delta, "delta", sigma), sigma, df, noncentral, names)
@@ -92,59 +92,59 @@ student_density <- function(x, centre, centre_name, sigma, df, log, symmetric) {
     fail("A point of `x` has ", k, " values, but `sigma` has ", nrow(sigma), " rows.")
   }
   centre <- check_centre(centre, centre_name, sigma)
-  root <- try_cholesky(sigma)
-  if (is.null(root)) {
+  cholesky <- try_cholesky(sigma)
+  if (is.null(cholesky)) {
     warn_if_indefinite(t(sigma))
-    # Infinite at the centre, and 0 where any coordinate differs from it.
+    # The density is infinite at the centre, and 0 where any coordinate differs from it.
     log_density <- Inf * (0.5 - colSums(t(x) != centre))
     return(mark_missing(if (check_flag(log, "log")) log_density else exp(log_density)))
   }
   constant <- -k / 2 * log(2 * pi)
   if (df < Inf) {
-    constant <- constant + log_gamma_rest(df, k) - log_gamma_rest(df, 0)
+    constant <- constant + log_gamma_remainder(df, k) - log_gamma_remainder(df, 0)
   }
   mark_missing(run_multivariate(
-    "dmvt", nrow(x), k, list(x), c(root, centre), df, constant - sum(log(diag(root))),
+    "dmvt", nrow(x), k, list(x), c(cholesky, centre), df, constant - sum(log(diag(cholesky))),
     log = log, attributes = list(names = rownames(x))
   ))
 }
 
-student_draws <- function(n, centre, root, df, noncentral, names) {
+student_draws <- function(n, centre, cholesky, df, noncentral, names) {
   n <- check_draws(n)
-  k <- nrow(root)
+  k <- nrow(cholesky)
   run_multivariate(
     "rmvt", n, k,
-    shared = c(root, centre), degrees = df, variant = noncentral,
+    shared = c(cholesky, centre), degrees = df, variant = noncentral,
     attributes = matrix_attributes(n, k, column_names = names)
   )
 }
 
-# An upper triangular matrix whose crossprod() is sigma, singular or not.
-drawing_root <- function(sigma, method = "eigen",
+# Returns an upper triangular matrix whose crossprod() is sigma, singular or not.
+sampling_factor <- function(sigma, method = "eigen",
                          pre0.9_9994 = FALSE, checkSymmetry = TRUE, # nolint: object_name_linter.
                          ...) {
   check_dots_empty(..., .known = c("method", "checkSymmetry"))
   check_flag(pre0.9_9994, "pre0.9_9994")
   method <- match_choice(method, "method", c("eigen", "svd", "chol"))
   sigma <- check_scale(sigma, "sigma", check_flag(checkSymmetry, "checkSymmetry"))
-  root <- try_cholesky(sigma)
-  if (!is.null(root)) {
-    return(root)
+  cholesky <- try_cholesky(sigma)
+  if (!is.null(cholesky)) {
+    return(cholesky)
   }
   sigma[lower.tri(sigma)] <- t(sigma)[lower.tri(sigma)]
   spectrum <- eigen(sigma, symmetric = TRUE, only.values = method == "chol")
   warn_if_indefinite(sigma)
   if (method == "chol") {
-    root <- suppressWarnings(chol(sigma, pivot = TRUE))
-    root[seq_len(nrow(root)) > attr(root, "rank"), ] <- 0
-    root <- root[, order(attr(root, "pivot")), drop = FALSE]
+    cholesky <- suppressWarnings(chol(sigma, pivot = TRUE))
+    cholesky[seq_len(nrow(cholesky)) > attr(cholesky, "rank"), ] <- 0
+    cholesky <- cholesky[, order(attr(cholesky, "pivot")), drop = FALSE]
   } else {
     # A symmetric matrix's singular values are the sizes of its eigenvalues.
     variances <- if (method == "svd") abs(spectrum$values) else pmax(spectrum$values, 0)
-    root <- sqrt(variances) * t(spectrum$vectors)
+    cholesky <- sqrt(variances) * t(spectrum$vectors)
   }
   # With no tolerance, qr() leaves the columns in their order.
-  qr.R(qr(root, tol = 0))
+  qr.R(qr(cholesky, tol = 0))
 }
 
 warn_if_indefinite <- function(sigma) {

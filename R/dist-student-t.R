@@ -15,7 +15,7 @@
 #' @export
 gpu_dt <- function(x, df, ncp, log = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::dt(x, df, ncp, log)))
+    return(call_stats(stats::dt(x, df, ncp, log)))
   }
   density_at("t", list(x = x, df = df), log)
 }
@@ -24,7 +24,7 @@ gpu_dt <- function(x, df, ncp, log = FALSE) {
 #' @export
 gpu_pt <- function(q, df, ncp, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::pt(q, df, ncp, lower.tail, log.p)))
+    return(call_stats(stats::pt(q, df, ncp, lower.tail, log.p)))
   }
   probability_at("t", list(q = q, df = df), lower.tail, log.p)
 }
@@ -33,7 +33,7 @@ gpu_pt <- function(q, df, ncp, lower.tail = TRUE, log.p = FALSE) {
 #' @export
 gpu_qt <- function(p, df, ncp, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::qt(p, df, ncp, lower.tail, log.p)))
+    return(call_stats(stats::qt(p, df, ncp, lower.tail, log.p)))
   }
   quantile_at("t", list(p = p, df = df), lower.tail, log.p)
 }
@@ -42,7 +42,7 @@ gpu_qt <- function(p, df, ncp, lower.tail = TRUE, log.p = FALSE) {
 #' @export
 gpu_rt <- function(n, df, ncp, resident = FALSE) {
   if (!missing(ncp)) {
-    return(through_stats(stats::rt(n, df, ncp), resident))
+    return(call_stats(stats::rt(n, df, ncp), resident))
   }
   draw_from("t", n, list(df = df), resident)
 }

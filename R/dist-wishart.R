@@ -27,33 +27,35 @@
 #' gpu_dWishart(gpu_rWishart(2, df = 4, scale), df = 4, scale)
 #' @export
 gpu_dWishart <- function(x, df, Sigma, log = FALSE) { # nolint: object_name_linter.
-  wishart_density(x, df, wishart_root(df, Sigma), log, inverse = FALSE)
+  wishart_density(x, df, wishart_cholesky(df, Sigma), log, inverse = FALSE)
 }
 
 #' @rdname gpu_dWishart
 #' @export
 gpu_rWishart <- function(n, df, Sigma) { # nolint: object_name_linter.
-  wishart_draws(n, df, wishart_root(df, Sigma), inverse = FALSE)
+  wishart_draws(n, df, wishart_cholesky(df, Sigma), inverse = FALSE)
 }
 
 #' @rdname gpu_dWishart
 #' @export
 gpu_dinvWishart <- function(x, df, Sigma, log = FALSE) { # nolint: object_name_linter.
-  wishart_density(x, df, wishart_root(df, Sigma), log, inverse = TRUE)
+  wishart_density(x, df, wishart_cholesky(df, Sigma), log, inverse = TRUE)
 }
 
 #' @rdname gpu_dWishart
 #' @export
 gpu_rinvWishart <- function(n, df, Sigma) { # nolint: object_name_linter.
-  wishart_draws(n, df, wishart_root(df, Sigma), inverse = TRUE)
+  wishart_draws(n, df, wishart_cholesky(df, Sigma), inverse = TRUE)
 }
 
+# The work on one matrix grows as k^3, and Ctrl-C cannot stop it.
+max_wishart_rows <- 500
+
 # Checks the parameters, and returns the scale's upper Cholesky factor.
-wishart_root <- function(df, scale) {
+wishart_cholesky <- function(df, scale) {
   df <- plain_numbers(df, "df")
-  # The work on one matrix grows as k^3, and Ctrl-C cannot stop it.
-  if (is.matrix(scale) && nrow(scale) > 500) {
-    fail("`Sigma` can have at most 500 rows, not ", big_number(nrow(scale)), ".")
+  if (is.matrix(scale) && nrow(scale) > max_wishart_rows) {
+    fail("`Sigma` can have at most ", max_wishart_rows, " rows, not ", big_number(nrow(scale)), ".")
   }
   scale <- check_scale(scale, "Sigma")
   if (!is_number(df) || df <= nrow(scale) - 1) {
@@ -62,28 +64,29 @@ wishart_root <- function(df, scale) {
       describe(df), "."
     )
   }
-  root <- try_cholesky(scale)
-  if (is.null(root)) {
+  cholesky <- try_cholesky(scale)
+  if (is.null(cholesky)) {
     fail("`Sigma` must be positive definite.")
   }
-  root
+  cholesky
 }
 
-wishart_density <- function(x, df, root, log, inverse) {
+wishart_density <- function(x, df, cholesky, log, inverse) {
   x <- plain_numbers(x, "x")
   df <- plain_numbers(df, "df")
-  k <- nrow(root)
+  k <- nrow(cholesky)
   shape <- if (k == 1 && is.null(dim(x))) c(1, 1, length(x)) else dim(x)
   if (!is.numeric(x) || !length(shape) %in% 2:3 || any(shape[1:2] != k)) {
     found <- if (is.numeric(x) && is.array(x)) paste(shape, collapse = " by ") else describe(x)
     fail("`x` must be a numeric ", k, " by ", k, " matrix or an array of them, not ", found, ".")
   }
-  # What the kernel leaves out: the log density at df * Sigma, or for the inverse at Sigma / df.
-  log_determinant <- 2 * sum(log(diag(root))) + k * log(df) * (if (inverse) -1 else 1)
+  # The kernel leaves out this constant: the log density at df * Sigma, or for the inverse at Sigma
+  # / df.
+  log_determinant <- 2 * sum(log(diag(cholesky))) + k * log(df) * (if (inverse) -1 else 1)
   constant <- k * (k + 1) / 4 * (log(df) - log(2)) - k * (k - 1) / 4 * log(pi) -
-    (k + 1) / 2 * log_determinant - sum(log_gamma_rest(df, 1 - seq_len(k)))
+    (k + 1) / 2 * log_determinant - sum(log_gamma_remainder(df, 1 - seq_len(k)))
   density <- run_multivariate(
-    "dWishart", length(x) / k^2, k, list(x), root, df, constant, inverse, log,
+    "dWishart", length(x) / k^2, k, list(x), cholesky, df, constant, inverse, log,
     attributes = list(names = if (length(shape) == 3) dimnames(x)[[3]])
   )
   # The kernel's NaN means a missing value, or else asymmetry.
@@ -95,11 +98,11 @@ wishart_density <- function(x, df, root, log, inverse) {
   mark_missing(density)
 }
 
-wishart_draws <- function(n, df, root, inverse) {
+wishart_draws <- function(n, df, cholesky, inverse) {
   n <- check_draws(n)
   run_multivariate(
-    "rWishart", n, nrow(root),
-    shared = root, degrees = plain_numbers(df, "df"), variant = inverse,
-    attributes = list(dim = c(dim(root), n))
+    "rWishart", n, nrow(cholesky),
+    shared = cholesky, degrees = plain_numbers(df, "df"), variant = inverse,
+    attributes = list(dim = c(dim(cholesky), n))
   )
 }

@@ -47,8 +47,8 @@
 #' @name gpu_distributions
 NULL
 
-# The four shapes of a distribution function. `arguments` is a named list, the point first. Each
-# looks for classes itself, since one more call would add a tenth to the time for a few values.
+# These four functions call the d, p, q and r kernels. `arguments` is a named list, the point first.
+# Each looks for classes itself, since one more call would add a tenth to the time for a few values.
 
 density_at <- function(family, arguments, log) {
   for (x in arguments) if (is.object(x)) arguments <- read_arguments(arguments)
@@ -79,7 +79,7 @@ read_arguments <- function(arguments) {
 }
 
 # Evaluates a call to stats, whose arguments are the caller's variables, on their plain values.
-through_stats <- function(call, resident = FALSE) {
+call_stats <- function(call, resident = FALSE) {
   call <- substitute(call)
   arguments <- sapply(as.character(call[-1]), get, envir = parent.frame(), simplify = FALSE)
   resident <- check_flag(resident, "resident") || any_resident(arguments)

@@ -60,13 +60,13 @@ write_options <- function(settings) {
   options(stats::setNames(settings, sprintf("gpubayes.%s", names(settings))))
 }
 
-# The settings that have an environment variable, unchecked.
+# Returns the settings that have an environment variable, unchecked.
 environment_options <- function() {
   text <- trimws(Sys.getenv(paste0("GPUBAYES_", toupper(setting_names()))))
   lapply(stats::setNames(text, setting_names())[nzchar(text)], utils::type.convert, as.is = TRUE)
 }
 
-# The `variables` that this process had when it loaded the package.
+# This holds the environment `variables` that the process had when it loaded the package.
 loaded_from <- new.env()
 
 # Fills in the options that the user has not set. A bad value does not stop the package from

@@ -44,9 +44,9 @@ prior_bayesm <- function(mubar = NULL, Amu = NULL, nu = NULL, V = NULL, a = NULL
   # nolint end
   one_positive <- function(x, name) check_positive(c(x), name)
   checks <- list(
-    mubar = check_finite, Amu = one_positive, nu = one_positive, V = check_spread,
-    a = check_all_positive, deltabar = check_finite, Ad = check_spread, Deltabar = check_finite,
-    A = check_spread, nu.e = one_positive, ssq = check_all_positive
+    mubar = check_finite, Amu = one_positive, nu = one_positive, V = check_covariance,
+    a = check_all_positive, deltabar = check_finite, Ad = check_covariance, Deltabar = check_finite,
+    A = check_covariance, nu.e = one_positive, ssq = check_all_positive
   )
   given <- Filter(Negate(is.null), mget(names(checks)))
   structure(
@@ -55,8 +55,8 @@ prior_bayesm <- function(mubar = NULL, Amu = NULL, nu = NULL, V = NULL, a = NULL
   )
 }
 
-# A covariance or a precision: a matrix, or a multiple of the identity.
-check_spread <- function(x, name) {
+# Checks a covariance or a precision: a matrix, or a multiple of the identity.
+check_covariance <- function(x, name) {
   if (!is.matrix(x)) {
     return(check_positive(x, name))
   }
@@ -67,11 +67,11 @@ check_spread <- function(x, name) {
   x
 }
 
-# The posterior SD of a coefficient cannot fall much below sqrt(V / (nu + respondents)). If that
-# alone moves utilities by more than 2, the answer comes from the prior. `spread` is each column's
-# typical difference between alternatives.
+# The posterior SD of a coefficient cannot fall much below sqrt(V / (nu + respondents)). `spread` is
+# each column's typical difference between alternatives.
 warn_of_units <- function(prior, spread, signs, respondents) {
-  large <- signs == 0 & spread * sqrt(diag(prior$V) / (prior$nu + respondents)) > 2
+  max_utility_sd <- 2 # If that floor alone moves utilities by more, the prior decides the answer.
+  large <- signs == 0 & spread * sqrt(diag(prior$V) / (prior$nu + respondents)) > max_utility_sd
   if (any(large)) {
     warn(
       "The prior will distort the effect of ", enumerate(names(signs)[large], "`"), ", where ",

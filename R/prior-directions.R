@@ -1,21 +1,22 @@
-# The directions in which the units of a panel differ a priori, one set for each term of the
-# formula.
+# This file finds the basis in which a panel model's default prior is stated: one set of directions
+# for each term of the formula.
 #
-# They follow the design, so that another unit, origin or baseline level gives the same model. A
-# term's size counts each of its distinct values once, so that a rare value does not widen it.
+# The directions follow the design, so that another unit, origin or baseline level gives the same
+# model. A term's size counts each of its distinct values once, so that a rare value does not widen
+# the prior.
 
-# How many values of the design are looked at.
+# At most this many values of the design are used, which bounds the time and memory.
 sampled_values <- 2^20
 
-# The `term` of each of the design's `columns`, and each term's `variables`. The intercept and the
-# none option have no variables.
+# Returns the `term` of each of the design's `columns`, and each term's `variables`. The intercept
+# and the none option have no variables.
 prior_terms <- function(coding, columns) {
   term <- coding$assign
   labels <- attr(coding$terms, "term.labels")
   variables <- lapply(term, function(t) if (t > 0) all.vars(str2lang(labels[t])))
   first <- 1
   for (j in seq_along(term)[-1]) {
-    if (term[j] > 0 && all(term[first:j] > 0) && are_levels(columns[, first:j])) {
+    if (term[j] > 0 && all(term[first:j] > 0) && are_dummy_columns(columns[, first:j])) {
       is_alone <- function(column) sum(coding$assign == coding$assign[column]) == 1
       if (is_alone(first) && is_alone(j)) {
         term[j] <- term[first]
@@ -28,13 +29,12 @@ prior_terms <- function(coding, columns) {
   list(term = term, variables = lapply(split(variables, term), function(x) unique(unlist(x))))
 }
 
-# Whether the last column is one more level of a factor that was given as dummies or effects codes.
-# MaxDiff's items are such dummies, negated where the worst is chosen.
-are_levels <- function(columns) {
+# Tests whether the last column is one more level of a factor that was given as dummies or effects
+# codes. MaxDiff's items are such dummies, negated where the worst is chosen.
+are_dummy_columns <- function(columns) {
   last <- columns[, ncol(columns)]
-  is_code <- function(x) all(x == 0 | abs(x) == 1)
   shared <- last != 0 & rowSums(columns != 0) > 1
-  is_code(last) && is_code(columns[, 1]) && all(columns[shared, ] == -1)
+  is_indicator(last) && is_indicator(columns[, 1]) && all(columns[shared, ] == -1)
 }
 
 # Numbers the distinct rows of a matrix.
@@ -47,15 +47,16 @@ distinct_rows <- function(x) {
   key
 }
 
-# `values` are rows of the design, and `x` the same rows as the likelihood feels them. `terms` are
-# from prior_terms(). Only `free` columns may take up a part of another. Rows that are `blank` have
-# no attributes. `spread` is the size of each column, for one that these rows leave out.
+# `values` are rows of the design, and `x` the same rows as they enter the likelihood. `terms` are
+# from prior_terms(). Only `free` columns may be regressors for another. Rows that are `blank` have
+# no attributes. `spread` is the size of each column, for one that is 0 in these rows.
 #
-# `x %*% centring` is each term less its regression on the terms that it rests on. Each term's
-# columns of `x %*% centring %*% directions` are orthogonal, with mean squares that add up to 1.
+# `x %*% centring` is each term's residual from its regression on the terms that it contains. Each
+# term's columns of `x %*% centring %*% directions` are orthogonal, with mean squares that add up to
+# 1.
 term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE) {
   k <- ncol(x)
-  root <- qr.R(qr(rbind(x, matrix(0, k, k)), tol = 0))
+  qr_factor <- qr.R(qr(rbind(x, matrix(0, k, k)), tol = 0))
   is_free <- rep_len(free, k)
   own <- lapply(seq_along(terms$variables), function(t) terms$term == t)
   inside <- lapply(seq_along(own), function(t) {
@@ -75,55 +76,59 @@ term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE
   for (t in seq_along(own)) {
     columns <- own[[t]]
     factors <- is_free & !is_quantity & any(is_quantity[columns])
-    slopes <- term_regression(root, columns, inside[[t]], factors)
+    slopes <- term_regression(qr_factor, columns, inside[[t]], factors)
     centring[, columns] <- centring[, columns] - slopes
     used <- which(rowSums(centring[, columns, drop = FALSE] != 0) > 0)
-    left <- x[, used, drop = FALSE] %*% centring[used, columns, drop = FALSE]
+    residual <- x[, used, drop = FALSE] %*% centring[used, columns, drop = FALSE]
     key <- distinct_rows(do.call(cbind, keys[unique(c(t, terms$term[inside[[t]]]))]))
     is_counted <- rep_len(!blank | length(terms$variables[[t]]) == 0, nrow(x))
     weights <- is_counted / pmax(tabulate(key[is_counted], nrow(x))[key], 1)
     if (any(is_quantity[columns])) {
-      white <- left %*% whitener(left, weights, spread[columns])
-      weights <- weights * outlier_weights(white, weights)
+      whitened <- residual %*% whitener(residual, weights, spread[columns])
+      weights <- weights * outlier_weights(whitened, weights)
     }
-    directions[columns, columns] <- whitener(left, weights, spread[columns]) / sqrt(sum(columns))
+    directions[columns, columns] <-
+      whitener(residual, weights, spread[columns]) / sqrt(sum(columns))
   }
   list(centring = centring, directions = directions, is_quantity = is_quantity)
 }
 
-# The lower triangular matrix that makes the columns of `x` orthonormal under those weights.
+# Returns the lower triangular matrix that makes the columns of `x` orthonormal under those weights.
 whitener <- function(x, weights, spread) {
   gram <- crossprod(x * sqrt(weights / sum(weights)))
-  is_missed <- !(diag(gram) > 1e-24 * spread^2)
-  gram[is_missed, ] <- gram[, is_missed] <- 0
-  diag(gram)[is_missed] <- spread[is_missed]^2
+  is_zero <- !(diag(gram) > 1e-24 * spread^2)
+  gram[is_zero, ] <- gram[, is_zero] <- 0
+  diag(gram)[is_zero] <- spread[is_zero]^2
   t(chol(invert_gram(gram)))
 }
 
-# One extreme price would otherwise make every plausible slope look huge. These weights fall from 1
-# to 0 around five times the rows' typical length.
+# One extreme price would otherwise make every plausible slope look huge. These weights fall
+# smoothly from 1 to 0 as a row's norm passes `cutoff` times the typical norm.
 outlier_weights <- function(x, weights) {
+  cutoff <- 5 # The levels of an ordinary design are well inside this.
+  steepness <- 6 # This leaves the weight of a typical row within 1e-4 of 1.
   lengths <- sqrt(rowSums(x^2))
   sorted <- order(lengths)
   shares <- cumsum((weights * (lengths > 1e-9 * max(lengths)))[sorted])
   # The mean log of the middle half varies smoothly, where a median would jump between tied values.
   middle <- diff(pmin(pmax(c(0, shares), max(shares) / 4), max(shares) * 3 / 4))
   typical <- exp(sum((middle * log(lengths[sorted]))[middle > 0]) / sum(middle))
-  if (is.finite(typical)) 1 / (1 + (lengths / (5 * typical))^6) else 1
+  if (is.finite(typical)) 1 / (1 + (lengths / (cutoff * typical))^steepness) else 1
 }
 
-# The coefficients of a term's `columns` on those `inside` it, in a design with the triangular
-# factor `root`. A quantity is also regressed on the `factors` if they explain much of it: as when
-# only some brands have it, or when a row of zeros stands for none.
-term_regression <- function(root, columns, inside, factors) {
-  target <- root[, columns, drop = FALSE]
+# Returns the regression coefficients of a term's `columns` on those `inside` it, given the
+# triangular factor `qr_factor` of the design. A quantity is also regressed on the `factors` if they
+# explain some of it, as when only some brands have it, or when a row of zeros stands for none.
+term_regression <- function(qr_factor, columns, inside, factors) {
+  target <- qr_factor[, columns, drop = FALSE]
   regress <- function(on) {
     result <- 0 * target
-    if (any(on)) result[on, ] <- qr.coef(qr(root[, on, drop = FALSE], tol = 1e-12), target)
+    if (any(on)) result[on, ] <- qr.coef(qr(qr_factor[, on, drop = FALSE], tol = 1e-12), target)
     replace(result, is.na(result), 0)
   }
-  left <- function(coefficients) colSums((target - root %*% coefficients)^2)
+  rss <- function(coefficients) colSums((target - qr_factor %*% coefficients)^2)
   narrow <- regress(inside)
   wide <- regress(inside | factors)
-  if (any(left(wide) < 0.95 * left(narrow))) wide else narrow
+  max_residual_share <- 0.95 # Chance imbalance in a design seldom explains as much as 5%.
+  if (any(rss(wide) < max_residual_share * rss(narrow))) wide else narrow
 }

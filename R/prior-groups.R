@@ -1,4 +1,4 @@
-# Completes the prior of a regression's group terms.
+# This file completes the prior of a regression's group terms.
 
 # The result is NULL if there are no groups. Otherwise it has
 #   covariance  a row for each term: regularization, and decov()'s concentration, shape and scale
@@ -16,7 +16,7 @@ complete_group_prior <- function(prior, groups, unit) {
   }, groups, names(groups)))
   kind <- prior_kind(prior)
   decov <- if (kind == "decov") prior else prior_decov()
-  result <- list(covariance = spread_over(unclass(decov), terms, "group term"))
+  result <- list(covariance = recycle_fields(unclass(decov), terms, "group term"))
   if (kind == "decov") {
     return(result)
   }
@@ -30,8 +30,9 @@ block_of <- function(group) {
   rep(seq_along(group$blocks), group$blocks)
 }
 
-# A table with a row for each of the `labels`, from `fields` that have one value or one for each.
-spread_over <- function(fields, labels, noun) {
+# Returns a table with a row for each of the `labels`, from `fields` that have one value or one for
+# each.
+recycle_fields <- function(fields, labels, noun) {
   columns <- Map(function(values, field) {
     is_each <- length(values) == length(labels) && is.null(names(values))
     if (length(values) != 1 && !is_each) {
@@ -48,7 +49,7 @@ spread_over <- function(fields, labels, noun) {
 given_sd_priors <- function(prior, groups, unit) {
   z <- lapply(groups, `[[`, "z")
   labels <- unlist(Map(paste, lapply(z, colnames), "by", names(groups)), use.names = FALSE)
-  table <- spread_over(prior_fields(prior), labels, "SD")
+  table <- recycle_fields(prior_fields(prior), labels, "SD")
   if (prior$autoscale) {
     spreads <- unlist(lapply(z, apply, 2, stats::sd), use.names = FALSE)
     table$scale <- table$scale * unit / ifelse(is.finite(spreads) & spreads > 0, spreads, 1)
@@ -67,9 +68,9 @@ standardised_sd_priors <- function(prior, groups) {
   )
 }
 
-# `z %*% basis` is each column less its regression on the earlier columns of its term, and `sizes`
-# are the root mean squares of those. So beside an intercept a column is centred, and where its zero
-# lies does not matter. The identity is given as NULL.
+# `z %*% basis` is each column's residual from its regression on the earlier columns of its term,
+# and `sizes` are the root mean squares of those. So beside an intercept a column is centred, and
+# its origin does not matter. The identity is given as NULL.
 orthogonal_basis <- function(group) {
   basis <- diag(ncol(group$z))
   sizes <- sqrt(column_mean_squares(group$z))
@@ -77,9 +78,9 @@ orthogonal_basis <- function(group) {
     factors <- qr(group$z[, block], tol = 1e-12)
     own <- block[factors$pivot[seq_len(factors$rank)]]
     if (length(own) < 2) next
-    root <- qr.R(factors)[seq_along(own), seq_along(own)]
-    basis[own, own] <- backsolve(root / diag(root), diag(length(own)))
-    sizes[own] <- abs(diag(root)) / sqrt(nrow(group$z))
+    qr_factor <- qr.R(factors)[seq_along(own), seq_along(own)]
+    basis[own, own] <- backsolve(qr_factor / diag(qr_factor), diag(length(own)))
+    sizes[own] <- abs(diag(qr_factor)) / sqrt(nrow(group$z))
   }
   list(
     basis = if (any(basis[upper.tri(basis)] != 0)) basis, sizes = replace(sizes, sizes == 0, 1)
@@ -90,7 +91,7 @@ column_mean_squares <- function(x) {
   diag(.Call(C_centred_gram, x, double(ncol(x)), NULL)) / nrow(x)
 }
 
-# Lines of text for a completed regression prior.
+# Returns lines of text for a completed regression prior.
 format_group_prior <- function(x) {
   if (!is.null(x$group_sds)) {
     is_correlated <- sum(vapply(x$group_sds, nrow, 1L)) > nrow(x$covariance)

@@ -1,57 +1,60 @@
-# The default priors of gpu_hmnl() and gpu_hlm(): half-t SDs along the design's directions.
-# src/mcmc/panel/population_prior.h has the distribution.
+# The default priors of gpu_hmnl() and gpu_hlm() put half-t priors on the SDs along the directions
+# of term_directions(). The C++ header population_prior.h has the distribution.
 
-# `found` has the `centring`, `directions` and `terms`. The prior is for the coefficients of the
+# `basis` has the `centring`, `directions` and `terms`. The prior is for the coefficients of the
 # design times the centring. The directions have the half-t's scales as their lengths, and the terms
 # say which share a scale. `mean_sds` and `effect_sds` are the SDs of the normal priors in those
 # lengths, and `least` is the share of them below which an SD is cut off.
-half_t_prior <- function(found, signs, centre, z, df, mean_sds, effect_sds, least) {
-  inverse <- forwardsolve(found$directions, diag(length(signs)))
+half_t_prior <- function(basis, signs, centre, z, df, mean_sds, effect_sds, least) {
+  inverse <- forwardsolve(basis$directions, diag(length(signs)))
   prior <- new_prior(
     "half_t",
-    signs = signs, centring = found$centring, mubar = centre,
+    signs = signs, centring = basis$centring, mubar = centre,
     mean_precision = crossprod(inverse / mean_sds), nu = length(signs) - 1 + df,
-    directions = found$directions, terms = found$terms, V = tcrossprod(least * found$directions)
+    directions = basis$directions, terms = basis$terms, V = tcrossprod(least * basis$directions)
   )
   if (!is.null(z)) prior$Ad <- kronecker(crossprod(z) / nrow(z), crossprod(inverse / effect_sds))
   prior
 }
 
-# `found` is from logit_directions(). A priori, each attribute moves utilities by about 1 between
-# respondents. bench/jobs/priors.R checks these choices by simulation.
-default_logit_prior <- function(found, signs, z, components) {
+# `basis` is from logit_directions(). A priori, each attribute moves utilities by about 1 between
+# respondents. The constants are choices, which bench/jobs/priors.R checks by simulation.
+default_logit_prior <- function(basis, signs, z, components) {
   is_signed <- signs != 0
-  # A component with no respondents is a draw from the prior, and exp() of a wild draw would swamp
-  # the mixture's moments.
-  tame <- components > 1 && any(is_signed)
+  # A component with no respondents is a draw from the prior, and exp() of an extreme draw would
+  # dominate the mixture's moments. So a mixture with signs gets a narrower prior with lighter
+  # tails.
+  narrow <- components > 1 && any(is_signed)
   centre <- double(length(signs))
-  centre[is_signed] <- log(diag(found$directions)[is_signed])
-  diag(found$directions)[is_signed] <- if (tame) 0.35 else 0.7
+  centre[is_signed] <- log(diag(basis$directions)[is_signed])
+  log_scale_sd <- if (narrow) 0.35 else 0.7 # An SD of 0.7 is a factor of 2 in a signed coefficient.
+  diag(basis$directions)[is_signed] <- log_scale_sd
   prior <- half_t_prior(
-    found, signs, centre, z,
-    df = if (tame) 30 else 10, mean_sds = ifelse(is_signed, 3, 4), effect_sds = 1, least = 1e-3
+    basis, signs, centre, z,
+    df = if (narrow) 30 else 10, mean_sds = ifelse(is_signed, 3, 4), effect_sds = 1, least = 1e-3
   )
   prior$a <- rep(5, components)
   prior
 }
 
-# The default prior's `centring`, `directions` and `terms`. A priori, each term may account for all
-# of the response's variation.
+# Returns the default prior's `centring`, `directions` and `terms`. A priori, each term may account
+# for all of the response's variation.
 linear_directions <- function(design) {
   k <- length(design$names)
   count <- length(design$rows)
   x <- design$design(evenly(min(count, sampled_values %/% k), count))[, seq_len(k), drop = FALSE]
   terms <- prior_terms(design$coding, x)
   spread <- sqrt(diag(design$covariance))
-  found <- term_directions(x, x, terms, ifelse(spread > 0, spread, abs(design$centre))[seq_len(k)])
-  list(centring = found$centring, directions = spread[k + 1] * found$directions, terms = terms$term)
+  basis <- term_directions(x, x, terms, ifelse(spread > 0, spread, abs(design$centre))[seq_len(k)])
+  list(centring = basis$centring, directions = spread[k + 1] * basis$directions, terms = terms$term)
 }
 
-# `centre` is the pooled fit to the centred design.
-default_linear_prior <- function(design, found, centre, noise, z) {
+# `centre` is the pooled fit to the centred design. The SDs are wide, as the directions already have
+# the scale of the response. The cut-off keeps the covariance invertible, far below the noise.
+default_linear_prior <- function(design, basis, centre, noise, z) {
   k <- length(design$names)
   prior <- half_t_prior(
-    found, stats::setNames(double(k), design$names), centre, z,
+    basis, stats::setNames(double(k), design$names), centre, z,
     df = 4, mean_sds = 10, effect_sds = 10,
     least = 1e-4 * sqrt(noise / design$covariance[k + 1, k + 1])
   )
@@ -59,7 +62,7 @@ default_linear_prior <- function(design, found, centre, noise, z) {
   prior
 }
 
-# The fields of src/mcmc/panel/population_prior.h.
+# Converts a prior to the fields that the C++ sampler reads.
 half_t_fields <- function(prior) {
   k <- length(prior$mubar)
   fields <- list(

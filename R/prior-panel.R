@@ -1,4 +1,5 @@
-# Completes the inverse Wishart priors of gpu_hmnl() and gpu_hlm().
+# This file completes the inverse Wishart priors of gpu_hmnl() and gpu_hlm(). The default values
+# here are bayesm's.
 
 check_prior <- function(prior) {
   if (!is.null(prior) && !prior_kind(prior) %in% c("bayesm", "half_t", "default")) {
@@ -7,12 +8,13 @@ check_prior <- function(prior) {
   prior
 }
 
-# 0, or for a signed coefficient the log of the size that moves utilities by 1.
+# Returns 0, or for a signed coefficient the log of the size that moves utilities by 1.
 unit_utility_centre <- function(spread, signs) {
   unname(ifelse(signs == 0, 0, -log(spread)))
 }
 
-# The positions of `wanted` in a prior's argument that has these labels, if any, and this size.
+# Returns the positions of `wanted` in a prior's argument that has these labels, if any, and this
+# size.
 arrange_entries <- function(labels, size, name, wanted, what) {
   if (size != length(wanted) || (!is.null(labels) && !setequal(labels, wanted))) {
     fail(
@@ -59,7 +61,7 @@ completed_prior <- function(prior, values, model) {
   structure(values, class = class(prior))
 }
 
-# A half-t prior comes from another fit, whose model it must fit as it stands.
+# A half-t prior comes from an earlier fit, and must match this model without changes.
 check_half_t_prior <- function(prior, default) {
   shape <- function(x) list(x$signs, lapply(x[names(x) != "ssq"], NROW))
   if (!identical(shape(prior), shape(default))) {
@@ -93,7 +95,7 @@ complete_logit_prior <- function(prior, signs, covariates, components) {
   completed_prior(prior, values, "logit")
 }
 
-# The same for a linear model. `variances` has that of each unit's response, named by id.
+# Does the same for a linear model. `variances` has that of each unit's response, named by id.
 complete_linear_prior <- function(prior, names, covariates, variances) {
   rows <- c("(Intercept)", covariates)
   centre <- prior[["Deltabar"]] %||% 0

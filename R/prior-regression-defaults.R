@@ -1,5 +1,5 @@
-# The default priors of a regression: our own, and rstanarm's. Each set is a list of the four
-# arguments' priors.
+# This file has the default priors of a regression: our own, and rstanarm's. Each set is a list of
+# the four arguments' priors.
 
 #' rstanarm's default priors
 #'
@@ -29,8 +29,11 @@ prior_rstanarm <- function() {
   new_prior("rstanarm")
 }
 
+# A weakly informative prior is this many times as wide as the data's own scale, as in rstanarm.
+weak_prior_width <- 2.5
+
 rstanarm_defaults <- function(family, design) {
-  scale <- 2.5 * family$rstanarm_scale
+  scale <- weak_prior_width * family$rstanarm_scale
   list(
     prior = prior_normal(0, scale, autoscale = TRUE),
     prior_intercept = prior_normal(if (family$additive) mean(design$y) else 0, scale, TRUE),
@@ -42,11 +45,12 @@ rstanarm_defaults <- function(family, design) {
 # response is constant, so these are not made by the constructors, which would refuse that.
 regression_defaults <- function(family, design, moments, columns) {
   rows <- length(design$y)
-  # With many columns for the rows, they are nearly collinear by chance.
+  # With fewer than two rows a column, the columns are nearly collinear by chance.
   inverse <- if (length(columns) > 0 && 2 * length(columns) < rows) {
     invert_gram(moments$gram[columns, columns, drop = FALSE], min_eigenvalue, min_eigenvalue)
   }
-  # The coefficients that make the linear predictor 1 in every row, or as near as they can.
+  # `ones` are the coefficients that make the linear predictor 1 in every row, or as near as they
+  # can.
   ones <- double(ncol(design$x))
   if (design$intercept) {
     ones[1] <- 1
@@ -58,17 +62,20 @@ regression_defaults <- function(family, design, moments, columns) {
   residuals <- linked_residuals(family, design, baseline)
   unit <- residual_size(family, design, residuals)
 
-  # A column that the others nearly make up, as with year and year^2, needs a large coefficient for
-  # a small effect. So a slope's scale comes from the part of its column that they leave.
+  # A column that is nearly collinear with others, as with year and year^2, needs a large
+  # coefficient for a small effect. So a slope's scale comes from its column's residual on the
+  # others.
   spreads <- replace(moments$size, moments$size == 0, 1)
   if (!is.null(inverse)) spreads[columns] <- 1 / sqrt(diag(inverse) * (rows - 1))
   is_slope <- seq_along(ones) > design$intercept
-  # A gaussian response bounds the coefficients. Behind a link nothing does: a steep effect or a
-  # skewed column can put them hundreds of scales out, where only a heavy tail yields to the data.
-  is_bounded <- family$additive || (is.null(inverse) && length(columns) > 8)
+  # A gaussian response bounds the coefficients. With a link function nothing does: a steep effect
+  # or a skewed column can put them hundreds of scales out, where only a heavy tail yields to the
+  # data. But many columns with few rows need the shrinkage of a normal prior.
+  many_columns <- 8
+  is_normal <- family$additive || (is.null(inverse) && length(columns) > many_columns)
   located <- function(location, scale) {
-    fields <- list(location = location, scale = 2.5 * scale)
-    do.call(new_prior, c(if (is_bounded) "normal" else list("student_t", df = 3), fields))
+    fields <- list(location = location, scale = weak_prior_width * scale)
+    do.call(new_prior, c(if (is_normal) "normal" else list("student_t", df = 3), fields))
   }
   list(
     prior = located(level * ones[is_slope], unit / spreads[is_slope]),
@@ -80,14 +87,14 @@ regression_defaults <- function(family, design, moments, columns) {
       new_prior("inverse_root", scale = 1, taper = taper)
     },
     prior_covariance = if (length(design$groups) > 0) {
-      left <- unexplained(residuals, design$x, moments$centre, columns, inverse)
-      new_prior("standardised", df = 3, scale = residual_size(family, design, left))
+      remaining <- regression_residuals(residuals, design$x, moments$centre, columns, inverse)
+      new_prior("standardised", df = 3, scale = residual_size(family, design, remaining))
     }
   )
 }
 
-# What least squares on the `columns` of `x` leaves of the residuals. Groups explain only that.
-unexplained <- function(residuals, x, centre, columns, inverse) {
+# Returns the residuals after least squares on the `columns` of `x`. Groups can explain only those.
+regression_residuals <- function(residuals, x, centre, columns, inverse) {
   if (is.null(inverse) || length(residuals) == 1) {
     return(residuals)
   }
@@ -96,7 +103,7 @@ unexplained <- function(residuals, x, centre, columns, inverse) {
   residuals - c(x %*% slopes) + sum(centre * slopes)
 }
 
-# The link of the mean response, less the offset.
+# Returns the link of the mean response, minus the offset.
 typical_predictor <- function(family, design) {
   weights <- rep_len((design$weights %||% 1) * (design$trials %||% 1), length(design$y))
   offset <- design$offset %||% 0
@@ -110,8 +117,8 @@ typical_predictor <- function(family, design) {
   family$link(total / (sum(weights) + 2 * half)) - sum(weights * offset) / sum(weights)
 }
 
-# The response less the linear predictor `baseline`, on the scale of the link. A binomial response
-# has no such value.
+# Returns the response minus the linear predictor `baseline`, on the scale of the link. A binomial
+# response has no such value.
 linked_residuals <- function(family, design, baseline) {
   baseline <- baseline + (design$offset %||% 0)
   if (family$additive) {
@@ -124,7 +131,8 @@ linked_residuals <- function(family, design, baseline) {
   log(design$y + padding) - baseline
 }
 
-# Only behind the identity is there no natural unit; behind another link this is at least 1.
+# Returns the residual SD. A link other than the identity has a natural unit, so there it is at
+# least 1.
 residual_size <- function(family, design, residuals) {
   weights <- design$weights %||% 1
   rows <- length(design$y)

@@ -1,4 +1,5 @@
-# Completes the priors of a regression: fills in the defaults and scales the priors to the data.
+# This file completes the priors of a regression: it fills in the defaults and scales the priors to
+# the data.
 
 prior_kinds <- list(
   prior = c("normal", "student_t", "laplace", "horseshoe", "flat"),
@@ -81,7 +82,7 @@ check_regression_prior <- function(prior, name) {
   fail("`", name, "` must be NULL or the result of ", ours, ", not ", given, ".")
 }
 
-# What autoscaling multiplies scales by.
+# Returns the factor by which autoscaling multiplies scales.
 response_unit <- function(design, family, is_needed) {
   if (!family$additive || !is_needed) {
     return(1)
@@ -96,7 +97,7 @@ response_unit <- function(design, family, is_needed) {
   stats::sd(y)
 }
 
-# The location, scale and df of any prior of one number.
+# Returns the location, scale and df of any prior of one number.
 prior_fields <- function(prior) {
   kind <- prior_kind(prior)
   list(

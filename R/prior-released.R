@@ -5,7 +5,7 @@ is_released <- function(plan) {
   plan$defaults == 1
 }
 
-released_weight <- 0.05 # how many respondents or units the prior mean is worth
+released_weight <- 0.05 # The prior mean is worth this many units.
 
 # A priori, each independent way in which alternatives differ moves utilities by about 1 between
 # respondents. So does one SD of a covariate.
@@ -15,13 +15,13 @@ released_logit_prior <- function(choices, signs, z, components) {
   if (any(free)) {
     covariance[free, free] <- invert_gram(choices$gram[free, free, drop = FALSE])
   }
-  # A component with no respondents is a draw from the prior, and exp() of a wild draw would swamp
-  # the mixture's moments.
-  tame <- components > 1 && !all(free)
-  extra <- if (tame) 15 else 3
+  # A component with no respondents is a draw from the prior, and exp() of an extreme draw would
+  # dominate the mixture's moments. So a mixture with signs gets a narrower prior.
+  narrow <- components > 1 && !all(free)
+  extra <- if (narrow) 15 else 3
   prior <- new_prior(
     "default",
-    mubar = unit_utility_centre(choices$spread, signs), Amu = if (tame) 0.5 else released_weight,
+    mubar = unit_utility_centre(choices$spread, signs), Amu = if (narrow) 0.5 else released_weight,
     nu = length(signs) + extra, V = (extra - 1) * covariance
   )
   if (!is.null(z)) {
@@ -50,11 +50,12 @@ format.gpubayes_prior_default <- function(x, ...) {
   "an inverse Wishart, scaled to the data"
 }
 
-# The last entry of a unit's factor is the root of its own fit's residual sum of squares.
+# The last entry of a unit's triangular factor is the square root of its own fit's residual sum of
+# squares.
 released_noise <- function(design, pooled) {
   k <- length(design$names)
-  spare <- diff(design$unit_starts) - k
-  squares <- design$factors[choose(k + 2, 2) * which(spare > 0)]^2
-  noise <- if (any(spare > 0)) sum(squares) / sum(spare[spare > 0]) else pooled$variance
+  df <- diff(design$unit_starts) - k
+  squares <- design$factors[choose(k + 2, 2) * which(df > 0)]^2
+  noise <- if (any(df > 0)) sum(squares) / sum(df[df > 0]) else pooled$variance
   refuse_exact_fit(noise, design)
 }

@@ -1,4 +1,4 @@
-# The class that all priors share.
+# All priors share the class that this file defines.
 
 new_prior <- function(.kind, ...) {
   structure(list(...), class = c(paste0("gpubayes_prior_", .kind), "gpubayes_prior"))
@@ -8,7 +8,7 @@ prior_kind <- function(prior) {
   sub("gpubayes_prior_", "", class(prior)[1], fixed = TRUE)
 }
 
-# One number, a few, or the range of many.
+# Formats one number, a few, or the range of many.
 format_numbers <- function(x) {
   text <- function(x) vapply(x, format, character(1), digits = 3, scientific = 4)
   if (all(x == x[1])) {

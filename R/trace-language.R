@@ -1,22 +1,22 @@
-# The functions of the language that R would not send to a method. A model runs in a mask, where
-# they stand in for the plain ones.
+# This file has the functions of the modelling language that R does not dispatch on. A model runs in
+# a mask, an environment in which they override the plain functions.
 
-# Each takes the arguments of its plain namesake, of which at least one is traced.
+# Each takes the arguments of the plain function of its name, and at least one of them is traced.
 traced_functions <- function() {
   summaries <- sapply(c("sum", "prod", "max", "min", "any", "all"), function(name) {
     function(..., na.rm = FALSE) summarise_traced(name, list(...), na.rm)
   })
   # Data of a class with its own arithmetic, such as a time series, would stop R's dispatch.
   operators <- sapply(c("+", "-", "*", "/", "^", "<", "<=", ">", ">="), function(name) {
-    function(a, b) if (nargs() == 1L) unary(name, a) else binary(name, a, b)
+    function(a, b) if (nargs() == 1L) unary_op(name, a) else binary_op(name, a, b)
   })
   reshapers <- lapply(mget(c("rep_len", "rep.int"), baseenv()), function(fun) {
-    function(x, ...) view(fun(slots_of(x), ...))
+    function(x, ...) traced_view(fun(slots_of(x), ...))
   })
   binders <- lapply(list(cbind = cbind, rbind = rbind), function(fun) {
     function(...) rearrange(fun, name_by_symbols(list(...), substitute(list(...))))
   })
-  extremes <- lapply(list(pmax = larger, pmin = smaller), function(fun) {
+  extremes <- lapply(list(pmax = traced_pmax, pmin = traced_pmin), function(fun) {
     function(..., na.rm = FALSE) {
       refuse_na_rm(na.rm)
       Reduce(fun, list(...))
@@ -29,15 +29,17 @@ traced_functions <- function() {
   c(summaries, operators, reshapers, binders, extremes, tests, traced_probabilities, list(
     c = join,
     as.vector = function(x, mode = "any") as.double(x),
-    drop = function(x) if (has_rows(x)) view(drop(slots_of(x))) else as.double(x),
-    ifelse = choose_traced,
+    drop = function(x) if (has_rows(x)) traced_view(drop(slots_of(x))) else as.double(x),
+    ifelse = traced_ifelse,
     "%*%" = matrix_product,
     crossprod = function(x, y = NULL) matrix_product(t(x), y %||% x),
     rowSums = row_sums,
     colSums = function(x) row_sums(t(x)),
     rowMeans = function(x) row_sums(x) / ncol(x),
     colMeans = function(x) row_sums(t(x)) / nrow(x),
-    lbeta = function(a, b) only_where(both(above_zero(a), above_zero(b)), log_beta(a, b)),
+    lbeta = function(a, b) {
+      within_support(all_true(is_positive(a), is_positive(b)), log_beta(a, b))
+    },
     lchoose = traced_lchoose,
     log_sum_exp = traced_log_sum_exp
   ))
@@ -68,7 +70,7 @@ traced_probabilities <- list(
     link_probability("logistic", z_score(q, location, scale), lower.tail, log.p)
   },
   qnorm = function(p, mean = 0, sd = 1) {
-    mean + sd * operate("qnorm", p)
+    mean + sd * elementwise_op("qnorm", p)
   },
   qlogis = function(p, location = 0, scale = 1) {
     location + scale * (log(p) - log_complement(p))
@@ -76,21 +78,21 @@ traced_probabilities <- list(
 )
 
 z_score <- function(x, location, scale) {
-  z <- binary("/", binary("-", x, location), scale)
-  ok <- above_zero(scale)
-  if (isTRUE(ok)) z else operate("ifelse", ok, z, NaN)
+  z <- binary_op("/", binary_op("-", x, location), scale)
+  ok <- is_positive(scale)
+  if (isTRUE(ok)) z else elementwise_op("ifelse", ok, z, NaN)
 }
 
 # As in R, a branch that the data never take is not evaluated.
 lazy_ifelse <- function(test, yes, no) {
   if (!is_traced(test) && !any(as.logical(test), na.rm = TRUE)) yes <- NA
   if (!is_traced(test) && all(as.logical(test), na.rm = TRUE)) no <- NA
-  if (any_traced(list(test, yes, no))) choose_traced(test, yes, no) else ifelse(test, yes, no)
+  if (any_traced(list(test, yes, no))) traced_ifelse(test, yes, no) else ifelse(test, yes, no)
 }
 
-# These meet traced values inside a list, as a function's results or as an assignment's value, or
-# may have arguments that must not be evaluated, or are loops.
-gathering_functions <- function() {
+# These overrides are always called, because a traced value may be inside a list, a function's
+# result or an assignment's value, or an argument must not be evaluated, or the function is a loop.
+unconditional_overrides <- function() {
   simplified <- function(results, plain) {
     if (any_traced(results)) simplify_results(results) else plain
   }
@@ -105,7 +107,7 @@ gathering_functions <- function() {
     "[<-" = assignment(`[<-`),
     "[[<-" = assignment(`[[<-`),
     matrix = function(data = NA, ...) {
-      if (is_traced(data)) view(matrix(slots_of(data), ...)) else matrix(data, ...)
+      if (is_traced(data)) traced_view(matrix(slots_of(data), ...)) else matrix(data, ...)
     },
     ifelse = lazy_ifelse,
     unlist = function(x, ...) {
@@ -130,7 +132,8 @@ gathering_functions <- function() {
     },
     apply = function(X, MARGIN, FUN, ..., simplify = TRUE) {
       FUN <- match.fun(FUN)
-      each <- if (is_traced(X)) function(slots) FUN(view(slots), ...) else function(x) FUN(x, ...)
+      wrap <- if (is_traced(X)) traced_view else identity
+      each <- function(x) FUN(wrap(x), ...)
       results <- apply(if (is_traced(X)) slots_of(X) else X, MARGIN, each, simplify = FALSE)
       if (isFALSE(simplify)) {
         return(results)
@@ -145,7 +148,7 @@ gathering_functions <- function() {
   # nolint end
 }
 
-# The plain functions that have that name, with or without "gpu_".
+# Returns the plain functions that have that name, with or without "gpu_".
 plain_namesakes <- function(name) {
   find <- function(name, package) get0(name, asNamespace(package), inherits = FALSE)
   ours <- paste0("gpu_", name)
@@ -157,7 +160,7 @@ density_functions <- function() {
   unlist(lapply(paste0("d", names(log_densities)), plain_namesakes))
 }
 
-# By name, each `plain` function and what `stands_in` for it.
+# Returns a named list with each `plain` function and its override, `stands_in`.
 tracing_language <- function() {
   entry <- function(plain, traced) {
     force(traced)
@@ -167,9 +170,9 @@ tracing_language <- function() {
   traced <- traced_functions()
   densities <- density_functions()
   families <- sub("^(gpu_)?d", "", names(densities))
-  gathering <- gathering_functions()
+  unconditional <- unconditional_overrides()
   c(
-    Map(list, plain = mget(names(gathering), baseenv()), stands_in = gathering),
+    Map(list, plain = mget(names(unconditional), baseenv()), stands_in = unconditional),
     do.call(c, lapply(names(traced), function(name) {
       lapply(plain_namesakes(name), entry, traced[[name]])
     })),

@@ -1,6 +1,7 @@
-# Running a user's function with some of R's functions replaced, and naming the call that fails.
+# This file runs a user's function with some of R's functions overridden, and names the call that
+# fails.
 
-# A copy of `fun` that finds the language's stand-ins, as do the helpers that it calls.
+# Returns a copy of `fun` that finds the language's overrides, as do the helpers that it calls.
 mask_function <- function(fun, language) {
   if (!is_users_function(fun)) {
     return(fun)
@@ -19,20 +20,20 @@ mask_function <- function(fun, language) {
     if (name == "..." || !exists(name, home)) next
     called <- get0(name, home, mode = "function")
     if (is.null(find_entry(called, language)) && !is_users_function(called)) next
-    bind_stand_in(name, called, language, functions)
+    bind_override(name, called, language, functions)
     if (!is.function(get(name, home))) variables[[name]] <- get(name, home)
   }
   functions[["::"]] <- function(package, name) {
-    stand_in(eval(call("::", substitute(package), substitute(name)), baseenv()), language)
+    find_override(eval(call("::", substitute(package), substitute(name)), baseenv()), language)
   }
   # Byte code that R made for the original would call the plain functions directly.
   as.function(c(formals(fun), list(body(fun))), variables)
 }
 
-# Not until it is used, since a helper may call itself.
-bind_stand_in <- function(name, called, language, mask) {
+# The binding is lazy, since a helper may call itself.
+bind_override <- function(name, called, language, mask) {
   force(called)
-  delayedAssign(name, stand_in(called, language), assign.env = mask)
+  delayedAssign(name, find_override(called, language), assign.env = mask)
 }
 
 # A function may go by another name, as after `inv_logit <- plogis`.
@@ -45,7 +46,7 @@ find_entry <- function(value, language) {
   NULL
 }
 
-stand_in <- function(value, language) {
+find_override <- function(value, language) {
   find_entry(value, language)$stands_in %||% mask_function(value, language)
 }
 
@@ -58,7 +59,7 @@ is_users_function <- function(x) {
   !(home %in% known && identical(environment(x), asNamespace(home)))
 }
 
-# The call in the user's own code that is running, or NULL. `innermost` may have no frame.
+# Returns the call in the user's own code that is running, or NULL. `innermost` may have no frame.
 find_users_call <- function(innermost) {
   written <- do.call(c, lapply(unique(tracer$bodies), calls_within))
   for (call in c(list(innermost), rev(sys.calls()))) {
@@ -105,17 +106,17 @@ branching_advice <- paste(
 
 call_masked <- function(fun, arguments, language) {
   tracer$bodies <- c(tracer$bodies, body(fun))
-  arguments <- lapply(arguments, stand_in, language)
+  arguments <- lapply(arguments, find_override, language)
   call_with(mask_function(fun, language), arguments)
 }
 
-# By name, so that an error does not print the data.
+# Arguments are passed as symbols, so that an error does not print the data.
 call_with <- function(fun, arguments) {
   call <- as.call(c(quote(.model), sapply(names(arguments), as.name)))
   eval(call, list2env(arguments, parent = list2env(list(.model = fun), parent = environment(fun))))
 }
 
-# Stand-ins for the functions that catch errors, which first show each one to `note`.
+# Returns overrides of the functions that catch errors, which first pass each error to `note`.
 catching_language <- function(note) {
   lapply(list(tryCatch = tryCatch, try = try), function(plain) {
     list(plain = plain, stands_in = function(expr, ...) {
@@ -124,7 +125,7 @@ catching_language <- function(note) {
   })
 }
 
-# The messages of the errors that `fun` meets within its own handlers.
+# Returns the messages of the errors that `fun` meets within its own handlers.
 errors_caught <- function(fun, arguments) {
   messages <- character()
   note <- function(error) messages <<- c(messages, conditionMessage(error))
@@ -132,8 +133,9 @@ errors_caught <- function(fun, arguments) {
   messages
 }
 
-# An error here is about the language, if the function runs on plain values. So is one that the
-# function catches, unless it meets that with the `plain` arguments too, and so from data alone.
+# Traces `fun`, which is known to run on the `plain` arguments, so any error comes from a limit of
+# the language. That includes an error that `fun` catches, unless it also catches it with the
+# `plain` arguments.
 trace_function <- function(fun, arguments, name, plain) {
   language <- tracing_language()
   explain <- function(error) {

@@ -1,17 +1,17 @@
-# Arithmetic and mathematical functions of traced values.
+# This file has arithmetic and mathematical functions of traced values.
 
 #' @export
 Ops.gpubayes_traced <- function(e1, e2) {
-  if (nargs() == 1L) unary(.Generic, e1) else binary(.Generic, e1, e2)
+  if (nargs() == 1L) unary_op(.Generic, e1) else binary_op(.Generic, e1, e2)
 }
 
-unary <- function(name, x) {
-  if (name == "+") x else operate(if (name == "-") "negate" else name, x)
+unary_op <- function(name, x) {
+  if (name == "+") x else elementwise_op(if (name == "-") "negate" else name, x)
 }
 
-binary <- function(name, a, b) {
+binary_op <- function(name, a, b) {
   if (name == "/" && is.numeric(b) && !is_traced(b)) {
-    return(operate("*", a, 1 / b))
+    return(elementwise_op("*", a, 1 / b))
   }
   if (name == "-" && identical(a, 1)) {
     for (link in names(links)) {
@@ -21,55 +21,56 @@ binary <- function(name, a, b) {
       }
     }
   }
-  operate(name, a, b)
+  elementwise_op(name, a, b)
 }
 
 #' @export
 Math.gpubayes_traced <- function(x, ...) {
   switch(.Generic,
-    exp = with_origin(operate("exp", x), "exp", x),
+    exp = with_origin(elementwise_op("exp", x), "exp", x),
     log = if (...length() == 0) traced_log(x) else traced_log(x) / log(..1),
-    round = operate("round", x, c(..., 0)[1]),
-    signif = operate("signif", x, c(..., 6)[1]),
-    cumsum = running(x, `+`),
-    cumprod = running(x, `*`),
-    cummax = running(x, larger),
-    cummin = running(x, smaller),
-    operate(.Generic, x)
+    round = elementwise_op("round", x, c(..., 0)[1]),
+    signif = elementwise_op("signif", x, c(..., 6)[1]),
+    cumsum = prefix_scan(x, `+`),
+    cumprod = prefix_scan(x, `*`),
+    cummax = prefix_scan(x, traced_pmax),
+    cummin = prefix_scan(x, traced_pmin),
+    elementwise_op(.Generic, x)
   )
 }
 
 #' @export
 is.na.gpubayes_traced <- function(x) {
-  operate("is.na", x)
+  elementwise_op("is.na", x)
 }
 
 #' @export
 is.finite.gpubayes_traced <- function(x) {
-  operate("is.finite", x)
+  elementwise_op("is.finite", x)
 }
 
-# log(1 + exp(x)). It shares an exponential with the logistic link, and that needs no gradient.
+# Returns log(1 + exp(x)). It shares an exponential with the logistic link, and that needs no
+# gradient.
 traced_softplus <- function(x) {
-  operate("softplus", x, exp(-abs(x)))
+  elementwise_op("softplus", x, exp(-abs(x)))
 }
 
-# Distribution functions that are symmetric about 0, and their logarithms.
+# These are the distribution functions that are symmetric about 0, and their logarithms.
 links <- list(
   logistic = list(
-    value = function(x) with_origin(operate("logistic", x, exp(-abs(x))), "logistic", x),
-    log = function(x) -operate("softplus", -x, exp(-abs(x)))
+    value = function(x) with_origin(elementwise_op("logistic", x, exp(-abs(x))), "logistic", x),
+    log = function(x) -elementwise_op("softplus", -x, exp(-abs(x)))
   ),
   normal = list(
-    value = function(x) with_origin(operate("pnorm", x), "normal", x),
-    log = function(x) operate("log_pnorm", x)
+    value = function(x) with_origin(elementwise_op("pnorm", x), "normal", x),
+    log = function(x) elementwise_op("log_pnorm", x)
   )
 )
 
 # The logarithm of an exponential or a probability is taken before that could round to 0.
 traced_log <- function(x) {
   if (is.null(x$origin)) {
-    return(operate("log", x))
+    return(elementwise_op("log", x))
   }
   argument <- argument_of(x, x$origin$name)
   if (x$origin$name == "exp") argument else links[[x$origin$name]]$log(argument)
@@ -80,16 +81,16 @@ link_probability <- function(link, x, lower_tail, log) {
   if (check_flag(log, "log.p")) links[[link]]$log(x) else links[[link]]$value(x)
 }
 
-larger <- function(a, b) {
-  if (is_traced(a) || is_traced(b)) operate("pmax", a, b) else pmax(a, b)
+traced_pmax <- function(a, b) {
+  if (is_traced(a) || is_traced(b)) elementwise_op("pmax", a, b) else pmax(a, b)
 }
 
-smaller <- function(a, b) {
-  -larger(-a, -b)
+traced_pmin <- function(a, b) {
+  -traced_pmax(-a, -b)
 }
 
-# Each step doubles the number of elements that a result covers.
-running <- function(x, combine) {
+# This is a parallel prefix scan: each step doubles the number of elements that a result covers.
+prefix_scan <- function(x, combine) {
   x <- c(x)
   size <- length(x)
   for (gap in 2^(seq_len(ceiling(log2(size))) - 1)) {

@@ -1,4 +1,4 @@
-# Sums and matrix products of traced values.
+# This file has sums and matrix products of traced values.
 
 #' @export
 Summary.gpubayes_traced <- function(..., na.rm = FALSE) {
@@ -13,12 +13,12 @@ mean.gpubayes_traced <- function(x, ..., na.rm = FALSE) {
 
 summarise_traced <- function(name, values, na_rm) {
   if (name == "sum") {
-    return(Reduce(`+`, lapply(values, total, na_rm)))
+    return(Reduce(`+`, lapply(values, traced_sum, na_rm)))
   }
   combine <- switch(name,
     prod = `*`,
-    max = larger,
-    min = smaller,
+    max = traced_pmax,
+    min = traced_pmin,
     any = `|`,
     all = `&`,
     fail("`", name, "()` is not in the language.")
@@ -38,18 +38,19 @@ refuse_na_rm <- function(na_rm) {
   }
 }
 
-total <- function(x, na_rm = FALSE) {
+traced_sum <- function(x, na_rm = FALSE) {
   if (!is_traced(x)) {
     return(sum(x, na.rm = na_rm))
   }
-  if (na_rm) x <- operate("ifelse", is.na(x), 0, x)
+  if (na_rm) x <- elementwise_op("ifelse", is.na(x), 0, x)
   new_traced(add_node("sum", node_of(x)), 1L)
 }
 
-# The level keeps the exponentials in range.
+# The "level" node is the maximum, or 0 if that is not finite. Subtracting it keeps the exponentials
+# in range.
 traced_log_sum_exp <- function(x) {
-  level <- new_traced(add_node("level", node_of(x)), 1L)
-  level + log(total(exp(x - level)))
+  shift <- new_traced(add_node("level", node_of(x)), 1L)
+  shift + log(traced_sum(exp(x - shift)))
 }
 
 each_column <- function(x) {
@@ -61,7 +62,7 @@ row_sums <- function(x) {
   if (ncol(x) <= nrow(x)) {
     return(Reduce(`+`, each_column(x)))
   }
-  rearrange(c, lapply(each_column(t(x)), total))
+  rearrange(c, lapply(each_column(t(x)), traced_sum))
 }
 
 # As in R, a vector is a row or a column, whichever fits.

@@ -1,4 +1,4 @@
-# Indexing, joining and reshaping traced values. None of it adds to the graph.
+# This file indexes, joins and reshapes traced values. None of that adds to the graph.
 
 #' @export
 length.gpubayes_traced <- function(x) {
@@ -12,7 +12,7 @@ dim.gpubayes_traced <- function(x) {
 
 #' @export
 `dim<-.gpubayes_traced` <- function(x, value) {
-  view(`dim<-`(slots_of(x), value))
+  traced_view(`dim<-`(slots_of(x), value))
 }
 
 #' @export
@@ -22,7 +22,7 @@ names.gpubayes_traced <- function(x) {
 
 #' @export
 `names<-.gpubayes_traced` <- function(x, value) {
-  view(`names<-`(slots_of(x), value))
+  traced_view(`names<-`(slots_of(x), value))
 }
 
 #' @export
@@ -37,7 +37,7 @@ as.double.gpubayes_traced <- function(x, ...) {
 
 #' @export
 as.list.gpubayes_traced <- function(x, ...) {
-  lapply(slots_of(x), view)
+  lapply(slots_of(x), traced_view)
 }
 
 #' @export
@@ -52,19 +52,19 @@ print.gpubayes_traced <- function(x, ...) {
   if (anyNA(slots)) {
     fail("An index is missing, or is not a position from 1 to ", big_number(x$size), ".")
   }
-  view(slots)
+  traced_view(slots)
 }
 
 #' @export
 `[[.gpubayes_traced` <- function(x, ...) {
-  view(slots_of(x)[[...]])
+  traced_view(slots_of(x)[[...]])
 }
 
 #' @export
 `[<-.gpubayes_traced` <- function(x, ..., value) {
   slots <- slots_of(x)
   slots[...] <- slots_of(value)
-  view(slots)
+  traced_view(slots)
 }
 
 #' @export
@@ -77,12 +77,12 @@ c.gpubayes_traced <- function(...) {
 
 #' @export
 rep.gpubayes_traced <- function(x, ...) {
-  view(rep(slots_of(x), ...))
+  traced_view(rep(slots_of(x), ...))
 }
 
 #' @export
 t.gpubayes_traced <- function(x) {
-  view(t(slots_of(x)))
+  traced_view(t(slots_of(x)))
 }
 
 join <- function(...) {
@@ -97,16 +97,16 @@ join <- function(...) {
   rearrange(c, values)
 }
 
-# sapply()'s simplification, for results of which some are traced.
+# Simplifies as sapply() does, for results of which some are traced.
 simplify_results <- function(results) {
   sizes <- unique(vapply(results, length, 1))
   if (length(sizes) > 1) results else rearrange(if (sizes == 1) c else cbind, results)
 }
 
 # ifelse() takes its length and shape from the test.
-choose_traced <- function(test, yes, no) {
+traced_ifelse <- function(test, yes, no) {
   fitted <- lapply(list(yes, no), function(x) {
     if (length(x) %in% c(1, length(test))) as.double(x) else x[rep_len(seq_along(x), length(test))]
   })
-  with_shape(operate("ifelse", test, fitted[[1]], fitted[[2]]), shape_of(test))
+  with_shape(elementwise_op("ifelse", test, fitted[[1]], fitted[[2]]), shape_of(test))
 }

@@ -1,17 +1,18 @@
-# Refusing a graph that cannot fit, if possible long before its loops have been traced.
+# This file rejects a graph that would be too large, if possible long before its loops have been
+# traced.
 
-# The limit of src/graph/graph.h.
+# This must equal the limit on a graph's nodes in the C++ code.
 max_nodes <- 2e6
 
-# Data are on the tape, in two graphs and on the executor.
+# Data are held on the tape, in two graphs and by the back end.
 data_copies <- 4
 
-# The shares of the operations and of the memory that the graph has taken so far.
+# Returns the shares of the node limit and of the memory that the graph has used so far.
 graph_load <- function() {
   tracer$record$size() / c(max_nodes, tracer$memory / data_copies)
 }
 
-refuse_load <- function(load, subject) {
+refuse_too_large <- function(load, subject) {
   tracer$too_large <- TRUE
   gigabytes <- function(share) format(signif(share * tracer$memory / 1e9, 2))
   fail(
@@ -28,11 +29,14 @@ refuse_load <- function(load, subject) {
   )
 }
 
-# A function to call before each iteration of a loop whose code has those `names`. Whenever their
-# count has doubled, it projects the graph's growth to the loop's end, if that is large and steady.
+# Returns a function to call before each iteration of a loop whose code has those `names`. Whenever
+# the iteration count has doubled, it extrapolates the graph's growth to the loop's end, if that
+# growth is large and steady.
 loop_guard <- function(iterations, names) {
   done <- 0
-  due <- 8
+  due <- 8 # Fewer iterations would show little of the trend.
+  least_growth <- 0.002 # A smaller share of the limit may be the cost of setting the loop up.
+  steady_ratio <- 0.9 # The growth per iteration is steady if it keeps this much of its last value.
   before <- rate <- c(NA, NA)
   function() {
     done <<- done + 1
@@ -42,17 +46,18 @@ loop_guard <- function(iterations, names) {
     due <<- 2 * done
     load <- graph_load()
     growth <- load - before
-    steady <- growth > 0.002 & growth / (done / 2) >= 0.9 * rate
+    steady <- growth > least_growth & growth / (done / 2) >= steady_ratio * rate
     before <<- load
     rate <<- growth / (done / 2)
     projected <- ifelse(steady %in% TRUE, load + rate * (iterations - done), 0)
     if (max(projected) > 1 && max(projected) > projection_margin(names)) {
-      refuse_load(projected, paste("A loop of", big_number(iterations), "iterations"))
+      refuse_too_large(projected, paste("A loop of", big_number(iterations), "iterations"))
     }
   }
 }
 
-# The later iterations of a loop that branches may do less, or never run.
+# Returns the factor by which an extrapolation must exceed the limit to be trusted. The later
+# iterations of a loop that branches may do less, or never run.
 projection_margin <- function(names) {
   if (any(c("break", "return") %in% names)) {
     return(Inf)
@@ -60,7 +65,7 @@ projection_margin <- function(names) {
   if (any(c("if", "switch", "while") %in% names)) 10 else 1.25
 }
 
-# Stands in for `for`. The loop runs as a promise, from which return() leaves the user's function.
+# This overrides `for`. The loop runs as a promise, so that return() leaves the user's function.
 guarded_for <- function(variable, values, code) {
   guard <- loop_guard(length(values), all.names(substitute(code)))
   body <- call("{", as.call(list(guard)), substitute(code))
@@ -69,7 +74,7 @@ guarded_for <- function(variable, values, code) {
   get("result")
 }
 
-# `fun`, for a function such as lapply() to call that many times.
+# Wraps `fun` in a loop_guard(), for a function such as lapply() to call `iterations` times.
 guarded_function <- function(fun, iterations) {
   force(fun)
   guard <- loop_guard(iterations, setdiff(all.names(body(fun)), "return"))

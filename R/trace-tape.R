@@ -1,11 +1,12 @@
-# The tape: the calls that built a graph, as plain data. It builds the graph again on a worker or
-# from a saved fit, where the user's functions and their surroundings may be missing.
+# The tape records the calls that built a graph, as plain data. It rebuilds the graph on a worker or
+# from a saved fit, where the user's functions and their environments may be missing.
 
-# Raise this when a function comes to be traced to other steps, so that the tapes in checkpoints are
-# not compared with the new ones.
+# Raise this whenever a function is traced to different operations, so that the tapes in checkpoints
+# are not compared with the new ones.
 tape_revision <- 2
 
-# It keeps the first call that gave each node. Its size is the nodes, and the bytes of their data.
+# A recorder keeps the first call that gave each node. Its size is the number of nodes, and the
+# bytes of their data.
 new_recorder <- function() {
   calls <- list()
   known <- logical()
@@ -17,12 +18,12 @@ new_recorder <- function() {
     known[node + 1] <<- TRUE
     calls[[length(calls) + 1]] <<- list(node, name, inputs, data)
     bytes <<- bytes + length(data) * if (is.integer(data)) 4 else 8
-    if (length(data) > 1 && graph_load()[2] > 1) refuse_load(graph_load(), "So far the model")
+    if (length(data) > 1 && graph_load()[2] > 1) refuse_too_large(graph_load(), "So far the model")
   }
   list(add = add, read = function() calls, size = function() c(length(known), bytes))
 }
 
-# Call within with_graph().
+# This must be called within with_graph().
 read_tape <- function() {
   calls <- tracer$record$read()
   list(
@@ -31,7 +32,7 @@ read_tape <- function() {
   )
 }
 
-# A new `graph`, and the numbers that the tape's `nodes` have in it.
+# Returns a new `graph`, and the numbers that the tape's `nodes` have in it.
 play_tape <- function(tape, nodes) {
   graph <- .Call(C_graph_new)
   new <- integer(max(tape$node) + 1)

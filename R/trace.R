@@ -1,9 +1,9 @@
-# Traced values, which stand for numbers that depend on the parameters.
+# Traced values stand for numbers that depend on the parameters.
 #
-# Each is a node of the graph in src/graph/, or a view of other nodes' elements. A view's `slots`
-# are a plain vector that names a node and a position for each element, so R's own indexing and
-# joining rearrange them. It is an environment, because functions that are not in the language then
-# fail, and do not compute with its fields.
+# Each is a node of the C++ expression graph, or a view of other nodes' elements. A view's `slots`
+# are a plain vector that encodes a node and a position for each element, so R's own indexing and
+# joining rearrange them. A traced value is an environment, so that functions outside the language
+# fail on it and do not compute with its fields.
 
 tracer <- new.env(parent = emptyenv())
 
@@ -21,6 +21,7 @@ with_graph <- function(code) {
   code
 }
 
+# A slot is node * slots_per_node + position, which a double holds exactly for `max_nodes` nodes.
 slots_per_node <- 2^30
 
 # `shape` is the names and dimensions. `origin` is the function and argument that gave the value,
@@ -76,7 +77,7 @@ with_origin <- function(x, name, argument) {
   new_traced(x$node, x$size, x$shape, x$slots, list(name = name, argument = argument))
 }
 
-# The number of arguments of exponentials and probabilities that are in their far tails.
+# Returns the number of arguments of exponentials and probabilities that are in their far tails.
 count_in_tails <- function() {
   keys <- sort(names(tracer$tails), method = "radix")
   nodes <- split(as.integer(sub(".* ", "", keys)), sub(" .*", "", keys))
@@ -88,7 +89,7 @@ count_in_tails <- function() {
   Reduce(`+`, counts, 0)
 }
 
-# The argument, if `x` is the result of that function, and otherwise NULL.
+# Returns the argument if `x` is the result of the function `name`, and otherwise NULL.
 argument_of <- function(x, name) {
   if (is_traced(x) && identical(x$origin$name, name)) with_shape(x$origin$argument, x$shape)
 }
@@ -103,13 +104,13 @@ slots_of <- function(x) {
   slots
 }
 
-view <- function(slots) {
+traced_view <- function(slots) {
   if (length(slots) == 0) slots else new_traced(NULL, length(slots), shape_of(slots), slots)
 }
 
-# A function such as c() of several vectors, any of which may be traced.
+# Applies a function such as c() to several vectors, any of which may be traced.
 rearrange <- function(fun, values) {
-  view(do.call(fun, lapply(values, slots_of)))
+  traced_view(do.call(fun, lapply(values, slots_of)))
 }
 
 node_of <- function(x) {
@@ -137,7 +138,7 @@ gather_slots <- function(slots) {
   add_node("[", add_node("c", pieces), order(unlist(places)))
 }
 
-# As in R, but lengths that would give a warning there are an error.
+# Recycles as R does, but lengths that would give a warning there are an error.
 recycle <- function(x, size) {
   own <- length(x)
   if (own == 1 || own == size) {
@@ -149,8 +150,8 @@ recycle <- function(x, size) {
   x[rep_len(seq_len(own), size)]
 }
 
-# An elementwise operation of src/kernels/graph/operations.h.
-operate <- function(name, ...) {
+# Adds one of the graph's elementwise operations.
+elementwise_op <- function(name, ...) {
   operands <- list(...)
   nodes <- sizes <- integer(length(operands))
   for (i in seq_along(operands)) sizes[i] <- length(operands[[i]])

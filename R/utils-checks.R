@@ -1,4 +1,4 @@
-# Small validators. Each returns the value, cleaned.
+# This file has small validators of arguments. Each returns the value, cleaned.
 
 is_number <- function(x) {
   is.numeric(x) && length(x) == 1 && is.finite(x)
@@ -38,7 +38,7 @@ check_probs <- function(probs) {
   unique(as.vector(probs))
 }
 
-# A hint at the candidate that `name` is probably a misspelling of, or "".
+# Returns a hint at the candidate that `name` is probably a misspelling of, or "".
 did_you_mean <- function(name, candidates) {
   distance <- drop(utils::adist(name, candidates, ignore.case = TRUE))
   if (!any(distance <= min(2, nchar(name) / 2), na.rm = TRUE)) {
@@ -47,7 +47,7 @@ did_you_mean <- function(name, candidates) {
   paste0("\nDid you mean `", candidates[which.min(distance)], "`?")
 }
 
-# For methods, whose `...` would otherwise swallow a misspelt argument.
+# A method calls this, since its `...` would otherwise swallow a misspelt argument.
 check_dots_empty <- function(..., .known = character()) {
   if (...length() > 0) {
     name <- c(...names(), "")[1]
@@ -92,7 +92,7 @@ check_columns <- function(columns, data, name = "data", advice = NULL) {
   columns
 }
 
-# One of the `options`, which may be abbreviated as in match.arg().
+# Returns one of the `options`, which may be abbreviated as in match.arg().
 check_option <- function(x, name, options) {
   found <- if (is.character(x) && length(x) == 1) pmatch(x, options) else NA
   if (is.na(found)) {
@@ -102,7 +102,7 @@ check_option <- function(x, name, options) {
   options[found]
 }
 
-# The same for an argument whose default lists the options. As in match.arg(), that means the first.
+# Does the same for an argument whose default lists the options, and so means the first.
 match_choice <- function(x, name, options) {
   if (is.null(x) || identical(x, options)) options[1] else check_option(x, name, options)
 }

@@ -1,12 +1,12 @@
-# Work on long data a piece at a time, in bounded memory.
+# This file processes long data in chunks, in bounded memory.
 
-# Enough values that the fixed cost of a piece is small.
+# A chunk has enough values that its fixed cost is small.
 chunk_values <- 2^19
 
 # Less garbage than this many values is not worth the time of a collection.
 least_garbage <- 2^22
 
-# fun(indices) for consecutive pieces of 1:count, where each index stands for `width` values.
+# Calls fun(indices) for consecutive chunks of 1:count, where each index stands for `width` values.
 map_chunks <- function(count, width, fun) {
   size <- max(1, chunk_values %/% width)
   lapply(seq(1, by = size, length.out = ceiling(count / size)), function(first) {
@@ -27,12 +27,12 @@ garbage_collector <- function(rows) {
   }
 }
 
-# For use after a step whose temporaries are as long as the data.
+# This is called after a step whose temporaries are as long as the data.
 collect_garbage <- function(rows) {
   if (rows > least_garbage) gc(full = FALSE)
 }
 
-# At most `most` of the numbers up to `count`, evenly spaced from the first to the last.
+# Returns at most `most` of the numbers up to `count`, evenly spaced from the first to the last.
 thin_rows <- function(count, most) {
   round(seq(1, count, length.out = min(count, most)))
 }

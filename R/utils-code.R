@@ -1,4 +1,4 @@
-# What a piece of R code takes from its surroundings.
+# This file finds the free variables of R code: the names that it looks up in its environment.
 
 # These functions take a function or a variable by its name, as a string.
 finders_of_functions <- c(
@@ -7,7 +7,7 @@ finders_of_functions <- c(
 )
 finders_of_variables <- c("get", "get0", "mget", "exists")
 
-# The names that `code` may look up outside itself, if the `bound` ones are already defined:
+# Returns the names that `code` may look up outside itself, if the `bound` ones are already defined:
 #   variables   those that it reads whole
 #   fields      for each that it reads only as in `x$a`, the fields that it reads
 #   functions   those that it calls; R passes over other values when it looks for a function
@@ -173,7 +173,7 @@ walk_call <- function(code, local, found) {
   walk_arguments(parts, local, found)
 }
 
-# The strings in "a" or c("a", "b").
+# Returns the strings in "a" or c("a", "b").
 strings_in <- function(code) {
   parts <- if (is_call_to(code, "c")) as.list(code) else list(code)
   as.character(unlist(Filter(is.character, parts)))

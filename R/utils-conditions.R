@@ -1,4 +1,5 @@
-# Errors and warnings, reported against the call that the user made. The C++ glue uses them too.
+# Errors and warnings are reported against the call that the user made. The C++ glue uses these
+# functions too.
 
 fail <- function(...) {
   stop(errorCondition(paste0(...), class = "gpubayes_error", call = user_call()))
@@ -13,7 +14,7 @@ inform <- function(..., class = NULL) {
   message(structure(list(message = paste0(..., "\n")), class = class))
 }
 
-# The innermost call of an exported function, or NULL.
+# Returns the innermost call of an exported function, or NULL.
 user_call <- function() {
   namespace <- topenv()
   exported <- mget(getNamespaceExports(namespace), namespace, inherits = TRUE)
@@ -26,7 +27,7 @@ user_call <- function() {
   NULL
 }
 
-# A value as the user would type it, or else what kind of thing it is.
+# Returns a value as the user would type it, or else what kind of thing it is.
 describe <- function(x) {
   if (is.null(x) || (is.atomic(x) && !is.object(x) && length(x) == 1)) {
     return(cli::ansi_strtrim(deparse1(unname(x), control = NULL), 60))
@@ -36,7 +37,7 @@ describe <- function(x) {
   paste0(article, " ", kind, if (is.vector(x)) paste(" of length", length(x)))
 }
 
-# "a, b and c", with at most `most` of them named.
+# Formats items as "a, b and c", with at most `most` of them named.
 enumerate <- function(items, quote = "", most = 6, last = "and") {
   shown <- paste0(quote, utils::head(items, most), quote)
   if (length(items) > most) {

@@ -1,10 +1,10 @@
-# Arithmetic on matrices, most of which have a row for each draw.
+# This file has arithmetic on matrices, most of which have a row for each draw.
 
 along_rows <- function(x, eta) {
   rep(x, each = NROW(eta))
 }
 
-# count * log_p, where a count of 0 gives 0 even if p is 0.
+# Returns count * log_p, where a count of 0 gives 0 even if p is 0.
 times_log <- function(count, log_p) {
   product <- count * log_p
   if (anyNA(product)) product[count == 0] <- 0
@@ -15,13 +15,13 @@ column_maxima <- function(x) {
   x[cbind(max.col(t(x), "first"), seq_len(ncol(x)))]
 }
 
-# log(colMeans(exp(x))), without underflow.
+# Returns log(colMeans(exp(x))), without underflow.
 log_column_means <- function(x) {
   top <- column_maxima(x)
   top + log(colMeans(exp(x - rep(top, each = nrow(x)))))
 }
 
-# What quantile() gives for each column, a row each. One sort serves all the columns.
+# Returns a row of quantile()'s results for each column. One sort serves all the columns.
 column_quantiles <- function(draws, probs) {
   place <- 1 + (nrow(draws) - 1) * probs
   ranked <- order(col(draws), draws, method = "radix")
@@ -33,7 +33,7 @@ column_quantiles <- function(draws, probs) {
   ifelse(below == above, below, (1 - share) * below + share * above)
 }
 
-# The upper Cholesky factor, or NULL if the matrix is not positive definite.
+# Returns the upper Cholesky factor, or NULL if the matrix is not positive definite.
 try_cholesky <- function(x) {
   tryCatch(chol(x), error = function(error) {
     if (!identical(conditionCall(error)[[1]], quote(chol.default))) stop(error)
@@ -44,8 +44,8 @@ is_identity <- function(x) {
   all(x == diag(nrow(x)))
 }
 
-# The inverse of a mean outer product. Scaled to a unit diagonal, its eigenvalues below `least`
-# become `instead`, so directions that too few data leave out get a finite value.
+# Inverts a Gram matrix. After scaling to a unit diagonal, its eigenvalues below `least` become
+# `instead`, so that directions that the data do not span get a finite value.
 invert_gram <- function(gram, least = 1e-12, instead = 1) {
   sizes <- outer(sqrt(diag(gram)), sqrt(diag(gram)))
   spectrum <- eigen(gram / sizes, symmetric = TRUE)

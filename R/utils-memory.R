@@ -1,4 +1,4 @@
-# Refusals of results that would not fit in memory.
+# This file rejects results that would not fit in memory.
 
 check_storage <- function(values, what, advice) {
   limit <- min(8 * .Machine$integer.max, .Call(C_usable_memory))

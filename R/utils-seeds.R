@@ -1,6 +1,6 @@
-# R's own random numbers.
+# This file saves and restores the state of R's random number generator.
 
-# Evaluates `code`, and puts R's random numbers back as they were.
+# Evaluates `code`, and then restores the generator's state.
 keeping_seed <- function(code) {
   state <- current_seed()
   on.exit(assign(".Random.seed", state, globalenv())) # nolint: object_name_linter.

@@ -1,4 +1,5 @@
-# Copies of functions and formulas that hold what they use, and nothing else of their surroundings.
+# This file copies functions and formulas together with the variables that they use, and nothing
+# else of their environments.
 
 # `x` is a function, a formula, or any object that may hold them. The copy gives the same results
 # after the user's variables and functions have changed or gone, also in another process. `data` is
@@ -12,9 +13,9 @@
 self_contained <- function(x, data = list(), read = identity) {
   state <- containing_state(read)
   state$classes <- as.character(unlist(lapply(c(list(data), data), oldClass)))
-  copy <- if (inherits(x, "formula")) contain_formula(x, state, names(data)) else contain(x, state)
+  copy <- if (inherits(x, "formula")) capture_formula(x, state, names(data)) else capture(x, state)
   keep_methods(state)
-  if (inherits(x, "formula")) environment(copy) <- first_in_use(environment(copy))
+  if (inherits(x, "formula")) environment(copy) <- first_nonempty_scope(environment(copy))
   copy
 }
 
@@ -23,75 +24,74 @@ containing_state <- function(read = identity) {
 }
 
 # Most formulas need only base R. Sharing its environment lets equal fits be identical.
-first_in_use <- function(scope) {
+first_nonempty_scope <- function(scope) {
   while (!is_outermost(scope) && length(scope) == 0) scope <- parent.env(scope)
   scope
 }
 
-contain <- function(x, state) {
+capture <- function(x, state) {
   if (isS4(x) || is.primitive(x) || is.name(x)) {
     return(x)
   }
   if (is.atomic(x) && is.object(x)) x <- state$read(x)
   state$classes <- union(state$classes, oldClass(x))
   if (is.environment(x)) {
-    return(contain_environment(x, state))
+    return(capture_environment(x, state))
   }
   if (is.function(x)) {
-    return(contain_function(x, state))
+    return(capture_function(x, state))
   }
   if (inherits(x, "formula") && is.call(x)) {
-    return(contain_formula(x, state))
+    return(capture_formula(x, state))
   }
   if (is.call(x)) {
     return(contain_code(x, state))
   }
-  contain_attributes(if (is.list(x) || is.expression(x)) contain_list(x, state) else x, state)
+  capture_attributes(if (is.list(x) || is.expression(x)) capture_list(x, state) else x, state)
 }
 
 may_hold_code <- function(x) {
   is.recursive(x) || !all(names(attributes(x)) %in% c("names", "dim"))
 }
 
-contain_list <- function(x, state) {
+capture_list <- function(x, state) {
   items <- unclass(x)
   for (i in which(vapply(items, may_hold_code, logical(1)))) {
-    items[i] <- list(contain(items[[i]], state))
+    items[i] <- list(capture(items[[i]], state))
   }
-  # setkey() and := change a data.table's columns in place.
-  if (inherits(x, "data.table")) items[] <- lapply(items, function(column) column[])
+  if (inherits(x, "data.table")) items[] <- unshared(items, x)
   oldClass(items) <- oldClass(x)
   items
 }
 
 # An object is copied only if an attribute changes.
-contain_attributes <- function(x, state) {
+capture_attributes <- function(x, state) {
   for (name in setdiff(names(attributes(x)), c("row.names", "dimnames", ".Environment"))) {
     value <- attr(x, name, exact = TRUE)
     if (name %in% c("srcref", "srcfile", "wholeSrcref")) {
       attr(x, name) <- NULL
     } else if (may_hold_code(value)) {
-      copy <- contain(value, state)
+      copy <- capture(value, state)
       if (!identical(copy, value, ignore.srcref = FALSE)) attr(x, name) <- copy
     }
   }
   x
 }
 
-# Drops source references, which hold the whole script, and contains objects that were spliced in.
+# Drops source references, which hold the whole script, and captures objects that were spliced in.
 contain_code <- function(code, state) {
   if (!is.call(code) || free_names(`attributes<-`(code, NULL))$is_plain) {
-    return(if (is.call(code)) contain_attributes(code, state) else contain(code, state))
+    return(if (is.call(code)) capture_attributes(code, state) else capture(code, state))
   }
   parts <- as.list(unclass(code))
   if (is_call_to(code, "function")) parts <- c(parts[1:3], list(NULL))
-  copy <- as.call(contain_list(parts, state))
+  copy <- as.call(capture_list(parts, state))
   if (is_call_to(code, "function")) copy[2] <- list(as.pairlist(copy[[2]]))
   attributes(copy) <- attributes(code)
-  contain_attributes(copy, state)
+  capture_attributes(copy, state)
 }
 
-contain_formula <- function(formula, state, columns = character()) {
+capture_formula <- function(formula, state, columns = character()) {
   home <- environment(formula) %||% globalenv()
   code <- attr(formula, "predvars") %||% formula
   names <- free_names(`attributes<-`(code, NULL), c(columns, "."), list_finder(home))
@@ -101,7 +101,7 @@ contain_formula <- function(formula, state, columns = character()) {
   formula
 }
 
-contain_function <- function(fun, state) {
+capture_function <- function(fun, state) {
   home <- environment(fun)
   if (is_package_environment(home)) {
     return(fun)
@@ -109,14 +109,15 @@ contain_function <- function(fun, state) {
   code <- call("function", formals(fun), body(fun))
   keep_names(free_names(code, list_named = list_finder(home)), home, state)
   # The methods of a package's closures, such as ecdf()'s, read their frames.
-  if (is.object(fun) && isNamespace(parent.env(home))) contain_environment(home, state)
+  if (is.object(fun) && isNamespace(parent.env(home))) capture_environment(home, state)
   code <- contain_code(code, state)
   copy <- as.function(c(as.list(code[[2]]), list(code[[3]])), mirror_of(home, state)$copy)
   attributes(copy) <- attributes(fun)
-  contain_attributes(copy, state)
+  capture_attributes(copy, state)
 }
 
-# A function that gives the plain list or data frame that a name stands for in `home`, or NULL.
+# Returns a function that gives the plain list or data frame that a name stands for in `home`, or
+# NULL.
 list_finder <- function(home) {
   function(name) {
     value <- if (nzchar(name)) binding_value(name, home)[[1]]
@@ -124,7 +125,7 @@ list_finder <- function(home) {
   }
 }
 
-contain_environment <- function(x, state, fields = names(x)) {
+capture_environment <- function(x, state, fields = names(x)) {
   if (is_outermost(x)) {
     return(x)
   }
@@ -142,13 +143,13 @@ environment_label <- function(x) {
   as.character(attr(x, "name", exact = TRUE) %||% "")[1]
 }
 
-# Whether `x` is beyond the frames of the user's functions.
+# Tests whether `x` is outside the frames of the user's functions.
 is_outermost <- function(x) {
   identical(x, globalenv()) || identical(x, emptyenv()) || is_package_environment(x)
 }
 
-# The `original` environment and its `copy`. That of an outermost one has a second layer behind it,
-# for what is attached to the search path.
+# Returns the `original` environment and its `copy`. The copy of an outermost one has an extra
+# parent, for what is attached to the search path.
 mirror_of <- function(original, state) {
   mirror <- state$mirrors[[original]]
   if (is.null(mirror)) {
@@ -211,7 +212,7 @@ has_binding <- function(name, place, mode) {
     (mode == "any" || is.function(binding_value(name, place)[[1]]))
 }
 
-# The value in a list, or NULL for an argument that is missing or cannot be evaluated.
+# Returns the value in a list, or NULL for an argument that is missing or cannot be evaluated.
 binding_value <- function(name, place) {
   code <- if (name == "...") quote(list(list(...))) else call("list", as.name(name))
   code[[1]] <- list
@@ -219,8 +220,8 @@ binding_value <- function(name, place) {
   tryCatch(eval(code, place), error = function(error) NULL)
 }
 
-# Of a plain list, a data frame or an environment that is read only by `fields`, only they are kept.
-# This gives the value the first time that it is kept whole.
+# Copies one variable. If a plain list, a data frame or an environment is read only by `fields`,
+# only they are kept. It returns the value the first time that it is kept whole.
 keep_value <- function(name, place, copy, state, fields = NULL) {
   key <- list(copy, name)
   before <- state$mirrors[[key]]
@@ -233,7 +234,7 @@ keep_value <- function(name, place, copy, state, fields = NULL) {
     return(NULL)
   }
   value <- found[[1]]
-  kept <- if (isTRUE(wanted)) contain(value, state) else contain_fields(value, wanted, state)
+  kept <- if (isTRUE(wanted)) capture(value, state) else capture_fields(value, wanted, state)
   # A function among the fields may have asked for more of them meanwhile.
   if (identical(state$mirrors[[key]], wanted)) {
     assign(name, if (name == "...") as_dots(kept) else kept, copy)
@@ -241,25 +242,25 @@ keep_value <- function(name, place, copy, state, fields = NULL) {
   if (isTRUE(wanted)) value
 }
 
-contain_fields <- function(x, fields, state) {
+capture_fields <- function(x, fields, state) {
   if (is.environment(x) && !is.object(x)) {
-    return(contain_environment(x, state, fields))
+    return(capture_environment(x, state, fields))
   }
   if (is.list(x) && (!is.object(x) || is.data.frame(x))) {
     places <- pmatch(fields, names(x), duplicates.ok = TRUE)
     part <- .subset(x, sort(unique(c(match(fields, names(x)), places))))
-    x <- if (inherits(x, "data.table")) lapply(part, function(column) column[]) else part
+    x <- unshared(part, x)
   }
-  contain(x, state)
+  capture(x, state)
 }
 
-# The value of `...` in a call with these arguments, once they are evaluated.
+# Returns the value of `...` in a call with these arguments, once they are evaluated.
 as_dots <- function(values) {
   frame <- do.call(function(...) list(environment(), ...)[[1]], values, quote = TRUE)
   mget("...", frame)[[1]]
 }
 
-# Keeps the user's methods for the generics and classes that have been met, which may bring more.
+# Keeps the user's methods for the generics and classes found so far, until they bring no new ones.
 keep_methods <- function(state) {
   repeat {
     before <- mget(c("classes", "generics", "homes"), state, ifnotfound = list(NULL))

@@ -1,4 +1,4 @@
-# Operators and functions that give a value for each element of a gpu_vector.
+# This file has the operators and functions that give a value for each element of a gpu_vector.
 
 utils::globalVariables(".Generic")
 
@@ -14,9 +14,9 @@ as_real <- function(x) {
 #' @export
 Ops.gpu_vector <- function(e1, e2) {
   if (nargs() == 2L) {
-    odd <- is.complex(e1) || is.character(e1) || is.array(e1) ||
+    unstorable <- is.complex(e1) || is.character(e1) || is.array(e1) ||
       is.complex(e2) || is.character(e2) || is.array(e2)
-    if (odd && (is_stray(e1) || is_stray(e2))) {
+    if (unstorable && (has_stray_class(e1) || has_stray_class(e2))) {
       return(match.fun(.Generic)(as_plain(e1), as_plain(e2)))
     }
     return(.Call(C_vector_apply, .Generic, list(e1, e2)))
@@ -25,7 +25,7 @@ Ops.gpu_vector <- function(e1, e2) {
 }
 
 apply_unary <- function(name, x) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(match.fun(name)(unclass(x)))
   }
   switch(name,
@@ -37,7 +37,7 @@ apply_unary <- function(name, x) {
 
 #' @export
 Math.gpu_vector <- function(x, ...) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(match.fun(.Generic)(unclass(x), ...))
   }
   switch(.Generic,

@@ -23,7 +23,7 @@ hist.gpu_vector <- function(x, breaks = nclass, freq = NULL, probability = NULL,
                             include.lowest = TRUE, right = TRUE, fuzz = 1e-7, plot = TRUE,
                             nclass = "Sturges", col = "lightgray", ...) {
   name <- deparse1(substitute(x), collapse = "\n")
-  if (is_stray(x)) x <- gpu_vector(as.vector(x), "double")
+  if (has_stray_class(x)) x <- gpu_vector(as.vector(x), "double")
   if (!is.null(probability)) {
     if (identical(freq, probability)) fail("Give `freq` or `probability`, not both.")
     freq <- !check_flag(probability, "probability")
@@ -58,14 +58,14 @@ count_bins <- function(x, breaks, include_lowest, right, fuzz) {
   )
   widths <- diff(as.double(result$breaks))
   inner <- result$breaks[-c(1, length(result$breaks))]
-  slack <- fuzz * typical_width(widths, ends)
-  counts <- .Call(C_vector_count, x, if (right) inner + slack else inner - slack, right)
+  tolerance <- fuzz * typical_width(widths, ends)
+  counts <- .Call(C_vector_count, x, if (right) inner + tolerance else inner - tolerance, right)
   result$counts <- as_counts(counts)
   result$density <- counts / (length(x) * widths)
   result
 }
 
-# The width that ?hist makes `fuzz` a fraction of.
+# Returns the width that ?hist makes `fuzz` a fraction of.
 typical_width <- function(widths, ends) {
   if (length(widths) <= 2) {
     diff(ends)
@@ -76,7 +76,8 @@ typical_width <- function(widths, ends) {
   }
 }
 
-# The rules of ?nclass. Those in grDevices that look at the values would download them.
+# Returns one of the rules of ?nclass. Those in grDevices that look at the values would download
+# them.
 bin_rule <- function(name) {
   switch(match_choice(tolower(name), "breaks", c("sturges", "scott", "fd", "freedman-diaconis")),
     sturges = grDevices::nclass.Sturges,
@@ -94,8 +95,8 @@ scott_spread <- function(x) {
   3.5 * sqrt(gpu_var(x))
 }
 
-# Twice the interquartile range, to five digits. Where ties make that 0, ever wider ranges take its
-# place, each over the share of the values that it covers.
+# Returns twice the interquartile range, to five digits. Where ties make that 0, ever wider ranges
+# take its place, each divided by the share of the values that it covers.
 quartile_spread <- function(x) {
   tails <- 2^-(2:9)
   sorted <- ascending(signif(gpu_vector(x, "double"), 5))

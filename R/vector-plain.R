@@ -1,4 +1,4 @@
-# The ways from a gpu_vector to plain R values.
+# This file converts a gpu_vector to plain R values.
 
 #' @export
 as.double.gpu_vector <- function(x, ...) {

@@ -1,8 +1,8 @@
-# Showing a gpu_vector. Each method downloads only the values that it shows.
+# This file prints a gpu_vector. Each method downloads only the values that it shows.
 
 #' @export
 print.gpu_vector <- function(x, n = 10, ...) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     print(unclass(x), ...)
     return(invisible(x))
   }
@@ -18,7 +18,7 @@ print.gpu_vector <- function(x, n = 10, ...) {
 #' @importFrom utils str
 #' @export
 str.gpu_vector <- function(object, ...) {
-  if (is_stray(object)) {
+  if (has_stray_class(object)) {
     return(str(unclass(object), ...))
   }
   shown <- vapply(as_plain(utils::head(object, 5)), format, "", digits = 3)
@@ -26,7 +26,7 @@ str.gpu_vector <- function(object, ...) {
   writeLines(paste(words, collapse = " "))
 }
 
-# A string for each element, which printing a data frame relies on.
+# This gives a string for each element, which printing a data frame relies on.
 #' @export
 format.gpu_vector <- function(x, ...) {
   format(as_plain(x), ...)

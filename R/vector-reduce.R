@@ -1,18 +1,18 @@
-# Sums, extremes and moments of a gpu_vector.
+# This file has the sums, extremes and moments of a gpu_vector.
 
-# One pass over y = (x - shift) * scale that skips missing values. `count` is the number it used,
-# and `gap` stands for the rest: NA if any is NA, else NaN if any is NaN, else NULL.
+# Reduces (x - shift) * scale in one pass that skips missing values. `count` is the number of values
+# used, and `missing` stands for the rest: NA if any is NA, else NaN if any is NaN, else NULL.
 reduce_vector <- function(x, name, shift = 0, scale = 1) {
   result <- .Call(C_vector_reduce, x, name, shift, scale)
   list(
     value = if (name == "range") result[1:2] else result[1],
     count = length(x) - result[3],
-    gap = if (result[4] > 0) NA_real_ else if (result[3] > 0) NaN
+    missing = if (result[4] > 0) NA_real_ else if (result[3] > 0) NaN
   )
 }
 
-# A "sum" or "squares", over divisor(count). A total can overflow on the way to a finite answer,
-# but with fewer than 2^52 terms it cannot once they are scaled by 2^-64.
+# Returns the "sum" or the sum of "squares", divided by divisor(count). A total can overflow on the
+# way to a finite answer, but with fewer than 2^52 terms it cannot once they are scaled by 2^-64.
 scaled_total <- function(x, name, shift = 0, divisor = function(count) 1) {
   total <- reduce_vector(x, name, shift)
   scale <- 1
@@ -24,15 +24,15 @@ scaled_total <- function(x, name, shift = 0, divisor = function(count) 1) {
   total
 }
 
-value_or_gap <- function(reduction, na.rm) {
-  if (na.rm || is.null(reduction$gap)) reduction$value else reduction$gap
+value_or_missing <- function(reduction, na.rm) {
+  if (na.rm || is.null(reduction$missing)) reduction$value else reduction$missing
 }
 
-# A few plain values with the same type, extremes and missing values as `x`. Base R, given these,
-# applies its own rules for NA, NaN and empty vectors.
+# Returns a few plain values with the same type, extremes and missing values as `x`. Base R, given
+# these, applies its own rules for NA, NaN and empty vectors.
 extremes <- function(x) {
   ends <- reduce_vector(x, "range")
-  as.vector(c(if (ends$count > 0) ends$value, ends$gap), typeof(x))
+  as.vector(c(if (ends$count > 0) ends$value, ends$missing), typeof(x))
 }
 
 finite_extremes <- function(x) {
@@ -47,7 +47,7 @@ truth_extremes <- function(x) {
 #' @export
 Summary.gpu_vector <- function(..., na.rm = FALSE) {
   # On a short vector R's own calls are most of the time, so the usual sum makes few.
-  if (.Generic == "sum" && nargs() == 2L && identical(na.rm, FALSE) && !is_stray(..1)) {
+  if (.Generic == "sum" && nargs() == 2L && identical(na.rm, FALSE) && !has_stray_class(..1)) {
     total <- .Call(C_vector_reduce, ..1, "sum", 0, 1)
     if (total[3] == 0 && is.finite(total[1])) {
       return(total[1])
@@ -55,7 +55,7 @@ Summary.gpu_vector <- function(..., na.rm = FALSE) {
   }
   check_flag(na.rm, "na.rm")
   arguments <- list(...)
-  if (any(vapply(arguments, is_stray, logical(1)))) {
+  if (any(vapply(arguments, has_stray_class, logical(1)))) {
     return(do.call(.Generic, c(lapply(arguments, as_plain), na.rm = na.rm)))
   }
   if (.Generic == "sum" || .Generic == "prod") {
@@ -79,17 +79,18 @@ accumulate <- function(x, generic, na.rm) {
   if (!is_resident(x)) {
     return(match.fun(generic)(x, na.rm = na.rm))
   }
-  value_or_gap(if (generic == "sum") scaled_total(x, "sum") else reduce_vector(x, "product"), na.rm)
+  reduction <- if (generic == "sum") scaled_total(x, "sum") else reduce_vector(x, "product")
+  value_or_missing(reduction, na.rm)
 }
 
 #' @export
 anyNA.gpu_vector <- function(x, recursive = FALSE) {
-  if (is_stray(x)) anyNA(unclass(x)) else !is.null(reduce_vector(x, "range")$gap)
+  if (has_stray_class(x)) anyNA(unclass(x)) else !is.null(reduce_vector(x, "range")$missing)
 }
 
 #' @export
 mean.gpu_vector <- function(x, trim = 0, na.rm = FALSE, ...) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(mean(unclass(x), trim, na.rm, ...))
   }
   check_flag(na.rm, "na.rm")
@@ -99,7 +100,7 @@ mean.gpu_vector <- function(x, trim = 0, na.rm = FALSE, ...) {
   if (trim > 0) {
     return(trimmed_mean(x, trim, na.rm))
   }
-  value_or_gap(scaled_total(x, "sum", divisor = identity), na.rm)
+  value_or_missing(scaled_total(x, "sum", divisor = identity), na.rm)
 }
 
 #' Variance and log-sum-exp, on the device

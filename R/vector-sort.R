@@ -1,13 +1,13 @@
-# Sorting a gpu_vector, and the statistics that are read from its sorted values.
+# This file sorts a gpu_vector, and computes the statistics that are read from its sorted values.
 
-# The values that are not missing, as reals in ascending order.
+# Returns the values that are not missing, as reals in ascending order.
 ascending <- function(x) {
   .Call(C_vector_sort, as_real(if (anyNA(x)) x[!is.na(x)] else x))
 }
 
 #' @export
 sort.gpu_vector <- function(x, decreasing = FALSE, na.last = NA, ...) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(sort(unclass(x), decreasing, na.last, ...))
   }
   check_flag(decreasing, "decreasing")
@@ -36,13 +36,13 @@ trimmed_mean <- function(x, trim, na.rm) {
   }
   sorted <- ascending(x)
   cut <- floor(length(sorted) * trim)
-  mean(stride(sorted, cut, 1, length(sorted) - 2 * cut))
+  mean(strided_slice(sorted, cut, 1, length(sorted) - 2 * cut))
 }
 
 #' @importFrom stats median
 #' @export
 median.gpu_vector <- function(x, na.rm = FALSE, ...) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(median(unclass(x), na.rm, ...))
   }
   if (!check_flag(na.rm, "na.rm") && anyNA(x)) {
@@ -57,7 +57,7 @@ median.gpu_vector <- function(x, na.rm = FALSE, ...) {
 #' @export
 quantile.gpu_vector <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names = TRUE, type = 7,
                                 ...) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(quantile(unclass(x), as_plain(probs), na.rm, names, type, ...))
   }
   type <- check_count(type, "type", most = 9)
@@ -81,8 +81,8 @@ sorted_quantiles <- function(sorted, probs, type = 7) {
   ifelse(place$weight == 0 | below == above, below, ifelse(place$weight == 1, above, blend))
 }
 
-# The rank at or below each quantile, and the weight of the next one, in the nine definitions of
-# Hyndman and Fan (1996) that ?quantile lists.
+# Returns the rank at or below each quantile, and the weight of the next one, in the nine
+# definitions of Hyndman and Fan (1996) that ?quantile lists.
 quantile_place <- function(n, probs, type) {
   if (type <= 3) {
     position <- n * probs - (type == 3) / 2
@@ -94,15 +94,15 @@ quantile_place <- function(n, probs, type) {
   beta <- if (type == 4) 1 else alpha
   position <- alpha + probs * (n + 1 - alpha - beta)
   # As in stats, all but type 7 take a position within rounding error of a rank to be that rank.
-  slack <- if (type == 7) 0 else 4 * .Machine$double.eps
-  rank <- floor(position + slack)
-  list(rank = rank, weight = ifelse(position - rank < slack, 0, position - rank))
+  tolerance <- if (type == 7) 0 else 4 * .Machine$double.eps
+  rank <- floor(position + tolerance)
+  list(rank = rank, weight = ifelse(position - rank < tolerance, 0, position - rank))
 }
 
 # Each branch fills in the summary of a few plain values, which has the right names and class.
 #' @export
 summary.gpu_vector <- function(object, ..., digits, quantile.type = 7) {
-  if (is_stray(object)) {
+  if (has_stray_class(object)) {
     plain <- function(...) summary(unclass(object), ..., quantile.type = quantile.type)
     return(if (missing(digits)) plain(...) else plain(..., digits = digits))
   }
@@ -116,9 +116,9 @@ summary.gpu_vector <- function(object, ..., digits, quantile.type = 7) {
   type <- check_count(quantile.type, "quantile.type", most = 9)
   sorted <- ascending(object)
   values <- append(sorted_quantiles(sorted, 0:4 / 4, type), mean(sorted), after = 3)
-  gaps <- length(object) - length(sorted)
-  result <- summary(c(0, if (gaps > 0) NA))
-  result[] <- c(if (missing(digits)) values else signif(values, digits), if (gaps > 0) gaps)
+  n_na <- length(object) - length(sorted)
+  result <- summary(c(0, if (n_na > 0) NA))
+  result[] <- c(if (missing(digits)) values else signif(values, digits), if (n_na > 0) n_na)
   result
 }
 

@@ -1,7 +1,7 @@
-# Picking and replacing the elements of a gpu_vector.
+# This file selects and replaces the elements of a gpu_vector.
 
-# `count` elements, `step` apart, after skipping `start` of them. It wraps round at the end.
-stride <- function(x, start, step, count) {
+# Returns `count` elements, `step` apart, after skipping `start` of them. It wraps round at the end.
+strided_slice <- function(x, start, step, count) {
   .Call(C_vector_stride, x, as.double(start), as.double(step), as.double(count))
 }
 
@@ -14,15 +14,15 @@ concatenate <- function(first, second) {
     return(if (length(first) == 0) second else first)
   }
   count <- as.double(length(first)) + length(second)
-  positions <- cumsum(stride(gpu_vector(1, "double"), 0, 0, count))
-  # Turned so that its first element comes just after the last of `first`.
-  turned <- stride(second, -length(first) %% length(second), 1, count)
-  apply_each("ifelse", positions <= length(first), first, turned)
+  positions <- cumsum(strided_slice(gpu_vector(1, "double"), 0, 0, count))
+  # `second` is rotated so that its first element comes just after the last of `first`.
+  rotated <- strided_slice(second, -length(first) %% length(second), 1, count)
+  apply_each("ifelse", positions <= length(first), first, rotated)
 }
 
 #' @export
 `[.gpu_vector` <- function(x, i, ..., drop = TRUE) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(unclass(NextMethod()))
   }
   check_one_index(...length())
@@ -40,7 +40,7 @@ check_one_index <- function(extra) {
 }
 
 read_index <- function(i) {
-  if (is_stray(i)) i <- unclass(i)
+  if (has_stray_class(i)) i <- unclass(i)
   if (is_resident(i)) {
     return(i)
   }
@@ -66,7 +66,7 @@ pick_positions <- function(x, i) {
 
 #' @export
 `[[.gpu_vector` <- function(x, i, ..., exact = TRUE) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(NextMethod())
   }
   check_one_index(...length())
@@ -79,7 +79,7 @@ pick_positions <- function(x, i) {
 
 #' @export
 `[<-.gpu_vector` <- function(x, i, ..., value) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(unclass(NextMethod()))
   }
   check_one_index(...length())
@@ -93,7 +93,7 @@ pick_positions <- function(x, i) {
 
 #' @export
 `[[<-.gpu_vector` <- function(x, i, ..., value) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(unclass(NextMethod()))
   }
   check_one_index(...length())
@@ -117,29 +117,29 @@ store_like <- function(values, ...) {
 
 #' @export
 rev.gpu_vector <- function(x) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(rev(unclass(x)))
   }
-  if (length(x) == 0) x else stride(x, length(x) - 1, -1, length(x))
+  if (length(x) == 0) x else strided_slice(x, length(x) - 1, -1, length(x))
 }
 
 #' @importFrom utils head
 #' @export
 head.gpu_vector <- function(x, n = 6L, ...) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(head(unclass(x), n, ...))
   }
-  stride(x, 0, 1, end_length(x, n))
+  strided_slice(x, 0, 1, end_length(x, n))
 }
 
 #' @importFrom utils tail
 #' @export
 tail.gpu_vector <- function(x, n = 6L, ...) {
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(tail(unclass(x), n, ...))
   }
   count <- end_length(x, n)
-  stride(x, length(x) - count, 1, count)
+  strided_slice(x, length(x) - count, 1, count)
 }
 
 end_length <- function(x, n) {
@@ -152,7 +152,7 @@ end_length <- function(x, n) {
 #' @method rep_len gpu_vector
 #' @export
 rep_len.gpu_vector <- function(x, length.out) { # nolint: object_name_linter.
-  if (is_stray(x)) {
+  if (has_stray_class(x)) {
     return(rep_len(unclass(x), length.out))
   }
   if (!is_number(length.out) || length.out < 0 || length.out > 2^52) {
@@ -161,5 +161,5 @@ rep_len.gpu_vector <- function(x, length.out) { # nolint: object_name_linter.
   if (length(x) == 0 && length.out >= 1) {
     fail("An empty vector cannot be repeated to a length of ", big_number(length.out), ".")
   }
-  stride(x, 0, 1, trunc(length.out))
+  strided_slice(x, 0, 1, trunc(length.out))
 }

@@ -76,14 +76,14 @@ any_resident <- function(values) {
   any(vapply(values, is_resident, logical(1)))
 }
 
-# The values of a resident vector. Anything else is left as it is.
+# Returns the values of a resident vector. Anything else is left as it is.
 as_plain <- function(x) {
-  if (is_stray(x)) unclass(x) else if (is_resident(x)) .Call(C_vector_values, x) else x
+  if (has_stray_class(x)) unclass(x) else if (is_resident(x)) .Call(C_vector_values, x) else x
 }
 
 # Functions such as fft() and boxplot() copy their argument's class to a plain result that no
-# gpu_vector could hold.
-is_stray <- function(x) {
+# gpu_vector could hold. This tests for such a result.
+has_stray_class <- function(x) {
   (is.complex(x) || is.character(x) || is.array(x)) && is_resident(x)
 }
 
@@ -91,13 +91,13 @@ storage_of <- function(x) {
   .Call(C_vector_about, x)$type
 }
 
-# The wider precision among the resident reals in a list, or NULL if there are none.
+# Returns the wider precision among the resident reals in a list, or NULL if there are none.
 result_precision <- function(operands) {
   types <- vapply(Filter(is_resident, operands), storage_of, "")
   if ("double" %in% types) "double" else if ("single" %in% types) "single"
 }
 
-# Would a gpu_vector hold all that `x` means, apart from names?
+# Tests whether a gpu_vector can hold `x` without losing anything but its names.
 is_storable <- function(x) {
   (is.numeric(x) || is.logical(x)) && is.null(dim(x)) && (!is.object(x) || is_resident(x))
 }
