@@ -7,8 +7,8 @@ from_pairs <- function(data, attributes = NULL, id = "id", task = NULL, choice =
   if (is.null(attributes)) {
     columns <- seq_along(sheet$columns)[-c(sheet$used, answers)]
     respondent <- match(sheet$id, unique(sheet$id))
-    is_constant <- function(x) !is.null(respondent_values(x, respondent))
-    constant <- Filter(is_constant, sheet$columns[columns])
+    never_varies <- function(x) !is.null(respondent_values(x, respondent))
+    constant <- Filter(never_varies, sheet$columns[columns])
     if (length(columns) == 0 || length(constant) > 0) {
       fail(
         if (length(constant) > 0) {

@@ -38,7 +38,7 @@ gpu_rgamma <- function(n, shape, rate = 1, scale = 1 / rate, resident = FALSE) {
   draw_from("gamma", n, list(shape = shape, scale = scale), resident)
 }
 
-# As in stats, both may be given only if they agree.
+# As in stats, both may be given only if they agree to rounding.
 check_rate <- function(rate, scale) {
   rate <- plain_numbers(rate, "rate")
   scale <- plain_numbers(scale, "scale")

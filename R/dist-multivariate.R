@@ -90,7 +90,7 @@ check_scale <- function(x, name, symmetric = TRUE) {
 # another's.
 standardise <- function(x, scale = x) {
   size <- sqrt(abs(diag(scale)))
-  size[size == 0] <- max(size, 1e-150)
+  size[size == 0] <- max(size, 1e-150) # The floor's square does not underflow.
   x / outer(size, size)
 }
 

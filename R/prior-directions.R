@@ -8,6 +8,10 @@
 # At most this many values of the design are used, which bounds the time and memory.
 sampled_values <- 2^20
 
+# A column whose residual is below this share of its size is a combination of the others, to
+# rounding. qr()'s default of 1e-7 would drop columns that only lack centring.
+rank_tolerance <- 1e-12
+
 # Returns the `term` of each of the design's `columns`, and each term's `variables`. The intercept
 # and the none option have no variables.
 prior_terms <- function(coding, columns) {
@@ -96,7 +100,8 @@ term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE
 # Returns the lower triangular matrix that makes the columns of `x` orthonormal under those weights.
 whitener <- function(x, weights, spread) {
   gram <- crossprod(x * sqrt(weights / sum(weights)))
-  is_zero <- !(diag(gram) > 1e-24 * spread^2)
+  zero_variance <- 1e-24 # This is the square of `rank_tolerance`.
+  is_zero <- !(diag(gram) > zero_variance * spread^2)
   gram[is_zero, ] <- gram[, is_zero] <- 0
   diag(gram)[is_zero] <- spread[is_zero]^2
   t(chol(invert_gram(gram)))
@@ -109,7 +114,8 @@ outlier_weights <- function(x, weights) {
   steepness <- 6 # This leaves the weight of a typical row within 1e-4 of 1.
   lengths <- sqrt(rowSums(x^2))
   sorted <- order(lengths)
-  shares <- cumsum((weights * (lengths > 1e-9 * max(lengths)))[sorted])
+  zero_norm <- 1e-9 * max(lengths) # Rows that are 0 but for rounding say nothing of the scale.
+  shares <- cumsum((weights * (lengths > zero_norm))[sorted])
   # The mean log of the middle half varies smoothly, where a median would jump between tied values.
   middle <- diff(pmin(pmax(c(0, shares), max(shares) / 4), max(shares) * 3 / 4))
   typical <- exp(sum((middle * log(lengths[sorted]))[middle > 0]) / sum(middle))
@@ -123,7 +129,9 @@ term_regression <- function(qr_factor, columns, inside, factors) {
   target <- qr_factor[, columns, drop = FALSE]
   regress <- function(on) {
     result <- 0 * target
-    if (any(on)) result[on, ] <- qr.coef(qr(qr_factor[, on, drop = FALSE], tol = 1e-12), target)
+    if (any(on)) {
+      result[on, ] <- qr.coef(qr(qr_factor[, on, drop = FALSE], tol = rank_tolerance), target)
+    }
     replace(result, is.na(result), 0)
   }
   rss <- function(coefficients) colSums((target - qr_factor %*% coefficients)^2)

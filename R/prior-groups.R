@@ -75,7 +75,7 @@ orthogonal_basis <- function(group) {
   basis <- diag(ncol(group$z))
   sizes <- sqrt(column_mean_squares(group$z))
   for (block in Filter(function(x) length(x) > 1, split(seq_along(sizes), block_of(group)))) {
-    factors <- qr(group$z[, block], tol = 1e-12)
+    factors <- qr(group$z[, block], tol = rank_tolerance)
     own <- block[factors$pivot[seq_len(factors$rank)]]
     if (length(own) < 2) next
     qr_factor <- qr.R(factors)[seq_along(own), seq_along(own)]

@@ -127,6 +127,7 @@ linked_residuals <- function(family, design, baseline) {
   if (family$link_name != "log") {
     return(0)
   }
+  # Counts of 0 are padded by their expected value, at most 1/2. exp(-700) is still positive.
   padding <- if (family$discrete) exp(pmin(pmax(baseline, -700), log(0.5))) else 0
   log(design$y + padding) - baseline
 }

@@ -1,5 +1,6 @@
-# A checkpoint of version 0.5.0 resumes under the default priors that it began with. For a
-# regression those are rstanarm's. For a panel they are the inverse Wisharts here.
+# A checkpoint of version 0.5.0 resumes under the default priors that it began with, so the
+# constants here must not change. For a regression those priors are rstanarm's. For a panel they are
+# the inverse Wisharts below.
 
 is_released <- function(plan) {
   plan$defaults == 1

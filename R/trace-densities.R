@@ -76,7 +76,8 @@ log_normal_mass <- function(a, b) {
 # Returns a bound in SDs from the mean. An infinite one would have no gradient, so it is clamped.
 standard_bound <- function(bound, mean, sd) {
   if (is_traced(bound) || !all(is.infinite(bound))) {
-    bound <- (traced_pmax(traced_pmin(bound, 1e100), -1e100) - mean) / sd
+    huge <- 1e100 # This acts as infinity, yet its square is finite.
+    bound <- (traced_pmax(traced_pmin(bound, huge), -huge) - mean) / sd
   }
   bound
 }
@@ -184,8 +185,9 @@ log_densities <- list(
     lapply(list(x, m, n, k), is_count_data)
   },
   dirichlet = function(x, alpha) {
+    sum_tolerance <- 1e-8 # A computed simplex sums to 1 only to rounding.
     within_support(
-      all_true(all(is_positive(alpha)), abs(sum(x) - 1) < 1e-8),
+      all_true(all(is_positive(alpha)), abs(sum(x) - 1) < sum_tolerance),
       sum(weigh_log(alpha - 1, log(x)) - log_gamma(alpha)) + log_gamma(sum(alpha))
     )
   },

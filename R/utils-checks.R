@@ -41,7 +41,8 @@ check_probs <- function(probs) {
 # Returns a hint at the candidate that `name` is probably a misspelling of, or "".
 did_you_mean <- function(name, candidates) {
   distance <- drop(utils::adist(name, candidates, ignore.case = TRUE))
-  if (!any(distance <= min(2, nchar(name) / 2), na.rm = TRUE)) {
+  max_edits <- min(2, nchar(name) / 2) # More would suggest unrelated names.
+  if (!any(distance <= max_edits, na.rm = TRUE)) {
     return("")
   }
   paste0("\nDid you mean `", candidates[which.min(distance)], "`?")

@@ -33,7 +33,8 @@ variables_read <- function(code) {
 }
 
 note_names <- function(names, set) {
-  for (name in names[!is.na(names) & nzchar(names) & nchar(names, "bytes") < 1000]) {
+  max_bytes <- 1000 # A longer string is text, and may be too long for R to make a name of.
+  for (name in names[!is.na(names) & nzchar(names) & nchar(names, "bytes") < max_bytes]) {
     set[[name]] <- TRUE
   }
 }

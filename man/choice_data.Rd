@@ -86,7 +86,7 @@ vector of the items' labels.}
 \code{design}, character vectors with a column for each set, by default found as for \code{choice}.
 \code{worst = FALSE} if only the best was asked for.}
 
-\item{picks}{\code{"item"} if \code{best} and \code{worst} hold items, or \code{"position"} if they hold places in
+\item{picks}{\code{"item"} if \code{best} and \code{worst} hold items, or \code{"position"} if they hold positions in
 the set. Needed only if the data could be read either way.}
 }
 \value{
@@ -102,7 +102,7 @@ drop them.
 }
 \description{
 Turns the tables that other conjoint tools use into the one that \code{\link[=gpu_hmnl]{gpu_hmnl()}} takes. The result
-has no spare columns, so \code{gpu_hmnl(choice ~ ., long)} fits it; add \code{none = "none"} if there is a
+has no other columns, so \code{gpu_hmnl(choice ~ ., long)} fits it; add \code{none = "none"} if there is a
 none option.
 }
 \details{

@@ -72,7 +72,7 @@ those rows. Scenarios share their draws, so differences between columns are vali
 The rows pair with those of \code{as.matrix(fit, kept = TRUE)}.
 }
 \description{
-Puts a set of products to every respondent. Each kept draw gives the respondents' mean choice
+Offers a set of products to every respondent. Each kept draw gives the respondents' mean choice
 probabilities, and those draws give the shares and their intervals. The shares at the mean
 coefficients would be different, because they ignore that tastes vary.
 }

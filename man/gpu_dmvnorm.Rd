@@ -77,7 +77,7 @@ A numeric vector of densities, \code{NA} for a point with a missing value; or a 
 draw in each row.
 }
 \description{
-Densities and random draws, with the arguments and defaults of their namesakes in the mvtnorm
+Densities and random draws, with the arguments and defaults of the same functions in the mvtnorm
 package. \code{\link[=gpu_options]{gpu_options()}} decides where they run. They always use double precision.
 }
 \details{

@@ -19,10 +19,10 @@ and \code{aa}, they are kept apart, with a warning.
 
 \section{Levels and their order}{
 
-A factor keeps its order. Text is sorted as in English, in every locale: marks, digits, and then
-letters whatever their case or accents. The first level is the baseline. A number's label is the
-same for an integer and a double, and has a decimal point and no exponent. This also holds for
-\code{factor()}, \code{ordered()} and \code{interaction()} in a formula.
+A factor keeps its order. Text is sorted as in English, in every locale: punctuation, digits,
+and then letters whatever their case or accents. The first level is the baseline. A number's
+label is the same for an integer and a double, and has a decimal point and no exponent. This
+also holds for \code{factor()}, \code{ordered()} and \code{interaction()} in a formula.
 
 Ids above 2^53 lose digits as doubles, and get a warning. Read them as text or as \code{integer64}.
 }
@@ -72,7 +72,7 @@ clock shows twice, when it is put back, ends in its offset from UTC.
 }
 
 
-A fit from version 0.5.0 reads data as that version did, so its answers do not change.
+A fit from version 0.5.0 reads data as that version did, so its results do not change.
 }
 
 \examples{

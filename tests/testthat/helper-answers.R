@@ -1,4 +1,5 @@
-# [draws, rows] of logit probabilities in plain R, for one respondent's [draws, k] coefficients.
+# Computes [draws, rows] of logit probabilities in plain R, for one respondent's [draws, k]
+# coefficients.
 plain_logit <- function(beta, design) {
   odds <- exp(matrix(beta, ncol = ncol(design)) %*% t(design))
   unname(odds / rowSums(odds))
@@ -8,8 +9,8 @@ normal_array <- function(...) {
   array(rnorm(prod(...)), c(...))
 }
 
-# A fit whose draws are known. `beta` is [draws, respondents, k], random if it is not given, and the
-# population is standard normal unless `population` replaces some of its parts.
+# Returns a fit whose draws are known. `beta` is [draws, respondents, k], random if it is not given,
+# and the population is standard normal unless `population` replaces some of its parts.
 fit_by_hand <- function(design, class, beta = NULL, draws = 100, population = list(), ...) {
   names <- design$names
   k <- length(names)
@@ -43,7 +44,7 @@ without_draws <- function(fit) {
   fit
 }
 
-# Tasks of three products. With `none`, some tasks have no chosen row.
+# Returns tasks of three products. With `none`, some tasks have no chosen row.
 toy_survey <- function(respondents = 5, tasks = 8, none = FALSE) {
   data <- expand.grid(place = 1:3, task = seq_len(tasks), id = seq_len(respondents))
   pick <- function(values) sample(values, nrow(data), replace = TRUE)
@@ -84,7 +85,8 @@ plain_shares <- function(fit, design, weights = rep(1, 5)) {
   Reduce(`+`, each) / sum(weights)
 }
 
-# [draws, rows] for `toy_survey()` under `choice ~ size + price` with an implicit none option.
+# Computes [draws, rows] of probabilities for `toy_survey()` under `choice ~ size + price` with an
+# implicit none option.
 plain_predictions <- function(fit, data) {
   p <- matrix(0, length(fit$kept$chain), nrow(data))
   for (rows in split(seq_len(nrow(data)), paste(data$id, data$task))) {

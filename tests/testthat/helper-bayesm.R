@@ -1,11 +1,12 @@
-# Data sets of the bayesm package, in our layout. reference/bayesm.R fits the same tables.
+# This file has data sets of the bayesm package, in our layout. reference/bayesm.R fits the same
+# tables.
 bayesm_data <- function(name) {
   found <- new.env()
   utils::data(list = name, package = "bayesm", envir = found)
   found[[name]]
 }
 
-# Paired comparisons of credit cards: each row's differences against a row of zeros.
+# Returns paired comparisons of credit cards: each row's differences against a row of zeros.
 bank_tables <- function() {
   bank <- bayesm_data("bank")
   pairs <- bank$choiceAtt
@@ -16,7 +17,7 @@ bank_tables <- function() {
   list(data = rbind(pairs, zeros)[order(rep(pairs$task, 2)), ], respondents = bank$demo)
 }
 
-# Purchases of the four best-selling margarines, by households with at least five of them.
+# Returns purchases of the four best-selling margarines, by households with at least five of them.
 margarine_tables <- function() {
   margarine <- bayesm_data("margarine")
   brands <- c(1, 2, 4, 5)
@@ -34,7 +35,7 @@ margarine_tables <- function() {
   )
 }
 
-# Weekly sales of sliced cheese, with each retailer's mean display activity as a covariate.
+# Returns weekly sales of sliced cheese, with each retailer's mean display activity as a covariate.
 cheese_table <- function() {
   cheese <- bayesm_data("cheese")
   cheese$promoter <- stats::ave(cheese$DISP, cheese$RETAILER)

@@ -1,4 +1,4 @@
-# One survey in the long layout, from which the tests build the others: 6 respondents, 4 tasks and 3
+# The tests build every layout from one survey in the long layout, with 6 respondents, 4 tasks and 3
 # products. Respondents 11, 13 and 15 saw version 1, and the others version 2.
 survey_brands <- c("Acme", "Bolt", "Core")
 survey_prices <- c(1.5, 2, 3.25)
@@ -9,7 +9,7 @@ cbc_design <- withr::with_seed(1, data.frame(
   Brand = c(replicate(8, sample(3))), Price = c(replicate(8, sample(3)))
 ))
 
-# A row for each respondent. With a none option, 4 means none.
+# Returns a row for each respondent. With a none option, 4 means none.
 survey_picks <- function(none = FALSE) {
   withr::with_seed(2, matrix(sample(rep_len(seq_len(3 + none), 24)), 6))
 }
@@ -35,7 +35,7 @@ set_cell <- function(x, row, column, value) {
   x
 }
 
-# The same table as it arrives by other routes. `...` goes to read.csv().
+# Writes a table to CSV and reads it back. `...` goes to read.csv().
 through_csv <- function(x, ..., row_names = FALSE) {
   lines <- utils::capture.output(utils::write.csv(x, na = "", row.names = row_names))
   utils::read.csv(text = c(lines, strrep(",", ncol(x) - 1)), ...)
@@ -91,7 +91,8 @@ convert_cbc <- function(data, ..., design = cbc_design) {
   convert_quietly(data, "sawtooth", design = design, levels = survey_levels, ...)
 }
 
-# A column as haven reads it from SPSS, where `missing` are the codes that are declared missing.
+# Returns a column as haven reads it from SPSS, where `missing` are the codes that are declared
+# missing.
 spss_column <- function(codes, labels = NULL, missing = NULL) {
   structure(
     as.double(codes),
@@ -99,7 +100,8 @@ spss_column <- function(codes, labels = NULL, missing = NULL) {
   )
 }
 
-# Journeys by car, bus and train. `wait` is absent from the `lacking` concepts, by default the cars.
+# Returns journeys by car, bus and train. `wait` is absent from the `lacking` concepts, by default
+# the cars.
 journeys <- function(waits = c(10, 20, 60), lacking = c(TRUE, FALSE, FALSE), ...) {
   design <- withr::with_seed(1, data.frame(
     Version = 1, Task = rep(1:8, each = 3), Concept = 1:3, mode = 1:3,

@@ -1,4 +1,4 @@
-# Six respondents with four tasks of three alternatives, in order.
+# The survey has six respondents with four tasks of three alternatives, in order.
 small_survey <- withr::with_seed(1, data.frame(
   id = rep(1:6, each = 12), task = rep(1:4, each = 3, times = 6),
   brand = sample(c("A", "B", "C"), 72, replace = TRUE),
@@ -25,13 +25,13 @@ expect_same_design <- function(got, want) {
   testthat::expect_equal(got[parts], want[parts])
 }
 
-# A column as haven makes it.
+# Returns a column as haven makes it.
 spss <- function(codes, labels = NULL, ...) {
   class <- c("haven_labelled_spss", "haven_labelled", "vctrs_vctr", typeof(codes))
   structure(codes, labels = labels, ..., class = class)
 }
 
-# A column as bit64 makes it, from the two 32-bit halves of each value.
+# Returns a column as bit64 makes it, from the two 32-bit halves of each value.
 long_integers <- function(high, low) {
   bytes <- writeBin(as.integer(rbind(low, high)), raw(), endian = "little")
   structure(readBin(bytes, "double", length(low), endian = "little"), class = "integer64")

@@ -5,14 +5,14 @@ observe <- reference$observe
 
 ours <- function(name) getExportedValue("gpubayes", paste0("gpu_", name))
 
-# Each combination of the flags that a d, p or q function takes.
+# Returns each combination of the flags that a d, p or q function takes.
 flag_sets <- function(name) {
   both <- c(TRUE, FALSE)
   flags <- if (startsWith(name, "d")) list(log = both) else list(lower.tail = both, log.p = both)
   .mapply(list, expand.grid(flags), NULL)
 }
 
-# Which elements differ in kind (NA, NaN, infinite) or by more than a relative tolerance.
+# Tests which elements differ in kind (NA, NaN, infinite) or by more than a relative tolerance.
 differing <- function(got, want, tolerance) {
   close <- got == want | (is.finite(want) & abs(got - want) <= tolerance * abs(want))
   which(is.na(got) != is.na(want) | is.nan(got) != is.nan(want) | (!is.na(close) & !close))
@@ -25,7 +25,7 @@ expect_close <- function(got, want, tolerance, inputs = NULL, label = NULL) {
   testthat::expect(length(got) == length(want) && !length(bad), paste(shown, collapse = "\n"))
 }
 
-# The Dvoretzky-Kiefer-Wolfowitz bound, which true uniforms break with probability 1e-6.
+# This uses the Dvoretzky-Kiefer-Wolfowitz bound, which true uniforms break with probability 1e-6.
 expect_uniform <- function(u, label = NULL) {
   n <- length(u)
   distance <- max(abs(sort(u, na.last = TRUE) - (seq_len(n) - 0.5) / n)) + 0.5 / n

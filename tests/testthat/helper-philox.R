@@ -1,4 +1,4 @@
-# Philox4x32-10 in plain R, as an independent check. Words are doubles below 2^32.
+# This is Philox4x32-10 in plain R, as an independent check. Words are doubles below 2^32.
 
 xor_words <- function(a, b) {
   65536 * bitwXor(a %/% 65536, b %/% 65536) + bitwXor(a %% 65536, b %% 65536)
@@ -23,7 +23,8 @@ philox <- function(counter, key) {
   counter
 }
 
-# The two uniforms behind each of n paired draws after set.seed(seed), and which of the pair it is.
+# Returns the two uniforms behind each of n paired draws after set.seed(seed), and which of the pair
+# it is.
 paired_uniforms <- function(n, seed) {
   parts <- withr::with_seed(seed, floor(stats::runif(4) * 65536))
   i <- seq_len(n) - 1

@@ -1,4 +1,5 @@
-# Parameters for each family, a row each: tiny and huge, and both sides of each switch of method.
+# Each family has a row of parameters for each regime: tiny, huge, and both sides of each switch of
+# method.
 regimes <- list(
   norm = rbind(c(0, 1), c(-3, 1e-3)),
   lnorm = rbind(c(0, 1), c(50, 20), c(-1, 1e-4)),
@@ -35,7 +36,7 @@ regimes <- list(
 
 count_families <- c("binom", "pois", "nbinom", "geom", "hyper")
 
-# A list of parameter vectors that cycle through the family's regimes.
+# Returns a list of parameter vectors that cycle through the family's regimes.
 mixed_parameters <- function(family, n) {
   table <- regimes[[family]]
   lapply(seq_len(ncol(table)), function(j) rep_len(table[, j], n))
@@ -45,7 +46,7 @@ call_family <- function(kind, family, x, parameters, ...) {
   do.call(getExportedValue("gpubayes", paste0("gpu_", kind, family)), c(list(x), parameters, ...))
 }
 
-# The results of all four functions of a family.
+# Returns the results of all four functions of a family.
 exercise <- function(family, n) {
   parameters <- mixed_parameters(family, n)
   x <- call_family("r", family, n, parameters)
@@ -53,7 +54,8 @@ exercise <- function(family, n) {
   list(x, p, call_family("d", family, x, parameters), call_family("q", family, p, parameters))
 }
 
-# The draws' own probabilities, which are uniform. Counts are spread over their steps.
+# Returns the probability integral transform of draws, which is uniform. It is randomised for
+# counts.
 transformed_draws <- function(family, n, parameters) {
   x <- call_family("r", family, n, parameters)
   upper <- call_family("p", family, x, parameters)

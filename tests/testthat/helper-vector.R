@@ -1,4 +1,4 @@
-# Both sides of a pack of lanes, of a block and of a thread's share.
+# These lengths are on both sides of the size of a SIMD pack, of a block and of a thread's share.
 awkward_lengths <- c(0, 1, 63, 64, 65, 2049, 100003)
 
 special_values <- c(
@@ -6,7 +6,7 @@ special_values <- c(
   1e-10, 12345.678, 1e15, 1e300, -1e300, 1e-300
 )
 
-# The values as this precision holds them. A trip through float would turn NA into NaN.
+# Returns the values as this precision holds them. A trip through float would turn NA into NaN.
 stored <- function(x, precision = gpu_options()$precision) {
   if (precision == "single" && is.double(x)) {
     x[!is.na(x)] <- to_float(x[!is.na(x)]) # nolint: object_usage_linter.
@@ -14,7 +14,8 @@ stored <- function(x, precision = gpu_options()$precision) {
   x
 }
 
-# Normal values that the current precision holds exactly, about a tenth of them from `mixed_in`.
+# Returns normal values that the current precision holds exactly, about a tenth of them from
+# `mixed_in`.
 sample_values <- function(n, mixed_in = NULL) {
   x <- stats::rnorm(n)
   if (!is.null(mixed_in)) {
@@ -46,7 +47,7 @@ expect_same <- function(got, want, label = deparse1(substitute(got))) {
   testthat::expect(identical(got, want), paste(label, "is", show(got), "and not", show(want)))
 }
 
-# A call's value, and whether it warned.
+# Returns a call's value, and whether it warned.
 with_warned <- function(code) {
   warned <- FALSE
   value <- withCallingHandlers(code, warning = function(warning) {

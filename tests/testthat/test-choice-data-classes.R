@@ -60,7 +60,7 @@ test_that("64-bit integers keep their values, and long ids their digits", {
   expect_warning(convert(transform(wide, id = 2^60)), "above 2\\^53")
 })
 
-test_that("an attribute's durations and dates come in one unit", {
+test_that("an attribute's durations and dates get a common unit", {
   convert <- function(a, b) {
     wide <- data.frame(id = 1, a, b, choice = 1)
     suppressMessages(choice_data(wide, "wide", attributes = list(x = c("a", "b"))))$x
@@ -85,7 +85,7 @@ test_that("wide columns may mix numbers and text", {
   }
 })
 
-test_that("answers read durations and value labels as the fit did", {
+test_that("part-worths and shares read durations and value labels as the fit did", {
   withr::local_seed(1)
   plain <- toy_survey()
   data <- transform(plain, size = as.difftime(size, units = "hours"))

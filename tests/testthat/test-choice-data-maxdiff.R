@@ -32,7 +32,7 @@ test_that("the worst is chosen from the rest, with utilities negated", {
   expect_long(convert(rev(answers), best = c("MD1_b", "MD2_b"), worst = c("MD1_w", "MD2_w")), want)
 })
 
-test_that("a fault in MaxDiff data is named", {
+test_that("an error in MaxDiff data names its cause", {
   spoil <- function(...) convert_sets(set_cell(fruit_sets, 2, ...))
   expect_error(spoil("best", 9), "\"7\", task 2 has 9 in `best`.*no such item")
   expect_error(spoil("best", 4), "`worst` \\(row 2.*also the best")

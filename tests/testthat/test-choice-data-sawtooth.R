@@ -1,4 +1,4 @@
-test_that("Sawtooth's tables come back, however they were saved", {
+test_that("Sawtooth's tables convert correctly, however they were saved", {
   answers <- survey_answers()
   want <- survey_long()
   expect_long(convert_cbc(shuffle_rows(answers), design = shuffle_rows(cbc_design)), want)
@@ -21,7 +21,7 @@ test_that("Sawtooth's tables come back, however they were saved", {
   expect_long(convert_cbc(rev(answers), id = "who", version = "form", choice = letters[1:4]), want)
 })
 
-test_that("blank answers are skipped, and faults are named", {
+test_that("blank answers are skipped, and errors name their cause", {
   answers <- survey_answers()
   expect_message(long <- convert_cbc(set_cell(answers, 2, 4, NA)), "\"12\", task 2")
   expect_long(long, survey_long()[-(16:18), ])

@@ -10,7 +10,7 @@ test_that("the layout and its arguments are checked", {
   expect_error(convert_wide(data.frame(id.task = "1;1")), "separator")
 })
 
-test_that("bayesm's camera comes back as cameras", {
+test_that("bayesm's camera converts to cameras", {
   skip_if_not_installed("bayesm")
   camera <- bayesm_data("camera")
   expect_equal(choice_data(camera), cameras)
@@ -40,7 +40,7 @@ test_that("lgtdata keeps its ids, its columns and Z", {
   ))
 })
 
-test_that("a fault in lgtdata is named", {
+test_that("an error in lgtdata names its cause", {
   people <- survey_lgtdata()
   spoil <- function(...) choice_data(utils::modifyList(people, list(`12` = list(...))))
   x <- people[[2]]$X
@@ -55,7 +55,7 @@ test_that("a fault in lgtdata is named", {
   expect_error(choice_data(people, none = 3), "cannot be the none option")
 })
 
-test_that("ChoiceModelR's layout comes back", {
+test_that("ChoiceModelR's layout converts correctly", {
   convert <- function(data, ...) {
     choice_data(data, "ChoiceModelR", xcoding = 0:1, levels = survey_levels[1], ...)
   }
@@ -86,7 +86,7 @@ test_that("an absent attribute has the average utility of its levels", {
   ))
 })
 
-test_that("wide data come back, however they were saved", {
+test_that("wide data convert correctly, however they were saved", {
   wide <- survey_wide()
   want <- survey_long()
   long <- convert_wide(shuffle_rows(wide))
@@ -133,7 +133,7 @@ test_that("wide data may have labels, a none option and alternatives not on offe
   expect_equal(long$price, survey_long()$price * c(0, 1, 1))
 })
 
-test_that("a fault in wide data is named by its row in the table given", {
+test_that("an error in wide data names the row of the user's table", {
   wide <- survey_wide()[c(NA, 1:24), ]
   spoil <- function(...) convert_wide(set_cell(wide, 7, ...))
   expect_error(spoil("choice", 9), "\"12\", task 2 has 9 in `choice` \\(row 7\\)")
@@ -150,7 +150,7 @@ test_that("a fault in wide data is named by its row in the table given", {
   expect_error(convert_wide(wide, attributes = list(task = wide_map$price)), "named `task`")
 })
 
-test_that("a paired difference is set against zeros", {
+test_that("a paired difference is compared with a row of zeros", {
   pairs <- data.frame(id = c(2, 1, 1), choice = c(1, 0, 1), fee = c(-1, 1, 2), age = c(50, 30, 30))
   long <- choice_data(pairs, "pairs", attributes = "fee")
   expect_long(long, data.frame(

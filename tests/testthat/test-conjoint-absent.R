@@ -1,6 +1,6 @@
 trips <- data.frame(mode = c("car", "bus"), wait = c(NA, 20), fare = 2)
 
-test_that("an absent quantity is no level, and no answer depends on its origin", {
+test_that("an absent quantity is not a level, and no result depends on its origin", {
   withr::local_seed(1)
   beta <- normal_array(100, 3, 4)
   beta[, , 4] <- -exp(beta[, , 4])
@@ -28,7 +28,7 @@ test_that("an absent quantity is no level, and no answer depends on its origin",
   }
 })
 
-test_that("products say in several ways that a quantity is absent", {
+test_that("products can mark an absent quantity in several ways", {
   withr::local_seed(2)
   fit <- hmnl_by_hand(choice ~ ., journeys())
   shares <- function(waits) choice_shares(fit, transform(trips, wait = waits))

@@ -51,7 +51,7 @@ test_that("differences within pairs are not levels", {
   }
 })
 
-test_that("guesses about dummies and none rows are said", {
+test_that("guesses about dummies and none rows give a message", {
   withr::local_seed(4)
   fit <- hmnl_by_hand(choice ~ ., few_cameras)
   said <- capture_messages(part_worths(fit))

@@ -20,7 +20,7 @@ test_that("unnamed weights and subsets are refused if their order could mean two
   expect_error(shares(data, subset = rep_len(1:2, 11)), "could be ids or answers")
 })
 
-test_that("the order that choice_data() was given counts, though it sorts", {
+test_that("the order of ids before choice_data() sorted them counts too", {
   withr::local_seed(2)
   shares <- function(answers) {
     choice_shares(hmnl_by_hand(choice ~ price, convert_cbc(answers)), two_prices + 1, weights = 1:6)

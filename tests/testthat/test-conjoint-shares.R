@@ -53,7 +53,7 @@ test_that("a none row of the user's is not added again", {
   expect_message(choice_shares(fit, few_cameras[1:4, ]), "`none = TRUE` adds it")
 })
 
-test_that("faults in a market are named", {
+test_that("errors in a market name their cause", {
   withr::local_seed(4)
   fit <- hmnl_by_hand(choice ~ brand + price, toy_survey())
   expect_warning(

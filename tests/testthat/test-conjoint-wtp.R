@@ -43,7 +43,7 @@ test_that("price must be one linear term", {
   expect_error(value(choice ~ price), "nothing to pay for")
 })
 
-test_that("a feature is valued whole and a quantity per unit, each with decimals to suit", {
+test_that("a feature is valued whole and a quantity per unit, each with suitable decimals", {
   withr::local_seed(4)
   data <- transform(toy_survey(), wifi = +(brand == "a"), zoom = brand == "b")
   beta <- array(rep(c(40, 2, 0.001, -1), each = 500), c(100, 5, 4))

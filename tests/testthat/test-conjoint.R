@@ -1,4 +1,4 @@
-test_that("answers agree with each other on a sampled fit", {
+test_that("part-worths, shares and predictions agree on a sampled fit", {
   withr::local_seed(1)
   fit <- quiet_fit(
     few_cameras[few_cameras$task <= 12 & few_cameras$id <= 35, ],
@@ -41,7 +41,7 @@ test_that("a fit with no kept draws gives what needs none, and otherwise names `
   refused(loo.gpubayes_fit(fit))
 })
 
-test_that("names on the kept draws change no answer", {
+test_that("names on the kept draws change no result", {
   withr::local_seed(1)
   answers <- function(fit) {
     withr::local_seed(2)

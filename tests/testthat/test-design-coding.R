@@ -52,7 +52,7 @@ test_that("new tasks may be answered or not", {
   expect_identical(answered$rows, 2:1)
 })
 
-test_that("a fault in new data names the table and the row", {
+test_that("an error in new data names the table and the row", {
   price <- 1:2
   coding <- survey_design(formula = choice ~ brand + price)$coding
   refused <- function(message, ...) {

@@ -8,7 +8,7 @@ one_column <- function(name, values, ...) {
   with_column(data.frame(row = seq_along(values), ...), name, values)
 }
 
-# The design matrix of new rows, from each of the two kinds of coding.
+# Returns functions that give the design matrix of new rows, one for each kind of coding.
 coders <- function(formula, data) {
   regression <- regression_design(NULL, environment(), formula, data, "gaussian", NULL, FALSE)
   panel <- unit_design(formula, data, "g")$coding
@@ -207,7 +207,7 @@ test_that("long tables may have blank rows, other capitals and Yes or No", {
   expect_error(suppressMessages(survey_design(saved, formula, none = "none")), "`NONE` is text")
 })
 
-test_that("a fit of version 0.5.0 keeps its reading", {
+test_that("a fit of version 0.5.0 reads columns as that version did", {
   data <- with_column(land, "o", spss(as.double(land$o), c(a = 1, b = 2, c = 3)))
   data <- with_column(data, "k", spss(land$k + 0, na_values = 3))
   expect_warning(

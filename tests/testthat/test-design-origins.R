@@ -8,7 +8,7 @@ columns_kept <- function(formula, data, kind = "normal") {
   colnames(x)[useful_columns(x, design_moments(x, colnames(x)[1] == "(Intercept)"), kind)]
 }
 
-test_that("a column that only a far origin makes seem redundant is refused, not dropped", {
+test_that("a column that is collinear only for lack of centring is refused, not dropped", {
   cubic <- y ~ year + I(year^2) + I(year^3)
   recent <- transform(far_rows, year = 2015 + 5 * share)
   expect_error(gpu_glm(cubic, recent), "because `year` varies little.*\nCentre it")
@@ -24,7 +24,7 @@ test_that("a column that only a far origin makes seem redundant is refused, not 
   expect_length(columns_kept(cubic, transform(far_rows, year = year - 2000)), 4)
 })
 
-test_that("columns from a far origin that are not refused give the answer of centred ones", {
+test_that("uncentred columns that are accepted give the results of centred ones", {
   compare <- function(formula, spans, origin) {
     sum(vapply(spans, function(span) {
       data <- transform(far_rows, t = span * share, y = y + 80 * (share - 0.5)^3 + 6 * share * w)
@@ -67,7 +67,7 @@ test_that("a released checkpoint keeps the columns that it began with", {
   expect_identical(kept, c("(Intercept)", "year", "I(year^2)"))
 })
 
-test_that("the hierarchical models name a far origin too", {
+test_that("the hierarchical models name an uncentred variable too", {
   cubic <- y ~ year + I(year^2) + I(year^3)
   expect_error(gpu_hlm(cubic, far_rows), "because `year` varies little")
   expect_error(gpu_hlm(y ~ year + I(year - 2000), far_rows), "are redundant")

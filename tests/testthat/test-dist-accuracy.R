@@ -12,7 +12,7 @@ test_backends("values match the high-precision table", {
   expect_gte(mean(units <= 64), 0.995)
 })
 
-test_backends("single precision is within 8 of its own units", precisions = "single", {
+test_backends("single precision is within 8 float ulps", precisions = "single", {
   in_double <- function(code) on_backend(backend, code, precision = "double")
   withr::local_seed(1)
   for (family in c("norm", "unif", "exp", "logis", "cauchy")) {
@@ -39,7 +39,7 @@ test_backends("tails that stats gets wrong are right", {
   expect_equal(gpu_pbinom(38, 5000, 0.2, log.p = TRUE), -947.82, tolerance = 1e-5)
 })
 
-test_backends("what is certain has probability exactly 1", {
+test_backends("a certain event has probability exactly 1", {
   ones <- c(
     gpu_dpois(0, 0), gpu_dbinom(c(0, 0, 9), c(0, 9, 9), c(0.3, 0, 1)), gpu_dgeom(0, 1),
     gpu_dnbinom(0, 2.5, 1), gpu_dhyper(3, 3, 4, 7), gpu_dbeta(0.3, 1, 1)
@@ -61,14 +61,14 @@ test_backends("quantiles invert the distribution function in every regime", {
       up <- if (family %in% count_families) q else pmax(q + gap, -1.7e308, na.rm = TRUE)
       down <- pmin(q - gap, 1.7e308, na.rm = TRUE)
       side <- if (lower) 1 else -1
-      slack <- 1e-13 + 2^-50 * abs(log_p) # the second term is the counts' allowance for rounding
+      slack <- 1e-13 + 2^-50 * abs(log_p) # The second term allows for rounding in counts.
       between <- side * (at(down) - log_p) <= slack & (q == Inf | side * (at(up) - log_p) >= -slack)
       expect_true(all(between), label = paste0("q", family))
     }
   }
 })
 
-test_backends("tiny shapes have quantiles out to the ends of the doubles", {
+test_backends("tiny shapes have quantiles over the whole range of doubles", {
   expect_close(gpu_qgamma(0.5, 0.001), (0.5 * gamma(1.001))^1000, 1e-12)
   expect_close(gpu_qbeta(0.51, 0.001, 1), 0.51^1000, 1e-12)
   withr::local_seed(5)
@@ -79,11 +79,11 @@ test_backends("tiny shapes have quantiles out to the ends of the doubles", {
     p <- call_family("p", family, x, parameters, log.p = TRUE)
     used <- p > -500 & p < -1e-12 & abs(p - log(0.5)) > 1e-3
     back <- call_family("q", family, p, parameters, log.p = TRUE)
-    expect_close(back[used], x[used], 1e-5, label = family) # 1 / shape magnifies p's rounding
+    expect_close(back[used], x[used], 1e-5, label = family) # 1 / shape magnifies p's rounding.
   }
 })
 
-test_backends("huge shapes meet their limits", {
+test_backends("huge shapes give the limiting distributions", {
   expect_close(gpu_pf(1, c(5, 1e300), c(1e300, 5)), pf(1, c(5, Inf), c(Inf, 5)), 1e-14)
   expect_close(gpu_df(1, 5, 1e300), df(1, 5, Inf), 1e-14)
   expect_close(gpu_qf(0.5, 5, 1e300), qchisq(0.5, 5) / 5, 1e-14)
@@ -93,14 +93,14 @@ test_backends("huge shapes meet their limits", {
   expect_close(gpu_qpois(0.3, 1e100), 1e100, 1e-14)
 })
 
-test_backends("a count's own probability gives it back", {
+test_backends("the quantile of a count's cumulative probability is that count", {
   withr::local_seed(3)
   for (family in count_families) {
     parameters <- mixed_parameters(family, 300)
     x <- as.double(call_family("r", family, 300, parameters))
     for (flags in flag_sets("p")) {
       p <- call_family("p", family, x, parameters, flags)
-      used <- is.finite(p) # qhyper() refuses a log probability of -Inf
+      used <- is.finite(p) # qhyper() refuses a log probability of -Inf.
       back <- call_family("q", family, p[used], lapply(parameters, `[`, used), flags)
       expect_identical(back, x[used], label = family)
     }
@@ -153,7 +153,7 @@ test_backends("the truncated normal matches numerical integration, however far o
     upper <- gpu_ptruncnorm(x, bound[1], bound[2], lower.tail = FALSE)
     expect_close(upper, mapply(area, x, bound[2]) / total, 1e-12)
   }
-  # This far out it is exponential.
+  # This far into the tail, the distribution is exponential.
   expect_close(gpu_qtruncnorm(c(1e-30, 0.5), 0, mean = -1e12), qexp(c(1e-30, 0.5), 1e12), 1e-14)
   expect_close(gpu_ptruncnorm(-30:30, log.p = TRUE), pnorm(-30:30, log.p = TRUE), 1e-13)
   expect_identical(gpu_rtruncnorm(2, c(1, 2), c(1, 5), 0, c(1, 0)), c(1, 2))

@@ -1,7 +1,7 @@
 calls <- reference$convention_calls()
 answers <- readRDS(test_path("reference", "conventions.rds"))
 
-# The answers of stats, put right where they are wrong. docs/numerics.md lists these cases.
+# Returns the values of stats, corrected where they are wrong. docs/numerics.md lists these cases.
 corrected <- function(call, value) {
   grid <- call$grid
   flags <- call$flags

@@ -17,7 +17,7 @@ test_backends("quantiles of counts near 1 are exact where steps are finer than p
   }
 })
 
-test_backends("a count near 1 comes back from its own probability while that tells it apart", {
+test_backends("near 1, quantiles invert the probabilities of counts that are distinct", {
   expect_identical(gpu_qpois(ppois(20:36, 7), 7), as.double(20:36))
   expect_identical(gpu_qbinom(pbinom(70:87, 100, 0.5), 100, 0.5), as.double(70:87))
   expect_identical(gpu_qgeom(pgeom(50:90, 0.3), 0.3), as.double(50:90))
@@ -26,7 +26,7 @@ test_backends("a count near 1 comes back from its own probability while that tel
 })
 
 test_backends("the hypergeometric has tails and quantiles at any standard deviation", {
-  # Either side of the change from a sum to an integral, against the densities' own sum.
+  # Both sides of the change from a sum to an integral are compared with the sum of the densities.
   for (urn in list(c(7e6, 7e6, 7e6), c(9e6, 9e6, 9e6), c(2e8, 1e12, 1e10))) {
     centre <- round(urn[1] * urn[3] / (urn[1] + urn[2]))
     x <- centre + -30000:0

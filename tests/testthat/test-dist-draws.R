@@ -9,7 +9,7 @@ test_backends("draws follow their distribution in every regime", on = main_backe
   }
 })
 
-test_backends("each count comes as often as it should", on = main_backends(), {
+test_backends("each count is drawn with the right frequency", on = main_backends(), {
   withr::local_seed(2)
   n <- 2e6
   for (case in list(
@@ -25,7 +25,7 @@ test_backends("each count comes as often as it should", on = main_backends(), {
   }
 })
 
-test_backends("single-precision draws follow theirs", precisions = "single", {
+test_backends("single-precision draws follow their distribution", precisions = "single", {
   withr::local_seed(3)
   for (family in c("unif", "exp", "logis", "cauchy")) {
     expect_uniform(transformed_draws(family, 2e5, as.list(regimes[[family]][1, ])))

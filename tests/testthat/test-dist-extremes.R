@@ -1,9 +1,10 @@
-# Subnormal, huge and infinite arguments. The true values are closed forms, in logarithms.
+# These tests use subnormal, huge and infinite arguments. The true values are closed forms, in
+# logarithms.
 largest <- .Machine$double.xmax
 least <- 2^-1074
 log_upper <- function(name, ...) ours(name)(..., lower.tail = FALSE, log.p = TRUE)
 
-test_backends("locations and scales reach the ends of the doubles", {
+test_backends("locations and scales may be any size that a double holds", {
   for (family in c("norm", "logis", "cauchy")) {
     standard <- function(kind, ...) get(paste0(kind, family))(...)
     expect_close(ours(paste0("p", family))(1e308, -1e308, 1e308), standard("p", 2), 1e-14)
@@ -39,7 +40,7 @@ test_backends("a quantile is finite wherever the true one is", {
   expect_identical(gpu_qf(0.3, c(1e-310, 700), c(700, 1e-310)), c(0, Inf))
 })
 
-test_backends("single precision reaches the ends of the floats", precisions = "single", {
+test_backends("single precision covers the range of floats", precisions = "single", {
   expect_close(gpu_pnorm(2^127, -2^127, 2^127), pnorm(2), 1e-6)
   expect_close(gpu_dlogis(2^127, -2^127, 2^127, log = TRUE), log(dlogis(2) / 2^127), 1e-6)
   expect_close(gpu_qcauchy(2^-140, 0, 2^-40), -2^100 / pi, 1e-6)
@@ -75,7 +76,7 @@ test_backends("tiny shapes keep their digits", {
   expect_identical(withr::with_seed(1, gpu_rf(2, c(1e-320, 5), c(5, 1e-320))), c(0, Inf))
 })
 
-test_backends("a beta quantile below the doubles is the neighbour with the nearer probability", {
+test_backends("a beta quantile that underflows is the neighbour with the nearer probability", {
   b <- 2^(200:500)
   q <- gpu_qbeta(1 / 8, 2^-8, b)
   expect_close(q[1:50], qgamma(1 / 8, 2^-8) / b[1:50], 1e-12)

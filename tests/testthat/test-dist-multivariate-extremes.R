@@ -45,7 +45,7 @@ test_backends("the Dirichlet density keeps its digits at any concentration", {
 })
 
 test_backends("the multinomial keeps its digits where the probabilities would be rounded", {
-  # Edgeworth's series, whose next term is below 1e-15.
+  # The reference is Edgeworth's series, whose next term is below 1e-15.
   x <- c(2^50 + 3e7, 2^51 - 3e7)
   z <- 3e7 / sqrt(2^51 / 3)
   want <- dnorm(z) / sqrt(2^51 / 3) * (1 + (z^3 - 3 * z) / (18 * sqrt(2^51 / 3)))
@@ -54,12 +54,12 @@ test_backends("the multinomial keeps its digits where the probabilities would be
 
 test_backends("Wishart densities keep their digits at any df", {
   for (df in 2^c(4, 20, 60, 1000)) {
-    # Bartlett's decomposition: two chi-squared variables and a normal one.
+    # Bartlett's decomposition gives two chi-squared variables and a normal one.
     step <- if (df < 2^100) sqrt(df) else 0
     x <- rbind(c(df, step), c(step, df + step + step^2 / df))
     pivots <- c(df, x[2, 2] - step^2 / df)
     want <- sum(gpu_dchisq(pivots, df - 0:1, log = TRUE)) + dnorm(step, 0, sqrt(df), log = TRUE)
-    tolerance <- 1e-14 + 1e-16 * step # that of rounding a pivot
+    tolerance <- 1e-14 + 1e-16 * step # This is the error of rounding a pivot.
     expect_close(gpu_dWishart(4 * x, df, diag(4, 2), log = TRUE), want - 3 * log(4), tolerance)
     at_mode <- gpu_dWishart(diag(df, 3), df, diag(3), log = TRUE)
     inverse <- gpu_dinvWishart(diag(3), df, diag(df, 3), log = TRUE)

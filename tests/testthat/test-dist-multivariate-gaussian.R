@@ -1,4 +1,4 @@
-# A covariance matrix with unequal variances and correlations of both signs.
+# Returns a covariance matrix with unequal variances and correlations of both signs.
 some_scale <- function(k) {
   sd <- sqrt(seq_len(k))
   (-0.6)^abs(outer(seq_len(k), seq_len(k), "-")) * outer(sd, sd)
@@ -152,7 +152,7 @@ test_that("bad input to the normal, t and Wishart functions names its cause", {
   refuses(gpu_dWishart(skewed, 3, diag(2)), "Matrix 1 of `x` is not symmetric")
 })
 
-test_that("a large variance does not hide a fault among the small ones", {
+test_that("a large variance does not hide an error among the small ones", {
   lopsided <- matrix(c(1e10, 0, 0, 0, 1, 0.9, 0, 0, 1), 3)
   expect_error(gpu_dmvnorm(c(0, 1, 1), sigma = lopsided), "must be symmetric")
   indefinite <- matrix(c(1e10, 0, 0, 0, 1, 2, 0, 2, 1), 3)

@@ -1,4 +1,4 @@
-# Every kernel's results for n observations, as matrices with a column for each.
+# Returns every kernel's results for n observations, as matrices with a column for each.
 every_kernel <- function(n) {
   seeded <- function(draws) withr::with_seed(1, draws)
   sigma <- diag(5) + 0.5

@@ -1,4 +1,4 @@
-# Counts spread over the steps of their distribution function, which makes them uniform.
+# Returns the randomised probability integral transform of counts, which is uniform.
 spread <- function(x, cdf) cdf(x - 1) + stats::runif(length(x)) * (cdf(x) - cdf(x - 1))
 
 test_backends("Dirichlet densities match closed forms", {

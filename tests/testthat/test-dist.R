@@ -147,7 +147,7 @@ test_that("bad input is an error that names the argument and the call", {
   expect_identical(conditionCall(warning), quote(gpu_dnorm(1, sd = -1)))
 })
 
-test_that("every family has its regimes", {
+test_that("every family has test parameters", {
   quantiles <- grep("^gpu_q", getNamespaceExports("gpubayes"), value = TRUE)
   expect_setequal(names(regimes), sub("gpu_q", "", quantiles))
 })

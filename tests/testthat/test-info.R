@@ -2,7 +2,7 @@ test_that("a suite that was told to use the GPU has one", {
   expect_true(gpu_options()$device != "gpu" || gpu_available())
 })
 
-test_that("the report says what is there, or why not", {
+test_that("gpu_info() reports the GPUs, or why there is none", {
   info <- gpu_info()
   expect_identical(is.na(info$reason), gpu_available())
   expect_output(print(info), if (info$available) info$gpus$name[1] else info$reason, fixed = TRUE)
@@ -31,7 +31,7 @@ test_that("loading and small calls do not start CUDA", {
   expect_identical(driver_loaded, c(FALSE, TRUE))
 })
 
-test_that("the GPU stays under `memory_limit`, and a refusal holds nothing", {
+test_that("the GPU stays under `memory_limit`, and a refused call keeps no memory", {
   skip_if_not(gpu_available())
   local_gpu_options(device = "gpu", memory_limit = 4e6)
   for (call in 1:3) {

@@ -1,4 +1,4 @@
-# Three brands, a 0/1 feature and a price; the fourth alternative is none.
+# The study has three brands, a 0/1 feature and a price; the fourth alternative is none.
 brand_study <- function(respondents = 80, none = TRUE) {
   withr::local_seed(4)
   data <- expand.grid(alternative = 1:(3 + none), task = 1:10, id = seq_len(respondents))
@@ -16,7 +16,7 @@ brand_study <- function(respondents = 80, none = TRUE) {
 }
 study <- brand_study()
 
-# The prior covariance of each term's part of the coefficients.
+# Returns the prior covariance of each term's part of the coefficients.
 term_scales <- function(fit) {
   prior <- fit$prior
   directions <- prior$centring %*% prior$directions
@@ -80,7 +80,7 @@ test_that("a slope that all units share gets an SD near 0", {
   expect_equal(summary(fit, "mean[x]")$mean, 2, tolerance = 0.05)
 })
 
-test_backends("a signed price's origin changes no answer", on = main_backends(), {
+test_backends("a signed price's origin changes no result", on = main_backends(), {
   answers <- function(origin, declared) {
     data <- transform(study, price = price + origin, b1 = as.numeric(brand == 1))
     data <- transform(data, b2 = as.numeric(brand == 2), b3 = as.numeric(brand == 3))
@@ -106,7 +106,7 @@ test_backends("a signed price's origin changes no answer", on = main_backends(),
   }
 })
 
-test_backends("a far origin changes nothing", on = main_backends(), precisions = both_precisions, {
+test_backends("centring changes nothing", on = main_backends(), precisions = both_precisions, {
   answers <- function(origin) {
     data <- transform(study, price = price + origin, age = id %% 5)
     fit <- quiet_fit(
@@ -121,7 +121,7 @@ test_backends("a far origin changes nothing", on = main_backends(), precisions =
   expect_equal(answers(1e5), answers(0), tolerance = 0.05)
 })
 
-test_that("a linear model's far origin changes no answer", {
+test_that("a linear model's uncentred predictor changes no result", {
   withr::local_seed(1)
   data <- data.frame(id = rep(1:30, each = 6), x = rnorm(180))
   data$y <- rnorm(180, rnorm(30)[data$id] * data$x)
@@ -141,7 +141,7 @@ test_that("one extreme price does not narrow the prior", {
   }
 })
 
-test_that("a sign binds every brand's slope", {
+test_that("a sign constrains every brand's slope", {
   for (prior in list(NULL, prior_bayesm())) {
     for (contrast in c("contr.treatment", "contr.sum")) {
       withr::local_options(contrasts = c(contrast, "contr.poly"))
@@ -183,7 +183,7 @@ test_that("any column name may have a sign", {
   }
 })
 
-test_that("a fit's prior serves again only for the same model", {
+test_that("a fit's prior can be reused only for the same model", {
   fit <- quiet_fit(study, choice ~ f + price, none = "none", prior = NULL)
   again <- quiet_fit(study, choice ~ f + price, none = "none", prior = fit$prior)
   expect_identical(again$draws, fit$draws)

@@ -46,7 +46,7 @@ test_that("signs, mixtures and covariates get bayesm's defaults", {
   expect_error(quiet_fit(few_cameras, prior = list(ncomp = 1)), "`prior` must be NULL or")
 })
 
-test_backends("units change no answer", on = main_backends(), precisions = both_precisions, {
+test_backends("units change no result", on = main_backends(), precisions = both_precisions, {
   for (sign in c(0, -1)) {
     run <- function(cents, months) {
       data <- transform(few_cameras, price = price * cents, age = id * months)

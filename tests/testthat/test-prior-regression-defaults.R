@@ -5,7 +5,7 @@ default_fit <- function(formula, data, ..., sampler = gpu_glmer) {
 }
 medians <- function(fit) apply(as.matrix(fit), 2, median)
 
-test_backends("units and origins change no answer", on = main_backends(), {
+test_backends("units and origins change no result", on = main_backends(), {
   chicks <- as.data.frame(ChickWeight)
   want <- default_fit(weight ~ Time + (Time | Chick), chicks)
   moved <- transform(chicks, weight = 1e6 + weight / 1000, Time = 2000 + Time / 365)

@@ -118,7 +118,7 @@ test_backends("a huge size or degrees of freedom lose no digits", {
   expect_equal(c(traced_at(fixed, matrix(4))$log_density), fixed(4))
 })
 
-test_backends("data of 0 cancel an infinite slope", {
+test_backends("data of 0 cancel an infinite gradient", {
   dose <- c(0, 1, 3)
   expect_traced(function(x) sum((dose / x[1])^x[2], sqrt(dose * x[3])), inside)
 })
@@ -261,7 +261,7 @@ test_that("only far tails loosen the comparison with plain R", {
   }
 })
 
-test_that("the CUDA source compiles, merges loops, and has none of the user's words", {
+test_that("the CUDA source compiles, vectorises loops, and has none of the user's identifiers", {
   y <- sin(1:2000)
   fun <- function(secret_mean, `*/ secret`, secret_text) { # nolint: object_name_linter.
     total <- nchar(secret_text)

@@ -1,4 +1,5 @@
-# A frame under the global environment, as a user's function has, with something private in it.
+# Returns a frame under the global environment, as a user's function has, with something private in
+# it.
 users_frame <- function(script) {
   frame <- new.env(parent = globalenv())
   frame$private <- "PRIVATE-VALUE"

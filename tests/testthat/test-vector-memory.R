@@ -1,4 +1,4 @@
-# What fixtures/vectors-format-1.rds holds.
+# These are the values that fixtures/vectors-format-1.rds holds.
 saved_values <- list(
   double = c(pi, NA, NaN, -Inf, 1e-310), single = c(to_float(pi), NA, NaN, Inf),
   logical = c(TRUE, NA, FALSE), double = numeric()
@@ -74,7 +74,7 @@ test_that("a long loop holds no more garbage than a short one", {
   expect_lt(gpu_memory()$peak, 2 * (before + 3 * 42e6) + 256e6)
 })
 
-test_backends("what cannot fit is an error with sizes, and no harm", on = main_backends(), {
+test_backends("an allocation that cannot fit is a clean error with sizes", on = main_backends(), {
   v <- gpu_vector(rep(1, 1e6))
   before <- gpu_memory(release = TRUE)
   size <- "[0-9.e+]+ [kMGTP]B"
@@ -100,14 +100,14 @@ test_that("vectors follow `device` when it changes", {
   }
 })
 
-test_backends("a collection at any moment is safe", on = main_backends(), {
+test_backends("garbage collection at any moment is safe", on = main_backends(), {
   x <- c(3, 1, 2)
   tortured <- function(code) {
     gctorture(TRUE)
     on.exit(gctorture(FALSE))
     code
   }
-  # The entry points alone, since each allocation in R code would cost a collection too.
+  # Only the C entry points are called, since each allocation in R code would cost a collection too.
   got <- tortured({
     v <- .Call(C_vector_apply, "+", list(.Call(C_vector_make, x, NULL), 1:3))
     list(.Call(C_vector_values, .Call(C_vector_sort, v)), .Call(C_vector_about, v), v)

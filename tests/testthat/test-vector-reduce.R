@@ -114,7 +114,7 @@ test_backends("quantiles are those of stats", on = main_backends(), precisions =
   expect_error(quantile(v[11]), "`x` has missing values")
 })
 
-test_backends("summary() gives the plain vector's", on = main_backends(), {
+test_backends("summary() agrees with that of a plain vector", on = main_backends(), {
   withr::local_seed(4)
   for (x in c(short_vectors, list(rep(TRUE, 1e5), sample_values(2049, NA)))) {
     expect_equal(summary(gpu_vector(x)), summary(x), tolerance = 1e-14)

@@ -16,7 +16,7 @@ test_backends("indexing agrees with R", on = main_backends(), precisions = both_
   }
 })
 
-test_that("odd indices are read as R reads them, or refused", {
+test_that("unusual indices are read as R reads them, or refused", {
   x <- c(5, 6, 7)
   v <- gpu_vector(x)
   for (i in list(NULL, factor(c("b", "a")), matrix(1:2), c(a = 3))) expect_resident(v[i], x[i])

@@ -1,4 +1,4 @@
-test_backends("values come back as they went", precisions = both_precisions, {
+test_backends("values are unchanged by upload and download", precisions = both_precisions, {
   withr::local_seed(1)
   for (n in awkward_lengths) {
     x <- rep_len(c(special_values, rnorm(100)), n)
@@ -27,7 +27,7 @@ test_backends("a precision lasts until another is named", precisions = both_prec
   expect_same(as.numeric(stats::dnorm(double)), dnorm(pi))
 })
 
-test_that("what cannot be held is refused, with what to do", {
+test_that("values that cannot be stored are refused, with advice", {
   expect_error(gpu_vector(factor(1:2)), "not a factor.*as.integer\\(x\\)")
   expect_error(gpu_vector(c("1", "2")), "not a character vector.*as.numeric\\(x\\)")
   expect_error(gpu_vector(list(1, 2)), "unlist\\(x\\)")
@@ -92,7 +92,7 @@ test_backends("base R gives the right answer", on = main_backends(), {
   expect_same(as.numeric(v), x)
 })
 
-test_backends("a plain result that R gave the class still works", on = main_backends(), {
+test_backends("a plain result that inherited the class still works", on = main_backends(), {
   withr::local_pdf(NULL)
   x <- c(1, 0, 2, 5, 3, 1, 18, 2)
   square <- function(x) structure(x, dim = c(2, 4))
