@@ -1,4 +1,4 @@
-# The plots of part-worths, willingness to pay and shares.
+# Draws the plots of part-worths, willingness to pay and shares.
 
 # `values` has a row for each respondent.
 plot_spread <- function(values, labels, title, colours, groups, ...) {

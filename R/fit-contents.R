@@ -1,4 +1,4 @@
-# What a fit stores of its caller's objects: what it uses, and no way to reach anything else.
+# These functions make a fit store what it uses of its caller's objects, and nothing else.
 
 # Drops the source references of calls, and those attributes of columns that hold code. A
 # coding's environment is already self-contained; see terms_environment().

@@ -1,4 +1,4 @@
-# R-hat and effective sample sizes, and the warnings about them.
+# Computes R-hat and effective sample sizes, and warns about them.
 
 # These are the thresholds of Vehtari, Gelman, Simpson, Carpenter and Buerkner (2021), "Rank-
 # normalization, folding, and localization", Bayesian Analysis 16, 667-718.
@@ -26,7 +26,7 @@ checked_diagnostics <- function(fit) {
   utils::head(fit$diagnostics, fit$sampling$checked %||% Inf)
 }
 
-# The text of the convergence warning, or NULL.
+# Returns the text of the convergence warning, or NULL.
 convergence_problem <- function(fit) {
   diagnostics <- checked_diagnostics(fit)
   rhat <- diagnostics[, "rhat"]

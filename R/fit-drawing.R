@@ -1,16 +1,17 @@
-# The drawing that fits and their answers share.
+# These functions draw the plots of fits and of the tables made from them.
 
-# Empty axes, where the user's arguments replace ours.
+# Draws empty axes, where the user's arguments replace ours.
 plot_frame <- function(defaults, ...) {
   do.call(graphics::plot, c(list(NA), utils::modifyList(defaults, list(...))))
 }
 
-# Margins in lines, with room above only if the user's `arguments` name a title. Returns the old.
+# Sets the margins in lines, with room above only if the user's `arguments` name a title. Returns
+# the old.
 set_margins <- function(left, right, arguments) {
   graphics::par(mar = c(4.5, left, if ("main" %in% arguments) 2.5 else 1, right))
 }
 
-# Limits for an axis, even if there is nothing to draw on it.
+# Returns limits for an axis, even if there is nothing to draw on it.
 finite_range <- function(...) {
   if (any(is.finite(c(...)))) range(..., finite = TRUE) else c(-1, 1)
 }
@@ -23,8 +24,9 @@ translucent <- function(colour, opacity) {
 max_plot_rows <- 40
 max_plot_points <- 5000
 
-# A labelled row for each point. `bars` has a list of `centre`, the two columns of `outer` and of
-# `inner` limits if there are any, the axis `title`, and perhaps `groups`, which a gap sets apart.
+# Draws a labelled interval for each point. `bars` has a list of `centre`, the two columns of
+# `outer` and of `inner` limits if there are any, the axis `title`, and perhaps `groups`, which a
+# gap sets apart.
 draw_intervals <- function(labels, bars, colours, ...) {
   groups <- bars$groups
   gaps <- if (anyDuplicated(groups) > 0) cumsum(c(0, groups[-1] != groups[-length(groups)])) else 0
@@ -50,7 +52,8 @@ draw_intervals <- function(labels, bars, colours, ...) {
   graphics::points(bars$centre, rows, pch = 21, bg = "white", col = colours, cex = 0.8)
 }
 
-# The widest interval in a table's quantile columns: its `limits`, and a `note` for the axis.
+# Returns the widest interval in a table's quantile columns: its `limits`, and a `note` for the
+# axis.
 widest_interval <- function(table) {
   names <- grep("^q[0-9.]+$", names(table), value = TRUE)
   percents <- as.numeric(substring(names, 2))

@@ -1,4 +1,5 @@
-# A fit's draws in other packages' formats. posterior's other as_draws_*() go through as_draws().
+# Converts a fit's draws to other packages' formats. posterior's other as_draws_*() go through
+# as_draws().
 
 #' @importFrom posterior as_draws
 #' @export
@@ -86,7 +87,7 @@ variable_indices <- function(fit, variables) {
   order(match(rownames(fit$diagnostics), select_variables(fit, variables)), na.last = NA)
 }
 
-# A column for each variable at `indices`, with one chain after another.
+# Returns a column for each variable at `indices`, with one chain after another.
 pooled_draws <- function(fit, indices) {
   draws <- fit$draws[, , indices, drop = FALSE]
   dim(draws) <- c(draw_count(fit), length(indices))
@@ -97,7 +98,7 @@ posterior_means <- function(fit, indices) {
   colMeans(pooled_draws(fit, indices))
 }
 
-# The draws in some `rows` of as.matrix(), for the variables at `indices`.
+# Returns the draws in some `rows` of as.matrix(), for the variables at `indices`.
 draws_at <- function(fit, rows, indices) {
   matrix(fit$draws[c(outer(rows, draw_count(fit) * (indices - 1), `+`))], length(rows))
 }

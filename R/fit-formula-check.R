@@ -70,7 +70,7 @@ with_design_fingerprint <- function(record, fingerprint) {
 # depend on the number.
 call_fingerprint_rows <- 1000
 
-# A fingerprint of the values of each call in some of the fitted rows. A call that cannot be
+# Returns a fingerprint of the values of each call in some of the fitted rows. A call that cannot be
 # evaluated in those rows alone has none.
 fingerprint_calls <- function(code, data, wanted = TRUE) {
   calls <- code$calls[wanted]

@@ -1,8 +1,8 @@
-# The unit-level draws that a fit has kept, and what to say when they are too few.
+# Reads the unit-level draws that a fit has kept, and warns when they are too few.
 
 keep_advice <- "Fit again with a larger `keep`, such as `keep = 1000`."
 
-# The fit's joint draws of respondents and population. `what` is the subject of the error.
+# Returns the fit's joint draws of respondents and population. `what` is the subject of the error.
 need_kept <- function(fit, what) {
   if (is.null(fit$kept)) {
     fail(what, " draws of individual coefficients, but this fit kept none.\n", keep_advice)
@@ -11,8 +11,8 @@ need_kept <- function(fit, what) {
   fit$kept
 }
 
-# The rows in as.matrix() of the kept draws, which are stored iteration by iteration. If there are
-# none, answers use every draw.
+# Returns the rows in as.matrix() of the kept draws, which are stored iteration by iteration. If
+# there are none, answers use every draw.
 draw_rows <- function(fit) {
   kept <- fit$kept
   if (is.null(kept)) {
@@ -22,12 +22,13 @@ draw_rows <- function(fit) {
   iteration + nrow(fit$draws) * (kept$chain - 1)
 }
 
-# The row names of an answer for these `rows` of as.matrix(). It needs none if it has them all.
+# Returns the row names of an answer for these `rows` of as.matrix(). It needs none if it has them
+# all.
 draw_labels <- function(fit, rows) {
   if (length(rows) > 0 && length(rows) < draw_count(fit)) sprintf("%.0f", rows)
 }
 
-# An answer with a row for each kept draw as stored, in the order of as.matrix().
+# Returns an answer with a row for each kept draw as stored, in the order of as.matrix().
 in_draw_order <- function(answer, fit) {
   answer <- answer[order(fit$kept$chain), , drop = FALSE]
   rownames(answer) <- draw_labels(fit, sort(draw_rows(fit)))

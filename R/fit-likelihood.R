@@ -1,4 +1,4 @@
-# The pointwise log likelihood of any fit.
+# Each model gives its pointwise log likelihood through this generic.
 
 # `what` names the function that needs it. The result has
 #   log_likelihood(points)   a [draws, points] matrix, in the order of as.matrix()

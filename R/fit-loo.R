@@ -62,7 +62,7 @@ response_hash <- function(response) {
 #' @method all.equal gpubayes_yhash
 #' @export
 all.equal.gpubayes_yhash <- function(target, current, ...) {
-  # The response of gpu_sample() is not known, so it is not known to differ.
+  # A model with no declared response is not known to differ from another.
   length(target) == 0 || length(current) == 0 || identical(target, current)
 }
 
@@ -95,7 +95,8 @@ point_reader <- function(points) {
   }
 }
 
-# Each likelihood's effective sample size over its number of draws, or 1 if that cannot be told.
+# Returns each likelihood's effective sample size over its number of draws, or 1 if that cannot be
+# told.
 relative_efficiency <- function(logs, chain) {
   # A shorter chain than this says nothing of its autocorrelations.
   if (min(tabulate(chain)) < 6) {

@@ -1,5 +1,5 @@
-# The methods of model.frame() and its relatives for a model that has none of its own. R's default
-# methods would look among the user's variables.
+# These are the methods of model.frame() and its relatives for a model that has none of its own. R's
+# default methods would look among the user's variables.
 
 # `what` names the function that was called.
 refuse_without_formula <- function(what) {

@@ -1,11 +1,11 @@
-# The result of predict().
+# Builds, prints and plots the result of predict().
 
 # Sorting the draws takes most of a prediction's time, so no `probs` means no median either.
 prediction_summary <- function(draws, probs) {
   if (length(probs) == 0) moment_summary(draws) else draw_summary(draws, probs)
 }
 
-# A matrix to fill, with a row for each row of the data.
+# Returns a matrix to fill, with a row for each row of the data.
 prediction_space <- function(rows, draws, probs, summary) {
   if (check_flag(summary, "summary")) {
     names <- colnames(prediction_summary(matrix(0), probs))
@@ -15,7 +15,7 @@ prediction_space <- function(rows, draws, probs, summary) {
   matrix(0, rows, draws)
 }
 
-# What each kind of prediction is called in a heading and on an axis.
+# These are the names of each kind of prediction, in a heading and on an axis.
 prediction_kinds <- list(
   choices = c("Choice probabilities", "Predicted probability"),
   means = c("Expected responses", "Expected response"),
@@ -31,7 +31,8 @@ new_predictions <- function(keys, estimates, kind, observed = NULL, scores = NUL
   )
 }
 
-# The means of the columns of `values`, for known and new ids. `names` head the first two columns.
+# Returns the means of the columns of `values`, for known and new ids. `names` head the first two
+# columns.
 score_table <- function(values, known, names) {
   groups <- Filter(any, list(known = known, new = !known))
   if (length(groups) == 2) groups$all <- rep(TRUE, length(known))
@@ -40,7 +41,7 @@ score_table <- function(values, known, names) {
   stats::setNames(table, c(names, colnames(values)))
 }
 
-# The same for a numeric response. `log_score` may be NULL.
+# Returns the table of scores for a numeric response. `log_score` may be NULL.
 error_scores <- function(estimates, observed, log_score, known, names) {
   scores <- score_table(cbind(rmse = (estimates[, "mean"] - observed)^2, log_score), known, names)
   scores$rmse <- sqrt(scores$rmse)
@@ -100,7 +101,7 @@ plot.gpubayes_predictions <- function(x, col = "steelblue4", ...) {
   invisible(x)
 }
 
-# How often alternatives were chosen, in ten bands of probability, with Jeffreys intervals.
+# Plots how often alternatives were chosen, in ten bands of probability, with Jeffreys intervals.
 plot_calibration <- function(predicted, observed, title, colour, ...) {
   bands <- rowsum(cbind(1, predicted, observed), pmin(floor(10 * predicted), 9))
   count <- bands[, 1]

@@ -1,6 +1,6 @@
-# The tables of estimates that are made from a fit: predictions, shares, part-worths and the like.
+# Builds the tables of estimates that are made from a fit, such as predictions and shares.
 
-# A row for each column of draws, with the columns of summary() of a fit.
+# Returns a row for each column of draws, with the columns of summary() of a fit.
 draw_summary <- function(draws, probs) {
   columns <- cbind(moment_summary(draws), quantile_summary(draws, probs))
   columns[, c(1, 3, 2, 3 + seq_along(probs)), drop = FALSE]
@@ -27,7 +27,7 @@ plain_table <- function(...) {
   data.frame(..., row.names = NULL, check.names = FALSE)
 }
 
-# A data frame with a print and a plot method, which may read the attributes in `...`.
+# Returns a data frame with a print and a plot method, which may read the attributes in `...`.
 new_answer <- function(table, class, ...) {
   structure(table, ..., class = c(class, "gpubayes_answer", "data.frame"))
 }

@@ -65,12 +65,12 @@ open_fit <- function(fit) {
   fit
 }
 
-# The name of each variable without its index, so "mean" for "mean[price]".
+# Returns the name of each variable without its index, so "mean" for "mean[price]".
 base_names <- function(variables) {
   sub("\\[.*", "", variables)
 }
 
-# The full names that `variables` stands for: "mean" is every "mean[...]".
+# Returns the full names that `variables` stands for: "mean" is every "mean[...]".
 select_variables <- function(fit, variables) {
   all <- rownames(fit$diagnostics)
   if (is.null(variables)) {

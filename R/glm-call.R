@@ -1,4 +1,4 @@
-# The call that a regression stores, and update(), which makes it again.
+# A regression stores its call, and update() makes that call again.
 
 # do.call() and update() put objects in a call where a user would have typed their names.
 stored_call <- function(fields) {
@@ -77,8 +77,8 @@ update.gpubayes_glm <- function(object, formula., ..., evaluate = TRUE) {
   if (check_flag(evaluate, "evaluate")) eval.parent(call) else call
 }
 
-# Where the names of an updated formula are found. Those in the `change` mean what they do where it
-# was written, and the others what they did in the fit's `scope`.
+# Returns the environment in which the names of an updated formula are found. Those in the `change`
+# mean what they do where it was written, and the others what they did in the fit's `scope`.
 joined_scope <- function(scope, change) {
   home <- environment(change) %||% globalenv()
   if (is_outermost(scope)) {

@@ -1,6 +1,6 @@
-# The covariance of a group term's effects, from the draws of its SDs and correlations.
+# Computes the covariance of a group term's effects from the draws of its SDs and correlations.
 
-# [draws, q, q] lower Cholesky factors of the covariance of a term's columns, all draws at once.
+# Returns the lower Cholesky factor of a term's covariance in each draw, as [draws, q, q].
 covariance_choleskys <- function(fit, rows, term) {
   block <- term$block
   wanted <- match(term$columns, block$columns)
@@ -21,9 +21,10 @@ covariance_choleskys <- function(fit, rows, term) {
   lower * c(draws_at(fit, rows, block$sd[wanted]))
 }
 
-# A function that fails if rounding has lost the variance of fresh effects at some rows of a group.
-# Far from a column's 0, z' Sigma z is a small difference of large terms. Each correlation is stored
-# to within eps, so its error is at most eps (|z|' sd)^2, and a tenth of it is 5% of one draw's SD.
+# Returns a function that fails if rounding has lost the variance of fresh effects at some rows of a
+# group. Far from a column's 0, z' Sigma z is a small difference of large terms. Each correlation is
+# stored to within eps, so its error is at most eps (|z|' sd)^2, and a tenth of it is 5% of one
+# draw's SD.
 covariance_check <- function(term, fit, draws) {
   known <- length(fit$groups[[term$group]]$levels)
   q <- length(term$columns)

@@ -1,8 +1,9 @@
-# A regression's linear predictor, draw by draw.
+# Computes a regression's linear predictor for each draw.
 
-# The draws that an answer uses: `beta` [draws, p], `aux`, `chain`, their `rows` in pooled_draws()
-# and their indices among the `kept` draws. They are the kept draws if there are any, so that all
-# the answers of a fit line up, and in the order of as.matrix(). `count` of them are spread evenly.
+# Returns the draws that an answer uses: `beta` [draws, p], `aux`, `chain`, their `rows` in
+# pooled_draws() and their indices among the `kept` draws. They are the kept draws if there are any,
+# so that all the answers of a fit line up, and in the order of as.matrix(). `count` of them are
+# spread evenly.
 regression_draws <- function(fit, count = NULL) {
   rows <- draw_rows(fit)
   picked <- order(rows)
@@ -14,7 +15,8 @@ regression_draws <- function(fit, count = NULL) {
   pick_draws(fit, rows[picked], picked)
 }
 
-# `count` draws at random, which repeat only if there are too few. `joint` asks for kept draws.
+# Returns `count` draws at random, which repeat only if there are too few. `joint` asks for kept
+# draws.
 random_draws <- function(fit, count, joint) {
   if (!joint) fit["kept"] <- list(NULL)
   rows <- draw_rows(fit)
@@ -30,7 +32,7 @@ pick_draws <- function(fit, rows, kept) {
   )
 }
 
-# The list of fun(eta, chunk) for consecutive chunks of the `reader`'s rows.
+# Returns the list of fun(eta, chunk) for consecutive chunks of the `reader`'s rows.
 map_linear <- function(fit, reader, draws, terms, fun) {
   linear <- linear_predictor(fit, draws, terms, reader$count)
   map_chunks(reader$count, linear_width(draws, terms), function(rows) {
@@ -39,7 +41,7 @@ map_linear <- function(fit, reader, draws, terms, fun) {
   })
 }
 
-# The [draws, rows] matrix of fun(eta, chunk), filled in place.
+# Returns the [draws, rows] matrix of fun(eta, chunk), filled in place.
 fill_linear <- function(fit, reader, draws, terms, fun, advice) {
   check_size(length(draws$rows), reader$count, advice)
   names <- list(draw_labels(fit, draws$rows), row_labels(reader))
@@ -51,12 +53,12 @@ fill_linear <- function(fit, reader, draws, terms, fun, advice) {
   result
 }
 
-# About how many values a row takes to compute.
+# Returns about how many values a row takes to compute.
 linear_width <- function(draws, terms) {
   max(ncol(draws$beta), length(draws$rows) * max(1, lengths(lapply(terms, `[[`, "columns"))))
 }
 
-# A function from a chunk of `count` rows to its [draws, rows] linear predictor.
+# Returns a function from a chunk of `count` rows to its [draws, rows] linear predictor.
 linear_predictor <- function(fit, draws, terms, count) {
   sources <- lapply(terms, effect_source, fit, draws, count)
   checks <- lapply(terms, covariance_check, fit, draws)
@@ -76,8 +78,9 @@ linear_predictor <- function(fit, draws, terms, count) {
   }
 }
 
-# A function from rows' levels to a [draws, rows] matrix of effects for each column of a term.
-# Levels beyond the fit's are drawn from the population, as are all of a term that is `redrawn`.
+# Returns a function from rows' levels to a [draws, rows] matrix of effects for each column of a
+# term. Levels beyond the fit's are drawn from the population, as are all of a term that is
+# `redrawn`.
 effect_source <- function(term, fit, draws, count) {
   known <- length(fit$groups[[term$group]]$levels)
   fresh <- population_effects(fit, draws, term, known + count)

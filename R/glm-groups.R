@@ -61,7 +61,8 @@ open_grouped <- function(object, what) {
   fit
 }
 
-# [q, q, levels] from the effects' [levels, q] SDs and their [draws, levels, q] kept draws.
+# Returns [q, q, levels] covariances from the effects' [levels, q] SDs and their [draws, levels, q]
+# kept draws.
 effect_covariances <- function(sd, draws) {
   q <- ncol(sd)
   result <- array(NA_real_, c(q, q, nrow(sd)))
@@ -110,8 +111,8 @@ as.data.frame.gpubayes_ranef <- function(x, row.names = NULL, optional = FALSE, 
   table
 }
 
-# For each term of a grouping factor, its `columns` among the factor's, and the indices in the draws
-# of their `sd` and of their `cor`, which are in the order of upper.tri().
+# For each term of a grouping factor, this returns its `columns` among the factor's, and the indices
+# in the draws of their `sd` and of their `cor`, which are in the order of upper.tri().
 covariance_blocks <- function(fit, name) {
   sizes <- fit$groups[[name]]$blocks
   indices <- covariance_indices(fit)[[match(name, names(fit$groups))]]

@@ -1,4 +1,4 @@
-# The log likelihood of each row of a regression.
+# Computes the log likelihood of each row of a regression.
 
 # nolint start: object_name_linter, object_length_linter.
 #' @export

@@ -94,7 +94,7 @@ frame_terms <- function(fit, fixed_only) {
   stats::terms(stats::formula(stats::terms(formula, simplify = TRUE)))
 }
 
-# The formula with change(bar) in the place of each group term, or without them.
+# Returns the formula with change(bar) in the place of each group term, or without them.
 replace_bars <- function(formula, change = NULL) {
   addends <- summands(formula[[3]])
   is_group <- addends$added & vapply(addends$calls, is_bar, logical(1))
@@ -116,7 +116,7 @@ replace_bars <- function(formula, change = NULL) {
   formula
 }
 
-# The columns that a `.` stood for, in the order of their coefficients.
+# Returns the columns that a `.` stood for, in the order of their coefficients.
 plain_predictors <- function(coding) {
   layouts <- c(list(coding$fixed), group_layouts(coding$groups))
   names <- unique(unlist(lapply(layouts, function(layout) {
@@ -126,7 +126,7 @@ plain_predictors <- function(coding) {
   intersect(names, names(calls))
 }
 
-# For each column of a layout's matrix, the variable or the term that it codes.
+# For each column of a layout's matrix, this returns the variable or the term that it codes.
 column_terms <- function(layout, frame) {
   terms <- layout$terms
   own <- terms_frame(terms, layout$runs, frame, 0)

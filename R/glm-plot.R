@@ -90,8 +90,9 @@ plot_predictive <- function(fit, colour, ...) {
 predictive_replicates <- 200
 max_predictive_rows <- 50000
 
-# A histogram's `breaks`, its `observed` counts, and the [draws, bins] counts of `replicated` data.
-# `open` says that something fell beyond the breaks, and is counted in an end bin.
+# Returns a histogram's `breaks`, its `observed` counts, and the [draws, bins] counts of
+# `replicated` data. `open` says that something fell beyond the breaks, and is counted in an end
+# bin.
 predictive_bins <- function(fit) {
   rows <- thin_rows(length(fit$y), max_predictive_rows)
   y <- response_counts(fit)[rows]

@@ -79,13 +79,13 @@ predict.gpubayes_glm <- function(object, newdata = NULL, re.form = NULL, type = 
 # A row that is only read, and not predicted, is counted as this many values of a chunk.
 row_read_width <- 100
 
-# Whether the answer is linear in effects of which the fit has the means but no draws.
+# Returns whether the answer is linear in effects of which the fit has the means but no draws.
 only_means <- function(fit, reader, terms, type) {
   is.null(fit$kept) && length(terms) > 0 && (type == "link" || family_of(fit)$additive) &&
     all(unlist(map_chunks(reader$count, row_read_width, function(rows) reader$read(rows)$known)))
 }
 
-# A list of the `estimates`, and if `scored` each row's `observed`, `log_score` and `known`.
+# Returns a list of the `estimates`, and if `scored` each row's `observed`, `log_score` and `known`.
 summarise_rows <- function(fit, reader, draws, terms, transform, probs, scored) {
   estimates <- prediction_space(reader$count, length(draws$rows), probs, TRUE)
   scores <- map_linear(fit, reader, draws, terms, function(eta, chunk) {
@@ -112,7 +112,7 @@ summarise_means <- function(fit, reader, terms, scored) {
   found
 }
 
-# A list of vectors, from a list of such lists.
+# Joins a list of lists of vectors into one list of vectors.
 join_chunks <- function(chunks) {
   sapply(names(chunks[[1]]), simplify = FALSE, function(name) {
     unlist(lapply(chunks, `[[`, name), use.names = FALSE)

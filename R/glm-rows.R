@@ -1,12 +1,12 @@
-# The rows that a regression is asked about, coded a block at a time.
+# Codes the rows that a regression is asked about, a block at a time.
 
 # A block of the design has about this many values, enough to repay matching the groups' labels.
 block_values <- 2^22
 
-# A list of the `count` of rows, their `row_names`, and `read(rows)`. For consecutive rows, that
-# gives the `rows`, `x`, `offset`, the `groups` that the `terms` use, which rows have only `known`
-# levels, and what `response` has of `y`, `trials` and `weights`. A new level gets a number beyond
-# the fit's, and keeps it from block to block.
+# Returns a list of the `count` of rows, their `row_names`, and `read(rows)`. For consecutive rows,
+# that gives the `rows`, `x`, `offset`, the `groups` that the `terms` use, which rows have only
+# `known` levels, and what `response` has of `y`, `trials` and `weights`. A new level gets a number
+# beyond the fit's, and keeps it from block to block.
 row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_levels = TRUE) {
   data <- if (is.null(newdata)) fit$data else check_table(newdata, "newdata", "observation")
   count <- nrow(data)
@@ -86,8 +86,8 @@ block_rows <- function(fit, groups, newdata) {
   block_values %/% (length(coding$fixed$names) + sum(varying + 1) + 1)
 }
 
-# The design of some `rows` of the data. If they are `fitted` rows, the fit has their offset, and
-# has already said what there is to say about them.
+# Returns the design of some `rows` of the data. If they are `fitted` rows, the fit has their
+# offset, and has already said what there is to say about them.
 code_block <- function(fit, data, rows, groups, offset, fitted) {
   if (length(rows) < nrow(data)) {
     used <- which(names(data) %in% names(fit$coding$columns))
@@ -132,7 +132,8 @@ refuse_new_levels <- function(labels, name) {
   )
 }
 
-# A function that evaluates code, and lets each distinct message or warning through only once.
+# Returns a function that evaluates code, and lets each distinct message or warning through only
+# once.
 without_repeats <- function() {
   seen <- character()
   muffle <- function(restart) {
@@ -146,7 +147,7 @@ without_repeats <- function() {
   }
 }
 
-# `y` and `trials` of new rows, which must have them. NULL stands for the fitted rows.
+# Returns the `y` and `trials` of new rows, which must have them. NULL stands for the fitted rows.
 needed_response <- function(fit, newdata) {
   if (!is.null(newdata)) {
     check_table(newdata, "newdata", "observation")
@@ -154,8 +155,8 @@ needed_response <- function(fit, newdata) {
   }
 }
 
-# The same if the rows have a valid response. It serves only for scores, so gaps or placeholders in
-# it must not stop a prediction.
+# Returns the response of new rows if it is valid, or else NULL. It serves only for scores, so gaps
+# or placeholders in it must not stop a prediction.
 optional_response <- function(fit, newdata) {
   coding <- fit$coding
   name <- coding$response$name
@@ -173,7 +174,7 @@ optional_response <- function(fit, newdata) {
   })
 }
 
-# The `trials` of new rows of a binomial model.
+# Returns the `trials` of new rows of a binomial model.
 needed_trials <- function(fit, newdata) {
   if (is.null(newdata) || is.null(fit$trials)) {
     return(NULL)
@@ -199,7 +200,8 @@ needed_trials <- function(fit, newdata) {
   list(trials = found)
 }
 
-# The values in the fitted rows of the `wanted` ones of the fit's "variables" or its "grouping".
+# Returns the values in the fitted rows of the `wanted` ones of the fit's "variables" or its
+# "grouping".
 fitted_variables <- function(fit, wanted, role = "variables") {
   keys <- observation_keys("data")
   coding <- fit$coding
@@ -208,7 +210,7 @@ fitted_variables <- function(fit, wanted, role = "variables") {
   ))
 }
 
-# The fit as if it had only these rows.
+# Returns the fit as if it had only these rows.
 fit_rows <- function(fit, rows) {
   fit$data <- as_table(lapply(fit$data, take_rows, rows), length(rows))
   fields <- c("y", "trials", "weights", "offset")

@@ -61,12 +61,12 @@ with_weights_as_trials <- function(fit, newdata = NULL) {
   fit
 }
 
-# The response of the first fitted row, in the form that the user wrote.
+# Returns the response of the first fitted row, in the form that the user wrote.
 first_response <- function(fit) {
   fitted_variables(fit_rows(fit, 1), fit$coding$response$name)[[1]]
 }
 
-# [draws, rows] of new responses.
+# Simulates a [draws, rows] matrix of new responses.
 simulate_rows <- function(fit, reader, draws, terms, advice) {
   compute <- function(eta, chunk) simulate_chunk(fit, eta, chunk, draws)
   fill_linear(fit, reader, draws, terms, compute, advice)
@@ -76,12 +76,12 @@ simulate_chunk <- function(fit, eta, chunk, draws) {
   family_of(fit)$simulate(chunk$trials, eta, draws$aux)
 }
 
-# The fitted response in the units of simulate_chunk().
+# Returns the fitted response in the units of simulate_chunk().
 response_counts <- function(fit) {
   if (is.null(fit$trials)) fit$y else round(fit$y * fit$trials)
 }
 
-# A function that gives simulated values the form in which the user wrote the response.
+# Returns a function that gives simulated values the form in which the user wrote the response.
 response_shaper <- function(fit, trials) {
   response <- fit$coding$response
   if (response$form == "counts") {

@@ -1,6 +1,6 @@
-# Which of a regression's group terms an answer includes.
+# Decides which of a regression's group terms a prediction includes.
 
-# A list with an entry for each term in use: the name of its `group`, its `block` from
+# Returns a list with an entry for each term in use: the name of its `group`, its `block` from
 # covariance_blocks(), the `columns` of the group's matrix that count, and whether its effects are
 # `redrawn` from the population. With `redraw`, that happens to the terms that `re.form` leaves out.
 read_re_form <- function(fit, re.form, redraw = FALSE) {
@@ -41,7 +41,8 @@ re_form_bars <- function(re.form) {
   unlist(lapply(bars, expand_bar), recursive = FALSE)
 }
 
-# The names of the columns that a bar stands for, in a list named by the fit's grouping factor.
+# Returns the names of the columns that a bar stands for, in a list named by the fit's grouping
+# factor.
 bar_columns <- function(bar, coding) {
   factors <- names(crossed_factors(bar[[3]]))
   is_same <- vapply(coding$groups, function(g) setequal(names(crossed_levels(g)), factors), TRUE)
@@ -67,7 +68,7 @@ bar_columns <- function(bar, coding) {
   stats::setNames(list(columns), group)
 }
 
-# The contrasts of the factors in the terms of some groups of a coding.
+# Returns the contrasts of the factors in the terms of some groups of a coding.
 group_contrasts <- function(groups) {
   do.call(c, lapply(unname(group_layouts(groups)), `[[`, "contrasts"))
 }

@@ -31,7 +31,7 @@ unit_design <- function(formula, data, id, aside = character()) {
   c(units, moments, list(names = coding$names, data = stored, coding = coding))
 }
 
-# The same for rows that a fit is asked about.
+# Returns the design of rows that a fit is asked about.
 new_units <- function(coding, newdata, name = "newdata") {
   check_table(newdata, name, "observation")
   keys <- read_keys(newdata, coding["id"], name, "unit", new = TRUE)

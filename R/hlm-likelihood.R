@@ -1,4 +1,4 @@
-# The log likelihood of each fitted row, for loo.
+# Computes the log likelihood of each fitted row, for loo.
 
 # nolint start: object_name_linter, object_length_linter.
 #' @export

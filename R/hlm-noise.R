@@ -1,4 +1,5 @@
-# The typical error variance of a hierarchical linear model, which scales its default prior.
+# Estimates the typical error variance of a hierarchical linear model, which scales its default
+# prior.
 
 # This many residual degrees of freedom give an SD to about 13%.
 enough_residual_df <- 30
@@ -48,9 +49,9 @@ noise_operations <- 2^24
 min_noise_units <- 50
 max_noise_units <- 1000
 
-# An even sample of the units, and of the rows of long ones. Over the sample, the columns are made
-# orthogonal with mean squares of 1 and the response orthogonal to them, so that no unit of measure
-# or origin is left. Each unit is rotated into as many rows `x` and `y` as its rank, and
+# Returns an even sample of the units, and of the rows of long ones. Over the sample, the columns
+# are made orthogonal with mean squares of 1 and the response orthogonal to them, so that no unit of
+# measure or origin is left. Each unit is rotated into as many rows `x` and `y` as its rank, and
 # `residual_df` rows that are pure error, with the sum of squares `squares`. Its `repeats` are its
 # rows after the first, and `spread` is the square of its response's range.
 sample_units <- function(design) {
@@ -93,9 +94,10 @@ noise_iterations <- 20
 rows_per_entry <- 10
 units_per_column <- 4
 
-# The estimate of sigma^2 in y / scale ~ N(x mean, x L L' x' + sigma^2 I), where L is `cholesky`. It
-# maximises the likelihood times sigma, which keeps it about a standard error away from 0. With few
-# rows for each of its entries a full `cholesky` could fit them all exactly, so then it is diagonal.
+# Returns the estimate of sigma^2 in y / scale ~ N(x mean, x L L' x' + sigma^2 I), where L is
+# `cholesky`. It maximises the likelihood times sigma, which keeps it about a standard error away
+# from 0. With few rows for each of its entries a full `cholesky` could fit them all exactly, so
+# then it is diagonal.
 random_coefficient_noise <- function(units, scale, residual_df, squares) {
   ranks <- lengths(lapply(units, `[[`, "y"))
   picked <- thin_rows(length(units), ceiling(noise_rows / mean(ranks)))
@@ -152,7 +154,8 @@ stack_units <- function(units, scale) {
   )
 }
 
-# The `value` of -2 log likelihood, and its derivatives by the `mean`, `cholesky` and `variance`.
+# Returns the `value` of -2 log likelihood, and its derivatives by the `mean`, `cholesky` and
+# `variance`.
 marginal_deviance <- function(batches, mean, cholesky, variance) {
   sums <- list(value = 0, mean = 0, cholesky = 0, variance = 0)
   for (batch in batches) {

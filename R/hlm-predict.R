@@ -51,7 +51,8 @@ predict.gpubayes_hlm <- function(object, newdata = NULL, units = NULL, probs = c
   row_predictions(result, rows, observed, log_score, known, is.null(newdata))
 }
 
-# [draws, rows] of expected responses. `x` may have further columns after the regressors.
+# Returns a [draws, rows] matrix of expected responses. `x` may have further columns after the
+# regressors.
 linear_draws <- function(coefficients, owners, x) {
   total <- 0
   for (j in seq_len(dim(coefficients)[3])) {
@@ -60,7 +61,7 @@ linear_draws <- function(coefficients, owners, x) {
   matrix(total, nrow(coefficients))
 }
 
-# [draws, rows] of log densities, for a response in each row.
+# Returns a [draws, rows] matrix of log densities, for a response in each row.
 log_normal_pdf <- function(y, mean, sd) {
   matrix(stats::dnorm(rep(y, each = nrow(mean)), mean, sd, log = TRUE), nrow(mean))
 }

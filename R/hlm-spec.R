@@ -1,6 +1,6 @@
-# The specification of gpu_hlm().
+# Builds the specification of gpu_hlm().
 
-# The completed `prior`, the sampler's `model`, and the `design` with its units reduced.
+# Returns the completed `prior`, the sampler's `model`, and the `design` with its units reduced.
 linear_population <- function(prior, design, covariates, released) {
   k <- length(design$names)
   z <- covariates$z
@@ -44,7 +44,7 @@ reduce_units <- function(design, names, centring = NULL) {
   c(design, .Call(C_reduce_units, centred))
 }
 
-# Least squares on all rows, from a matrix with the same cross product as cbind(X, y).
+# Fits least squares to all rows, from a matrix with the same cross product as cbind(X, y).
 pooled_regression <- function(design) {
   k <- length(design$names)
   sd <- sqrt(diag(design$covariance))

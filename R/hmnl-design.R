@@ -40,7 +40,7 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
   ))
 }
 
-# The same for tasks that a fit is asked about.
+# Returns the design of tasks that a fit is asked about.
 new_choices <- function(coding, newdata, name = "newdata") {
   check_table(newdata, name, "alternative")
   keys <- read_keys(newdata, coding[c("id", "task")], name, new = TRUE)
@@ -58,7 +58,7 @@ new_choices <- function(coding, newdata, name = "newdata") {
   c(choices, list(design = design, answered = !is.null(chosen)))
 }
 
-# The design matrix of a table of attributes.
+# Returns the design matrix of a table of attributes.
 code_alternatives <- function(coding, table, name) {
   check_table(table, name, "alternative")
   keys <- list(table = name)
@@ -109,8 +109,8 @@ alternative_coder <- function(coding, frame, keys, rows, count) {
   }
 }
 
-# The mean outer product of the differences between unchosen and chosen alternatives, and each
-# column's root mean square difference.
+# Returns the mean outer product of the differences between unchosen and chosen alternatives, and
+# each column's root mean square difference.
 measure_contrasts <- function(choices, coding) {
   tasks <- length(choices$task_starts) - 1
   positions <- length(choices$rows)
@@ -133,8 +133,8 @@ measure_contrasts <- function(choices, coding) {
   list(gram = gram, spread = sqrt(diag(gram)))
 }
 
-# For some `tasks`, the `chosen` alternatives, the `unchosen` ones, the `owners` of those among the
-# tasks, and the differences `x`.
+# For some `tasks`, this returns the `chosen` alternatives, the `unchosen` ones, the `owners` of
+# those among the tasks, and the differences `x`.
 task_contrasts <- function(choices, tasks) {
   firsts <- choices$task_starts[tasks] + 1L
   sizes <- choices$task_starts[tasks + 1L] - firsts

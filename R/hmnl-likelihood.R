@@ -1,4 +1,4 @@
-# The log likelihood of each fitted task, for loo.
+# Computes the log likelihood of each fitted task, for loo.
 
 # nolint start: object_name_linter, object_length_linter.
 #' @export
@@ -18,7 +18,8 @@ likelihood_points.gpubayes_hmnl <- function(fit, what) {
 }
 # nolint end
 
-# How many of each task's rows come before the chosen one. A none option with no row is last.
+# Returns how many of each task's rows come before the chosen one. A none option with no row is
+# last.
 chosen_indices <- function(rows, sizes) {
   rows[is.na(rows)] <- .Machine$integer.max
   task <- rep.int(seq_along(sizes), sizes)

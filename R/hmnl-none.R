@@ -1,4 +1,4 @@
-# The option to choose none of the alternatives.
+# Reads the option to choose none of the alternatives.
 
 check_none <- function(none) {
   none <- tryCatch(none, error = function(error) {
@@ -17,7 +17,7 @@ has_none <- function(none) {
   isTRUE(none) || is.character(none)
 }
 
-# Whether each row is a none row, or NULL if no column says so.
+# Returns whether each row is a none row, or NULL if no column says so.
 none_rows <- function(data, none, keys) {
   if (!is.character(none)) {
     return(NULL)

@@ -99,7 +99,8 @@ predict.gpubayes_hmnl <- function(object, newdata = NULL, respondents = NULL,
   new_predictions(keys, result, "choices", tabulate(chosen, nrow(data)), scores, is.null(newdata))
 }
 
-# A function that gives [draws, alternatives] of probabilities for some tasks, or their logs.
+# Returns a function that gives [draws, alternatives] of probabilities for some tasks, or their
+# logs.
 task_calculator <- function(choices, tasks, coefficients, task_respondents, device) {
   positions <- run_items(choices$task_starts, tasks)
   design <- choices$design(positions$items)
@@ -125,7 +126,7 @@ summarise_probabilities <- function(p, draws, probs) {
   found
 }
 
-# Where each task's chosen alternative is, which is first.
+# Returns the index of each task's chosen alternative, which comes first.
 first_indices <- function(sizes) {
   cumsum(sizes) - sizes + 1L
 }

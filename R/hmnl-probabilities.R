@@ -1,4 +1,4 @@
-# Logit probabilities under posterior draws, computed on either back end.
+# Computes logit probabilities under posterior draws, on either back end.
 
 # `coefficients` is [draws, respondents, k], `design` is [rows, k], and `task_starts` counts rows
 # from 0. `task_respondents` gives each task's respondent; if it is NULL, every task is put to them

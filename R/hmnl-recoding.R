@@ -1,4 +1,4 @@
-# The columns on which the sampler's coefficients act, where signs make them differ from the
+# Finds the columns on which the sampler's coefficients act, where signs make them differ from the
 # formula's.
 #
 # A sign makes a coefficient log-normal, and a sum with a log-normal is not normal. So, unlike the
@@ -66,8 +66,8 @@ refuse_loose_sign <- function(names, reason) {
   )
 }
 
-# The default prior's `centring`, `directions` and `terms`. The `recoding` also centres each signed
-# column on the columns that would take up a change of its origin, such as `none`.
+# Returns the default prior's `centring`, `directions` and `terms`. The `recoding` also centres each
+# signed column on the columns that would take up a change of its origin, such as `none`.
 logit_directions <- function(choices, bound) {
   k <- length(bound$signs)
   count <- length(choices$task_starts) - 1

@@ -67,8 +67,8 @@ read_labelled_response <- function(response, name, keys, none, known, is_coded) 
   list(chosen = means_chosen[codes], levels = c(levels[!means_chosen][1], levels[means_chosen][1]))
 }
 
-# The level, 1 or 2, that more tasks have exactly once, or at most once if a task may have no chosen
-# row. In pairs both do, and it is NA.
+# Returns the level, 1 or 2, that more tasks have exactly once, or at most once if a task may have
+# no chosen row. In pairs both do, and it is NA.
 level_once_per_task <- function(codes, keys, none) {
   rows <- order(keys$id, keys$task, method = "radix")
   starts <- run_starts(keys[c("id", "task")], rows)[[2]]

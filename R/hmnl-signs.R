@@ -1,6 +1,7 @@
-# Sign constraints.
+# Reads sign constraints, and warns when the data disagree with them.
 
-# -1, 0 or 1 for each coefficient, named. `signs` names coefficients, or terms for all of theirs.
+# Returns -1, 0 or 1 for each coefficient, named. `signs` names coefficients, or terms for all of
+# theirs.
 read_signs <- function(signs, coding) {
   result <- stats::setNames(double(length(coding$names)), coding$names)
   if (length(signs) == 0) {

@@ -1,11 +1,11 @@
-# The specification of gpu_hmnl().
+# Builds the specification of gpu_hmnl().
 
 # The logs of signed coefficients start with this SD, so that most start within a factor of 3 of
 # their centre.
 signed_start_sd <- 0.5
 
-# The completed `prior`, the sampler's `model`, and any `recoding` for the signs. Chains start with
-# coefficients that move utilities by about 1, whatever the units.
+# Returns the completed `prior`, the sampler's `model`, and any `recoding` for the signs. Chains
+# start with coefficients that move utilities by about 1, whatever the units.
 logit_population <- function(prior, choices, signs, covariates, components, released) {
   z <- covariates$z
   spread <- choices$spread

@@ -1,12 +1,13 @@
 # Groups the rows of long choice data by respondent and task.
 
-# How many of `flags` are TRUE in each of the runs that begin at `starts`.
+# Returns how many of `flags` are TRUE in each of the runs that begin at `starts`.
 count_in_runs <- function(flags, starts) {
   diff(c(0L, cumsum(flags)[c(starts[-1L] - 1L, length(flags))]))
 }
 
-# The positions that src/mcmc/panel/choices.h describes, each one's row, and the respondents' ids in
-# order. `chosen` is NULL for tasks that have not been answered. `marked` flags the none rows.
+# Returns the positions that src/mcmc/panel/choices.h describes, each one's row, and the
+# respondents' ids in order. `chosen` is NULL for tasks that have not been answered. `marked` flags
+# the none rows.
 group_tasks <- function(keys, chosen, response_name, none = FALSE, marked = NULL) {
   rows <- if (is.null(chosen)) {
     order(keys$id, keys$task, method = "radix")

@@ -1,4 +1,4 @@
-# Covariates of respondents or units, from the long data or from a table joined by id.
+# Reads the covariates of respondents or units, from the long data or from a table joined by id.
 
 # Each covariate has at least one effect, so this is `max_effects`.
 max_covariates <- 2048
@@ -43,7 +43,7 @@ covariate_design <- function(covariates, data, table, id, ids, table_name) {
   list(z = z - rep(unname(coding$centre), each = nrow(z)), coding = coding)
 }
 
-# `z` for other respondents or units, coded and centred as in the fit.
+# Returns `z` for other respondents or units, coded and centred as in the fit.
 new_covariates <- function(coding, data, table, id, ids, table_name) {
   table <- table %||% carried_table(data, id, names(coding$columns))
   values <- with_reading_of(
@@ -54,7 +54,8 @@ new_covariates <- function(coding, data, table, id, ids, table_name) {
   z - rep(unname(coding$centre), each = nrow(z))
 }
 
-# The table that choice_data() attaches, if `data` lacks something `needed`. Its own columns win.
+# Returns the table that choice_data() attaches, if `data` lacks something `needed`. Its own columns
+# win.
 carried_table <- function(data, id, needed) {
   table <- attr(data, "respondents", exact = TRUE)
   if (id %in% names(table) && any(setdiff(needed, names(data)) %in% c(".", names(table)))) {
@@ -100,7 +101,7 @@ code_covariates <- function(coding, frame, keys) {
   row_coder(coding, frame, keys, 1L + seq_along(coding$names), coding$names)(seq_along(keys$id))
 }
 
-# A data frame of these columns with a row for each of `ids`. The table is looked in first.
+# Returns a data frame of these columns with a row for each of `ids`. The table is looked in first.
 gather_covariates <- function(columns, data, table, id, ids, table_name, data_name = "data") {
   noun <- table_noun(table_name)
   absent <- setdiff(columns, c(names(table), names(data)))
@@ -127,7 +128,7 @@ gather_covariates <- function(columns, data, table, id, ids, table_name, data_na
   as_table(values, length(ids))
 }
 
-# The row of the table for each of `ids`. Other rows are ignored, whatever they hold.
+# Returns the row of the table for each of `ids`. Other rows are ignored, whatever they hold.
 join_rows <- function(table, id, ids, table_name) {
   noun <- table_noun(table_name)
   key <- table[[check_columns(id, table, table_name)]]
@@ -156,7 +157,7 @@ join_rows <- function(table, id, ids, table_name) {
   rows
 }
 
-# Each id's value in columns of the long data, which must not vary within an id.
+# Returns each id's value in columns of the long data, which must not vary within an id.
 constant_values <- function(columns, keys, ids) {
   rows <- order(keys$id, method = "radix")
   starts <- run_starts(keys["id"], rows)[[1]]

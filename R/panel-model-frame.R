@@ -1,4 +1,4 @@
-# model.frame() and its relatives for gpu_hmnl() and gpu_hlm().
+# These are the methods of model.frame() and its relatives for gpu_hmnl() and gpu_hlm().
 
 #' @export
 model.frame.gpubayes_hmnl <- function(formula, ...) {

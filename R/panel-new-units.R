@@ -1,4 +1,4 @@
-# Coefficients for the respondents or units of new data, whether or not the fit knows them.
+# Finds or draws the coefficients of the respondents or units in new data.
 
 # Calls visit(members, coefficients, indices, z) for groups of `ids`. `coefficients[, indices, ]`
 # are the draws for `ids[members]`. Known ids have their kept draws, and `z` is NULL. New ones have
@@ -35,8 +35,8 @@ visit_respondents <- function(fit, ids, newdata, table, table_name, min_draws, v
   !is.na(indices)
 }
 
-# [kept draws * cycles, nrow(z), k] from the population. `choleskys` are its covariances' factors,
-# and `recoding` takes the sampler's coefficients to the formula's.
+# Draws a [kept draws * cycles, nrow(z), k] array of coefficients from the population. `choleskys`
+# are its covariances' factors, and `recoding` takes the sampler's coefficients to the formula's.
 draw_respondents <- function(kept, choleskys, signs, z, cycles, recoding = NULL) {
   k <- nrow(choleskys)
   components <- nrow(kept$weights)
@@ -62,20 +62,20 @@ draw_respondents <- function(kept, choleskys, signs, z, cycles, recoding = NULL)
   latent
 }
 
-# For runs that begin at `starts` (from 0): the `items` of some `runs`, and each one's `owner` among
-# those runs.
+# For runs that begin at `starts` (from 0), this returns the `items` of some `runs`, and each one's
+# `owner` among those runs.
 run_items <- function(starts, runs) {
   sizes <- starts[runs + 1L] - starts[runs]
   list(items = sequence(sizes, from = starts[runs] + 1L), owner = rep.int(seq_along(runs), sizes))
 }
 
-# A matrix whose cross product is the covariance. Where a number's origin is far from its values,
-# rounding can leave that singular.
+# Returns a matrix whose cross product is the covariance. Where a number's origin is far from its
+# values, rounding can leave that singular.
 covariance_factor <- function(covariance) {
   try_cholesky(covariance) %||% spectral_factor(stats::cov2cor(covariance), sqrt(diag(covariance)))
 }
 
-# The same from the eigenvectors of the `correlation` matrix, which may be singular.
+# Returns such a factor from the eigenvectors of the `correlation` matrix, which may be singular.
 spectral_factor <- function(correlation, sd) {
   spectrum <- eigen(correlation, symmetric = TRUE)
   t(spectrum$vectors * sd) * sqrt(pmax(spectrum$values, 0))

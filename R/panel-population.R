@@ -1,9 +1,9 @@
-# The population layer that gpu_hmnl() and gpu_hlm() share.
+# Describes the population of coefficients that gpu_hmnl() and gpu_hlm() share.
 
 # The effects are drawn jointly, at a cost that grows with the cube of their number.
 max_effects <- 2048
 
-# The names of a population's variables, in the order of src/mcmc/panel/sampler.h.
+# Returns the names of a population's variables, in the order of src/mcmc/panel/sampler.h.
 population_variables <- function(coefficients, covariates) {
   pairs <- which(lower.tri(diag(length(coefficients))), arr.ind = TRUE)
   c(
@@ -27,7 +27,7 @@ check_effects <- function(covariates, k) {
   }
 }
 
-# The list that src/glue/panel.cpp reads. `prior` has the fields of
+# Returns the list that src/glue/panel.cpp reads. `prior` has the fields of
 # src/mcmc/panel/population_prior.h, for the covariates `z`. The sampler gets orthonormal
 # covariates, and the same prior in their terms.
 population_model <- function(prior, z, signs, start_centre, start_sd,
@@ -54,7 +54,8 @@ population_model <- function(prior, z, signs, start_centre, start_sd,
   model
 }
 
-# The design whose first columns are those of `design` times the `recoding`, if there is one.
+# Returns the design whose first columns are those of `design` times the `recoding`, if there is
+# one.
 recoded_design <- function(design, recoding) {
   force(design)
   if (is.null(recoding)) {

@@ -1,4 +1,4 @@
-# The specification that gpu_hmnl() and gpu_hlm() share.
+# Builds the specification that gpu_hmnl() and gpu_hlm() share.
 
 panel_advice <- c(
   ncomp = "Use `components`.", SignRes = "Use `signs`.", Z = "Use `covariates`.",

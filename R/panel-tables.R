@@ -1,7 +1,7 @@
-# The long tables of gpu_hmnl() and gpu_hlm(), less what a spreadsheet adds to them.
+# Reads the long tables of gpu_hmnl() and gpu_hlm().
 
-# `data` without the rows that are blank in the `keys`, of which the id is first, and in the `other`
-# columns. The attribute "row_numbers" then says where the rest were.
+# Returns `data` without the rows that are blank in the `keys`, of which the id is first, and in the
+# `other` columns. The attribute "row_numbers" then says where the rest were.
 without_blank_rows <- function(data, keys, other, table = "data") {
   id <- if (keys[[1]] %in% names(data)) read_class(data[[keys[[1]]]], keys[[1]])
   is_text <- is.character(id) || is.factor(id)
@@ -23,14 +23,14 @@ without_blank_rows <- function(data, keys, other, table = "data") {
   )
 }
 
-# The class of the ids, if new ones may need converting to it.
+# Returns the class of the ids, if new ones may need converting to it.
 id_prototype <- function(data, id) {
   like <- read_class(take_rows(data[[id]], 0), id)
   like <- column_prototypes(stats::setNames(list(like), id), data)[[1]]
   if (is_labelled(like) || !is.na(time_class(like)) || !is.null(missing_codes(data[[id]]))) like
 }
 
-# New data under the fit's headings, with ids in the fit's form and without blank rows.
+# Returns new data under the fit's headings, with ids in the fit's form and without blank rows.
 new_panel_table <- function(coding, newdata, name = "newdata") {
   check_table(newdata, name, if (is.null(coding$task)) "observation" else "alternative")
   keys <- c(coding$id, coding$task, if (is.character(coding$none)) coding$none)
@@ -48,13 +48,14 @@ new_panel_table <- function(coding, newdata, name = "newdata") {
   newdata
 }
 
-# Each row's `id`, and its `task` if it has one.
+# Returns each row's `id`, and its `task` if it has one.
 prediction_keys <- function(coding, data) {
   columns <- c(id = coding$id, task = coding$task)
   as_table(stats::setNames(pick_columns(data, columns), names(columns)), nrow(data))
 }
 
-# The table that a fit stores: the `keys`, the variables of the `terms`, and any `marker` column.
+# Returns the table that a fit stores: the `keys`, the variables of the `terms`, and any `marker`
+# column.
 used_columns <- function(data, keys, terms, marker = NULL) {
   used <- unique(c(keys, intersect(all.vars(terms), names(data)), marker))
   as_table(unshared(pick_columns(data, used), data), nrow(data))

@@ -1,7 +1,9 @@
-# Which new rows the data say nothing about, because the columns that would matter were dropped.
+# Finds the new rows that the data say nothing about, because the columns that would matter were
+# dropped.
 
 # In the fitted rows, each `dropped` column less its `centre` is a combination of the kept `columns`
-# less theirs, with these `weights`. `moments` are those of all the columns. NULL if all are kept.
+# less theirs, with these `weights`. `moments` are those of all the columns. The result is NULL if
+# all are kept.
 column_aliases <- function(moments, columns) {
   dropped <- setdiff(seq_along(moments$size), columns)
   if (length(dropped) == 0) {

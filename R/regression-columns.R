@@ -1,4 +1,4 @@
-# The columns of a regression's model matrix: their moments, and which of them are redundant.
+# Computes the moments of a regression's columns, and finds the redundant ones.
 
 # The default prior and the sampler work from the columns' cross product. Scaled to a unit diagonal,
 # it must have no eigenvalue below this.
@@ -27,8 +27,8 @@ design_moments <- function(x, intercept) {
 redundancy_tolerance <- 1e-12
 min_named_weight <- 1e-5
 
-# The positions of the columns to fit. As in lm(), a column that earlier ones add up to is dropped,
-# but not if the prior is there to choose among columns, or they outnumber the rows.
+# Returns the positions of the columns to fit. As in lm(), a column that earlier ones add up to is
+# dropped, but not if the prior is there to choose among columns, or they outnumber the rows.
 useful_columns <- function(x, moments, kind) {
   names <- colnames(x)
   useful <- which(moments$size > 0)

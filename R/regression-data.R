@@ -1,7 +1,7 @@
 # Reads the columns that a regression mentions.
 
-# The named list of `columns` that the `calls` use, as the fit stores them. 64-bit integers wait for
-# read_integer64(), since a column may be both a predictor and a grouping variable.
+# Returns the named list of `columns` that the `calls` use, as the fit stores them. 64-bit integers
+# wait for read_integer64(), since a column may be both a predictor and a grouping variable.
 read_fitted_columns <- function(columns, calls) {
   declared <- declared_factors(calls)
   Map(function(x, name) {
@@ -21,13 +21,13 @@ read_integer64 <- function(columns, key = FALSE) {
   columns
 }
 
-# The columns of `newdata` with these `names`, converted to the classes of the fitted ones.
+# Returns the columns of `newdata` with these `names`, converted to the classes of the fitted ones.
 read_new_columns <- function(newdata, names, coding, keys, key = FALSE) {
   columns <- lapply(pick_columns(newdata, names, keys$table), name_missing_level)
   Map(read_new_column, columns, coding$columns[names], names, MoreArgs = list(keys$table, key))
 }
 
-# The `keys` by which an error names the rows of a `table`.
+# Returns the `keys` by which an error names the rows of a `table`.
 observation_keys <- function(table) {
   list(table = table, noun = "observation")
 }

@@ -63,8 +63,9 @@ without_surroundings <- function(formula, columns) {
   formula
 }
 
-# The `values` of the variables, the response first, and the `labels` of the grouping variables,
-# both in the rows used; with the fit's `data` and the part of the `coding` that evaluates them.
+# Returns the `values` of the variables, the response first, and the `labels` of the grouping
+# variables, both in the rows used; with the fit's `data` and the part of the `coding` that
+# evaluates them.
 read_variables <- function(model, call, envir, data, scope) {
   arguments <- lapply(c(weights = "weights", offset = "offset", subset = "subset"), function(name) {
     row_argument(call, name, data, scope, envir)
@@ -148,7 +149,8 @@ check_log_offset <- function(offset, family, keys) {
   offset
 }
 
-# The family's reading of the response, and the `coding` that reads a new one in the same way.
+# Returns the family's reading of the response, and the `coding` that reads a new one in the same
+# way.
 read_fitted_response <- function(values, name, family, keys) {
   given <- values[[name]]
   is_declared <- is.factor(given)

@@ -1,4 +1,4 @@
-# Factors among a regression's predictors: their levels, contrasts and limits.
+# Checks and codes the factors among a regression's predictors.
 
 max_fixed_levels <- 10000 # model.matrix() makes a square matrix of contrasts
 
@@ -35,7 +35,7 @@ check_fixed_width <- function(rows) {
   }
 }
 
-# The columns that model.matrix() gives a main effect, with a row for each level.
+# Returns the columns that model.matrix() gives a main effect, with a row for each level.
 level_lookup <- function(x, contrast) {
   x <- if (is.logical(x)) factor(NULL, c("FALSE", "TRUE")) else x[0]
   if (!is.null(contrast)) {
@@ -46,7 +46,7 @@ level_lookup <- function(x, contrast) {
   lookup
 }
 
-# The contrasts that apply to the factors of `frame`.
+# Returns the contrasts that apply to the factors of `frame`.
 read_contrasts <- function(contrasts, frame) {
   if (length(contrasts) == 0) {
     return(NULL)

@@ -40,7 +40,7 @@ split_formula <- function(formula, data, grouped) {
   list(response = response, fixed = fixed, offsets = name_calls(offsets), bars = bars)
 }
 
-# A formula that mentions `calls`, without the depth of a sum.
+# Returns a formula that mentions `calls`, without the depth of a sum.
 formula_of <- function(calls, scope = globalenv()) {
   listed <- as.call(c(quote(list), unname(calls)))
   structure(call("~", listed), class = "formula", .Environment = scope)
@@ -55,8 +55,8 @@ is_offset_call <- function(x) {
   is_call_to(x, c("offset", "stats::offset")) && length(x) == 2
 }
 
-# The `calls` that a sum is made of, and whether each is `added` or taken away. It loops because a
-# formula may be thousands of terms deep.
+# Returns the `calls` that a sum is made of, and whether each is `added` or taken away. It loops
+# because a formula may be thousands of terms deep.
 summands <- function(sum) {
   calls <- list()
   added <- logical()
@@ -75,7 +75,7 @@ summands <- function(sum) {
   list(calls = do.call(c, unname(expanded)), added = rep(c(TRUE, rev(added)), lengths(expanded)))
 }
 
-# In brackets, or after a plus that was typed twice.
+# A term is wrapped if it is in brackets, or follows a plus that was typed twice.
 is_wrapped <- function(x) {
   is_call_to(x, c("(", "+")) && length(x) == 2
 }
@@ -99,8 +99,8 @@ warn_of_bare_bar <- function(side) {
   }
 }
 
-# The bars that nesting stands for. Loading reformulas takes longer than a small fit, so a bar that
-# is already plain does without it.
+# Returns the bars that nesting stands for. Loading reformulas takes longer than a small fit, so a
+# bar that is already plain does without it.
 expand_bar <- function(bar) {
   if (is_bar(bar[[2]])) {
     fail("`", deparse1(bar), "` has two bars. Bracket each group term: `(1 | a) + (1 | b)`.")
@@ -131,8 +131,8 @@ crossed_factors <- function(call) {
 min_wide_columns <- 100
 max_lookup_levels <- 20
 
-# For each column, "number" or "category" if it can be coded without model.matrix(), else "".
-# Only wide data gain by that for categories.
+# For each column, this returns "number" or "category" if it can be coded without model.matrix(),
+# else "". Only wide data gain by that for categories.
 simple_columns <- function(data) {
   is_wide <- length(data) > min_wide_columns
   vapply(data, function(x) {
@@ -142,9 +142,9 @@ simple_columns <- function(data) {
   }, character(1))
 }
 
-# The `terms` of a sum and its `variables`. terms() and model.matrix() take time and memory that
-# grow with the square of their number, so of a run of simple `columns` that appear nowhere else,
-# they see only the first. `runs` has the whole of each run, under the name of its first.
+# Returns the `terms` of a sum and its `variables`. terms() and model.matrix() take time and memory
+# that grow with the square of their number, so of a run of simple `columns` that appear nowhere
+# else, they see only the first. `runs` has the whole of each run, under the name of its first.
 read_effects <- function(addends, columns) {
   is_dot <- addends$added & vapply(addends$calls, identical, logical(1), quote(.))
   expanded <- lapply(addends$calls, list)
@@ -191,7 +191,7 @@ without_unused <- function(terms) {
   terms
 }
 
-# As in glmmTMB's ar1(0 + t | g).
+# Recognises a covariance structure such as glmmTMB's ar1(0 + t | g).
 has_covariance_name <- function(call) {
   is_call_to(call, c("us", "diag", "cs", "ar1", "toep", "rr")) && length(call) > 1 &&
     is_bar(call[[2]])

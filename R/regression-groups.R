@@ -1,4 +1,4 @@
-# Grouping factors, and the columns whose coefficients vary by them.
+# Codes grouping factors, and the columns whose coefficients vary by them.
 
 # Each level has a dense matrix of this order in the sampler.
 max_group_columns <- 20
@@ -10,7 +10,7 @@ group_factor <- function(x, name) {
   if (is_labelled(x) && !reads_as_released()) labelled_factor(x) else label_factor(x)
 }
 
-# The combinations that occur, with the first factor changing slowest.
+# Returns the combinations that occur, with the first factor changing slowest.
 cross_factors <- function(first, second) {
   width <- as.double(nlevels(second))
   pairs <- (as.integer(first) - 1) * width + as.integer(second) - 1
@@ -21,8 +21,8 @@ cross_factors <- function(first, second) {
   ))
 }
 
-# For each grouping factor, what codes new data (`coding`) and each row's `level`. `factors` are the
-# grouping variables as factors.
+# For each grouping factor, this returns what codes new data (`coding`) and each row's `level`.
+# `factors` are the grouping variables as factors.
 learn_groups <- function(bars, factors, frame) {
   names <- vapply(bars, `[[`, "", "name")
   groups <- lapply(split(bars, factor(names, unique(names))), function(bars) {
@@ -95,7 +95,7 @@ group_design <- function(group, level, levels, frame, keys) {
   )
 }
 
-# The same in new data, whose new levels follow the `known` ones.
+# Returns the design of a group in new data, whose new levels follow the `known` ones.
 new_group <- function(group, name, factors, frame, keys) {
   fitted <- crossed_levels(group)
   crossed <- Reduce(cross_factors, Map(respell_levels, factors[names(fitted)], fitted))
@@ -110,7 +110,8 @@ new_group <- function(group, name, factors, frame, keys) {
   c(group_design(group, index[crossed], levels, frame, keys), list(known = length(group$levels)))
 }
 
-# match() that hashes the labels, which in a chunk of rows are far fewer than the table's.
+# Works like match(), but hashes the labels, which in a chunk of rows are far fewer than the
+# table's.
 match_few <- function(labels, table) {
   hits <- which(table %in% labels)
   hits[match(labels, table[hits])]
@@ -124,12 +125,12 @@ respell_levels <- function(x, known) {
   x
 }
 
-# The layouts of all the terms of some groups of a coding.
+# Returns the layouts of all the terms of some groups of a coding.
 group_layouts <- function(groups) {
   do.call(c, lapply(unname(groups), `[[`, "layouts"))
 }
 
-# The levels of each variable that a group of a coding crosses.
+# Returns the levels of each variable that a group of a coding crosses.
 crossed_levels <- function(group) {
   group[["parts"]]
 }

@@ -1,4 +1,4 @@
-# Model matrices, for the fixed effects and for each group term.
+# Builds model matrices, for the fixed effects and for each group term.
 #
 # A layout is the plain data that turn a frame into a matrix: the `terms`, `contrasts` and column
 # `names`; the indices of the variables that are `copied` in, as they are or through the `lookups`
@@ -53,7 +53,8 @@ learn_layout <- function(effects, frame, contrasts, check_width) {
   )
 }
 
-# The variables that model.matrix() needs, with `count` zeros standing for each of the `runs`.
+# Returns the variables that model.matrix() needs, with `count` zeros standing for each of the
+# `runs`.
 terms_frame <- function(terms, runs, frame, count) {
   replace(frame[names(predictors(terms))], runs, list(double(count)))
 }
@@ -63,7 +64,7 @@ backquote <- function(names) {
   replace(names, odd, vapply(lapply(names[odd], as.name), deparse, "", backtick = TRUE))
 }
 
-# The matrix for the `count` rows of a frame, made without a second copy.
+# Returns the matrix for the `count` rows of a frame, made without a second copy.
 layout_matrix <- function(layout, frame, count, keys) {
   copied <- frame[names(layout$copied)]
   if (length(layout$to) + length(layout$lookups) == 0) {

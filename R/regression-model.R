@@ -1,4 +1,4 @@
-# From a regression's design and prior to the list that src/glue/glm.cpp reads.
+# Turns a regression's design and prior into the list that src/glue/glm.cpp reads.
 
 # `design$x`, `moments` and `prior$coefficients` have only the useful columns.
 regression_model <- function(design, moments, prior, family) {
@@ -36,7 +36,7 @@ regression_model <- function(design, moments, prior, family) {
   model
 }
 
-# The weight of each distinct response. Only a `tallied` family tells them apart.
+# Returns the weight of each distinct response. Only a `tallied` family tells them apart.
 tally_response <- function(model) {
   if (!family_of(model)$tallied) {
     return(list(tally_values = 1, tally_weights = sum(model$weights %||% length(model$y))))

@@ -33,7 +33,8 @@ code_new_rows <- function(coding, newdata, groups, name, offset) {
   )
 }
 
-# The checked values of some variables, with the types and levels of any that are predictors.
+# Returns the checked values of some variables, with the types and levels of any that are
+# predictors.
 new_frame <- function(coding, wanted, newdata, keys) {
   frame <- with_reading_of(coding, new_values(coding$variables, wanted, coding, newdata, keys))
   likes <- coding$frame[match(wanted, names(coding$frame))]
@@ -73,7 +74,7 @@ add_columns_advice <- function(variable, coding) {
   }
 }
 
-# The `y` and `trials` of new rows.
+# Returns the `y` and `trials` of new rows.
 new_outcome <- function(coding, newdata, keys) {
   response <- coding$response
   name <- response$name
@@ -99,7 +100,7 @@ new_outcome <- function(coding, newdata, keys) {
   read[c("y", "trials")]
 }
 
-# A binomial's `trials`, or NULL if the rows do not tell them.
+# Returns a binomial's `trials`, or NULL if the rows do not tell them.
 new_trials <- function(coding, newdata, keys) {
   form <- coding$response$form
   source <- switch(form, counts = coding$response$name, proportion = "(weights)")

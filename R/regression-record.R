@@ -1,4 +1,4 @@
-# What the fit of a regression records about its model.
+# Builds what the fit of a regression records about its model.
 
 # `columns` are the useful ones of the model matrix, and `aliases` are from column_aliases().
 regression_record <- function(design, call, family, prior, columns, aliases, sampler) {
@@ -28,7 +28,8 @@ with_layout_contrasts <- function(coding) {
   coding
 }
 
-# The `names` of the variables, in the order of src/mcmc/glm/sampler.h, and the `indices` of some.
+# Returns the `names` of the variables, in the order of src/mcmc/glm/sampler.h, and the `indices` of
+# some.
 regression_variables <- function(design, family, horseshoe) {
   aux <- regression_families[[family]]$aux
   names <- c(colnames(design$x), aux)

@@ -1,7 +1,8 @@
-# Which rows a regression uses, and the arguments that are evaluated among the data's columns.
+# Picks the rows that a regression uses, and evaluates the arguments that may name the data's
+# columns.
 
-# The data as a table, and the `scope` in which its other variables are found. lm() also takes a
-# list, an environment or nothing.
+# Returns the data as a table, and the `scope` in which its other variables are found. lm() also
+# takes a list, an environment or nothing.
 read_regression_data <- function(data, formula, envir) {
   scope <- new.env(parent = environment(formula) %||% envir)
   if (is.environment(data)) {
@@ -21,8 +22,8 @@ read_regression_data <- function(data, formula, envir) {
   list(data = check_table(data, "data", "observation"), scope = scope)
 }
 
-# The expression of an argument such as `weights`. Variables that are neither in the data nor with
-# the formula, where lm() looks, are copied to `scope` from the caller.
+# Returns the expression of an argument such as `weights`. Variables that are neither in the data
+# nor with the formula, where lm() looks, are copied to `scope` from the caller.
 row_argument <- function(call, name, data, scope, envir) {
   given <- call[[name]]
   if (is.name(given) && grepl("^[.][.][0-9]+$", given)) {
@@ -60,7 +61,7 @@ argument_value <- function(given, name, columns, scope, data) {
   if (name == "subset" || is.null(value)) value else as.double(value)
 }
 
-# The rows that `subset` picks, as `[` would, except that NA picks none.
+# Returns the rows that `subset` picks, as `[` would, except that NA picks none.
 subset_rows <- function(subset, data) {
   count <- nrow(data)
   if (is.numeric(subset)) refuse_column_as_subset(subset[!is.na(subset)], length(subset) == count)
@@ -115,8 +116,8 @@ read_na_action <- function(call, envir) {
   action %||% stats::na.pass
 }
 
-# Which of the rows in use `action` drops for the missing ones among `values`, as na.omit() gives
-# them, or NULL.
+# Returns which of the rows in use `action` drops for the missing ones among `values`, as na.omit()
+# gives them, or NULL.
 omitted_rows <- function(values, action, keys) {
   values <- Filter(anyNA, rows_in_use(Filter(anyNA, values), keys$rows))
   if (length(values) == 0) {
@@ -143,7 +144,7 @@ omitted_rows <- function(values, action, keys) {
   structure(omitted, class = oldClass(attr(left, "na.action")) %||% "omit")
 }
 
-# The table of these columns, which are the `rows` of `data`, under their names there.
+# Returns the table of these columns, which are the `rows` of `data`, under their names there.
 fitted_table <- function(columns, data, rows) {
   names <- .row_names_info(data, 0L)
   if (!is.null(rows)) {

@@ -1,4 +1,4 @@
-# The specification of gpu_glmer() and gpu_glm().
+# Builds the specification of gpu_glmer() and gpu_glm().
 
 # `priors` is the user's four arguments, as a list. `released` is as from is_released().
 new_regression_spec <- function(design, call, family, priors, keep, released) {

@@ -1,10 +1,10 @@
-# The values of a regression's variables, in the fitted data and in new data.
+# Evaluates a regression's variables, in the fitted data and in new data.
 #
 # As in lm(), a variable is evaluated on all the data before any row is left out. `calls` is a named
 # list of expressions, and `columns` a named list of what they can refer to.
 
-# The columns that `calls` mention, cleaned. A vector or matrix outside `data` with a value for each
-# row counts as a column.
+# Returns the columns that `calls` mention, cleaned. A vector or matrix outside `data` with a value
+# for each row counts as a column.
 gather_columns <- function(calls, data, scope) {
   wanted <- all.vars(formula_of(calls))
   outside <- outside_values(setdiff(wanted, names(data)), formula_of(NULL, scope))
@@ -67,9 +67,9 @@ complete_rows <- function(values) {
   Reduce(`&`, lapply(values, is_complete))
 }
 
-# How to evaluate `calls` again: with the constants of the fitted data if `freeze`. No constants
-# help a call that is `relative` to other rows, as x - ave(x, g) is, or that reaches `outside` the
-# columns, as d$x does. The fit's data keep the values of those.
+# Returns how to evaluate `calls` again: with the constants of the fitted data if `freeze`. No
+# constants help a call that is `relative` to other rows, as x - ave(x, g) is, or that reaches
+# `outside` the columns, as d$x does. The fit's data keep the values of those.
 learn_calls <- function(calls, values, columns, scope, freeze = TRUE) {
   kinds <- stats::setNames(rep("plain", length(calls)), names(calls))
   for (i in which(!vapply(calls, is.name, logical(1)))) {
@@ -97,8 +97,8 @@ unambiguous_poly <- function(call) {
   call
 }
 
-# The values in new data of the `wanted` ones of the `learnt` calls. Grouping variables are not
-# `conformed` to the fitted columns, since they may have new levels.
+# Returns the values in new data of the `wanted` ones of the `learnt` calls. Grouping variables are
+# not `conformed` to the fitted columns, since they may have new levels.
 new_values <- function(learnt, wanted, coding, newdata, keys, conformed = TRUE) {
   calls <- calls_for(learnt, wanted, newdata)
   kinds <- learnt$kinds[wanted]
@@ -137,8 +137,8 @@ can_evaluate <- function(wanted, coding, newdata) {
   all(needed_columns(calls_for(coding$variables, wanted, newdata), coding) %in% names(newdata))
 }
 
-# Whether each variable is numbers that are all present and of a safe size. One pass over a long
-# column settles both.
+# Returns whether each variable is numbers that are all present and of a safe size. One pass over a
+# long column settles both.
 are_safe_numbers <- function(values) {
   vapply(values, function(x) {
     if (!is.numeric(x)) {

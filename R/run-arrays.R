@@ -1,6 +1,6 @@
 # Slices and joins arrays of draws.
 
-# The batches' first `count` unit-level draws, with the chain as the fastest index.
+# Returns the batches' first `count` unit-level draws, with the chain as the fastest index.
 interleave_details <- function(batches, count) {
   own <- lapply(batches, function(x) lapply(x$details, slice_array, seq_len(count * x$chains)))
   if (length(own) == 1) {

@@ -32,13 +32,13 @@ follow_links <- function(path, name) {
   fail("`", name, "` is a symbolic link that leads round in a circle.")
 }
 
-# A batch's usual path, and the one that it takes if some other file is there.
+# Returns a batch's usual path, and the one that it takes if some other file is there.
 batch_path_choices <- function(checkpoint, number) {
   suffix <- paste0("-", substr(cli::hash_md5(checkpoint$run_id), 1, 12))
   paste0(batch_paths(checkpoint$path, number), c("", suffix))
 }
 
-# The files that workers have written for the batches with these `numbers`.
+# Returns the files that workers have written for the batches with these `numbers`.
 batch_files <- function(checkpoint, numbers) {
   if (is.null(checkpoint)) {
     return(character())

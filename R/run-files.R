@@ -1,4 +1,4 @@
-# The files of a checkpoint: how they are written, recognised and checked.
+# Writes, recognises and checks the files of a checkpoint.
 #
 # A file is a serialised list, which readRDS() can read, then `file_ending` and a checksum. The list
 # starts with a `header`, a line of text that can be read without the rest. Format 1 has only the
@@ -6,7 +6,8 @@
 
 checkpoint_format_version <- 2L
 
-# The edition of the default priors for a run that begins now. Every run in format 1 has edition 1.
+# This is the edition of the default priors for a run that begins now. Every run in format 1 has
+# edition 1.
 present_defaults <- 2L
 
 file_ending <- "gpubayes CRC-64:"
@@ -35,7 +36,7 @@ peek_stored <- function(path) {
   list(marked = TRUE, class = header[2], defaults = as.integer(header[3]))
 }
 
-# The edition of the default priors under which the run at `path` began, or will begin.
+# Returns the edition of the default priors under which the run at `path` began, or will begin.
 checkpoint_defaults <- function(path) {
   if (is.null(path) || !file.exists(path)) present_defaults else peek_stored(path)$defaults %||% 1L
 }
@@ -64,8 +65,8 @@ is_link <- function(path) {
   !Sys.readlink(path) %in% c("", NA)
 }
 
-# Whether `path` is free or holds one of our files of that class. Those of format 1 have no header,
-# so the checkpoint lists the ones that it has read as `unmarked`.
+# Returns whether `path` is free or holds one of our files of that class. Those of format 1 have no
+# header, so the checkpoint lists the ones that it has read as `unmarked`.
 is_replaceable <- function(path, class, checkpoint) {
   if (is_link(path) || !file.exists(path)) {
     return(!is_link(path))

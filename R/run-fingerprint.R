@@ -7,13 +7,13 @@ differs <- function(a, b) {
   !isTRUE(all.equal(a, b, tolerance = fingerprint_tolerance))
 }
 
-# A weighted sum of each column. It is a list, so that each sum is compared by itself.
+# Returns a weighted sum of each column. It is a list, so that each sum is compared by itself.
 fingerprint_columns <- function(x) {
   weights <- 2 + sin(seq_len(NROW(x)))
   as.list(crossprod(weights, x))
 }
 
-# The same for a numeric or logical vector, which is clamped so that its sum is finite.
+# Returns that sum for a numeric or logical vector, which is clamped so that the sum is finite.
 fingerprint_numbers <- function(x) {
   if (is.numeric(x) || is.logical(x)) fingerprint_columns(pmax(pmin(c(x), 1e99), -1e99)[!is.na(x)])
 }
@@ -27,7 +27,8 @@ hash_columns <- function(table) {
   })
 }
 
-# What a checkpoint must match: the model and its data, the fit that is extended, and the settings.
+# Returns what a checkpoint must match: the model and its data, the fit that is extended, and the
+# settings.
 run_fingerprint <- function(spec, plan, run_state) {
   own <- with_released_reading(released = is_released(plan), {
     own <- model_fingerprint(spec)

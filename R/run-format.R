@@ -1,4 +1,4 @@
-# How a run's state is stored in fits and checkpoints. No other file knows the stored names.
+# Stores a run's state in fits and checkpoints. No other file knows the stored names.
 
 # This is the version of a checkpoint's contents and of `fit$sampler`. Raise it, and migrate older
 # ones in open_sampler_format(), when the run state or a sampler's archive changes. Format 2 only
@@ -12,7 +12,7 @@ open_sampler_format <- function(stored, what) {
   stored
 }
 
-# The classes of a checkpoint's file and of the file in which a worker saves its batch.
+# These are the classes of a checkpoint's file and of the file in which a worker saves its batch.
 checkpoint_class <- "gpubayes_checkpoint"
 batch_file_class <- "gpubayes_checkpoint_part"
 
@@ -52,7 +52,7 @@ store_run_state <- function(sampler, run_state, seed) {
   replace(sampler, names(stored), stored)
 }
 
-# The state in which a fit's run ended.
+# Returns the state in which a fit's run ended.
 stored_run_state <- function(fit, spec) {
   sampler <- from_stored_names(fit$sampler)
   c(fit$sampling[c("warmup", "thin")], sampler[c("key", "detailed")], list(
@@ -61,7 +61,7 @@ stored_run_state <- function(fit, spec) {
   ))
 }
 
-# A fit's record of its model, without its draws and the state of its run.
+# Returns a fit's record of its model, without its draws and the state of its run.
 fit_record <- function(fit) {
   record <- unclass(fit)
   record[c("draws", "sampling", "diagnostics", "kept")] <- NULL

@@ -37,7 +37,7 @@ poll_delay <- function(waited, scheduled) {
   min(max(waited * poll_share, bounds[1]), bounds[2])
 }
 
-# The outcome of a future, or NULL if it is not known yet.
+# Returns the outcome of a future, or NULL if it is not known yet.
 poll_worker <- function(workers, i) {
   future <- workers$futures[[i]]
   if (inherits(future, "error")) {

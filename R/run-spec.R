@@ -1,9 +1,9 @@
 # A specification is all that run_sampler() knows of a model. A model's function makes one with
 # new_spec(), and the model's files hold its methods for the generics here.
 
-# What every fit of a model records about it. `description` is the lines that print() begins with,
-# and `headline` the variables that it shows. `fields` is a list of the model's own, and `sampler` a
-# list of what only as_spec() needs, with the user's `keep` if there is one.
+# Returns what every fit of a model records about it. `description` is the lines that print() begins
+# with, and `headline` the variables that it shows. `fields` is a list of the model's own, and
+# `sampler` a list of what only as_spec() needs, with the user's `keep` if there is one.
 new_record <- function(description, headline, fields, sampler) {
   c(
     list(format_version = fit_format_version, description = description, headline = headline),
@@ -11,6 +11,7 @@ new_record <- function(description, headline, fields, sampler) {
   )
 }
 
+# Returns a specification. Its arguments are these:
 #   class, fit_class   the classes of the specification and of its fits
 #   record             from new_record(), or from fit_record()
 #   inputs             what start_sampler() reads

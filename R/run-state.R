@@ -1,4 +1,4 @@
-# The state of a run, as plain data:
+# The state of a run is plain data, with these fields:
 #   warmup, thin, key   the schedule, and the key of the random numbers
 #   draws               the finished draws, by iteration, chain and variable
 #   detailed, details   the iterations that also keep unit-level draws, and those draws
@@ -20,13 +20,13 @@ collect_field <- function(lists, name) {
   unlist(lapply(lists, `[[`, name))
 }
 
-# Whether every batch has all the draws of the extension.
+# Returns whether every batch has all the draws of the extension.
 is_finished <- function(run_state, except = NULL) {
   kept <- collect_field(run_state$batches, "kept")
   all(kept[setdiff(seq_along(kept), except)] == run_state$extension$draws)
 }
 
-# `count` of the numbers up to `total`, evenly spaced, and the last among them.
+# Returns `count` of the numbers up to `total`, evenly spaced, and the last among them.
 evenly <- function(count, total) {
   as.integer(ceiling(seq_len(count) * as.double(total) / count))
 }
@@ -53,7 +53,7 @@ default_keep <- 1000
 usual_kept_values <- 2^24
 max_kept_values <- 2^26
 
-# How many draws of each chain also keep the unit-level draws, which are `values` numbers.
+# Returns how many draws of each chain also keep the unit-level draws, which are `values` numbers.
 detailed_draws <- function(keep, plan, values) {
   if (is.null(keep)) {
     one_each <- if (plan$chains * values <= max_kept_values) plan$chains
@@ -106,12 +106,12 @@ join_extension <- function(run_state, spec, lost, seed) {
   run_state
 }
 
-# The chain of each of the run's unit-level draws.
+# Returns the chain of each of the run's unit-level draws.
 detail_chains <- function(run_state) {
   rep(seq_len(ncol(run_state$draws)), length(run_state$detailed))
 }
 
-# The mean over all batches of something that the sampler averages after warm-up.
+# Returns the mean over all batches of something that the sampler averages after warm-up.
 pool_average <- function(run_state, name, value = function(averages) averages[[name]]) {
   batches <- run_state$batches
   sampled <- as.double(collect_field(batches, "sweeps") - run_state$warmup)

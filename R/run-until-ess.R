@@ -11,7 +11,7 @@ ess_margin <- 1.15
 # R-hat does not say how many draws are missing, so a high one asks for this fixed growth.
 rhat_growth <- 0.5
 
-# The number of draws to add to each chain, which is 0 once the run should stop.
+# Returns the number of draws to add to each chain, which is 0 once the run should stop.
 draws_wanted <- function(fit, plan) {
   growth <- ess_shortfall(fit, plan$until_ess)
   if (growth == 0) {
@@ -21,7 +21,7 @@ draws_wanted <- function(fit, plan) {
   min(ceiling(draws * min(max(growth, min_growth), max_growth)), plan$max_draws - draws)
 }
 
-# Roughly the share by which a run must grow, or 0 if it has met the target.
+# Returns roughly the share by which a run must grow, or 0 if it has met the target.
 ess_shortfall <- function(fit, target) {
   if (is.null(target)) {
     return(0)

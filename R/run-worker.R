@@ -1,4 +1,4 @@
-# What a worker does with its batch. run_on_workers() sends the same `request` to all of them.
+# Runs one batch on a worker. run_on_workers() sends the same `request` to all of them.
 
 run_worker <- function(number, batch, request) {
   variables <- own_variables(request, this_host(), environment_options())
@@ -46,7 +46,7 @@ worker_options <- function(number, request, host, own, gpus, variables = list())
   utils::modifyList(options, variables[names(variables) %in% names(options)])
 }
 
-# A worker's environment variables, less those that it has only inherited from the caller.
+# Returns a worker's environment variables, less those that it has only inherited from the caller.
 own_variables <- function(request, host, variables) {
   is_child <- host == request$host && !is.null(request$hosts)
   is_own <- function(name) !is_child || !identical(variables[[name]], request$variables[[name]])

@@ -69,8 +69,8 @@ run_on_workers <- function(run_state, spec, settings, checkpoint) {
   list(run_state = run_state, interrupt = interrupt, lost = lost, losses = losses)
 }
 
-# A future of the call, or the error that kept it from starting. A scheduler is asked for a free
-# place before each job, and that can fail as a poll can.
+# Returns a future of the call, or the error that kept it from starting. A scheduler is asked for a
+# free place before each job, and that can fail as a poll can.
 start_future <- function(call, ...) {
   call <- bquote({
     loadNamespace("gpubayes")
@@ -87,7 +87,7 @@ start_future <- function(call, ...) {
   future
 }
 
-# The `hosts` of the workers that will get a batch, and whether they `all_see` the caller's
+# Returns the `hosts` of the workers that will get a batch, and whether they `all_see` the caller's
 # temporary `folder`. It is NULL under a scheduler, where asking would start jobs of its own.
 survey_workers <- function(count, folder) {
   plan <- future::plan("next")

@@ -1,5 +1,6 @@
-# Compiled models on disk. The C++ calls these with a key: the source, and all else that the binary
-# depends on. The cache only saves time, so a file that cannot be read or written is passed over.
+# Caches compiled models on disk. The C++ calls these with a key: the source, and all else that the
+# binary depends on. The cache only saves time, so a file that cannot be read or written is passed
+# over.
 
 compiled_path <- function(key) {
   file.path(tools::R_user_dir("gpubayes", "cache"), paste0(cli::hash_sha256(key), ".rds"))
@@ -9,7 +10,7 @@ or_else <- function(code, default) {
   tryCatch(code, error = function(error) default, warning = function(warning) default)
 }
 
-# An empty vector if it is not there.
+# Returns an empty vector if the model is not in the cache.
 read_compiled <- function(key) {
   entry <- or_else(readRDS(compiled_path(key)), NULL)
   is_valid <- is.list(entry) && is.raw(entry$binary) &&

@@ -18,8 +18,8 @@ max_extra_points <- 50
 density_error_limit <- 0.1
 density_warning_limit <- 0.01
 
-# The fit, once its density has passed, with any traced quantities that R disagrees with computed
-# again. `check` is from trace_model(), and `seconds` is the time that sampling took.
+# Returns the fit, once its density has passed, with any traced quantities that R disagrees with
+# computed again. `check` is from trace_model(), and `seconds` is the time that sampling took.
 check_at_draws <- function(fit, check, seconds) {
   model <- fit$sampler$model
   width <- length(model$variables) + length(model$tape$node) + sum(lengths(model$tape$data))
@@ -151,7 +151,7 @@ generated_agrees <- function(check, model, traced, values, in_tails) {
   TRUE
 }
 
-# The fit with R's own quantities in place of the traced ones, in its extensions too.
+# Returns the fit with R's own quantities in place of the traced ones, in its extensions too.
 regenerate <- function(fit, check) {
   model <- fit$sampler$model
   model$nodes[3] <- check$values_node

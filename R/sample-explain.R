@@ -1,4 +1,4 @@
-# Why a model cannot be sampled.
+# Explains why a model cannot be sampled.
 
 show_values <- function(values) {
   shown <- vapply(values, function(x) {
@@ -94,7 +94,7 @@ describe_term <- function(call, arguments, value) {
   )
 }
 
-# A bound smaller than this leaves a value of about 1 half of its digits.
+# A bound of this size costs a value near 1 half of its digits.
 min_far_bound <- 1e8
 
 # A bounded value is its bound plus a distance, and so has the bound's rounding error. This fails at

@@ -1,7 +1,7 @@
 # A fit keeps what its `generated` names, but not what that reaches otherwise, such as an option or
 # a file. So an extension first checks that it still gives the same quantities.
 
-# Its values at the stored arguments from a fixed seed, or the error.
+# Returns the values of `generated` at the stored arguments from a fixed seed, or the error.
 generated_fingerprint <- function(callable, sizes) {
   keeping_seed({
     set.seed(1, "Mersenne-Twister", "Inversion", "Rejection")

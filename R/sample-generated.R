@@ -1,4 +1,5 @@
-# Derived quantities. The graph computes them if they can be traced, and otherwise R does.
+# Computes the quantities of `generated`. The graph computes them if they can be traced, and
+# otherwise R does.
 
 # `values` are the parameters at each of the `points`, and `pilot()` gives others from a short run.
 # Returns the quantities' `sizes` and `variables`, and either their `traced` values or the fields of
@@ -79,7 +80,7 @@ read_generated <- function(result) {
   result[lengths(result) > 0]
 }
 
-# The quantities as one vector, or the error.
+# Returns the quantities as one vector, or the error.
 try_generated <- function(fun, arguments, sizes) {
   tryCatch(error = identity, {
     result <- as.list(suppressWarnings(call_with(fun, arguments)))[names(sizes)]
@@ -89,7 +90,7 @@ try_generated <- function(fun, arguments, sizes) {
   })
 }
 
-# try_generated() as a function of one draw's parameters.
+# Returns try_generated() as a function of one draw's parameters.
 generated_at <- function(model, callable) {
   taken <- intersect(names(model$sizes), names(callable$arguments))
   function(draw) {

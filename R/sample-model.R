@@ -1,4 +1,4 @@
-# From a user's functions to a checked graph.
+# Turns a user's functions into a checked graph.
 
 check_entries <- function(x, name, example) {
   labels <- names(x)
@@ -43,7 +43,8 @@ check_parameter_count <- function(parameters, plan) {
   check_storage(values_per_parameter * count, what, "Declare fewer.")
 }
 
-# The entries that one of the `functions` takes, with the numbers that their classes stand for.
+# Returns the entries that one of the `functions` takes, with the numbers that their classes stand
+# for.
 read_model_data <- function(data, functions) {
   read <- function(x, name) {
     x <- without_labels(read_class(as_plain(x), name))
@@ -59,8 +60,8 @@ read_model_data <- function(data, functions) {
   replace(data, taken, Map(read, data[taken], names(data)[taken]))
 }
 
-# The `functions`, or copies of them if they take from their surroundings any vector whose bare
-# numbers are not its values.
+# Returns the `functions`, or copies of them if they take from their surroundings any vector whose
+# bare numbers are not its values.
 read_surroundings <- function(functions) {
   is_changed <- FALSE
   copies <- self_contained(functions, read = function(x) {
@@ -73,7 +74,8 @@ read_surroundings <- function(functions) {
   if (is_changed) copies else functions
 }
 
-# A function from the parameters' values to all the arguments of `fun`, which must take `needed`.
+# Returns a function from the parameters' values to all the arguments of `fun`, which must take
+# `needed`.
 argument_binder <- function(fun, name, parameters, data, needed = character()) {
   if (typeof(fun) != "closure") {
     fail("`", name, "` must be a function of the parameters and data, not ", describe(fun), ".")
@@ -94,7 +96,7 @@ argument_binder <- function(fun, name, parameters, data, needed = character()) {
   function(values) c(values, data)[taken]
 }
 
-# A list of the entries of `values`, which have those named sizes.
+# Returns a list of the entries of `values`, which have those named sizes.
 split_values <- function(values, sizes) {
   Map(function(size, end) values[end - size + seq_len(size)], sizes, cumsum(sizes))
 }
@@ -110,7 +112,7 @@ element_names <- function(name, size, dim = NULL) {
   sprintf("%s[%s]", name, do.call(paste, c(asplit(indices, 2), sep = ",")))
 }
 
-# The traced `position`, the parameters' `values` and the `jacobian`.
+# Returns the traced `position`, the parameters' `values` and the `jacobian`.
 trace_parameters <- function(parameters) {
   sizes <- vapply(parameters, free_size, 1)
   position <- new_traced(add_node("state", data = sum(sizes)), as.integer(sum(sizes)))
@@ -207,7 +209,8 @@ trace_model <- function(log_density, parameters, data, generated = NULL, pilot =
 # The trace is compared with plain R at this many points. Stored fingerprints depend on the number.
 finite_probes <- 5
 
-# The plain `densities` at the probes, until enough are finite, and the `seconds` that one takes.
+# Returns the plain `densities` at the probes, until enough are finite, and the `seconds` that one
+# takes.
 probe_plain <- function(plain_at, values_at, count) {
   densities <- rep(NA_real_, count)
   seconds <- Inf
@@ -220,7 +223,8 @@ probe_plain <- function(plain_at, values_at, count) {
   list(densities = densities, seconds = seconds)
 }
 
-# The function's value on plain numbers. Warnings at a point that is only a probe would mislead.
+# Returns the function's value on plain numbers. Warnings at a point that is only a probe would
+# mislead.
 call_plain <- function(fun, arguments, name) {
   withCallingHandlers(suppressWarnings(call_with(fun, arguments)), error = function(error) {
     call <- conditionCall(error)

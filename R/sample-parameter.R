@@ -123,7 +123,7 @@ constrain_simplex <- function(free) {
   list(value = exp(logs), jacobian = sum(logs))
 }
 
-# The inverse of constrain(), on plain values.
+# Inverts constrain(), on plain values.
 unconstrain <- function(parameter, x) {
   lower <- parameter$lower
   upper <- parameter$upper

@@ -1,4 +1,4 @@
-# The specification of gpu_sample(), and the description of its fit.
+# Builds the specification of gpu_sample(), and describes its fit.
 
 # With this many chains or more, they start in `superchain_count` groups that each share a point, as
 # nested R-hat needs (Margossian et al., "Nested R-hat", arXiv:2110.13017). Each group then has at
@@ -139,7 +139,7 @@ describe_sample <- function(fit, generated) {
   )
 }
 
-# The shortest vectors that fit in the headline, or else the first elements.
+# Returns the shortest vectors that fit in the headline, or else the first elements.
 sample_headline <- function(sizes, variables) {
   shortest <- sort(sizes[names(sizes) != "log_lik"])
   shown <- rep(names(sizes) %in% names(shortest)[cumsum(shortest) <= max_headline_rows], sizes)

@@ -129,7 +129,7 @@ sample_advice <- c(
 pilot_warmup <- 200
 pilot_draws <- 5
 
-# The parameters at each draw of a pilot run.
+# Returns the parameters at each draw of a pilot run.
 pilot_values <- function(log_density, parameters, data, plan) {
   fit <- suppressWarnings(classes = "gpubayes_warning", gpu_sample(
     log_density, parameters, data,
