@@ -106,7 +106,7 @@ read_items <- function(sheet, columns, levels) {
     length(codes), "The sets have", "different items",
     paste0("Check that `", names(most_varied), "`, which has the most, is a column of items.")
   )
-  warn_of_space_twins(labels, "items")
+  warn_of_space_duplicates(labels, "items")
   shown <- matrix(match(cells, codes), ncol = length(columns))
   for (j in seq_along(columns)) {
     filled <- !is_blank(sheet$columns[[columns[j]]])

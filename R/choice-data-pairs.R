@@ -34,6 +34,6 @@ from_pairs <- function(data, attributes = NULL, id = "id", task = NULL, choice =
 }
 
 means_first <- function(labels) {
-  side <- match(fold_label(labels), c("first", "left", "second", "right"))
+  side <- match(normalise_label(labels), c("first", "left", "second", "right"))
   ifelse(is.na(side), read_yes_no(labels), side <= 2)
 }

@@ -16,7 +16,9 @@ as_sheet <- function(x, name = "data") {
   columns <- as.list(as.data.frame(x))
   names(columns) <- trim_text(without_byte_order_mark(names(columns)))
   given <- columns
-  columns <- suppressMessages(Map(read_column, columns, names(columns), key = TRUE, twins = "keep"))
+  columns <- suppressMessages(
+    Map(read_column, columns, names(columns), key = TRUE, on_case = "keep")
+  )
   nested <- !vapply(columns, function(x) is.atomic(x) && is.null(dim(x)), logical(1))
   if (any(nested)) {
     fail("Column `", names(which(nested))[1], "` of `", name, "` must be a plain vector.")

@@ -69,7 +69,7 @@ absences_from_conversion <- function(table, name, record, value, table_name) {
 # Returns the rows that a factor's level, an NA, or the design's code 0 marks as absent.
 absences_from_user <- function(table, x, name, record, table_name) {
   if (!is.null(record$by) && record$by %in% names(table)) {
-    labels <- suppressMessages(read_column(table[[record$by]], record$by, twins = "keep"))
+    labels <- suppressMessages(read_column(table[[record$by]], record$by, on_case = "keep"))
     absent <- !is.na(match_answers(labels, record$at))
     if (!all(x[absent] %in% c(NA, 0, record$value))) {
       inform(

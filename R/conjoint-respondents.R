@@ -37,13 +37,13 @@ in_id_order <- function(x, fit, name) {
       big_number(length(ids)), " respondents.\nGive one for each, named by id."
     )
   }
-  refuse_doubtful_order(x, name, ids, fit$data[[fit$coding$id]], fit$coding$coded$respondents)
+  refuse_ambiguous_order(x, name, ids, fit$data[[fit$coding$id]], fit$coding$coded$respondents)
 }
 
 # Returns `x`, which has an unnamed value for each of the sorted `ids`. It fails if `x` would mean
 # something else in the order of the data's id `column`, of the ids `converted` by choice_data(), or
 # of a natural sort.
-refuse_doubtful_order <- function(x, name, ids, column, converted = NULL) {
+refuse_ambiguous_order <- function(x, name, ids, column, converted = NULL) {
   positions <- function(column) {
     keys <- unique(suppressMessages(clean_key(column, "id", "keep")))
     found <- match_labels(key_labels(keys), ids)

@@ -10,7 +10,7 @@ as_table <- function(columns, rows) {
 }
 
 # setkey() and := change a data.table's columns in place, and would change a fit's with them.
-unshared <- function(columns, data) {
+copy_if_data_table <- function(columns, data) {
   if (inherits(data, "data.table")) lapply(columns, function(x) x[]) else columns
 }
 
@@ -29,14 +29,14 @@ take_rows <- function(x, rows) {
 
 # Converts a column by its class and cleans its text. A clean column is not copied, and a clean
 # factor keeps its contrasts and unused levels, on which as.integer() and a binomial response
-# depend. 64-bit integers keep every digit if they are a `key`. `twins` is the `action` of
+# depend. 64-bit integers keep every digit if they are a `key`. `on_case` is the `action` of
 # check_case_duplicates().
-read_column <- function(x, name, key = FALSE, twins = NULL) {
+read_column <- function(x, name, key = FALSE, on_case = NULL) {
   x <- if (key && inherits(x, "integer64")) integer64_ids(x) else read_class(x, name)
   if (is_labelled(x)) {
     return(x)
   }
-  cleaned <- clean_labels(x, name, twins)
+  cleaned <- clean_labels(x, name, on_case)
   is_same <- is.factor(x) && identical(levels(cleaned), levels(x)[tabulate(x, nlevels(x)) > 0])
   if (is_same) x else cleaned
 }
@@ -67,9 +67,9 @@ check_key <- function(x, name) {
 
 # Reads a column of ids or task labels. These join tables by their codes, whatever their value
 # labels.
-clean_key <- function(x, name, twins = NULL) {
-  x <- check_key(without_labels(read_column(x, name, TRUE, twins)), name)
-  if (!identical(twins, "keep")) warn_of_long_ids(x, name)
+clean_key <- function(x, name, on_case = NULL) {
+  x <- check_key(without_labels(read_column(x, name, TRUE, on_case)), name)
+  if (!identical(on_case, "keep")) warn_of_long_ids(x, name)
   if (is.factor(x)) clean_labels(x, name, "keep") else x
 }
 
@@ -86,12 +86,12 @@ warn_of_long_ids <- function(x, name) {
 
 # Reads a predictor of gpu_hmnl() or gpu_hlm(), whose factors have neither unused levels nor
 # contrasts.
-clean_variable <- function(x, name, twins = NULL) {
+clean_variable <- function(x, name, on_case = NULL) {
   if (is.factor(x) && !is.null(attr(x, "contrasts"))) {
     inform("The contrasts set on `", name, "` are not used. To set them, use C() in the formula.")
     attr(x, "contrasts") <- NULL
   }
-  if (is.factor(x)) clean_labels(x, name, twins) else read_column(x, name, twins = twins)
+  if (is.factor(x)) clean_labels(x, name, on_case) else read_column(x, name, on_case = on_case)
 }
 
 # Text and labelled values become a factor.
@@ -103,7 +103,7 @@ as_categories <- function(x, name) {
   }
   if (is.factor(x)) {
     x <- drop_unused(x)
-    warn_of_space_twins(levels(x), name)
+    warn_of_space_duplicates(levels(x), name)
   }
   x
 }

@@ -21,7 +21,7 @@ dot_columns <- function(columns, response, name) {
 }
 
 # Evaluates `value`, and reports an error as a problem with the formula called `name`.
-or_unreadable <- function(value, name) {
+with_formula_errors <- function(value, name) {
   tryCatch(value, error = function(error) {
     fail("`", name, "` could not be read: ", conditionMessage(error), ".")
   })
@@ -38,7 +38,7 @@ is_bar <- function(x) {
 # `advice` ends the errors about a `|` and about an offset.
 read_terms <- function(formula, columns, name, advice) {
   formula <- expand_dot(formula, columns, name)
-  terms <- or_unreadable(stats::terms(formula, simplify = TRUE), name)
+  terms <- with_formula_errors(stats::terms(formula, simplify = TRUE), name)
   if (any(vapply(attr(terms, "variables"), is_bar, logical(1)))) {
     fail("`", name, "` cannot contain `|`. ", advice[["bar"]])
   }

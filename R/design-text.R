@@ -39,16 +39,16 @@ trim_labels <- function(x, name = NULL) {
 }
 
 # Removes case, spaces, and the punctuation that joins words.
-fold_label <- function(x) {
+normalise_label <- function(x) {
   gsub("[\\h\\v]|(?<=\\p{L})[._-](?=\\p{L})", "", lower_case(as.character(x)), perl = TRUE)
 }
 
-# Text loses its outer spaces, and a blank is missing. A clean column is not copied. `twins` is the
-# `action` of check_case_duplicates().
-clean_labels <- function(x, name, twins = NULL) {
+# Text loses its outer spaces, and a blank is missing. A clean column is not copied. `on_case` is
+# the `action` of check_case_duplicates().
+clean_labels <- function(x, name, on_case = NULL) {
   if (is.factor(x)) {
     x <- drop_unused(x)
-    labels <- clean_labels(levels(x), name, twins %||% "warn")
+    labels <- clean_labels(levels(x), name, on_case %||% "warn")
     if (anyNA(labels) || !identical(labels, levels(x))) {
       kept <- unique(labels[!is.na(labels)])
       x <- structure(match(labels, kept)[x], levels = kept, class = class(x))
@@ -57,7 +57,7 @@ clean_labels <- function(x, name, twins = NULL) {
     distinct <- unique(as.vector(x))
     text <- as_utf8(distinct, name)
     labels <- trim_labels(text)
-    check_case_duplicates(unique(labels), name, twins %||% "refuse")
+    check_case_duplicates(unique(labels), name, on_case %||% "refuse")
     padded <- text[which(labels != text)]
     if (length(padded) > 0) {
       inform("Spaces around ", enumerate(padded, "\"", most = 3), " in `", name, "` are ignored.")
@@ -87,7 +87,7 @@ check_case_duplicates <- function(labels, name, action) {
   }
 }
 
-warn_of_space_twins <- function(labels, name) {
+warn_of_space_duplicates <- function(labels, name) {
   small <- lower_case(labels)
   labels <- labels[!duplicated(small)]
   folded <- gsub("[\\h\\v]", "", unique(small), perl = TRUE)
@@ -107,7 +107,7 @@ looks_like_numbers <- function(labels) {
   unit <- "((?:[%/\u00b0\\p{L}][^0-9]*[23]?)?)"
   pattern <- paste0("^[(<>~]?[-+\u2212]?", currency, "-?", number, currency, "[)]?", unit, "$")
   units <- sub(pattern, "\\1", grep(pattern, labels, perl = TRUE, value = TRUE), perl = TRUE)
-  units <- sub("s$", "", fold_label(units))
+  units <- sub("s$", "", normalise_label(units))
   max(0, tabulate(match(units, units))) > length(labels) / 2
 }
 

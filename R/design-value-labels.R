@@ -43,7 +43,7 @@ read_labelled <- function(x, name) {
     return(codes)
   }
   if (is.character(codes)) {
-    codes <- clean_labels(codes, name, twins = "keep")
+    codes <- clean_labels(codes, name, on_case = "keep")
     labels[] <- trim_labels(labels)
   }
   names(labels) <- trim_labels(as_utf8(names(labels), name))

@@ -87,7 +87,7 @@ labelled_response <- function(values, name, family) {
   }
   if (is_reversed(values)) inform("In `", name, "`, 1 is the success, though its label says no.")
   values <- labelled_answers(values, read = function(labels) NA)
-  is_yes <- if (nlevels(values) == 2) read_words(levels(values))
+  is_yes <- if (nlevels(values) == 2) read_yes_no_pair(levels(values))
   if (isTRUE(is_yes[1])) factor(values, rev(levels(values))) else values
 }
 

@@ -4,7 +4,7 @@
 # coding's environment is already self-contained; see terms_environment().
 without_surrounding_code <- function(x) {
   if (is.call(x)) {
-    return(contain_code(x, containing_state()))
+    return(capture_code(x, capture_state()))
   }
   if (is.list(x)) {
     items <- unclass(x)

@@ -102,7 +102,7 @@ check_regressors <- function(moments, design, count) {
     at <- which(!constant)
     read <- centred_reader(function(rows) design(rows)[, at, drop = FALSE], centre[at])
     gram <- count * covariance[at, at, drop = FALSE]
-    refuse_far_combinations(varying, gram, names[at], read, count)
+    check_centred_enough(varying, gram, names[at], read, count)
   }
   refuse_redundant(basis, names[-last], "columns", "0 in every row")
 }

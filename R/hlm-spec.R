@@ -19,7 +19,7 @@ linear_population <- function(prior, design, covariates, released) {
     design <- reduce_units(design, design$names)
     ssq <- prior[["ssq"]]
     if (!released && length(ssq) == length(design$ids) && is.null(names(ssq))) {
-      refuse_doubtful_order(ssq, "ssq", design$ids, design$data[[design$coding$id]])
+      refuse_ambiguous_order(ssq, "ssq", design$ids, design$data[[design$coding$id]])
     }
     prior <- complete_linear_prior(
       prior %||% released_linear_prior(pooled, released_noise(design, pooled), z), design$names,

@@ -164,7 +164,7 @@ check_identified <- function(gram, names, choices) {
       rows <- task_contrasts(choices, chunk)
       list(x = rows$x, values = rbind(rows$chosen, rows$unchosen))
     }
-    refuse_far_combinations(combinations, gram, names, read, tasks, ncol(gram) * positions / tasks)
+    check_centred_enough(combinations, gram, names, read, tasks, ncol(gram) * positions / tasks)
     refuse_redundant(combinations, names, "columns", "constant within every task")
   }
 }

@@ -29,7 +29,7 @@ none_rows <- function(data, none, keys) {
   )
   if (is.character(marks) || is.factor(marks)) {
     answers <- read_answers(marks, none)
-    is_yes <- if (nlevels(answers) %in% 1:2) says_none(levels(answers), read_words)
+    is_yes <- if (nlevels(answers) %in% 1:2) says_none(levels(answers), read_yes_no_pair)
     if (is.null(is_yes) && nlevels(answers) > 0) {
       fail("Column `", none, "` is text (", enumerate(levels(answers), "\""), ").\n", advice)
     }

@@ -43,8 +43,8 @@ read_labelled_response <- function(response, name, keys, none, known, is_coded) 
   }
   refuse_rows(is.na(codes), keys, name, codes, advice)
 
-  as_fitted <- match(fold_label(levels), fold_label(known))
-  means_chosen <- if (anyNA(as_fitted)) read_words(levels) else as_fitted == 2
+  as_fitted <- match(normalise_label(levels), normalise_label(known))
+  means_chosen <- if (anyNA(as_fitted)) read_yes_no_pair(levels) else as_fitted == 2
   if (is.null(means_chosen)) {
     if (!is.null(known)) {
       fitted <- paste0("The fitted data had ", enumerate(known, "\""), ".")

@@ -37,7 +37,7 @@ covariate_design <- function(covariates, data, table, id, ids, table_name) {
   }
   combinations <- null_space(moments$covariance)
   read <- centred_reader(function(rows) z[rows, , drop = FALSE], moments$centre)
-  refuse_far_combinations(combinations, nrow(z) * moments$covariance, coding$names, read, nrow(z))
+  check_centred_enough(combinations, nrow(z) * moments$covariance, coding$names, read, nrow(z))
   refuse_redundant(combinations, coding$names, "covariates", everyone)
   coding$centre <- moments$centre
   list(z = z - rep(unname(coding$centre), each = nrow(z)), coding = coding)
@@ -139,7 +139,7 @@ join_rows <- function(table, id, ids, table_name) {
     warn_of_long_ids(key, id)
     absent <- ids[is.na(rows)]
     blank <- which(is.na(labels))
-    twin <- labels[fold_label(labels) %in% fold_label(absent[1])]
+    twin <- labels[normalise_label(labels) %in% normalise_label(absent[1])]
     fail(
       "`", table_name, "` has no row for ", noun, if (length(absent) > 1) "s", " ",
       enumerate(absent, "\""), ".\nEvery ", noun, " in the data needs one.",

@@ -58,5 +58,5 @@ prediction_keys <- function(coding, data) {
 # column.
 used_columns <- function(data, keys, terms, marker = NULL) {
   used <- unique(c(keys, intersect(all.vars(terms), names(data)), marker))
-  as_table(unshared(pick_columns(data, used), data), nrow(data))
+  as_table(copy_if_data_table(pick_columns(data, used), data), nrow(data))
 }

@@ -77,14 +77,14 @@ with_far_columns <- function(x, moments, useful, independent) {
     gram <- moments$gram[columns, columns, drop = FALSE]
     fun(..., gram = gram, names = colnames(x)[columns], read = read, count = nrow(x))
   }
-  found <- on_rows(far_origins, useful, suspects = setdiff(seq_along(useful), independent))
-  refuse_far_origins(Filter(function(far) !far$resolves, found))
+  found <- on_rows(find_uncentred, useful, suspects = setdiff(seq_along(useful), independent))
+  refuse_uncentred(Filter(function(far) !far$resolves, found))
   independent <- sort(c(independent, vapply(found, `[[`, integer(1), "column")))
   kept <- useful[independent]
   gram <- stats::cov2cor(moments$gram[kept, kept, drop = FALSE])
   if (is.null(try_cholesky(gram - diag(min_eigenvalue, length(kept))))) {
-    refuse_far_origins(found)
-    on_rows(refuse_far_combinations, kept, combinations = null_space(gram, min_eigenvalue))
+    refuse_uncentred(found)
+    on_rows(check_centred_enough, kept, combinations = null_space(gram, min_eigenvalue))
   }
   independent
 }

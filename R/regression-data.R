@@ -8,7 +8,7 @@ read_fitted_columns <- function(columns, calls) {
     if (inherits(x, "integer64")) {
       return(x)
     }
-    x <- read_column(name_missing_level(x), name, twins = if (name %in% declared) "warn")
+    x <- read_column(name_missing_level(x), name, on_case = if (name %in% declared) "warn")
     if (name %in% declared) warn_of_long_ids(x, name)
     x
   }, columns, names(columns))

@@ -25,7 +25,7 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   factors <- Map(group_factor, read$labels, names(read$labels))
   for (name in names(factors)) {
     warn_of_long_ids(read$labels[[name]], name)
-    if (!is.numeric(read$labels[[name]])) warn_of_space_twins(levels(factors[[name]]), name)
+    if (!is.numeric(read$labels[[name]])) warn_of_space_duplicates(levels(factors[[name]]), name)
   }
   groups <- learn_groups(model$bars, factors, frame)
   response <- read_fitted_response(values, deparse1(model$response), family, keys)
@@ -49,7 +49,7 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
 
 read_regression_formula <- function(formula, envir, grouped) {
   if (is.character(formula) && length(formula) == 1) {
-    formula <- or_unreadable(str2lang(formula), "formula")
+    formula <- with_formula_errors(str2lang(formula), "formula")
   }
   if (is_call_to(formula, "~") && !inherits(formula, "formula")) formula <- eval(formula, envir)
   check_two_sided(formula, if (grouped) "y ~ x + (1 | group)" else "y ~ x")

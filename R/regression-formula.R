@@ -113,7 +113,7 @@ expand_bar <- function(bar) {
   if (is_call_to(bar, "|") && all(all.names(bar[[3]]) %in% c(":", all.vars(bar[[3]])))) {
     return(list(bar))
   }
-  or_unreadable(reformulas::findbars(call("~", call("(", bar))), "formula")
+  with_formula_errors(reformulas::findbars(call("~", call("(", bar))), "formula")
 }
 
 crossed_factors <- function(call) {
@@ -163,7 +163,7 @@ read_effects <- function(addends, columns) {
   sum <- 1
   for (i in which(!follows)) sum <- call(if (added[i]) "+" else "-", sum, calls[[i]])
   formula <- expand_dot(stats::as.formula(call("~", sum), globalenv()), names(columns), "formula")
-  terms <- without_unused(or_unreadable(stats::terms(formula), "formula"))
+  terms <- without_unused(with_formula_errors(stats::terms(formula), "formula"))
   if (attr(terms, "intercept") == 0 && any(columns == "category")) {
     # The first factor then has a column for every level, and model.matrix() knows which it is.
     return(read_effects(addends, replace(columns, columns == "category", "")))

@@ -13,7 +13,7 @@ gather_columns <- function(calls, data, scope) {
   if (length(long) > 0) long <- long[names(long) %in% variables_read(formula_of(calls))]
   columns <- c(pick_columns(data, intersect(wanted, names(data))), long)
   columns <- read_fitted_columns(columns, calls)
-  unshared(columns, data)
+  copy_if_data_table(columns, data)
 }
 
 # The level that addNA() makes is a level like any other.

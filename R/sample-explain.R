@@ -53,7 +53,7 @@ explain_gradient <- function(gradient, parameters) {
 explain_not_finite <- function(fun, arguments, values, result) {
   first <- NULL
   watch <- function(plain) {
-    list(plain = plain, stands_in = function(...) {
+    list(plain = plain, override = function(...) {
       earlier <- first
       value <- plain(...)
       # A finite result clears its arguments, as ifelse() does the branch that it does not take.
@@ -69,7 +69,7 @@ explain_not_finite <- function(fun, arguments, values, result) {
     "+", "-", "*", "/", "^", "%*%", "sum", "mean", "ifelse", "log", "log1p", "log2", "log10", "exp",
     "sqrt", "lgamma", "pnorm", "plogis", "qnorm", "qlogis", "log_sum_exp"
   )
-  language <- lapply(c(density_functions(), unlist(lapply(watched, plain_namesakes))), watch)
+  language <- lapply(c(density_functions(), unlist(lapply(watched, plain_functions_named))), watch)
   suppressWarnings(call_masked(fun, arguments, language))
   fail(
     "`log_density` is not finite at any start that was tried. It is ", result, " at ",

@@ -113,13 +113,13 @@ constrain_order <- function(free, lower, upper) {
     value <- if (is.finite(lower)) lower + distances else upper - rev(distances)
     return(list(value = value, jacobian = sum(free)))
   }
-  list(value = cumsum(join(free[1], exp(free[-1]))), jacobian = sum(free[-1]))
+  list(value = cumsum(traced_c(free[1], exp(free[-1]))), jacobian = sum(free[-1]))
 }
 
 # Each element takes a share of what those before it have left. At 0 they are all equal.
 constrain_simplex <- function(free) {
   logits <- free - log(rev(seq_along(free)))
-  logs <- join(links$logistic$log(logits), 0) - join(0, cumsum(traced_softplus(logits)))
+  logs <- traced_c(links$logistic$log(logits), 0) - traced_c(0, cumsum(traced_softplus(logits)))
   list(value = exp(logs), jacobian = sum(logs))
 }
 

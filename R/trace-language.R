@@ -27,7 +27,7 @@ traced_functions <- function() {
     function(...) fail(branching_advice)
   })
   c(summaries, operators, reshapers, binders, extremes, tests, traced_probabilities, list(
-    c = join,
+    c = traced_c,
     as.vector = function(x, mode = "any") as.double(x),
     drop = function(x) if (has_rows(x)) traced_view(drop(slots_of(x))) else as.double(x),
     ifelse = traced_ifelse,
@@ -111,7 +111,10 @@ unconditional_overrides <- function() {
     },
     ifelse = lazy_ifelse,
     unlist = function(x, ...) {
-      if (is_traced(x)) x else if (is.list(x) && any_traced(x)) do.call(join, x) else unlist(x, ...)
+      if (is_traced(x)) {
+        return(x)
+      }
+      if (is.list(x) && any_traced(x)) do.call(traced_c, x) else unlist(x, ...)
     },
     "for" = guarded_for,
     lapply = function(X, FUN, ...) lapply(X, guarded_function(match.fun(FUN), length(X)), ...),
@@ -149,7 +152,7 @@ unconditional_overrides <- function() {
 }
 
 # Returns the plain functions that have that name, with or without "gpu_".
-plain_namesakes <- function(name) {
+plain_functions_named <- function(name) {
   find <- function(name, package) get0(name, asNamespace(package), inherits = FALSE)
   ours <- paste0("gpu_", name)
   found <- list(find(name, "base") %||% find(name, "stats"), find(ours, "gpubayes"))
@@ -157,24 +160,24 @@ plain_namesakes <- function(name) {
 }
 
 density_functions <- function() {
-  unlist(lapply(paste0("d", names(log_densities)), plain_namesakes))
+  unlist(lapply(paste0("d", names(log_densities)), plain_functions_named))
 }
 
-# Returns a named list with each `plain` function and its override, `stands_in`.
+# Returns a named list with each `plain` function and its `override`.
 tracing_language <- function() {
   entry <- function(plain, traced) {
     force(traced)
-    stands_in <- function(...) if (any_traced(list(...))) traced(...) else plain(...)
-    list(plain = plain, stands_in = stands_in)
+    override <- function(...) if (any_traced(list(...))) traced(...) else plain(...)
+    list(plain = plain, override = override)
   }
   traced <- traced_functions()
   densities <- density_functions()
   families <- sub("^(gpu_)?d", "", names(densities))
   unconditional <- unconditional_overrides()
   c(
-    Map(list, plain = mget(names(unconditional), baseenv()), stands_in = unconditional),
+    Map(list, plain = mget(names(unconditional), baseenv()), override = unconditional),
     do.call(c, lapply(names(traced), function(name) {
-      lapply(plain_namesakes(name), entry, traced[[name]])
+      lapply(plain_functions_named(name), entry, traced[[name]])
     })),
     Map(function(plain, family) entry(plain, traced_density(family, plain)), densities, families)
   )

@@ -47,7 +47,7 @@ find_entry <- function(value, language) {
 }
 
 find_override <- function(value, language) {
-  find_entry(value, language)$stands_in %||% mask_function(value, language)
+  find_entry(value, language)$override %||% mask_function(value, language)
 }
 
 is_users_function <- function(x) {
@@ -119,7 +119,7 @@ call_with <- function(fun, arguments) {
 # Returns overrides of the functions that catch errors, which first pass each error to `note`.
 catching_language <- function(note) {
   lapply(list(tryCatch = tryCatch, try = try), function(plain) {
-    list(plain = plain, stands_in = function(expr, ...) {
+    list(plain = plain, override = function(expr, ...) {
       plain(if (!missing(expr)) withCallingHandlers(expr, error = note), ...)
     })
   })

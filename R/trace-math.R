@@ -94,7 +94,7 @@ prefix_scan <- function(x, combine) {
   x <- c(x)
   size <- length(x)
   for (gap in 2^(seq_len(ceiling(log2(size))) - 1)) {
-    x <- join(x[seq_len(gap)], combine(x[-seq_len(gap)], x[seq_len(size - gap)]))
+    x <- traced_c(x[seq_len(gap)], combine(x[-seq_len(gap)], x[seq_len(size - gap)]))
   }
   x
 }

@@ -24,10 +24,10 @@ summarise_traced <- function(name, values, na_rm) {
     fail("`", name, "()` is not in the language.")
   )
   refuse_na_rm(na_rm)
-  x <- as.double(do.call(join, unname(values)))
+  x <- as.double(do.call(traced_c, unname(values)))
   while (length(x) > 1) {
     half <- seq_len(length(x) %/% 2)
-    x <- join(combine(x[half], x[half + length(half)]), x[-seq_len(2 * length(half))])
+    x <- traced_c(combine(x[half], x[half + length(half)]), x[-seq_len(2 * length(half))])
   }
   x
 }

@@ -72,7 +72,7 @@ print.gpubayes_traced <- function(x, ...) {
 
 #' @export
 c.gpubayes_traced <- function(...) {
-  join(...)
+  traced_c(...)
 }
 
 #' @export
@@ -85,7 +85,7 @@ t.gpubayes_traced <- function(x) {
   traced_view(t(slots_of(x)))
 }
 
-join <- function(...) {
+traced_c <- function(...) {
   values <- list(...)
   # A traced value may also be added to a list.
   if (any(vapply(values, is.list, NA))) {

@@ -11,7 +11,7 @@
 # real one, where a name that the code computes, as in get(paste0("k", 1)), is still looked up.
 # The copy holds `read(value)` in place of each vector that has a class.
 self_contained <- function(x, data = list(), read = identity) {
-  state <- containing_state(read)
+  state <- capture_state(read)
   state$classes <- as.character(unlist(lapply(c(list(data), data), oldClass)))
   copy <- if (inherits(x, "formula")) capture_formula(x, state, names(data)) else capture(x, state)
   keep_methods(state)
@@ -19,7 +19,7 @@ self_contained <- function(x, data = list(), read = identity) {
   copy
 }
 
-containing_state <- function(read = identity) {
+capture_state <- function(read = identity) {
   list2env(list(mirrors = utils::hashtab(), read = read))
 }
 
@@ -45,7 +45,7 @@ capture <- function(x, state) {
     return(capture_formula(x, state))
   }
   if (is.call(x)) {
-    return(contain_code(x, state))
+    return(capture_code(x, state))
   }
   capture_attributes(if (is.list(x) || is.expression(x)) capture_list(x, state) else x, state)
 }
@@ -59,7 +59,7 @@ capture_list <- function(x, state) {
   for (i in which(vapply(items, may_hold_code, logical(1)))) {
     items[i] <- list(capture(items[[i]], state))
   }
-  if (inherits(x, "data.table")) items[] <- unshared(items, x)
+  if (inherits(x, "data.table")) items[] <- copy_if_data_table(items, x)
   oldClass(items) <- oldClass(x)
   items
 }
@@ -79,7 +79,7 @@ capture_attributes <- function(x, state) {
 }
 
 # Drops source references, which hold the whole script, and captures objects that were spliced in.
-contain_code <- function(code, state) {
+capture_code <- function(code, state) {
   if (!is.call(code) || free_names(`attributes<-`(code, NULL))$is_plain) {
     return(if (is.call(code)) capture_attributes(code, state) else capture(code, state))
   }
@@ -96,7 +96,7 @@ capture_formula <- function(formula, state, columns = character()) {
   code <- attr(formula, "predvars") %||% formula
   names <- free_names(`attributes<-`(code, NULL), c(columns, "."), list_finder(home))
   keep_names(names, home, state)
-  formula <- contain_code(formula, state)
+  formula <- capture_code(formula, state)
   environment(formula) <- mirror_of(home, state)$copy
   formula
 }
@@ -110,7 +110,7 @@ capture_function <- function(fun, state) {
   keep_names(free_names(code, list_named = list_finder(home)), home, state)
   # The methods of a package's closures, such as ecdf()'s, read their frames.
   if (is.object(fun) && isNamespace(parent.env(home))) capture_environment(home, state)
-  code <- contain_code(code, state)
+  code <- capture_code(code, state)
   copy <- as.function(c(as.list(code[[2]]), list(code[[3]])), mirror_of(home, state)$copy)
   attributes(copy) <- attributes(fun)
   capture_attributes(copy, state)
@@ -249,7 +249,7 @@ capture_fields <- function(x, fields, state) {
   if (is.list(x) && (!is.object(x) || is.data.frame(x))) {
     places <- pmatch(fields, names(x), duplicates.ok = TRUE)
     part <- .subset(x, sort(unique(c(match(fields, names(x)), places))))
-    x <- unshared(part, x)
+    x <- copy_if_data_table(part, x)
   }
   capture(x, state)
 }

@@ -41,8 +41,8 @@ read_yes_no <- function(labels) {
 
 # Tests whether each of one or two labels says yes, and returns NULL if that is unclear. One of a
 # pair may be recognised only as the opposite of the other.
-read_words <- function(labels) {
-  words <- fold_label(labels)
+read_yes_no_pair <- function(labels) {
+  words <- normalise_label(labels)
   # These labels are ambiguous on their own: "1" may stand beside "2", and "y" beside "x".
   for (pair in list(c("1", "0"), c("y", "n"), c("t", "f"))) {
     if (all(words %in% pair)) {
@@ -77,6 +77,6 @@ is_reversed <- function(x, read = read_yes_no) {
 read_answers <- function(x, name) {
   values <- label_factor(if (is.character(x)) trim_labels(x, name) else x)
   labels <- trim_labels(levels(values), name)
-  levels <- labels[!is.na(labels) & !duplicated(fold_label(labels))]
-  as_factor(match(fold_label(labels), fold_label(levels))[values], levels)
+  levels <- labels[!is.na(labels) & !duplicated(normalise_label(labels))]
+  as_factor(match(normalise_label(labels), normalise_label(levels))[values], levels)
 }

@@ -23,7 +23,7 @@ collinearity_limits <- list(
 #
 # The result has an entry for each suspect that only lacks centring: its `column`, the names of the
 # columns `involved` and of those `far` from 0, and whether `gram` `resolves` its residual.
-far_origins <- function(gram, names, suspects, read, count, width = ncol(gram)) {
+find_uncentred <- function(gram, names, suspects, read, count, width = ncol(gram)) {
   if (reads_as_released() || length(suspects) == 0 || length(suspects) == ncol(gram)) {
     return(list())
   }
@@ -106,8 +106,8 @@ is_rounded_power <- function(combinations, suspects, origins) {
     abs(degree - round(degree)) < collinearity_limits$degree
 }
 
-# Fails with the first problem that far_origins() has `found`, if any.
-refuse_far_origins <- function(found) {
+# Fails with the first problem that find_uncentred() has `found`, if any.
+refuse_uncentred <- function(found) {
   if (length(found) == 0) {
     return(invisible())
   }
@@ -123,14 +123,14 @@ refuse_far_origins <- function(found) {
 }
 
 # Does the same for the `combinations` from null_space(gram).
-refuse_far_combinations <- function(combinations, gram, names, read, count, width = ncol(gram)) {
+check_centred_enough <- function(combinations, gram, names, read, count, width = ncol(gram)) {
   if (ncol(combinations) > 0) {
     suspects <- qr(t(combinations), LAPACK = TRUE)$pivot[seq_len(ncol(combinations))]
-    refuse_far_origins(far_origins(gram, names, suspects, read, count, width))
+    refuse_uncentred(find_uncentred(gram, names, suspects, read, count, width))
   }
 }
 
-# Makes a `read` function for far_origins() from one that gives rows of `values`.
+# Makes a `read` function for find_uncentred() from one that gives rows of `values`.
 centred_reader <- function(values_at, centre) {
   function(indices) {
     values <- values_at(indices)
