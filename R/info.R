@@ -26,8 +26,8 @@ gpu_info <- function() {
     build = if (nzchar(machine$cuda)) "cuda" else "cpu",
     cuda = or_na(machine$cuda),
     gpus = list2DF(machine$gpus),
-    available = !nzchar(machine$obstacle),
-    reason = or_na(machine$obstacle),
+    available = !nzchar(machine$unavailable_reason),
+    reason = or_na(machine$unavailable_reason),
     options = .Call(C_settings, NULL, NULL)
   )
   structure(

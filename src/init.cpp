@@ -3,6 +3,7 @@
 #include <R_ext/Visibility.h>
 
 #include "glue/files.h"
+#include "glue/testing.h"
 #include "glue/vector.h"
 
 namespace {
@@ -20,7 +21,6 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
   static const R_CallMethodDef entries[] = {
       entry("map", glue::map),
       entry("draw", glue::draw),
-      entry("kernel_seconds", glue::kernel_seconds),
       entry("settings", glue::settings),
       entry("machine", glue::machine),
       entry("load", glue::load),
@@ -29,12 +29,10 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("chain_state", glue::chain_state),
       entry("chain_key", glue::chain_key),
       entry("usable_memory", glue::usable_memory),
-      entry("cgroup_limits", glue::cgroup_limits),
       entry("write_file", glue::write_file),
       entry("verify_file", glue::verify_file),
       entry("lock_file", glue::lock_file),
       entry("unlock_file", glue::unlock_file),
-      entry("inject_fault", glue::inject_fault),
       entry("close_chains", glue::close_chains),
       entry("multivariate", glue::multivariate_call),
       entry("choice_probabilities", glue::choice_probabilities),
@@ -62,6 +60,11 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("vector_select", glue::vector_select),
       entry("vector_count", glue::vector_count),
       entry("vector_memory", glue::vector_memory),
+      // Only tests and benchmarks call the rest.
+      entry("inject_fault", glue::inject_fault),
+      entry("cgroup_limits", glue::cgroup_limits),
+      entry("replay_doubling", glue::replay_doubling),
+      entry("kernel_seconds", glue::kernel_seconds),
       {nullptr, nullptr, 0}};
   glue::register_vector_classes(library);
   R_registerRoutines(library, nullptr, entries, nullptr, nullptr);

@@ -1,10 +1,10 @@
 #!/bin/sh
 # Run in src/. Prints C++ with the text of the headers that generated CUDA source may include.
 set -eu
-echo '#include "cuda/compiler.h"'
+echo '#include "device/cuda/compiler.h"'
 echo 'const gpubayes::cuda::Header gpubayes::cuda::kHeaders[] = {'
 for file in ../inst/include/gpubayes/math/*.h ../inst/include/gpubayes/random/*.h \
-  kernels/graph/*.h kernels/vector/*.h cuda/graph_thread.cuh; do
+  expr/elementwise.h expr/instructions.h expr/operations.h expr/r_math.h expr/values.h expr/thread.cuh; do
   printf '{"%s", R"header(' "${file#../inst/include/}"
   cat "$file"
   echo ')header"},'

@@ -1,5 +1,5 @@
 # "auto" beside the two back ends, with CUDA already started. The constants in
-# src/runtime/placement.cpp are rounded from these.
+# src/device/cost_model.cpp are rounded from these.
 
 calls <- list(
   dnorm = function(prefix, x) match.fun(paste0(prefix, "dnorm"))(x),

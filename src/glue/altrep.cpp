@@ -5,7 +5,7 @@
 
 #include <R_ext/Altrep.h>
 
-#include "runtime/placement.h"
+#include "array/vector/transfer.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -90,7 +90,7 @@ const void* pointer_if_ready_method(SEXP x) {
 
 // Null leaves the copy to R.
 SEXP duplicate_method(SEXP x, Rboolean /*deep*/) {
-  if (!handle_of(x)->array.block) return nullptr;
+  if (!handle_of(x)->array.buffer) return nullptr;
   return guarded([&] { return new_vector(*handle_of(x), R_NilValue); });
 }
 
@@ -130,9 +130,9 @@ void register_vector_classes(DllInfo* library) {
   }
 }
 
-vec::Site open_site(SEXP precision) {
+vec::Context open_context(SEXP precision) {
   Settings settings = read_settings(R_NilValue, precision);
-  settings.device = place_resident(settings);
+  settings.device = prefer_gpu(settings);
   return {settings, [](bool full) { Rcpp::Function("gc", R_BaseEnv)(false, false, full); }};
 }
 
@@ -141,19 +141,19 @@ vec::Type type_of(SEXP x) {
   return Rf_isLogical(x) == TRUE ? vec::Type::kLogical : vec::Type::kDouble;
 }
 
-vec::Array array_of(const vec::Site& site, SEXP x, vec::Type type) {
-  if (Rf_isNull(x) == TRUE) return site.allocate(type, 0);
+vec::Array array_of(const vec::Context& context, SEXP x, vec::Type type) {
+  if (Rf_isNull(x) == TRUE) return context.allocate(type, 0);
   check_operand(x);
   x = unwrap(x);
   Handle* handle = handle_of(x);
-  if (handle == nullptr) return site.upload(host_span(x), type);
+  if (handle == nullptr) return context.upload(host_span(x), type);
   // A copy, since allocating may run finalisers that use this vector.
   const vec::Array held = handle->array;
   const bool on_host = Rf_isNull(R_altrep_data2(x)) == FALSE;
-  if (held.pool != &site.pool()) {
-    handle->array = on_host ? site.upload(host_span(x), handle->type) : site.adopt(held);
+  if (held.pool != &context.pool()) {
+    handle->array = on_host ? context.upload(host_span(x), handle->type) : context.adopt(held);
   }
-  return site.cast(vec::Array(handle->array), type);
+  return context.cast(vec::Array(handle->array), type);
 }
 
 SEXP wrap_array(const vec::Array& array) {
@@ -179,7 +179,7 @@ SEXP vector_about(SEXP x) {
   return guarded([&] {
     const std::array<const char*, 3> types = {"double", "single", "logical"};
     const Handle* handle = handle_of(unwrap(x));
-    const bool placed = handle != nullptr && handle->array.block;
+    const bool placed = handle != nullptr && handle->array.buffer;
     return Rcpp::List::create(
         Rcpp::Named("type") = types[static_cast<int>(type_of(x))],
         Rcpp::Named("device") = device_name(placed ? handle->array.pool->device() : Device::kCpu));

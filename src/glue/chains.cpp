@@ -1,9 +1,9 @@
 // Running chains and diagnosing their draws, for every sampler.
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "glue/archive.h"
 #include "mcmc/diagnostics.h"
-#include "runtime/parallel.h"
 
 namespace gpubayes::glue {
 namespace {

@@ -1,6 +1,6 @@
 // Choice probabilities under posterior draws.
 #include "glue/glue.h"
-#include "runtime/placement.h"
+#include "models/panel/choice/call.h"
 
 namespace gpubayes::glue {
 
@@ -13,20 +13,20 @@ SEXP choice_probabilities(SEXP coefficients, SEXP weights, SEXP design, SEXP tas
     const int draws = Rf_nrows(coefficients), rows = Rf_nrows(design);
     Rcpp::RObject result = allocate(REALSXP, Index{draws} * rows);
     result.attr("dim") = Rcpp::IntegerVector{draws, rows};
-    const choice::Job job{REAL_RO(coefficients),
-                          REAL_RO(weights),
-                          REAL_RO(design),
-                          INTEGER_RO(task_starts),
-                          Rf_isNull(answerers) ? nullptr : INTEGER_RO(answerers),
-                          REAL(result),
-                          draws,
-                          Rf_length(weights),
-                          rows,
-                          Rf_ncols(design),
-                          Rf_length(task_starts) - 1,
-                          Rf_asLogical(logged) == TRUE};
-    settings.device = place_choice(job, settings);
-    choice::run(job, settings, check_interrupt);
+    const choice::Call call{REAL_RO(coefficients),
+                            REAL_RO(weights),
+                            REAL_RO(design),
+                            INTEGER_RO(task_starts),
+                            Rf_isNull(answerers) ? nullptr : INTEGER_RO(answerers),
+                            REAL(result),
+                            draws,
+                            Rf_length(weights),
+                            rows,
+                            Rf_ncols(design),
+                            Rf_length(task_starts) - 1,
+                            Rf_asLogical(logged) == TRUE};
+    settings.device = choice::choose_device(call, settings);
+    choice::run(call, settings, check_interrupt);
     return result;
   });
 }

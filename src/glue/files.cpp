@@ -1,8 +1,7 @@
 #include "glue/files.h"
 
-#include "runtime/cgroup.h"
-#include "runtime/files.h"
-#include "runtime/lock.h"
+#include "base/files.h"
+#include "base/lock.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -66,12 +65,4 @@ SEXP unlock_file(SEXP handle) {
 }
 
 // For tests.
-SEXP cgroup_limits(SEXP root) {
-  return guarded([&] {
-    const CgroupLimits limits = read_cgroup_limits(native_path(root));
-    return Rcpp::NumericVector::create(Rcpp::Named("cpus") = limits.cpus,
-                                       Rcpp::Named("memory") = limits.memory);
-  });
-}
-
 }  // namespace gpubayes::glue

@@ -9,6 +9,5 @@ SEXP write_file(SEXP object, SEXP ending, SEXP path, SEXP draft, SEXP like);
 SEXP verify_file(SEXP path);
 SEXP lock_file(SEXP path, SEXP like);
 SEXP unlock_file(SEXP handle);
-SEXP cgroup_limits(SEXP root);
 
 }  // namespace gpubayes::glue

@@ -1,7 +1,7 @@
 // Regressions and mixed models.
 #include "glue/glue.h"
-#include "mcmc/glm/gram.h"
-#include "mcmc/glm/sampler.h"
+#include "models/regression/gram.h"
+#include "models/regression/sampler.h"
 
 namespace gpubayes::glue {
 namespace {

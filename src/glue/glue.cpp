@@ -1,6 +1,6 @@
 #include "glue/glue.h"
 
-#include "runtime/process.h"
+#include "base/process.h"
 
 namespace gpubayes::glue {
 

@@ -3,11 +3,11 @@
 
 #include <Rcpp/Lightest>
 
+#include "base/error.h"
+#include "base/notices.h"
+#include "base/settings.h"
 #include "gpubayes/math/lanes.h"
 #include "mcmc/build.h"
-#include "runtime/error.h"
-#include "runtime/faults.h"
-#include "runtime/settings.h"
 
 namespace gpubayes::glue {
 
@@ -72,7 +72,6 @@ SEXP start_chains(const Plan& plan, const Placement& placement, const MakeSample
 
 SEXP map(SEXP operation, SEXP family, SEXP arguments, SEXP lower_tail, SEXP logged);
 SEXP draw(SEXP family, SEXP n, SEXP parameters, SEXP resident);
-SEXP kernel_seconds(SEXP operation, SEXP family, SEXP arguments, SEXP n);
 SEXP settings(SEXP device, SEXP precision);
 SEXP machine();
 SEXP load(SEXP forked);
@@ -81,7 +80,6 @@ SEXP advance_chains(SEXP handle, SEXP seconds);
 SEXP chain_state(SEXP handle);
 SEXP chain_key(SEXP seed);
 SEXP usable_memory();
-SEXP inject_fault(SEXP count);
 SEXP close_chains(SEXP handle);
 SEXP multivariate_call(SEXP name, SEXP call, SEXP attributes);
 SEXP choice_probabilities(SEXP coefficients, SEXP weights, SEXP design, SEXP task_starts,

@@ -1,7 +1,8 @@
 // Users' own models. R's tracer adds nodes to a graph, and knows each by its number.
+#include "device/cost_model.h"
+#include "expr/generate.h"
 #include "glue/glue.h"
-#include "mcmc/hmc/sampler.h"
-#include "runtime/placement.h"
+#include "models/traced/sampler.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -60,7 +61,7 @@ Value add_node(Graph& graph, const std::string& name, const std::vector<Value>& 
   return graph.gather(inputs.at(0), std::move(positions));
 }
 
-graph::KernelCache disk_cache() {
+KernelCache disk_cache() {
   return {[](const std::string& key) {
             const Rcpp::RawVector bytes = package_function("read_compiled")(key);
             return std::string(bytes.begin(), bytes.end());
@@ -95,7 +96,7 @@ SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
       results.push_back({graph.state(value.length()), value});
     }
     Settings settings = read_settings(device);
-    settings.device = place_resident(settings);
+    settings.device = prefer_gpu(settings);
     const int count = Rf_ncols(positions);
     hmc::Machine machine(graph, {results}, count, settings, disk_cache());
     const arma::mat points(REAL_RO(positions), model.position.length(), count);
@@ -114,12 +115,14 @@ SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
 // The sampler's CUDA source, once it has compiled, or NULL with no compiler. It needs no GPU.
 SEXP graph_source(SEXP handle, SEXP ids, SEXP chains) {
   return guarded([&]() -> SEXP {
-    if (!compiler_obstacle().empty()) return R_NilValue;
+    if (!compiler_unavailable_reason().empty()) return R_NilValue;
     const hmc::Dynamics dynamics(read_model(graph_of(handle), ids));
-    const auto plan = [&](graph::Layout layout) {
-      return hmc::schedule_all(*dynamics.reported.graph, dynamics.recipes, layout);
-    };
-    return Rcpp::wrap(try_compiler(plan, Rcpp::as<int>(chains)));
+    const graph::Layout layout = graph::gpu_layout(Rcpp::as<int>(chains));
+    const std::string source = graph::generate(
+        hmc::schedule_all(*dynamics.reported.graph, dynamics.recipes, layout), layout);
+    constexpr int kAnyArchitecture = 90;
+    compile_for_gpu(source, kAnyArchitecture);
+    return Rcpp::wrap(source);
   });
 }
 

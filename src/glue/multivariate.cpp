@@ -1,8 +1,8 @@
 // The multivariate functions. R has checked the arguments and factorised what is shared.
 #include <algorithm>
 
+#include "array/multivariate/call.h"
 #include "glue/glue.h"
-#include "runtime/placement.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -35,51 +35,51 @@ const Traits& find_traits(SEXP text) {
   throw Error("There is no multivariate function \"" + name + "\".");
 }
 
-// From the list that R's run_multivariate() makes. The job points into it.
-multivariate::Job read_job(const Traits& traits, const Rcpp::List& call) {
-  const auto number = [&](const char* name) { return Rf_asReal(call[name]); };
-  multivariate::Job job;
-  SEXP shared = call["shared"], tables = call["tables"];
-  job.shared_size = Rf_xlength(shared);
-  job.length = static_cast<Index>(number("n"));
-  job.by_row = traits.by_row;
-  job.model = {traits.kind,
-               static_cast<int>(number("k")),
-               job.shared_size > 0 ? REAL_RO(shared) : nullptr,
-               number("degrees"),
-               number("constant"),
-               number("variant") != 0,
-               number("log") != 0,
-               0};
-  const Index size = Index{job.model.k} * (traits.kind == Kind::kWishartDensity ? job.model.k : 1);
+// From the list that R's run_multivariate() makes. The call points into it.
+multivariate::Call read_call(const Traits& traits, const Rcpp::List& list) {
+  const auto number = [&](const char* name) { return Rf_asReal(list[name]); };
+  multivariate::Call call;
+  SEXP shared = list["shared"], tables = list["tables"];
+  call.shared_size = Rf_xlength(shared);
+  call.length = static_cast<Index>(number("n"));
+  call.by_row = traits.by_row;
+  call.model = {traits.kind,
+                static_cast<int>(number("k")),
+                call.shared_size > 0 ? REAL_RO(shared) : nullptr,
+                number("degrees"),
+                number("constant"),
+                number("variant") != 0,
+                number("log") != 0,
+                0};
+  const Index size =
+      Index{call.model.k} * (traits.kind == Kind::kWishartDensity ? call.model.k : 1);
   for (int t = 0; t < Rf_length(tables); ++t) {
     SEXP table = VECTOR_ELT(tables, t);
-    job.tables.at(t) = {REAL_RO(table), Rf_xlength(table) / size, size};
+    call.tables.at(t) = {REAL_RO(table), Rf_xlength(table) / size, size};
   }
-  return job;
+  return call;
 }
 
 }  // namespace
 
-SEXP multivariate_call(SEXP name, SEXP call, SEXP attributes) {
+SEXP multivariate_call(SEXP name, SEXP list, SEXP attributes) {
   return guarded([&] {
     const Traits& traits = find_traits(name);
-    multivariate::Job job = read_job(traits, call);
+    multivariate::Call call = read_call(traits, list);
     Settings settings = read_settings();
     settings.precision = Precision::kDouble;
-    const bool on_gpu = place_multivariate(job, settings) == Device::kGpu;
+    settings.device = multivariate::choose_device(call, settings);
 
-    const Index values = job.length * job.outputs();
+    const Index values = call.length * call.outputs();
     Rcpp::RObject result = allocate(traits.type, values);
     if (traits.type == REALSXP) {
-      job.reals = REAL(result);
+      call.reals = REAL(result);
     } else {
-      job.integers = INTEGER(result);
+      call.integers = INTEGER(result);
     }
-    if (job.length > 0) {
-      if (traits.name[0] == 'r') job.model.key = draw_key();
-      (on_gpu ? multivariate::run_on_gpu : multivariate::run_on_cpu)(job, settings,
-                                                                     check_interrupt);
+    if (call.length > 0) {
+      if (traits.name[0] == 'r') call.model.key = draw_key();
+      multivariate::run(call, settings, check_interrupt);
     }
 
     // Here, because R might copy the result to set them.

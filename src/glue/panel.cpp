@@ -1,6 +1,6 @@
 // The hierarchical logit and the hierarchical linear model.
 #include "glue/glue.h"
-#include "mcmc/panel/sampler.h"
+#include "models/panel/sampler.h"
 
 namespace gpubayes::glue {
 namespace {

@@ -7,17 +7,17 @@
 #include <cctype>
 #include <cmath>
 
+#include "base/process.h"
+#include "device/pool.h"
+#include "device/staging.h"
 #include "glue/glue.h"
-#include "runtime/executor.h"
-#include "runtime/pool.h"
-#include "runtime/process.h"
 
 namespace gpubayes::glue {
 namespace {
 
 constexpr std::array<const char*, 3> kDevices = {"auto", "gpu", "cpu"};
 constexpr std::array<const char*, 2> kPrecisions = {"double", "single"};
-constexpr int kMostThreads = 1024;
+constexpr int kMaxThreads = 1024;
 
 class Option {
  public:
@@ -69,13 +69,13 @@ Settings read_settings(SEXP device, SEXP precision) {
       gpu("gpu"), memory_limit("memory_limit");
   // R CMD check sets this variable, and allows two threads.
   static const int standard_threads = std::min(
-      default_threads(), std::getenv("_R_CHECK_LIMIT_CORES_") != nullptr ? 2 : kMostThreads);
+      default_threads(), std::getenv("_R_CHECK_LIMIT_CORES_") != nullptr ? 2 : kMaxThreads);
   const auto unlimited = infinity<double>();
   return {static_cast<Device>(device_option.choice(device, kDevices, R"("auto", "gpu" or "cpu")")),
           static_cast<Precision>(
               precision_option.choice(precision, kPrecisions, R"("double" or "single")")),
           static_cast<int>(
-              threads.number(standard_threads, kMostThreads, "a whole number from 1 to 1024")),
+              threads.number(standard_threads, kMaxThreads, "a whole number from 1 to 1024")),
           static_cast<int>(gpu.number(1, 1024, "the number of a GPU, counting from 1")) - 1,
           memory_limit.number(unlimited, unlimited, "a positive number of bytes")};
 }
@@ -98,7 +98,7 @@ SEXP machine() {
     Rcpp::NumericVector memory;
     for (const GpuDescription& gpu : list_gpus()) {
       names.push_back(gpu.name);
-      architectures.push_back("sm_" + std::to_string(10 * gpu.major + gpu.minor));
+      architectures.push_back("sm_" + std::to_string(gpu.architecture));
       memory.push_back(gpu.memory);
     }
     return Rcpp::List::create(
@@ -106,22 +106,14 @@ SEXP machine() {
         Rcpp::Named("gpus") =
             Rcpp::List::create(Rcpp::Named("name") = names, Rcpp::Named("memory") = memory,
                                Rcpp::Named("architecture") = architectures),
-        Rcpp::Named("obstacle") = gpu_obstacle(now.gpu),
+        Rcpp::Named("unavailable_reason") = gpu_unavailable_reason(now.gpu),
         Rcpp::Named("threads") = usable_threads(now.threads),
-        Rcpp::Named("instruction_set") = cpu_instruction_set(),
+        Rcpp::Named("instruction_set") = cpu::isa_name(cpu::chosen_isa()),
         Rcpp::Named("memory_held") = gpu_bytes_held());
   });
 }
 
 SEXP usable_memory() { return Rf_ScalarReal(kUsableShare * host_memory()); }
-
-// For tests. See plan_fault(); a negative count ends the GPU's context.
-SEXP inject_fault(SEXP count) {
-  return guarded([&] {
-    if (Rf_asReal(count) < 0) crash_gpu(read_settings().gpu);
-    return Rf_ScalarReal(static_cast<double>(plan_fault(static_cast<Index>(Rf_asReal(count)))));
-  });
-}
 
 SEXP load(SEXP forked) {
   remember_process(Rf_asLogical(forked) == TRUE);
@@ -129,10 +121,10 @@ SEXP load(SEXP forked) {
 }
 
 SEXP unload() {
-  release_gpu_buffers();
-  release_compiled_models();
-  vec::Pool::trim_all(Device::kCpu);
-  vec::Pool::trim_all(Device::kGpu);
+  release_staging_buffers();
+  release_compiled_kernels();
+  Pool::trim_all(Device::kCpu);
+  Pool::trim_all(Device::kGpu);
   return R_NilValue;
 }
 

@@ -1,9 +1,9 @@
-// The operations on resident vectors: R's recycling, types and warnings around a Site's.
+// The operations on resident vectors: R's recycling, types and warnings around a Context's.
 #include "glue/vector.h"
 
 #include <algorithm>
 
-#include "kernels/vector/operations.h"
+#include "expr/elementwise.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -14,12 +14,12 @@ using vec::Type;
 std::string text(SEXP string) { return CHAR(STRING_ELT(string, 0)); }
 Index whole(SEXP number) { return static_cast<Index>(Rf_asReal(number)); }
 
-// Gives body(site, array), and makes its array a gpu_vector.
+// Gives body(context, array), and makes its array a gpu_vector.
 template <class Body>
 SEXP transform(SEXP x, Body body) {
   return guarded([&] {
-    const vec::Site site = open_site();
-    return wrap_array(body(site, array_of(site, x)));
+    const vec::Context context = open_context();
+    return wrap_array(body(context, array_of(context, x)));
   });
 }
 
@@ -58,7 +58,7 @@ Type real_type(SEXP arguments, Type otherwise) {
   return type;
 }
 
-std::vector<vec::Argument> arguments_of(const vec::Site& site, SEXP list) {
+std::vector<vec::Argument> arguments_of(const vec::Context& context, SEXP list) {
   std::vector<vec::Argument> arguments(Rf_length(list));
   for (std::size_t a = 0; a < arguments.size(); ++a) {
     SEXP x = VECTOR_ELT(list, static_cast<R_xlen_t>(a));
@@ -66,7 +66,7 @@ std::vector<vec::Argument> arguments_of(const vec::Site& site, SEXP list) {
       check_operand(x);
       arguments[a].scalar = Rf_asReal(x);
     } else {
-      arguments[a].array = array_of(site, x);
+      arguments[a].array = array_of(context, x);
     }
   }
   return arguments;
@@ -74,12 +74,12 @@ std::vector<vec::Argument> arguments_of(const vec::Site& site, SEXP list) {
 
 SEXP vector_make(SEXP x, SEXP precision) {
   return guarded([&] {
-    const vec::Site site = open_site(precision);
+    const vec::Context context = open_context(precision);
     Type type = type_of(x);
     if (type != Type::kLogical && !(is_resident(x) && Rf_isNull(precision) == TRUE)) {
-      type = site.settings().precision == Precision::kSingle ? Type::kSingle : Type::kDouble;
+      type = context.settings().precision == Precision::kSingle ? Type::kSingle : Type::kDouble;
     }
-    return wrap_array(array_of(site, x, type));
+    return wrap_array(array_of(context, x, type));
   });
 }
 
@@ -102,8 +102,9 @@ SEXP vector_apply(SEXP name, SEXP operands) {
                  ? Type::kLogical
                  : real_type(Rcpp::List::create(yes, no), Type::kDouble);
     }
-    const vec::Site site = open_site();
-    const vec::Computed result = site.apply(operation, arguments_of(site, operands), type, length);
+    const vec::Context context = open_context();
+    const vec::Computed result =
+        context.apply(operation, arguments_of(context, operands), type, length);
     // R's operators warn of this, and its functions do not.
     if (uneven && std::isalpha(called[0]) == 0) {
       signal("warn", "longer object length is not a multiple of shorter object length");
@@ -120,81 +121,82 @@ SEXP vector_reduce(SEXP x, SEXP name, SEXP shift, SEXP scale) {
                                                       {"exp", Fold::kExp},
                                                       {"product", Fold::kProduct},
                                                       {"range", Fold::kRange}};
-    const vec::Site site = open_site();
-    const vec::Tally<double> tally =
-        site.reduce(array_of(site, x), folds.at(text(name)), Rf_asReal(shift), Rf_asReal(scale));
-    return Rcpp::NumericVector{tally.state.first, tally.state.second, tally.missing, tally.na};
+    const vec::Context context = open_context();
+    const vec::Accumulator<double> accumulator = context.reduce(
+        array_of(context, x), folds.at(text(name)), Rf_asReal(shift), Rf_asReal(scale));
+    return Rcpp::NumericVector{accumulator.state.first, accumulator.state.second,
+                               accumulator.missing, accumulator.na};
   });
 }
 
 SEXP vector_scan(SEXP x, SEXP name) {
-  return transform(x, [&](const vec::Site& site, const vec::Array& array) {
+  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
     const std::string called = text(name);
     const Fold fold = called == "cumsum"    ? Fold::kSum
                       : called == "cumprod" ? Fold::kProduct
                                             : Fold::kRange;
-    return site.scan(array, fold, called == "cummax");
+    return context.scan(array, fold, called == "cummax");
   });
 }
 
 SEXP vector_sort(SEXP x) {
-  return transform(x, [](const vec::Site& site, const vec::Array& array) {
+  return transform(x, [](const vec::Context& context, const vec::Array& array) {
     const Type type = array.span.type;
-    return site.cast(site.sort(site.cast(array, type == Type::kLogical ? Type::kSingle : type)),
-                     type);
+    return context.cast(
+        context.sort(context.cast(array, type == Type::kLogical ? Type::kSingle : type)), type);
   });
 }
 
 SEXP vector_take(SEXP x, SEXP positions) {
-  return transform(x, [&](const vec::Site& site, const vec::Array& array) {
-    return site.take(array, array_of(site, positions));
+  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
+    return context.take(array, array_of(context, positions));
   });
 }
 
 SEXP vector_drop(SEXP x, SEXP positions) {
-  return transform(x, [&](const vec::Site& site, const vec::Array& array) {
-    return site.drop(array, Rcpp::as<std::vector<double>>(positions));
+  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
+    return context.drop(array, Rcpp::as<std::vector<double>>(positions));
   });
 }
 
 SEXP vector_stride(SEXP x, SEXP start, SEXP step, SEXP length) {
-  return transform(x, [&](const vec::Site& site, const vec::Array& array) {
+  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
     if (!(Rf_asReal(length) >= 0 && Rf_asReal(length) <= R_XLEN_T_MAX)) {
       throw Error("A length must be from 0 to 2^52, not " + describe(length) + ".");
     }
-    return site.stride(array, whole(start), whole(step), whole(length));
+    return context.stride(array, whole(start), whole(step), whole(length));
   });
 }
 
 SEXP vector_select(SEXP x, SEXP mask) {
-  return transform(x, [&](const vec::Site& site, const vec::Array& array) {
-    return site.select(array, array_of(site, mask, Type::kLogical));
+  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
+    return context.select(array, array_of(context, mask, Type::kLogical));
   });
 }
 
 SEXP vector_count(SEXP x, SEXP breaks, SEXP right) {
   return guarded([&] {
-    const vec::Site site = open_site();
-    return Rcpp::wrap(site.count(array_of(site, x), array_of(site, breaks, Type::kDouble),
-                                 Rf_asLogical(right) == FALSE));
+    const vec::Context context = open_context();
+    return Rcpp::wrap(context.count(array_of(context, x), array_of(context, breaks, Type::kDouble),
+                                    Rf_asLogical(right) == FALSE));
   });
 }
 
 SEXP vector_memory(SEXP release) {
   return guarded([&] {
-    const vec::Site site = open_site();
-    vec::Pool& pool = site.pool();
+    const vec::Context context = open_context();
+    Pool& pool = context.pool();
     if (Rf_asLogical(release) == TRUE) {
-      vec::Pool::trim_all(Device::kCpu);
-      vec::Pool::trim_all(Device::kGpu);
+      Pool::trim_all(Device::kCpu);
+      Pool::trim_all(Device::kGpu);
       pool.reset_peak();
     }
-    const vec::Pool::Usage usage = pool.usage();
+    const Pool::Usage usage = pool.usage();
     return Rcpp::List::create(
         Rcpp::Named("device") = device_name(pool.device()), Rcpp::Named("used") = usage.used,
-        Rcpp::Named("pooled") = usage.idle, Rcpp::Named("vectors") = usage.blocks,
+        Rcpp::Named("pooled") = usage.idle, Rcpp::Named("vectors") = usage.buffers,
         Rcpp::Named("peak") = usage.peak,
-        Rcpp::Named("capacity") = std::min(pool.store().capacity(), site.settings().memory_limit));
+        Rcpp::Named("capacity") = std::min(pool.capacity(), context.settings().memory_limit));
   });
 }
 

@@ -1,13 +1,13 @@
 // R's side of a resident vector.
 #pragma once
 
+#include "array/vector/context.h"
 #include "glue/glue.h"
-#include "runtime/site.h"
 
 namespace gpubayes::glue {
 
 // Where the options put resident vectors now.
-vec::Site open_site(SEXP precision = R_NilValue);
+vec::Context open_context(SEXP precision = R_NilValue);
 
 inline bool is_resident(SEXP x) { return Rf_inherits(x, "gpu_vector") == TRUE; }
 // How it is stored, or for a plain vector would be.
@@ -18,10 +18,12 @@ vec::Type real_type(SEXP arguments, vec::Type otherwise);
 
 // Refuses all but numbers and logicals with no other class or dimensions.
 void check_operand(SEXP x);
-// The values of any of those, at the site.
-vec::Array array_of(const vec::Site& site, SEXP x, vec::Type type);
-inline vec::Array array_of(const vec::Site& site, SEXP x) { return array_of(site, x, type_of(x)); }
-std::vector<vec::Argument> arguments_of(const vec::Site& site, SEXP list);
+// The values of any of those, at the context.
+vec::Array array_of(const vec::Context& context, SEXP x, vec::Type type);
+inline vec::Array array_of(const vec::Context& context, SEXP x) {
+  return array_of(context, x, type_of(x));
+}
+std::vector<vec::Argument> arguments_of(const vec::Context& context, SEXP list);
 
 SEXP wrap_array(const vec::Array& array);
 

@@ -4,7 +4,8 @@
 #include <cstdlib>
 #include <ostream>
 
-#include "runtime/executor.h"
+#include "gpubayes/linalg/extent.h"
+#include "mcmc/product.h"
 
 namespace gpubayes {
 inline std::ostream& silent_stream() {
@@ -35,8 +36,9 @@ inline bool cholesky(arma::mat& lower, const arma::mat& matrix) {
 // For the small products in every sweep, where the BLAS that comes with R is several times slower.
 inline arma::mat times(const arma::mat& left, const arma::mat& right) {
   arma::mat result(left.n_rows, right.n_cols, arma::fill::none);
-  cpu_multiply({static_cast<Index>(left.n_rows), static_cast<Index>(left.n_cols),
-                static_cast<Index>(right.n_cols), left.memptr(), right.memptr(), result.memptr()});
+  gpubayes::multiply({static_cast<Index>(left.n_rows), static_cast<Index>(left.n_cols),
+                      static_cast<Index>(right.n_cols), left.memptr(), right.memptr(),
+                      result.memptr()});
   return result;
 }
 

@@ -1,4 +1,4 @@
-// A sampler's state, as a sequence of named arrays that is the same on every executor.
+// A sampler's state, as a sequence of named arrays that is the same on every device.
 //
 // One function of each class lists its fields, and serves both to save and to load them. The names
 // and their order are a stored format: see "Stored objects" in docs/architecture.md.
@@ -7,8 +7,9 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "runtime/error.h"
-#include "runtime/executor.h"
+#include "base/error.h"
+#include "device/queue.h"
+#include "gpubayes/math/lanes.h"
 
 namespace gpubayes {
 
@@ -61,13 +62,13 @@ class Archive {
     exchange(stored, values.memptr(), count);
   }
 
-  // An array on an executor.
-  void array(const char* name, Workspace& workspace, double* values, Index count) {
+  // An array on a device.
+  void array(const char* name, Queue& queue, double* values, Index count) {
     auto* stored = block<double>(name, count);
     if (loading()) {
-      workspace.upload(values, stored, count * sizeof(double));
+      queue.upload(values, stored, count * sizeof(double));
     } else {
-      workspace.download(stored, values, count * sizeof(double));
+      queue.download(stored, values, count * sizeof(double));
     }
   }
 

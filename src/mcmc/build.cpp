@@ -2,12 +2,22 @@
 
 #include <utility>
 
-#include "cuda/compiler.h"
-#include "runtime/error.h"
-#include "runtime/faults.h"
-#include "runtime/process.h"
+#include "base/error.h"
+#include "base/notices.h"
+#include "base/process.h"
+#include "device/cost_model.h"
+#include "device/gpu.h"
 
 namespace gpubayes {
+
+Device place_sampler(double sweep_seconds, double parallelism, double sweeps,
+                     const Settings& settings, double compile_seconds) {
+  // A sweep's launches, copies and waits take this long on the GPU; see bench/jobs/auto.R.
+  constexpr double kSweepOverhead = 150e-6;
+  Work work{sweep_seconds * sweeps, parallelism, compile_seconds + sweeps * kSweepOverhead};
+  work.repeatable = true;
+  return choose_device(work, settings);
+}
 
 void require_host_memory(double bytes, const std::string& advice) {
   if (bytes <= kUsableShare * host_memory()) return;
@@ -19,18 +29,18 @@ void require_host_memory(double bytes, const std::string& advice) {
 std::unique_ptr<Sampler> build_sampler(const Placement& placement, Settings& settings,
                                        const MakeSampler& make) {
   const bool automatic = std::exchange(settings.device, placement.device) == Device::kAuto;
-  const double total = placement.on_host + placement.on_executor;
+  const double total = placement.on_host + placement.on_device;
   if (settings.device == Device::kGpu) {
     require_host_memory(placement.on_host, placement.advice);
     try {
       return make(settings);
     } catch (const NoRoom& error) {
-      const std::string need = "The sampler needs about " + describe_bytes(placement.on_executor);
+      const std::string need = "The sampler needs about " + describe_bytes(placement.on_device);
       if (!automatic || total > kUsableShare * host_memory()) {
         throw Error(error.what() + ("\n" + need) + " there. " + placement.advice);
       }
       post_notice(need + ", which is more than it can have on the GPU, so it runs on the CPU.");
-    } catch (const cuda::CompileError& error) {
+    } catch (const CompileError& error) {
       if (!automatic || total > kUsableShare * host_memory()) throw;
       const std::string message = error.what();
       post_notice(message.substr(0, message.find('\n')) + "\nThe sampler runs on the CPU.");

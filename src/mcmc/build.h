@@ -3,17 +3,22 @@
 
 #include <functional>
 
+#include "base/settings.h"
 #include "mcmc/chains.h"
-#include "runtime/settings.h"
 
 namespace gpubayes {
 
 // The device that would be quickest, and rough counts of bytes.
 struct Placement {
   Device device;
-  double on_host, on_executor;
+  double on_host, on_device;
   std::string advice;  // how to need less
 };
+
+// `sweep_seconds` is one CPU thread's estimated time for a sweep, in which `parallelism` GPU
+// threads could work at once.
+Device place_sampler(double sweep_seconds, double parallelism, double sweeps,
+                     const Settings& settings, double compile_seconds = 0);
 
 using MakeSampler = std::function<std::unique_ptr<Sampler>(const Settings&)>;
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/parallel.h"
+#include "base/parallel.h"
 
 namespace gpubayes {
 

@@ -5,10 +5,10 @@
 #include <numeric>
 #include <vector>
 
+#include "base/parallel.h"
+#include "base/process.h"
 #include "gpubayes/math/standard_normal.h"
 #include "mcmc/algebra.h"
-#include "runtime/parallel.h"
-#include "runtime/process.h"
 
 namespace gpubayes {
 namespace {

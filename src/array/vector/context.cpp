@@ -1,0 +1,176 @@
+#include "array/vector/context.h"
+
+#include <utility>
+
+#include "array/vector/folds.h"
+#include "array/vector/transfer.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "expr/elementwise.h"
+
+namespace gpubayes::vec {
+namespace {
+
+Span span_of(std::vector<double>& values) {
+  return {values.data(), Type::kDouble, static_cast<Index>(values.size())};
+}
+
+// A common scalar operand makes these two much cheaper.
+int simplify(int operation, std::vector<Argument>& arguments) {
+  static const int power = operation_named("^"), round = operation_named("round");
+  if (operation != power && operation != round) return operation;
+  if (arguments[1].array.buffer || arguments[1].scalar != (operation == power ? 2 : 0)) {
+    return operation;
+  }
+  arguments.pop_back();
+  return operation_named(operation == power ? "square" : "nearest");
+}
+
+}  // namespace
+
+int operation_named(const std::string& name) {
+  for (const OperationTraits& operation : kOperations) {
+    if (name == operation.name) return static_cast<int>(&operation - kOperations);
+  }
+  throw Error("A gpu_vector has no operation `" + name + "`.\nUse as.numeric() first.");
+}
+
+void Array::download(Span to, const Settings& settings) const {
+  if (to.length > 0) vec::download(span.part(0, to.length), to, pool->on_device(settings));
+}
+
+Context::Context(const Settings& settings, Collect collect)
+    : collect_(std::move(collect)), pool_(&Pool::of(settings)), queue_(pool_->queue(settings)) {}
+
+Array Context::allocate(Type type, Index length) const {
+  const Buffer buffer =
+      pool_->take(round_up(length, kDrawGroup) * size_of(type), settings().memory_limit, collect_);
+  return {pool_, buffer, {buffer.get(), type, length}};
+}
+
+Array Context::upload(Span from, Type type) const {
+  Array array = allocate(type, from.length);
+  if (from.length > 0) vec::upload(from, array.span, settings());
+  return array;
+}
+
+Array Context::adopt(const Array& array) const {
+  if (array.pool == pool_) return array;
+  if (array.pool->device() == Device::kCpu) return upload(array.span, array.span.type);
+  Settings on_host = settings();
+  on_host.device = Device::kCpu;
+  const Array staged = Context(on_host, collect_).allocate(array.span.type, array.span.length);
+  array.download(staged.span, settings());
+  return adopt(staged);
+}
+
+Array Context::cast(const Array& array, Type type) const {
+  if (array.span.type == type) return array;
+  Array result = allocate(type, array.span.length);
+  copy({array.span, 0}, result.span);
+  return result;
+}
+
+void Context::copy(Operand from, Span to) const {
+  static const int operation = operation_named("as.double");
+  run(Apply{operation, {from}, to, results().found}, to.length);
+}
+
+void Context::recycle(Argument& argument, Index length) const {
+  if (!argument.array.buffer || argument.length() >= length) return;
+  if (argument.length() > 1) {
+    argument.array = stride(argument.array, 0, 1, length);
+    return;
+  }
+  argument.scalar = not_available<double>();
+  argument.array.download({&argument.scalar, Type::kDouble, argument.length()}, settings());
+  argument.array = {};
+}
+
+Computed Context::apply(int operation, std::vector<Argument> arguments, Type type,
+                        Index length) const {
+  const Array result = allocate(type, length);
+  Apply kernel{simplify(operation, arguments), {}, result.span, results().found};
+  for (std::size_t a = 0; a < arguments.size(); ++a) {
+    recycle(arguments[a], length);
+    kernel.operands[a] = arguments[a].operand();
+  }
+  return {result, run(kernel, length)};
+}
+
+Accumulator<double> Context::reduce(const Array& x, Fold fold, double shift, double scale) const {
+  const Reduce kernel{fold, x.span, shift, scale, results().accumulators};
+  run(kernel, x.span.length);
+  return with_fold(kernel, [&](auto kind) {
+    using Kind = decltype(kind);
+    Accumulator<double> total = empty_accumulator<Kind>();
+    for (int slice = 0, count = Slices{x.span.length}.count(); slice < count; ++slice) {
+      total = Merge<Kind>()(total, std::exchange(kernel.accumulators[slice], total));
+    }
+    total.state = Kind::result(total.state);
+    return total;
+  });
+}
+
+Array Context::scan(const Array& x, Fold fold, bool second) const {
+  const Type type = x.span.type == Type::kSingle ? Type::kSingle : Type::kDouble;
+  Array result = allocate(type, x.span.length);
+  reduce(x, fold, 0, 1);
+  run(Scan{fold, second, x.span, result.span, results().accumulators}, x.span.length);
+  return result;
+}
+
+Array Context::sort(const Array& x) const {
+  if (x.span.length < 2) return x;
+  Array result = allocate(x.span.type, x.span.length);
+  Index bytes = 0;
+  queue_.launch(Sort{x.span, result.span, {}, &bytes, 1});
+  const Array scratch = allocate(Type::kLogical, bytes);
+  run(Sort{x.span, result.span, scratch.span, &bytes, usable_threads(settings().threads)},
+      x.span.length);
+  return result;
+}
+
+std::vector<double> Context::count(const Array& x, const Array& breaks, bool inclusive) const {
+  std::vector<double> counts(breaks.span.length + 1);
+  const Array bins = upload(span_of(counts), Type::kDouble);
+  run(Count{x.span, breaks.span, inclusive, static_cast<double*>(bins.span.data)}, x.span.length);
+  bins.download(span_of(counts), settings());
+  return counts;
+}
+
+Array Context::take(const Array& x, const Array& positions) const {
+  Array result = allocate(x.span.type, positions.span.length);
+  run(Take{Take::kPositions, x.span, positions.span, result.span, 0, 0}, result.span.length);
+  return result;
+}
+
+Array Context::stride(const Array& x, Index start, Index step, Index length) const {
+  Array result = allocate(x.span.type, length);
+  run(Take{Take::kStride, x.span, {}, result.span, start, step}, length);
+  return result;
+}
+
+Array Context::drop(const Array& x, std::vector<double> positions) const {
+  for (std::size_t k = 0; k < positions.size(); ++k) positions[k] -= static_cast<double>(k + 1);
+  const Array table = upload(span_of(positions), Type::kDouble);
+  Array result = allocate(x.span.type, std::max<Index>(x.span.length - table.span.length, 0));
+  run(Take{Take::kSkips, x.span, table.span, result.span, 0, 0}, result.span.length);
+  return result;
+}
+
+Array Context::select(const Array& x, Array mask) const {
+  if (mask.span.length > 0 && mask.span.length < x.span.length) {
+    mask = stride(mask, 0, 1, x.span.length);
+  }
+  const Accumulator<double> total = reduce(mask, Fold::kSum, 0, 1);
+  // Allocating may run finalisers, which could use the accumulators.
+  Accumulator<double>* before = results().accumulators;
+  const std::vector<Accumulator<double>> saved(before, before + Slices{mask.span.length}.count());
+  Array result = allocate(x.span.type, static_cast<Index>(total.state.first + total.missing));
+  std::copy(saved.begin(), saved.end(), before);
+  run(Select{x.span, mask.span, result.span, before}, result.span.length);
+  return result;
+}
+
+}  // namespace gpubayes::vec

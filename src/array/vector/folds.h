@@ -1,0 +1,132 @@
+// Sums, products and ranges. Each keeps a pair of numbers, to which it can add a value or merge
+// another pair, so reductions and running totals may group the values as they like.
+#pragma once
+
+#include <math.h>
+
+#include "array/vector/kernels.h"
+#include "gpubayes/math/extended.h"
+
+namespace gpubayes::vec {
+
+// The rounded sum, and the sum of the rounding errors.
+template <Fold term>
+struct Sum {
+  double shift, scale;
+
+  template <class Real>
+  GPUBAYES_FN static Pair<Real> start() {
+    return {Real(0), Real(0)};
+  }
+  template <class Real>
+  GPUBAYES_FN Pair<Real> add(Pair<Real> sum, Real x) const {
+    Real y = (x - shift) * scale;
+    if constexpr (term == Fold::kSquares) y = y * y;
+    if constexpr (term == Fold::kExp) y = exp(y);
+    const Extended<Real> total = Extended<Real>{sum.first, sum.second} + y;
+    return {total.high, total.low};
+  }
+  template <class Real>
+  GPUBAYES_FN static Pair<Real> merge(Pair<Real> a, Pair<Real> b) {
+    const auto total = Extended<Real>{a.first, a.second} + Extended<Real>{b.first, b.second};
+    return {total.high, total.low};
+  }
+  GPUBAYES_FN static Pair<double> result(Pair<double> sum) {
+    return {Extended<double>{sum.first, sum.second}.value(), 0};
+  }
+};
+
+// A number near 1 and a power of two, so that nothing overflows on the way.
+struct Product {
+  template <class Real>
+  GPUBAYES_FN static Pair<Real> start() {
+    return {Real(1), Real(0)};
+  }
+  template <class Real>
+  GPUBAYES_FN static Pair<Real> split(Real x) {
+    const MaskOf<Real> ordinary = is_finite(x) && x != 0;
+    const Pair<Real> parts = split_binary(select(ordinary, abs(x), Real(1)));
+    return {select(ordinary, select(x < 0, -parts.first, parts.first), x), parts.second};
+  }
+  template <class Real>
+  GPUBAYES_FN static Pair<Real> add(Pair<Real> product, Real x) {
+    return merge(product, split(x));
+  }
+  template <class Real>
+  GPUBAYES_FN static Pair<Real> merge(Pair<Real> a, Pair<Real> b) {
+    const Pair<Real> parts = split(a.first * b.first);
+    return {parts.first, parts.second + a.second + b.second};
+  }
+  GPUBAYES_FN static Pair<double> result(Pair<double> product) {
+    return {::ldexp(product.first, static_cast<int>(max(min(product.second, 4e3), -4e3))), 0};
+  }
+};
+
+struct Extremes {
+  template <class Real>
+  GPUBAYES_FN static Pair<Real> start() {
+    return {infinity<Real>(), -infinity<Real>()};
+  }
+  template <class Real>
+  GPUBAYES_FN static Pair<Real> add(Pair<Real> range, Real x) {
+    return merge(range, {x, x});
+  }
+  template <class Real>
+  GPUBAYES_FN static Pair<Real> merge(Pair<Real> a, Pair<Real> b) {
+    return {min(a.first, b.first), max(a.second, b.second)};
+  }
+  GPUBAYES_FN static Pair<double> result(Pair<double> range) { return range; }
+};
+
+// The folds that have a running form.
+template <class Body>
+auto with_running_fold(Fold fold, Body body) {
+  if (fold == Fold::kProduct) return body(Product());
+  if (fold == Fold::kRange) return body(Extremes());
+  return body(Sum<Fold::kSum>{0, 1});
+}
+
+template <class Body>
+auto with_fold(const Reduce& kernel, Body body) {
+  if (kernel.fold == Fold::kSum) return body(Sum<Fold::kSum>{kernel.shift, kernel.scale});
+  if (kernel.fold == Fold::kSquares) return body(Sum<Fold::kSquares>{kernel.shift, kernel.scale});
+  if (kernel.fold == Fold::kExp) return body(Sum<Fold::kExp>{kernel.shift, kernel.scale});
+  return with_running_fold(kernel.fold, body);
+}
+
+template <class F, class Real = double>
+GPUBAYES_FN Accumulator<Real> empty_accumulator() {
+  return {F::template start<Real>(), Real(0), Real(0)};
+}
+
+template <class F, class Real>
+GPUBAYES_FN void absorb(const F& fold, Accumulator<Real>& accumulator, Real x) {
+  Pair<Real> next = fold.add(accumulator.state, x);
+  const MaskOf<Real> missing = is_nan(x);
+  if (any(missing)) {
+    next = {select(missing, accumulator.state.first, next.first),
+            select(missing, accumulator.state.second, next.second)};
+    accumulator.missing = accumulator.missing + select(missing, Real(1), Real(0));
+    accumulator.na = accumulator.na + select(is_na(x), Real(1), Real(0));
+  }
+  accumulator.state = next;
+}
+
+template <class F>
+struct Merge {
+  GPUBAYES_FN Accumulator<double> operator()(const Accumulator<double>& a,
+                                             const Accumulator<double>& b) const {
+    return {F::merge(a.state, b.state), a.missing + b.missing, a.na + b.na};
+  }
+};
+
+// As in R, all that follows a missing value is missing.
+template <class F>
+GPUBAYES_FN double running_value(const Accumulator<double>& accumulator, bool second) {
+  if (accumulator.missing > 0)
+    return accumulator.na > 0 ? not_available<double>() : not_a_number<double>();
+  const Pair<double> result = F::result(accumulator.state);
+  return second ? result.second : result.first;
+}
+
+}  // namespace gpubayes::vec

@@ -1,0 +1,52 @@
+#include "array/vector/transfer.h"
+
+#include "array/vector/kernels.h"
+#include "base/process.h"
+#include "device/staging.h"
+
+namespace gpubayes::vec {
+namespace {
+
+// The values are converted on the host, so they cross the bus in the resident type.
+void stage_values(Span resident, const Settings& settings, const ChunkStep& start,
+                  const ChunkStep& finish) {
+  StagingPlan plan{resident.length, size_of(resident.type), kElementSeconds, kDrawGroup,
+                   kDrawGroup};
+  plan.uses_device_memory = false;
+  stage_on_gpu(
+      plan, settings, [] {}, start, finish);
+}
+
+}  // namespace
+
+void convert(Span from, Span to, int threads) {
+  cpu::launch(Convert{from, to}, cpu::best_isa(), threads);
+}
+
+void upload(Span from, Span to, const Settings& settings) {
+  if (settings.device == Device::kCpu) return convert(from, to, settings.threads);
+  const auto start = [&](Range chunk, const Slot& slot) {
+    const Span target = to.part(chunk.begin, chunk.count);
+    convert(from.part(chunk.begin, chunk.count), {slot.host, to.type, chunk.count});
+    slot.queue.copy(target.data, slot.host, target.bytes());
+  };
+  stage_values(to, settings, start, [](Range /*chunk*/, const Slot& /*slot*/) {});
+}
+
+void download(Span from, Span to, const Settings& settings) {
+  if (settings.device == Device::kCpu) return convert(from, to, settings.threads);
+  if (in_forked_child()) {
+    throw Error(
+        "This gpu_vector is on the GPU, which a forked process cannot use.\n"
+        "Call as.numeric() on it before the fork, or use workers that are not forks.");
+  }
+  const auto start = [&](Range chunk, const Slot& slot) {
+    const Span source = from.part(chunk.begin, chunk.count);
+    slot.queue.copy(slot.host, source.data, source.bytes());
+  };
+  stage_values(from, settings, start, [&](Range chunk, const Slot& slot) {
+    convert({slot.host, from.type, chunk.count}, to.part(chunk.begin, chunk.count));
+  });
+}
+
+}  // namespace gpubayes::vec

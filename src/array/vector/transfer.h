@@ -1,0 +1,16 @@
+// Copies values between the host and a resident vector, converting their type.
+#pragma once
+
+#include "base/settings.h"
+#include "expr/values.h"
+
+namespace gpubayes::vec {
+
+// The settings' device is where the resident span is. The spans have one length, which is not 0.
+void upload(Span from, Span to, const Settings& settings);
+void download(Span from, Span to, const Settings& settings);
+
+// Both spans are on the host.
+void convert(Span from, Span to, int threads = 1);
+
+}  // namespace gpubayes::vec

@@ -1,0 +1,43 @@
+// Files that end in a checksum, and are replaced whole or not at all.
+#pragma once
+
+#include <cstdio>
+#include <string>
+
+#include "base/crc64.h"
+
+namespace gpubayes {
+
+// Creates a file that must not exist yet, with the permissions of the file `like` if there is one.
+// It is never more open than that. Gives a descriptor, or -1 and errno.
+int create_like(const std::string& path, const std::string& like);
+
+// A new file, which is removed unless it is committed. Failures throw std::system_error.
+class Draft {
+ public:
+  Draft(std::string path, const std::string& like);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  // R's serialiser calls this, so a failure waits for commit().
+  void write(const void* data, std::size_t size) noexcept;
+
+  // Appends the checksum, flushes the file to the disk, renames it, and flushes its folder.
+  void commit(const std::string& target);
+
+ private:
+  void note(bool succeeded) noexcept;
+
+  std::string path_;
+  std::FILE* file_ = nullptr;
+  Crc64 checksum_;
+  std::size_t unsent_ = 0;  // bytes that the disk has not been asked to take
+  int error_ = 0;
+  bool committed_ = false;
+};
+
+// Whether the file ends in the checksum of all its other bytes.
+bool has_valid_checksum(const std::string& path);
+
+}  // namespace gpubayes

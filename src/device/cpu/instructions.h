@@ -1,0 +1,84 @@
+// Operations on one register that have no operator. The only code that names an instruction.
+#pragma once
+
+#include "device/cpu/pack.h"
+
+namespace gpubayes::GPUBAYES_ISA_NAMESPACE::instruction {
+
+using Bits = Register<U32>;
+using Floats = Register<float>;
+using Doubles = Register<double>;
+using Longs = Register<U64>;
+
+#if GPUBAYES_ISA == 1
+GPUBAYES_FN Bits blend(Bits mask, Bits yes, Bits no) {
+  return Bits(_mm256_blendv_ps(Floats(no), Floats(yes), Floats(mask)));
+}
+#else
+GPUBAYES_FN Bits blend(Bits mask, Bits yes, Bits no) { return (mask & yes) | (~mask & no); }
+#endif
+
+// multiply_low gives the 64-bit products of the low halves of the lanes.
+
+#if GPUBAYES_ISA == 2
+// The masked forms avoid a false warning in gcc 12's header about the unmasked ones.
+GPUBAYES_FN bool any(Bits mask) { return _mm512_movepi32_mask(__m512i(mask)) != 0; }
+GPUBAYES_FN Floats root(Floats x) { return _mm512_maskz_sqrt_ps(0xffff, x); }
+GPUBAYES_FN Doubles root(Doubles x) { return _mm512_maskz_sqrt_pd(0xff, x); }
+GPUBAYES_FN Floats round_down(Floats x) {
+  return _mm512_maskz_roundscale_ps(0xffff, x, _MM_FROUND_FLOOR);
+}
+GPUBAYES_FN Doubles round_down(Doubles x) {
+  return _mm512_maskz_roundscale_pd(0xff, x, _MM_FROUND_FLOOR);
+}
+GPUBAYES_FN Floats fuse(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+GPUBAYES_FN Doubles fuse(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_pd(a, b, c); }
+GPUBAYES_FN Longs multiply_low(Longs a, Longs b) {
+  return Longs(_mm512_maskz_mul_epu32(0xff, __m512i(a), __m512i(b)));
+}
+
+#elif GPUBAYES_ISA == 1
+GPUBAYES_FN bool any(Bits mask) { return _mm256_movemask_ps(Floats(mask)) != 0; }
+GPUBAYES_FN Floats root(Floats x) { return _mm256_sqrt_ps(x); }
+GPUBAYES_FN Doubles root(Doubles x) { return _mm256_sqrt_pd(x); }
+GPUBAYES_FN Floats round_down(Floats x) { return _mm256_floor_ps(x); }
+GPUBAYES_FN Doubles round_down(Doubles x) { return _mm256_floor_pd(x); }
+GPUBAYES_FN Floats fuse(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+GPUBAYES_FN Doubles fuse(Doubles a, Doubles b, Doubles c) { return _mm256_fmadd_pd(a, b, c); }
+GPUBAYES_FN Longs multiply_low(Longs a, Longs b) {
+  return Longs(_mm256_mul_epu32(__m256i(a), __m256i(b)));
+}
+
+#else
+template <class Vector>
+GPUBAYES_FN Vector fuse(Vector a, Vector b, Vector c) {
+  if constexpr (!has_fma) return a * b + c;
+  for (unsigned i = 0; i < sizeof(c) / sizeof(c[0]); ++i) c[i] = mul_add(a[i], b[i], c[i]);
+  return c;
+}
+
+template <class Vector>
+GPUBAYES_FN Vector round_down(Vector x) {
+  for (unsigned i = 0; i < sizeof(x) / sizeof(x[0]); ++i) x[i] = floor(x[i]);
+  return x;
+}
+
+#if defined(__x86_64__)
+GPUBAYES_FN bool any(Bits mask) { return _mm_movemask_ps(Floats(mask)) != 0; }
+GPUBAYES_FN Floats root(Floats x) { return _mm_sqrt_ps(x); }
+GPUBAYES_FN Doubles root(Doubles x) { return _mm_sqrt_pd(x); }
+GPUBAYES_FN Longs multiply_low(Longs a, Longs b) {
+  return Longs(_mm_mul_epu32(__m128i(a), __m128i(b)));
+}
+#else
+GPUBAYES_FN bool any(Bits mask) { return (Longs(mask)[0] | Longs(mask)[1]) != 0; }
+template <class Vector>
+GPUBAYES_FN Vector root(Vector x) {
+  for (unsigned i = 0; i < sizeof(x) / sizeof(x[0]); ++i) x[i] = sqrt(x[i]);
+  return x;
+}
+GPUBAYES_FN Longs multiply_low(Longs a, Longs b) { return (a & 0xffffffffU) * (b & 0xffffffffU); }
+#endif
+#endif
+
+}  // namespace gpubayes::GPUBAYES_ISA_NAMESPACE::instruction

@@ -1,0 +1,166 @@
+#include "device/staging.h"
+
+#include <atomic>
+#include <cmath>
+#include <deque>
+
+#include "base/process.h"
+#include "device/pool.h"
+
+namespace gpubayes {
+namespace {
+
+constexpr int kMaxWorkers = 16;  // This many threads saturate the bus.
+constexpr int kSlotsPerWorker = 2;
+constexpr Index kSlotBytes = Index{2} << 20;  // A slot stays in its thread's second-level cache.
+constexpr Index kMinSlotBytes = 4096;         // This holds one aligned run of any small items.
+constexpr Index kMinChunk = Index{1} << 14;   // Below this the calls cost more than the copies.
+
+int count_workers(const Settings& settings) {
+  const double fit = settings.memory_limit / (kSlotsPerWorker * kSlotBytes);
+  return static_cast<int>(
+      std::clamp<double>(fit, 1, std::min(usable_threads(settings.threads), kMaxWorkers)));
+}
+
+Index size_slots(double room, int workers) {
+  const auto fit = static_cast<Index>(
+      std::clamp<double>(room / workers / kSlotsPerWorker, kMinSlotBytes, kSlotBytes));
+  return fit / kMinSlotBytes * kMinSlotBytes;
+}
+
+// Each host thread owns two slots, each with a pinned buffer, a device buffer and a stream. The
+// thread fills one slot while the other is copied and computed.
+class Pipeline {
+ public:
+  explicit Pipeline(const Settings& settings)
+      : settings_(settings),
+        workers_(count_workers(settings)),
+        host_slot_bytes_(size_slots(settings.memory_limit, workers_)),
+        stream_(make_gpu_stream(settings.gpu)) {
+    const Index slots = Index{workers_} * kSlotsPerWorker;
+    host_ = stream_->allocate_pinned(slots * (host_slot_bytes_ + sizeof(int)));
+    int* flags = reinterpret_cast<int*>(host_.get() + slots * host_slot_bytes_);
+    for (Index s = 0; s < slots; ++s) {
+      Queue& queue =
+          queues_.emplace_back(settings, s == 0 ? stream_ : make_gpu_stream(settings.gpu));
+      slots_.push_back({queue, host_.get() + s * host_slot_bytes_, nullptr, flags + s, 1});
+    }
+  }
+
+  bool suits(const Settings& settings) const {
+    return settings.gpu == settings_.gpu && settings.threads == settings_.threads &&
+           settings.memory_limit == settings_.memory_limit;
+  }
+
+  void run(const StagingPlan& plan, Range part, const ChunkStep& start, const ChunkStep& finish) {
+    if (plan.uses_device_memory && !device_) allocate_device_buffers();
+    const Index capacity =
+        (plan.uses_device_memory ? device_slot_bytes_ : host_slot_bytes_) / plan.item_bytes;
+    const Index share = std::max(kMinChunk, divide_up(part.count, slots_.size()));
+    const Index chunk =
+        std::min(capacity / plan.alignment * plan.alignment, round_up(share, plan.alignment));
+    const Index max_chunks = std::max<Index>(kFreshPageItems / chunk, 1);
+    const Index run = chunk * std::clamp<Index>(share / chunk / 2, 1, max_chunks);
+    const auto collect = [&](Range pending, const Slot& slot) {
+      if (pending.count == 0) return;
+      slot.queue.wait();
+      finish(pending, slot);
+    };
+
+    std::atomic<Index> next{part.begin};
+    const Index workers = std::min<Index>(workers_, divide_up(part.count, run));
+    parallel_for(workers, settings_.threads, [&](Index worker) {
+      const Slot* idle = &slots_[worker * kSlotsPerWorker];
+      const Slot* busy = idle + 1;
+      Range pending{0, 0};
+      for (Index first = next.fetch_add(run); first < part.end(); first = next.fetch_add(run)) {
+        for (Index begin = first; begin < std::min(first + run, part.end()); begin += chunk) {
+          const Range current{begin, std::min(chunk, part.end() - begin)};
+          start(current, *idle);
+          collect(pending, *busy);
+          std::swap(idle, busy);
+          pending = current;
+        }
+      }
+      collect(pending, *busy);
+    });
+  }
+
+ private:
+  // The buffers fit in what resident vectors leave of the limit.
+  void allocate_device_buffers() {
+    if (std::isfinite(settings_.memory_limit)) Pool::trim_all(Device::kGpu);
+    device_slot_bytes_ = size_slots(settings_.memory_limit - gpu_bytes_held(), workers_);
+    device_ = stream_->allocate(slots_.size() * device_slot_bytes_, settings_.memory_limit);
+    for (std::size_t s = 0; s < slots_.size(); ++s) {
+      slots_[s].device = device_.get() + s * device_slot_bytes_;
+    }
+  }
+
+  Settings settings_;
+  int workers_;
+  Index host_slot_bytes_, device_slot_bytes_ = 0;
+  std::shared_ptr<GpuStream> stream_;
+  Buffer device_, host_;
+  std::deque<Queue> queues_;
+  std::vector<Slot> slots_;
+};
+
+// No static owns this, because at exit CUDA may be gone first, and a forked child must not touch
+// it.
+Pipeline* pipeline = nullptr;
+
+// The one pipeline is made anew if the settings have changed or it has failed.
+void run_pipeline(const StagingPlan& plan, Range part, const Settings& settings,
+                  const ChunkStep& start, const ChunkStep& finish) {
+  if (pipeline != nullptr && !pipeline->suits(settings)) release_staging_buffers();
+  try {
+    if (pipeline == nullptr) pipeline = new Pipeline(settings);
+    pipeline->run(plan, part, start, finish);
+  } catch (...) {
+    release_staging_buffers();
+    throw;
+  }
+}
+
+void run_batches(const StagingPlan& plan, const Settings& settings,
+                 const CheckInterrupt& check_interrupt, const ChunkStep& start,
+                 const ChunkStep& finish) {
+  Queue queue(settings);
+  // A batch has at least one item, so that the allocation reports a limit that is too low.
+  const double fit =
+      (settings.memory_limit - gpu_bytes_held()) / static_cast<double>(plan.item_bytes);
+  const auto size = static_cast<Index>(std::clamp(fit, 1.0, static_cast<double>(plan.gpu_batch)));
+  char* device = queue.allocate<char>(size * plan.item_bytes);
+  const Index flag_offset = round_up(size * plan.item_bytes, sizeof(int));
+  const Buffer host = queue.allocate_pinned(flag_offset + sizeof(int));
+  const Slot slot{queue, host.get(), device, reinterpret_cast<int*>(host.get() + flag_offset),
+                  settings.threads};
+  for (Index begin = 0; begin < plan.items; begin += size) {
+    if (begin > 0) check_interrupt();
+    const Range batch{begin, std::min(size, plan.items - begin)};
+    start(batch, slot);
+    queue.wait();
+    finish(batch, slot);
+  }
+}
+
+}  // namespace
+
+void stage_on_gpu(const StagingPlan& plan, const Settings& settings,
+                  const CheckInterrupt& check_interrupt, const ChunkStep& start,
+                  const ChunkStep& finish) {
+  if (plan.gpu_batch > 0) return run_batches(plan, settings, check_interrupt, start, finish);
+  const Index part = items_between_interrupts(plan.item_seconds, plan.alignment, settings);
+  for (Index begin = 0; begin < plan.items; begin += part) {
+    if (begin > 0) check_interrupt();
+    run_pipeline(plan, {begin, std::min(part, plan.items - begin)}, settings, start, finish);
+  }
+}
+
+void release_staging_buffers() {
+  if (!in_forked_child()) delete pipeline;
+  pipeline = nullptr;
+}
+
+}  // namespace gpubayes

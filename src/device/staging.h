@@ -1,0 +1,100 @@
+// Passes data from R's memory through a device a chunk at a time, so that a call of any length
+// needs little memory there.
+#pragma once
+
+#include <memory>
+
+#include "base/parallel.h"
+#include "device/cost_model.h"
+#include "device/queue.h"
+
+namespace gpubayes {
+
+// Where one chunk is staged. On the CPU `host` and `device` are the same memory.
+struct Slot {
+  Queue& queue;
+  char *host, *device;
+  int* flag;    // Both the host and kernels can reach this.
+  int threads;  // This many threads may fill or empty the slot.
+
+  void to_device(std::size_t bytes) const {
+    if (host != device && bytes > 0) queue.copy(device, host, bytes);
+  }
+  void to_host(std::size_t bytes) const {
+    if (host != device) queue.copy(host, device, bytes);
+  }
+};
+
+// On the CPU a slot has this much room after its items, so that several arrays in it can each be
+// padded to whole packs.
+constexpr Index kSlotPadding = 8 * pack_bytes(Isa::kAvx512);
+
+struct StagingPlan {
+  Index items;
+  Index item_bytes;     // An item takes this much of a slot.
+  double item_seconds;  // This is one CPU thread's time for an item.
+  Index alignment;      // Chunks begin at multiples of this. On the CPU it is whole packs.
+  Index cpu_chunk;      // The CPU takes this many items at a time, to keep them in its cache.
+  // If this is positive, the GPU takes one batch of up to this many items at a time. Otherwise many
+  // small chunks are under way at once, and copies overlap with kernels.
+  Index gpu_batch = 0;
+  bool uses_device_memory = true;
+};
+
+using ChunkStep = std::function<void(Range chunk, const Slot& slot)>;
+
+// R acts on Ctrl-C in this, on the calling thread. It may throw.
+using CheckInterrupt = std::function<void()>;
+
+void stage_on_gpu(const StagingPlan& plan, const Settings& settings,
+                  const CheckInterrupt& check_interrupt, const ChunkStep& start,
+                  const ChunkStep& finish);
+
+// For each chunk, calls start(chunk, slot), which fills the slot and queues work, and then
+// finish(chunk, slot) once that work is done. Several threads call them at once.
+template <class Start, class Finish>
+void stage(const StagingPlan& plan, const Settings& settings, const CheckInterrupt& check_interrupt,
+           Start start, Finish finish) {
+  if (settings.device == Device::kGpu) {
+    return stage_on_gpu(plan, settings, check_interrupt, start, finish);
+  }
+  Settings one_thread = settings;
+  one_thread.threads = 1;
+  Queue queue(one_thread);
+  const auto run_chunks = [&](Index begin, Index end) {
+    constexpr std::size_t kCacheLine = 64;
+    const std::size_t bytes =
+        std::min(plan.cpu_chunk, end - begin) * plan.item_bytes + kSlotPadding;
+    std::size_t space = bytes + kCacheLine;
+    const auto memory = std::make_unique<char[]>(space);
+    void* aligned = memory.get();
+    auto* host = static_cast<char*>(std::align(kCacheLine, bytes, aligned, space));
+    int flag = 0;
+    const Slot slot{queue, host, host, &flag, 1};
+    for (; begin < end; begin += plan.cpu_chunk) {
+      const Range chunk{begin, std::min(plan.cpu_chunk, end - begin)};
+      start(chunk, slot);
+      finish(chunk, slot);
+    }
+  };
+  const Index part = items_between_interrupts(plan.item_seconds, plan.alignment, settings);
+  for (Index first = 0; first < plan.items; first += part) {
+    if (first > 0) check_interrupt();
+    const Index count = std::min(part, plan.items - first);
+    const double seconds = static_cast<double>(count) * plan.item_seconds;
+    if (seconds < cpu::kTeamSeconds) {
+      run_chunks(first, first + count);
+      continue;
+    }
+    cpu::share_out(divide_up(count, plan.alignment), kFreshPageItems / plan.alignment, seconds,
+                   settings.threads, [&](Index begin, Index end) {
+                     run_chunks(first + begin * plan.alignment,
+                                first + std::min(count, end * plan.alignment));
+                   });
+  }
+}
+
+// Frees the buffers that stage() keeps between calls because pinning is slow.
+void release_staging_buffers();
+
+}  // namespace gpubayes

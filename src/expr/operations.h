@@ -1,0 +1,50 @@
+// The values of a graph's elementwise operations: those of resident vectors, and a few for models.
+// expr/derivatives.cpp has their derivatives.
+#pragma once
+
+#include "expr/elementwise.h"
+#include "gpubayes/math/saddle_point.h"
+#include "gpubayes/math/standard_normal.h"
+
+// In softplus and logistic, b is exp(-|a|), which they can then share. "scale" is a product in
+// which a 0 cancels anything.
+// clang-format off
+#define GPUBAYES_MODEL_OPERATIONS(X)                                                              \
+  X(Scale,       "scale",            2, 0, select(a == 0 || b == 0, R(0), a * b))                 \
+  X(Larger,      "pmax",             2, 0, select(is_nan(b), b, max(a, b)))                       \
+  X(Softplus,    "softplus",         2, 0, max(a, R(0)) + log1p(b))                               \
+  X(Logistic,    "logistic",         2, 0, select(a < 0, b, R(1)) / (1 + b))                      \
+  X(Pnorm,       "pnorm",            1, 0, normal_cdf(a, Tail{true, false}))                      \
+  X(LogPnorm,    "log_pnorm",        1, 0, normal_cdf(a, Tail{true, true}))                       \
+  X(Qnorm,       "qnorm",            1, 0, nan_if<R>(!(a > 0 && a < 1)).otherwise(normal_quantile(a, Tail()))) \
+  X(LogGammaPos, "positive_lgamma",  1, 0, log_gamma(a))                                          \
+  X(DigammaPos,  "positive_digamma", 1, 0, positive_polygamma<1>(a))
+// clang-format on
+
+#define GPUBAYES_GRAPH_OPERATIONS(X) GPUBAYES_OPERATIONS(X) GPUBAYES_MODEL_OPERATIONS(X)
+
+namespace gpubayes::vec::operations {
+GPUBAYES_MODEL_OPERATIONS(GPUBAYES_FUNCTOR)  // NOLINT(misc-redundant-expression): a is not whole
+}
+
+namespace gpubayes::vec {
+constexpr OperationTraits kGraphOperations[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_TRAITS)};
+}
+
+namespace gpubayes::graph {
+
+constexpr const vec::OperationTraits* kOperations = vec::kGraphOperations;
+
+// Logical results are 0 or 1.
+template <class Operation, class Real>
+GPUBAYES_FN Real compute(Real a, Real b, Real c) {
+  if constexpr ((Operation::kFlags & vec::kTest) != 0) {
+    return select(Operation::of(a, b, c), Real(1), Real(0));
+  } else if constexpr ((Operation::kFlags & vec::kLogical) != 0) {
+    return vec::sign_of(Operation::of(a, b, c));
+  } else {
+    return Operation::of(a, b, c);
+  }
+}
+
+}  // namespace gpubayes::graph

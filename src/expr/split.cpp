@@ -1,0 +1,100 @@
+// A loop over data whose turns work on a few values each, such as a mixture's components, gives
+// many short vectors. As scalars, vectorise() can merge them across the turns.
+#include "expr/graph.h"
+#include "expr/operations.h"
+
+namespace gpubayes::graph {
+namespace {
+
+constexpr int kLongestShort = 32, kLeastShortNodes = 16;
+
+bool is_short(const Node& node) { return node.length > 1 && node.length <= kLongestShort; }
+
+class Splitter {
+ public:
+  explicit Splitter(Graph& graph) : graph_(graph), parts_(graph.nodes().size()) {}
+
+  void rebuild(int id) {
+    Node node = graph_.nodes()[id];
+    if (node.length <= kLongestShort) parts_[id] = elements(node);
+    if (!parts_[id].empty()) return;
+    for (int& input : node.inputs) input = whole(input).id;
+    parts_[id] = {graph_.add(std::move(node))};
+  }
+
+  Value whole(int id) { return graph_.concatenate(parts_[id]); }
+
+ private:
+  int length(int id) const { return graph_.nodes()[id].length; }
+
+  Value element(int id, int i) {
+    if (length(id) == 1) return parts_[id][0];
+    return parts_[id].size() > 1 ? parts_[id][i] : graph_.slice(parts_[id][0], i, 1);
+  }
+
+  // None if the node must stay whole.
+  std::vector<Value> elements(const Node& node) {
+    std::vector<Value> parts;
+    if (node.code == Code::kData) {
+      for (int i = 0; i < node.length; ++i) {
+        parts.push_back(graph_.constant(graph_.data()[node.table + i]));
+      }
+    } else if (node.code == Code::kOperation) {
+      for (int i = 0; i < node.length; ++i) {
+        std::vector<Value> operands;
+        operands.reserve(node.inputs.size());
+        for (const int input : node.inputs) operands.push_back(element(input, i));
+        parts.push_back(graph_.apply(kOperations[node.operation].name, operands));
+      }
+    } else if (node.code == Code::kLoad || node.code == Code::kGather) {
+      for (const int i : graph_.positions(node)) parts.push_back(element(node.inputs[0], i));
+    } else if (node.code == Code::kConcat) {
+      for (const int input : node.inputs) {
+        for (int i = 0; i < length(input); ++i) parts.push_back(element(input, i));
+      }
+    } else if ((node.code == Code::kSum || node.code == Code::kMax) &&
+               length(node.inputs[0]) <= kLongestShort) {
+      Value total = element(node.inputs[0], 0);
+      for (int i = 1; i < length(node.inputs[0]); ++i) {
+        total = call(node.code == Code::kSum ? "+" : "pmax", total, element(node.inputs[0], i));
+      }
+      parts.push_back(total);
+    }
+    return parts;
+  }
+
+  Graph& graph_;
+  std::vector<std::vector<Value>> parts_;  // each element, or only the whole
+};
+
+std::vector<Value> split(std::vector<Value> results) {
+  Graph& graph = *results[0].graph;
+  const std::vector<bool> needed = needed_for(graph, results);
+  Splitter splitter(graph);
+  for (int id = 0; id < static_cast<int>(needed.size()); ++id) {
+    if (needed[id]) splitter.rebuild(id);
+  }
+  for (Value& result : results) result = splitter.whole(result.id);
+  return results;
+}
+
+template <class Test>
+int count_needed(const std::vector<Value>& results, Test test) {
+  const Graph& graph = *results[0].graph;
+  const std::vector<bool> needed = needed_for(graph, results);
+  int count = 0;
+  for (std::size_t id = 0; id < needed.size(); ++id) count += needed[id] && test(graph.nodes()[id]);
+  return count;
+}
+
+}  // namespace
+
+std::vector<Value> merge_loops(const std::vector<Value>& results) {
+  std::vector<Value> whole = vectorise(results);
+  if (count_needed(results, is_short) < kLeastShortNodes) return whole;
+  std::vector<Value> parted = vectorise(split(results));
+  const auto any = [](const Node& /*node*/) { return true; };
+  return 2 * count_needed(parted, any) < count_needed(whole, any) ? parted : whole;
+}
+
+}  // namespace gpubayes::graph

@@ -1,0 +1,13 @@
+// Entry points that only tests and benchmarks call.
+#pragma once
+
+#include "glue/glue.h"
+
+namespace gpubayes::glue {
+
+SEXP inject_fault(SEXP count);
+SEXP cgroup_limits(SEXP root);
+SEXP replay_doubling(SEXP x, SEXP times);
+SEXP kernel_seconds(SEXP operation, SEXP family, SEXP arguments, SEXP n);
+
+}  // namespace gpubayes::glue

@@ -1,0 +1,28 @@
+// Choice data as R hands them over, and their passage into a panel.
+#pragma once
+
+#include "models/panel/design.h"
+#include "models/panel/panel.h"
+
+namespace gpubayes::panel {
+
+// The design's rows are the alternatives, by respondent and task, a task's chosen one first. All
+// positions count from 0.
+struct Choices {
+  Design design;
+  int respondents;
+  const int* task_starts;        // [task + 1]: rows
+  const int* respondent_starts;  // [respondent + 1]: tasks
+
+  int rivals(int task) const { return task_starts[task + 1] - task_starts[task] - 1; }
+  int first_row(int respondent) const { return task_starts[respondent_starts[respondent]]; }
+
+  // Each respondent's rivals, plus a fraction that grows with the tasks.
+  std::vector<double> sizes() const;
+};
+
+// Sets the panel's data, tasks and rivals.
+template <class Scalar>
+void load(Panel<Scalar>& panel, const Choices& choices, int threads);
+
+}  // namespace gpubayes::panel

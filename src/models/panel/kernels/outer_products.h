@@ -1,0 +1,47 @@
+// Adds weighted outer products to a triangle in memory, which is read and written once for four.
+#pragma once
+
+#include "gpubayes/linalg/extent.h"
+
+namespace gpubayes::panel {
+
+template <class Real, class Size>
+struct OuterProducts {
+  static constexpr int kHeld = 4;
+  Real vectors[kHeld][Size::kCapacity], weights[kHeld];
+  int held = 0;
+
+  GPUBAYES_FN Real* next() { return vectors[held]; }
+
+  // Takes the vector that was written to next().
+  template <class Triangle>
+  GPUBAYES_FN void add(Size size, Real weight, const Triangle& sum) {
+    weights[held++] = weight;
+    if (held == kHeld) flush(size, sum);
+  }
+
+  template <class Triangle>
+  GPUBAYES_FN void flush(Size size, const Triangle& sum) {
+    in_groups<kHeld>(held, [&](auto group, int first) {
+      constexpr int kCount = decltype(group)::kCount;
+      size.each([&](int i) {
+        Real weighted[kCount];
+        repeat<kCount>([&](int r) { weighted[r] = weights[first + r] * vectors[first + r][i]; });
+        // Loading several entries before storing any lets a GPU wait for them together.
+        in_groups<4>(i + 1, [&](auto run, int j) {
+          constexpr int kLength = decltype(run)::kCount;
+          Real entries[kLength];
+          repeat<kLength>([&](int c) {
+            entries[c] = sum[triangle(i) + j + c];
+            repeat<kCount>(
+                [&](int r) { entries[c] = entries[c] + weighted[r] * vectors[first + r][j + c]; });
+          });
+          repeat<kLength>([&](int c) { sum.set(triangle(i) + j + c, entries[c]); });
+        });
+      });
+    });
+    held = 0;
+  }
+};
+
+}  // namespace gpubayes::panel

@@ -1,0 +1,19 @@
+// A unit's values in Pass::data under the linear model, which is [tile][size()][lane].
+#pragma once
+
+#include "models/panel/kernels/pass.h"
+
+namespace gpubayes::panel {
+
+// First comes the triangle L for which L L' = [X y]'[X y], and then the triangle X'X. The last two
+// are the degrees of freedom of the error variance's posterior, and its prior sum of squares.
+struct RegressionLayout {
+  int k;
+
+  GPUBAYES_FN int gram_at() const { return triangle(k + 1); }
+  GPUBAYES_FN int degrees_at() const { return gram_at() + triangle(k); }
+  GPUBAYES_FN int squares_at() const { return degrees_at() + 1; }
+  GPUBAYES_FN int size() const { return squares_at() + 1; }
+};
+
+}  // namespace gpubayes::panel

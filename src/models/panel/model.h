@@ -1,0 +1,41 @@
+// A panel's data and prior, and what it costs to sample them.
+#pragma once
+
+#include <variant>
+
+#include "mcmc/build.h"
+#include "models/panel/choices.h"
+#include "models/panel/population_prior.h"
+#include "models/panel/regressions.h"
+
+namespace gpubayes::panel {
+
+// The energy error grows with k, so more coefficients need more steps for the same length.
+constexpr int leapfrog_steps(int k) { return k <= 24 ? 2 : (k <= 64 ? 3 : 4); }
+
+struct Model {
+  std::variant<Choices, Regressions> data;
+  PopulationPrior prior;
+  std::vector<double> signs;  // -1, 0 or 1 for each coefficient
+  std::vector<double> start_centre, start_sd;
+  // The data, the prior and the start are for the coefficients less this, so that the sums of their
+  // squares do not cancel. It is 0 for a signed coefficient.
+  std::vector<double> origin;
+  // These are k by k, or empty for the identity. The population to report is `centring` times the
+  // sampler's. The coefficients to report are `recoding` times the sampler's, once those have their
+  // signs, so the recoding includes the centring.
+  std::vector<double> centring, recoding;
+
+  // Units by covariates, centred and orthonormal. The user's are these times the inverse of
+  // `effect_basis`, so the regression's columns times `effect_basis` are the effects to report.
+  const double* covariates;
+  std::vector<double> effect_basis;
+
+  Likelihood likelihood() const;
+  Shape shape(int chains) const;
+  std::vector<double> sizes() const;  // of each unit's data
+};
+
+Placement place(const Model& model, Schedule schedule, const Settings& settings);
+
+}  // namespace gpubayes::panel

@@ -1,0 +1,38 @@
+#include "models/regression/gram.h"
+
+#include "base/parallel.h"
+
+namespace gpubayes::glm {
+
+arma::mat weighted_rows(const Columns& design, int begin, int end) {
+  const arma::uword count = end - begin;
+  arma::vec roots(count, arma::fill::ones);
+  if (design.weights != nullptr) roots = arma::sqrt(arma::vec(design.weights + begin, count));
+  arma::mat rows(count, design.columns, arma::fill::none);
+  for (int j = 0; j < design.columns; ++j) {
+    const double* values = design.x + Index{j} * design.rows + begin;
+    double* to = rows.colptr(j);
+    for (arma::uword i = 0; i < count; ++i) to[i] = (values[i] - design.centre[j]) * roots[i];
+  }
+  return rows;
+}
+
+arma::mat weighted_gram(const Columns& design, int threads) {
+  if (design.columns == 0) return {};
+  constexpr Index kBatch = 128, kMostShares = 32, kMostValues = Index{1} << 24;
+  const Index columns = design.columns, batches = divide_up(design.rows, kBatch);
+  const Index shares = std::clamp<Index>(
+      std::min(batches / 16, kMostValues / (columns * columns + 1)), 1, kMostShares);
+  std::vector<arma::mat> sums(shares, arma::zeros(columns, columns));
+  parallel_for(shares, threads, [&](Index share) {
+    for (Index batch = batches * share / shares; batch < batches * (share + 1) / shares; ++batch) {
+      const Index end = std::min<Index>(design.rows, (batch + 1) * kBatch);
+      const arma::mat rows = weighted_rows(design, batch * kBatch, end);
+      sums[share] += times(rows.t(), rows);
+    }
+  });
+  for (Index share = 1; share < shares; ++share) sums[0] += sums[share];
+  return sums[0];
+}
+
+}  // namespace gpubayes::glm

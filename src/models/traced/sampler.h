@@ -1,0 +1,28 @@
+// The sampler of gpu_sample(). docs/models.md has its algorithm.
+#pragma once
+
+#include "mcmc/build.h"
+#include "models/traced/dynamics.h"
+
+namespace gpubayes::hmc {
+
+// The devices use the subsequences below this.
+constexpr U64 kHostStream = U64{1} << 63;
+
+struct Options {
+  double acceptance;
+  // Chain c has start (first_chain + c) % starts. All parts of a fit draw those with one key.
+  int starts;
+  U64 start_key;
+  int first_chain;
+  std::vector<double> finite;  // a position whose density and gradient are
+};
+
+Placement place(const Dynamics& dynamics, Schedule schedule, const Settings& settings);
+
+// The model's graph must outlive the sampler.
+std::unique_ptr<Sampler> make_sampler(const Dynamics& dynamics, const Options& options,
+                                      Schedule schedule, const Settings& settings, U64 key,
+                                      const KernelCache& cache);
+
+}  // namespace gpubayes::hmc
