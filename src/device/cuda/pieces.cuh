@@ -16,8 +16,12 @@ struct ThreadGroup {
   __device__ static int rank() { return static_cast<int>(threadIdx.x % threads); }
 };
 
+// A kernel may specialise this, if its variants need different numbers of registers.
 template <class Kernel, class... Variant>
-__global__ void __launch_bounds__(Kernel::kShape.block_threads, Kernel::kShape.min_blocks)
+constexpr int kMinBlocks = Kernel::kShape.min_blocks;
+
+template <class Kernel, class... Variant>
+__global__ void __launch_bounds__(Kernel::kShape.block_threads, (kMinBlocks<Kernel, Variant...>))
     pieces_kernel(Kernel kernel, Variant... variant) {
   constexpr int kThreads = Kernel::kShape.group_threads;
   constexpr int kGroups = Kernel::kShape.block_threads / kThreads;
