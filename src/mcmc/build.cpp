@@ -10,8 +10,8 @@
 
 namespace gpubayes {
 
-Device place_sampler(double sweep_seconds, double parallelism, double sweeps,
-                     const Settings& settings, double compile_seconds) {
+Device choose_sampler_device(double sweep_seconds, double parallelism, double sweeps,
+                             const Settings& settings, double compile_seconds) {
   // A sweep's launches, copies and waits take this long on the GPU; see bench/jobs/auto.R.
   constexpr double kSweepOverhead = 150e-6;
   Work work{sweep_seconds * sweeps, parallelism, compile_seconds + sweeps * kSweepOverhead};

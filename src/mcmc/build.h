@@ -1,4 +1,4 @@
-// Makes a sampler on a device where it fits.
+// The choice of a sampler's device, and the fallback to the CPU.
 #pragma once
 
 #include <functional>
@@ -8,26 +8,28 @@
 
 namespace gpubayes {
 
-// The device that would be quickest, and rough counts of bytes.
+// A placement is the device that should be quickest, and the sampler's approximate bytes.
 struct Placement {
   Device device;
   double on_host, on_device;
-  std::string advice;  // how to need less
+  std::string advice;  // It tells the user how to need less memory.
 };
 
 // `sweep_seconds` is one CPU thread's estimated time for a sweep, in which `parallelism` GPU
 // threads could work at once.
-Device place_sampler(double sweep_seconds, double parallelism, double sweeps,
-                     const Settings& settings, double compile_seconds = 0);
+Device choose_sampler_device(double sweep_seconds, double parallelism, double sweeps,
+                             const Settings& settings, double compile_seconds = 0);
+
+constexpr auto place_sampler = [](auto... a) { return choose_sampler_device(a...); };  // OLD NAME
 
 using MakeSampler = std::function<std::unique_ptr<Sampler>(const Settings&)>;
 
-// Sets the settings' device. If that was Device::kAuto, the CPU takes over from a GPU that is
+// This sets the settings' device. If that was Device::kAuto, the CPU takes over from a GPU that is
 // full, or for which the model cannot be compiled.
 std::unique_ptr<Sampler> build_sampler(const Placement& placement, Settings& settings,
                                        const MakeSampler& make);
 
-// The memory comes in many pieces, so the system would end the process rather than refuse one.
+// A sampler makes many small allocations, so the system would kill the process before one failed.
 void require_host_memory(double bytes, const std::string& advice);
 
 }  // namespace gpubayes

@@ -2,25 +2,10 @@
 #pragma once
 
 #include "array/multivariate/record.h"
-#include "gpubayes/random/gamma.h"
+#include "gpubayes/linalg/cholesky.h"
+#include "gpubayes/linalg/draws.h"
 
 namespace gpubayes::multivariate {
-
-template <class Real>
-GPUBAYES_OUTLINE void fill_normals(Stream<Real>& stream, Record<Real> x, int begin, int end) {
-  for (int i = begin; i < end; i += 2) {
-    const Pair<Real> z = stream.normals();
-    x.set(i, z.first);
-    if (i + 1 < end) x.set(i + 1, z.second);
-  }
-}
-
-// The root of a chi-squared draw, which need not underflow where the draw would.
-template <class Real>
-GPUBAYES_OUTLINE GammaDraw<Real> draw_chi(Stream<Real>& stream, double degrees) {
-  const GammaDraw<Real> draw = draw_gamma(stream, Real(degrees / 2));
-  return {sqrt(2 * draw.size), Real(0.5) * draw.log_shrink};
-}
 
 // Shrinks the points that are `far`, to about one standard deviation, and returns the log of the
 // factor.
@@ -48,7 +33,7 @@ GPUBAYES_FN Real student_log_density(const Model& model, Record<Real> x) {
     x.set(i, half);
   }
   const Real log_shrink = is_finite(df) && any(far) ? shrink_points(factor, x, far) : Real(0);
-  const Real squares = solve_lower(factor, x, 0, k);
+  const Real squares = solve_lower<Real>(factor, x, 0, k);
   Real fall = 2 * squares;
   if (is_finite(df)) {
     const Real ratio = 4 * squares / df;
@@ -70,7 +55,7 @@ GPUBAYES_FN void draw_student(const Model& model, Stream<Real>& stream, Record<R
   const int k = model.k;
   const double* centre = model.shared + Index{k} * k;
   fill_normals(stream, x, 0, k);
-  multiply_lower(SharedFactor<Real>{model.shared, k}, x, 0, k);
+  multiply_lower<Real>(SharedFactor<Real>{model.shared, k}, x, 0, k);
   const bool normal = !is_finite(model.degrees);
   const GammaDraw<Real> chi =
       normal ? GammaDraw<Real>{Real(1), Real(0)} : draw_chi(stream, model.degrees);
@@ -87,14 +72,6 @@ GPUBAYES_FN void draw_student(const Model& model, Stream<Real>& stream, Record<R
     }
     x.set(i, model.variant ? value : value + centre[i]);
   }
-}
-
-// Rows i and j of a matrix, multiplied over the columns [0, end).
-template <class Real>
-GPUBAYES_FN Real row_product(OwnMatrix<Real> matrix, int i, int j, int end) {
-  Real sum = Real(0);
-  for (int m = 0; m < end; ++m) sum = mul_add(matrix(i, m), matrix(j, m), sum);
-  return sum;
 }
 
 // With x = C C' and the scale L L', the exponent's trace is the sum of squares of M = L^-1 C, or
@@ -120,8 +97,7 @@ GPUBAYES_FN Real wishart_log_density(const Model& model, Record<Real> record) {
 
   const double df = model.degrees;
   Real log_ratios = Real(0), sum = Real(0);
-  for (int j = 0; j < k; ++j) {
-    const Real pivot = x(j, j) - row_product(x, j, j, j), root = sqrt(pivot);
+  const auto add_pivot = [&](int j, Real pivot) {
     outside = outside || !(pivot > 0);
     const Real diagonal = factor(j, j);
     const Real square = model.variant ? diagonal * diagonal / pivot : pivot / (diagonal * diagonal);
@@ -135,16 +111,22 @@ GPUBAYES_FN Real wishart_log_density(const Model& model, Record<Real> record) {
     }
     log_ratios = log_ratios + log_r;
     sum = sum + term;
-    x.column(j).set(j, root);
-    for (int i = j + 1; i < k; ++i) x.column(j).set(i, (x(i, j) - row_product(x, i, j, j)) / root);
-  }
+  };
+  // C overwrites x. Each entry of x is added after the products that are subtracted from it.
+  cholesky(
+      AnyExtent{k}, [](int /*i*/, int /*j*/) { return Real(0); }, x,
+      [&](int i, int j, Real products) {
+        const Real rest = x(i, j) + products;
+        if (i == j) add_pivot(j, rest);
+        x.column(j).set(i, i == j ? sqrt(rest) : rest / x(j, j));
+      });
   for (int j = 0; j + 1 < k; ++j) {
     const Record<Real> column = model.variant ? spare : x.column(j);
     if (model.variant) {
       for (int i = j; i < k; ++i) spare.set(i, factor(i, j));
-      solve_lower(x, spare, j, k);
+      solve_lower<Real>(x, spare, j, k);
     } else {
-      solve_lower(factor, column, j, k);
+      solve_lower<Real>(factor, column, j, k);
     }
     for (int i = j + 1; i < k; ++i) sum = mul_add(-column[i], column[i], sum);
   }
@@ -152,38 +134,6 @@ GPUBAYES_FN Real wishart_log_density(const Model& model, Record<Real> record) {
   return when(unusable, not_a_number<Real>())
       .when(outside || !is_finite(sum), -infinity<Real>())
       .otherwise(model.constant + Real(0.5) * (power * log_ratios + sum));
-}
-
-// Bartlett's decomposition: for a lower triangular A with normals below a diagonal of chi draws on
-// df, df - 1, ... degrees, A A' is a standard Wishart draw. With the diagonal reversed, A' A is. So
-// the draw is B B', where B = L A, or for the inverse B A = L. The record has a spare column.
-template <class Real>
-GPUBAYES_FN void draw_wishart(const Model& model, Stream<Real>& stream, Record<Real> record) {
-  const int k = model.k;
-  const OwnMatrix<Real> b{record, k};
-  const SharedFactor<Real> factor{model.shared, k};
-  for (int j = k - 1; j >= 0; --j) {
-    const Record<Real> a = b.column(model.variant ? k : j);
-    a.set(j, draw_chi(stream, model.degrees - (model.variant ? k - 1 - j : j)).value());
-    fill_normals(stream, a, j + 1, k);
-    if (model.variant) {
-      for (int i = j; i < k; ++i) {
-        Real rest = factor(i, j);
-        for (int m = j + 1; m <= i; ++m) rest = mul_add(-b(i, m), a[m], rest);
-        b.column(j).set(i, rest / a[j]);
-      }
-    } else {
-      multiply_lower(factor, a, j, k);
-    }
-  }
-  // In this order, no entry of B is replaced before its last use.
-  for (int j = k - 1; j >= 0; --j) {
-    for (int i = k - 1; i >= j; --i) {
-      const Real entry = row_product(b, i, j, j + 1);
-      b.column(j).set(i, entry);
-      b.column(i).set(j, entry);
-    }
-  }
 }
 
 }  // namespace gpubayes::multivariate

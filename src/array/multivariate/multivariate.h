@@ -19,7 +19,8 @@ GPUBAYES_FN void perform(const Batch& batch, Group /*group*/, Index piece) {
     case Kind::kStudentDraw:
       return draw_student(model, stream, record);
     case Kind::kWishartDraw:
-      return draw_wishart(model, stream, record);
+      return draw_wishart(stream, model.degrees, SharedFactor<Real>{model.shared, model.k},
+                          model.variant, OwnMatrix<Real>{record, model.k}, model.k);
     case Kind::kDirichletDraw:
       return draw_dirichlet(model, stream, record);
     case Kind::kMultinomialDraw:

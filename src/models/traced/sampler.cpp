@@ -141,7 +141,7 @@ Placement place(const Dynamics& dynamics, Schedule schedule, const Settings& set
     for (const graph::Stage& stage : pass.stages) longest = std::max(longest, stage.loop.length);
   }
   const double seconds = model.seconds() + programs[Dynamics::kLeap].seconds();
-  Device device = place_sampler(
+  Device device = choose_sampler_device(
       kUsualSteps * seconds * layout.chains(), static_cast<double>(longest) * layout.chains(),
       static_cast<double>(schedule.sweeps()), settings,
       kCompileSeconds + kInstructionSeconds * static_cast<double>(instructions));

@@ -9,7 +9,7 @@ namespace gpubayes {
 // Symmetric and triangular matrices hold their lower triangle, row by row.
 GPUBAYES_FN constexpr int triangle(int rows) { return rows * (rows + 1) / 2; }
 
-// body(j) for j < count, unrolled
+// This calls body(j) for j < count, unrolled.
 template <int count, class Body>
 GPUBAYES_FN void repeat(Body body) {
   GPUBAYES_UNROLL
@@ -21,8 +21,8 @@ struct Group {
   static constexpr int kCount = count;
 };
 
-// body(Group<n>(), first) for groups that cover [0, count): of `most` while they fit, and then
-// of 1.
+// This covers [0, count) by calls of body(Group<n>(), first), with n = `most` while that fits and
+// then n = 1.
 template <int most, class Body>
 GPUBAYES_FN void in_groups(int count, Body body) {
   int first = 0;
@@ -32,23 +32,23 @@ GPUBAYES_FN void in_groups(int count, Body body) {
   for (; first < count; ++first) body(Group<1>(), first);
 }
 
-// If unrolled, `size` is one of the four values up to `capacity`.
+// If the loops are unrolled, `size` is one of the four values up to `capacity`.
 template <int capacity, bool unrolled>
 struct Extent {
   static constexpr int kCapacity = capacity;
   static constexpr bool kUnrolled = unrolled;
-  // The rows of a matrix to take at a time. A vector in memory is loaded and stored once for them.
+  // This many rows of a matrix share each load and store of a vector that is in memory.
   static constexpr int kRows = unrolled ? 1 : 4;
   int size;
 
-  // Sets the entries that each() may skip, which a compiler cannot see are never read.
+  // This sets the entries that each() may skip, as a compiler cannot see that they are never read.
   template <class Real>
   GPUBAYES_FN void clear_spare(Real* vector) const {
     if constexpr (unrolled)
       vector[capacity - 3] = vector[capacity - 2] = vector[capacity - 1] = Real(0);
   }
 
-  // body(j) for j < size
+  // This calls body(j) for j < size.
   template <class Body>
   GPUBAYES_FN void each(Body body) const {
     if constexpr (unrolled) {
@@ -61,7 +61,7 @@ struct Extent {
     }
   }
 
-  // in_groups() of the rows of a square matrix
+  // This applies in_groups() to the rows of a square matrix.
   template <class Body>
   GPUBAYES_FN void each_group(Body body) const {
     if constexpr (unrolled) {
@@ -71,7 +71,7 @@ struct Extent {
     }
   }
 
-  // body(j) for j < end, inside each() or each_group()
+  // This calls body(j) for j < end, inside each() or each_group().
   template <class Body>
   GPUBAYES_FN void below(int end, Body body) const {
     if constexpr (unrolled) {
@@ -85,16 +85,19 @@ struct Extent {
   }
 };
 
-// Calls body(extent) with the smallest unrolled extent up to `most_unrolled` that holds `size`, or
-// else with a rolled one of capacity `limit`.
-template <int most_unrolled, int limit, int capacity = 4, class Body>
+// This extent is for vectors in memory, whose length has no limit.
+using AnyExtent = Extent<0, false>;
+
+// This calls body(extent) with the smallest unrolled extent up to `max_unrolled` that holds `size`,
+// or else with a rolled one of capacity `limit`.
+template <int max_unrolled, int limit, int capacity = 4, class Body>
 void with_extent(int size, Body body) {
-  if constexpr (capacity > most_unrolled) {
+  if constexpr (capacity > max_unrolled) {
     body(Extent<limit, false>{size});
   } else if (size <= capacity) {
     body(Extent<capacity, true>{size});
   } else {
-    with_extent<most_unrolled, limit, capacity + 4>(size, body);
+    with_extent<max_unrolled, limit, capacity + 4>(size, body);
   }
 }
 

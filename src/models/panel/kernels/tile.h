@@ -1,7 +1,7 @@
 // A view of one tile of a panel, and the small algebra that its kernels share.
 #pragma once
 
-#include "gpubayes/linalg/extent.h"
+#include "gpubayes/linalg/triangular.h"
 #include "gpubayes/random/stream.h"
 #include "models/panel/kernels/pass.h"
 
@@ -91,22 +91,6 @@ GPUBAYES_FN void whiten(Size size, Entry entry, const Triangle& inverse) {
       inverse.set(triangle(i) + j, -sum * pivot);
     }
   }
-}
-
-// Adds to `result` the rows from i of a lower triangle, times their `weights`. entry(r, j) is that
-// of row i + r.
-template <int rows, class Size, class Entry, class Real>
-GPUBAYES_FN void add_transposed_rows(Size size, int i, Entry entry, const Real* weights,
-                                     Real* result) {
-  const auto add_column = [&](int j, int first_row) {
-    Real sum = result[j];
-    repeat<rows>([&](int r) {
-      if (r >= first_row) sum = mul_add(entry(r, j), weights[r], sum);
-    });
-    result[j] = sum;
-  };
-  size.below(i, [&](int j) { add_column(j, 0); });
-  repeat<rows>([&](int c) { add_column(i + c, c); });
 }
 
 // With S from whiten(): adds kick S force to the momentum, and then drift S' momentum to beta.
