@@ -16,8 +16,8 @@ bool lists(const std::string& list, const std::string& item) {
   return ("," + list + ",").find("," + item + ",") != std::string::npos;
 }
 
-// The process's group in the hierarchy of a version 1 controller, or for "" in that of version 2.
-// A line is "ID:CONTROLLERS:GROUP".
+// Returns the process's group in the hierarchy of a version 1 controller, or for "" in that of
+// version 2. A line is "ID:CONTROLLERS:GROUP".
 std::string own_group(const std::string& root, const std::string& controller) {
   std::ifstream file(root + "/proc/self/cgroup");
   std::string id, controllers, group;
@@ -38,7 +38,7 @@ std::string unescape(std::string path) {
   return path;
 }
 
-// The folders of that group and of the visible groups above it. A line of mountinfo is
+// Returns the folders of that group and of the visible groups above it. A line of mountinfo is
 // "ID PARENT DEVICE TOP MOUNT_POINT ... TYPE SOURCE OPTIONS", where TOP is the group at the mount.
 std::vector<std::string> group_folders(const std::string& root, const std::string& controller) {
   const std::string group = own_group(root, controller) + "/";
@@ -61,7 +61,8 @@ std::vector<std::string> group_folders(const std::string& root, const std::strin
   return folders;
 }
 
-// The number at that place in a file, counting from 0. "max", -1 and no file all mean no limit.
+// Returns the number at that place in a file, counting from 0. "max", -1 and no file all mean no
+// limit.
 double read_limit(const std::string& path, int place = 0) {
   std::ifstream file(path);
   double value = 0;

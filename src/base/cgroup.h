@@ -8,7 +8,7 @@ namespace gpubayes {
 // Each is the least over this process's group and all those above it, or infinity.
 struct CgroupLimits {
   double cpus;
-  double memory;  // in bytes
+  double memory;  // This is in bytes.
 };
 
 // `root` is put before every path, so that a test can supply /proc and /sys.

@@ -1,5 +1,5 @@
-// CRC-64/XZ, sixteen bytes at a time (Kounavis and Berry's "slicing"). It notices every error
-// within 64 consecutive bits, and all but 2^-64 of the others.
+// Computes CRC-64/XZ sixteen bytes at a time (Kounavis and Berry's "slicing"). It notices every
+// error within 64 consecutive bits, and all but 2^-64 of the others.
 #pragma once
 
 #include <array>
@@ -38,7 +38,7 @@ class Crc64 {
   using Tables = std::array<std::array<std::uint64_t, 256>, 16>;
 
   static Tables make_tables() {
-    constexpr std::uint64_t kPolynomial = 0xC96C5795D7870F42;  // ECMA-182's, reflected
+    constexpr std::uint64_t kPolynomial = 0xC96C5795D7870F42;  // This is ECMA-182's, reflected.
     Tables tables{};
     for (int byte = 0; byte < 256; ++byte) {
       std::uint64_t remainder = byte;

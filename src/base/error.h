@@ -17,7 +17,7 @@ class NoRoom : public Error {
   using Error::Error;
 };
 
-// "1.5 GB", for messages.
+// Returns text such as "1.5 GB", for messages.
 std::string describe_bytes(double bytes);
 
 }  // namespace gpubayes

@@ -61,7 +61,7 @@ void rename_durably(const std::string& from, const std::string& to) {
 bool copy_access_list([[maybe_unused]] const std::string& from, [[maybe_unused]] int to) {
 #if defined(__linux__)
   const char* name = "system.posix_acl_access";
-  std::vector<char> list(65536);  // Linux allows no longer attribute
+  std::vector<char> list(65536);  // Linux allows no longer attribute.
   const ssize_t size = getxattr(from.c_str(), name, list.data(), list.size());
   if (size > 0) return fsetxattr(to, name, list.data(), size, 0) == 0;
   fremovexattr(to, name);

@@ -9,7 +9,7 @@
 namespace gpubayes {
 
 // Creates a file that must not exist yet, with the permissions of the file `like` if there is one.
-// It is never more open than that. Gives a descriptor, or -1 and errno.
+// It is never more open than that. Returns a descriptor, or -1 and errno.
 int create_like(const std::string& path, const std::string& like);
 
 // A new file, which is removed unless it is committed. Failures throw std::system_error.
@@ -32,12 +32,12 @@ class Draft {
   std::string path_;
   std::FILE* file_ = nullptr;
   Crc64 checksum_;
-  std::size_t unsent_ = 0;  // bytes that the disk has not been asked to take
+  std::size_t unsent_ = 0;  // The disk has not yet been asked to take this many bytes.
   int error_ = 0;
   bool committed_ = false;
 };
 
-// Whether the file ends in the checksum of all its other bytes.
+// Tells whether the file ends in the checksum of all its other bytes.
 bool has_valid_checksum(const std::string& path);
 
 }  // namespace gpubayes

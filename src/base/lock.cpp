@@ -62,7 +62,7 @@ struct flock whole_file() {
   return whole;
 }
 
-// For a file that this user may not write, such as another's. In doubt it is held.
+// This tests a file that the user may not write, such as another's. In doubt it counts as held.
 bool is_held_elsewhere(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return errno != ENOENT;

@@ -15,11 +15,11 @@ class FileLock {
   ~FileLock() { release(); }
 
   // Locks an empty file that is there only to be locked. It is made with the permissions of `like`
-  // and removed on release. Gives false if it is held, and throws std::system_error if the system
+  // and removed on release. Returns false if it is held, and throws std::system_error if the system
   // cannot lock it.
   bool acquire(const std::string& path, const std::string& like);
 
-  // Locks a file of data, so that it is also held under its hard links. Gives false only if it is
+  // Locks a file of data, so that it is also held under its hard links. Returns false only if it is
   // known to be held. POSIX ends the lock as soon as this process reads the file and closes it.
   bool acquire_existing(const std::string& path);
 
@@ -30,7 +30,7 @@ class FileLock {
 
   std::intptr_t handle_ = -1;
   std::string lock_file_;
-  std::tuple<long, std::uint64_t, std::uint64_t> key_;  // the process, the device and the inode
+  std::tuple<long, std::uint64_t, std::uint64_t> key_;  // It has the process, device and inode.
 };
 
 }  // namespace gpubayes

@@ -25,7 +25,7 @@ void run_alone(Index count, const Task& task) {
   for (Index i = 0; i < count; ++i) task(i);
 }
 
-// Gives the time spent in tasks, summed over the threads.
+// Returns the time spent in tasks, summed over the threads.
 Clock::duration run_team(Index count, [[maybe_unused]] int threads, const Task& task) {
   std::atomic<Index> next{0};
   std::atomic<Clock::rep> busy{0};

@@ -33,7 +33,7 @@ const CgroupLimits& cgroup_limits() {
   return limits;
 }
 
-// The machine's memory, or the limit on this process's addresses if that is less.
+// Returns the machine's memory, or the limit on this process's addresses if that is less.
 double system_memory() {
 #if defined(_WIN32)
   MEMORYSTATUSEX status{};
@@ -83,7 +83,7 @@ void advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
   constexpr std::size_t kHugePage = std::size_t{1} << 21;
   if (bytes < 2 * kHugePage) return;
   const std::size_t skip = -reinterpret_cast<std::uintptr_t>(memory) % kHugePage;
-  // Only advice: if the kernel declines, small pages are used.
+  // This is only advice: if the kernel declines, small pages are used.
   madvise(static_cast<char*>(memory) + skip, (bytes - skip) / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
 }

@@ -7,8 +7,8 @@ namespace gpubayes {
 
 bool has_openmp();
 
-// The threads that OpenMP would use, which respects OMP_NUM_THREADS and the affinity mask. Without
-// that variable, they are also within any container's CPU quota.
+// Returns the threads that OpenMP would use, which respects OMP_NUM_THREADS and the affinity mask.
+// Without that variable, they are also within any container's CPU quota.
 int default_threads();
 
 // Records the process that loaded the package, and whether it is itself a fork.
@@ -17,13 +17,14 @@ void remember_process(bool forked);
 // Neither OpenMP's thread pool nor CUDA survives a fork.
 bool in_forked_child();
 
-// `wanted`, or 1 where threads cannot be used.
+// Returns `wanted`, or 1 where threads cannot be used.
 int usable_threads(int wanted);
 
-// The least of the machine's memory, a container's limit and that of `ulimit -v`, in bytes.
-// Infinity if the system does not say.
+// Returns the least of the machine's memory, a container's limit and that of `ulimit -v`, in bytes.
+// It is infinity if the system does not say.
 double host_memory();
-constexpr double kUsableShare = 0.75;  // of that, for one job
+// One call may take this share of that memory. R and the system need the rest.
+constexpr double kUsableShare = 0.75;
 
 // Asks for huge pages under memory that is about to be written for the first time. Page faults
 // otherwise take longer than a cheap function does.

@@ -11,7 +11,7 @@ struct Settings {
   Device device = Device::kAuto;
   Precision precision = Precision::kDouble;
   int threads = 1;
-  int gpu = 0;  // CUDA's number for it, so from 0
+  int gpu = 0;  // This is CUDA's number for it, which counts from 0.
   double memory_limit = std::numeric_limits<double>::infinity();
 };
 

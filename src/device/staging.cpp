@@ -11,39 +11,39 @@ namespace gpubayes {
 namespace {
 
 constexpr int kMaxWorkers = 16;  // This many threads saturate the bus.
-constexpr int kSlotsPerWorker = 2;
-constexpr Index kSlotBytes = Index{2} << 20;  // A slot stays in its thread's second-level cache.
-constexpr Index kMinSlotBytes = 4096;         // This holds one aligned run of any small items.
+constexpr int kAreasPerWorker = 2;
+constexpr Index kAreaBytes = Index{2} << 20;  // An area stays in its thread's second-level cache.
+constexpr Index kMinAreaBytes = 4096;         // This holds one aligned run of any small items.
 constexpr Index kMinChunk = Index{1} << 14;   // Below this the calls cost more than the copies.
 
 int count_workers(const Settings& settings) {
-  const double fit = settings.memory_limit / (kSlotsPerWorker * kSlotBytes);
+  const double fit = settings.memory_limit / (kAreasPerWorker * kAreaBytes);
   return static_cast<int>(
       std::clamp<double>(fit, 1, std::min(usable_threads(settings.threads), kMaxWorkers)));
 }
 
-Index size_slots(double room, int workers) {
+Index size_areas(double room, int workers) {
   const auto fit = static_cast<Index>(
-      std::clamp<double>(room / workers / kSlotsPerWorker, kMinSlotBytes, kSlotBytes));
-  return fit / kMinSlotBytes * kMinSlotBytes;
+      std::clamp<double>(room / workers / kAreasPerWorker, kMinAreaBytes, kAreaBytes));
+  return fit / kMinAreaBytes * kMinAreaBytes;
 }
 
-// Each host thread owns two slots, each with a pinned buffer, a device buffer and a stream. The
-// thread fills one slot while the other is copied and computed.
+// Each host thread owns two areas, each with a pinned buffer, a device buffer and a stream. The
+// thread fills one area while the other is copied and computed.
 class Pipeline {
  public:
   explicit Pipeline(const Settings& settings)
       : settings_(settings),
         workers_(count_workers(settings)),
-        host_slot_bytes_(size_slots(settings.memory_limit, workers_)),
+        host_area_bytes_(size_areas(settings.memory_limit, workers_)),
         stream_(make_gpu_stream(settings.gpu)) {
-    const Index slots = Index{workers_} * kSlotsPerWorker;
-    host_ = stream_->allocate_pinned(slots * (host_slot_bytes_ + sizeof(int)));
-    int* flags = reinterpret_cast<int*>(host_.get() + slots * host_slot_bytes_);
-    for (Index s = 0; s < slots; ++s) {
+    const Index areas = Index{workers_} * kAreasPerWorker;
+    host_ = stream_->allocate_pinned(areas * (host_area_bytes_ + sizeof(int)));
+    int* flags = reinterpret_cast<int*>(host_.get() + areas * host_area_bytes_);
+    for (Index s = 0; s < areas; ++s) {
       Queue& queue =
           queues_.emplace_back(settings, s == 0 ? stream_ : make_gpu_stream(settings.gpu));
-      slots_.push_back({queue, host_.get() + s * host_slot_bytes_, nullptr, flags + s, 1});
+      areas_.push_back({queue, host_.get() + s * host_area_bytes_, nullptr, flags + s, 1});
     }
   }
 
@@ -55,23 +55,23 @@ class Pipeline {
   void run(const StagingPlan& plan, Range part, const ChunkStep& start, const ChunkStep& finish) {
     if (plan.uses_device_memory && !device_) allocate_device_buffers();
     const Index capacity =
-        (plan.uses_device_memory ? device_slot_bytes_ : host_slot_bytes_) / plan.item_bytes;
-    const Index share = std::max(kMinChunk, divide_up(part.count, slots_.size()));
+        (plan.uses_device_memory ? device_area_bytes_ : host_area_bytes_) / plan.item_bytes;
+    const Index share = std::max(kMinChunk, divide_up(part.count, areas_.size()));
     const Index chunk =
         std::min(capacity / plan.alignment * plan.alignment, round_up(share, plan.alignment));
     const Index max_chunks = std::max<Index>(kFreshPageItems / chunk, 1);
     const Index run = chunk * std::clamp<Index>(share / chunk / 2, 1, max_chunks);
-    const auto collect = [&](Range pending, const Slot& slot) {
+    const auto collect = [&](Range pending, const StagingArea& area) {
       if (pending.count == 0) return;
-      slot.queue.wait();
-      finish(pending, slot);
+      area.queue.wait();
+      finish(pending, area);
     };
 
     std::atomic<Index> next{part.begin};
     const Index workers = std::min<Index>(workers_, divide_up(part.count, run));
     parallel_for(workers, settings_.threads, [&](Index worker) {
-      const Slot* idle = &slots_[worker * kSlotsPerWorker];
-      const Slot* busy = idle + 1;
+      const StagingArea* idle = &areas_[worker * kAreasPerWorker];
+      const StagingArea* busy = idle + 1;
       Range pending{0, 0};
       for (Index first = next.fetch_add(run); first < part.end(); first = next.fetch_add(run)) {
         for (Index begin = first; begin < std::min(first + run, part.end()); begin += chunk) {
@@ -90,20 +90,20 @@ class Pipeline {
   // The buffers fit in what resident vectors leave of the limit.
   void allocate_device_buffers() {
     if (std::isfinite(settings_.memory_limit)) Pool::trim_all(Device::kGpu);
-    device_slot_bytes_ = size_slots(settings_.memory_limit - gpu_bytes_held(), workers_);
-    device_ = stream_->allocate(slots_.size() * device_slot_bytes_, settings_.memory_limit);
-    for (std::size_t s = 0; s < slots_.size(); ++s) {
-      slots_[s].device = device_.get() + s * device_slot_bytes_;
+    device_area_bytes_ = size_areas(settings_.memory_limit - gpu_bytes_held(), workers_);
+    device_ = stream_->allocate(areas_.size() * device_area_bytes_, settings_.memory_limit);
+    for (std::size_t s = 0; s < areas_.size(); ++s) {
+      areas_[s].device = device_.get() + s * device_area_bytes_;
     }
   }
 
   Settings settings_;
   int workers_;
-  Index host_slot_bytes_, device_slot_bytes_ = 0;
+  Index host_area_bytes_, device_area_bytes_ = 0;
   std::shared_ptr<GpuStream> stream_;
   Buffer device_, host_;
   std::deque<Queue> queues_;
-  std::vector<Slot> slots_;
+  std::vector<StagingArea> areas_;
 };
 
 // No static owns this, because at exit CUDA may be gone first, and a forked child must not touch
@@ -134,14 +134,14 @@ void run_batches(const StagingPlan& plan, const Settings& settings,
   char* device = queue.allocate<char>(size * plan.item_bytes);
   const Index flag_offset = round_up(size * plan.item_bytes, sizeof(int));
   const Buffer host = queue.allocate_pinned(flag_offset + sizeof(int));
-  const Slot slot{queue, host.get(), device, reinterpret_cast<int*>(host.get() + flag_offset),
-                  settings.threads};
+  const StagingArea area{queue, host.get(), device,
+                         reinterpret_cast<int*>(host.get() + flag_offset), settings.threads};
   for (Index begin = 0; begin < plan.items; begin += size) {
     if (begin > 0) check_interrupt();
     const Range batch{begin, std::min(size, plan.items - begin)};
-    start(batch, slot);
+    start(batch, area);
     queue.wait();
-    finish(batch, slot);
+    finish(batch, area);
   }
 }
 

@@ -11,11 +11,11 @@
 namespace gpubayes {
 
 // Where one chunk is staged. On the CPU `host` and `device` are the same memory.
-struct Slot {
+struct StagingArea {
   Queue& queue;
   char *host, *device;
   int* flag;    // Both the host and kernels can reach this.
-  int threads;  // This many threads may fill or empty the slot.
+  int threads;  // This many threads may fill or empty the area.
 
   void to_device(std::size_t bytes) const {
     if (host != device && bytes > 0) queue.copy(device, host, bytes);
@@ -25,13 +25,13 @@ struct Slot {
   }
 };
 
-// On the CPU a slot has this much room after its items, so that several arrays in it can each be
-// padded to whole packs.
-constexpr Index kSlotPadding = 8 * pack_bytes(Isa::kAvx512);
+// On the CPU a staging area has this much room after its items, so that several arrays in it can
+// each be padded to whole packs.
+constexpr Index kAreaPadding = 8 * pack_bytes(Isa::kAvx512);
 
 struct StagingPlan {
   Index items;
-  Index item_bytes;     // An item takes this much of a slot.
+  Index item_bytes;     // An item takes this much of a staging area.
   double item_seconds;  // This is one CPU thread's time for an item.
   Index alignment;      // Chunks begin at multiples of this. On the CPU it is whole packs.
   Index cpu_chunk;      // The CPU takes this many items at a time, to keep them in its cache.
@@ -41,7 +41,7 @@ struct StagingPlan {
   bool uses_device_memory = true;
 };
 
-using ChunkStep = std::function<void(Range chunk, const Slot& slot)>;
+using ChunkStep = std::function<void(Range chunk, const StagingArea& area)>;
 
 // R acts on Ctrl-C in this, on the calling thread. It may throw.
 using CheckInterrupt = std::function<void()>;
@@ -50,8 +50,8 @@ void stage_on_gpu(const StagingPlan& plan, const Settings& settings,
                   const CheckInterrupt& check_interrupt, const ChunkStep& start,
                   const ChunkStep& finish);
 
-// For each chunk, calls start(chunk, slot), which fills the slot and queues work, and then
-// finish(chunk, slot) once that work is done. Several threads call them at once.
+// For each chunk, calls start(chunk, area), which fills the area and queues work, and then
+// finish(chunk, area) once that work is done. Several threads call them at once.
 template <class Start, class Finish>
 void stage(const StagingPlan& plan, const Settings& settings, const CheckInterrupt& check_interrupt,
            Start start, Finish finish) {
@@ -64,17 +64,17 @@ void stage(const StagingPlan& plan, const Settings& settings, const CheckInterru
   const auto run_chunks = [&](Index begin, Index end) {
     constexpr std::size_t kCacheLine = 64;
     const std::size_t bytes =
-        std::min(plan.cpu_chunk, end - begin) * plan.item_bytes + kSlotPadding;
+        std::min(plan.cpu_chunk, end - begin) * plan.item_bytes + kAreaPadding;
     std::size_t space = bytes + kCacheLine;
     const auto memory = std::make_unique<char[]>(space);
     void* aligned = memory.get();
     auto* host = static_cast<char*>(std::align(kCacheLine, bytes, aligned, space));
     int flag = 0;
-    const Slot slot{queue, host, host, &flag, 1};
+    const StagingArea area{queue, host, host, &flag, 1};
     for (; begin < end; begin += plan.cpu_chunk) {
       const Range chunk{begin, std::min(plan.cpu_chunk, end - begin)};
-      start(chunk, slot);
-      finish(chunk, slot);
+      start(chunk, area);
+      finish(chunk, area);
     }
   };
   const Index part = items_between_interrupts(plan.item_seconds, plan.alignment, settings);

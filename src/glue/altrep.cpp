@@ -22,7 +22,7 @@ struct Handle {
   Index length;
 };
 
-// Null for a plain vector, even one to which R has copied the class.
+// Returns null for a plain vector, even one to which R has copied the class.
 Handle* handle_of(SEXP x) {
   const bool ours = ALTREP(x) != 0 && (R_altrep_inherits(x, real_class) == TRUE ||
                                        R_altrep_inherits(x, logical_class) == TRUE);
@@ -88,7 +88,7 @@ const void* pointer_if_ready_method(SEXP x) {
   return Rf_isNull(R_altrep_data2(x)) == TRUE ? nullptr : DATAPTR_RO(R_altrep_data2(x));
 }
 
-// Null leaves the copy to R.
+// Returning null leaves the copy to R.
 SEXP duplicate_method(SEXP x, Rboolean /*deep*/) {
   if (!handle_of(x)->array.buffer) return nullptr;
   return guarded([&] { return new_vector(*handle_of(x), R_NilValue); });
@@ -147,7 +147,7 @@ vec::Array array_of(const vec::Context& context, SEXP x, vec::Type type) {
   x = unwrap(x);
   Handle* handle = handle_of(x);
   if (handle == nullptr) return context.upload(host_span(x), type);
-  // A copy, since allocating may run finalisers that use this vector.
+  // This is a copy, since allocating may run finalisers that use this vector.
   const vec::Array held = handle->array;
   const bool on_host = Rf_isNull(R_altrep_data2(x)) == FALSE;
   if (held.pool != &context.pool()) {

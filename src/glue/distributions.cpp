@@ -169,7 +169,7 @@ SEXP draw(SEXP family, SEXP n, SEXP parameters, SEXP resident) {
     } else {
       std::fill_n(call.result, call.length, NA_REAL);
     }
-    // Counts too large for integers: the same key gives the same draws again, as doubles.
+    // If counts are too large for integers, the same key gives the same draws again, as doubles.
     if ((outcome & kOverflow) != 0) {
       result = make_result(call, REALSXP);
       run_map(call, settings, check_interrupt);

@@ -47,7 +47,7 @@ SEXP verify_file(SEXP path) {
   return guarded([&] { return Rf_ScalarLogical(has_valid_checksum(native_path(path)) ? 1 : 0); });
 }
 
-// Gives a handle, or NULL if the lock is held. With no `like`, the path is of a file of data.
+// Returns a handle, or NULL if the lock is held. With no `like`, the path is of a file of data.
 SEXP lock_file(SEXP path, SEXP like) {
   return guarded([&]() -> SEXP {
     const Rcpp::XPtr<FileLock> lock(new FileLock);
@@ -64,5 +64,4 @@ SEXP unlock_file(SEXP handle) {
   });
 }
 
-// For tests.
 }  // namespace gpubayes::glue

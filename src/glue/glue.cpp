@@ -38,7 +38,7 @@ std::string describe(SEXP value) {
 }
 
 U64 draw_key() {
-  // Sixteen bits at a time, because some of R's generators have fewer than 32.
+  // This takes sixteen bits at a time, because some of R's generators have fewer than 32.
   U64 key = 0;
   Rcpp::unwindProtect([&] {
     GetRNGstate();

@@ -36,21 +36,22 @@ SEXP guarded(Body body) {
   END_RCPP
 }
 
-// An uninitialised vector, on huge pages if it is long, or R's own error if there is no room.
+// Returns an uninitialised vector, on huge pages if it is long. R raises its own error if there is
+// no room.
 Rcpp::RObject allocate(SEXPTYPE type, Index length);
 
 // Lets R act on Ctrl-C or a time limit.
 void check_interrupt();
 
-// The value as the user would type it, shortened, for messages.
+// Returns the value as the user would type it, shortened, for messages.
 std::string describe(SEXP value);
 
-// The R options, checked. A `device` or `precision` that is not NULL replaces its option.
+// Reads and checks the R options. A `device` or `precision` that is not NULL replaces its option.
 Settings read_settings(SEXP device = R_NilValue, SEXP precision = R_NilValue);
 const char* device_name(Device device);
 const char* precision_name(Precision precision);
 
-// 64 bits from R's generator.
+// Draws 64 bits from R's generator.
 U64 draw_key();
 
 // From the list that R's run_part() makes.

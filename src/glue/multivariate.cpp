@@ -35,7 +35,7 @@ const Traits& find_traits(SEXP text) {
   throw Error("There is no multivariate function \"" + name + "\".");
 }
 
-// From the list that R's run_multivariate() makes. The call points into it.
+// Reads the list that R's run_multivariate() makes. The call points into it.
 multivariate::Call read_call(const Traits& traits, const Rcpp::List& list) {
   const auto number = [&](const char* name) { return Rf_asReal(list[name]); };
   multivariate::Call call;
@@ -82,7 +82,7 @@ SEXP multivariate_call(SEXP name, SEXP list, SEXP attributes) {
       multivariate::run(call, settings, check_interrupt);
     }
 
-    // Here, because R might copy the result to set them.
+    // The attributes are set here, because R might copy the result to set them.
     Rcpp::unwindProtect([&] {
       for (SEXP rest = attributes; rest != R_NilValue; rest = CDR(rest)) {
         Rf_setAttrib(result, TAG(rest), CAR(rest));

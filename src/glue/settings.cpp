@@ -24,7 +24,7 @@ class Option {
   explicit Option(const char* name)
       : name_(name), symbol_(Rf_install((std::string("gpubayes.") + name).c_str())) {}
 
-  // The position of the value among the choices; the first is the default.
+  // Returns the position of the value among the choices; the first is the default.
   template <std::size_t count>
   int choice(SEXP given, const std::array<const char*, count>& choices, const char* wanted) const {
     SEXP value = Rf_isNull(given) ? Rf_GetOption1(symbol_) : given;
@@ -35,7 +35,7 @@ class Option {
     refuse(value, wanted);
   }
 
-  // A number in [1, most]. It must be whole unless `most` is infinite.
+  // Returns a number in [1, most]. It must be whole unless `most` is infinite.
   double number(double standard, double most, const char* wanted) const {
     SEXP value = Rf_GetOption1(symbol_);
     if (Rf_isNull(value)) return standard;

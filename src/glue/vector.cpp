@@ -14,7 +14,7 @@ using vec::Type;
 std::string text(SEXP string) { return CHAR(STRING_ELT(string, 0)); }
 Index whole(SEXP number) { return static_cast<Index>(Rf_asReal(number)); }
 
-// Gives body(context, array), and makes its array a gpu_vector.
+// Calls body(context, array), and makes its array a gpu_vector.
 template <class Body>
 SEXP transform(SEXP x, Body body) {
   return guarded([&] {

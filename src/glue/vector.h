@@ -6,19 +6,19 @@
 
 namespace gpubayes::glue {
 
-// Where the options put resident vectors now.
+// Returns the context on the device that the options now choose.
 vec::Context open_context(SEXP precision = R_NilValue);
 
 inline bool is_resident(SEXP x) { return Rf_inherits(x, "gpu_vector") == TRUE; }
-// How it is stored, or for a plain vector would be.
+// Returns the type in which `x` is stored, or for a plain vector would be.
 vec::Type type_of(SEXP x);
-// Single if there are resident reals among the arguments and all are single; `otherwise` if there
-// are none.
+// Returns single if there are resident reals among the arguments and all are single, and
+// `otherwise` if there are none.
 vec::Type real_type(SEXP arguments, vec::Type otherwise);
 
 // Refuses all but numbers and logicals with no other class or dimensions.
 void check_operand(SEXP x);
-// The values of any of those, at the context.
+// Returns the values of any such vector, on the context's device.
 vec::Array array_of(const vec::Context& context, SEXP x, vec::Type type);
 inline vec::Array array_of(const vec::Context& context, SEXP x) {
   return array_of(context, x, type_of(x));

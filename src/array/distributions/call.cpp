@@ -99,19 +99,19 @@ Outcome deliver(const MapCall& call, Range range, const Scalar* values, bool fla
   return outcome;
 }
 
-// The varying columns lie end to end in a slot, each padded to whole packs so that every element
-// meets the same vector code, and the result overwrites the first. The CPU reads and writes whole
-// packs of doubles where they are.
+// The varying columns lie end to end in a staging area, each padded to whole packs so that every
+// element meets the same vector code, and the result overwrites the first. The CPU reads and writes
+// whole packs of doubles where they are.
 template <class Scalar>
 Outcome run_as(const MapCall& call, const Settings& settings,
                const CheckInterrupt& check_interrupt) {
   constexpr Index kCpuChunk = 1024;  // Its columns stay in the first-level cache.
   const bool in_place = !is_single<Scalar> && settings.device == Device::kCpu;
-  const auto pad = [&](Range chunk, const Slot& slot) {
-    return round_up(chunk.count, slot.queue.lanes(settings.precision));
+  const auto pad = [&](Range chunk, const StagingArea& area) {
+    return round_up(chunk.count, area.queue.lanes(settings.precision));
   };
-  const auto result_of = [&](Range chunk, const Slot& slot, char* staged) {
-    const bool direct = in_place && call.result != nullptr && pad(chunk, slot) == chunk.count;
+  const auto result_of = [&](Range chunk, const StagingArea& area, char* staged) {
+    const bool direct = in_place && call.result != nullptr && pad(chunk, area) == chunk.count;
     return direct ? reinterpret_cast<Scalar*>(call.result + chunk.begin)
                   : reinterpret_cast<Scalar*>(staged);
   };
@@ -120,10 +120,10 @@ Outcome run_as(const MapCall& call, const Settings& settings,
     scalars.scalars[a] = static_cast<Scalar>(element(call.columns[a], 0));
   }
 
-  const auto start = [&](Range chunk, const Slot& slot) {
-    const Index padded = pad(chunk, slot);
+  const auto start = [&](Range chunk, const StagingArea& area) {
+    const Index padded = pad(chunk, area);
     MapBlock<Scalar> block = scalars;
-    block.result = result_of(chunk, slot, slot.device);
+    block.result = result_of(chunk, area, area.device);
     block.first = chunk.begin;
     block.count = static_cast<int>(chunk.count);
     Index staged = 0;
@@ -134,18 +134,18 @@ Outcome run_as(const MapCall& call, const Settings& settings,
         block.columns[a] = reinterpret_cast<const Scalar*>(column.reals + chunk.begin);
         continue;
       }
-      gather(column, {chunk.begin, padded}, reinterpret_cast<Scalar*>(slot.host) + staged);
-      block.columns[a] = reinterpret_cast<const Scalar*>(slot.device) + staged;
+      gather(column, {chunk.begin, padded}, reinterpret_cast<Scalar*>(area.host) + staged);
+      block.columns[a] = reinterpret_cast<const Scalar*>(area.device) + staged;
       staged += padded;
     }
-    *slot.flag = 0;
-    slot.to_device(staged * sizeof(Scalar));
-    launch_map(slot.queue, call, block, slot.flag);
-    slot.to_host(chunk.count * sizeof(Scalar));
+    *area.flag = 0;
+    area.to_device(staged * sizeof(Scalar));
+    launch_map(area.queue, call, block, area.flag);
+    area.to_host(chunk.count * sizeof(Scalar));
   };
   std::atomic<Outcome> outcome{0};
-  const auto finish = [&](Range chunk, const Slot& slot) {
-    const Outcome found = deliver(call, chunk, result_of(chunk, slot, slot.host), *slot.flag != 0);
+  const auto finish = [&](Range chunk, const StagingArea& area) {
+    const Outcome found = deliver(call, chunk, result_of(chunk, area, area.host), *area.flag != 0);
     if (found != 0) outcome |= found;
   };
   const Index item_bytes = std::max(call.varying_columns(), 1) * Index{sizeof(Scalar)};

@@ -12,7 +12,7 @@ template <template <class> class... Family>
 struct FamilyList {
   static constexpr std::array<Traits, sizeof...(Family)> traits = {Family<double>::traits...};
 
-  // Launcher::run<Family>, or null if the family has no kernel for Scalar.
+  // Returns Launcher::run<Family>, or null if the family has no kernel for Scalar.
   template <class Launcher, class Scalar>
   static typename Launcher::Pointer find(int family) {
     static constexpr std::array<typename Launcher::Pointer, sizeof...(Family)> table = {

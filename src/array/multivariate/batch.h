@@ -9,7 +9,7 @@
 
 namespace gpubayes::multivariate {
 
-// The normal is the t with infinite degrees of freedom. A `factor` is a lower triangular root of
+// The normal is the t with infinite degrees of freedom. A `factor` is a lower Cholesky factor of
 // the scale matrix, as k rows of k.
 enum class Kind {          // shared           inputs      outputs
   kStudentDensity,         // factor, centre   x           1
@@ -27,12 +27,12 @@ enum class Kind {          // shared           inputs      outputs
 // What is the same for every observation.
 struct Model {
   Kind kind;
-  int k;                 // dimensions or categories
-  const double* shared;  // null if there is nothing
-  double degrees;        // of freedom, a multinomial's size, or a guide table's cells
-  double constant;       // the log of a density's normalising factor
-  bool variant;          // Kshirsagar's t, or the inverse Wishart
-  bool logged;           // a density, or categorical weights
+  int k;                 // This counts dimensions or categories.
+  const double* shared;  // This is null if nothing is shared.
+  double degrees;        // This is also a multinomial's size, or a guide table's cells.
+  double constant;       // This is the log of a density's normalising factor.
+  bool variant;          // This selects Kshirsagar's t, or the inverse Wishart.
+  bool logged;           // A density, or the categorical weights, are on the log scale.
   U64 key;
 };
 
@@ -42,8 +42,8 @@ struct Batch {
   static constexpr LaunchShape kShape{64};
 
   Model model;
-  double* slots;  // [slot][observation], and readable for a pack's width beyond
-  Index first;    // the position of the batch in the whole result
+  double* slots;  // These are [slot][observation], and can be read for a pack beyond.
+  Index first;    // This is the batch's position in the whole result.
   int count;
   int lanes;  // A piece has this many observations.
 

@@ -30,7 +30,7 @@ void load_inputs(const Call& call, Range range, double* slots, Index stride) {
     if (table.size == 0) continue;
     const Index step = call.by_row ? 1 : table.size,
                 slot_step = call.by_row ? table.observations : 1;
-    // Each stretch ends where the table starts again.
+    // Each run ends where the table starts again.
     for (Index done = 0; done < range.count;) {
       const Index start = (range.begin + done) % table.observations;
       const Index count = std::min(range.count - done, table.observations - start);
@@ -50,21 +50,21 @@ void store_outputs(const Call& call, Range range, const double* slots, Index str
     return scatter(call, range, slots, stride, call.reals, [](double value) { return value; });
   }
   scatter(call, range, slots, stride, call.integers, [](double value) {
-    constexpr int kMissing = std::numeric_limits<int>::min();  // R's NA
+    constexpr int kMissing = std::numeric_limits<int>::min();  // This is R's NA.
     return std::isnan(value) ? kMissing : static_cast<int>(value);
   });
 }
 
 // Calls move(part, slots) on parts of a batch whose observations have `size` values each.
 template <class Move>
-void move_in_parts(Range batch, Index size, const Slot& slot, Move move) {
+void move_in_parts(Range batch, Index size, const StagingArea& area, Move move) {
   constexpr Index kPartValues = 1 << 14;  // Fewer values are not worth a thread.
   constexpr Index kCacheLineValues = 8;
   if (size == 0) return;
-  auto* const slots = reinterpret_cast<double*>(slot.host);
-  if (slot.threads == 1) return move(batch, slots);
+  auto* const slots = reinterpret_cast<double*>(area.host);
+  if (area.threads == 1) return move(batch, slots);
   const Index part = round_up(divide_up(kPartValues, size), kCacheLineValues);
-  parallel_for(divide_up(batch.count, part), slot.threads, [&](Index p) {
+  parallel_for(divide_up(batch.count, part), area.threads, [&](Index p) {
     move(Range{batch.begin + p * part, std::min(part, batch.count - p * part)}, slots + p * part);
   });
 }
@@ -143,16 +143,16 @@ void run(const Call& call, const Settings& settings, const CheckInterrupt& check
   }
   const int lanes = queue.lanes(Precision::kDouble);
   const Index inputs = call.inputs(), outputs = call.outputs();
-  const auto start = [&](Range batch, const Slot& slot) {
-    move_in_parts(batch, inputs, slot,
+  const auto start = [&](Range batch, const StagingArea& area) {
+    move_in_parts(batch, inputs, area,
                   [&](Range part, double* slots) { load_inputs(call, part, slots, batch.count); });
-    slot.to_device(batch.count * inputs * sizeof(double));
-    slot.queue.launch(Batch{model, reinterpret_cast<double*>(slot.device), batch.begin,
+    area.to_device(batch.count * inputs * sizeof(double));
+    area.queue.launch(Batch{model, reinterpret_cast<double*>(area.device), batch.begin,
                             static_cast<int>(batch.count), lanes});
-    slot.to_host(batch.count * outputs * sizeof(double));
+    area.to_host(batch.count * outputs * sizeof(double));
   };
-  const auto finish = [&](Range batch, const Slot& slot) {
-    move_in_parts(batch, outputs, slot, [&](Range part, double* slots) {
+  const auto finish = [&](Range batch, const StagingArea& area) {
+    move_in_parts(batch, outputs, area, [&](Range part, double* slots) {
       store_outputs(call, part, slots, batch.count);
     });
   };

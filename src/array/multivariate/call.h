@@ -8,29 +8,29 @@
 
 namespace gpubayes::multivariate {
 
-// Values for each observation. Observations are recycled.
+// A table has values for each observation. Its observations are recycled.
 struct Table {
   const double* values = nullptr;
   Index observations = 0;
-  Index size = 0;  // of one observation
+  Index size = 0;  // One observation has this many values.
 };
 
 struct Call {
   Model model{};
   Index shared_size = 0;
-  Index length = 0;  // observations
+  Index length = 0;  // This counts observations.
   std::array<Table, 2> tables;
-  bool by_row = false;  // whether an observation is a row of the tables and the result, or a column
-  double* reals = nullptr;  // the result is one of these two
+  bool by_row = false;      // If this is set, an observation is a row rather than a column.
+  double* reals = nullptr;  // The result is one of these two.
   int* integers = nullptr;
 
-  // For one observation.
+  // These describe one observation.
   Index inputs() const { return tables[0].size + tables[1].size; }
   Index outputs() const;
   Index slots() const;
-  double seconds() const;  // estimated, on one CPU thread
+  double seconds() const;  // This estimates one CPU thread's time.
 
-  // The observations that the GPU takes at once, unless `memory_limit` allows fewer.
+  // Returns the observations that the GPU takes at once, unless `memory_limit` allows fewer.
   Index gpu_batch() const;
 };
 

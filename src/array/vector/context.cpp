@@ -15,7 +15,7 @@ Span span_of(std::vector<double>& values) {
   return {values.data(), Type::kDouble, static_cast<Index>(values.size())};
 }
 
-// A common scalar operand makes these two much cheaper.
+// Replaces x^2 and round(x, 0) by their much cheaper special forms.
 int simplify(int operation, std::vector<Argument>& arguments) {
   static const int power = operation_named("^"), round = operation_named("round");
   if (operation != power && operation != round) return operation;

@@ -6,13 +6,13 @@
 
 namespace gpubayes::vec {
 
-// How many of the sorted doubles are below x, or with `inclusive` at or below it.
+// Returns how many of the sorted doubles are below x, or with `inclusive` at or below it.
 GPUBAYES_FN Index count_below(Span sorted, double x, bool inclusive) {
   const auto* values = static_cast<const double*>(sorted.data);
   Index below = 0;
   for (Index left = sorted.length; left > 0; left /= 2) {
     const double middle = values[below + left / 2];
-    // A product, because a branch here could not be predicted.
+    // This multiplies, because a branch here could not be predicted.
     below += Index{inclusive ? middle <= x : middle < x} * (left - left / 2);
   }
   return below;
@@ -57,7 +57,7 @@ GPUBAYES_FN Index first_kept(const Select& kernel, int slice) {
   return static_cast<Index>(kernel.before[slice].state.first + kernel.before[slice].missing);
 }
 
-// The value kept for element i, whose mask is not FALSE.
+// Returns the value kept for element i, whose mask is not FALSE.
 GPUBAYES_FN double kept(const Select& kernel, Index i, double mask) {
   return value_or_na(kernel.source, is_nan(mask) ? -1 : i);
 }

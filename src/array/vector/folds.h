@@ -9,7 +9,7 @@
 
 namespace gpubayes::vec {
 
-// The rounded sum, and the sum of the rounding errors.
+// A compensated sum keeps the rounded sum, and the sum of the rounding errors.
 template <Fold term>
 struct Sum {
   double shift, scale;
@@ -36,7 +36,7 @@ struct Sum {
   }
 };
 
-// A number near 1 and a power of two, so that nothing overflows on the way.
+// A product keeps a number near 1 and a power of two, so that nothing overflows on the way.
 struct Product {
   template <class Real>
   GPUBAYES_FN static Pair<Real> start() {
@@ -78,7 +78,7 @@ struct Extremes {
   GPUBAYES_FN static Pair<double> result(Pair<double> range) { return range; }
 };
 
-// The folds that have a running form.
+// Calls body with the fold, which must be one that has a running form.
 template <class Body>
 auto with_running_fold(Fold fold, Body body) {
   if (fold == Fold::kProduct) return body(Product());

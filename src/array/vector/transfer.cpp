@@ -25,12 +25,12 @@ void convert(Span from, Span to, int threads) {
 
 void upload(Span from, Span to, const Settings& settings) {
   if (settings.device == Device::kCpu) return convert(from, to, settings.threads);
-  const auto start = [&](Range chunk, const Slot& slot) {
+  const auto start = [&](Range chunk, const StagingArea& area) {
     const Span target = to.part(chunk.begin, chunk.count);
-    convert(from.part(chunk.begin, chunk.count), {slot.host, to.type, chunk.count});
-    slot.queue.copy(target.data, slot.host, target.bytes());
+    convert(from.part(chunk.begin, chunk.count), {area.host, to.type, chunk.count});
+    area.queue.copy(target.data, area.host, target.bytes());
   };
-  stage_values(to, settings, start, [](Range /*chunk*/, const Slot& /*slot*/) {});
+  stage_values(to, settings, start, [](Range /*chunk*/, const StagingArea& /*area*/) {});
 }
 
 void download(Span from, Span to, const Settings& settings) {
@@ -40,12 +40,12 @@ void download(Span from, Span to, const Settings& settings) {
         "This gpu_vector is on the GPU, which a forked process cannot use.\n"
         "Call as.numeric() on it before the fork, or use workers that are not forks.");
   }
-  const auto start = [&](Range chunk, const Slot& slot) {
+  const auto start = [&](Range chunk, const StagingArea& area) {
     const Span source = from.part(chunk.begin, chunk.count);
-    slot.queue.copy(slot.host, source.data, source.bytes());
+    area.queue.copy(area.host, source.data, source.bytes());
   };
-  stage_values(from, settings, start, [&](Range chunk, const Slot& slot) {
-    convert({slot.host, from.type, chunk.count}, to.part(chunk.begin, chunk.count));
+  stage_values(from, settings, start, [&](Range chunk, const StagingArea& area) {
+    convert({area.host, from.type, chunk.count}, to.part(chunk.begin, chunk.count));
   });
 }
 

@@ -1,4 +1,4 @@
-// Operations on one register that have no operator. The only code that names an instruction.
+// Operations on one register that have no operator. These are written with intrinsics.
 #pragma once
 
 #include "device/cpu/pack.h"

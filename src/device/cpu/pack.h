@@ -31,7 +31,7 @@ struct Pack {
   using Half = Register<T>;
   static constexpr int kWidth = pack_bytes(kIsa) / sizeof(T);
 
-  // Never changed through a const pack. Without `mutable`, gcc keeps const locals in memory.
+  // These never change through a const pack. Without `mutable`, gcc keeps const locals in memory.
   mutable Half low, high;
 
   Pack() = default;
@@ -53,7 +53,7 @@ GPUBAYES_FN To bit_cast(Pack<T> from) {
   return {from.low, from.high};
 }
 
-// All ones or all zeros in each lane of `size` bytes.
+// A mask has all ones or all zeros in each lane of `size` bytes.
 template <int size>
 struct Mask {
   using Half = Register<U32>;
@@ -70,7 +70,7 @@ struct Mask {
   GPUBAYES_FN Mask operator!=(Mask other) const { return {low ^ other.low, high ^ other.high}; }
 };
 
-// Not friends: gcc does not apply the target pragma to those.
+// The operators are not friends, because gcc does not apply the target pragma to those.
 #define GPUBAYES_OPERATOR(op, Result)                                     \
   template <class T>                                                      \
   GPUBAYES_FN Result operator op(Pack<T> a, Pack<T> b) {                  \

@@ -1,4 +1,4 @@
-// Lanes<Pack>: how packs load, store and widen.
+// Specialises Lanes, which loads, stores and widens, for packs.
 #pragma once
 
 #include "device/cpu/pack_primitives.h"

@@ -12,7 +12,7 @@ namespace gpubayes::cuda {
 
 class Library {
  public:
-  // The first of these that opens.
+  // Opens the first of these that it can.
   explicit Library(const std::vector<std::string>& paths) {
     for (const std::string& path : paths) {
       if (handle_ == nullptr) handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
