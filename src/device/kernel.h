@@ -52,7 +52,15 @@ struct LaunchShape {
   int min_blocks = 0;             // This is the second argument of __launch_bounds__.
   Index max_pieces = kAnyPieces;  // A CPU thread takes at most this many pieces at a time.
   bool vectorised = true;         // If this is false, the CPU code is for Isa::kBaseline alone.
+  bool repeated = true;  // It is launched over and over, as in a sweep; see parallel_step().
 };
+
+// Returns the shape of a kernel that passes once over long vectors and writes fresh memory. A piece
+// has `piece_items` elements.
+constexpr LaunchShape streaming_shape(Index piece_items, bool vectorised) {
+  constexpr int kBlockThreads = 256;
+  return {kBlockThreads, 1, 0, kFreshPageItems / piece_items, vectorised, false};
+}
 
 template <class Kernel, class Body>
 void with_variant(const Kernel& /*kernel*/, Body body) {

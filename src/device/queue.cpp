@@ -20,7 +20,6 @@ Queue::Queue(const Settings& settings) : Queue(settings, nullptr) {
 Queue::Queue(const Settings& settings, std::shared_ptr<GpuStream> stream)
     : settings_(settings),
       isa_(settings.device == Device::kGpu ? Isa::kBaseline : cpu::chosen_isa()),
-      threads_(usable_threads(settings.threads)),
       stream_(std::move(stream)) {}
 
 int Queue::lanes(Precision precision) const {

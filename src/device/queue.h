@@ -16,13 +16,16 @@ struct Recording {
 };
 
 // Work runs in the order in which it was queued. On the GPU it may still be running when a call
-// returns; wait() and download() return when all of it is done.
+// returns; wait() returns when all of it is done, and download() when its values have arrived.
 class Queue {
  public:
-  // The settings' device is not Device::kAuto.
+  // The settings' device is not Device::kAuto. Under a `memory_limit`, a new GPU queue frees the
+  // buffers that staging keeps, to make room for its own.
   explicit Queue(const Settings& settings);
   // This queue shares a stream, which is null on the CPU.
   Queue(const Settings& settings, std::shared_ptr<GpuStream> stream);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
 
   const Settings& settings() const { return settings_; }
   bool on_gpu() const { return stream_ != nullptr; }
@@ -41,14 +44,14 @@ class Queue {
     send(memory, values);
     return memory;
   }
-  // Returns uninitialised memory, or null if the device has no room.
+  // Returns uninitialised memory, or null if the device has no room. It ignores `memory_limit`.
   Buffer try_allocate(std::size_t bytes);
   // Returns uninitialised host memory that kernels can reach and that copy() can use at once.
   Buffer allocate_pinned(std::size_t bytes);
 
   // Each side is on the device or pinned, and must stay valid until the copy is done.
   void copy(void* to, const void* from, std::size_t bytes);
-  // These take any host memory, which may be used again as soon as they return.
+  // These take pageable host memory, which may be used again as soon as they return.
   void upload(void* to, const void* from, std::size_t bytes);
   void download(void* to, const void* from, std::size_t bytes);
   template <class T>
@@ -67,9 +70,10 @@ class Queue {
   // This is for a kernel that only the CPU has.
   template <class Kernel>
   void launch_on_cpu(const Kernel& kernel) {
-    if (recording_ == nullptr) return cpu::launch(kernel, isa_, threads_);
+    require(Device::kCpu);
+    if (recording_ == nullptr) return cpu::launch(kernel, isa_, settings_.threads);
     recording_->steps.emplace_back(
-        [kernel, isa = isa_, threads = threads_] { cpu::launch(kernel, isa, threads); });
+        [kernel, isa = isa_, threads = settings_.threads] { cpu::launch(kernel, isa, threads); });
   }
 
   // Only the GPU compiles at run time. Each of the named functions takes one argument. A binary
@@ -77,9 +81,11 @@ class Queue {
   std::vector<CompiledKernel> compile(const std::string& source,
                                       const std::vector<std::string>& names,
                                       const KernelCache& cache) {
+    require(Device::kGpu);
     return stream_->compile(source, names, cache);
   }
   void launch(const CompiledKernel& kernel, Grid grid, const void* argument) {
+    require(Device::kGpu);
     stream_->launch(kernel, grid, argument);
   }
 
@@ -92,11 +98,13 @@ class Queue {
 
  private:
   void* allocate_zeroed(std::size_t bytes);
+  void require(Device device) const {
+    if (on_gpu() != (device == Device::kGpu)) throw Error("This kernel is for the other device.");
+  }
   void refuse_while_recording() const;
 
   Settings settings_;
   Isa isa_;
-  int threads_;
   std::shared_ptr<GpuStream> stream_;
   std::vector<Buffer> allocations_;
   Buffer download_buffer_;

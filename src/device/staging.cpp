@@ -13,7 +13,6 @@ namespace {
 constexpr int kMaxWorkers = 16;  // This many threads saturate the bus.
 constexpr int kAreasPerWorker = 2;
 constexpr Index kAreaBytes = Index{2} << 20;  // An area stays in its thread's second-level cache.
-constexpr Index kMinAreaBytes = 4096;         // This holds one aligned run of any small items.
 constexpr Index kMinChunk = Index{1} << 14;   // Below this the calls cost more than the copies.
 
 int count_workers(const Settings& settings) {
@@ -126,13 +125,15 @@ void run_pipeline(const StagingPlan& plan, Range part, const Settings& settings,
 void run_batches(const StagingPlan& plan, const Settings& settings,
                  const CheckInterrupt& check_interrupt, const ChunkStep& start,
                  const ChunkStep& finish) {
-  Queue queue(settings);
+  Queue& queue = *plan.batching.queue;
+  if (std::isfinite(settings.memory_limit)) Pool::trim_all(Device::kGpu);
   // A batch has at least one item, so that the allocation reports a limit that is too low.
   const double fit =
       (settings.memory_limit - gpu_bytes_held()) / static_cast<double>(plan.item_bytes);
-  const auto size = static_cast<Index>(std::clamp(fit, 1.0, static_cast<double>(plan.gpu_batch)));
+  const auto size =
+      static_cast<Index>(std::clamp(fit, 1.0, static_cast<double>(plan.batching.max_items)));
   char* device = queue.allocate<char>(size * plan.item_bytes);
-  const Index flag_offset = round_up(size * plan.item_bytes, sizeof(int));
+  const Index flag_offset = round_up(size * plan.batching.host_item_bytes, sizeof(int));
   const Buffer host = queue.allocate_pinned(flag_offset + sizeof(int));
   const StagingArea area{queue, host.get(), device,
                          reinterpret_cast<int*>(host.get() + flag_offset), settings.threads};
@@ -150,7 +151,9 @@ void run_batches(const StagingPlan& plan, const Settings& settings,
 void stage_on_gpu(const StagingPlan& plan, const Settings& settings,
                   const CheckInterrupt& check_interrupt, const ChunkStep& start,
                   const ChunkStep& finish) {
-  if (plan.gpu_batch > 0) return run_batches(plan, settings, check_interrupt, start, finish);
+  if (plan.batching.queue != nullptr)
+    return run_batches(plan, settings, check_interrupt, start, finish);
+  if (plan.item_bytes * plan.alignment > kMinAreaBytes) throw Error("These items need batching.");
   const Index part = items_between_interrupts(plan.item_seconds, plan.alignment, settings);
   for (Index begin = 0; begin < plan.items; begin += part) {
     if (begin > 0) check_interrupt();

@@ -29,15 +29,23 @@ struct StagingArea {
 // each be padded to whole packs.
 constexpr Index kAreaPadding = 8 * pack_bytes(Isa::kAvx512);
 
+// The GPU takes one large batch at a time, for kernels that need many items to fill it.
+struct Batching {
+  Queue* queue;           // The batches run on this.
+  Index max_items;        // A batch has this many items, unless `memory_limit` allows fewer.
+  Index host_item_bytes;  // This much of an item is copied each way at most.
+};
+
+// Without batching, the GPU has many small chunks under way at once, so that copies overlap with
+// kernels. `alignment` items must then fit in kMinAreaBytes.
+constexpr Index kMinAreaBytes = 4096;
 struct StagingPlan {
   Index items;
   Index item_bytes;     // An item takes this much of a staging area.
   double item_seconds;  // This is one CPU thread's time for an item.
   Index alignment;      // Chunks begin at multiples of this. On the CPU it is whole packs.
   Index cpu_chunk;      // The CPU takes this many items at a time, to keep them in its cache.
-  // If this is positive, the GPU takes one batch of up to this many items at a time. Otherwise many
-  // small chunks are under way at once, and copies overlap with kernels.
-  Index gpu_batch = 0;
+  Batching batching{};
   bool uses_device_memory = true;
 };
 
@@ -86,7 +94,7 @@ void stage(const StagingPlan& plan, const Settings& settings, const CheckInterru
       run_chunks(first, first + count);
       continue;
     }
-    cpu::share_out(divide_up(count, plan.alignment), kFreshPageItems / plan.alignment, seconds,
+    cpu::share_out(divide_up(count, plan.alignment), streaming_shape(plan.alignment, true), seconds,
                    settings.threads, [&](Index begin, Index end) {
                      run_chunks(first + begin * plan.alignment,
                                 first + std::min(count, end * plan.alignment));

@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "base/cgroup.h"
+#include "base/process.h"
 #include "device/fault_injection.h"
 #include "glue/distributions.h"
 #include "glue/vector.h"
@@ -24,9 +25,12 @@ double time_kernel(const MapCall& call, const Settings& settings) {
   for (int a = 0; a < call.arity; ++a) {
     block.scalars[a] = static_cast<Scalar>(element(call.columns[a], 0));
     if (call.columns[a].length == 1) continue;
-    std::vector<Scalar> values(padded);
-    for (Index i = 0; i < padded; ++i) values[i] = static_cast<Scalar>(element(call.columns[a], i));
-    block.columns[a] = queue.store(values);
+    const std::unique_ptr<Scalar[]> values(new Scalar[padded]);
+    advise_huge_pages(values.get(), padded * sizeof(Scalar));
+    gather(call.columns[a], {0, padded}, values.get());
+    Scalar* column = queue.allocate<Scalar>(padded);
+    queue.upload(column, values.get(), padded * sizeof(Scalar));
+    block.columns[a] = column;
   }
   int* flagged = queue.allocate<int>(1);
   launch_map(queue, call, block, flagged);  // The first launch also loads the kernel.
@@ -90,6 +94,7 @@ SEXP replay_doubling(SEXP x, SEXP times) {
         queue.wait();
       });
     } catch (const Error& error) {
+      if (std::string(error.what()).find("can record only") == std::string::npos) throw;
       values.attr("refusal") = error.what();
     }
     const Recording doubling = queue.record(double_state);

@@ -63,26 +63,6 @@ Outcome deliver_integers(const Scalar* values, Index count, int* to) {
   return outcome;
 }
 
-// Copies a range of a column, recycling and converting it.
-template <class Scalar>
-void gather(const Column& column, Range range, Scalar* to) {
-  const Index period = std::min(column.length, range.count);
-  for (Index done = 0; done < period;) {
-    const Index start = (range.begin + done) % column.length;
-    const Index run = std::min(period - done, column.length - start);
-    if (column.reals != nullptr) {
-      convert(column.reals + start, run, to + done);
-    } else {
-      convert(column.integers + start, run, to + done);
-    }
-    done += run;
-  }
-  // A short column repeats: doubling what is there keeps the copies long.
-  for (Index done = period; done < range.count; done *= 2) {
-    convert(to, std::min(done, range.count - done), to + done);
-  }
-}
-
 // Stores a kernel's values in the result, unless they are already there. Kernels write plain NaN
 // for any missing argument, so this restores NA.
 template <class Scalar>
@@ -160,6 +140,27 @@ double element(const Column& column, Index position) {
   const Index i = position % column.length;
   return column.reals != nullptr ? column.reals[i] : vec::widen(column.integers[i]);
 }
+
+template <class Scalar>
+void gather(const Column& column, Range range, Scalar* to) {
+  const Index period = std::min(column.length, range.count);
+  for (Index done = 0; done < period;) {
+    const Index start = (range.begin + done) % column.length;
+    const Index run = std::min(period - done, column.length - start);
+    if (column.reals != nullptr) {
+      convert(column.reals + start, run, to + done);
+    } else {
+      convert(column.integers + start, run, to + done);
+    }
+    done += run;
+  }
+  // A short column repeats: doubling what is there keeps the copies long.
+  for (Index done = period; done < range.count; done *= 2) {
+    convert(to, std::min(done, range.count - done), to + done);
+  }
+}
+template void gather(const Column&, Range, float*);
+template void gather(const Column&, Range, double*);
 
 bool MapCall::has_flag(int flag) const { return (Families::traits[family].flags & flag) != 0; }
 

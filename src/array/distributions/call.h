@@ -16,6 +16,9 @@ struct Column {
 };
 
 double element(const Column& column, Index position);
+// Copies a range of a column, recycling and converting it.
+template <class Scalar>
+void gather(const Column& column, Range range, Scalar* to);
 
 struct MapCall {
   int family = 0;  // This is the position in Families.

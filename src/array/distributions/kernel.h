@@ -47,7 +47,7 @@ struct MapBlock {
 // The piece of this kernel is one group of draws.
 template <Operation operation, class Scalar>
 struct MapKernel {
-  static constexpr LaunchShape kShape{256, 1, 0, kFreshPageItems / kDrawGroup};
+  static constexpr LaunchShape kShape = streaming_shape(kDrawGroup, true);
 
   MapBlock<Scalar> block;
   int family;

@@ -9,7 +9,7 @@
 namespace gpubayes::cuda {
 namespace {
 
-constexpr int kMaxThreads = 256;
+constexpr int kMaxThreads = streaming_shape(kDrawGroup, true).block_threads;
 // Blocks do not finish together, so many waves of them keep the GPU fuller than one does. A thread
 // still gets enough elements to pay for setting up its distribution.
 constexpr Index kMaxWaves = 16, kMinElements = 32;

@@ -113,11 +113,12 @@ double Call::seconds() const {
   }
 }
 
-// A batch has 16 MiB of slots. Large observations get up to 256 MiB, so that there are threads
-// enough.
 Index Call::gpu_batch() const {
-  const Index usual = (Index{1} << 21) / slots(), most = (Index{1} << 25) / slots();
-  return std::min(length, std::max({usual, std::min(most, Index{8192}), Index{1}}));
+  // A usual batch has 16 MiB of values, which is quick to pin. Large observations get up to 256
+  // MiB, so that each multiprocessor has a block of threads.
+  constexpr Index kUsualValues = 1 << 21, kMaxValues = 1 << 25, kEnoughThreads = 8192;
+  const Index enough = std::min(kMaxValues / slots(), kEnoughThreads);
+  return std::min(length, std::max({kUsualValues / slots(), enough, Index{1}}));
 }
 
 Device choose_device(const Call& call, const Settings& settings) {
@@ -138,7 +139,6 @@ void run(const Call& call, const Settings& settings, const CheckInterrupt& check
   if (queue.on_gpu() && call.shared_size > 0) {
     auto* shared = queue.allocate<double>(call.shared_size);
     queue.upload(shared, model.shared, call.shared_size * sizeof(double));
-    queue.wait();
     model.shared = shared;
   }
   const int lanes = queue.lanes(Precision::kDouble);
@@ -157,7 +157,9 @@ void run(const Call& call, const Settings& settings, const CheckInterrupt& check
     });
   };
   const Index item_bytes = call.slots() * Index{sizeof(double)};
-  stage({call.length, item_bytes, call.seconds(), lanes, lanes, call.gpu_batch()}, settings,
+  const Batching batching{&queue, call.gpu_batch(),
+                          std::max(inputs, outputs) * Index{sizeof(double)}};
+  stage({call.length, item_bytes, call.seconds(), lanes, lanes, batching}, settings,
         check_interrupt, start, finish);
 }
 

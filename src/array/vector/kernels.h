@@ -8,12 +8,12 @@
 namespace gpubayes::vec {
 
 constexpr int kMaxOperands = 3;
-constexpr int kBlockThreads = 256;
+constexpr int kBlockThreads = streaming_shape(1, false).block_threads;
 constexpr double kElementSeconds = 1e-9;  // One CPU thread takes this long in the cheapest kernels.
 
 // The piece of an elementwise kernel is kDrawGroup elements, which is whole packs.
 constexpr LaunchShape elementwise_shape(bool vectorised) {
-  return {kBlockThreads, 1, 0, kFreshPageItems / kDrawGroup, vectorised};
+  return streaming_shape(kDrawGroup, vectorised);
 }
 GPUBAYES_FN Index count_pieces(Span over) { return (over.length + kDrawGroup - 1) / kDrawGroup; }
 GPUBAYES_FN Range elements_of(Span over, Index begin, Index end) {
@@ -101,9 +101,9 @@ struct Slices {
   GPUBAYES_FN Index end(int slice) const { return min(items, begin(slice) + length()); }
 };
 
-// The piece of these kernels is a slice, which a GPU block takes.
+// The piece of these kernels is a slice, which a GPU block or a CPU thread takes alone.
 constexpr LaunchShape sliced_shape(bool vectorised) {
-  return {kBlockThreads, kBlockThreads, 0, 1, vectorised};
+  return streaming_shape(kFreshPageItems, vectorised);
 }
 
 // The state of a fold over the values that are not missing, and the counts of the rest. See

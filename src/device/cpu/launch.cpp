@@ -40,15 +40,18 @@ Isa chosen_isa() {
 
 std::string isa_name(Isa isa) { return kNames[static_cast<int>(isa)]; }
 
-void share_out(Index count, Index max_count, double seconds, int threads,
+void share_out(Index count, LaunchShape shape, double seconds, int threads,
                const std::function<void(Index, Index)>& run) {
   constexpr Index kRunsPerThread = 4;  // Several runs for each thread even out the load.
-  // Waiting a few time slices for a crowded core matters only to work that is shorter than this.
-  constexpr double kShortSeconds = 0.02;
-  const Index share = std::min(divide_up(count, kRunsPerThread * threads), max_count);
+  // A streaming kernel sets up buffers for each run, which less work than this does not repay.
+  constexpr double kMinRunSeconds = 10e-6;
+  const double min_share =
+      shape.repeated ? 1 : static_cast<double>(count) * kMinRunSeconds / seconds;
+  const Index share =
+      std::max(std::min(divide_up(count, kRunsPerThread * threads), shape.max_pieces),
+               static_cast<Index>(min_share));
   const auto task = [&](Index t) { run(t * share, std::min(count, (t + 1) * share)); };
-  const bool is_short = seconds < kShortSeconds * threads;
-  (is_short ? parallel_step : parallel_for)(divide_up(count, share), threads, task);
+  (shape.repeated ? parallel_step : parallel_for)(divide_up(count, share), threads, task);
 }
 
 }  // namespace gpubayes::cpu

@@ -17,9 +17,9 @@ std::string isa_name(Isa isa);
 // Waking a team of threads takes longer than it saves on less work than this.
 constexpr double kTeamSeconds = 50e-6;
 
-// Calls run(begin, end) on runs of at most `max_count` items that together cover `count` items.
-// `seconds` is one thread's time for them all.
-void share_out(Index count, Index max_count, double seconds, int threads,
+// Calls run(begin, end) on runs of pieces that together cover all `count` of them. `seconds` is one
+// thread's time for them all.
+void share_out(Index count, LaunchShape shape, double seconds, int threads,
                const std::function<void(Index, Index)>& run);
 
 // Returns when all pieces are done.
@@ -33,7 +33,7 @@ void launch(const Kernel& kernel, [[maybe_unused]] Isa isa, int threads) {
   }
 #endif
   if (threads == 1 || kernel.seconds() < kTeamSeconds) return entry(kernel, 0, kernel.pieces());
-  share_out(kernel.pieces(), Kernel::kShape.max_pieces, kernel.seconds(), threads,
+  share_out(kernel.pieces(), Kernel::kShape, kernel.seconds(), threads,
             [&](Index begin, Index end) { entry(kernel, begin, end); });
 }
 

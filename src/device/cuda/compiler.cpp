@@ -58,8 +58,8 @@ std::string cuda::compilation_key(const std::string& source, int architecture) {
 
 std::string compile_for_gpu(const std::string& source, int architecture) {
   if (!compiler_unavailable_reason().empty()) {
-    throw Error("The model must be compiled for the GPU, but " + compiler_unavailable_reason() +
-                ".\nInstall NVRTC, or use `device = \"cpu\"`.");
+    throw Error("Generated code must be compiled for the GPU, but " +
+                compiler_unavailable_reason() + ".\nInstall NVRTC, or use `device = \"cpu\"`.");
   }
   // The mathematical functions are built in.
   std::vector<const char*> names{"math.h"}, texts{""};
@@ -68,7 +68,7 @@ std::string compile_for_gpu(const std::string& source, int architecture) {
     texts.push_back(header->text);
   }
   void* program = nullptr;
-  if (nvrtc().call("nvrtcCreateProgram", &program, source.c_str(), "model.cu",
+  if (nvrtc().call("nvrtcCreateProgram", &program, source.c_str(), "generated.cu",
                    static_cast<int>(names.size()), texts.data(), names.data()) != 0) {
     throw Error("CUDA's run-time compiler could not start.");
   }
@@ -83,7 +83,7 @@ std::string compile_for_gpu(const std::string& source, int architecture) {
                                          "--fmad=false"};
   if (fault_due() || nvrtc().call("nvrtcCompileProgram", program, static_cast<int>(options.size()),
                                   options.data()) != 0) {
-    throw Error("The model could not be compiled for the GPU.\nUse `device = \"cpu\"`.\n" +
+    throw Error("Generated code could not be compiled for the GPU.\nUse `device = \"cpu\"`.\n" +
                 read_output(program, "ProgramLog").substr(0, 2000));
   }
   return read_output(program, native ? "CUBIN" : "PTX");

@@ -35,7 +35,7 @@ Module load(const std::string& binary, int gpu) {
     if (loaded != nullptr && !in_forked_child()) call(loaded);
   };
   Module loaded(module, unload);
-  check_driver(status, "loading the model");
+  check_driver(status, "loading generated code");
   return loaded;
 }
 
@@ -45,7 +45,7 @@ std::vector<CompiledKernel> find_kernels(const Module& module,
   for (const std::string& name : names) {
     void* function = nullptr;
     check_driver(driver().call("cuModuleGetFunction", &function, module.get(), name.c_str()),
-                 "loading the model");
+                 "loading generated code");
     kernels.emplace_back(module, function);
   }
   return kernels;
@@ -66,7 +66,7 @@ void launch_compiled(const CompiledKernel& kernel, Grid grid, const void* argume
 std::vector<CompiledKernel> load_kernels(const std::string& source,
                                          const std::vector<std::string>& names,
                                          const KernelCache& cache, int gpu) {
-  constexpr std::size_t kMaxModules = 64;  // This bounds the memory of a loop over many models.
+  constexpr std::size_t kMaxModules = 64;  // This bounds the memory of a loop over many sources.
   use_gpu(gpu);
   const int architecture = list_gpus()[gpu].architecture;
   const std::string key = compilation_key(source, architecture);
