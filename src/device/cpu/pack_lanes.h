@@ -37,8 +37,13 @@ struct Doubles {
 typedef double TwoRegisters __attribute__((vector_size(2 * kRegisterBytes)));
 
 GPUBAYES_FN Pack<double> to_doubles(Register<float> x) {
+#if GPUBAYES_ISA == 1
+  // gcc's own conversion goes through memory, and then waits for the stores.
+  return {_mm256_cvtps_pd(_mm256_castps256_ps128(x)), _mm256_cvtps_pd(_mm256_extractf128_ps(x, 1))};
+#else
   const TwoRegisters wide = __builtin_convertvector(x, TwoRegisters);
   return load(reinterpret_cast<const double*>(&wide));
+#endif
 }
 
 GPUBAYES_FN Register<float> to_floats(Pack<double> x) {
