@@ -44,7 +44,6 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("graph_new", glue::graph_new),
       entry("graph_add", glue::graph_add),
       entry("graph_evaluate", glue::graph_evaluate),
-      entry("graph_source", glue::graph_source),
       entry("start_sample", glue::start_sample),
       entry("centred_gram", glue::centred_gram),
       entry("vector_make", glue::vector_make),
@@ -64,6 +63,7 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("inject_fault", glue::inject_fault),
       entry("cgroup_limits", glue::cgroup_limits),
       entry("replay_doubling", glue::replay_doubling),
+      entry("graph_source", glue::graph_source),
       entry("kernel_seconds", glue::kernel_seconds),
       {nullptr, nullptr, 0}};
   glue::register_vector_classes(library);

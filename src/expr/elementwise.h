@@ -8,7 +8,7 @@ namespace gpubayes::vec {
 
 // The formula is not written for packs, so the CPU runs it value by value.
 constexpr int kScalar = 1;
-// A new NaN is worth a warning.
+// A NaN that the operation makes gives a warning.
 constexpr int kWarns = 2;
 constexpr int kLibrary = kScalar | kWarns;
 // The formula gives a mask.
@@ -105,7 +105,7 @@ struct OperationTraits {
 #define GPUBAYES_TRAITS(Name, name, arity, flags, formula) {name, arity, flags},
 constexpr OperationTraits kOperations[] = {GPUBAYES_OPERATIONS(GPUBAYES_TRAITS)};
 
-// Launcher::run<Operation> for the operation at that position of the table.
+// This returns Launcher::run<Operation> for the operation at that position of the table.
 template <class Launcher>
 auto find_operation(int position) {
 #define GPUBAYES_POINTER(Name, name, arity, flags, formula) \

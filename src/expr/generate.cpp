@@ -6,7 +6,7 @@
 #include "base/parallel.h"
 #include "expr/operations.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 namespace {
 
 #define GPUBAYES_NAME(Name, name, arity, flags, formula) #Name,
@@ -85,7 +85,8 @@ void write_stage(std::ostream& out, const Stage& stage) {
 
 }  // namespace
 
-// Many chains fill the GPU by themselves, so each block can do all of a short loop.
+// A wide chain group makes a warp's loads contiguous, and a narrow one leaves more lanes for the
+// elements. Many groups fill the GPU by themselves, so each block can then do a longer loop whole.
 Layout gpu_layout(int chains) {
   const int width = chains >= 1024 ? 32 : chains > 4 ? 8 : 4, lanes = kGeneratedThreads / width;
   const auto groups = static_cast<int>(divide_up(chains, width));
@@ -100,7 +101,7 @@ std::string generate(const std::vector<Program>& programs, Layout layout) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
   out << "#include \"expr/thread.cuh\"\n"
-         "using namespace gpubayes;\nusing namespace graph;\nusing namespace vec::operations;\n";
+         "using namespace gpubayes;\nusing namespace expr;\nusing namespace vec::operations;\n";
   for (std::size_t program = 0; program < programs.size(); ++program) {
     for (std::size_t pass = 0; pass < programs[program].passes.size(); ++pass) {
       out << "extern \"C\" __global__ void __launch_bounds__(" << kGeneratedThreads << ") "
@@ -113,4 +114,4 @@ std::string generate(const std::vector<Program>& programs, Layout layout) {
   return out.str();
 }
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

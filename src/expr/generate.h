@@ -1,18 +1,18 @@
-// CUDA source from a graph's programs.
+// The code generator writes a graph's programs as CUDA source.
 #pragma once
 
 #include <string>
 
 #include "expr/program.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 
-constexpr int kGeneratedThreads = 256;
+constexpr int kGeneratedThreads = 256;  // This is the size of each block.
 
 Layout gpu_layout(int chains);
 
-// It holds only numbers and the package's own names, and a kernel for each pass.
+// The source has a kernel for each pass. It holds only numbers and the package's own names.
 std::string generate(const std::vector<Program>& programs, Layout layout);
 std::string kernel_name(std::size_t program, std::size_t pass);
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

@@ -10,7 +10,7 @@
 #include "base/parallel.h"
 #include "expr/operations.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 namespace {
 
 template <class T>
@@ -18,7 +18,7 @@ U64 hash_of(const T* values, std::size_t count) {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(values), count * sizeof(T)});
 }
 
-// Where the values are in the pool. They are added unless they are already there.
+// This returns the values' offset in the pool, and adds them unless they are already there.
 template <class T>
 Index intern(std::vector<T>& pool, std::unordered_multimap<U64, Index>& known, const T* values,
              std::size_t count) {
@@ -29,10 +29,10 @@ Index intern(std::vector<T>& pool, std::unordered_multimap<U64, Index>& known, c
       return entry->second;
     }
   }
-  const auto place = static_cast<Index>(pool.size());
+  const auto offset = static_cast<Index>(pool.size());
   pool.insert(pool.end(), values, values + count);
-  known.emplace(hash, place);
-  return place;
+  known.emplace(hash, offset);
+  return offset;
 }
 
 std::array<Index, 7> fields_of(const Node& node) {
@@ -59,7 +59,7 @@ int operation_named(const std::string& name) {
 }
 
 int checked_length(Index length) {
-  if (length > Graph::kMostElements) {
+  if (length > Graph::kMaxElements) {
     throw Error("A model's vectors may have at most 2^29 elements.");
   }
   return static_cast<int>(length);
@@ -80,7 +80,7 @@ Value Graph::add(Node node) {
     const Node& known = nodes_[entry->second];
     if (fields_of(known) == fields && known.inputs == node.inputs) return at(entry->second);
   }
-  if (nodes_.size() >= kMostNodes) {
+  if (nodes_.size() >= kMaxNodes) {
     throw Error(
         "The model and its gradient take more than 2,000,000 operations.\n"
         "Write its longest loop as arithmetic on vectors, each step of which counts as one.");
@@ -99,11 +99,11 @@ Value Graph::state(int length) {
   return add({Code::kState, length, {}, 0, state_size_ - length});
 }
 
-Index Graph::keep(const double* values, Index count) {
+Index Graph::intern_data(const double* values, Index count) {
   return intern(data_, data_by_hash_, values, count);
 }
 
-Index Graph::keep_indices(const std::vector<int>& values) {
+Index Graph::intern_indices(const std::vector<int>& values) {
   return intern(indices_, indices_by_hash_, values.data(), values.size());
 }
 
@@ -118,10 +118,10 @@ Value Graph::vector(const double* values, int length) {
   const bool constant_throughout =
       std::all_of(values, values + length, [&](double x) { return x == values[0]; });
   if (length == 1 || constant_throughout) return repeat(constant(values[0]), length);
-  return data_at(keep(values, length), length);
+  return data_at(intern_data(values, length), length);
 }
 
-// Gradients are full of zeros and ones. Null if there is nothing simpler.
+// Gradients are full of zeros and ones. The result has no graph if no rule applies.
 Value Graph::simplify(const std::string& name, const std::vector<Value>& inputs, int length) {
   const Value a = inputs[0], b = inputs.back();
   const bool fixed = a.node().code == Code::kConstant && b.node().code == Code::kConstant;
@@ -193,13 +193,13 @@ Value Graph::gather(Value x, std::vector<int> positions) {
   const Node& source = x.node();
   if (source.code == Code::kLoad || source.code == Code::kGather) {
     for (int& position : positions) {
-      const Index place = source.table + position;
-      position = source.code == Code::kLoad ? static_cast<int>(place) : indices_[place];
+      const Index offset = source.table + position;
+      position = source.code == Code::kLoad ? static_cast<int>(offset) : indices_[offset];
     }
     x = at(source.inputs[0]);
   }
   if (!ascends_by_one(positions)) {
-    return add({Code::kGather, length, {x.id}, 0, keep_indices(positions)});
+    return add({Code::kGather, length, {x.id}, 0, intern_indices(positions)});
   }
   return length == x.length() ? x : add({Code::kLoad, length, {x.id}, 0, positions[0]});
 }
@@ -217,21 +217,21 @@ Value Graph::scatter(Value x, const std::vector<int>& positions, int length) {
   for (int i = 0; i < count; ++i) order[next[positions[i]]++] = i;
   if (count == length && longest == 1) return gather(x, order);
 
-  std::vector<int> table, owners;
+  std::vector<int> table, targets;
   for (int target = 0; target < length; ++target) {
     int begin = starts[target];
     do {
       table.push_back(begin);
-      owners.push_back(target);
-    } while ((begin += kLongestSum) < starts[target + 1]);
+      targets.push_back(target);
+    } while ((begin += kMaxTerms) < starts[target + 1]);
   }
   table.push_back(count);
   // The starts count from the table's own beginning, where the elements follow them.
-  for (int& start : table) start += static_cast<int>(owners.size()) + 1;
+  for (int& start : table) start += static_cast<int>(targets.size()) + 1;
   table.insert(table.end(), order.begin(), order.end());
   const Value parts =
-      add({Code::kSegment, static_cast<int>(owners.size()), {x.id}, 0, keep_indices(table)});
-  return parts.length() == length ? parts : scatter(parts, owners, length);
+      add({Code::kSegment, static_cast<int>(targets.size()), {x.id}, 0, intern_indices(table)});
+  return parts.length() == length ? parts : scatter(parts, targets, length);
 }
 
 Value Graph::times(Matrix matrix, Value x) {
@@ -239,7 +239,7 @@ Value Graph::times(Matrix matrix, Value x) {
 }
 
 Value Graph::transpose_times(Matrix matrix, Value x) {
-  const int length = checked_length(divide_up(matrix.rows, kLongestSum) * matrix.columns);
+  const int length = checked_length(divide_up(matrix.rows, kMaxTerms) * matrix.columns);
   std::vector<int> columns(length);
   for (int i = 0; i < length; ++i) columns[i] = i % matrix.columns;
   const Value parts =
@@ -257,4 +257,4 @@ std::vector<bool> needed_for(const Graph& graph, const std::vector<Value>& resul
   return needed;
 }
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

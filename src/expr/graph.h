@@ -9,21 +9,21 @@
 
 #include "expr/instructions.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 
 struct Node {
   Code code;
   int length;
   std::vector<int> inputs;
   int operation = 0;
-  Index table = 0;  // for kLoad the start, and for kState the array's offset
+  Index table = 0;  // It is the start of a kLoad, the offset of a kState, or as in Code.
   int rows = 0, columns = 0;
   double value = 0;
 };
 
 class Graph;
 
-// A node, with arithmetic that adds more.
+// A Value is a handle to a node. Arithmetic on it adds nodes to its graph.
 struct Value {
   Graph* graph = nullptr;
   int id = -1;
@@ -35,7 +35,7 @@ struct Value {
   }
 };
 
-// A matrix in the graph's data, column by column.
+// A Matrix is stored column by column in the graph's data, from the offset `table`.
 struct Matrix {
   Index table;
   int rows, columns;
@@ -43,7 +43,8 @@ struct Matrix {
 
 class Graph {
  public:
-  static constexpr int kMostNodes = 2'000'000, kMostElements = 1 << 29;
+  // The first limit bounds the memory of tracing. The second keeps sums of lengths within an int.
+  static constexpr int kMaxNodes = 2'000'000, kMaxElements = 1 << 29;
 
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<double>& data() const { return data_; }
@@ -56,8 +57,8 @@ class Graph {
   Value draws(Code kind, int length);
   Value state(int length);
 
-  // Places in the data. The host may later fill one that it has reserved.
-  Index keep(const double* values, Index count);
+  // The first two return offsets in the data. The host may later fill a range that it reserved.
+  Index intern_data(const double* values, Index count);
   Index reserve(Index count);
   Value data_at(Index table, int length);
   Value vector(const double* values, int length);
@@ -71,7 +72,7 @@ class Graph {
   // Positions count from 0.
   Value gather(Value x, std::vector<int> positions);
   Value slice(Value x, int start, int length);
-  // Those that a kLoad or kGather node reads.
+  // This gives the positions that a kLoad or kGather node reads.
   std::vector<int> positions(const Node& node) const;
   // Each element of x is added to the result at its position.
   Value scatter(Value x, const std::vector<int>& positions, int length);
@@ -79,12 +80,12 @@ class Graph {
   Value times(Matrix matrix, Value x);
   Value transpose_times(Matrix matrix, Value x);
 
-  // A node like another, with other inputs of the same lengths.
+  // This adds a node unchecked, such as a copy of another with new inputs of the same lengths.
   Value add(Node node);
 
  private:
   Value simplify(const std::string& name, const std::vector<Value>& inputs, int length);
-  Index keep_indices(const std::vector<int>& values);
+  Index intern_indices(const std::vector<int>& values);
 
   std::vector<Node> nodes_;
   std::unordered_multimap<U64, int> nodes_by_hash_;
@@ -116,18 +117,18 @@ GPUBAYES_OPERATOR(>)
 
 inline Value sum(Value x) { return x.graph->reduce(Code::kSum, x); }
 
-// Which nodes the results depend on, themselves included.
+// This marks the results and all the nodes that they depend on.
 std::vector<bool> needed_for(const Graph& graph, const std::vector<Value>& results);
 
-// The gradient of a scalar, by reverse accumulation.
+// This adds the gradient of a scalar, by reverse-mode differentiation.
 Value gradient(Value result, Value variable);
 
-// An operation's slope in that operand, given its own value. It has no graph if the slope is 0.
+// This adds an operation's partial derivative in that operand. The Value has no graph if that is 0.
 Value derivative(Value result, int operand);
 
-// The same values, with the like scalar steps of a loop's turns made into vector operations.
+// This vectorises identical scalar operations across loop iterations.
 std::vector<Value> vectorise(const std::vector<Value>& results);
-// The same, with short vectors first split into scalars if that leaves far fewer nodes.
+// This does so too, but first splits short vectors into scalars if that leaves far fewer nodes.
 std::vector<Value> merge_loops(const std::vector<Value>& results);
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

@@ -1,16 +1,17 @@
-// A graph as loops over elements, which the CPU interprets and the GPU compiles.
+// A scheduled graph is a list of loops over elements. The CPU interprets them, and the GPU compiles
+// them.
 //
 // Chains run in groups of one width. An array's values are [group][element][chain in the group].
 #pragma once
 
 #include "gpubayes/random/stream.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 
-// What gives a node's or an instruction's value for element i.
+// The comments give a node's or an instruction's value for element i.
 enum class Code {
   kConstant,
-  kControl,    // a number that the host gives to each run
+  kControl,    // a number that the host passes to each run
   kData,       // data[table + i], for all chains
   kLoad,       // element start + i of an array
   kGather,     // its element indices[table + i]
@@ -20,37 +21,38 @@ enum class Code {
   kNormal,
   kUniform,
   kOperation,
-  kSum,     // over a slice, into an array
-  kMax,     // likewise
-  kStore,   // only an instruction
-  kState,   // only a node: an array that lasts from run to run
-  kConcat,  // only a node
+  kSum,     // the sum over a slice, stored in an array
+  kMax,     // the maximum, likewise
+  kStore,   // (instructions only) a write to an array
+  kState,   // (nodes only) an array that lasts from run to run
+  kConcat,  // (nodes only) its inputs, end to end
 };
 
-// No thread adds up more terms than this for one element of a kSegment or kColumnDot.
-constexpr int kLongestSum = 128;
+// No thread adds up more terms than this for one element of a kSegment or kColumnDot. Longer sums
+// take another step, but spread over more threads.
+constexpr int kMaxTerms = 128;
 
 struct Array {
-  Index offset;  // the elements of all earlier arrays
+  Index offset;  // It counts the elements of all earlier arrays.
   int length;
 };
 
 struct Instruction {
   Code code;
-  int operation;          // the position in kOperations, or the number of a control
-  int result, inputs[3];  // registers
+  int operation;          // It is the position in kOperations, or the number of a control.
+  int result, inputs[3];  // These are registers.
   Array array;
-  int start, stride;  // a stride of 0 repeats one element
+  int start, stride;  // A stride of 0 repeats one element.
   Index table;
   int rows, columns;
   double value;
 };
 
-// One loop. It is cut into slices, and each slice of each group can run by itself.
+// A loop is cut into slices, and each slice of each chain group can run by itself.
 struct Loop {
   int length, slice_length;
   int registers;
-  int hoisted;  // the first instructions, which are the same for every element
+  int hoisted;  // This many instructions come first and are loop-invariant.
 
   GPUBAYES_FN int slices() const { return (length - 1) / slice_length + 1; }
   GPUBAYES_FN int begin(int slice) const { return slice * slice_length; }
@@ -75,8 +77,8 @@ struct Arguments {
   }
 };
 
-// The lanes run through four chains, and then on to the next elements. The width of a group does
-// not enter, so every executor draws the same numbers.
+// The lanes run through four chains, and then on to the next elements. The width of a chain group
+// does not enter, so both back ends draw the same numbers.
 template <class Real>
 GPUBAYES_FN Real draw(const Arguments& arguments, bool normal, int chain, int element) {
   const U64 lane = static_cast<U64>(chain / 4) << 40 | (static_cast<U64>(element) * 4 + chain % 4);
@@ -84,4 +86,4 @@ GPUBAYES_FN Real draw(const Arguments& arguments, bool normal, int chain, int el
   return normal ? stream.normals().first : stream.uniforms().first;
 }
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

@@ -4,7 +4,7 @@
 #include "device/kernel.h"
 #include "expr/instructions.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 
 // A register has room for this many chains and elements. It takes 1 KiB, so that a few dozen
 // registers stay in the first-level cache.
@@ -16,7 +16,7 @@ struct InterpretedStage {
   int instructions;
 };
 
-// A piece is one slice for one group of chains. The groups of a slice are neighbours, because they
+// A piece is one slice for one chain group. The groups of a slice are neighbours, because they
 // read the same data.
 struct Interpret {
   static constexpr LaunchShape kShape{0};
@@ -30,8 +30,8 @@ struct Interpret {
 
   GPUBAYES_FN Index pieces() const { return Index{arguments.groups} * stages[0].loop.slices(); }
   double seconds() const { return chain_seconds * arguments.groups * kInterpretedChains; }
-  // Returns the calling thread's registers.
+  // This returns the calling thread's registers.
   double* own_registers() const;
 };
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

@@ -1,5 +1,5 @@
-// Interprets a graph's stages with one instruction set. A register is a block of elements for four
-// chains, so that choosing an instruction costs little beside running it.
+// The interpreter is compiled for each instruction set. A register holds a block of elements for
+// four chains, so that dispatching an instruction costs little beside running it.
 #include "device/kernels_begin.h"
 
 #include "expr/interpreter.h"
@@ -9,14 +9,16 @@
 namespace gpubayes {
 namespace {
 
-using namespace graph;
+using namespace expr;
 using Real = simd::Pack<double>;
 constexpr int kChains = kInterpretedChains;
 
+// This holds one element for each chain of a group.
 // NOLINTNEXTLINE(modernize-use-using): gcc ignores the attributes on an alias
-typedef double Quad __attribute__((vector_size(kChains * sizeof(double)), aligned(8), may_alias));
+typedef double PerChain
+    __attribute__((vector_size(kChains * sizeof(double)), aligned(8), may_alias));
 
-using Kernel = void (*)(const double*, const double*, const double*, int, double*);
+using BlockFunction = void (*)(const double*, const double*, const double*, int, double*);
 
 template <class Operation>
 void compute_block(const double* a, const double* b, const double* c, int count, double* result) {
@@ -28,100 +30,108 @@ void compute_block(const double* a, const double* b, const double* c, int count,
 }
 
 #define GPUBAYES_BLOCK(Name, name, arity, flags, formula) &compute_block<vec::operations::Name>,
-constexpr Kernel kKernels[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_BLOCK)};
+constexpr BlockFunction kBlockFunctions[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_BLOCK)};
 #undef GPUBAYES_BLOCK
 
 // Four sums run side by side, since each addition waits for the last.
 template <class Add>
-GPUBAYES_FN void sum_terms(int begin, int end, Quad& total, Add add) {
-  Quad sums[4] = {};
+GPUBAYES_FN void sum_terms(int begin, int end, PerChain& total, Add add) {
+  PerChain sums[4] = {};
   for (; begin + 4 <= end; begin += 4) repeat<4>([&](int k) { add(sums[k], begin + k); });
   for (; begin < end; ++begin) add(sums[0], begin);
   total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 template <int width>
-GPUBAYES_FN void add_columns(const double* matrix, Index rows, const Quad* weights, int count,
-                             Quad* totals) {
-  Quad own[width];
+GPUBAYES_FN void add_columns(const double* matrix, Index rows, const PerChain* weights, int count,
+                             PerChain* totals) {
+  PerChain own[width];
   repeat<width>([&](int j) { own[j] = weights[j]; });
   for (int k = 0; k < count; ++k) {
-    Quad total = totals[k];
+    PerChain total = totals[k];
     repeat<width>([&](int j) { total += matrix[j * rows + k] * own[j]; });
     totals[k] = total;
   }
 }
 
-// A few columns at a time, so that each is read in order.
-GPUBAYES_FN void multiply_rows(const double* matrix, Index rows, int columns, const Quad* weights,
-                               int count, Quad* totals) {
-  for (int k = 0; k < count; ++k) totals[k] = Quad{};
+// This takes a few columns at a time, so that each is read in order.
+GPUBAYES_FN void multiply_rows(const double* matrix, Index rows, int columns,
+                               const PerChain* weights, int count, PerChain* totals) {
+  for (int k = 0; k < count; ++k) totals[k] = PerChain{};
   int j = 0;
-  for (; j + 4 <= columns; j += 4)
+  for (; j + 4 <= columns; j += 4) {
     add_columns<4>(matrix + j * rows, rows, weights + j, count, totals);
+  }
   for (; j < columns; ++j) add_columns<1>(matrix + j * rows, rows, weights + j, count, totals);
 }
 
 struct Interpreter {
   const Arguments& arguments;
-  int group, size;  // `size` is the doubles in a register
+  int group, size;  // `size` counts the doubles in a register.
   double* registers;
 
-  Quad* quads(int index) const { return reinterpret_cast<Quad*>(registers + Index{index} * size); }
-  Quad* array(const Instruction& step) const {
-    return reinterpret_cast<Quad*>(arguments.values(step.array, group, kChains));
+  PerChain* register_at(int index) const {
+    return reinterpret_cast<PerChain*>(registers + Index{index} * size);
+  }
+  PerChain* array(const Instruction& step) const {
+    return reinterpret_cast<PerChain*>(arguments.values(step.array, group, kChains));
   }
 
-  // For the elements from `first`.
+  // This runs one instruction on `count` elements, from `first`.
   GPUBAYES_FN void run(const Instruction& step, int first, int count) const {
     const auto doubles = [&](int index) { return registers + Index{index} * size; };
     if (step.code == Code::kOperation) {
-      return kKernels[step.operation](doubles(step.inputs[0]), doubles(step.inputs[1]),
-                                      doubles(step.inputs[2]), count * kChains,
-                                      doubles(step.result));
+      return kBlockFunctions[step.operation](doubles(step.inputs[0]), doubles(step.inputs[1]),
+                                             doubles(step.inputs[2]), count * kChains,
+                                             doubles(step.result));
     }
-    Quad *const result = quads(step.result), *const values = array(step);
-    const Quad* const input = quads(step.inputs[0]);
+    PerChain *const result = register_at(step.result), *const values = array(step);
+    const PerChain* const input = register_at(step.inputs[0]);
     const int stride = step.stride, start = step.start, rows = step.rows;
     const auto each = [&](auto body) {
       for (int k = 0; k < count; ++k) body(result[k], k, first + k);
     };
-    const auto fill = [&](double value) { each([&](Quad& to, int, int) { to = value - Quad{}; }); };
+    const auto fill = [&](double value) {
+      each([&](PerChain& to, int, int) { to = value - PerChain{}; });
+    };
     switch (step.code) {
       case Code::kConstant:
         return fill(step.value);
       case Code::kControl:
         return fill(arguments.controls[step.operation]);
       case Code::kData:
-        return each([stride, data = arguments.data + step.table](Quad& to, int, int i) {
-          to = data[i * stride] - Quad{};
+        return each([stride, data = arguments.data + step.table](PerChain& to, int, int i) {
+          to = data[i * stride] - PerChain{};
         });
       case Code::kLoad:
-        return each([&](Quad& to, int, int i) { to = values[start + i * stride]; });
+        return each([&](PerChain& to, int, int i) { to = values[start + i * stride]; });
       case Code::kGather:
-        return each([values, table = arguments.indices + step.table](Quad& to, int, int i) {
+        return each([values, table = arguments.indices + step.table](PerChain& to, int, int i) {
           to = values[table[i]];
         });
       case Code::kSegment:
-        return each([values, table = arguments.indices + step.table](Quad& to, int, int i) {
-          sum_terms(table[i], table[i + 1], to, [&](Quad& sum, int k) { sum += values[table[k]]; });
+        return each([values, table = arguments.indices + step.table](PerChain& to, int, int i) {
+          sum_terms(table[i], table[i + 1], to,
+                    [&](PerChain& sum, int k) { sum += values[table[k]]; });
         });
       case Code::kRowDot:
         return multiply_rows(arguments.data + step.table + first, rows, step.columns, values, count,
                              result);
       case Code::kColumnDot:
-        return each([&](Quad& to, int, int i) {
+        return each([&](PerChain& to, int, int i) {
           const double* column = arguments.data + step.table + Index{i % step.columns} * rows;
-          const int begin = i / step.columns * kLongestSum;
-          sum_terms(begin, min(rows, begin + kLongestSum), to,
-                    [&](Quad& sum, int k) { sum += column[k] * values[k]; });
+          const int begin = i / step.columns * kMaxTerms;
+          sum_terms(begin, min(rows, begin + kMaxTerms), to,
+                    [&](PerChain& sum, int k) { sum += column[k] * values[k]; });
         });
       case Code::kStore:
-        return each([&](Quad&, int k, int i) { values[start + i] = input[k]; });
+        return each([&](PerChain&, int k, int i) { values[start + i] = input[k]; });
       case Code::kSum:
-        return each([&](Quad& sum, int k, int) { sum += input[k]; });
+        return each([&](PerChain& sum, int k, int) { sum += input[k]; });
       case Code::kMax:
-        return each([&](Quad& most, int k, int) { most = input[k] > most ? input[k] : most; });
+        return each([&](PerChain& largest, int k, int) {
+          largest = input[k] > largest ? input[k] : largest;
+        });
       default:
         for (int k = 0; k < count; k += Real::kWidth / kChains) {
           simd::store(
@@ -147,15 +157,15 @@ void run_stage(const Loop& loop, const Instruction* code, int instructions,
   for (int i = 0; i < loop.hoisted; ++i) interpreter.run(code[i], begin, size / kChains);
   each_reduction([&](const Instruction& step) {
     const double start = step.code == Code::kSum ? 0 : -infinity<double>();
-    for (int k = 0; k < block; ++k) interpreter.quads(step.result)[k] = start - Quad{};
+    for (int k = 0; k < block; ++k) interpreter.register_at(step.result)[k] = start - PerChain{};
   });
   for (int first = begin; first < end; first += block) {
     const int count = min(block, end - first);
     for (int i = loop.hoisted; i < instructions; ++i) interpreter.run(code[i], first, count);
   }
   each_reduction([&](const Instruction& step) {
-    const Quad* parts = interpreter.quads(step.result);
-    Quad total = parts[0];
+    const PerChain* parts = interpreter.register_at(step.result);
+    PerChain total = parts[0];
     for (int k = 1; k < block; ++k) {
       total = step.code == Code::kSum ? total + parts[k] : parts[k] > total ? parts[k] : total;
     }
@@ -165,7 +175,7 @@ void run_stage(const Loop& loop, const Instruction* code, int instructions,
 
 }  // namespace
 
-namespace graph {
+namespace expr {
 
 void run_pieces(const Interpret& kernel, simd::ThreadGroup /*group*/, Index begin, Index end) {
   const int groups = kernel.arguments.groups;
@@ -179,9 +189,9 @@ void run_pieces(const Interpret& kernel, simd::ThreadGroup /*group*/, Index begi
   }
 }
 
-}  // namespace graph
+}  // namespace expr
 
-GPUBAYES_KERNEL(graph::Interpret);
+GPUBAYES_KERNEL(expr::Interpret);
 
 }  // namespace gpubayes
 

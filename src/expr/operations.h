@@ -1,4 +1,4 @@
-// The values of a graph's elementwise operations: those of resident vectors, and a few for models.
+// A graph has the elementwise operations of resident vectors, and the few more that are here.
 // expr/derivatives.cpp has their derivatives.
 #pragma once
 
@@ -31,7 +31,7 @@ namespace gpubayes::vec {
 constexpr OperationTraits kGraphOperations[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_TRAITS)};
 }
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 
 constexpr const vec::OperationTraits* kOperations = vec::kGraphOperations;
 
@@ -47,4 +47,4 @@ GPUBAYES_FN Real compute(Real a, Real b, Real c) {
   }
 }
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "expr/operations.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 namespace {
 
 int count_inputs(const Instruction& step) {
@@ -20,12 +20,11 @@ bool is_invariant(const Instruction& step) {
 
 }  // namespace
 
-// There are few enough slices that one group of threads soon adds up their sums.
+// The slices are few enough for one thread group to add up their sums quickly.
 int Layout::slice_length(int length) const {
-  constexpr int kMostSlices = 256;
-  return length <= longest_whole
-             ? length
-             : static_cast<int>(round_up(divide_up(length, kMostSlices), lanes));
+  constexpr int kMaxSlices = 256;
+  return length <= max_unsliced ? length
+                                : static_cast<int>(round_up(divide_up(length, kMaxSlices), lanes));
 }
 
 double Program::seconds() const {
@@ -72,4 +71,4 @@ Stage allocate_registers(std::vector<Instruction> code, int length, int slice_le
   return {loop, std::move(code)};
 }
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

@@ -1,17 +1,17 @@
-// Fusing a graph's nodes into loops.
+// A program is a graph's nodes, fused into loops.
 #pragma once
 
 #include <vector>
 
 #include "expr/graph.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 
-// How a device divides the work.
+// A layout says how a back end divides the chains into groups, and loops into slices.
 struct Layout {
   int width, groups;
-  int lanes;          // a slice's length is a multiple of this
-  int longest_whole;  // a loop of up to this many elements is one slice
+  int lanes;         // A slice's length is a multiple of this.
+  int max_unsliced;  // A loop of up to this many elements is one slice.
 
   int chains() const { return width * groups; }
   int slice_length(int length) const;
@@ -22,17 +22,17 @@ struct Stage {
   std::vector<Instruction> code;
 };
 
-// One stage of several slices, or stages of one slice that a group does in turn.
+// A pass is one launch: one stage of several slices, or a sequence of stages of one slice each.
 struct Pass {
   std::vector<Stage> stages;
-  double seconds = 0;  // roughly, for one chain on one core
+  double seconds = 0;  // It is a rough time for one chain on one core.
 
   int slices() const { return stages[0].loop.slices(); }
 };
 
 struct Program {
   std::vector<Pass> passes;
-  Index memory = 0;  // the elements of all arrays, the graph's states included
+  Index memory = 0;  // It counts the elements of all arrays, including the graph's states.
 
   double seconds() const;
   Index instructions() const;
@@ -45,7 +45,7 @@ struct Assignment {
 
 Program schedule(const Graph& graph, const std::vector<Assignment>& assignments, Layout layout);
 
-// Turns code whose inputs are positions of earlier instructions into a stage with registers.
+// This turns code whose inputs are positions of earlier instructions into a stage with registers.
 Stage allocate_registers(std::vector<Instruction> code, int length, int slice_length);
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

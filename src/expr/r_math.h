@@ -27,7 +27,7 @@ GPUBAYES_FN Real floor_quotient(Real a, Real b) {
   return select(abs(whole) < 0x1p52 && sign_of(left) * b < 0, whole - 1, whole);
 }
 
-// It has the sign of b.
+// The result has the sign of b.
 GPUBAYES_FN double modulo(double a, double b) {
   const double left = ::fmod(a, b);
   return left + (sign_of(left) * b < 0 ? b : 0);
@@ -56,7 +56,7 @@ GPUBAYES_FN double log_ten(double x) {
   return x == (whole < 0 ? 1 / unit : unit) ? whole : rough;
 }
 
-// The sine and cosine of pi x.
+// This returns the sine and cosine of pi x.
 template <class Real>
 GPUBAYES_FN Pair<Real> sin_cos_pi(Real x) {
   const Real turns = 0.5 * abs(x);
@@ -73,19 +73,20 @@ GPUBAYES_FN Real tan_pi(Real x) {
       .otherwise(ratio);
 }
 
-// 10^exponent as two factors, since it may pass the largest double.
+// This returns 10^exponent as two factors, since it may pass the largest double.
 GPUBAYES_FN Pair<double> power_of_ten(double exponent) {
   const double first = min(exponent, 308.0);
   return {power(10, first), power(10, exponent - first)};
 }
 
-// As ?round defines it: the nearer of the two doubles with that many decimals, or the even one.
+// As in ?round, the result is the nearer of two doubles with that many decimals, or the even one.
 GPUBAYES_FN double round_to(double x, double decimals) {
   if (is_nan(decimals)) return decimals;
   const double digits = floor(decimals + 0.5), size = abs(x);
   if (digits == 0 || !is_finite(x) || x == 0) return nearest(x);
   if (digits < -308) return 0;
-  if (digits + (::logb(x) + 0.5) * 0.30102999566398120 > 15) return x;
+  constexpr double kLog10Of2 = 0.30102999566398120, kDoubleDigits = 15;
+  if (digits + (::logb(x) + 0.5) * kLog10Of2 > kDoubleDigits) return x;
   const Pair<double> unit = power_of_ten(digits);
   const double scaled = size * unit.first * unit.second, below = floor(scaled);
   const double down = below / unit.first / unit.second;
@@ -116,8 +117,8 @@ GPUBAYES_FN double gamma_function(double x) {
   return factorial;
 }
 
-// The derivative of log gamma of that order, for x > 0: the recurrence up to 16, and there the
-// asymptotic series in the Bernoulli numbers B2 to B14, whose next term is below 1e-18.
+// This is log gamma's derivative of that order, for x > 0. It uses the recurrence up to 16, and
+// there the asymptotic series in the Bernoulli numbers B2 to B14, whose next term is below 1e-18.
 template <int order, class Real>
 GPUBAYES_FN Real positive_polygamma(Real x) {
   constexpr int kTerms = 7;

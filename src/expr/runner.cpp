@@ -4,7 +4,7 @@
 #include "base/process.h"
 #include "expr/generate.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 
 Layout layout_for(Device device, int chains) {
   if (device == Device::kGpu) return gpu_layout(chains);
@@ -61,4 +61,4 @@ void Runner::run(int program, const Arguments& arguments) {
   }
 }
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

@@ -1,11 +1,11 @@
-// Runs a graph's programs on a queue. The CPU interprets them, and the GPU compiles them.
+// A runner runs a graph's programs on a queue. The CPU interprets them, and the GPU compiles them.
 #pragma once
 
 #include "device/queue.h"
 #include "expr/interpreter.h"
 #include "expr/program.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 
 // Programs must be scheduled for the layout of the device that runs them.
 Layout layout_for(Device device, int chains);
@@ -31,4 +31,4 @@ class Runner {
   Index thread_doubles_ = 0;
 };
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

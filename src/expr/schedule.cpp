@@ -6,10 +6,10 @@
 
 #include "expr/program.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 namespace {
 
-// These are read again wherever they are used.
+// Such a node is cheap, so it is read again wherever it is used.
 bool is_read(Code code) {
   return code == Code::kConstant || code == Code::kControl || code == Code::kData ||
          code == Code::kState || code == Code::kLoad || code == Code::kGather;
@@ -17,27 +17,29 @@ bool is_read(Code code) {
 
 bool is_reduction(Code code) { return code == Code::kSum || code == Code::kMax; }
 
-// These are only ever in an array.
+// Such a node's value is always in an array, never in a register.
 bool is_stored(Code code) { return is_reduction(code) || code == Code::kConcat; }
 
-// These take their inputs from registers.
+// Such a node takes its inputs from registers.
 bool is_fused(Code code) { return code == Code::kOperation || is_stored(code); }
 
 Instruction access(Code code, Array array, int start = 0, int input = 0) {
   return {code, 0, 0, {input, 0, 0}, array, start, 1, 0, 0, 0, 0};
 }
 
-// About a nanosecond for each term or step of each element.
+// The interpreter takes about the same time for an instruction as for two terms of a sum.
 double estimate_seconds(const Stage& stage) {
+  constexpr double kInstructionSeconds = 0.5e-9;  // This is for one element of one chain.
+  constexpr int kSetUpElements = 2;  // Starting a loop costs as much as this many elements.
   double steps = 0;
   for (const Instruction& step : stage.code) {
     const double terms = step.code == Code::kRowDot      ? step.columns
-                         : step.code == Code::kColumnDot ? std::min(step.rows, kLongestSum)
+                         : step.code == Code::kColumnDot ? std::min(step.rows, kMaxTerms)
                          : step.code == Code::kSegment   ? step.array.length / stage.loop.length
                                                          : 0;
     steps += 1 + terms / 2;
   }
-  return 0.5e-9 * steps * (stage.loop.length + 2);
+  return kInstructionSeconds * steps * (stage.loop.length + kSetUpElements);
 }
 
 class Scheduler {
@@ -57,7 +59,7 @@ class Scheduler {
       if (needed[id]) order.push_back(id);
     }
     find_levels(order, results);
-    // Pieces can go straight to a state that nothing reads.
+    // A sum or a concatenation can be written straight to a state that nothing reads.
     for (const auto& [state, value] : assignments) {
       if (is_stored(value.node().code) && !needed[state.id]) arrays_[value.id] = array_of(state.id);
     }
@@ -67,9 +69,9 @@ class Scheduler {
 
   Program finish() {
     Program program{{}, memory_};
-    for (auto& [key, draft] : drafts_) {
+    for (auto& [key, loop] : loops_) {
       const auto [level, sliced, length] = key;
-      Stage stage = allocate_registers(std::move(draft.code), length,
+      Stage stage = allocate_registers(std::move(loop.code), length,
                                        sliced ? layout_.slice_length(length) : length);
       if (sliced || program.passes.empty() || program.passes.back().slices() > 1) {
         program.passes.emplace_back();
@@ -81,10 +83,11 @@ class Scheduler {
   }
 
  private:
-  struct Draft {
+  // This is a loop under construction. Its instructions' inputs are positions in its code.
+  struct LoopCode {
     int level, length;
     std::vector<Instruction> code;
-    std::map<int, int> places;  // of nodes in the code
+    std::map<int, int> positions;  // It maps nodes to their instructions.
 
     int add(const Instruction& step) {
       code.push_back(step);
@@ -94,37 +97,38 @@ class Scheduler {
 
   int slices(int length) const { return Loop{length, layout_.slice_length(length), 0, 0}.slices(); }
 
-  Draft& draft(int level, int length, bool whole = false) {
+  LoopCode& loop_code(int level, int length, bool whole = false) {
     const auto key = std::make_tuple(level, !whole && slices(length) > 1, length);
-    return drafts_.try_emplace(key, Draft{level, length, {}, {}}).first->second;
+    return loops_.try_emplace(key, LoopCode{level, length, {}, {}}).first->second;
   }
 
-  // The first level at which the node's array can be read.
-  int stored(int id) const {
+  // This is the first level at which the node's array can be read.
+  int array_level(int id) const {
     const Node& node = nodes_[id];
     if (node.code == Code::kState) return 0;
     const bool two_steps = is_reduction(node.code) && slices(nodes_[node.inputs[0]].length) > 1;
     return levels_[id] + (two_steps ? 2 : 1);
   }
 
-  // The first at which a loop of that length can have it in a register.
-  int usable(int id, int length) const {
+  // This is the first level at which a loop of that length can have the node in a register.
+  int register_level(int id, int length) const {
     const Node& node = nodes_[id];
     const bool direct = is_read(node.code) || (!is_stored(node.code) && node.length == length);
-    return direct ? levels_[id] : stored(id);
+    return direct ? levels_[id] : array_level(id);
   }
 
-  int waits_for(const Node& node, int input) const {
-    if (!is_fused(node.code)) return stored(input);
-    return usable(input, node.code == Code::kOperation ? node.length : nodes_[input].length);
+  int input_level(const Node& node, int input) const {
+    if (!is_fused(node.code)) return array_level(input);
+    return register_level(input,
+                          node.code == Code::kOperation ? node.length : nodes_[input].length);
   }
 
-  // Every node comes as early as it can. Then those that a loop computes move up to their first
-  // use, which spares them an array.
+  // Each node is first scheduled as soon as possible. Those that a loop computes are then delayed
+  // until their first use, which spares them an array.
   void find_levels(const std::vector<int>& order, const std::vector<Value>& results) {
     for (const int id : order) {
       for (const int input : nodes_[id].inputs) {
-        levels_[id] = std::max(levels_[id], waits_for(nodes_[id], input));
+        levels_[id] = std::max(levels_[id], input_level(nodes_[id], input));
       }
     }
     std::vector<int> latest(nodes_.size(), std::numeric_limits<int>::max());
@@ -133,7 +137,7 @@ class Scheduler {
       const Code code = nodes_[*id].code;
       if (!is_read(code) && !is_stored(code)) levels_[*id] = latest[*id];
       for (const int input : nodes_[*id].inputs) {
-        const int delay = waits_for(nodes_[*id], input) - levels_[input];
+        const int delay = input_level(nodes_[*id], input) - levels_[input];
         latest[input] = std::min(latest[input], levels_[*id] - delay);
       }
     }
@@ -150,21 +154,21 @@ class Scheduler {
     if (arrays_.count(id) != 0) return arrays_[id];
     const Array array = arrays_[id] = allocate(node.length);
     if (!is_stored(node.code)) {
-      Draft& home = draft(levels_[id], node.length);
-      home.add(access(Code::kStore, array, 0, operand(home, id)));
+      LoopCode& own_loop = loop_code(levels_[id], node.length);
+      own_loop.add(access(Code::kStore, array, 0, operand(own_loop, id)));
     }
     return array;
   }
 
-  // The place of the node's value in the loop's code.
-  int operand(Draft& loop, int id) {
-    if (loop.places.count(id) != 0) return loop.places[id];
+  // This returns the position in the loop's code of the instruction that gives the node's value.
+  int operand(LoopCode& loop, int id) {
+    if (loop.positions.count(id) != 0) return loop.positions[id];
     const Node& node = nodes_[id];
     const bool own = is_read(node.code) && node.code != Code::kState;
-    return place(loop, id, own ? instruction(node, loop) : access(Code::kLoad, array_of(id)));
+    return append(loop, id, own ? instruction(node, loop) : access(Code::kLoad, array_of(id)));
   }
 
-  Instruction instruction(const Node& node, Draft& loop) {
+  Instruction instruction(const Node& node, LoopCode& loop) {
     Instruction step{node.code, node.operation, 0,         {},           {},        0,
                      1,         node.table,     node.rows, node.columns, node.value};
     if (node.code == Code::kLoad) step.start = static_cast<int>(node.table);
@@ -178,7 +182,7 @@ class Scheduler {
     return step;
   }
 
-  int place(Draft& loop, int id, Instruction step) {
+  int append(LoopCode& loop, int id, Instruction step) {
     if (nodes_[id].length < loop.length) step.stride = 0;
     if (step.array.length > 0 && step.array.offset < states_) {
       // An element may be overwritten in the loop that reads it, but not while others may read it.
@@ -186,22 +190,22 @@ class Scheduler {
       int& level = writable_[step.array.offset];
       level = std::max(level, loop.level + (own ? 0 : 1));
     }
-    return loop.places[id] = loop.add(step);
+    return loop.positions[id] = loop.add(step);
   }
 
   void emit(int id) {
     const Node& node = nodes_[id];
     if (is_read(node.code)) return;
     if (!is_stored(node.code)) {
-      Draft& home = draft(levels_[id], node.length);
-      place(home, id, instruction(node, home));
+      LoopCode& own_loop = loop_code(levels_[id], node.length);
+      append(own_loop, id, instruction(node, own_loop));
       return;
     }
     const Array array = array_of(id);
     int start = 0;
     for (const int input : node.inputs) {
       const int length = nodes_[input].length;
-      Draft& loop = draft(usable(input, length), length);
+      LoopCode& loop = loop_code(register_level(input, length), length);
       const int value = operand(loop, input);
       if (node.code == Code::kConcat) {
         loop.add(access(Code::kStore, array, start, value));
@@ -211,26 +215,26 @@ class Scheduler {
       } else {
         const Array parts = allocate(slices(length));
         loop.add(access(node.code, parts, 0, value));
-        Draft& rest = draft(loop.level + 1, parts.length, true);
+        LoopCode& rest = loop_code(loop.level + 1, parts.length, true);
         rest.add(access(node.code, array, 0, rest.add(access(Code::kLoad, parts))));
       }
     }
   }
 
   void assign(const std::vector<Assignment>& assignments) {
-    std::vector<std::tuple<Array, Draft*, int>> stores;
+    std::vector<std::tuple<Array, LoopCode*, int>> stores;
     for (const auto& [state, value] : assignments) {
       const Array target = array_of(state.id);
       if (arrays_.count(value.id) != 0 && arrays_[value.id].offset == target.offset) continue;
-      Draft& loop = draft(usable(value.id, target.length), target.length);
+      LoopCode& loop = loop_code(register_level(value.id, target.length), target.length);
       stores.emplace_back(target, &loop, operand(loop, value.id));
     }
     for (auto [target, loop, value] : stores) {
       if (writable_[target.offset] > loop->level) {
-        const Array waiting = allocate(target.length);
-        loop->add(access(Code::kStore, waiting, 0, value));
-        loop = &draft(writable_[target.offset], target.length);
-        value = loop->add(access(Code::kLoad, waiting));
+        const Array temporary = allocate(target.length);
+        loop->add(access(Code::kStore, temporary, 0, value));
+        loop = &loop_code(writable_[target.offset], target.length);
+        value = loop->add(access(Code::kLoad, temporary));
       }
       loop->add(access(Code::kStore, target, 0, value));
     }
@@ -241,8 +245,9 @@ class Scheduler {
   std::vector<int> levels_;
   Index states_, memory_;
   std::map<int, Array> arrays_;
-  std::map<Index, int> writable_;  // the first level at which each state may be written
-  std::map<std::tuple<int, bool, int>, Draft> drafts_;  // by level, whether sliced, and length
+  std::map<Index, int> writable_;  // It has the first level that may write each state.
+  // The key is a loop's level, whether it is sliced, and its length.
+  std::map<std::tuple<int, bool, int>, LoopCode> loops_;
 };
 
 }  // namespace
@@ -251,4 +256,4 @@ Program schedule(const Graph& graph, const std::vector<Assignment>& assignments,
   return Scheduler(graph, assignments, layout).finish();
 }
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

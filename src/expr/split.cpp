@@ -1,14 +1,15 @@
-// A loop over data whose turns work on a few values each, such as a mixture's components, gives
-// many short vectors. As scalars, vectorise() can merge them across the turns.
+// A loop whose iterations work on a few values each, such as a mixture's components, gives many
+// short vectors. Once they are split into scalars, vectorise() can merge them across iterations.
 #include "expr/graph.h"
 #include "expr/operations.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 namespace {
 
-constexpr int kLongestShort = 32, kLeastShortNodes = 16;
+// Splitting multiplies the nodes by their length, so it is tried only on many short vectors.
+constexpr int kMaxShortLength = 32, kMinShortNodes = 16;
 
-bool is_short(const Node& node) { return node.length > 1 && node.length <= kLongestShort; }
+bool is_short(const Node& node) { return node.length > 1 && node.length <= kMaxShortLength; }
 
 class Splitter {
  public:
@@ -16,7 +17,7 @@ class Splitter {
 
   void rebuild(int id) {
     Node node = graph_.nodes()[id];
-    if (node.length <= kLongestShort) parts_[id] = elements(node);
+    if (node.length <= kMaxShortLength) parts_[id] = elements(node);
     if (!parts_[id].empty()) return;
     for (int& input : node.inputs) input = whole(input).id;
     parts_[id] = {graph_.add(std::move(node))};
@@ -32,7 +33,7 @@ class Splitter {
     return parts_[id].size() > 1 ? parts_[id][i] : graph_.slice(parts_[id][0], i, 1);
   }
 
-  // None if the node must stay whole.
+  // The result is empty if the node must stay whole.
   std::vector<Value> elements(const Node& node) {
     std::vector<Value> parts;
     if (node.code == Code::kData) {
@@ -53,7 +54,7 @@ class Splitter {
         for (int i = 0; i < length(input); ++i) parts.push_back(element(input, i));
       }
     } else if ((node.code == Code::kSum || node.code == Code::kMax) &&
-               length(node.inputs[0]) <= kLongestShort) {
+               length(node.inputs[0]) <= kMaxShortLength) {
       Value total = element(node.inputs[0], 0);
       for (int i = 1; i < length(node.inputs[0]); ++i) {
         total = call(node.code == Code::kSum ? "+" : "pmax", total, element(node.inputs[0], i));
@@ -64,7 +65,7 @@ class Splitter {
   }
 
   Graph& graph_;
-  std::vector<std::vector<Value>> parts_;  // each element, or only the whole
+  std::vector<std::vector<Value>> parts_;  // A node has one for each element, or one in all.
 };
 
 std::vector<Value> split(std::vector<Value> results) {
@@ -91,10 +92,10 @@ int count_needed(const std::vector<Value>& results, Test test) {
 
 std::vector<Value> merge_loops(const std::vector<Value>& results) {
   std::vector<Value> whole = vectorise(results);
-  if (count_needed(results, is_short) < kLeastShortNodes) return whole;
-  std::vector<Value> parted = vectorise(split(results));
+  if (count_needed(results, is_short) < kMinShortNodes) return whole;
+  std::vector<Value> from_scalars = vectorise(split(results));
   const auto any = [](const Node& /*node*/) { return true; };
-  return 2 * count_needed(parted, any) < count_needed(whole, any) ? parted : whole;
+  return 2 * count_needed(from_scalars, any) < count_needed(whole, any) ? from_scalars : whole;
 }
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

@@ -1,10 +1,10 @@
-// What generated kernels are written in. A block has one group of chains and one slice of elements.
+// Generated kernels call these functions. A block has one chain group and one slice of elements.
 #pragma once
 
 #include "expr/instructions.h"
 #include "expr/operations.h"
 
-namespace gpubayes::graph {
+namespace gpubayes::expr {
 
 template <int width, int threads>
 struct Thread {
@@ -21,8 +21,8 @@ struct Thread {
   __device__ double& at(Array array, int i) const {
     return (arguments.values(array, group(), width) + chain())[Index{i} * width];
   }
-  __device__ double data(Index place) const { return __ldg(arguments.data + place); }
-  __device__ int index(Index place) const { return __ldg(arguments.indices + place); }
+  __device__ double data(Index offset) const { return __ldg(arguments.data + offset); }
+  __device__ int index(Index offset) const { return __ldg(arguments.indices + offset); }
 
   template <class Term>
   __device__ static double sum_terms(int begin, int end, Term term) {
@@ -40,22 +40,23 @@ struct Thread {
                      [&](int j) { return data(table + Index{j} * rows + i) * at(array, j); });
   }
   __device__ double column_dot(Array array, Index table, int rows, int columns, int i) const {
-    const int begin = i / columns * kLongestSum;
+    const int begin = i / columns * kMaxTerms;
     const Index column = table + Index{i % columns} * rows;
-    return sum_terms(begin, min(rows, begin + kLongestSum),
+    return sum_terms(begin, min(rows, begin + kMaxTerms),
                      [&](int k) { return data(column + k) * at(array, k); });
   }
   __device__ double random(bool normal, int i) const {
     return draw<double>(arguments, normal, group() * width + chain(), i);
   }
 
-  // Stores each chain's sum or maximum over the block.
+  // This stores each chain's sum or maximum over the block.
   template <bool largest>
   __device__ void reduce(Array array, double value) const {
     __shared__ double by_warp[kWarps][width];
     const auto merge = [](double a, double b) { return largest ? max(a, b) : a + b; };
-    for (int gap = width; gap < 32; gap *= 2)
+    for (int gap = width; gap < 32; gap *= 2) {
       value = merge(value, __shfl_xor_sync(~0U, value, gap));
+    }
     __syncthreads();
     if (threadIdx.x % 32 < width) by_warp[threadIdx.x / 32][chain()] = value;
     __syncthreads();
@@ -65,4 +66,4 @@ struct Thread {
   }
 };
 
-}  // namespace gpubayes::graph
+}  // namespace gpubayes::expr

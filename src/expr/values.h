@@ -1,4 +1,5 @@
-// How a resident vector's values are stored. Kernels see all of them as doubles.
+// These are the types in which a resident vector's values are stored. Kernels see all of them as
+// doubles.
 #pragma once
 
 #include "gpubayes/math/lanes.h"
@@ -56,10 +57,10 @@ GPUBAYES_FN void narrow(double x, float& to) {
 GPUBAYES_FN void narrow(double x, int& to) { to = is_nan(x) ? kNaInteger : int{x != 0}; }
 GPUBAYES_FN void narrow(double x, unsigned char& to) { to = int{x != 0} + int{is_nan(x)}; }
 
-// What a task found. Flags combine with |.
+// Flags record what a kernel must warn about. They combine with |.
 using Flags = unsigned;
-constexpr Flags kMadeNan = 1;   // from operands that were not missing
-constexpr Flags kFraction = 2;  // the probability of a count that is not whole was asked for
+constexpr Flags kMadeNan = 1;   // Operands that were not missing gave a NaN.
+constexpr Flags kFraction = 2;  // A count's density was asked for at a fraction.
 
 struct Span {
   void* data;
@@ -78,7 +79,7 @@ struct Span {
   }
 };
 
-// A span, or with no data a scalar.
+// An operand is a span, or a scalar if the span has no data.
 struct Operand {
   Span span;
   double scalar;

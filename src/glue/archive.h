@@ -1,4 +1,4 @@
-// A sampler's state as an R list. Floats are held as the integers with the same bits.
+// R stores a sampler's state as a list. Floats are held as the integers with the same bits.
 #pragma once
 
 #include "glue/glue.h"

@@ -1,4 +1,4 @@
-// Running chains and diagnosing their draws, for every sampler.
+// These entry points run any sampler's chains and diagnose their draws.
 #include <algorithm>
 
 #include "base/parallel.h"
@@ -71,7 +71,7 @@ SEXP start_chains(const Plan& plan, const Placement& placement, const MakeSample
                             Rcpp::Named("precision") = precision_name(settings.precision));
 }
 
-// Gives the sweeps made, earlier ones included, and the draws kept.
+// This returns the sweeps made, including those of earlier runs, and the draws kept.
 SEXP advance_chains(SEXP handle, SEXP seconds) {
   return guarded([&] {
     check_interrupt();
@@ -100,7 +100,7 @@ SEXP close_chains(SEXP handle) {
   });
 }
 
-// `draws` is a draw by chain by variable array. Gives a row for each variable.
+// `draws` is a draw by chain by variable array. The result has a row for each variable.
 SEXP diagnose(SEXP draws, SEXP superchains) {
   return guarded([&] {
     const Rcpp::IntegerVector size = Rf_getAttrib(draws, R_DimSymbol);
@@ -110,7 +110,9 @@ SEXP diagnose(SEXP draws, SEXP superchains) {
     const Diagnoser diagnoser(size[0], size[1], Rcpp::as<int>(superchains), threads);
     Rcpp::NumericMatrix result(size[2], 3);
     double* table = result.begin();
-    const Index batch = threads * divide_up(Index{1} << 20, stride);  // about 0.2 s
+    // A thread diagnoses about this many draws, in 0.2 s, between checks for an interrupt.
+    constexpr Index kDrawsPerCheck = Index{1} << 20;
+    const Index batch = threads * divide_up(kDrawsPerCheck, stride);
     std::vector<Diagnoser::Scratch> scratch(threads);
     for (Index first = 0; first < variables; first += batch) {
       check_interrupt();

@@ -93,7 +93,6 @@ SEXP start_glm(SEXP model, SEXP plan);
 SEXP graph_new();
 SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data);
 SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device);
-SEXP graph_source(SEXP handle, SEXP ids, SEXP chains);
 SEXP start_sample(SEXP handle, SEXP ids, SEXP options, SEXP plan);
 SEXP centred_gram(SEXP x, SEXP centre, SEXP weights);
 

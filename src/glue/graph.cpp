@@ -1,17 +1,14 @@
-// Users' own models. R's tracer adds nodes to a graph, and knows each by its number.
+#include "glue/graph.h"
+
 #include "device/cost_model.h"
-#include "expr/generate.h"
-#include "glue/glue.h"
 #include "models/traced/sampler.h"
 
 namespace gpubayes::glue {
 namespace {
 
-using graph::Code;
-using graph::Graph;
-using graph::Value;
-
-Graph& graph_of(SEXP handle) { return *Rcpp::XPtr<Graph>(handle); }
+using expr::Code;
+using expr::Graph;
+using expr::Value;
 
 std::vector<Value> values_of(Graph& graph, SEXP ids) {
   std::vector<Value> values;
@@ -24,19 +21,12 @@ std::vector<Value> values_of(Graph& graph, SEXP ids) {
   return values;
 }
 
-// The nodes are the position, the log density and the values to keep.
-hmc::Model read_model(Graph& graph, SEXP ids) {
-  const std::vector<Value> values = values_of(graph, ids);
-  const std::vector<Value> results = graph::merge_loops({values.at(1), values.at(2)});
-  return {values[0], results[0], results[1]};
-}
-
 int length_of(SEXP x) {
-  return static_cast<int>(std::min<Index>(Rf_xlength(x), Graph::kMostElements + 1));
+  return static_cast<int>(std::min<Index>(Rf_xlength(x), Graph::kMaxElements + 1));
 }
 
-// What to take from x so that its exponentials are in range. Taking an infinity would give NaN.
-Value level_of(Value x) {
+// Subtracting this keeps the exponentials of x in range. Subtracting an infinity would give NaN.
+Value finite_max(Value x) {
   const Value largest = x.graph->reduce(Code::kMax, x);
   return call("ifelse", call("is.finite", largest), largest, x.graph->constant(0));
 }
@@ -46,10 +36,10 @@ Value add_node(Graph& graph, const std::string& name, const std::vector<Value>& 
   if (name == "data") return graph.vector(REAL_RO(data), length_of(data));
   if (name == "c") return graph.concatenate(inputs);
   if (name == "sum") return sum(inputs.at(0));
-  if (name == "level") return level_of(inputs.at(0));
+  if (name == "level") return finite_max(inputs.at(0));
   if (name == "%*%") {
     return graph.times(
-        {graph.keep(REAL_RO(data), Rf_xlength(data)), Rf_nrows(data), Rf_ncols(data)},
+        {graph.intern_data(REAL_RO(data), Rf_xlength(data)), Rf_nrows(data), Rf_ncols(data)},
         inputs.at(0));
   }
   if (name != "[") return graph.apply(name, inputs);
@@ -73,6 +63,14 @@ KernelCache disk_cache() {
 
 }  // namespace
 
+Graph& graph_of(SEXP handle) { return *Rcpp::XPtr<Graph>(handle); }
+
+traced::Model read_traced_model(Graph& graph, SEXP ids) {
+  const std::vector<Value> values = values_of(graph, ids);
+  const std::vector<Value> results = expr::merge_loops({values.at(1), values.at(2)});
+  return {values[0], results[0], results[1]};
+}
+
 SEXP graph_new() {
   return guarded([] { return Rcpp::XPtr<Graph>(new Graph); });
 }
@@ -88,9 +86,9 @@ SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data) {
 // Each column of `positions` is a point. With a null `device` it runs where the options say.
 SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
   return guarded([&] {
-    Graph graph = graph_of(handle);  // a copy, so that a sampler does not carry these states
-    const hmc::Model model = read_model(graph, ids);
-    std::vector<graph::Assignment> results;
+    Graph graph = graph_of(handle);  // It is a copy, so that a sampler lacks these states.
+    const traced::Model model = read_traced_model(graph, ids);
+    std::vector<expr::Assignment> results;
     for (const Value value :
          {model.log_density, gradient(model.log_density, model.position), model.reported}) {
       results.push_back({graph.state(value.length()), value});
@@ -98,31 +96,17 @@ SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
     Settings settings = read_settings(device);
     settings.device = prefer_gpu(settings);
     const int count = Rf_ncols(positions);
-    hmc::Machine machine(graph, {results}, count, settings, disk_cache());
+    traced::CompiledGraph compiled(graph, {results}, count, settings, disk_cache());
     const arma::mat points(REAL_RO(positions), model.position.length(), count);
-    machine.write(model.position, arma::resize(points, points.n_rows, machine.layout().chains()));
-    machine.run(0);
+    compiled.write(model.position, arma::resize(points, points.n_rows, compiled.layout().chains()));
+    compiled.run(0);
     Rcpp::List list;
-    for (const graph::Assignment& result : results) {
-      const arma::mat values = machine.read(result.state);
+    for (const expr::Assignment& result : results) {
+      const arma::mat values = compiled.read(result.state);
       list.push_back(Rcpp::NumericMatrix(result.state.length(), count, values.begin()));
     }
     list.names() = Rcpp::CharacterVector{"log_density", "gradient", "reported"};
     return list;
-  });
-}
-
-// The sampler's CUDA source, once it has compiled, or NULL with no compiler. It needs no GPU.
-SEXP graph_source(SEXP handle, SEXP ids, SEXP chains) {
-  return guarded([&]() -> SEXP {
-    if (!compiler_unavailable_reason().empty()) return R_NilValue;
-    const hmc::Dynamics dynamics(read_model(graph_of(handle), ids));
-    const graph::Layout layout = graph::gpu_layout(Rcpp::as<int>(chains));
-    const std::string source = graph::generate(
-        hmc::schedule_all(*dynamics.reported.graph, dynamics.recipes, layout), layout);
-    constexpr int kAnyArchitecture = 90;
-    compile_for_gpu(source, kAnyArchitecture);
-    return Rcpp::wrap(source);
   });
 }
 
@@ -132,13 +116,13 @@ SEXP start_sample(SEXP handle, SEXP ids, SEXP option_list, SEXP plan_list) {
     const Rcpp::List list(option_list);
     Plan plan(plan_list);
     plan.settings.precision = Precision::kDouble;
-    const hmc::Options options{list["acceptance"], list["starts"], plan.fit_key, plan.first_chain,
-                               list["finite"]};
-    const hmc::Dynamics dynamics(read_model(graph_of(handle), ids));
-    return start_chains(plan, hmc::place(dynamics, plan.schedule, plan.settings),
+    const traced::Options options{list["acceptance"], list["starts"], plan.fit_key,
+                                  plan.first_chain, list["finite"]};
+    const traced::Dynamics dynamics(read_traced_model(graph_of(handle), ids));
+    return start_chains(plan, traced::choose_placement(dynamics, plan.schedule, plan.settings),
                         [&](const Settings& settings) {
-                          return hmc::make_sampler(dynamics, options, plan.schedule, settings,
-                                                   plan.key(), disk_cache());
+                          return traced::make_sampler(dynamics, options, plan.schedule, settings,
+                                                      plan.key(), disk_cache());
                         });
   });
 }

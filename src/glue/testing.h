@@ -8,6 +8,7 @@ namespace gpubayes::glue {
 SEXP inject_fault(SEXP count);
 SEXP cgroup_limits(SEXP root);
 SEXP replay_doubling(SEXP x, SEXP times);
+SEXP graph_source(SEXP handle, SEXP ids, SEXP chains);
 SEXP kernel_seconds(SEXP operation, SEXP family, SEXP arguments, SEXP n);
 
 }  // namespace gpubayes::glue

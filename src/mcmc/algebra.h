@@ -1,4 +1,4 @@
-// Armadillo, set up to print nothing and to start no threads. Include this, never <armadillo>.
+// This sets Armadillo up to print nothing and to start no threads. Include this, never <armadillo>.
 #pragma once
 
 #include <cstdlib>
@@ -21,19 +21,19 @@ inline std::ostream& silent_stream() {
 #define ARMA_DONT_USE_OPENMP
 #define ARMA_USE_LAPACK
 #define ARMA_USE_BLAS
-// Its own aligned allocation takes as long as a small product.
+// Armadillo's own aligned allocation takes as long as a small product.
 #define ARMA_ALIEN_MEM_ALLOC_FUNCTION std::malloc
 #define ARMA_ALIEN_MEM_FREE_FUNCTION std::free
 #include <armadillo>
 
 namespace gpubayes {
 
-// Reads the lower triangle. False if the matrix is not finite and positive definite.
+// This reads the lower triangle, and returns false unless that is finite and positive definite.
 inline bool cholesky(arma::mat& lower, const arma::mat& matrix) {
   return matrix.is_finite() && arma::chol(lower, arma::symmatl(matrix), "lower");
 }
 
-// For the small products in every sweep, where the BLAS that comes with R is several times slower.
+// This is for the small products of every sweep, where R's own BLAS is several times slower.
 inline arma::mat times(const arma::mat& left, const arma::mat& right) {
   arma::mat result(left.n_rows, right.n_cols, arma::fill::none);
   gpubayes::multiply({static_cast<Index>(left.n_rows), static_cast<Index>(left.n_cols),
@@ -42,7 +42,7 @@ inline arma::mat times(const arma::mat& left, const arma::mat& right) {
   return result;
 }
 
-// NaN throughout if it is singular.
+// The result is all NaN if the matrix is singular.
 inline arma::mat invert_lower(const arma::mat& lower) {
   arma::mat inverse;
   if (!arma::inv(inverse, arma::trimatl(lower))) {
@@ -52,7 +52,7 @@ inline arma::mat invert_lower(const arma::mat& lower) {
   return inverse;
 }
 
-// Of a triangular matrix with a positive diagonal.
+// The matrix must be triangular, with a positive diagonal.
 inline double log_determinant(const arma::mat& triangle) {
   double total = 0;
   for (arma::uword i = 0; i < triangle.n_rows; ++i) total += std::log(triangle.at(i, i));

@@ -1,4 +1,4 @@
-// A sampler's state, as a sequence of named arrays that is the same on every device.
+// An archive holds a sampler's state as a sequence of named arrays, alike on every back end.
 //
 // One function of each class lists its fields, and serves both to save and to load them. The names
 // and their order are a stored format: see "Stored objects" in docs/architecture.md.
@@ -23,7 +23,7 @@ class Archive {
     throw Error(std::string("The sampler's stored state is damaged, at `") + name + "`.");
   }
 
-  // Where that many floats or doubles are to be written, or read.
+  // This returns the memory where that many floats or doubles are to be written or read.
   template <class T>
   T* block(const char* name, Index count) {
     Index stored = count;
@@ -32,7 +32,7 @@ class Archive {
     return static_cast<T*>(values);
   }
 
-  // An integer is never negative.
+  // A stored integer must not be negative.
   template <class T>
   void number(const char* name, T& value) {
     double& stored = *block<double>(name, 1);
@@ -41,7 +41,7 @@ class Archive {
     value = static_cast<T>(stored);
   }
 
-  // In these two, only one that is empty can change its size.
+  // A vector or matrix takes the stored size if it is empty, and must otherwise match it.
   void vector(const char* name, std::vector<double>& values) {
     auto count = static_cast<Index>(values.size());
     auto* stored = static_cast<double*>(next(name, count, false));
@@ -62,7 +62,7 @@ class Archive {
     exchange(stored, values.memptr(), count);
   }
 
-  // An array on a device.
+  // The values are in the queue's memory.
   void array(const char* name, Queue& queue, double* values, Index count) {
     auto* stored = block<double>(name, count);
     if (loading()) {
@@ -73,7 +73,7 @@ class Archive {
   }
 
  private:
-  // When loading, sets `count` to the stored one.
+  // When loading, this sets `count` to the stored one.
   virtual void* next(const char* name, Index& count, bool single) = 0;
 
   void exchange(double* stored, double* own, Index count) const {

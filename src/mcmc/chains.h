@@ -1,4 +1,4 @@
-// Runs any sampler's chains and keeps their draws.
+// The driver runs any sampler's chains and stores their draws.
 #pragma once
 
 #include <chrono>
@@ -16,20 +16,20 @@ using Deadline = std::chrono::time_point<Clock, std::chrono::duration<double>>;
 
 struct Schedule {
   int chains, warmup, thin;
-  Index done;  // sweeps, before this run
-  int draws;   // that this run keeps from each chain
+  Index done;  // It counts the sweeps before this run.
+  int draws;   // This run keeps so many from each chain.
 
   Index earlier_draws() const { return std::max<Index>(done - warmup, 0) / thin; }
   Index sweeps() const { return warmup + (earlier_draws() + draws) * thin; }
 };
 
-// An array that is too large to keep for every draw.
+// A detail is an array that is too large to keep for every draw, such as the group effects.
 struct Detail {
   std::string name;
   std::vector<int> extents;
 };
 
-// One draw's values of a detail, in an array whose first index is the draw.
+// This views one draw's values of a detail, in an array whose first index is the draw.
 struct DetailRow {
   double* first;
   Index stride;
@@ -37,7 +37,7 @@ struct DetailRow {
   double& operator[](Index i) const { return first[i * stride]; }
 };
 
-// A model's sampler. It moves all chains at once.
+// Each model implements this interface. A sweep moves all chains at once.
 class Sampler {
  public:
   virtual ~Sampler() = default;
@@ -52,25 +52,25 @@ class Sampler {
   virtual std::vector<Detail> details() const = 0;
   virtual void read_details(int chain, const std::vector<DetailRow>& rows) = 0;
 
-  // What the sampler has averaged since warm-up, by name.
+  // This gives what the sampler has averaged since warm-up, by name.
   virtual std::map<std::string, std::vector<double>> averages() = 0;
 
-  // All that the next sweep depends on, but for the model. It is loaded only into a new sampler.
+  // This lists all that the next sweep depends on, except the model. Only a new sampler loads it.
   virtual void archive(Archive& archive) = 0;
 };
 
-// The arrays outlive the chains.
+// The arrays must outlive the chains.
 struct Storage {
-  double* draws;                 // draw by chain by variable, in R's order
-  std::vector<int> detailed;     // the draws, from 1 and in order, that also keep the details
-  std::vector<double*> details;  // the first index of each runs through the chains fastest
+  double* draws;                 // It is draw by chain by variable, in R's order.
+  std::vector<int> detailed;     // These draws, from 1 and in order, also keep the details.
+  std::vector<double*> details;  // The first index of each runs through the chains fastest.
 };
 
 class Chains {
  public:
   Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, Storage storage, int threads);
 
-  // Sweeps for about that long, or to the end.
+  // This sweeps for about that long, or to the end.
   void advance(double seconds);
 
   Index sweeps() const { return done_; }
@@ -78,16 +78,16 @@ class Chains {
   Sampler& sampler() { return *sampler_; }
 
  private:
-  void keep();
+  void store_draw();
   void flush();
-  void keep_details();
+  void store_details();
 
   std::unique_ptr<Sampler> sampler_;
   Schedule schedule_;
   Storage storage_;
   int threads_;
-  Index series_, batch_;  // the values in a draw, and the most draws that wait
-  std::vector<double> waiting_;
+  Index values_per_draw_, buffered_draws_;
+  std::vector<double> buffer_;
   Index done_, kept_ = 0, written_ = 0;
   std::size_t detailed_ = 0;
 };

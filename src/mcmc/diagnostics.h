@@ -9,7 +9,7 @@
 
 namespace gpubayes {
 
-// NaN where the draws are constant, not finite, or too few.
+// These are NaN where the draws are constant, not finite, or too few.
 struct Diagnostics {
   double rhat, ess_bulk, ess_tail;
 };
@@ -19,7 +19,7 @@ class Diagnoser {
   // With `superchains` above 0, R-hat is nested, and chain c is in superchain c % superchains.
   Diagnoser(Index draws, int chains, int superchains, int threads);
 
-  // One thread's memory, which serves one variable after another.
+  // Each thread reuses this memory for one variable after another.
   struct Scratch {
     std::unique_ptr<Ranked[]> entries;
     std::unique_ptr<double[]> numbers;
@@ -33,7 +33,7 @@ class Diagnoser {
 
   Index draws_, half_, count_;
   int chains_, superchains_;
-  std::unique_ptr<double[]> scores_;  // for the ranks 1, 1.5, 2, ... up to the middle one
+  std::unique_ptr<double[]> scores_;  // These are the normal scores of ranks 1, 1.5, 2, ...
 };
 
 }  // namespace gpubayes

@@ -10,7 +10,8 @@ namespace {
 using Real = simd::Pack<double>;
 constexpr Index kWidth = Real::kWidth;
 
-// `strip` is a pack of A's rows. Writes the first `rows` of them for `columns` columns.
+// `strip` holds a pack of the left matrix's rows. This writes the result for the first `rows` of
+// them and for `columns` columns.
 template <int columns>
 __attribute__((flatten)) void multiply_strip(const Product& product, const double* strip, Index row,
                                              Index rows, Index column) {
@@ -35,7 +36,7 @@ __attribute__((flatten)) void multiply_strip(const Product& product, const doubl
 void run_pieces(const Product& product, simd::ThreadGroup /*group*/, Index /*begin*/,
                 Index /*end*/) {
   double* const strip = product.strip;
-  constexpr int kColumns = 4;
+  constexpr int kColumns = 4;  // Their sums overlap, and share each load of the strip.
   for (Index row = 0; row < product.rows; row += kWidth) {
     const Index rows = min(kWidth, product.rows - row);
     for (Index i = 0; i < product.inner; ++i) {

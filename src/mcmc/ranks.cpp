@@ -1,4 +1,5 @@
-// Draws are spread smoothly, so two rounds of equally wide buckets leave little to compare.
+// This is a bucket sort. Draws are spread smoothly, so two rounds of equally wide buckets leave
+// little to compare.
 #include "mcmc/ranks.h"
 
 #include <algorithm>
@@ -9,8 +10,8 @@
 namespace gpubayes {
 namespace {
 
-// From one array to the other. The end buckets also take what lies outside the range. Gives where
-// each bucket ends.
+// This copies the entries into buckets, and returns where each bucket ends. The first and last also
+// take the values outside the range.
 std::vector<Index> distribute(const Ranked* from, Index count, Ranked* to, Index buckets) {
   // The range of a few of the values ignores a heavy tail.
   constexpr Index kSampled = 64;
@@ -28,39 +29,42 @@ std::vector<Index> distribute(const Ranked* from, Index count, Ranked* to, Index
   for (Index i = 0; i < count; ++i) ++next[bucket(i)];
   std::exclusive_scan(next.begin(), next.end(), next.begin(), Index{0});
   for (Index i = 0; i < count; ++i) {
-    const Index place = next[bucket(i)]++;
-    __builtin_prefetch(to + std::min(place + 4, count - 1), 1);  // the bucket's next cache line
-    to[place] = from[i];
+    const Index position = next[bucket(i)]++;
+    __builtin_prefetch(to + std::min(position + 4, count - 1),
+                       1);  // It is the bucket's next cache line.
+    to[position] = from[i];
   }
   return next;
 }
 
-// For entries that are each a few places from their own.
-void insert_each(Ranked* entries, Index count) {
+// This is quick, because each entry is within a few positions of its own.
+void insertion_sort(Ranked* entries, Index count) {
   for (Index i = 1; i < count; ++i) {
     if (!(entries[i] < entries[i - 1])) continue;
     const Ranked entry = entries[i];
-    Index place = i;
-    for (; place > 0 && entry < entries[place - 1]; --place) entries[place] = entries[place - 1];
-    entries[place] = entry;
+    Index position = i;
+    for (; position > 0 && entry < entries[position - 1]; --position)
+      entries[position] = entries[position - 1];
+    entries[position] = entry;
   }
 }
 
 }  // namespace
 
 void sort_ranked(Ranked* entries, Index count, Ranked* spare) {
-  constexpr Index kCoarse = 1024;  // values, which stay in the cache for the second round
-  constexpr Index kFew = 16;
+  constexpr Index kCoarseBucketSize = 1024;  // So many values stay in cache for the second round.
+  constexpr Index kMaxInsertionSort =
+      16;  // Insertion is quadratic, so larger buckets are sorted first.
   Index begin = 0;
-  for (const Index end : distribute(entries, count, spare, count / kCoarse + 1)) {
+  for (const Index end : distribute(entries, count, spare, count / kCoarseBucketSize + 1)) {
     if (end == begin) continue;
     Ranked* const part = entries + begin;
     Index first = 0;
     for (const Index last : distribute(spare + begin, end - begin, part, 2 * (end - begin))) {
-      if (last - first > kFew) std::sort(part + first, part + last);
+      if (last - first > kMaxInsertionSort) std::sort(part + first, part + last);
       first = last;
     }
-    insert_each(part, end - begin);
+    insertion_sort(part, end - begin);
     begin = end;
   }
 }
@@ -71,7 +75,7 @@ void sort_distances(const Ranked* sorted, Index count, double centre, Ranked* re
   Index above = std::lower_bound(sorted, sorted + count, Ranked{centre, 0}) - sorted;
   Index below = above - 1;
   const auto take = [&](Index i) {
-    *result++ = {std::abs(sorted[i].value - centre), sorted[i].place};
+    *result++ = {std::abs(sorted[i].value - centre), sorted[i].position};
   };
   while (below >= 0 && above < count) {
     const Index up = sorted[above].value - centre < centre - sorted[below].value;

@@ -1,4 +1,4 @@
-// Sorting draws together with their places.
+// The diagnostics rank draws by sorting them together with their positions.
 #pragma once
 
 #include "gpubayes/math/lanes.h"
@@ -7,15 +7,15 @@ namespace gpubayes {
 
 struct Ranked {
   double value;
-  Index place;
+  Index position;
 
   bool operator<(const Ranked& other) const { return value < other.value; }
 };
 
-// The values are finite. `spare` has room for as many.
+// The values must be finite, and `spare` must have room for as many.
 void sort_ranked(Ranked* entries, Index count, Ranked* spare);
 
-// Writes the entries' distances from `centre`, in order.
+// This writes the entries' distances from `centre`, in order.
 void sort_distances(const Ranked* sorted, Index count, double centre, Ranked* result);
 
 }  // namespace gpubayes

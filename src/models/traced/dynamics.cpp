@@ -1,68 +1,70 @@
 #include "models/traced/dynamics.h"
 
-#include "models/traced/metric.h"
+#include "models/traced/inverse_mass.h"
 
-namespace gpubayes::hmc {
+namespace gpubayes::traced {
 
-using graph::Code;
+using expr::Code;
 
 Dynamics::Dynamics(const Model& model) {
-  constexpr double kDivergence = 100;  // an error in the energy that only an instability makes
-  graph::Graph& graph = *model.position.graph;
-  const int size = model.position.length(), rank = Metric::rank(size);
+  // Only an unstable integration makes so large an error in the energy.
+  constexpr double kMaxEnergyError = 100;
+  expr::Graph& graph = *model.position.graph;
+  const int size = model.position.length(), rank = InverseMass::rank(size);
   trial = {model.position, graph.state(size), graph.state(1)};
   current = {graph.state(size), graph.state(size), graph.state(1)};
-  for (Value* scalar : {&step_factor, &chance, &divergences}) *scalar = graph.state(1);
+  for (Value* scalar : {&step_factor, &metropolis_ratio, &divergences}) *scalar = graph.state(1);
   reported = graph.state(model.reported.length());
-  const Value momentum = graph.state(size), start = graph.state(1);
+  const Value momentum = graph.state(size), initial_log_joint = graph.state(1);
   scales = graph.reserve(size);
   directions = {graph.reserve(Index{size} * rank), size, rank};
-  stretches = graph.reserve(rank);
+  excess_scales = graph.reserve(rank);
 
-  const auto leap = [&](bool tilted) -> std::vector<graph::Assignment> {
-    const auto tilt = [&](Value x) {
-      if (!tilted) return x;
+  const auto leapfrog_step = [&](bool low_rank) -> Assignments {
+    const auto apply_low_rank = [&](Value x) {
+      if (!low_rank) return x;
       const Value along = graph.transpose_times(directions, x);
-      return x + graph.times(directions, graph.data_at(stretches, rank) * along);
+      return x + graph.times(directions, graph.data_at(excess_scales, rank) * along);
     };
-    const auto step = [&](Control part) {
-      return graph.repeat(graph.control(part), size) * graph.control(kStep) * step_factor;
+    const auto duration = [&](Control part) {
+      return graph.repeat(graph.control(part), size) * graph.control(kStepSize) * step_factor;
     };
     const Value scale = graph.data_at(scales, size);
-    const Value kicked = momentum + step(kKick) * tilt(scale * trial.gradient);
+    const Value kicked = momentum + duration(kKick) * apply_low_rank(scale * trial.gradient);
     return {{momentum, kicked},
-            {trial.position, trial.position + step(kDrift) * scale * tilt(kicked)}};
+            {trial.position, trial.position + duration(kDrift) * scale * apply_low_rank(kicked)}};
   };
-  const auto kinetic = [](Value x) { return 0.5 * sum(call("square", x)); };
+  const auto kinetic_energy = [](Value x) { return 0.5 * sum(call("square", x)); };
 
-  const Value fresh = graph.draws(Code::kNormal, size);
-  const Value rise = trial.log_density - kinetic(momentum) - start;
-  const Value stable = call("&", rise > -kDivergence, call("is.finite", rise));
-  const Value odds = call("ifelse", stable, call("exp", rise), graph.constant(-1));
-  const Value accepted = graph.draws(Code::kUniform, 1) < odds;
-  std::vector<graph::Assignment> land{{chance, odds}, {divergences, divergences + (1 - stable)}};
+  const Value new_momentum = graph.draws(Code::kNormal, size);
+  const Value log_ratio = trial.log_density - kinetic_energy(momentum) - initial_log_joint;
+  const Value stable = call("&", log_ratio > -kMaxEnergyError, call("is.finite", log_ratio));
+  const Value ratio = call("ifelse", stable, call("exp", log_ratio), graph.constant(kDivergent));
+  const Value accepted = graph.draws(Code::kUniform, 1) < ratio;
+  Assignments accept_reject{{metropolis_ratio, ratio}, {divergences, divergences + (1 - stable)}};
   for (Value Point::*part : {&Point::position, &Point::gradient, &Point::log_density}) {
     const Value chosen = call("ifelse", accepted, trial.*part, current.*part);
-    land.push_back({trial.*part, chosen});
-    land.push_back({current.*part, chosen});
+    accept_reject.push_back({trial.*part, chosen});
+    accept_reject.push_back({current.*part, chosen});
   }
 
-  const graph::Assignment slope{trial.gradient, gradient(model.log_density, model.position)};
-  recipes = {{{trial.log_density, model.log_density}, slope},
-             {slope},
-             {{momentum, fresh}, {start, current.log_density - kinetic(fresh)}},
-             leap(false),
-             leap(true),
-             land,
-             {{reported, model.reported}}};
+  const expr::Assignment new_gradient{trial.gradient, gradient(model.log_density, model.position)};
+  assignments = {{{trial.log_density, model.log_density}, new_gradient},
+                 {new_gradient},
+                 {{momentum, new_momentum},
+                  {initial_log_joint, current.log_density - kinetic_energy(new_momentum)}},
+                 leapfrog_step(false),
+                 leapfrog_step(true),
+                 accept_reject,
+                 {{reported, model.reported}}};
 }
 
-void put_chains(Machine& machine, const Dynamics& dynamics, const arma::mat& positions) {
-  machine.write(dynamics.trial.position, positions);
-  machine.write(dynamics.current.position, positions);
-  machine.run(Dynamics::kEvaluate);
-  machine.write(dynamics.current.gradient, machine.read(dynamics.trial.gradient));
-  machine.write(dynamics.current.log_density, machine.read(dynamics.trial.log_density));
+void set_positions(CompiledGraph& compiled, const Dynamics& dynamics, const arma::mat& positions) {
+  compiled.write(dynamics.trial.position, positions);
+  compiled.write(dynamics.current.position, positions);
+  compiled.run(Dynamics::kEvaluate);
+  compiled.write(dynamics.current.gradient, compiled.read(dynamics.trial.gradient));
+  compiled.write(dynamics.current.log_density, compiled.read(dynamics.trial.log_density));
 }
 
-}  // namespace gpubayes::hmc
+}  // namespace gpubayes::traced

@@ -1,27 +1,33 @@
-// Hamiltonian Monte Carlo as more nodes of the model's graph, so that a device runs it as it
-// runs the model. The momentum is standard normal, and metric.h's L turns it into a velocity.
+// Hamiltonian Monte Carlo is built as more nodes of the model's graph, so a device runs it as it
+// runs the model. The momentum is standard normal, and the factor L of inverse_mass.h turns it into
+// a velocity.
 #pragma once
 
-#include "models/traced/machine.h"
+#include "models/traced/compiled_graph.h"
 
-namespace gpubayes::hmc {
+namespace gpubayes::traced {
 
-// The log density of the unconstrained `position`, a state, and the values to keep.
+// `position` is a state that holds the unconstrained parameters. `reported` has the values to keep.
 struct Model {
   Value position, log_density, reported;
 };
 
 struct Dynamics {
+  // These index `assignments`. The leapfrog programs make a kick and then a drift.
   enum Program {
-    kEvaluate,    // the trial's log density and gradient
-    kGradient,    // the gradient alone
-    kLaunch,      // a new momentum
-    kLeap,        // a kick and then a drift, with a diagonal L
-    kTiltedLeap,  // the same with all of L
-    kLand,        // accepts or refuses the trial
+    kEvaluate,  // It computes the trial's log density and gradient.
+    kGradient,  // It computes only the gradient.
+    kDrawMomentum,
+    kLeapfrog,  // It uses only L's diagonal scales.
+    kLowRankLeapfrog,
+    kAcceptReject,
     kReport,
   };
-  enum Control { kStep, kKick, kDrift };
+  // The kick and the drift are multiples of the step size.
+  enum Control { kStepSize, kKick, kDrift };
+
+  // A divergent trajectory has this in place of its Metropolis ratio.
+  static constexpr double kDivergent = -1;
 
   explicit Dynamics(const Model& model);
 
@@ -29,19 +35,19 @@ struct Dynamics {
   struct Point {
     Value position, gradient, log_density;
   } trial, current;
-  Value step_factor;  // each chain's multiple of the step
-  Value chance;       // the Metropolis ratio of the last trajectory, or -1 if it diverged
+  Value step_factor;       // It is each chain's multiple of the step size.
+  Value metropolis_ratio;  // It is that of the last trajectory.
   Value divergences, reported;
 
-  // L's parts in the graph's data.
+  // These locate L's parts in the graph's data.
   Index scales;
-  graph::Matrix directions;
-  Index stretches;
+  expr::Matrix directions;
+  Index excess_scales;
 
-  Recipes recipes;
+  std::vector<Assignments> assignments;
 };
 
-// Moves the chains to those positions.
-void put_chains(Machine& machine, const Dynamics& dynamics, const arma::mat& positions);
+// This moves the chains, and evaluates the model at their new positions.
+void set_positions(CompiledGraph& compiled, const Dynamics& dynamics, const arma::mat& positions);
 
-}  // namespace gpubayes::hmc
+}  // namespace gpubayes::traced

@@ -4,25 +4,25 @@
 #include "mcmc/build.h"
 #include "models/traced/dynamics.h"
 
-namespace gpubayes::hmc {
+namespace gpubayes::traced {
 
-// The devices use the subsequences below this.
+// The kernels' random streams use the subsequences below this.
 constexpr U64 kHostStream = U64{1} << 63;
 
 struct Options {
-  double acceptance;
-  // Chain c has start (first_chain + c) % starts. All parts of a fit draw those with one key.
+  double target_acceptance;
+  // Chain c has start (first_chain + c) % starts. All batches of chains share the start key.
   int starts;
   U64 start_key;
   int first_chain;
-  std::vector<double> finite;  // a position whose density and gradient are
+  std::vector<double> finite_position;  // The density and its gradient are finite at this position.
 };
 
-Placement place(const Dynamics& dynamics, Schedule schedule, const Settings& settings);
+Placement choose_placement(const Dynamics& dynamics, Schedule schedule, const Settings& settings);
 
 // The model's graph must outlive the sampler.
 std::unique_ptr<Sampler> make_sampler(const Dynamics& dynamics, const Options& options,
                                       Schedule schedule, const Settings& settings, U64 key,
                                       const KernelCache& cache);
 
-}  // namespace gpubayes::hmc
+}  // namespace gpubayes::traced

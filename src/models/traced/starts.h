@@ -1,11 +1,11 @@
-// Where the chains begin.
+// The search for the chains' initial positions.
 #pragma once
 
 #include "models/traced/sampler.h"
 
-namespace gpubayes::hmc {
+namespace gpubayes::traced {
 
-// Puts each chain at its start.
-void find_starts(Machine& machine, const Dynamics& dynamics, const Options& options);
+// This puts each chain at its start.
+void find_starts(CompiledGraph& compiled, const Dynamics& dynamics, const Options& options);
 
-}  // namespace gpubayes::hmc
+}  // namespace gpubayes::traced

@@ -1,0 +1,14 @@
+// The glue for users' own models. R's tracer adds nodes to a graph, and knows each by its number.
+#pragma once
+
+#include "glue/glue.h"
+#include "models/traced/dynamics.h"
+
+namespace gpubayes::glue {
+
+expr::Graph& graph_of(SEXP handle);
+
+// The nodes are the position, the log density and the values to keep.
+traced::Model read_traced_model(expr::Graph& graph, SEXP ids);
+
+}  // namespace gpubayes::glue
