@@ -26,7 +26,7 @@ double add_up(arma::uword count, Term term) {
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
-// The matrix has a column for each half of each chain. Each is centred in position, while in cache.
+// The matrix has a column for each half of each chain. Each is centred in place, while in cache.
 struct SplitChains {
   explicit SplitChains(arma::mat& x) : centred(x), means(x.n_cols), variances(x.n_cols) {
     const auto n = static_cast<double>(x.n_rows);
