@@ -1,5 +1,5 @@
 # Development commands. Users can also just run `R CMD INSTALL .`.
-.PHONY: demo test install setup lint docs site clean
+.PHONY: demo test test-gpu install setup lint docs site clean
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
@@ -11,6 +11,10 @@ test: install
 	  rstantools testthat tibble withr
 	Rscript -e 'gpubayes::gpu_info()'
 	tools/test-files.sh
+
+test-gpu: install
+	tools/setup.sh testthat withr
+	GPUBAYES_TEST_ONLY=gpu Rscript tools/test.R '^gpu-agreement$$'
 
 install: setup
 	MAKEFLAGS=-j$(JOBS) Rscript tools/install.R
