@@ -18,11 +18,19 @@ struct VectorView {
 // This calls body(j, z) with a standard normal z for each j of an Extent.
 template <class Size, class Real, class Body>
 GPUBAYES_FN void each_normal(Size size, Stream<Real>& stream, Body body) {
-  Pair<Real> normals{Real(0), Real(0)};
-  size.each([&](int j) {
-    if (j % 2 == 0) normals = stream.normals();
-    body(j, j % 2 == 0 ? normals.first : normals.second);
-  });
+  if constexpr (Size::kUnrolled) {
+    Pair<Real> normals{Real(0), Real(0)};
+    size.each([&](int j) {
+      if (j % 2 == 0) normals = stream.normals();
+      body(j, j % 2 == 0 ? normals.first : normals.second);
+    });
+  } else {
+    for (int j = 0; j < size.size; j += 2) {
+      const Pair<Real> normals = stream.normals();
+      body(j, normals.first);
+      if (j + 1 < size.size) body(j + 1, normals.second);
+    }
+  }
 }
 
 template <class Real, class Vector>
