@@ -6,7 +6,7 @@ namespace gpubayes::glue {
 
 // R's choice_probabilities() describes the arguments.
 SEXP choice_probabilities(SEXP coefficients, SEXP weights, SEXP design, SEXP task_starts,
-                          SEXP answerers, SEXP logged, SEXP device) {
+                          SEXP task_respondents, SEXP log_scale, SEXP device) {
   return guarded([&]() -> SEXP {
     Settings settings = read_settings(device);
     settings.precision = Precision::kDouble;
@@ -17,14 +17,14 @@ SEXP choice_probabilities(SEXP coefficients, SEXP weights, SEXP design, SEXP tas
                             REAL_RO(weights),
                             REAL_RO(design),
                             INTEGER_RO(task_starts),
-                            Rf_isNull(answerers) ? nullptr : INTEGER_RO(answerers),
+                            Rf_isNull(task_respondents) ? nullptr : INTEGER_RO(task_respondents),
                             REAL(result),
                             draws,
                             Rf_length(weights),
                             rows,
                             Rf_ncols(design),
                             Rf_length(task_starts) - 1,
-                            Rf_asLogical(logged) == TRUE};
+                            Rf_asLogical(log_scale) == TRUE};
     settings.device = choice::choose_device(call, settings);
     choice::run(call, settings, check_interrupt);
     return result;

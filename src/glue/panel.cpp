@@ -6,7 +6,7 @@ namespace gpubayes::glue {
 namespace {
 
 // `coder` is an R function of positions, from 1, that returns a double matrix.
-Design read_design(const Rcpp::Function& coder) {
+panel::Design read_design(const Rcpp::Function& coder) {
   return [coder, batch = Rcpp::RObject()](const std::vector<int>& rows) mutable {
     check_interrupt();
     Rcpp::IntegerVector positions(allocate(INTSXP, static_cast<Index>(rows.size())));
@@ -30,9 +30,9 @@ panel::Regressions read_regressions(const Rcpp::List& units, const Rcpp::List& p
           REAL_RO(units["error_scales"]), REAL_RO(population["origin"])};
 }
 
-// A field that only some priors have.
+// Reads a field that only some priors have.
 template <class T>
-std::vector<T> optional(const Rcpp::List& list, const char* name) {
+std::vector<T> optional_field(const Rcpp::List& list, const char* name) {
   return list.containsElementNamed(name) ? Rcpp::as<std::vector<T>>(list[name]) : std::vector<T>();
 }
 
@@ -40,26 +40,26 @@ std::vector<T> optional(const Rcpp::List& list, const char* name) {
 SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population,
                  const Plan& plan) {
   SEXP centre = population["centre"];
-  const PopulationPrior prior{Rf_nrows(centre),
-                              Rf_ncols(centre),
-                              Rf_nrows(population["weight"]),
-                              population["centre"],
-                              population["degrees"],
-                              population["scale"],
-                              optional<double>(population, "directions"),
-                              optional<int>(population, "terms"),
-                              population["weight"],
-                              optional<double>(population, "mean_precision"),
-                              population["shared_precision"],
-                              population["concentration"]};
+  const panel::PopulationPrior prior{Rf_nrows(centre),
+                                     Rf_ncols(centre),
+                                     Rf_nrows(population["weight"]),
+                                     population["centre"],
+                                     population["degrees"],
+                                     population["scale"],
+                                     optional_field<double>(population, "directions"),
+                                     optional_field<int>(population, "terms"),
+                                     population["weight"],
+                                     optional_field<double>(population, "mean_precision"),
+                                     population["shared_precision"],
+                                     population["concentration"]};
   const panel::Model model{std::move(data),
                            prior,
                            population["signs"],
                            population["start_centre"],
                            population["start_sd"],
                            population["origin"],
-                           optional<double>(population, "centring"),
-                           optional<double>(population, "recoding"),
+                           optional_field<double>(population, "centring"),
+                           optional_field<double>(population, "recoding"),
                            REAL_RO(population["covariates"]),
                            population["effect_basis"]};
   return start_chains(plan, panel::place(model, plan.schedule, plan.settings),
@@ -77,7 +77,7 @@ SEXP start_hmnl(SEXP choices, SEXP population, SEXP plan) {
 SEXP start_hlm(SEXP units, SEXP population, SEXP plan_list) {
   return guarded([&] {
     Plan plan(plan_list);
-    plan.settings.precision = Precision::kDouble;  // X'X squares the condition number
+    plan.settings.precision = Precision::kDouble;  // X'X squares the condition number.
     return start_panel(read_regressions(units, population), population, plan);
   });
 }

@@ -4,65 +4,68 @@
 
 namespace gpubayes::panel {
 
-Chain::Chain(const PriorMatrices& prior, Shape shape, int bins, Population population,
-             Staging staging)
+Chain::Chain(const PriorMatrices& prior, Dimensions dimensions, int bins, Population population,
+             KernelInputs inputs)
     : prior_(&prior),
-      shape_(shape),
+      dimensions_(dimensions),
       bins_(bins),
       population_(std::move(population)),
-      staging_(staging),
-      transports_(shape.components, Transport(prior)),
-      moments_(shape.components,
-               std::vector<arma::mat>(bins, arma::zeros(shape.features(), shape.inputs()))) {
-  for (int c = 0; c < shape.components; ++c) stage_record(c, true);
+      inputs_(inputs),
+      transports_(dimensions.components, TransportMove(prior)),
+      cross_products_(
+          dimensions.components,
+          std::vector<arma::mat>(bins, arma::zeros(dimensions.features(), dimensions.inputs()))) {
+  for (int c = 0; c < dimensions.components; ++c) write_parameters(c, true);
   const arma::mat& regression = population_[0].regression;
   for (Index bin = 0; bin < bins; ++bin) {
-    std::copy(regression.begin(), regression.end(), staging.maps + bin * shape.map_size());
+    std::copy(regression.begin(), regression.end(),
+              inputs.transport_maps + bin * dimensions.map_size());
   }
 }
 
-void Chain::begin(int steps, double gain, Stream<double> stream) {
-  const arma::span z(0, shape_.regressors - 1),
-      beta(shape_.inputs() - shape_.k, shape_.inputs() - 1);
-  std::vector<Moments> moments;
-  for (const std::vector<arma::mat>& bins : moments_) {
+void Chain::update_and_propose(int steps, double gain, Stream<double> stream) {
+  const arma::span z(0, dimensions_.regressors - 1),
+      beta(dimensions_.inputs() - dimensions_.k, dimensions_.inputs() - 1);
+  std::vector<SufficientStatistics> statistics;
+  for (const std::vector<arma::mat>& bins : cross_products_) {
     const arma::mat sums = std::accumulate(bins.begin() + 1, bins.end(), bins[0]);
-    moments.push_back({sums(z, z), sums(beta, z), sums(beta, beta)});
+    statistics.push_back({sums(z, z), sums(beta, z), sums(beta, beta)});
   }
-  update_population(population_, *prior_, moments, stream);
-  for (int c = 0; c < shape_.components; ++c) {
-    transports_[c].begin(population_[c], moments_[c], steps, gain, stream);
-    leap(c);
+  update_population(population_, *prior_, statistics, stream);
+  for (int c = 0; c < dimensions_.components; ++c) {
+    transports_[c].begin(population_[c], cross_products_[c], steps, gain, stream);
+    propose(c);
   }
 }
 
-void Chain::step(bool last) {
-  for (int c = 0; c < shape_.components; ++c) {
-    transports_[c].land(moments_[c]);
+void Chain::end_step(bool last) {
+  for (int c = 0; c < dimensions_.components; ++c) {
+    transports_[c].kick(cross_products_[c]);
     if (last) {
-      stage_record(c, transports_[c].finish(population_[c]));
-      stage_jumps(c);
+      write_parameters(c, transports_[c].finish(population_[c]));
+      write_switch_maps(c);
     } else {
-      leap(c);
+      propose(c);
     }
   }
 }
 
-bool Chain::stage_corrections(const arma::mat& reference) {
-  // A fixed mass copes with this relative error in the length of any whitened direction.
-  constexpr double kTolerated = 0.15;
-  const arma::mat identity = arma::eye(shape_.k, shape_.k);
+bool Chain::write_corrections(const arma::mat& reference) {
+  // A correction slows the update, so it is skipped while the relative error in the length of every
+  // whitened direction is below this.
+  constexpr double kMaxMassError = 0.15;
+  const arma::mat identity = arma::eye(dimensions_.k, dimensions_.k);
   bool needed = false;
-  double* next = staging_.corrections;
+  double* next = inputs_.corrections;
   for (const Component& component : population_) {
     for (const arma::mat& curvature : curvatures_) {
-      arma::mat built, present, lower = identity;
-      if (cholesky(built, curvature + reference) &&
-          cholesky(present, curvature + component.precision)) {
-        const arma::mat inverse = invert_lower(present);
-        lower = times(built, inverse);
-        const arma::mat error = times(inverse, built) - identity;
-        needed = needed || arma::sum(arma::square(error), 1).max() > kTolerated * kTolerated;
+      arma::mat reference_factor, current_factor, lower = identity;
+      if (cholesky(reference_factor, curvature + reference) &&
+          cholesky(current_factor, curvature + component.precision)) {
+        const arma::mat inverse = invert_lower(current_factor);
+        lower = times(reference_factor, inverse);
+        const arma::mat error = times(inverse, reference_factor) - identity;
+        needed = needed || arma::sum(arma::square(error), 1).max() > kMaxMassError * kMaxMassError;
       }
       next = pack_triangle(lower.t(), next);
     }
@@ -72,80 +75,86 @@ bool Chain::stage_corrections(const arma::mat& reference) {
 
 void Chain::restart(Population population) {
   population_ = std::move(population);
-  transports_.assign(shape_.components, Transport(*prior_));
-  for (int c = 0; c < shape_.components; ++c) {
-    stage_record(c, false);
-    stage_jumps(c);
+  transports_.assign(dimensions_.components, TransportMove(*prior_));
+  for (int c = 0; c < dimensions_.components; ++c) {
+    write_parameters(c, false);
+    write_switch_maps(c);
   }
 }
 
-void Chain::measure() {
-  for (int c = 0; c < shape_.components; ++c) transports_[c].measure(population_[c]);
+void Chain::add_to_window() {
+  for (int c = 0; c < dimensions_.components; ++c) transports_[c].add_to_window(population_[c]);
 }
 
 void Chain::set_curvatures(const std::vector<double>& curvatures) {
   curvatures_.clear();
   for (Index bin = 0; bin < bins_; ++bin) {
-    curvatures_.emplace_back(&curvatures[bin * shape_.k * shape_.k], shape_.k, shape_.k);
+    curvatures_.emplace_back(&curvatures[bin * dimensions_.k * dimensions_.k], dimensions_.k,
+                             dimensions_.k);
   }
 }
 
-void Chain::rebuild(const std::vector<double>& curvatures) {
+void Chain::end_window(const std::vector<double>& curvatures) {
   set_curvatures(curvatures);
-  for (int c = 0; c < shape_.components; ++c) {
-    transports_[c].rebuild(curvatures_, moments_[c]);
-    stage_jumps(c);
+  for (int c = 0; c < dimensions_.components; ++c) {
+    transports_[c].end_window(curvatures_, cross_products_[c]);
+    write_switch_maps(c);
   }
 }
 
-int Chain::steps_wanted() const {
+int Chain::steps_needed() const {
   int steps = 1;
-  for (const Transport& transport : transports_) steps = std::max(steps, transport.steps_wanted());
+  for (const TransportMove& transport : transports_)
+    steps = std::max(steps, transport.steps_needed());
   return steps;
 }
 
 void Chain::archive(Archive& archive, const std::vector<double>& curvatures) {
   set_curvatures(curvatures);
-  for (int c = 0; c < shape_.components; ++c) {
+  for (int c = 0; c < dimensions_.components; ++c) {
     archive.number("weight", population_[c].weight);
     archive.matrix("regression", population_[c].regression);
     archive.matrix("covariance", population_[c].covariance);
     archive.matrix("precision", population_[c].precision);
-    for (arma::mat& bin : moments_[c]) archive.matrix("moments", bin);
+    for (arma::mat& bin : cross_products_[c]) archive.matrix("moments", bin);
     transports_[c].archive(archive, curvatures_);
   }
 }
 
-void Chain::leap(int component) {
-  transports_[component].leap();
+void Chain::propose(int component) {
+  transports_[component].drift();
   for (Index bin = 0; bin < bins_; ++bin) {
     const arma::mat map = transports_[component].map(bin);
-    std::copy(map.begin(), map.end(), staging_.maps + (component * bins_ + bin) * map.n_elem);
+    std::copy(map.begin(), map.end(),
+              inputs_.transport_maps + (component * bins_ + bin) * map.n_elem);
   }
 }
 
-void Chain::stage_record(int component, bool accepted) {
-  const Component& own = population_[component];
-  double* record = staging_.records + Index{component} * shape_.record_size();
-  pack_triangle(own.precision, std::copy(own.regression.begin(), own.regression.end(), record));
-  if (shape_.components > 1) record[shape_.log_scale_at()] = log_scale(own);
-  record[shape_.accepted_at()] = accepted ? 1 : 0;
+void Chain::write_parameters(int component, bool accepted) {
+  const Component& current = population_[component];
+  double* parameters = inputs_.parameters + Index{component} * dimensions_.parameters_size();
+  pack_triangle(current.precision,
+                std::copy(current.regression.begin(), current.regression.end(), parameters));
+  if (dimensions_.components > 1) parameters[dimensions_.log_constant_at()] = log_constant(current);
+  parameters[dimensions_.accepted_at()] = accepted ? 1 : 0;
 }
 
-void Chain::stage_jumps(int component) {
-  if (shape_.components == 1) return;
-  const Component& own = population_[component];
-  const arma::mat identity = arma::eye(shape_.k, shape_.k);
-  const arma::mat linear = arma::join_rows(own.precision * own.regression, identity);
+void Chain::write_switch_maps(int component) {
+  if (dimensions_.components == 1) return;
+  const Component& current = population_[component];
+  const arma::mat identity = arma::eye(dimensions_.k, dimensions_.k);
+  const arma::mat linear = arma::join_rows(current.precision * current.regression, identity);
   for (Index bin = 0; bin < bins_; ++bin) {
-    double* jump = staging_.jumps + (component * bins_ + bin) * shape_.jump_size();
-    Approximation approximation;
-    if (approximation.set(curvatures_[bin] + own.precision, linear)) {
+    double* switch_maps =
+        inputs_.switch_maps + (component * bins_ + bin) * dimensions_.switch_size();
+    ApproximatePosterior posterior;
+    if (posterior.set(curvatures_[bin] + current.precision, linear)) {
       const arma::mat maps =
-          arma::join_rows(approximation.to_score(identity), approximation.from_score());
-      *std::copy(maps.begin(), maps.end(), jump) = log_determinant(approximation.root);
+          arma::join_rows(posterior.to_standardised(identity), posterior.from_standardised());
+      *std::copy(maps.begin(), maps.end(), switch_maps) = log_determinant(posterior.factor);
     } else {
-      std::fill_n(jump, shape_.jump_size(), arma::datum::nan);  // so no jump is accepted
+      // This rejects every switch.
+      std::fill_n(switch_maps, dimensions_.switch_size(), arma::datum::nan);
     }
   }
 }

@@ -1,14 +1,14 @@
-// The host's part of one chain of a panel: its population, and what the kernels are told of it.
+// The host's part of one chain, which is its population and the kernels' inputs that depend on it.
 #pragma once
 
-#include "models/panel/kernels/pass.h"
+#include "models/panel/kernels/dimensions.h"
 #include "models/panel/transport.h"
 
 namespace gpubayes::panel {
 
-// The chain writes its parts of those arrays of Pass here, as doubles.
-struct Staging {
-  double *records, *maps, *jumps, *corrections;
+// The chain writes its parts of these arrays of Arguments here, as doubles.
+struct KernelInputs {
+  double *parameters, *transport_maps, *switch_maps, *corrections;
 };
 
 // Writes the upper triangle column by column, which is its transpose's lower one row by row.
@@ -19,45 +19,49 @@ inline double* pack_triangle(const arma::mat& matrix, double* to) {
 
 class Chain {
  public:
-  // Stages a proposal, already accepted, that moves every unit from 0 to its population's mean.
-  Chain(const PriorMatrices& prior, Shape shape, int bins, Population population, Staging staging);
+  // Writes a proposal, already accepted, that moves every unit from 0 to its population's mean.
+  Chain(const PriorMatrices& prior, Dimensions dimensions, int bins, Population population,
+        KernelInputs inputs);
 
   const Population& population() const { return population_; }
-  // Where the sums of features by inputs go, column by column.
-  double* moments(int component, int bin) { return moments_[component][bin].memptr(); }
+  // Returns where the sums of features by inputs go, column by column.
+  double* cross_products(int component, int bin) {
+    return cross_products_[component][bin].memptr();
+  }
 
-  // Draws the population, and stages the first step of its transport.
-  void begin(int steps, double gain, Stream<double> stream);
-  // Takes the moments of the proposal. Stages the next step, or after the last the population.
-  void step(bool last);
+  // Draws the population, and writes the maps for the first leapfrog step of its transport move.
+  void update_and_propose(int steps, double gain, Stream<double> stream);
+  // Ends a leapfrog step, given the proposal's cross-products. It then writes the next step's maps,
+  // or after the last step the population's parameters.
+  void end_step(bool last);
 
-  // Stages the corrections of the units' masses, and returns whether they are worth applying.
-  // `reference` is the precision with which those were built.
-  bool stage_corrections(const arma::mat& reference);
+  // Writes the corrections of the units' mass matrices, and returns whether they are worth
+  // applying. `reference` is the precision with which those matrices were built.
+  bool write_corrections(const arma::mat& reference);
 
-  // Warm-up. `curvatures` is [bin][k][k].
+  // These are for warm-up. `curvatures` is [bin][k][k].
   void restart(Population population);
-  void measure();
-  void rebuild(const std::vector<double>& curvatures);
-  int steps_wanted() const;
+  void add_to_window();
+  void end_window(const std::vector<double>& curvatures);
+  int steps_needed() const;
 
-  // `curvatures` are those of the last rebuild.
+  // `curvatures` are those of the last window.
   void archive(Archive& archive, const std::vector<double>& curvatures);
 
  private:
   void set_curvatures(const std::vector<double>& curvatures);
-  void leap(int component);
-  void stage_record(int component, bool accepted);
-  void stage_jumps(int component);
+  void propose(int component);
+  void write_parameters(int component, bool accepted);
+  void write_switch_maps(int component);
 
   const PriorMatrices* prior_;
-  Shape shape_;
+  Dimensions dimensions_;
   Index bins_;
   Population population_;
-  Staging staging_;
-  std::vector<Transport> transports_;
-  std::vector<std::vector<arma::mat>> moments_;  // [component][bin]
-  std::vector<arma::mat> curvatures_;            // [bin]
+  KernelInputs inputs_;
+  std::vector<TransportMove> transports_;
+  std::vector<std::vector<arma::mat>> cross_products_;  // [component][bin]
+  std::vector<arma::mat> curvatures_;                   // [bin]
 };
 
 }  // namespace gpubayes::panel

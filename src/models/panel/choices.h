@@ -1,4 +1,4 @@
-// Choice data as R hands them over, and their passage into a panel.
+// Choice data as R hands them over, and how they are loaded into a panel.
 #pragma once
 
 #include "models/panel/design.h"
@@ -14,14 +14,15 @@ struct Choices {
   const int* task_starts;        // [task + 1]: rows
   const int* respondent_starts;  // [respondent + 1]: tasks
 
-  int rivals(int task) const { return task_starts[task + 1] - task_starts[task] - 1; }
+  int unchosen(int task) const { return task_starts[task + 1] - task_starts[task] - 1; }
   int first_row(int respondent) const { return task_starts[respondent_starts[respondent]]; }
 
-  // Each respondent's rivals, plus a fraction that grows with the tasks.
+  // Returns each respondent's count of unchosen alternatives, plus a fraction that grows with the
+  // tasks.
   std::vector<double> sizes() const;
 };
 
-// Sets the panel's data, tasks and rivals.
+// Sets the panel's data and its arrays of tasks.
 template <class Scalar>
 void load(Panel<Scalar>& panel, const Choices& choices, int threads);
 

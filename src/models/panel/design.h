@@ -4,14 +4,15 @@
 #include <functional>
 #include <vector>
 
-#include "gpubayes/math/lanes.h"
+#include "base/index.h"
 
-namespace gpubayes {
+namespace gpubayes::panel {
 
-// Gives those rows, column by column. The result lasts until the next call. It calls R, so only the
-// main thread may use it.
+// This returns the given rows, column by column. The result lasts until the next call. It calls R,
+// so only the main thread may use it.
 using Design = std::function<const double*(const std::vector<int>& rows)>;
 
-constexpr Index kDesignBatch = Index{1} << 20;  // values
+// A batch has about this many values, which is enough to hide the cost of a call to R.
+constexpr Index kDesignBatch = Index{1} << 20;
 
-}  // namespace gpubayes
+}  // namespace gpubayes::panel

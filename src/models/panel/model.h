@@ -10,13 +10,14 @@
 
 namespace gpubayes::panel {
 
-// The energy error grows with k, so more coefficients need more steps for the same length.
+// The energy error grows with k, so a unit with more coefficients needs more steps for the same
+// length. Each step is a pass over the data.
 constexpr int leapfrog_steps(int k) { return k <= 24 ? 2 : (k <= 64 ? 3 : 4); }
 
 struct Model {
   std::variant<Choices, Regressions> data;
   PopulationPrior prior;
-  std::vector<double> signs;  // -1, 0 or 1 for each coefficient
+  std::vector<double> signs;  // Each coefficient has -1, 0 or 1.
   std::vector<double> start_centre, start_sd;
   // The data, the prior and the start are for the coefficients less this, so that the sums of their
   // squares do not cancel. It is 0 for a signed coefficient.
@@ -26,16 +27,17 @@ struct Model {
   // signs, so the recoding includes the centring.
   std::vector<double> centring, recoding;
 
-  // Units by covariates, centred and orthonormal. The user's are these times the inverse of
-  // `effect_basis`, so the regression's columns times `effect_basis` are the effects to report.
+  // These are units by covariates, centred and orthonormal. The user's are these times the inverse
+  // of `effect_basis`, so the regression's columns times `effect_basis` are the effects to report.
   const double* covariates;
   std::vector<double> effect_basis;
 
-  Likelihood likelihood() const;
-  Shape shape(int chains) const;
-  std::vector<double> sizes() const;  // of each unit's data
+  LikelihoodKind likelihood() const;
+  Dimensions dimensions(int chains) const;
+  std::vector<double> sizes() const;  // Returns the amount of each unit's data.
 };
 
+// Chooses the device, and estimates the memory.
 Placement place(const Model& model, Schedule schedule, const Settings& settings);
 
 }  // namespace gpubayes::panel

@@ -3,10 +3,11 @@
 #include "base/error.h"
 #include "gpubayes/random/gamma.h"
 
-namespace gpubayes {
+namespace gpubayes::panel {
 namespace {
 
-// Bartlett's lower triangular A, for which A A' ~ Wishart(degrees, I). Needs degrees > k - 1.
+// Returns Bartlett's lower triangular A, for which A A' is Wishart(degrees, I) if degrees > k - 1.
+// draw_bartlett_column() rounds differently below two degrees, which would change seeded draws.
 arma::mat draw_bartlett(Stream<double>& stream, arma::uword k, double degrees) {
   arma::mat a(k, k, arma::fill::zeros);
   for (arma::uword j = 0; j < k; ++j) {
@@ -20,7 +21,7 @@ arma::mat draw_bartlett(Stream<double>& stream, arma::uword k, double degrees) {
 arma::mat draw_covariance(Component& component, double degrees, const arma::mat& scale,
                           Stream<double>& stream) {
   // With scale = C C', the precision is T T' for T = C^-T A, and U = T^-T.
-  const arma::mat c = factorise(scale);
+  const arma::mat c = cholesky_or_fail(scale);
   const arma::mat a = draw_bartlett(stream, scale.n_rows, degrees);
   const arma::mat t = times(invert_lower(c).t(), a);
   arma::mat u = times(c, invert_lower(a).t());
@@ -29,48 +30,51 @@ arma::mat draw_covariance(Component& component, double degrees, const arma::mat&
   return u;
 }
 
-// A normal draw with that precision, and a mean of precision^-1 force.
-arma::vec draw_normal(const arma::mat& precision, const arma::vec& force, Stream<double>& stream) {
-  const arma::mat spread = invert_lower(factorise(precision));
-  return spread.t() * (spread * force + draw_normals(stream, force.n_elem));
+// Returns a normal draw with that precision, and a mean of precision^-1 linear_term.
+arma::vec draw_normal(const arma::mat& precision, const arma::vec& linear_term,
+                      Stream<double>& stream) {
+  const arma::mat inverse_factor = invert_lower(cholesky_or_fail(precision));
+  return inverse_factor.t() *
+         (inverse_factor * linear_term + draw_normals(stream, linear_term.n_elem));
 }
 
-// The sums of r z' and r r', where r is beta less its regression.
+// These are the sums of r z' and r r', where r is beta less its regression.
 struct Residuals {
-  Residuals(const Moments& moments, const arma::mat& regression)
-      : rz(moments.bz - regression * moments.zz),
-        rr(moments.bb - regression * moments.bz.t() - rz * regression.t()) {}
+  Residuals(const SufficientStatistics& statistics, const arma::mat& regression)
+      : rz(statistics.bz - regression * statistics.zz),
+        rr(statistics.bb - regression * statistics.bz.t() - rz * regression.t()) {}
 
   arma::mat rz, rr;
 };
 
-// A multivariate regression on the own regressors, of beta less its prior mean and the shared part.
-void update_conjugate(Component& component, const PriorMatrices& prior, const Moments& moments,
-                      Stream<double>& stream) {
+// Draws the covariance and the component's own columns together. That is a multivariate regression
+// on its own regressors, of beta less its prior mean and the shared part.
+void update_conjugate(Component& component, const PriorMatrices& prior,
+                      const SufficientStatistics& statistics, Stream<double>& stream) {
   const arma::uword own = prior.own;
   arma::mat& regression = component.regression;
   regression.head_cols(own) = prior.centre.head_cols(own);
-  const Residuals sums(moments, regression);
-  const arma::mat spread =
-      invert_lower(factorise(moments.zz.submat(0, 0, own - 1, own - 1) + prior.weight));
-  const arma::mat explained = sums.rz.head_cols(own) * spread.t();
-  const arma::mat u = draw_covariance(component, prior.degrees + moments.zz(0, 0),
+  const Residuals sums(statistics, regression);
+  const arma::mat inverse_factor =
+      invert_lower(cholesky_or_fail(statistics.zz.submat(0, 0, own - 1, own - 1) + prior.weight));
+  const arma::mat explained = sums.rz.head_cols(own) * inverse_factor.t();
+  const arma::mat u = draw_covariance(component, prior.degrees + statistics.zz(0, 0),
                                       prior.scale + sums.rr - explained * explained.t(), stream);
   const arma::mat noise = arma::reshape(draw_normals(stream, prior.k * own), prior.k, own);
-  regression.head_cols(own) += (explained + u * noise) * spread;
+  regression.head_cols(own) += (explained + u * noise) * inverse_factor;
 }
 
-// The scale factors, the covariance and the mean, each given the others. The factors are drawn
-// afresh here and integrated out everywhere else, so they are no part of the state.
-void update_half_t(Component& component, const PriorMatrices& prior, const Moments& moments,
-                   Stream<double>& stream) {
+// Draws the scale factors, the covariance and the mean, each given the others. The factors are
+// drawn afresh here and integrated out everywhere else, so they are no part of the state.
+void update_half_t(Component& component, const PriorMatrices& prior,
+                   const SufficientStatistics& statistics, Stream<double>& stream) {
   const ScaleFactors conditional(prior, prior.directions, component.precision);
   arma::vec factors = 1 / conditional.rates;
   for (arma::uword t = 0; t < factors.n_elem; ++t) {
     factors[t] *= draw_gamma(stream, conditional.shapes[t]).value();
   }
-  const Residuals sums(moments, component.regression);
-  const double units = moments.zz(0, 0);
+  const Residuals sums(statistics, component.regression);
+  const double units = statistics.zz(0, 0);
   draw_covariance(component, prior.degrees + units,
                   prior.scale + conditional.scale(factors) + sums.rr, stream);
   const arma::vec gap = component.regression.col(0) - prior.centre.col(0);
@@ -79,23 +83,23 @@ void update_half_t(Component& component, const PriorMatrices& prior, const Momen
                   component.precision * sums.rz.col(0) - prior.mean_precision * gap, stream);
 }
 
-// One column at a time, which loses little because the covariates are orthogonal.
+// Draws one column at a time, which loses little because the covariates are orthogonal.
 void update_shared(Population& population, const PriorMatrices& prior,
-                   const std::vector<Moments>& moments, Stream<double>& stream) {
+                   const std::vector<SufficientStatistics>& statistics, Stream<double>& stream) {
   for (arma::uword s = 0; s < prior.shared; ++s) {
     const arma::uword l = prior.own + s;
     const arma::span block(s * prior.k, (s + 1) * prior.k - 1);
     const arma::mat gap = population[0].regression - prior.centre;
     arma::mat precision = prior.shared_precision(block, block);
-    arma::vec force =
+    arma::vec linear_term =
         -prior.shared_precision.cols(block).t() * gap.tail_cols(prior.shared).as_col();
     for (std::size_t c = 0; c < population.size(); ++c) {
       const Component& component = population[c];
-      precision += moments[c].zz(l, l) * component.precision;
-      force += component.precision *
-               (moments[c].bz.col(l) - component.regression * moments[c].zz.col(l));
+      precision += statistics[c].zz(l, l) * component.precision;
+      linear_term += component.precision *
+                     (statistics[c].bz.col(l) - component.regression * statistics[c].zz.col(l));
     }
-    const arma::vec change = draw_normal(precision, force, stream);
+    const arma::vec change = draw_normal(precision, linear_term, stream);
     for (Component& component : population) component.regression.col(l) += change;
   }
 }
@@ -118,7 +122,7 @@ PriorMatrices::PriorMatrices(const PopulationPrior& prior)
       concentration(prior.concentration),
       term_sizes(by_term(arma::ones(terms.n_elem))) {
   if (!half_t()) return;
-  // Rows of one size keep the digits, whatever the coefficients' units.
+  // Scaling the rows to one size avoids a loss of precision, whatever the coefficients' units.
   const arma::vec sizes = arma::sqrt(arma::sum(arma::square(directions), 1));
   inverse_directions = arma::inv(directions.each_col() / sizes);
   inverse_directions.each_row() /= sizes.t();
@@ -155,7 +159,7 @@ arma::mat ScaleFactors::scale(const arma::vec& factors) const {
   return times(directions->each_row() % weights, directions->t());
 }
 
-arma::mat factorise(const arma::mat& matrix) {
+arma::mat cholesky_or_fail(const arma::mat& matrix) {
   arma::mat root;
   if (!cholesky(root, matrix)) {
     throw Error(
@@ -165,72 +169,41 @@ arma::mat factorise(const arma::mat& matrix) {
   return root;
 }
 
-double log_scale(const Component& component) {
-  return std::log(component.weight) + log_determinant(factorise(component.precision));
+double log_constant(const Component& component) {
+  return std::log(component.weight) + log_determinant(cholesky_or_fail(component.precision));
 }
 
 Population starting_population(const PriorMatrices& prior, const arma::vec& centre,
                                const arma::vec& sd, Stream<double>& stream) {
+  // The chains start apart, by this share of an SD, so that R-hat can show a failure to mix.
+  constexpr double kStartJitter = 0.5;
   Population population(prior.concentration.n_elem);
   for (Component& component : population) {
     component = {1 / static_cast<double>(population.size()), arma::zeros(prior.k, prior.regressors),
                  arma::diagmat(arma::square(sd)), arma::diagmat(1 / arma::square(sd))};
-    const arma::vec noise = 0.5 * draw_normals(stream, prior.k);
+    const arma::vec noise = kStartJitter * draw_normals(stream, prior.k);
     component.regression.col(0) =
         centre + (prior.half_t() ? arma::vec(prior.directions * noise) : arma::vec(sd % noise));
     if (!prior.half_t()) continue;
     component.covariance = prior.typical_scale();
-    const arma::mat whitener = invert_lower(factorise(component.covariance));
-    component.precision = whitener.t() * whitener;
+    const arma::mat inverse_factor = invert_lower(cholesky_or_fail(component.covariance));
+    component.precision = inverse_factor.t() * inverse_factor;
   }
   return population;
 }
 
 void update_population(Population& population, const PriorMatrices& prior,
-                       const std::vector<Moments>& moments, Stream<double>& stream) {
+                       const std::vector<SufficientStatistics>& statistics,
+                       Stream<double>& stream) {
   double total = 0;
   for (std::size_t c = 0; c < population.size(); ++c) {
-    (prior.half_t() ? update_half_t : update_conjugate)(population[c], prior, moments[c], stream);
+    (prior.half_t() ? update_half_t : update_conjugate)(population[c], prior, statistics[c],
+                                                        stream);
     total += population[c].weight =
-        draw_gamma(stream, prior.concentration[c] + moments[c].zz(0, 0)).value();
+        draw_gamma(stream, prior.concentration[c] + statistics[c].zz(0, 0)).value();
   }
   for (Component& component : population) component.weight /= total;
-  update_shared(population, prior, moments, stream);
+  update_shared(population, prior, statistics, stream);
 }
 
-void describe_population(const Population& population, const std::vector<double>& signs,
-                         const arma::mat& recoding, double* values) {
-  const arma::uword k = signs.size();
-  arma::mat means(k, population.size()), covariance(k, k, arma::fill::zeros);
-  arma::vec weights(population.size()), slope(k);
-  for (std::size_t c = 0; c < population.size(); ++c) {
-    const Component& component = population[c];
-    weights[c] = component.weight;
-    for (arma::uword j = 0; j < k; ++j) {
-      const double mean = component.regression(j, 0);
-      slope[j] = signs[j] == 0 ? 1 : signs[j] * std::exp(mean + component.covariance(j, j) / 2);
-      means(j, c) = signs[j] == 0 ? mean : slope[j];
-      for (arma::uword i = 0; i <= j; ++i) {
-        const double latent = component.covariance(j, i);
-        covariance(j, i) += weights[c] * slope[i] * slope[j] *
-                            (signs[i] * signs[j] == 0 ? latent : std::expm1(latent));
-      }
-    }
-  }
-  arma::vec mean = means * weights;
-  means.each_col() -= mean;
-  covariance += means * arma::diagmat(weights) * means.t();
-  if (!recoding.empty()) {
-    mean = recoding * mean;
-    covariance = times(recoding, times(arma::symmatl(covariance), recoding.t()));
-  }
-
-  double* sd = std::copy(mean.begin(), mean.end(), values);
-  for (arma::uword j = 0; j < k; ++j) sd[j] = std::sqrt(covariance(j, j));
-  double* correlation = sd + k;
-  for (arma::uword j = 0; j < k; ++j) {
-    for (arma::uword i = j + 1; i < k; ++i) *correlation++ = covariance(i, j) / (sd[i] * sd[j]);
-  }
-}
-
-}  // namespace gpubayes
+}  // namespace gpubayes::panel

@@ -6,18 +6,18 @@
 #include "mcmc/draws.h"
 #include "models/panel/population_prior.h"
 
-namespace gpubayes {
+namespace gpubayes::panel {
 
-// PopulationPrior, as matrices.
+// This is PopulationPrior, as matrices.
 struct PriorMatrices {
   explicit PriorMatrices(const PopulationPrior& prior);
 
   bool half_t() const { return !directions.empty(); }
-  // A scale of the size that the prior expects.
+  // Returns a scale of the size that the prior expects.
   arma::mat typical_scale() const;
-  // Each term's sum of a value for each direction.
+  // Returns each term's sum of a value for each direction.
   arma::vec by_term(const arma::vec& values) const;
-  // The log of each term's SD along its directions, plus a constant.
+  // Returns the log of each term's SD along its directions, plus a constant.
   arma::vec log_sds(const arma::mat& covariance) const;
 
   arma::uword k, regressors, own, shared;
@@ -27,16 +27,16 @@ struct PriorMatrices {
   arma::vec concentration, term_sizes;
 };
 
-// The half-t prior's g_t given a precision, under which they are independent gammas.
+// Given a precision, the half-t prior's factors g_t are independent gammas.
 struct ScaleFactors {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   // `directions` and `precision` may be in any one basis.
   ScaleFactors(const PriorMatrices& prior, const arma::mat& directions, const arma::mat& precision);
 
-  // What integrating them out leaves of the covariance's log density.
+  // Returns what integrating them out leaves of the covariance's log density.
   double log_marginal() const { return -arma::dot(shapes, arma::log(rates)); }
-  // The log of each term's harmonic mean SD, plus a constant.
+  // Returns each term's log size, which is the log of its harmonic mean SD plus a constant.
   arma::vec log_sizes() const { return -arma::log(squares) / 2; }
-  // The inverse Wishart's scale at those values of g.
+  // Returns the inverse Wishart's scale at those values of g.
   arma::mat scale(const arma::vec& factors) const;
 
   const PriorMatrices* prior;
@@ -53,34 +53,28 @@ struct Component {
   arma::mat covariance, precision;
 };
 
-// Sums over a component's units of z z', beta z' and beta beta', for regressors z.
-struct Moments {
+// These are sums over a component's units of z z', beta z' and beta beta', for regressors z.
+struct SufficientStatistics {
   arma::mat zz, bz, bb;
 };
 // NOLINTEND(bugprone-exception-escape)
 
 using Population = std::vector<Component>;
 
-// The lower Cholesky factor of a covariance or a precision, or an error for the user.
-arma::mat factorise(const arma::mat& matrix);
+// Returns the lower Cholesky factor of a covariance or a precision, or throws an error for the
+// user.
+arma::mat cholesky_or_fail(const arma::mat& matrix);
 
-// log(weight) plus half the log determinant of the precision.
-double log_scale(const Component& component);
+// Returns log(weight) plus half the log determinant of the precision.
+double log_constant(const Component& component);
 
-// A random mean near `centre`, and independent coefficients with those SDs. Under a half-t prior
-// they are independent along its directions, with its scales as their SDs.
+// Returns a random mean near `centre`, and independent coefficients with those SDs. Under a half-t
+// prior they are independent along its directions, with its scales as their SDs.
 Population starting_population(const PriorMatrices& prior, const arma::vec& centre,
                                const arma::vec& sd, Stream<double>& stream);
 
 // Draws each part of the population from its conditional distribution.
 void update_population(Population& population, const PriorMatrices& prior,
-                       const std::vector<Moments>& moments, Stream<double>& stream);
+                       const std::vector<SufficientStatistics>& statistics, Stream<double>& stream);
 
-// The means, the SDs, and the correlations below the diagonal (column by column) of the whole
-// mixture where the covariates are 0. A coefficient with a sign is that sign times exp(beta). Any
-// `recoding` then multiplies the coefficients.
-constexpr int described_variables(int k) { return 2 * k + k * (k - 1) / 2; }
-void describe_population(const Population& population, const std::vector<double>& signs,
-                         const arma::mat& recoding, double* values);
-
-}  // namespace gpubayes
+}  // namespace gpubayes::panel

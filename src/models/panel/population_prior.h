@@ -3,7 +3,7 @@
 
 #include <vector>
 
-namespace gpubayes {
+namespace gpubayes::panel {
 
 // A unit with regressors z (1, and then its covariates) in component c has coefficients that are
 // N(regression_c z, covariance_c). The first `own` columns of the regression are the component's.
@@ -32,4 +32,4 @@ struct PopulationPrior {
   std::vector<double> concentration;  // of the Dirichlet for the components' weights
 };
 
-}  // namespace gpubayes
+}  // namespace gpubayes::panel

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/parallel.h"
-#include "models/panel/kernels/regression_layout.h"
+#include "models/panel/kernels/linear_layout.h"
 
 namespace gpubayes::panel {
 namespace {
@@ -28,7 +28,7 @@ void add_row(double* factor, double* row, int size) {
 }  // namespace
 
 Reduced reduce_units(const Design& design, int k, const int* starts, int units, int threads) {
-  constexpr int kUnitsPerTask = 16;
+  constexpr int kUnitsPerTask = 16;  // This is enough to hide the cost of a thread's task.
   Reduced reduced{std::vector<double>(Index{units} * triangle(k + 1)), std::vector<double>(units)};
   std::vector<double> means(units);
   const Index batch = kDesignBatch / (k + 1);
@@ -47,7 +47,7 @@ Reduced reduce_units(const Design& design, int k, const int* starts, int units, 
         for (Index r = std::max<Index>(starts[unit], begin);
              r < std::min<Index>(starts[unit + 1], end); ++r) {
           for (int j = 0; j <= k; ++j) row[j] = values[r - begin + j * (end - begin)];
-          // Welford's update.
+          // This is Welford's update.
           const double gap = row[k] - means[unit];
           means[unit] += gap / static_cast<double>(r - starts[unit] + 1);
           reduced.spreads[unit] += gap * (row[k] - means[unit]);
@@ -67,23 +67,24 @@ std::vector<double> Regressions::sizes() const {
 
 template <class Scalar>
 void load(Panel<Scalar>& panel, const Regressions& regressions, int threads) {
-  Pass<Scalar>& pass = panel.pass();
-  const RegressionLayout layout{pass.k};
-  const Index lanes = panel.lanes();
-  std::vector<Scalar> data(pass.tiles * lanes * layout.size());
-  parallel_for(pass.tiles, threads, [&](Index tile) {
+  Arguments<Scalar>& args = panel.arguments();
+  const LinearLayout layout{args.k};
+  const Index lanes = panel.tiling().lanes;
+  std::vector<Scalar> data(args.tiles * lanes * layout.size());
+  parallel_for(args.tiles, threads, [&](Index tile) {
     for (Index lane = 0; lane < std::min(lanes, regressions.units - tile * lanes); ++lane) {
-      const Index unit = panel.units()[tile * lanes + lane];
+      const Index unit = panel.tiling().units[tile * lanes + lane];
       const auto set = [&](int entry, double value) {
         data[(tile * layout.size() + entry) * lanes + lane] = static_cast<Scalar>(value);
       };
       const double* factor = regressions.factors + unit * layout.gram_at();
       for (int entry = 0; entry < layout.gram_at(); ++entry) set(entry, factor[entry]);
-      for (int i = 0; i < pass.k; ++i) {
-        double response = factor[triangle(pass.k) + i];
-        for (int m = i; m < pass.k; ++m)
+      for (int i = 0; i < args.k; ++i) {
+        double response = factor[triangle(args.k) + i];
+        for (int m = i; m < args.k; ++m) {
           response -= regressions.origin[m] * factor[triangle(m) + i];
-        set(triangle(pass.k) + i, response);
+        }
+        set(triangle(args.k) + i, response);
         for (int j = 0; j <= i; ++j) {
           set(layout.gram_at() + triangle(i) + j,
               std::inner_product(factor + triangle(j), factor + triangle(j + 1),
@@ -95,7 +96,7 @@ void load(Panel<Scalar>& panel, const Regressions& regressions, int threads) {
       set(layout.squares_at(), regressions.degrees * regressions.scales[unit]);
     }
   });
-  pass.data = panel.memory().store(data);
+  args.data = panel.queue().store(data);
 }
 
 template void load(Panel<float>&, const Regressions&, int);

@@ -1,4 +1,4 @@
-// The data of the hierarchical linear model, and their passage into a panel.
+// The data of the hierarchical linear model, and how they are loaded into a panel.
 #pragma once
 
 #include "models/panel/design.h"
@@ -6,7 +6,7 @@
 
 namespace gpubayes::panel {
 
-// Each unit's rows of [X y], reduced to a triangle.
+// These are each unit's rows of [X y], reduced to a triangle.
 struct Reduced {
   std::vector<double> factors;  // [unit][triangle(k + 1)]: L, for which L L' = [X y]'[X y]
   std::vector<double> spreads;  // [unit]: the sum of squares of y about its mean
@@ -22,7 +22,7 @@ struct Regressions {
   const double* factors;
   double degrees;
   const double* scales;
-  const double* origin;  // the panel gets the response less X times this
+  const double* origin;  // The panel gets the response less X times this.
 
   std::vector<double> sizes() const;
 };

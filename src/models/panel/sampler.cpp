@@ -7,7 +7,9 @@
 #include "base/parallel.h"
 #include "mcmc/warmup.h"
 #include "models/panel/chain.h"
-#include "models/panel/segments.h"
+#include "models/panel/clustering.h"
+#include "models/panel/cross_products.h"
+#include "models/panel/report.h"
 
 namespace gpubayes::panel {
 namespace {
@@ -17,194 +19,148 @@ class PanelSampler final : public Sampler {
  public:
   PanelSampler(const Model& model, Schedule schedule, const Settings& settings, U64 key)
       : prior_(model.prior),
-        panel_({model.prior.k, model.prior.regressors,
-                static_cast<int>(prior_.concentration.n_elem), schedule.chains},
-               model.likelihood(), model.sizes(), model.covariates, settings),
-        pass_(panel_.pass()),
-        signs_(model.signs),
-        origin_(model.origin),
+        report_(model),
+        likelihood_(model.likelihood()),
+        panel_(model.dimensions(schedule.chains), likelihood_, model.sizes(), model.covariates,
+               settings),
+        args_(panel_.arguments()),
+        cross_products_(args_, panel_.tiling(), panel_.queue()),
         start_sd_(model.start_sd),
-        centring_(model.centring.data(), prior_.k, model.centring.size() / prior_.k),
-        recoding_(model.recoding.data(), prior_.k, model.recoding.size() / prior_.k),
-        effect_basis_(model.effect_basis.data(), prior_.regressors - 1, prior_.regressors - 1),
         warmup_(schedule.warmup, schedule.chains),
         threads_(settings.threads),
         needs_correction_(schedule.chains, arma::fill::zeros),
-        records_(Index{pass_.chains} * pass_.components * pass_.record_size()),
-        maps_(Index{pass_.chains} * pass_.components * pass_.bins * pass_.map_size()),
-        jumps_(pass_.components > 1 ? maps_.size() / pass_.map_size() * pass_.jump_size() : 0) {
-    if (prior_.half_t() && pass_.likelihood == Likelihood::kLogit) {
-      corrections_.resize(maps_.size() / pass_.map_size() * triangle(pass_.k));
-      stored_corrections_ = panel_.memory().template allocate<Scalar>(corrections_.size());
+        parameters_(Index{args_.chains} * args_.components * args_.parameters_size()),
+        transport_maps_(Index{args_.chains} * args_.components * args_.bins * args_.map_size()),
+        switch_maps_(args_.components > 1
+                         ? transport_maps_.size() / args_.map_size() * args_.switch_size()
+                         : 0) {
+    if (prior_.half_t() && uses_hamiltonian(likelihood_)) {
+      corrections_.resize(transport_maps_.size() / args_.map_size() * triangle(args_.k));
+      device_corrections_ = panel_.queue().template allocate<Scalar>(corrections_.size());
     }
     std::visit([&](const auto& data) { load(panel_, data, threads_); }, model.data);
     std::vector<Sign<Scalar>> signs;
-    for (int j = 0; j < pass_.k; ++j) {
-      if (signs_[j] != 0) signs.push_back({j, static_cast<Scalar>(signs_[j])});
+    for (int j = 0; j < args_.k; ++j) {
+      if (model.signs[j] != 0) signs.push_back({j, static_cast<Scalar>(model.signs[j])});
     }
-    pass_.signs = panel_.memory().store(signs);
-    pass_.signed_count = static_cast<int>(signs.size());
-    pass_.key = key;
-    pass_.steps = leapfrog_steps(pass_.k);
+    args_.signs = panel_.queue().store(signs);
+    args_.signed_count = static_cast<int>(signs.size());
+    args_.key = key;
+    args_.leapfrog_steps = leapfrog_steps(args_.k);
     start(model);
   }
 
   bool sweep(Index number, Deadline /*deadline*/) override {
     const Warmup::Tasks tasks = warmup_.at(number);
-    pass_.sweep = static_cast<U32>(number + 1);
-    pass_.adaptation = static_cast<Scalar>(tasks.gain);
-    pass_.recording = !tasks.adapting;
-    recorded_ += pass_.recording ? 1 : 0;
+    args_.sweep = static_cast<U32>(number + 1);
+    args_.gain = static_cast<Scalar>(tasks.gain);
+    args_.after_warmup = !tasks.adapting;
+    sweeps_after_warmup_ += args_.after_warmup ? 1 : 0;
 
     send_corrections();
-    panel_.run(Stage::kUpdate);
-    if (pass_.components > 1 && number >= warmup_.pooled_sweeps()) {
-      if (number == warmup_.pooled_sweeps() && number > 0) find_segments();
-      send(pass_.jumps, jumps_);
-      panel_.run(Stage::kLabel);
+    panel_.template launch<UpdateUnits>();
+    if (args_.components > 1 && number >= warmup_.pooled_sweeps()) {
+      if (number == warmup_.pooled_sweeps() && number > 0) start_components();
+      send(args_.switch_maps, switch_maps_);
+      panel_.template launch<UpdateLabels>();
     }
     move_populations(tasks.gain);
 
-    if (tasks.measure) measure();
-    if (tasks.rebuild) rebuild();
+    if (tasks.measure) add_to_window();
+    if (tasks.rebuild) end_window();
     if (tasks.adapting) {
       transport_steps_ = 1;
       for (const Chain& chain : chains_) {
-        transport_steps_ = std::max(transport_steps_, chain.steps_wanted());
+        transport_steps_ = std::max(transport_steps_, chain.steps_needed());
       }
     }
     return true;
   }
 
-  int variables() const override {
-    return described_variables(pass_.k) + pass_.k * (pass_.regressors - 1);
-  }
+  int variables() const override { return report_.variables(); }
   void read_variables(int chain, double* values) const override {
-    describe_population(chains_[chain].population(), signs_, recoding_, values);
-    const arma::vec origin = uncentre(origin_);
-    for (int j = 0; j < pass_.k; ++j) values[j] += origin[j];
-    const arma::mat effects = effects_of(chain);
-    std::copy(effects.begin(), effects.end(), values + described_variables(pass_.k));
+    report_.write_variables(chains_[chain].population(), values);
   }
 
   std::vector<Detail> details() const override {
-    const int k = pass_.k, units = static_cast<int>(panel_.units().size());
-    std::vector<Detail> all = {{"coefficients", {units, k}},
-                               {"weights", {pass_.components}},
-                               {"means", {k, pass_.components}},
-                               {"covariances", {k, k, pass_.components}},
-                               {"effects", {k, pass_.regressors - 1}}};
-    if (pass_.likelihood == Likelihood::kLinear) all.push_back({"sigma", {units}});
-    return all;
+    return report_.details(static_cast<int>(panel_.tiling().unit_count()));
   }
   void read_details(int chain, const std::vector<DetailRow>& rows) override {
-    const Index units = panel_.units().size(), k = pass_.k;
-    panel_.read(pass_.current.beta, pass_.k, chain, [&](Index unit, int j, double beta) {
-      rows[0][unit + j * units] = signs_[j] == 0 ? origin_[j] + beta : signs_[j] * std::exp(beta);
+    const Index units = panel_.tiling().unit_count();
+    panel_.read(args_.current.beta, args_.k, chain, [&](Index unit, int j, double beta) {
+      rows[Report::kCoefficients][unit + j * units] = report_.coefficient(j, beta);
     });
-    recode(rows[0]);
-    const auto put = [](const DetailRow& row, Index first, const arma::mat& values) {
-      for (const double value : values) row[first++] = value;
-    };
-    for (int c = 0; c < pass_.components; ++c) {
-      const Component& component = chains_[chain].population()[c];
-      rows[1][c] = component.weight;
-      put(rows[2], c * k, uncentre(origin_ + component.regression.col(0)));
-      put(rows[3], c * k * k, uncentre(uncentre(component.covariance).t()));
-    }
-    put(rows[4], 0, effects_of(chain));
-    if (pass_.likelihood == Likelihood::kLinear) {
-      panel_.read(pass_.error_sd, 1, chain,
-                  [&](Index unit, int, double sd) { rows[5][unit] = sd; });
-    }
+    report_.recode(rows[Report::kCoefficients], units);
+    report_.write_details(chains_[chain].population(), rows);
+    if (args_.error_sd == nullptr) return;
+    panel_.read(args_.error_sd, 1, chain,
+                [&](Index unit, int, double sd) { rows[Report::kErrorSds][unit] = sd; });
   }
 
   std::map<std::string, std::vector<double>> averages() override {
-    std::vector<double> coefficients = average(pass_.beta_sum, origin_);
-    recode(coefficients.data());
-    return {{"coefficients", coefficients}, {"monitor", average(pass_.monitor_sum, {0})}};
+    std::vector<double> coefficients = average(args_.beta_sum, report_.origin());
+    report_.recode({coefficients.data(), 1}, panel_.tiling().unit_count());
+    return {{"coefficients", coefficients}, {"monitor", average(args_.monitor_sum, {0})}};
   }
 
   void archive(Archive& archive) override {
-    archive.number("recorded", recorded_);
-    archive.number("measured", measured_);
-    archive.number("rebuilt", rebuilt_);
+    archive.number("recorded", sweeps_after_warmup_);
+    archive.number("measured", window_states_);
+    archive.number("rebuilt", window_ended_);
     archive.number("transport_steps", transport_steps_);
     archive.vector("curvatures", curvatures_);
-    archive.vector("records", records_);
-    archive.vector("jumps", jumps_);
+    archive.vector("records", parameters_);
+    archive.vector("jumps", switch_maps_);
     if (!corrections_.empty()) archive.matrix("reference_precision", reference_precision_);
     for (Chain& chain : chains_) chain.archive(archive, curvatures_);
-    panel_.archive(archive, recorded_ > 0);
+    panel_.archive(archive, sweeps_after_warmup_ > 0);
     if (!archive.loading()) return;
-    send(pass_.records, records_);
-    send(pass_.bin_curvature, curvatures_);
-    stage_corrections();
+    send(args_.parameters, parameters_);
+    send(args_.bin_curvature, curvatures_);
+    write_corrections();
   }
 
  private:
   Stream<double> population_stream(int chain) const {
-    return {pass_.key, subsequence(chain, kPopulationSlot), pass_.sweep};
-  }
-
-  // `coefficients` are units by k.
-  template <class Values>
-  void recode(const Values& coefficients) const {
-    if (recoding_.empty()) return;
-    const Index units = panel_.units().size();
-    arma::vec own(pass_.k);
-    for (Index unit = 0; unit < units; ++unit) {
-      for (int j = 0; j < pass_.k; ++j) own[j] = coefficients[unit + j * units];
-      const arma::vec reported = recoding_ * own;
-      for (int j = 0; j < pass_.k; ++j) coefficients[unit + j * units] = reported[j];
-    }
-  }
-
-  arma::mat uncentre(const arma::mat& columns) const {
-    return centring_.empty() ? columns : times(centring_, columns);
-  }
-
-  arma::mat effects_of(int chain) const {
-    if (pass_.regressors == 1) return arma::zeros(pass_.k, 0);
-    const arma::mat& regression = chains_[chain].population()[0].regression;
-    return uncentre(regression.tail_cols(pass_.regressors - 1) * effect_basis_);
+    return {args_.key, subsequence(chain, kPopulationSlot), args_.sweep};
   }
 
   template <class Body>
   void each_chain(Body body) {
-    parallel_step(pass_.chains, threads_, [&](Index chain) { body(static_cast<int>(chain)); });
+    parallel_step(args_.chains, threads_, [&](Index chain) { body(static_cast<int>(chain)); });
   }
 
   void start(const Model& model) {
-    for (int chain = 0; chain < pass_.chains; ++chain) {
+    for (int chain = 0; chain < args_.chains; ++chain) {
       Stream<double> stream = population_stream(chain);
       const auto part = [&](std::vector<double>& all) {
-        return all.data() + all.size() / pass_.chains * chain;
+        return all.data() + all.size() / args_.chains * chain;
       };
-      chains_.emplace_back(prior_, pass_, pass_.bins,
+      chains_.emplace_back(prior_, args_, args_.bins,
                            starting_population(prior_, model.start_centre, start_sd_, stream),
-                           Staging{part(records_), part(maps_), part(jumps_), part(corrections_)});
+                           KernelInputs{part(parameters_), part(transport_maps_),
+                                        part(switch_maps_), part(corrections_)});
     }
-    send(pass_.maps, maps_);
-    send(pass_.records, records_);
-    panel_.run(Stage::kPropose);
-    panel_.run(Stage::kAccept);
-    measure();
-    rebuild();
+    send(args_.transport_maps, transport_maps_);
+    send(args_.parameters, parameters_);
+    panel_.template launch<ProposeTransport>();
+    panel_.template launch<AcceptTransport>();
+    add_to_window();
+    end_window();
   }
 
   void send(const Scalar* to, const std::vector<double>& values) {
-    panel_.memory().send(to, std::vector<Scalar>(values.begin(), values.end()));
+    panel_.queue().send(to, std::vector<Scalar>(values.begin(), values.end()));
   }
 
-  // Sums the moments, and then calls body(chain) for all chains at once.
+  // Sums the cross-products, and then calls body(chain) for all chains at once.
   template <class Body>
-  void with_moments(Sums which, Body body) {
-    panel_.sum_moments(which);
+  void with_cross_products(Products which, Body body) {
+    cross_products_.sum(which, args_, panel_.queue());
     each_chain([&](int chain) {
-      for (int c = 0; c < pass_.components; ++c) {
-        for (int bin = 0; bin < pass_.bins; ++bin) {
-          panel_.read_moments(chain * pass_.components + c, bin, chains_[chain].moments(c, bin));
+      for (int c = 0; c < args_.components; ++c) {
+        for (int bin = 0; bin < args_.bins; ++bin) {
+          cross_products_.read(chain, c, bin, chains_[chain].cross_products(c, bin));
         }
       }
       body(chain);
@@ -212,94 +168,95 @@ class PanelSampler final : public Sampler {
   }
 
   void move_populations(double gain) {
-    // The regressors and anchors stay as they are until a rebuild or a change of component.
-    const bool stale = std::exchange(rebuilt_, false) || pass_.components > 1;
-    with_moments(stale ? Sums::kAll : Sums::kMoving, [&](int chain) {
-      chains_[chain].begin(transport_steps_, gain, population_stream(chain));
+    // The regressors and linear terms change only when a window ends, or in a mixture.
+    const bool stale = std::exchange(window_ended_, false) || args_.components > 1;
+    with_cross_products(stale ? Products::kAll : Products::kMoving, [&](int chain) {
+      chains_[chain].update_and_propose(transport_steps_, gain, population_stream(chain));
     });
     for (int step = 1; step <= transport_steps_; ++step) {
-      send(pass_.maps, maps_);
-      panel_.run(Stage::kPropose);
-      with_moments(Sums::kProposed, [&](int chain) {
-        chains_[chain].step(step == transport_steps_);
-        if (step == transport_steps_) stage_correction(chain);
+      send(args_.transport_maps, transport_maps_);
+      panel_.template launch<ProposeTransport>();
+      with_cross_products(Products::kProposed, [&](int chain) {
+        chains_[chain].end_step(step == transport_steps_);
+        if (step == transport_steps_) write_correction(chain);
       });
     }
-    send(pass_.records, records_);
-    panel_.run(Stage::kAccept);
+    send(args_.parameters, parameters_);
+    panel_.template launch<AcceptTransport>();
   }
 
-  void find_segments() {
-    constexpr double kSample = 4000;
-    const auto units = static_cast<double>(panel_.units().size());
-    for (int chain = 0; chain < pass_.chains; ++chain) {
+  void start_components() {
+    // A sample of about this size finds any sizeable cluster, and bounds the time of k-means.
+    constexpr double kClusteredUnits = 4000;
+    const auto units = static_cast<double>(panel_.tiling().unit_count());
+    for (int chain = 0; chain < args_.chains; ++chain) {
       // The sample is random because ids often cycle through groups.
-      Stream<double> stream(pass_.key, subsequence(chain, kPopulationSlot - 1));
+      Stream<double> stream(args_.key, subsequence(chain, kClusteringSlot));
       std::vector<double> values;
       bool taken = false;
-      panel_.read(pass_.current.beta, pass_.k, chain, [&](Index, int j, double beta) {
-        if (j == 0) taken = stream.uniforms().first * units < kSample;
+      panel_.read(args_.current.beta, args_.k, chain, [&](Index, int j, double beta) {
+        if (j == 0) taken = stream.uniforms().first * units < kClusteredUnits;
         if (taken) values.push_back(beta);
       });
-      const arma::mat sample(values.data(), pass_.k, values.size() / pass_.k);
+      const arma::mat sample(values.data(), args_.k, values.size() / args_.k);
       chains_[chain].restart(cluster_population(prior_, sample, start_sd_, stream));
     }
-    send(pass_.records, records_);
+    send(args_.parameters, parameters_);
   }
 
-  void measure() {
-    panel_.run(Stage::kMeasure);
-    measured_ += pass_.chains;
-    for (Chain& chain : chains_) chain.measure();
+  void add_to_window() {
+    panel_.template launch<AddToWindow>();
+    window_states_ += args_.chains;
+    for (Chain& chain : chains_) chain.add_to_window();
   }
 
-  void rebuild() {
-    pass_.measure_weight = Scalar(1) / static_cast<Scalar>(std::exchange(measured_, 0));
+  void end_window() {
+    args_.window_weight = Scalar(1) / static_cast<Scalar>(std::exchange(window_states_, 0));
     curvatures_ = panel_.mean_curvatures();
-    send(pass_.bin_curvature, curvatures_);
+    send(args_.bin_curvature, curvatures_);
     if (!corrections_.empty()) send_reference_precision();
-    panel_.run(Stage::kMetric);
-    if (!corrections_.empty()) send(pass_.records, records_);
-    rebuilt_ = true;
-    each_chain([&](int chain) { chains_[chain].rebuild(curvatures_); });
-    stage_corrections();
+    panel_.template launch<EndWindow>();
+    if (!corrections_.empty()) send(args_.parameters, parameters_);
+    window_ended_ = true;
+    each_chain([&](int chain) { chains_[chain].end_window(curvatures_); });
+    write_corrections();
   }
 
-  // Gives every record the mean precision, so that all units' masses are built with that one.
+  // Gives every component the mean precision, so that all mass matrices are built with that one.
   void send_reference_precision() {
-    reference_precision_.zeros(pass_.k, pass_.k);
+    reference_precision_.zeros(args_.k, args_.k);
     for (const Chain& chain : chains_) {
       for (const Component& component : chain.population()) {
-        reference_precision_ += component.weight / pass_.chains * component.precision;
+        reference_precision_ += component.weight / args_.chains * component.precision;
       }
     }
-    std::vector<double> records = records_;
-    for (std::size_t first = 0; first < records.size(); first += pass_.record_size()) {
-      pack_triangle(reference_precision_, &records[first + pass_.precision_at()]);
+    std::vector<double> parameters = parameters_;
+    for (std::size_t first = 0; first < parameters.size(); first += args_.parameters_size()) {
+      pack_triangle(reference_precision_, &parameters[first + args_.precision_at()]);
     }
-    send(pass_.records, records);
+    send(args_.parameters, parameters);
   }
 
-  void stage_correction(int chain) {
+  void write_correction(int chain) {
     if (corrections_.empty()) return;
-    needs_correction_[chain] = chains_[chain].stage_corrections(reference_precision_) ? 1 : 0;
+    needs_correction_[chain] = chains_[chain].write_corrections(reference_precision_) ? 1 : 0;
   }
-  void stage_corrections() {
-    each_chain([&](int chain) { stage_correction(chain); });
+  void write_corrections() {
+    each_chain([&](int chain) { write_correction(chain); });
   }
   void send_corrections() {
     const bool needed = arma::any(needs_correction_);
-    if (needed) send(stored_corrections_, corrections_);
-    pass_.corrections = needed ? stored_corrections_ : nullptr;
+    if (needed) send(device_corrections_, corrections_);
+    args_.corrections = needed ? device_corrections_ : nullptr;
   }
 
-  // The mean over chains and sweeps of an array of sums.
+  // Turns an array of sums into means over chains and sweeps, and adds the origin.
   std::vector<double> average(const double* sums, const arma::vec& origin) {
     const int size = static_cast<int>(origin.n_elem);
-    const Index units = panel_.units().size();
-    const auto count = static_cast<double>(recorded_ * pass_.chains);
+    const Index units = panel_.tiling().unit_count();
+    const auto count = static_cast<double>(sweeps_after_warmup_ * args_.chains);
     std::vector<double> result(units * size);
-    for (int chain = 0; chain < pass_.chains; ++chain) {
+    for (int chain = 0; chain < args_.chains; ++chain) {
       panel_.read(sums, size, chain,
                   [&](Index unit, int j, double sum) { result[unit + j * units] += sum / count; });
     }
@@ -308,24 +265,24 @@ class PanelSampler final : public Sampler {
   }
 
   PriorMatrices prior_;
+  Report report_;
+  LikelihoodKind likelihood_;
   Panel<Scalar> panel_;
-  Pass<Scalar>& pass_;
-  std::vector<double> signs_;
-  arma::vec origin_, start_sd_;
-  arma::mat centring_, recoding_, effect_basis_;
+  Arguments<Scalar>& args_;
+  CrossProducts cross_products_;
+  arma::vec start_sd_;
   Warmup warmup_;
   int threads_;
-  arma::uvec needs_correction_;  // of each chain
+  arma::uvec needs_correction_;  // [chain]
   std::vector<Chain> chains_;
-  std::vector<double> records_, maps_, jumps_;  // as in Pass, on their way to the device
-  std::vector<double> curvatures_;              // [bin][k][k]
-  // The same for a logit under a half-t prior, and otherwise empty.
-  std::vector<double> corrections_;
-  const Scalar* stored_corrections_ = nullptr;
+  // These are the host's copies of arrays in Arguments. The corrections are empty unless the units
+  // have mass matrices and the prior is half-t.
+  std::vector<double> parameters_, transport_maps_, switch_maps_, curvatures_, corrections_;
+  const Scalar* device_corrections_ = nullptr;
   arma::mat reference_precision_;
-  int transport_steps_ = 1, measured_ = 0;
-  bool rebuilt_ = false;
-  Index recorded_ = 0;
+  int transport_steps_ = 1, window_states_ = 0;
+  bool window_ended_ = false;
+  Index sweeps_after_warmup_ = 0;
 };
 
 }  // namespace

@@ -6,8 +6,8 @@
 namespace gpubayes::panel {
 
 // `settings.device` must be the result of place(). The sampler copies what it needs of the model.
-// Its variables are those of describe_population() and then the effects, k by covariates. Its
-// averages are "coefficients" (units by k) and "monitor": the acceptance, or the error SD.
+// report.h lists its variables and details. Its averages are "coefficients" (units by k) and
+// "monitor", which is each unit's acceptance probability or error SD.
 std::unique_ptr<Sampler> make_sampler(const Model& model, Schedule schedule,
                                       const Settings& settings, U64 key);
 

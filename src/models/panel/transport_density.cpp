@@ -2,24 +2,27 @@
 
 #include <utility>
 
-namespace gpubayes {
+namespace gpubayes::panel {
 
-bool Approximation::set(const arma::mat& posterior_precision, const arma::mat& linear) {
-  if (!cholesky(root, posterior_precision)) return false;
-  inverse_root = invert_lower(root);
-  mean = times(inverse_root.t(), times(inverse_root, linear));
+bool ApproximatePosterior::set(const arma::mat& posterior_precision, const arma::mat& linear) {
+  if (!cholesky(factor, posterior_precision)) return false;
+  inverse_factor = invert_lower(factor);
+  mean = times(inverse_factor.t(), times(inverse_factor, linear));
   return true;
 }
 
-arma::mat Approximation::to_score(const arma::mat& to_beta) const {
-  return times(root.t(), arma::join_rows(-mean, to_beta));
+arma::mat ApproximatePosterior::to_standardised(const arma::mat& to_beta) const {
+  return times(factor.t(), arma::join_rows(-mean, to_beta));
 }
 
-arma::mat Approximation::from_score() const { return arma::join_rows(mean, inverse_root.t()); }
+arma::mat ApproximatePosterior::from_standardised() const {
+  return arma::join_rows(mean, inverse_factor.t());
+}
 
 TransportDensity::TransportDensity(const PriorMatrices& prior, const arma::mat& basis,
                                    const arma::mat& inverse_basis,
-                                   const std::vector<arma::mat>& curvatures, StretchLaw law)
+                                   const std::vector<arma::mat>& curvatures,
+                                   LambdaConditional conditional)
     : prior_(&prior),
       k_(prior.k),
       moving_(prior.concentration.n_elem == 1 ? prior.regressors : prior.own),
@@ -30,15 +33,15 @@ TransportDensity::TransportDensity(const PriorMatrices& prior, const arma::mat& 
       prior_directions_(inverse_basis * prior.directions),
       start_beta_(arma::join_rows(arma::zeros(k_, prior.regressors + k_), inverse_basis)),
       bins_(curvatures.size()),
-      law_(std::move(law)) {
+      conditional_(std::move(conditional)) {
   if (prior.half_t()) inverse_directions_ = prior.inverse_directions * basis;
   for (std::size_t b = 0; b < bins_.size(); ++b) {
     bins_[b].curvature = basis.t() * curvatures[b] * basis;
   }
 }
 
-// Each bin's approximate posterior under the present population.
-bool TransportDensity::condition() {
+// Sets each bin's approximate posterior under the present population.
+bool TransportDensity::set_posteriors() {
   const arma::mat linear = arma::join_rows(precision_ * regression_, basis_.t());
   for (Bin& bin : bins_) {
     if (!bin.set(bin.curvature + precision_, linear)) return false;
@@ -46,35 +49,35 @@ bool TransportDensity::condition() {
   return true;
 }
 
-arma::mat TransportDensity::stretch(double power) const {
+arma::mat TransportDensity::scaling(double power) const {
   const arma::rowvec factors = arma::exp(power * lambda_.elem(prior_->terms)).t();
   return times(prior_directions_.each_row() % factors, inverse_directions_);
 }
 
-// Turns the roots from those of U into those of A U.
-void TransportDensity::apply_stretch() {
+// Turns the factors from those of U into those of A U.
+void TransportDensity::apply_scaling() {
   if (!prior_->half_t()) return;
-  root_ = times(stretch_, upper_);
-  precision_root_ = times(stretch(-1).t(), precision_root_);
+  covariance_factor_ = times(scaling_, upper_);
+  precision_factor_ = times(scaling(-1).t(), precision_factor_);
 }
 
 bool TransportDensity::start(const Component& component, arma::vec& position,
                              Stream<double>& stream) {
   regression_ = inverse_basis_ * component.regression;
   precision_ = times(basis_.t(), times(component.precision, basis_));
-  arma::mat unstretched = precision_;
+  arma::mat unscaled = precision_;
   if (prior_->half_t()) {
-    lambda_ = ScaleFactors(*prior_, prior_directions_, precision_).log_sizes() - law_.centre +
-              law_.sd % draw_normals(stream, law_.sd.n_elem);
-    stretch_ = stretch(1);
-    unstretched = times(stretch_.t(), times(precision_, stretch_));
+    lambda_ = ScaleFactors(*prior_, prior_directions_, precision_).log_sizes() -
+              conditional_.centre + conditional_.sd % draw_normals(stream, conditional_.sd.n_elem);
+    scaling_ = scaling(1);
+    unscaled = times(scaling_.t(), times(precision_, scaling_));
   }
-  if (!cholesky(precision_root_, unstretched) || !condition()) return false;
-  root_ = upper_ = invert_lower(precision_root_).t();
-  apply_stretch();
+  if (!cholesky(precision_factor_, unscaled) || !set_posteriors()) return false;
+  covariance_factor_ = upper_ = invert_lower(precision_factor_).t();
+  apply_scaling();
   for (Bin& bin : bins_) {
     bin.beta = start_beta_;
-    bin.score = bin.to_score(inverse_basis_);
+    bin.standardised = bin.to_standardised(inverse_basis_);
   }
 
   position.set_size(dimension());
@@ -95,14 +98,14 @@ bool TransportDensity::move_to(const arma::vec& position) {
     upper_(j, j) = std::exp(next[j]);
   }
   for (double& lambda : lambda_) lambda = std::log(*next++);
-  if (prior_->half_t()) stretch_ = stretch(1);
-  root_ = upper_;
-  precision_root_ = invert_lower(upper_.t());
-  apply_stretch();
-  precision_ = times(precision_root_, precision_root_.t());
-  if (!position.is_finite() || !condition()) return false;
+  if (prior_->half_t()) scaling_ = scaling(1);
+  covariance_factor_ = upper_;
+  precision_factor_ = invert_lower(upper_.t());
+  apply_scaling();
+  precision_ = times(precision_factor_, precision_factor_.t());
+  if (!position.is_finite() || !set_posteriors()) return false;
   for (Bin& bin : bins_) {
-    bin.beta = times(bin.inverse_root.t(), bin.score);
+    bin.beta = times(bin.inverse_factor.t(), bin.standardised);
     bin.beta.head_cols(bin.mean.n_cols) += bin.mean;
   }
   return true;
@@ -112,20 +115,21 @@ arma::mat TransportDensity::map(std::size_t bin) const {
   return times(basis_, bins_[bin].beta - start_beta_);
 }
 
-// Returns the log density of the scale factors' margin, of lambda, and of the mean. Their slope in
-// Q is that of an inverse Wishart with some scale, which is added to `squares`.
+// Returns the log density of the scale factors' margin, of lambda, and of the mean. Their
+// derivative by Q is that of an inverse Wishart with some scale, which is added to `squares`.
 double TransportDensity::add_half_t(const arma::vec& mean_gap, arma::mat& squares,
                                     arma::mat& by_regression, arma::vec& by_lambda) const {
   const ScaleFactors factors(*prior_, prior_directions_, precision_);
-  const arma::vec score = (factors.log_sizes() - law_.centre - lambda_) / law_.sd;
-  by_lambda = score / law_.sd;
+  const arma::vec residual =
+      (factors.log_sizes() - conditional_.centre - lambda_) / conditional_.sd;
+  by_lambda = residual / conditional_.sd;
   squares += factors.scale(factors.shapes / factors.rates - by_lambda / (2 * factors.squares));
-  const arma::vec gap = basis_ * mean_gap, force = prior_->mean_precision * gap;
-  by_regression.col(0) -= basis_.t() * force;
-  return factors.log_marginal() - (arma::dot(score, score) + arma::dot(gap, force)) / 2;
+  const arma::vec gap = basis_ * mean_gap, weighted = prior_->mean_precision * gap;
+  by_regression.col(0) -= basis_.t() * weighted;
+  return factors.log_marginal() - (arma::dot(residual, residual) + arma::dot(gap, weighted)) / 2;
 }
 
-double TransportDensity::evaluate(const std::vector<arma::mat>& moments,
+double TransportDensity::evaluate(const std::vector<arma::mat>& cross_products,
                                   arma::vec& gradient) const {
   const PriorMatrices& prior = *prior_;
   const arma::uword regressors = prior.regressors, inputs = start_beta_.n_cols;
@@ -134,60 +138,64 @@ double TransportDensity::evaluate(const std::vector<arma::mat>& moments,
   const arma::mat gap = regression_ - prior_centre_;
   const arma::mat weighted_gap = gap.head_cols(prior.own) * prior.weight;
   arma::mat squares = prior_scale_ + weighted_gap * gap.head_cols(prior.own).t();
-  const arma::uword tied = prior.half_t() ? 0 : prior.own;  // columns whose prior depends on Q
-  double count = prior.degrees + static_cast<double>(k_ + 1 + tied), value = 0;
+  // The prior of these columns of the regression depends on Q.
+  const arma::uword conjugate_columns = prior.half_t() ? 0 : prior.own;
+  double count = prior.degrees + static_cast<double>(k_ + 1 + conjugate_columns), value = 0;
 
-  // The derivative by the regression is Q times `pull`. That by Q is the symmetric part of
-  // by_precision - squares / 2.
-  arma::mat pull(k_, regressors, arma::fill::zeros), by_precision(k_, k_, arma::fill::zeros);
-  pull.head_cols(prior.own) = -weighted_gap;
+  // A name by_x is the derivative with respect to x. That by the regression is Q times
+  // `weighted_residuals`. That by Q is the symmetric part of by_precision - squares / 2.
+  arma::mat weighted_residuals(k_, regressors, arma::fill::zeros),
+      by_precision(k_, k_, arma::fill::zeros);
+  weighted_residuals.head_cols(prior.own) = -weighted_gap;
   for (std::size_t b = 0; b < bins_.size(); ++b) {
     const Bin& bin = bins_[b];
-    const double units = moments[b](0, 0);
+    const double units = cross_products[b](0, 0);
     arma::mat residual = bin.beta;
     residual.head_cols(regressors) -= regression_;
-    const arma::mat residual_sums = times(residual, moments[b].head_rows(inputs));
+    const arma::mat residual_sums = times(residual, cross_products[b].head_rows(inputs));
     squares += times(residual_sums, residual.t());
     count += units;
-    value -= units * log_determinant(bin.root);
+    value -= units * log_determinant(bin.factor);
 
-    // The force on each beta reaches the population through m and through R.
-    const arma::mat force = times(basis_.t(), moments[b].rows(inputs, inputs + k_ - 1)) -
-                            times(precision_, residual_sums);
-    const arma::mat whitened = times(bin.inverse_root, force), back = bin.inverse_root.t();
-    const arma::mat by_mean = times(back, whitened.head_cols(bin.mean.n_cols));
-    arma::mat by_root = arma::trimatl(times(bin.score, whitened.t()));
-    by_root.diag() = (by_root.diag() + units) / 2;
+    // The gradient by each beta reaches the population through m and through R.
+    const arma::mat by_beta = times(basis_.t(), cross_products[b].rows(inputs, inputs + k_ - 1)) -
+                              times(precision_, residual_sums);
+    const arma::mat whitened = times(bin.inverse_factor, by_beta),
+                    inverse_transposed = bin.inverse_factor.t();
+    const arma::mat by_mean = times(inverse_transposed, whitened.head_cols(bin.mean.n_cols));
+    arma::mat by_factor = arma::trimatl(times(bin.standardised, whitened.t()));
+    by_factor.diag() = (by_factor.diag() + units) / 2;
     arma::mat offset = -bin.mean;
     offset.head_cols(regressors) += regression_;
-    pull += residual_sums.head_cols(regressors) + by_mean.head_cols(regressors);
-    by_precision += times(by_mean, offset.t()) - times(back, times(by_root, bin.inverse_root));
+    weighted_residuals += residual_sums.head_cols(regressors) + by_mean.head_cols(regressors);
+    by_precision += times(by_mean, offset.t()) -
+                    times(inverse_transposed, times(by_factor, bin.inverse_factor));
   }
   value -= arma::accu(precision_ % squares) / 2;
 
-  arma::mat by_regression = precision_ * pull;
+  arma::mat by_regression = precision_ * weighted_residuals;
   arma::vec by_lambda;
   if (prior.half_t()) value += add_half_t(gap.col(0), squares, by_regression, by_lambda);
   if (moving_ > prior.own) {
     const arma::mat shared = basis_ * gap.tail_cols(prior.shared);
-    const arma::mat force =
+    const arma::mat weighted =
         arma::reshape(prior.shared_precision * shared.as_col(), k_, prior.shared);
-    value -= arma::accu(shared % force) / 2;
-    by_regression.tail_cols(prior.shared) -= basis_.t() * force;
+    value -= arma::accu(shared % weighted) / 2;
+    by_regression.tail_cols(prior.shared) -= basis_.t() * weighted;
   }
 
   arma::mat by_upper =
-      times(precision_, times(squares - by_precision - by_precision.t(), precision_root_));
+      times(precision_, times(squares - by_precision - by_precision.t(), precision_factor_));
   if (prior.half_t()) {
-    // So far that is the slope in A U. The Jacobian of the stretch is det(A)^(k + 1), and that of
-    // each lambda is exp(-lambda).
+    // So far that is the derivative by A U. The Jacobian of the scaling is det(A)^(k + 1), and that
+    // of each lambda is exp(-lambda).
     const arma::vec powers = (static_cast<double>(k_ + 1) - count) * prior.term_sizes - 1;
     value += arma::dot(powers, lambda_);
     by_lambda +=
-        powers +
-        prior.by_term(arma::sum(
-            times(prior_directions_.t(), by_upper) % times(inverse_directions_, root_), 1));
-    by_upper = times(stretch_.t(), by_upper);
+        powers + prior.by_term(arma::sum(times(prior_directions_.t(), by_upper) %
+                                             times(inverse_directions_, covariance_factor_),
+                                         1));
+    by_upper = times(scaling_.t(), by_upper);
   }
   gradient.set_size(dimension());
   double* next = std::copy_n(by_regression.begin(), moving_ * k_, gradient.begin());
@@ -203,11 +211,11 @@ double TransportDensity::evaluate(const std::vector<arma::mat>& moments,
 }
 
 void TransportDensity::write(Component& component) const {
-  const arma::mat root = times(basis_, root_);
-  const arma::mat precision_root = times(inverse_basis_.t(), precision_root_);
+  const arma::mat factor = times(basis_, covariance_factor_);
+  const arma::mat precision_factor = times(inverse_basis_.t(), precision_factor_);
   component.regression.head_cols(moving_) = basis_ * regression_.head_cols(moving_);
-  component.covariance = times(root, root.t());
-  component.precision = times(precision_root, precision_root.t());
+  component.covariance = times(factor, factor.t());
+  component.precision = times(precision_factor, precision_factor.t());
 }
 
-}  // namespace gpubayes
+}  // namespace gpubayes::panel

@@ -17,7 +17,7 @@ GPUBAYES_FN void sum_probabilities(const Batch& batch, const Item& item, int dra
 
   for (int r = item.respondent; r < item.respondent + item.respondents; ++r) {
     const double* const beta = batch.coefficients + Index{r} * batch.draws + draw;
-    Real best = -infinity<Real>();
+    Real largest = -infinity<Real>();
     for (int a = 0; a < item.rows; ++a) {
       const double* const x = batch.design + item.row + a;
       Real utility(0);
@@ -25,22 +25,22 @@ GPUBAYES_FN void sum_probabilities(const Batch& batch, const Item& item, int dra
         utility = mul_add(L::load(beta + j * plane), Real(x[j * batch.rows]), utility);
       }
       L::store(terms + a * stride, utility);
-      best = max(best, utility);
+      largest = max(largest, utility);
     }
 
-    // Relative to the best alternative nothing overflows, and the total is at least 1.
+    // Relative to the largest utility nothing overflows, and the total is at least 1.
     Real total(0);
     for (int a = 0; a < item.rows; ++a) {
-      const Real gap = L::load(terms + a * stride) - best, odds = exp(gap);
-      L::store(terms + a * stride, batch.logged ? gap : odds);
-      total = total + odds;
+      const Real shifted = L::load(terms + a * stride) - largest, exponential = exp(shifted);
+      L::store(terms + a * stride, batch.log_scale ? shifted : exponential);
+      total = total + exponential;
     }
 
     const Real weight(batch.weights[r]);
-    const Real normaliser = batch.logged ? log(total) : Real(1) / total;
+    const Real normaliser = batch.log_scale ? log(total) : Real(1) / total;
     for (int a = 0; a < item.rows; ++a) {
       const Real term = L::load(terms + a * stride);
-      const Real value = batch.logged ? term - normaliser : term * normaliser;
+      const Real value = batch.log_scale ? term - normaliser : term * normaliser;
       L::store(sums + a * stride, mul_add(weight, value, L::load(sums + a * stride)));
     }
   }

@@ -1,83 +1,86 @@
-// One Hamiltonian move of a respondent's logit coefficients, given the population.
+// One transition of Hamiltonian Monte Carlo for a unit's coefficients, given the population.
 //
-// The mass matrix is the respondent's typical curvature plus the population's precision, so the
-// target is close to a standard normal in whitened coordinates and a trajectory of length pi / 2
-// reaches an almost independent point.
+// The mass matrix is the unit's typical curvature plus the population's precision, so the
+// target is close to a standard normal in whitened coordinates.
 #pragma once
 
 #include "mcmc/leapfrog.h"
-#include "models/panel/kernels/logit.h"
+#include "mcmc/step_size.h"
 #include "models/panel/kernels/mass_correction.h"
 #include "models/panel/kernels/prior.h"
 
 namespace gpubayes::panel {
 
-constexpr double kTrajectory = kPi / 2;
-constexpr double kTargetAcceptance = 0.75;
+// For a standard normal, a trajectory of this length ends at an independent point.
+constexpr double kUnitTrajectoryLength = kPi / 2;
+// The number of steps is fixed, so a higher target shortens the trajectory of a unit whose
+// posterior is far from normal, and a lower one leaves it stuck more often.
+constexpr double kUnitTargetAcceptProb = 0.75;
 
-template <class Model, class View, class Size>
-GPUBAYES_FN void update_hamiltonian(const View& view, Size size, int chain) {
-  using Real = typename View::Real;
+template <class Likelihood, class Tile, class Size>
+GPUBAYES_FN void update_hamiltonian(const Tile& tile, Size size, int chain) {
+  using Real = typename Tile::Real;
   using Wide = WideOf<Real>;
-  const Pass<ScalarOf<Real>>& pass = view.pass;
+  const Arguments<ScalarOf<Real>>& args = tile.args;
   const int k = size.size;
-  const Index state = view.state(chain);
-  const auto kept_beta = view.at(pass.current.beta, state, k);
-  const auto kept_gradient = view.at(pass.current.gradient, state, k);
-  const auto kept_value = view.template at<Wide>(pass.current.log_likelihood, state, 1);
-  const auto log_step = view.at(pass.log_step, state, 1);
-  const auto whitener = view.at(pass.whitener, view.tile, triangle(k));
+  const Index state = tile.state(chain);
+  const auto stored_beta = tile.at(args.current.beta, state, k);
+  const auto stored_gradient = tile.at(args.current.gradient, state, k);
+  const auto stored_value = tile.template at<Wide>(args.current.log_likelihood, state, 1);
+  const auto log_step_size = tile.at(args.log_step_size, state, 1);
+  const auto inverse_factor = tile.at(args.inverse_cholesky, tile.index, triangle(k));
 
   Real beta[Size::kCapacity], gradient[Size::kCapacity], momentum[Size::kCapacity];
   size.clear_spare(beta);
   size.clear_spare(gradient);
   size.clear_spare(momentum);
-  Stream<Real> stream = view.stream(chain);
+  Stream<Real> stream = tile.stream(chain);
   const Pair<Real> uniforms = stream.uniforms();
-  draw_normals(size, stream, momentum);
+  draw_normals(rolled_on_cpu(size), stream, momentum);
   size.each([&](int j) {
-    beta[j] = kept_beta[j];
-    gradient[j] = kept_gradient[j];
+    beta[j] = stored_beta[j];
+    gradient[j] = stored_gradient[j];
   });
-  const Leapfrog<Real> leapfrog(exp(log_step[0]) * Real(kTrajectory) / Real(pass.steps),
-                                uniforms.first);
+  const Leapfrog<Real> leapfrog(
+      exp(log_step_size[0]) * Real(kUnitTrajectoryLength) / Real(args.leapfrog_steps),
+      uniforms.first);
 
-  Wide value = kept_value[0];
-  Wide start = value - half_dot(size, momentum, momentum);
+  Wide value = stored_value[0];
+  Wide initial_log_joint = value - half_dot(size, momentum, momentum);
   Wide prior_energy = Lanes<Real>::widen(Real(0));
-  for (int leap = 0;; ++leap) {
-    // Stops the compiler from holding both matrices in registers from one step to the next.
+  for (int step = 0;; ++step) {
+    // This stops the compiler from holding both matrices in registers from one step to the next.
     asm volatile("" ::: "memory");
-    const bool last = leap == pass.steps, end = leap == 0 || last;
-    if (leap > 0) value = Model::evaluate(view, size, chain, beta, gradient, last);
-    Real force[Size::kCapacity];
-    size.clear_spare(force);
-    prior_energy = add_prior(view, size, chain, beta, gradient, force, end);
-    if (leap == 0) start = start - prior_energy;
-    if (pass.corrections != nullptr) correct_force(view, size, chain, force);
-    // The gradient is spent until the next step, so the move takes its place. The last step has no
-    // move, and adds 0.
+    const bool last = step == args.leapfrog_steps, at_an_end = step == 0 || last;
+    if (step > 0) value = log_likelihood<Likelihood>(tile, size, chain, beta, gradient, last);
+    Real posterior_gradient[Size::kCapacity];
+    size.clear_spare(posterior_gradient);
+    prior_energy = add_prior(tile, size, chain, beta, gradient, posterior_gradient, at_an_end);
+    if (step == 0) initial_log_joint = initial_log_joint - prior_energy;
+    if (args.corrections != nullptr) correct_gradient(tile, size, chain, posterior_gradient);
+    // The gradient is not needed until the next step, so its memory takes the change in position.
+    // The last step only kicks, and so leaves the gradient as it is.
     if (!last) size.each([&](int j) { gradient[j] = Real(0); });
-    kick_and_drift(size, whitener, force, leapfrog.kick(end), last ? Real(0) : leapfrog.drift,
-                   momentum, gradient);
+    kick_and_drift(size, inverse_factor, posterior_gradient, leapfrog.kick(at_an_end),
+                   last ? Real(0) : leapfrog.drift, momentum, gradient);
     if (last) break;
-    if (pass.corrections != nullptr) {
-      add_corrected_move(view, size, chain, gradient, beta);
+    if (args.corrections != nullptr) {
+      add_corrected_move(tile, size, chain, gradient, beta);
     } else {
       size.each([&](int j) { beta[j] = beta[j] + gradient[j]; });
     }
   }
 
-  const Real chance = acceptance(
-      Lanes<Real>::narrow(value - prior_energy - half_dot(size, momentum, momentum) - start));
-  const MaskOf<Real> accept = uniforms.second < chance && view.present();
-  store_state(view, size, chain, pass.current, accept, beta, gradient, value);
+  const Real accept_prob = acceptance_probability(Lanes<Real>::narrow(
+      value - prior_energy - half_dot(size, momentum, momentum) - initial_log_joint));
+  const MaskOf<Real> accept = uniforms.second < accept_prob && tile.has_unit();
+  store_state(tile, size, chain, args.current, accept, beta, gradient, value);
 
-  if (pass.adaptation > 0) {
-    const Real change = pass.adaptation * (chance - Real(kTargetAcceptance));
-    log_step.set(0, min(log_step[0] + change, Real(0)));
+  if (args.gain > 0) {
+    const StepSizeRule rule{kUnitTargetAcceptProb, 0};
+    log_step_size.set(0, rule.update(log_step_size[0], accept_prob, args.gain));
   }
-  record_monitor(view, chain, chance);
+  add_to_monitor(tile, chain, accept_prob);
 }
 
 }  // namespace gpubayes::panel

@@ -1,34 +1,33 @@
-// Makes a respondent's mass matrix follow the population.
+// Makes a unit's mass matrix follow the population.
 //
-// Warm-up builds the mass from the respondent's curvature and a reference precision Q0. Under a
-// half-t prior the precision Q ranges over orders of magnitude, so no one mass suits all of it.
+// Warm-up builds the mass matrix from the unit's curvature and a reference precision Q0. Under a
+// half-t prior the precision Q ranges over orders of magnitude, so no one mass matrix suits it all.
 // With the bin's curvature H, let H + Q0 = R0 R0' and H + Q = R R'. The correction L = R0 R^-1 is
-// lower triangular, and the whitener S becomes S L. That is exact for a respondent whose curvature
-// is H. It depends only on the population, which the move holds fixed.
+// lower triangular, and the mass matrix's inverse Cholesky factor S becomes S L. That is exact for
+// a unit whose curvature is H. L depends only on the population, which the update holds fixed.
 #pragma once
 
+#include "models/panel/kernels/algebra.h"
 #include "models/panel/kernels/tile.h"
 
 namespace gpubayes::panel {
 
-template <class View>
-GPUBAYES_FN const typename View::Scalar* correction_of(const View& view, int chain, int component) {
-  const auto& pass = view.pass;
-  const Index group = pass.group_bin(chain, component, pass.tile_bins[view.tile]);
-  return pass.corrections + group * triangle(pass.k);
+template <class Tile>
+GPUBAYES_FN const typename Tile::Scalar* correction_of(const Tile& tile, int chain, int component) {
+  return tile.args.corrections + tile.bin_of(chain, component) * triangle(tile.args.k);
 }
 
-// Replaces the force by L times it. The rows go from the last, so each reads only old entries.
-template <class View, class Size, class Real>
-GPUBAYES_FN void correct_force(const View& view, Size size, int chain, Real* force) {
-  for (int component = 0; component < view.pass.components; ++component) {
-    const ScalarOf<Real>* lower = correction_of(view, chain, component);
-    const MaskOf<Real> members = view.in_component(chain, component);
+// Replaces the gradient by L times it. The rows go from the last, so each reads only old entries.
+template <class Tile, class Size, class Real>
+GPUBAYES_FN void correct_gradient(const Tile& tile, Size size, int chain, Real* gradient) {
+  for (int component = 0; component < tile.args.components; ++component) {
+    const ScalarOf<Real>* lower = correction_of(tile, chain, component);
+    const MaskOf<Real> members = tile.in_component(chain, component);
     const auto correct_row = [&](int i) {
       const ScalarOf<Real>* row = lower + triangle(i);
-      Real sum = Real(row[i]) * force[i];
-      size.below(i, [&](int j) { sum = mul_add(Real(row[j]), force[j], sum); });
-      force[i] = select(members, sum, force[i]);
+      Real sum = Real(row[i]) * gradient[i];
+      size.below(i, [&](int j) { sum = mul_add(Real(row[j]), gradient[j], sum); });
+      gradient[i] = select(members, sum, gradient[i]);
     };
     if constexpr (Size::kUnrolled) {
       repeat<Size::kCapacity>([&](int back) {
@@ -41,18 +40,18 @@ GPUBAYES_FN void correct_force(const View& view, Size size, int chain, Real* for
 }
 
 // Adds L' move to beta.
-template <class View, class Size, class Real>
-GPUBAYES_FN void add_corrected_move(const View& view, Size size, int chain, const Real* move,
+template <class Tile, class Size, class Real>
+GPUBAYES_FN void add_corrected_move(const Tile& tile, Size size, int chain, const Real* move,
                                     Real* beta) {
-  for (int component = 0; component < view.pass.components; ++component) {
-    const ScalarOf<Real>* lower = correction_of(view, chain, component);
-    const MaskOf<Real> members = view.in_component(chain, component);
+  for (int component = 0; component < tile.args.components; ++component) {
+    const ScalarOf<Real>* lower = correction_of(tile, chain, component);
+    const MaskOf<Real> members = tile.in_component(chain, component);
     size.each_group([&](auto group, int i) {
       constexpr int kRows = decltype(group)::kCount;
-      Real own[kRows];
-      repeat<kRows>([&](int r) { own[r] = select(members, move[i + r], Real(0)); });
+      Real masked[kRows];
+      repeat<kRows>([&](int r) { masked[r] = select(members, move[i + r], Real(0)); });
       add_transposed_rows<kRows>(
-          size, i, [&](int r, int j) { return Real(lower[triangle(i + r) + j]); }, own, beta);
+          size, i, [&](int r, int j) { return Real(lower[triangle(i + r) + j]); }, masked, beta);
     });
   }
 }

@@ -1,4 +1,4 @@
-// Adds weighted outer products to a triangle in memory, which is read and written once for four.
+// Adds weighted outer products to a lower triangle in memory.
 #pragma once
 
 #include "gpubayes/linalg/extent.h"
@@ -7,7 +7,7 @@ namespace gpubayes::panel {
 
 template <class Real, class Size>
 struct OuterProducts {
-  static constexpr int kHeld = 4;
+  static constexpr int kHeld = 4;  // The triangle is read and written once for this many.
   Real vectors[kHeld][Size::kCapacity], weights[kHeld];
   int held = 0;
 

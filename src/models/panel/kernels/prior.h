@@ -1,72 +1,77 @@
 // The population's density at a unit's coefficients.
 #pragma once
 
+#include "models/panel/kernels/algebra.h"
 #include "models/panel/kernels/tile.h"
 
 namespace gpubayes::panel {
 
-// With r = beta less the component's mean for this unit, and Q its precision: adds Q r to `pull` in
-// the lanes that are `members`. Returns r' pull / 2 if `with_value`, and otherwise 0.
-template <class View, class Size, class Real>
-GPUBAYES_FN WideOf<Real> add_pull(const View& view, Size size, const ScalarOf<Real>* record,
-                                  MaskOf<Real> members, const Real* beta, Real* pull,
-                                  bool with_value) {
+// Let r be beta less the component's mean for this unit, and Q the component's precision. This adds
+// Q r to `product` in the lanes that are `members`. It returns r' product / 2 if `with_value` is
+// set.
+template <class Tile, class Size, class Real>
+GPUBAYES_FN WideOf<Real> add_precision_product(const Tile& tile, Size size,
+                                               const ScalarOf<Real>* parameters,
+                                               MaskOf<Real> members, const Real* beta,
+                                               Real* product, bool with_value) {
   Real residual[Size::kCapacity];
   size.clear_spare(residual);
-  size.each([&](int j) { residual[j] = select(members, beta[j] - record[j], Real(0)); });
-  for (int l = 1; l < view.pass.regressors; ++l) {
-    const Real covariate = select(members, -view.regressor(l), Real(0));
-    const ScalarOf<Real>* effect = record + l * size.size;
+  size.each([&](int j) { residual[j] = select(members, beta[j] - parameters[j], Real(0)); });
+  for (int l = 1; l < tile.args.regressors; ++l) {
+    const Real covariate = select(members, -tile.regressor(l), Real(0));
+    const ScalarOf<Real>* effect = parameters + l * size.size;
     size.each([&](int j) { residual[j] = mul_add(covariate, Real(effect[j]), residual[j]); });
   }
-  const ScalarOf<Real>* precision = record + view.pass.precision_at();
+  const ScalarOf<Real>* precision = parameters + tile.args.precision_at();
   size.each_group([&](auto group, int i) {
     constexpr int kRows = decltype(group)::kCount;
     const auto entry = [&](int r, int j) { return Real(precision[triangle(i + r) + j]); };
-    Real own[kRows], sums[kRows];
+    Real residuals[kRows], sums[kRows];
     repeat<kRows>([&](int r) {
-      own[r] = residual[i + r];
-      sums[r] = mul_add(own[r], entry(r, i + r), pull[i + r]);
+      residuals[r] = residual[i + r];
+      sums[r] = mul_add(residuals[r], entry(r, i + r), product[i + r]);
     });
     // An entry below the diagonal also stands for its mirror image.
-    const auto add_column = [&](int j, int first_row, Real along, Real mirrored) {
+    const auto add_column = [&](int j, int first_row, Real residual_j, Real mirrored) {
       repeat<kRows>([&](int r) {
         if (r < first_row) return;
         const Real value = entry(r, j);
-        sums[r] = mul_add(value, along, sums[r]);
-        mirrored = mul_add(value, own[r], mirrored);
+        sums[r] = mul_add(value, residual_j, sums[r]);
+        mirrored = mul_add(value, residuals[r], mirrored);
       });
       return mirrored;
     };
-    size.below(i, [&](int j) { pull[j] = add_column(j, 0, residual[j], pull[j]); });
-    repeat<kRows>([&](int c) { pull[i + c] = add_column(i + c, c + 1, own[c], sums[c]); });
+    size.below(i, [&](int j) { product[j] = add_column(j, 0, residual[j], product[j]); });
+    repeat<kRows>([&](int c) { product[i + c] = add_column(i + c, c + 1, residuals[c], sums[c]); });
   });
-  return with_value ? half_dot(size, pull, residual) : Lanes<Real>::widen(Real(0));
+  return with_value ? half_dot(size, product, residual) : Lanes<Real>::widen(Real(0));
 }
 
-// Writes the gradient of the log posterior to `force`, given that of the likelihood. If
-// `with_value`, returns minus the log prior density, less a constant.
-template <class View, class Size, class Real>
-GPUBAYES_FN WideOf<Real> add_prior(const View& view, Size size, int chain, const Real* beta,
-                                   const Real* gradient, Real* force, bool with_value) {
+// Writes the gradient of the log posterior, given that of the log likelihood. If `with_value` is
+// set, it returns minus the log prior density, less a constant.
+template <class Tile, class Size, class Real>
+GPUBAYES_FN WideOf<Real> add_prior(const Tile& tile, Size size, int chain, const Real* beta,
+                                   const Real* gradient, Real* posterior_gradient,
+                                   bool with_value) {
   WideOf<Real> energy = Lanes<Real>::widen(Real(0));
-  size.each([&](int j) { force[j] = Real(0); });
-  for (int component = 0; component < view.pass.components; ++component) {
-    energy = energy + add_pull(view, size, view.pass.record(chain, component),
-                               view.in_component(chain, component), beta, force, with_value);
+  size.each([&](int j) { posterior_gradient[j] = Real(0); });
+  for (int component = 0; component < tile.args.components; ++component) {
+    energy = energy + add_precision_product(tile, size, tile.args.parameters_of(chain, component),
+                                            tile.in_component(chain, component), beta,
+                                            posterior_gradient, with_value);
   }
-  size.each([&](int j) { force[j] = gradient[j] - force[j]; });
+  size.each([&](int j) { posterior_gradient[j] = gradient[j] - posterior_gradient[j]; });
   return energy;
 }
 
-// An entry of the precision of each lane's component.
-template <class View>
-GPUBAYES_FN typename View::Real own_precision(const View& view, int chain, int entry) {
-  using Real = typename View::Real;
+// Returns an entry of the precision of each lane's component.
+template <class Tile>
+GPUBAYES_FN typename Tile::Real component_precision(const Tile& tile, int chain, int entry) {
+  using Real = typename Tile::Real;
   Real value = Real(0);
-  for (int component = 0; component < view.pass.components; ++component) {
-    const auto* precision = view.pass.record(chain, component) + view.pass.precision_at();
-    value = select(view.in_component(chain, component), Real(precision[entry]), value);
+  for (int component = 0; component < tile.args.components; ++component) {
+    const auto* precision = tile.args.parameters_of(chain, component) + tile.args.precision_at();
+    value = select(tile.in_component(chain, component), Real(precision[entry]), value);
   }
   return value;
 }

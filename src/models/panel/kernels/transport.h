@@ -1,13 +1,15 @@
-// The units' part in the transport move, which models/panel/transport.h describes.
+// The units' part in the transport move, which models/panel/transport_density.h describes.
 #pragma once
 
+#include "models/panel/kernels/signs.h"
 #include "models/panel/kernels/tile.h"
 
 namespace gpubayes::panel {
 
-// Adds a map, [input][k], of the regressors, the anchor and `last` to `result`, for its `members`.
-template <class View, class Size, class Vector, class Real>
-GPUBAYES_FN void add_map(const View& view, Size size, const ScalarOf<Real>* map,
+// Multiplies the inputs by a map, [input][k], and adds that to `result` in the lanes that are
+// `members`. The inputs are the regressors, the linear term and the vector `last`.
+template <class Tile, class Size, class Vector, class Real>
+GPUBAYES_FN void add_map(const Tile& tile, Size size, const ScalarOf<Real>* map,
                          MaskOf<Real> members, const Vector& last, Real* result) {
   const auto add_inputs = [&](int count, const auto& values) {
     in_groups<Size::kRows>(count, [&](auto group, int first) {
@@ -22,54 +24,61 @@ GPUBAYES_FN void add_map(const View& view, Size size, const ScalarOf<Real>* map,
       map += kRows * size.size;
     });
   };
-  const Pass<ScalarOf<Real>>& pass = view.pass;
-  add_inputs(pass.regressors, view.at(pass.covariates, view.tile, pass.regressors));
-  add_inputs(size.size, view.at(pass.anchor, view.tile, size.size));
+  const Arguments<ScalarOf<Real>>& args = tile.args;
+  add_inputs(args.regressors, tile.at(args.covariates, tile.index, args.regressors));
+  add_inputs(size.size, tile.at(args.linear_term, tile.index, size.size));
   add_inputs(size.size, last);
 }
 
 // The map gives the change in beta rather than its new value, so its rounding errors are as small
 // as the move.
-template <class Model, class View, class Size>
-GPUBAYES_FN void propose(const View& view, Size size, int chain) {
-  using Real = typename View::Real;
+template <class Likelihood, class Tile, class Size>
+GPUBAYES_FN void apply(ProposeTransport<Likelihood> /*operation*/, const Tile& tile, Size size,
+                       int chain) {
+  using Real = typename Tile::Real;
   using Wide = WideOf<Real>;
-  const Pass<ScalarOf<Real>>& pass = view.pass;
+  const Arguments<ScalarOf<Real>>& args = tile.args;
   const int k = size.size;
-  const Index state = view.state(chain);
-  const auto kept_beta = view.at(pass.current.beta, state, k);
+  const Index state = tile.state(chain);
+  const auto stored_beta = tile.at(args.current.beta, state, k);
   Real beta[Size::kCapacity], gradient[Size::kCapacity];
   size.clear_spare(beta);
   size.clear_spare(gradient);
 
   size.each([&](int j) { beta[j] = Real(0); });
-  for (int component = 0; component < pass.components; ++component) {
-    const Index group = pass.group_bin(chain, component, pass.tile_bins[view.tile]);
-    add_map(view, size, pass.maps + group * pass.map_size(), view.in_component(chain, component),
-            kept_beta, beta);
+  for (int component = 0; component < args.components; ++component) {
+    const auto* map = args.transport_maps + tile.bin_of(chain, component) * args.map_size();
+    add_map(tile, size, map, tile.in_component(chain, component), stored_beta, beta);
   }
-  size.each([&](int j) { beta[j] = beta[j] + kept_beta[j]; });
+  size.each([&](int j) { beta[j] = beta[j] + stored_beta[j]; });
 
-  const Wide value = Model::evaluate(view, size, chain, beta, gradient, true);
-  store_state(view, size, chain, pass.proposed, MaskOf<Real>(true), beta, gradient, value);
-  const Wide change = value - view.template at<Wide>(pass.current.log_likelihood, state, 1)[0];
-  view.at(pass.change, state, 1).set(0, Lanes<Real>::narrow(change));
+  const Wide value = log_likelihood<Likelihood>(tile, size, chain, beta, gradient, true);
+  store_state(tile, size, chain, args.proposed, MaskOf<Real>(true), beta, gradient, value);
+  const Wide change = value - tile.template at<Wide>(args.current.log_likelihood, state, 1)[0];
+  tile.at(args.log_likelihood_change, state, 1).set(0, Lanes<Real>::narrow(change));
 }
 
-template <class View, class Size>
-GPUBAYES_FN void accept_proposal(const View& view, Size size, int chain) {
-  using Real = typename View::Real;
-  const Pass<ScalarOf<Real>>& pass = view.pass;
+template <class Tile, class Size>
+GPUBAYES_FN void apply(AcceptTransport /*operation*/, const Tile& tile, Size size, int chain) {
+  using Real = typename Tile::Real;
+  const Arguments<ScalarOf<Real>>& args = tile.args;
   MaskOf<Real> accepted(false);
-  for (int component = 0; component < pass.components; ++component) {
-    if (pass.record(chain, component)[pass.accepted_at()] > 0) {
-      accepted = accepted || view.in_component(chain, component);
+  for (int component = 0; component < args.components; ++component) {
+    if (args.parameters_of(chain, component)[args.accepted_at()] > 0) {
+      accepted = accepted || tile.in_component(chain, component);
     }
   }
-  const Index state = view.state(chain);
-  store_state(view, size, chain, pass.current, accepted, view.at(pass.proposed.beta, state, pass.k),
-              view.at(pass.proposed.gradient, state, pass.k),
-              view.template at<WideOf<Real>>(pass.proposed.log_likelihood, state, 1)[0]);
+  const Index state = tile.state(chain);
+  store_state(tile, size, chain, args.current, accepted, tile.at(args.proposed.beta, state, args.k),
+              tile.at(args.proposed.gradient, state, args.k),
+              tile.template at<WideOf<Real>>(args.proposed.log_likelihood, state, 1)[0]);
+  if (!args.after_warmup) return;
+
+  Real beta[Size::kCapacity];
+  size.each([&](int j) { beta[j] = tile.at(args.current.beta, state, size.size)[j]; });
+  apply_signs(args, size, beta, beta);
+  const auto sum = tile.template at<WideOf<Real>>(args.beta_sum, state, size.size);
+  size.each([&](int j) { sum.add(j, Lanes<Real>::widen(beta[j])); });
 }
 
 }  // namespace gpubayes::panel

@@ -1,21 +1,23 @@
-#include "models/panel/segments.h"
+#include "models/panel/clustering.h"
 
-namespace gpubayes {
+namespace gpubayes::panel {
 namespace {
 
-constexpr int kStarts = 10;
-constexpr int kIterations = 20;
+// More starts make a poor local optimum less likely. The sampler refines the result, so the
+// iterations need not converge.
+constexpr int kKmeansStarts = 10;
+constexpr int kKmeansIterations = 20;
 
-// Lloyd's algorithm from random points. Returns the sum of squared distances, less a constant.
+// Runs Lloyd's algorithm from random points. Returns the sum of squared distances, less a constant.
 // Armadillo's kmeans() can draw from a generator of its own, which would ignore the seed.
-double cluster(const arma::mat& points, arma::uword count, Stream<double>& stream,
-               arma::urowvec& labels) {
+double run_kmeans(const arma::mat& points, arma::uword count, Stream<double>& stream,
+                  arma::urowvec& labels) {
   arma::mat centres(points.n_rows, count), distances;
   for (arma::uword c = 0; c < count; ++c) {
     centres.col(c) = points.col(
         static_cast<arma::uword>(stream.uniforms().first * static_cast<double>(points.n_cols)));
   }
-  for (int iteration = 0; iteration < kIterations; ++iteration) {
+  for (int iteration = 0; iteration < kKmeansIterations; ++iteration) {
     distances = times(-2 * centres.t(), points);
     distances.each_col() += arma::sum(arma::square(centres)).t();
     labels = arma::index_min(distances, 0);
@@ -34,11 +36,11 @@ Population cluster_population(const PriorMatrices& prior, const arma::mat& beta,
   const arma::uword count = prior.concentration.n_elem;
   const arma::mat points = beta.each_col() / sd;
   arma::urowvec best, labels;
-  double least = cluster(points, count, stream, best);
-  for (int start = 1; start < kStarts; ++start) {
-    const double squares = cluster(points, count, stream, labels);
-    if (squares < least) {
-      least = squares;
+  double best_squares = run_kmeans(points, count, stream, best);
+  for (int start = 1; start < kKmeansStarts; ++start) {
+    const double squares = run_kmeans(points, count, stream, labels);
+    if (squares < best_squares) {
+      best_squares = squares;
       best = labels;
     }
   }
@@ -54,12 +56,12 @@ Population cluster_population(const PriorMatrices& prior, const arma::mat& beta,
     population[c].regression = arma::resize(centre, prior.k, prior.regressors);
   }
   const arma::mat covariance = squares / (prior.degrees + static_cast<double>(beta.n_cols));
-  const arma::mat whitener = invert_lower(factorise(covariance));
+  const arma::mat inverse_factor = invert_lower(cholesky_or_fail(covariance));
   for (Component& component : population) {
     component.covariance = covariance;
-    component.precision = whitener.t() * whitener;
+    component.precision = inverse_factor.t() * inverse_factor;
   }
   return population;
 }
 
-}  // namespace gpubayes
+}  // namespace gpubayes::panel

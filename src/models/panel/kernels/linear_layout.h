@@ -1,13 +1,13 @@
-// A unit's values in Pass::data under the linear model, which is [tile][size()][lane].
+// The layout of the linear model's Arguments::data, which is [tile][size()][lane].
 #pragma once
 
-#include "models/panel/kernels/pass.h"
+#include "gpubayes/linalg/extent.h"
 
 namespace gpubayes::panel {
 
 // First comes the triangle L for which L L' = [X y]'[X y], and then the triangle X'X. The last two
 // are the degrees of freedom of the error variance's posterior, and its prior sum of squares.
-struct RegressionLayout {
+struct LinearLayout {
   int k;
 
   GPUBAYES_FN int gram_at() const { return triangle(k + 1); }

@@ -1,0 +1,77 @@
+// The arguments that all of a panel's kernels take.
+//
+// Units are sorted by the size of their data and cut into tiles. A tile has one unit in each lane
+// of a pack on the CPU, or of a warp on the GPU. The lane is the last index of every array, and a
+// lane with no unit has zeros for all its features. A bin is a run of tiles whose units have about
+// as much data, and so share one approximate curvature (minus the log likelihood's Hessian).
+#pragma once
+
+#include "models/panel/kernels/dimensions.h"
+
+namespace gpubayes::panel {
+
+template <class Scalar>
+struct State {
+  Scalar* beta;            // [chain][tile][k][lane]
+  Scalar* gradient;        // [chain][tile][k][lane]: of the log likelihood at beta
+  double* log_likelihood;  // [chain][tile][lane]
+};
+
+// A signed coefficient is sign * exp(beta).
+template <class Scalar>
+struct Sign {
+  int coefficient;
+  Scalar sign;
+};
+
+template <class Scalar>
+struct Arguments : Dimensions {
+  int tiles, bins;
+  const int* tile_bins;  // [tile]
+
+  // These are the data. Each likelihood's header describes its own.
+  const Scalar* data;
+  const Index* tile_tasks;        // [tile + 1]: a tile's first task
+  const Index* task_rows;         // [task + 1]: a task's first row
+  const Scalar* unchosen_counts;  // [task][lane]: how many of the task's rows the lane has
+  const Sign<Scalar>* signs;
+  int signed_count;
+  const Scalar* covariates;  // [tile][regressor][lane]
+
+  // A window of warm-up adds up the first two, and its end sets the others from them.
+  Scalar* curvature_sum;        // [tile][triangle][lane]
+  Scalar* state_sum;            // [tile][2 k][lane]: of beta and the gradient
+  const Scalar* bin_curvature;  // [bin][k][k]
+  Scalar* linear_term;          // [tile][k][lane]: the approximate log likelihood's gradient at 0
+  // This is the inverse Cholesky factor of the unit's mass matrix, [tile][triangle][lane]. An exact
+  // draw keeps that of its conditional precision here instead, and has one for each chain.
+  Scalar* inverse_cholesky;
+
+  State<Scalar> current, proposed;
+  Scalar* log_likelihood_change;  // [chain][tile][lane]: the proposed less the current
+  Scalar* label;                  // [chain][tile][lane]: the unit's component
+  Scalar* log_step_size;          // [chain][tile][lane]: relative to the longest, so at most 0
+  Scalar* error_sd;               // [chain][tile][lane]: of the linear model
+  // These add up the sweeps after warm-up. The monitor is the acceptance probability or error SD.
+  double* beta_sum;     // [chain][tile][k][lane]: with the signs applied
+  double* monitor_sum;  // [chain][tile][lane]
+
+  // The host computes these from the population.
+  const Scalar* parameters;      // [chain][component][parameters_size()]
+  const Scalar* transport_maps;  // [chain][component][bin][input][k]: to the change in beta
+  const Scalar* switch_maps;     // [chain][component][bin][switch_size()]: only in a mixture
+  const Scalar* corrections;     // [chain][component][bin][triangle] or null: see mass_correction.h
+
+  U64 key;
+  U32 sweep;
+  int leapfrog_steps;
+  Scalar gain;           // This scales the adaptation of step sizes, and is 0 after warm-up.
+  Scalar window_weight;  // This is 1 over the number of states in the window's sums.
+  bool after_warmup;
+
+  GPUBAYES_FN const Scalar* parameters_of(int chain, int component) const {
+    return parameters + (Index{chain} * components + component) * parameters_size();
+  }
+};
+
+}  // namespace gpubayes::panel

@@ -1,0 +1,49 @@
+// The sizes of a panel, and the layout of the values that the host and the kernels exchange.
+//
+// A panel is a set of units, such as respondents or stores. Each has k coefficients, beta, which
+// come from the population: a mixture of normal components whose means depend on its covariates.
+#pragma once
+
+#include "gpubayes/linalg/extent.h"
+
+namespace gpubayes::panel {
+
+// This is the capacity of a kernel's local vectors. R's `max_coefficients` must equal it.
+constexpr int kMaxCoefficients = 128;
+// A GPU thread has 255 registers, which hold the update's vectors up to about this length.
+constexpr int kMaxInRegisters = 24;
+
+struct Dimensions {
+  int k;
+  int regressors;  // The first is the constant 1, and the others are the unit's covariates.
+  int components, chains;
+
+  // A unit's features are the values whose cross-products the host needs. In order, they are its
+  // regressors, the linear term of its approximate log likelihood, beta, the gradient, and the
+  // change in log likelihood. The first three are the inputs of the transport map.
+  GPUBAYES_FN int inputs() const { return regressors + 2 * k; }
+  GPUBAYES_FN int features() const { return inputs() + k + 1; }
+  GPUBAYES_FN int map_size() const { return inputs() * k; }
+  // A switch of component needs a map from beta to its standardised residual, a map back, and the
+  // log determinant of the first.
+  GPUBAYES_FN int switch_size() const { return 2 * map_size() + 1; }
+
+  // A component's parameters are its regression, [regressor][k]; the lower triangle of its
+  // precision; its log constant, which is log(weight) plus half the precision's log determinant;
+  // and a flag that is 1 if it accepted the last transport move.
+  GPUBAYES_FN int precision_at() const { return regressors * k; }
+  GPUBAYES_FN int log_constant_at() const { return precision_at() + triangle(k); }
+  GPUBAYES_FN int accepted_at() const { return log_constant_at() + 1; }
+  GPUBAYES_FN int parameters_size() const { return accepted_at() + 1; }
+};
+
+// Each chain has 2^40 subsequences of the random generator. A unit has one in the first half for
+// its update and one in the second for its label, and the host has the last two.
+GPUBAYES_FN constexpr U64 subsequence(int chain, Index slot) {
+  return (static_cast<U64>(chain) << 40) + slot;
+}
+constexpr Index kFirstLabelSlot = Index{1} << 39;
+constexpr Index kPopulationSlot = (Index{1} << 40) - 1;
+constexpr Index kClusteringSlot = kPopulationSlot - 1;
+
+}  // namespace gpubayes::panel

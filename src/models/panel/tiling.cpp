@@ -1,0 +1,45 @@
+#include "models/panel/tiling.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace gpubayes::panel {
+namespace {
+
+// More bins fit unbalanced data better, but each costs the host some algebra in every sweep. So
+// there are few, and each must hold a share of the data.
+constexpr int kMaxBins = 4;
+constexpr double kMinBinShare = 1.0 / 32;
+// A bin ends at a unit that has less than this share of the bin's mean amount of data.
+constexpr double kBinEndRatio = 0.65;
+
+}  // namespace
+
+Tiling::Tiling(const std::vector<double>& sizes, int lanes_)
+    : lanes(lanes_),
+      tiles(static_cast<int>(divide_up(static_cast<Index>(sizes.size()), lanes))),
+      units(sizes.size()),
+      bin_tiles{0} {
+  // A tile is as large as its largest lane, so units of a size go together. The largest tiles come
+  // first, which also lets the small ones fill the gaps at the end of a launch.
+  std::iota(units.begin(), units.end(), 0);
+  std::stable_sort(units.begin(), units.end(), [&](int a, int b) { return sizes[a] > sizes[b]; });
+
+  const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
+  double in_bin = 0, remaining = total;
+  for (Index slot = 0, first = 0; slot < unit_count(); ++slot) {
+    const double size = sizes[units[slot]];
+    if (slot % kWidestTile == 0 && bin_tiles.size() < kMaxBins &&
+        std::min(in_bin, remaining) > total * kMinBinShare &&
+        size < in_bin / static_cast<double>(slot - first) * kBinEndRatio) {
+      bin_tiles.push_back(static_cast<int>(slot / lanes));
+      first = slot;
+      in_bin = 0;
+    }
+    in_bin += size;
+    remaining -= size;
+  }
+  bin_tiles.push_back(tiles);
+}
+
+}  // namespace gpubayes::panel

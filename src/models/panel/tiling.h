@@ -1,0 +1,25 @@
+// Assigns a panel's units to tiles and bins, which kernels/arguments.h describes.
+#pragma once
+
+#include <vector>
+
+#include "base/index.h"
+
+namespace gpubayes::panel {
+
+// Bins and samples are made of runs of this many units, so they are the same on every device.
+constexpr int kWidestTile = 32;
+
+struct Tiling {
+  // `sizes` has the amount of data of each unit.
+  Tiling(const std::vector<double>& sizes, int lanes);
+
+  int bins() const { return static_cast<int>(bin_tiles.size()) - 1; }
+  Index unit_count() const { return static_cast<Index>(units.size()); }
+
+  int lanes, tiles;
+  std::vector<int> units;      // [slot], where a slot is tile * lanes + lane
+  std::vector<int> bin_tiles;  // [bin + 1]: a bin's first tile
+};
+
+}  // namespace gpubayes::panel
