@@ -1,5 +1,6 @@
-// Regressions and mixed models.
+// These are the entry points for regressions and mixed models.
 #include "glue/glue.h"
+#include "models/regression/cost.h"
 #include "models/regression/gram.h"
 #include "models/regression/sampler.h"
 
@@ -8,30 +9,30 @@ namespace {
 
 const double* optional_values(SEXP values) { return Rf_isNull(values) ? nullptr : REAL_RO(values); }
 
-// A table of kind, location, scale and df. One of a single row may also have a taper.
-std::vector<glm::Prior> read_priors(const Rcpp::List& table) {
+// Reads a table of kind, location, scale and df. A table of one row may also have a taper.
+std::vector<regression::Prior> read_priors(const Rcpp::List& table) {
   const std::vector<std::string> kinds = table["kind"];
   const std::vector<double> location = table["location"], scale = table["scale"], df = table["df"];
-  std::vector<glm::Prior> priors;
+  std::vector<regression::Prior> priors;
   for (std::size_t i = 0; i < kinds.size(); ++i) {
-    priors.push_back({glm::Prior::kind_named(kinds[i]), location[i], scale[i], df[i]});
+    priors.push_back({regression::Prior::kind_named(kinds[i]), location[i], scale[i], df[i]});
   }
   if (table.containsElementNamed("taper")) priors[0].taper = table["taper"];
   return priors;
 }
 
 // `prior` has decov()'s four arguments for each term, which apply if there are no `sd_priors`.
-glm::Grouping read_grouping(const Rcpp::List& group) {
+regression::Grouping read_grouping(const Rcpp::List& group) {
   SEXP formula_z = group["z"], basis = group["basis"];
   SEXP z = Rf_isNull(basis) ? formula_z : SEXP(group["orthogonal_z"]);
   const std::vector<int> sizes = group["blocks"];
   const Rcpp::NumericMatrix prior = group["prior"];
   const int width = Rf_ncols(z);
-  glm::Grouping grouping{
+  regression::Grouping grouping{
       group["count"],   width, INTEGER_RO(group["level"]), REAL_RO(z), REAL_RO(formula_z), {}, {},
       group["start_sd"]};
   if (!Rf_isNull(basis)) grouping.basis = arma::mat(REAL_RO(basis), width, width);
-  std::vector<glm::Prior> sds;
+  std::vector<regression::Prior> sds;
   if (group.containsElementNamed("sd_priors")) sds = read_priors(group["sd_priors"]);
   auto first = sds.begin();
   for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -43,26 +44,26 @@ glm::Grouping read_grouping(const Rcpp::List& group) {
   return grouping;
 }
 
-glm::Model read_model(const Rcpp::List& list) {
+regression::Model read_model(const Rcpp::List& list) {
   SEXP x = list["x"];
   const std::vector<double> horseshoe = list["horseshoe"];
-  glm::Model model{Rf_nrows(x),
-                   Rf_ncols(x),
-                   REAL_RO(x),
-                   list["centre"],
-                   list["spread"],
-                   REAL_RO(list["y"]),
-                   optional_values(list["weights"]),
-                   optional_values(list["offset"]),
-                   glm::Family::named(list["family"]),
-                   list["tally_values"],
-                   list["tally_weights"],
-                   {},
-                   read_priors(list["coefficient_priors"]),
-                   read_priors(list["aux_prior"])[0],
-                   {horseshoe[0], horseshoe[1], horseshoe[2], horseshoe[3]},
-                   list.containsElementNamed("marginal_t"),
-                   list["start"]};
+  regression::Model model{Rf_nrows(x),
+                          Rf_ncols(x),
+                          REAL_RO(x),
+                          list["centre"],
+                          list["spread"],
+                          REAL_RO(list["y"]),
+                          optional_values(list["weights"]),
+                          optional_values(list["offset"]),
+                          regression::Family::named(list["family"]),
+                          list["tally_values"],
+                          list["tally_weights"],
+                          {},
+                          read_priors(list["coefficient_priors"]),
+                          read_priors(list["aux_prior"])[0],
+                          {horseshoe[0], horseshoe[1], horseshoe[2], horseshoe[3]},
+                          list.containsElementNamed("marginal_t"),
+                          list["start"]};
   const Rcpp::List groups = list["groups"];
   for (R_xlen_t g = 0; g < groups.size(); ++g) model.groupings.push_back(read_grouping(groups[g]));
   return model;
@@ -73,20 +74,21 @@ glm::Model read_model(const Rcpp::List& list) {
 // R keeps `model_list`, which regression_model() makes, until the chains are closed.
 SEXP start_glm(SEXP model_list, SEXP plan_list) {
   return guarded([&] {
-    const glm::Model model = read_model(model_list);
+    const regression::Model model = read_model(model_list);
     Plan plan(plan_list);
-    // Its moves count on X'X and the rows agreeing to the last digit.
+    // A gaussian model's moves need X'X and the rows to agree to the last digit.
     if (model.family.quadratic) plan.settings.precision = Precision::kDouble;
-    return start_chains(plan, glm::place(model, plan.schedule, plan.settings),
+    return start_chains(plan, regression::place_model(model, plan.schedule, plan.settings),
                         [&](const Settings& settings) {
-                          return glm::make_sampler(model, plan.schedule, settings, plan.key());
+                          return regression::make_sampler(model, plan.schedule, settings,
+                                                          plan.key());
                         });
   });
 }
 
 SEXP centred_gram(SEXP x, SEXP centre, SEXP weights) {
   return guarded([&] {
-    const arma::mat gram = glm::weighted_gram(
+    const arma::mat gram = regression::weighted_gram(
         {Rf_nrows(x), Rf_ncols(x), REAL_RO(x), REAL_RO(centre), optional_values(weights)},
         read_settings().threads);
     return Rcpp::NumericMatrix(Rf_ncols(x), Rf_ncols(x), gram.begin());

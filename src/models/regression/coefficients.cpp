@@ -3,29 +3,32 @@
 #include "base/parallel.h"
 #include "mcmc/leapfrog.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 namespace {
 
-double factorising(const Curvature& curvature) {
-  return static_cast<double>(curvature.root.n_elem) * static_cast<double>(curvature.root.n_rows);
+double factorisation_operations(const Curvature& curvature) {
+  return static_cast<double>(curvature.factor.n_elem) *
+         static_cast<double>(curvature.factor.n_rows);
 }
 
 }  // namespace
 
-void each_chain(double operations, int threads, const std::function<void(int)>& task) {
-  parallel_step(kChains, operations > 1e5 ? threads : 1,
-                [&](Index chain) { task(static_cast<int>(chain)); });
+void each_chain(double operations, int threads, const std::function<void(int)>& body) {
+  // This much work takes about as long as waking a team of threads.
+  constexpr double kMinParallelOperations = 1e5;
+  parallel_step(kChains, operations > kMinParallelOperations ? threads : 1,
+                [&](Index chain) { body(static_cast<int>(chain)); });
 }
 
-Coefficients::Coefficients(State& state, Likelihood& likelihood, int threads)
+CoefficientMoves::CoefficientMoves(State& state, Likelihood& likelihood, int threads)
     : state_(&state),
       likelihood_(&likelihood),
       threads_(threads),
-      shared_(!state.model->has_local_scales() && !state.model->crowded()),
+      shared_(!state.model->has_local_scales() && !state.model->high_dimensional()),
       alone_(shared_ && state.theta.empty() && !state.model->family.has_aux) {}
 
-void Coefficients::rebuild(const std::vector<double>& weights) {
-  if (!state_->model->family.quadratic || curvature_.root.is_empty()) {
+void CoefficientMoves::rebuild(const std::vector<double>& weights) {
+  if (!state_->model->family.quadratic || curvature_.factor.is_empty()) {
     curvature_ = Curvature(*state_->model, weights, threads_);
   }
   if (shared_) {
@@ -34,66 +37,68 @@ void Coefficients::rebuild(const std::vector<double>& weights) {
   }
 }
 
-void Coefficients::move(Phase phase) {
+void CoefficientMoves::move(Adaptation adaptation) {
   if (!alone_ || !arma::approx_equal(point_.position, state_->beta, "absdiff", 0)) {
     point_.position = state_->beta;
     evaluate(point_);
   }
   if (!shared_) {
-    each_chain(factorising(curvature_), threads_, [&](int chain) {
-      masses_.factors[chain] =
-          Factor(curvature_, state_->scale(state_->log_aux[chain]), state_->precision.col(chain));
+    each_chain(factorisation_operations(curvature_), threads_, [&](int chain) {
+      masses_.factors[chain] = PrecisionFactor(curvature_, state_->scale(state_->log_aux[chain]),
+                                               state_->precision.col(chain));
     });
     if (state_->model->family.quadratic) {
-      jump(point_,
-           state_->model->any_prior(Prior::kHorseshoe) && (state_->epoch + state_->round) % 2 == 0,
-           phase);
+      collapsed_step(point_,
+                     state_->model->any_prior(Prior::kHorseshoe) &&
+                         (state_->epoch + state_->repetition) % 2 == 0,
+                     adaptation);
     }
   }
-  const Mass& mass = shared_ ? static_cast<const Mass&>(shared_mass_) : masses_;
+  const MassMatrix& mass = shared_ ? static_cast<const MassMatrix&>(shared_mass_) : masses_;
   hamiltonian_.move(
-      point_, [this](Point& next) { evaluate(next); }, mass, state_->streams, phase);
+      point_, [this](Point& next) { evaluate(next); }, mass, state_->streams, adaptation);
   state_->beta = point_.position;
 }
 
-void Coefficients::evaluate(Point& point) {
+void CoefficientMoves::evaluate(Point& point) {
   likelihood_->pass(point.position, state_->log_aux, Likelihood::kGradient);
   const arma::mat rows = likelihood_->totals();
-  point.value = state_->coefficient_density(point.position, point.gradient);
+  point.log_density = state_->coefficient_log_density(point.position, point.gradient);
   for (int chain = 0; chain < kChains; ++chain) {
     const double scale = state_->scale(state_->log_aux[chain]);
-    point.value[chain] += scale * rows(Rows::kLogLik, chain);
+    point.log_density[chain] += scale * rows(RowKernel::kLogLik, chain);
     point.gradient.col(chain) += scale * rows.col(chain).tail(point.position.n_rows);
   }
 }
 
-// Given many coefficients, sigma and the global scale can hardly move. So one takes a random step,
-// and the coefficients are drawn from their gaussian conditional there, which integrates them out.
-void Coefficients::jump(Point& point, bool of_global, Phase phase) {
+// Given many coefficients, sigma and the global scale can hardly move. So one of the two takes a
+// random-walk step, and the coefficients are drawn from their gaussian conditional at the new
+// value. The acceptance ratio is then the one with the coefficients integrated out.
+void CoefficientMoves::collapsed_step(Point& point, bool of_global, Adaptation adaptation) {
   constexpr double kTargetAcceptance = 0.4;
   State& state = *state_;
   const arma::rowvec log_aux = state.log_aux, log_global = state.log_global;
   const arma::mat precision = state.precision;
-  // The terms that evaluate() leaves out.
-  const auto rest = [&](int chain) {
-    return state.aux_density(chain, state.log_aux[chain]) + state.coefficient_constant(chain);
+  // This returns the terms that evaluate() leaves out.
+  const auto other_terms = [&](int chain) {
+    return state.aux_log_density(chain, state.log_aux[chain]) + state.coefficient_constant(chain);
   };
-  arma::rowvec log_ratio = -point.value;
-  double& log_jump = log_jumps_[of_global ? 1 : 0];
+  arma::rowvec log_ratio = -point.log_density;
+  double& log_step_size = log_step_sizes_[of_global ? 1 : 0];
   for (int chain = 0; chain < kChains; ++chain) {
-    log_ratio[chain] -= rest(chain);
+    log_ratio[chain] -= other_terms(chain);
     (of_global ? state.log_global : state.log_aux)[chain] +=
-        std::exp(log_jump) * state.streams[chain].normals().first;
+        std::exp(log_step_size) * state.streams[chain].normals().first;
     state.refresh_precisions(chain);
-    log_ratio[chain] += rest(chain);
+    log_ratio[chain] += other_terms(chain);
   }
 
   Point next = point;
   evaluate(next);
-  ChainMasses proposed;
-  each_chain(factorising(curvature_), threads_, [&](int chain) {
-    const Factor& factor = proposed.factors[chain] =
-        Factor(curvature_, state.scale(state.log_aux[chain]), state.precision.col(chain));
+  ChainMassMatrices proposed;
+  each_chain(factorisation_operations(curvature_), threads_, [&](int chain) {
+    const PrecisionFactor& factor = proposed.factors[chain] =
+        PrecisionFactor(curvature_, state.scale(state.log_aux[chain]), state.precision.col(chain));
     const arma::vec noise = factor.solve(factor.draw(state.streams[chain]));
     next.position.col(chain) += factor.solve(next.gradient.col(chain)) + noise;
     log_ratio[chain] -= factor.log_density(noise);
@@ -101,19 +106,20 @@ void Coefficients::jump(Point& point, bool of_global, Phase phase) {
   evaluate(next);
 
   for (int chain = 0; chain < kChains; ++chain) {
-    // The slope at the new coefficients under the old scales gives the way back.
+    // The reverse proposal needs the gradient at the new coefficients under the old scales.
     const arma::vec deviation = next.position.col(chain) - state.location;
-    const arma::vec slope = (next.gradient.col(chain) + state.precision.col(chain) % deviation) *
-                                state.scale(log_aux[chain] - state.log_aux[chain]) -
-                            precision.col(chain) % deviation;
-    const Factor& factor = masses_.factors[chain];
-    const double chance =
-        acceptance(log_ratio[chain] + next.value[chain] +
+    const arma::vec gradient = (next.gradient.col(chain) + state.precision.col(chain) % deviation) *
+                                   state.scale(log_aux[chain] - state.log_aux[chain]) -
+                               precision.col(chain) % deviation;
+    const PrecisionFactor& factor = masses_.factors[chain];
+    const double accept_prob =
+        acceptance(log_ratio[chain] + next.log_density[chain] +
                    factor.log_density(point.position.col(chain) - next.position.col(chain) -
-                                      factor.solve(slope)));
-    log_jump = std::min(log_jump + phase.gain * (chance - kTargetAcceptance) / 2, 1.0);
-    if (state.streams[chain].uniforms().first < chance) {
-      point.take(next, chain);
+                                      factor.solve(gradient)));
+    log_step_size =
+        std::min(log_step_size + adaptation.gain * (accept_prob - kTargetAcceptance) / 2, 1.0);
+    if (state.streams[chain].uniforms().first < accept_prob) {
+      point.copy_chain(next, chain);
       masses_.factors[chain] = proposed.factors[chain];
     } else {
       state.log_aux[chain] = log_aux[chain];
@@ -123,13 +129,13 @@ void Coefficients::jump(Point& point, bool of_global, Phase phase) {
   }
 }
 
-void Coefficients::archive(Archive& archive) {
-  archive.matrix("curvature_root", curvature_.root);
+void CoefficientMoves::archive(Archive& archive) {
+  archive.matrix("curvature_root", curvature_.factor);
   archive.matrix("curvature_gram", curvature_.gram);
   archive.matrix("curvature_diagonal", curvature_.diagonal);
   shared_mass_.archive(archive);
   hamiltonian_.archive(archive);
-  for (double& log_jump : log_jumps_) archive.number("log_jump", log_jump);
+  for (double& log_step_size : log_step_sizes_) archive.number("log_jump", log_step_size);
 }
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

@@ -1,39 +1,41 @@
-// Moves of the coefficients given the random effects.
+// CoefficientMoves moves the coefficients given the random effects.
 #pragma once
 
 #include "models/regression/hamiltonian.h"
 #include "models/regression/likelihood.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
-class Coefficients {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
+class CoefficientMoves {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
  public:
-  Coefficients(State& state, Likelihood& likelihood, int threads);
+  CoefficientMoves(State& state, Likelihood& likelihood, int threads);
 
   void rebuild(const std::vector<double>& weights);
-  void move(Phase phase);
+  void move(Adaptation adaptation);
   void archive(Archive& archive);
 
   const Curvature& curvature() const { return curvature_; }
 
  private:
   void evaluate(Point& point);
-  void jump(Point& point, bool of_global, Phase phase);
+  void collapsed_step(Point& point, bool of_global, Adaptation adaptation);
 
   State* state_;
   Likelihood* likelihood_;
   int threads_;
-  bool shared_;  // whether the chains can keep one mass
-  bool alone_;   // whether the density depends on nothing else
+  bool shared_;  // If so, the chains keep one mass matrix.
+  bool alone_;   // If so, no other move changes the log density.
   Curvature curvature_;
-  SharedMass shared_mass_;
-  ChainMasses masses_;
+  SharedMassMatrix shared_mass_;
+  ChainMassMatrices masses_;
   Hamiltonian hamiltonian_;
   Point point_;
-  std::array<double, 2> log_jumps_{-1, -1};  // step sizes for sigma and for the global scale
+  // These are the step sizes of collapsed_step(), for sigma and for the global scale.
+  std::array<double, 2> log_step_sizes_{-1, -1};
 };
 
-// task(chain), on threads if each takes that many operations.
-void each_chain(double operations, int threads, const std::function<void(int)>& task);
+// Calls body(chain) for each chain, on several threads if that pays. Each call takes about
+// `operations` arithmetic operations.
+void each_chain(double operations, int threads, const std::function<void(int)>& body);
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

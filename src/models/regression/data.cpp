@@ -4,13 +4,22 @@
 
 #include "base/parallel.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 namespace {
 
-constexpr int kLongestRange = 256;
-constexpr int kBlockItems = 64;  // a GPU block does this many at once
+// One warp sums at most this many rows, so that a large level does not hold up the kernel.
+constexpr int kMaxRangeLength = 256;
+// A GPU block takes this many items at a time.
+constexpr int kBlockItems = kBlockThreads / kChains;
 
-// Null `values` are all ones.
+// Slices are short enough to fill a GPU, and long enough that there are few partial sums to add.
+Slices make_slices(int items, int min_length) {
+  constexpr int kMaxSlices = 2048;  // This gives a large GPU about four waves of blocks.
+  const Index length = round_up(divide_up(items, kMaxSlices), kBlockItems);
+  return {static_cast<int>(round_up(items, kTile)), std::max(min_length, static_cast<int>(length))};
+}
+
+// A null `values` stands for all ones.
 const double* copy_rows(Queue& queue, const double* values, int rows, double padding) {
   std::vector<double> padded(round_up(rows, kTile), padding);
   for (int i = 0; i < rows; ++i) padded[i] = values == nullptr ? 1 : values[i];
@@ -19,7 +28,9 @@ const double* copy_rows(Queue& queue, const double* values, int rows, double pad
 
 template <class T>
 const T* copy_design(const Model& model, Queue& queue, int threads) {
-  constexpr Index kBatchValues = Index{1} << 22, kTaskRows = 512;
+  // The host tiles 32 MiB of doubles at a time, so it never holds a second copy of the matrix. A
+  // thread takes few enough rows that its tiles stay in the cache.
+  constexpr Index kBatchValues = Index{1} << 22, kChunkRows = 512;
   const Index columns = model.columns, rows = round_up(model.rows, kTile);
   const Index batch_rows = round_up(kBatchValues / (columns + 1) + 1, kTile);
   T* tiles = queue.allocate<T>(rows * columns);
@@ -27,10 +38,10 @@ const T* copy_design(const Model& model, Queue& queue, int threads) {
   for (Index first = 0; first < rows; first += batch_rows) {
     const Index count = std::min(batch_rows, rows - first);
     batch.resize(count * columns);
-    parallel_for(divide_up(count, kTaskRows), threads, [&](Index task) {
+    parallel_for(divide_up(count, kChunkRows), threads, [&](Index chunk) {
       for (int j = 0; j < columns; ++j) {
         const double* values = model.column(j) + first;
-        for (Index i = task * kTaskRows; i < std::min(count, (task + 1) * kTaskRows); ++i) {
+        for (Index i = chunk * kChunkRows; i < std::min(count, (chunk + 1) * kChunkRows); ++i) {
           batch[tile_index(i, j, columns)] =
               static_cast<T>(first + i < model.rows ? values[i] - model.centre[j] : 0);
         }
@@ -41,31 +52,31 @@ const T* copy_design(const Model& model, Queue& queue, int threads) {
   return tiles;
 }
 
-// Sets the ranges, from where each level's rows start.
+// Sets the ranges to sum, given the position at which each level's rows start.
 void divide_levels(GroupingData& data, const std::vector<int>& starts, Queue& queue) {
   std::vector<Range> ranges, parts;
   int next = data.levels.items;
   for (int level = 0; level + 1 < static_cast<int>(starts.size()); ++level) {
     const int begin = starts[level], end = starts[level + 1], first = next;
-    if (end - begin <= kLongestRange) {
+    if (end - begin <= kMaxRangeLength) {
       ranges.push_back({begin, end, level});
       continue;
     }
-    for (int from = begin; from < end; from += kLongestRange) {
-      ranges.push_back({from, std::min(end, from + kLongestRange), next++});
+    for (int from = begin; from < end; from += kMaxRangeLength) {
+      ranges.push_back({from, std::min(end, from + kMaxRangeLength), next++});
     }
     parts.push_back({first, next, level});
   }
   data.sum_items = next + kTile;
-  data.segments.count = static_cast<int>(ranges.size());
-  data.segments.ranges = queue.store(ranges);
-  data.parts.count = static_cast<int>(parts.size());
-  data.parts.ranges = queue.store(parts);
+  data.level_sum_kernel.count = static_cast<int>(ranges.size());
+  data.level_sum_kernel.ranges = queue.store(ranges);
+  data.part_sum_kernel.count = static_cast<int>(parts.size());
+  data.part_sum_kernel.ranges = queue.store(parts);
 }
 
 GroupingData copy_grouping(const Grouping& grouping, int rows, Queue& queue) {
   GroupingData data{};
-  data.levels = slice_up(grouping.levels, 64);
+  data.levels = make_slices(grouping.levels, kBlockItems);
   std::vector<int> level(round_up(rows, kTile)), starts(grouping.levels + 1);
   for (int i = 0; i < rows; ++i) {
     level[i] = grouping.level[i] - 1;
@@ -79,9 +90,9 @@ GroupingData copy_grouping(const Grouping& grouping, int rows, Queue& queue) {
   const int positions = rows + kTile;
   std::vector<int> order(positions);
   for (int i = 0; i < rows; ++i) order[starts[level[i]]++] = i;
-  data.segments.positions = positions;
-  data.segments.width = grouping.width;
-  data.segments.rows = queue.store(order);
+  data.level_sum_kernel.positions = positions;
+  data.level_sum_kernel.width = grouping.width;
+  data.level_sum_kernel.rows = queue.store(order);
 
   for (int c = 0; c < grouping.width; ++c) {
     const double* z = grouping.z + Index{c} * rows;
@@ -89,11 +100,11 @@ GroupingData copy_grouping(const Grouping& grouping, int rows, Queue& queue) {
     data.z.push_back(ones ? nullptr : copy_rows(queue, z, rows, 0));
   }
   if (grouping.width == 1 && data.z[0] == nullptr) return data;
-  data.segments.z = queue.allocate<double>(Index{positions} * grouping.width);
+  data.level_sum_kernel.z = queue.allocate<double>(Index{positions} * grouping.width);
   std::vector<double> sorted(rows);
   for (int c = 0; c < grouping.width; ++c) {
     for (int i = 0; i < rows; ++i) sorted[i] = grouping.z[Index{c} * rows + order[i]];
-    queue.send(data.segments.z + Index{c} * positions, sorted);
+    queue.send(data.level_sum_kernel.z + Index{c} * positions, sorted);
   }
   return data;
 }
@@ -101,44 +112,21 @@ GroupingData copy_grouping(const Grouping& grouping, int rows, Queue& queue) {
 // A pass reads each slice of the design twice. On a GPU the slices of all running blocks must stay
 // in the cache in between.
 Slices slice_rows(const Model& model, const Settings& settings) {
-  constexpr int kUsualLength = 512, kCachedBytes = 56 << 10;
-  Slices slices = slice_up(model.rows, kUsualLength);
+  // `kCachedBytes` is roughly one running block's share of a large GPU's L2 cache.
+  constexpr int kDefaultLength = 512, kCachedBytes = 56 << 10;
+  Slices slices = make_slices(model.rows, kDefaultLength);
   if (settings.device == Device::kGpu) {
     const int row_bytes = (model.columns + 1) * (settings.precision == Precision::kSingle ? 4 : 8);
     const int cached = kCachedBytes / row_bytes / kBlockItems * kBlockItems;
-    slices.length = std::clamp(cached, kBlockItems, kUsualLength);
+    slices.length = std::clamp(cached, kBlockItems, kDefaultLength);
   }
   return slices;
 }
 
 }  // namespace
 
-Slices slice_up(int items, int least_length) {
-  constexpr int kMostSlices = 2048;
-  const Index length = round_up(divide_up(items, kMostSlices), kBlockItems);
-  return {static_cast<int>(round_up(items, kTile)),
-          std::max(least_length, static_cast<int>(length))};
-}
-
-Adder::Adder(Queue& queue, int most_vectors, Slices slices) : queue_(&queue) {
-  const Index items = round_up(slices.count(), kTile);
-  task_ = {1,
-           0,
-           queue.store(std::vector<Range>{{0, slices.count(), 0}}),
-           {queue.allocate<double>(most_vectors * items * kChains), items},
-           {queue.allocate<double>(Index{most_vectors} * kChains), 1}};
-}
-
-arma::mat Adder::totals(int vectors) {
-  task_.vectors = vectors;
-  queue_->launch(task_);
-  arma::mat quads(kChains, vectors, arma::fill::none);
-  queue_->download(quads.memptr(), task_.to.first, quads.n_elem * sizeof(double));
-  return quads.t();
-}
-
 // Padded rows have no weight, and a response that every family allows.
-Data::Data(const Model& model, Queue& queue, const Settings& settings)
+DeviceData::DeviceData(const Model& model, Queue& queue, const Settings& settings)
     : rows(slice_rows(model, settings)),
       design{nullptr, nullptr, model.columns},
       response(copy_rows(queue, model.y, model.rows, 1)),
@@ -154,4 +142,4 @@ Data::Data(const Model& model, Queue& queue, const Settings& settings)
   }
 }
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

@@ -1,58 +1,61 @@
-// Four chains' random effects of one grouping factor, on the device. See
-// models/regression/kernels/levels.h.
+// Effects holds a chain group's random effects for one grouping factor, on the device, and launches
+// the kernel in kernels/levels.h.
 #pragma once
 
 #include "models/regression/covariance.h"
 #include "models/regression/likelihood.h"
 #include "models/regression/state.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
+
+// This holds each factor's effects on the host: [column][level][chain], with the padded levels.
+using HostEffects = std::vector<std::vector<double>>;
 
 class Effects {
  public:
-  // If `coupled`, the effects follow the coefficients in a transport move.
-  Effects(const Model& model, const Data& data, int index, bool coupled, Likelihood& likelihood,
-          Queue& queue);
+  // If `coupled` is true, the effects follow the coefficients in a transport move.
+  Effects(const Model& model, const DeviceData& data, int index, bool coupled,
+          Likelihood& likelihood, Queue& queue);
 
   int index() const { return index_; }
-  int width() const { return task_.width; }
-  // With the padding, whose levels have no rows.
-  int levels() const { return task_.slices.items; }
+  int width() const { return kernel_.width; }
+  // This count includes the padded levels, which have no rows.
+  int levels() const { return kernel_.slices.items; }
   const std::vector<TermPrior>& blocks() const { return model_->groupings[index_].blocks; }
 
   // Sums the levels' curvature and coupling from the rows' weights.
   void rebuild(const std::vector<double>& weights, int threads);
 
-  // Moves each level, given everything else.
-  void update(const State& state, Phase phase);
+  // Makes a Hamiltonian transition for each level, given everything else.
+  void update(const State& state, Adaptation adaptation);
 
-  // Starts a transport move. In a gaussian model, `afresh` also draws the effects anew.
-  void anchor(const State& state, bool afresh);
-  // Carries the effects to these parameters, and returns the chains' covariances.
-  std::vector<Covariance> place(const State& start, const arma::mat& beta,
-                                const arma::rowvec& log_aux, const arma::mat& theta);
-  // After the likelihood's pass at that place: the sums of Levels::Sum.
-  arma::mat pull_back();
+  // Starts a transport move. `redraw` also makes a Gibbs draw of a gaussian model's effects.
+  void start_transport(const State& state, bool redraw);
+  // Maps the effects to these parameters, and returns the chains' covariances.
+  std::vector<Covariance> apply_transport(const State& start, const arma::mat& beta,
+                                          const arma::rowvec& log_aux, const arma::mat& theta);
+  // Returns the sums of LevelKernel::Sum. The likelihood's pass at the mapped effects comes first.
+  arma::mat backpropagate();
 
-  // [column][level][chain]
+  // `values` is this factor's entry of HostEffects.
   void download(std::vector<double>& values) const;
   void upload(const std::vector<double>& values);
   void archive(Archive& archive);
 
  private:
-  std::vector<Covariance> send(const State& state, const arma::rowvec& log_aux,
-                               const arma::mat& theta, const arma::mat& change);
+  std::vector<Covariance> send_parameters(const State& state, const arma::rowvec& log_aux,
+                                          const arma::mat& theta, const arma::mat& change);
   void sum_rows(bool with_log_liks);
-  void run(Levels::Stage stage);
+  void launch(LevelKernel::Stage stage);
 
   const Model* model_;
   int index_;
   Likelihood* likelihood_;
   Queue* queue_;
-  Adder adder_;
-  Levels task_;
-  Segments segments_;
-  Totals parts_;
+  SliceSums slice_sums_;
+  LevelKernel kernel_;
+  LevelSumKernel level_sum_kernel_;
+  RangeSumKernel part_sum_kernel_;
 };
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

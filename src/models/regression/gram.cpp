@@ -2,27 +2,31 @@
 
 #include "base/parallel.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
 arma::mat weighted_rows(const Columns& design, int begin, int end) {
   const arma::uword count = end - begin;
-  arma::vec roots(count, arma::fill::ones);
-  if (design.weights != nullptr) roots = arma::sqrt(arma::vec(design.weights + begin, count));
+  arma::vec sqrt_weights(count, arma::fill::ones);
+  if (design.weights != nullptr)
+    sqrt_weights = arma::sqrt(arma::vec(design.weights + begin, count));
   arma::mat rows(count, design.columns, arma::fill::none);
   for (int j = 0; j < design.columns; ++j) {
     const double* values = design.x + Index{j} * design.rows + begin;
     double* to = rows.colptr(j);
-    for (arma::uword i = 0; i < count; ++i) to[i] = (values[i] - design.centre[j]) * roots[i];
+    for (arma::uword i = 0; i < count; ++i)
+      to[i] = (values[i] - design.centre[j]) * sqrt_weights[i];
   }
   return rows;
 }
 
 arma::mat weighted_gram(const Columns& design, int threads) {
   if (design.columns == 0) return {};
-  constexpr Index kBatch = 128, kMostShares = 32, kMostValues = Index{1} << 24;
+  // A batch of rows stays in the cache. Each thread's share has its own sum, so it must have enough
+  // batches to outweigh adding that, and all sums together take at most 128 MiB.
+  constexpr Index kBatch = 128, kMinBatches = 16, kMaxShares = 32, kMaxValues = Index{1} << 24;
   const Index columns = design.columns, batches = divide_up(design.rows, kBatch);
   const Index shares = std::clamp<Index>(
-      std::min(batches / 16, kMostValues / (columns * columns + 1)), 1, kMostShares);
+      std::min(batches / kMinBatches, kMaxValues / (columns * columns + 1)), 1, kMaxShares);
   std::vector<arma::mat> sums(shares, arma::zeros(columns, columns));
   parallel_for(shares, threads, [&](Index share) {
     for (Index batch = batches * share / shares; batch < batches * (share + 1) / shares; ++batch) {
@@ -35,4 +39,4 @@ arma::mat weighted_gram(const Columns& design, int threads) {
   return sums[0];
 }
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

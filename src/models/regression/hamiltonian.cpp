@@ -2,7 +2,7 @@
 
 #include "mcmc/leapfrog.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 namespace {
 
 constexpr double kQuarterTurn = kPi / 2;  // makes a standard normal's draws independent
@@ -11,8 +11,8 @@ constexpr int kMostSteps = 24;
 
 }  // namespace
 
-void Hamiltonian::move(Point& point, const Density& density, const Mass& mass,
-                       std::vector<Stream<double>>& streams, Phase phase) {
+void Hamiltonian::move(Point& point, const Density& density, const MassMatrix& mass,
+                       std::vector<Stream<double>>& streams, Adaptation adaptation) {
   // The count is rounded at random, so that acceptance changes smoothly with the angle. The more
   // steps a target needs, the less normal it is, and the more it gains from a longer path.
   const double wanted = kQuarterTurn / std::exp(log_angle_);
@@ -32,7 +32,7 @@ void Hamiltonian::move(Point& point, const Density& density, const Mass& mass,
   const auto kinetic = [&]() -> arma::rowvec {
     return arma::sum(momentum % mass.velocity(momentum), 0) / 2;
   };
-  const arma::rowvec start = point.value - kinetic();
+  const arma::rowvec start = point.log_density - kinetic();
   Point next = point;
   for (int step = 0; step < steps; ++step) {
     momentum += next.gradient.each_row() % (step == 0 ? kick : arma::rowvec(2 * kick));
@@ -40,18 +40,18 @@ void Hamiltonian::move(Point& point, const Density& density, const Mass& mass,
     density(next);
   }
   momentum += next.gradient.each_row() % kick;
-  const arma::rowvec log_ratio = next.value - kinetic() - start;
+  const arma::rowvec log_ratio = next.log_density - kinetic() - start;
 
-  double mean_chance = 0;
+  double mean_accept_prob = 0;
   for (int chain = 0; chain < kChains; ++chain) {
-    const bool climbed =
-        phase.climbing && std::isfinite(log_ratio[chain]) && next.value[chain] > point.value[chain];
-    const double chance = climbed ? 1 : acceptance(log_ratio[chain]);
-    mean_chance += chance / kChains;
-    if (uniform[chain] < chance) point.take(next, chain);
+    const bool improved = adaptation.greedy && std::isfinite(log_ratio[chain]) &&
+                          next.log_density[chain] > point.log_density[chain];
+    const double accept_prob = improved ? 1 : acceptance(log_ratio[chain]);
+    mean_accept_prob += accept_prob / kChains;
+    if (uniform[chain] < accept_prob) point.copy_chain(next, chain);
   }
-  log_angle_ = std::clamp(log_angle_ + 2 * phase.gain * (mean_chance - kTargetAcceptance), -12.0,
-                          std::log(kQuarterTurn));
+  log_angle_ = std::clamp(log_angle_ + 2 * adaptation.gain * (mean_accept_prob - kTargetAcceptance),
+                          -12.0, std::log(kQuarterTurn));
 }
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

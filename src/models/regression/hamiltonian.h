@@ -6,17 +6,17 @@
 
 #include "models/regression/mass.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): Armadillo's moves may copy, and so throw
 struct Point {
   arma::mat position, gradient;
-  arma::rowvec value;
+  arma::rowvec log_density;
 
-  void take(const Point& other, int chain) {
+  void copy_chain(const Point& other, int chain) {
     position.col(chain) = other.position.col(chain);
     gradient.col(chain) = other.gradient.col(chain);
-    value[chain] = other.value[chain];
+    log_density[chain] = other.log_density[chain];
   }
 };
 
@@ -26,12 +26,12 @@ using Density = std::function<void(Point&)>;
 class Hamiltonian {
  public:
   // `point` has been evaluated, and stays so.
-  void move(Point& point, const Density& density, const Mass& mass,
-            std::vector<Stream<double>>& streams, Phase phase);
+  void move(Point& point, const Density& density, const MassMatrix& mass,
+            std::vector<Stream<double>>& streams, Adaptation adaptation);
   void archive(Archive& archive) { archive.number("log_angle", log_angle_); }
 
  private:
   double log_angle_ = 0;  // the longest step that is accepted often enough
 };
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

@@ -1,48 +1,52 @@
-// Four chains' passes over the rows.
+// Likelihood launches a chain group's passes over the rows.
 //
-// Warm-up averages each row's curvature w, and its t = score + w * predictor. The working score
-// t - w * predictor is then that of a fixed quadratic close to the log likelihood. The moves use it
-// only to propose, so it affects their speed and not their target.
+// Warm-up averages each row's curvature w, and its t = score + w * predictor. These are the working
+// weight and the weighted working response of iteratively reweighted least squares. The working
+// score t - w * predictor is then the score of a fixed quadratic approximation to the log
+// likelihood. The moves use it only in proposals, so it affects their speed and not their target.
 #pragma once
 
+#include "mcmc/archive.h"
 #include "models/regression/data.h"
+#include "models/regression/slice_sums.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
 class Likelihood {
  public:
   enum Output { kScores = 0, kLogLiks = 1, kGradient = 2, kWorking = 4 };
 
-  Likelihood(const Model& model, const Data& data, Queue& queue);
+  Likelihood(const Model& model, const DeviceData& data, Queue& queue);
 
-  // Leaves each row's score, and whatever else `outputs` names, at the device's random effects.
-  // Nothing is multiplied by the family's scale.
+  // Computes each row's score, and whatever else `outputs` names, at the random effects that are on
+  // the device. Nothing is multiplied by the likelihood's scale.
   void pass(const arma::mat& beta, const arma::rowvec& log_aux, int outputs);
-  // The last pass's sums, in the order of Rows::Sum.
+  // Returns the last pass's sums, in the order of RowKernel::Sum.
   arma::mat totals();
 
-  // Adds this state to the next quadratic.
-  void measure(const arma::mat& beta, const arma::rowvec& log_aux);
-  // Starts to use that quadratic, and returns its w.
-  std::vector<double> freeze();
-  // The quadratic if it is `in_use`, and while `adapting` the next. If it loads one, returns its w.
+  // Adds this state to the averages for the next approximation.
+  void accumulate_curvature(const arma::mat& beta, const arma::rowvec& log_aux);
+  // Starts to use that approximation, and returns its weights.
+  std::vector<double> adopt_approximation();
+  // Archives the approximation if it is `in_use`, and while `adapting` the next one too. If it
+  // loads an approximation, it returns its weights.
   std::vector<double> archive(Archive& archive, bool adapting, bool in_use);
 
-  Quads effects(int grouping) const { return effects_[grouping]; }
-  const double* scores() const { return task_.scores; }
-  const double* log_liks() const { return task_.log_liks; }
+  ChainVectors effects(int grouping) const { return effects_[grouping]; }
+  const double* scores() const { return kernel_.scores; }
+  const double* log_liks() const { return kernel_.log_liks; }
 
  private:
   std::vector<double> weights() const;
 
   Queue* queue_;
-  Adder adder_;
-  Rows task_;
-  std::vector<Quads> effects_;
-  arma::mat parameters_;  // as last sent
+  SliceSums slice_sums_;
+  RowKernel kernel_;
+  std::vector<ChainVectors> effects_;
+  arma::mat parameters_;  // These are the ones on the device.
   double *working_weights_, *working_response_;
-  int measured_ = 0;
+  int accumulated_ = 0;
   bool with_gradient_ = false;
 };
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

@@ -3,11 +3,11 @@
 #include "base/error.h"
 #include "models/regression/gram.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 namespace {
 
-// (LL')^-1 vector
-arma::vec solve_with(const arma::mat& lower, const arma::vec& vector) {
+// Returns (LL')^-1 vector.
+arma::vec solve_factorised(const arma::mat& lower, const arma::vec& vector) {
   const auto quickly = arma::solve_opts::fast;
   arma::vec result = arma::solve(arma::trimatl(lower), vector, quickly);
   for (arma::uword i = result.n_elem; i-- > 0;) {
@@ -19,84 +19,93 @@ arma::vec solve_with(const arma::mat& lower, const arma::vec& vector) {
 
 }  // namespace
 
-arma::mat steady_root(const arma::mat& matrix) {
-  arma::mat root;
-  if (cholesky(root, matrix)) return root;
+arma::mat jittered_cholesky(const arma::mat& matrix) {
+  arma::mat lower;
+  if (cholesky(lower, matrix)) return lower;
   const arma::vec size = arma::abs(matrix.diag()) + FormatOf<double>::smallest_normal;
-  for (int power = -12; power <= 4; power += 2) {
-    if (cholesky(root, matrix + arma::diagmat(std::pow(10.0, power) * size))) return root;
+  // The jitter is relative to the diagonal. It starts just above rounding error, and ends where the
+  // diagonal dominates.
+  constexpr int kMinPower = -12, kMaxPower = 4;
+  for (int power = kMinPower; power <= kMaxPower; power += 2) {
+    if (cholesky(lower, matrix + arma::diagmat(std::pow(10.0, power) * size))) return lower;
   }
   throw Error(
       "The sampler overflowed.\nCheck for extreme values in the data, and give the coefficients a "
       "proper prior.");
 }
 
-void SharedMass::set(const arma::mat& matrix) {
-  root_ = steady_root(matrix);
-  inverse_root_ = invert_lower(root_);
-  inverse_root_transposed_ = inverse_root_.t();
+void SharedMassMatrix::set(const arma::mat& matrix) {
+  cholesky_ = jittered_cholesky(matrix);
+  inverse_cholesky_ = invert_lower(cholesky_);
+  inverse_cholesky_transposed_ = inverse_cholesky_.t();
 }
 
-arma::mat SharedMass::draw(std::vector<Stream<double>>& streams) const {
-  arma::mat normals(root_.n_rows, kChains, arma::fill::none);
+arma::mat SharedMassMatrix::draw(std::vector<Stream<double>>& streams) const {
+  arma::mat normals(cholesky_.n_rows, kChains, arma::fill::none);
   for (int chain = 0; chain < kChains; ++chain) {
-    normals.col(chain) = draw_normals(streams[chain], root_.n_rows);
+    normals.col(chain) = draw_normals(streams[chain], cholesky_.n_rows);
   }
-  return times(root_, normals);
+  return times(cholesky_, normals);
 }
 
-// In two steps, because the inverse itself loses the digits of nearly collinear columns.
-arma::mat SharedMass::velocity(const arma::mat& momentum) const {
-  return times(inverse_root_transposed_, times(inverse_root_, momentum));
+// This takes two products, because M^-1 itself would lose the digits of nearly collinear columns.
+arma::mat SharedMassMatrix::velocity(const arma::mat& momentum) const {
+  return times(inverse_cholesky_transposed_, times(inverse_cholesky_, momentum));
 }
 
 Curvature::Curvature(const Model& model, const std::vector<double>& weights, int threads) {
   const Columns columns{model.rows, model.columns, model.x, model.centre.data(), weights.data()};
   if (model.columns > model.rows) {
-    root = weighted_rows(columns, 0, model.rows);
+    factor = weighted_rows(columns, 0, model.rows);
   } else {
     gram = weighted_gram(columns, threads);
-    root = steady_root(gram).t();
+    factor = jittered_cholesky(gram).t();
   }
-  diagonal = arma::sum(arma::square(root), 0).t();
+  diagonal = arma::sum(arma::square(factor), 0).t();
 }
 
-Factor::Factor(const Curvature& curvature, double scale, const arma::vec& precision)
+PrecisionFactor::PrecisionFactor(const Curvature& curvature, double scale,
+                                 const arma::vec& precision)
     : curvature_(&curvature), scale_(scale), precision_(precision) {
   if (!curvature.wide()) {
-    root_ = steady_root(scale * curvature.gram + arma::diagmat(precision));
+    cholesky_ = jittered_cholesky(scale * curvature.gram + arma::diagmat(precision));
     return;
   }
-  // The identity needs every precision to be positive. Any M leaves the moves exact.
-  precision_ = arma::max(precision, 1e-8 * scale * curvature.diagonal);
-  const arma::mat scaled = curvature.root.each_row() % arma::sqrt(scale / precision_).t();
+  // Woodbury's identity needs positive precisions, and this floor leaves it half of the digits. The
+  // moves are exact for any M.
+  constexpr double kMinRelativePrecision = 1e-8;
+  precision_ = arma::max(precision, kMinRelativePrecision * scale * curvature.diagonal);
+  const arma::mat scaled = curvature.factor.each_row() % arma::sqrt(scale / precision_).t();
   arma::mat inner = times(scaled, scaled.t());
   inner.diag() += 1;
-  root_ = steady_root(inner);
+  cholesky_ = jittered_cholesky(inner);
 }
 
-arma::vec Factor::draw(Stream<double>& stream) const {
-  const arma::vec normals = draw_normals(stream, root_.n_rows);
-  if (!curvature_->wide()) return times(root_, normals);
-  return std::sqrt(scale_) * (curvature_->root.t() * normals) +
+arma::vec PrecisionFactor::draw(Stream<double>& stream) const {
+  const arma::vec normals = draw_normals(stream, cholesky_.n_rows);
+  if (!curvature_->wide()) return times(cholesky_, normals);
+  return std::sqrt(scale_) * (curvature_->factor.t() * normals) +
          arma::sqrt(precision_) % draw_normals(stream, precision_.n_elem);
 }
 
-arma::vec Factor::solve(const arma::vec& vector) const {
-  if (!curvature_->wide()) return solve_with(root_, vector);
-  const arma::mat& a = curvature_->root;
-  return (vector - scale_ * (a.t() * solve_with(root_, a * (vector / precision_)))) / precision_;
+arma::vec PrecisionFactor::solve(const arma::vec& vector) const {
+  if (!curvature_->wide()) return solve_factorised(cholesky_, vector);
+  const arma::mat& a = curvature_->factor;
+  return (vector - scale_ * (a.t() * solve_factorised(cholesky_, a * (vector / precision_)))) /
+         precision_;
 }
 
-double Factor::log_density(const arma::vec& deviation) const {
-  const double log_root = log_determinant(root_);
-  if (!curvature_->wide()) return log_root - arma::accu(arma::square(root_.t() * deviation)) / 2;
-  return log_root + (arma::accu(arma::log(precision_) - precision_ % arma::square(deviation)) -
-                     scale_ * arma::accu(arma::square(curvature_->root * deviation))) /
-                        2;
+double PrecisionFactor::log_density(const arma::vec& deviation) const {
+  const double half_log_determinant = log_determinant(cholesky_);
+  if (!curvature_->wide())
+    return half_log_determinant - arma::accu(arma::square(cholesky_.t() * deviation)) / 2;
+  return half_log_determinant +
+         (arma::accu(arma::log(precision_) - precision_ % arma::square(deviation)) -
+          scale_ * arma::accu(arma::square(curvature_->factor * deviation))) /
+             2;
 }
 
-arma::mat ChainMasses::draw(std::vector<Stream<double>>& streams) const {
+arma::mat ChainMassMatrices::draw(std::vector<Stream<double>>& streams) const {
   arma::mat momentum;
   for (int chain = 0; chain < kChains; ++chain) {
     momentum.insert_cols(chain, factors[chain].draw(streams[chain]));
@@ -104,7 +113,7 @@ arma::mat ChainMasses::draw(std::vector<Stream<double>>& streams) const {
   return momentum;
 }
 
-arma::mat ChainMasses::velocity(const arma::mat& momentum) const {
+arma::mat ChainMassMatrices::velocity(const arma::mat& momentum) const {
   arma::mat result(arma::size(momentum), arma::fill::none);
   for (int chain = 0; chain < kChains; ++chain) {
     result.col(chain) = factors[chain].solve(momentum.col(chain));
@@ -112,10 +121,10 @@ arma::mat ChainMasses::velocity(const arma::mat& momentum) const {
   return result;
 }
 
-void SharedMass::archive(Archive& archive) {
-  archive.matrix("root", root_);
-  archive.matrix("inverse_root", inverse_root_);
-  inverse_root_transposed_ = inverse_root_.t();
+void SharedMassMatrix::archive(Archive& archive) {
+  archive.matrix("root", cholesky_);
+  archive.matrix("inverse_root", inverse_cholesky_);
+  inverse_cholesky_transposed_ = inverse_cholesky_.t();
 }
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

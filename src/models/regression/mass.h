@@ -1,80 +1,85 @@
-// Mass matrices M for four chains.
+// These are the mass matrices M of a chain group.
 #pragma once
 
 #include <array>
 
 #include "models/regression/state.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
-class Mass {
+class MassMatrix {
  public:
-  virtual ~Mass() = default;
+  virtual ~MassMatrix() = default;
 
-  // A draw from N(0, M) for each chain.
+  // Returns a draw from N(0, M) for each chain.
   virtual arma::mat draw(std::vector<Stream<double>>& streams) const = 0;
-  // M^-1 momentum
+  // Returns M^-1 momentum.
   virtual arma::mat velocity(const arma::mat& momentum) const = 0;
 };
 
-// The lower Cholesky factor, with as much added to the diagonal as that takes.
-arma::mat steady_root(const arma::mat& matrix);
+// Returns the lower Cholesky factor, after adding jitter to the diagonal if that is needed.
+arma::mat jittered_cholesky(const arma::mat& matrix);
 
-// One matrix for all chains and many sweeps.
-class SharedMass final : public Mass {
+// This one matrix serves all chains for many sweeps.
+class SharedMassMatrix final : public MassMatrix {
  public:
   void set(const arma::mat& matrix);
   void archive(Archive& archive);
-  // The roots of M^-1's diagonal.
-  arma::vec spreads() const {
-    return arma::sqrt(arma::sum(arma::square(inverse_root_transposed_), 1));
+  // Returns the square roots of M^-1's diagonal.
+  arma::vec marginal_sds() const {
+    return arma::sqrt(arma::sum(arma::square(inverse_cholesky_transposed_), 1));
   }
 
   arma::mat draw(std::vector<Stream<double>>& streams) const override;
   arma::mat velocity(const arma::mat& momentum) const override;
 
  private:
-  arma::mat root_, inverse_root_, inverse_root_transposed_;
+  arma::mat cholesky_, inverse_cholesky_, inverse_cholesky_transposed_;
 };
 
 // NOLINTBEGIN(bugprone-exception-escape): Armadillo's moves may copy, and so throw
 
-// The quadratic's curvature in the coefficients, A'A, where A has no more rows than columns.
+// This is the curvature A'A of the quadratic approximation with respect to the coefficients. A has
+// no more rows than columns, and is called wide if it has fewer.
 struct Curvature {
   Curvature() = default;
   Curvature(const Model& model, const std::vector<double>& weights, int threads);
 
   bool wide() const { return gram.is_empty(); }
 
-  arma::mat root, gram;  // A; and A'A unless A is wide
+  arma::mat factor;  // This is A.
+  arma::mat gram;    // This is A'A, or empty if A is wide.
   arma::vec diagonal;
 };
 
-// One chain's M = scale A'A + diag(precision). A wide A is solved by Woodbury's identity.
-class Factor {
+// This factorises one chain's M = scale A'A + diag(precision). If A is wide, it solves by
+// Woodbury's identity.
+class PrecisionFactor {
  public:
-  Factor() = default;
-  Factor(const Curvature& curvature, double scale, const arma::vec& precision);
+  PrecisionFactor() = default;
+  PrecisionFactor(const Curvature& curvature, double scale, const arma::vec& precision);
 
   arma::vec draw(Stream<double>& stream) const;
   arma::vec solve(const arma::vec& vector) const;
-  // The log density of N(0, M^-1), up to a constant.
+  // Returns the log density of N(0, M^-1), up to a constant.
   double log_density(const arma::vec& deviation) const;
 
  private:
   const Curvature* curvature_ = nullptr;
   double scale_ = 1;
   arma::vec precision_;
-  arma::mat root_;  // of M; or if A is wide, of I + scale A diag(precision)^-1 A'
+  // This is the Cholesky factor of M, or if A is wide, of I + scale A diag(precision)^-1 A'.
+  arma::mat cholesky_;
 };
 
 // NOLINTEND(bugprone-exception-escape)
 
-struct ChainMasses final : Mass {
+// Each chain has its own matrix, which follows its scales.
+struct ChainMassMatrices final : MassMatrix {
   arma::mat draw(std::vector<Stream<double>>& streams) const override;
   arma::mat velocity(const arma::mat& momentum) const override;
 
-  std::array<Factor, kChains> factors;
+  std::array<PrecisionFactor, kChains> factors;
 };
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

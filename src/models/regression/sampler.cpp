@@ -1,57 +1,52 @@
 #include "models/regression/sampler.h"
 
-#include "mcmc/build.h"
-#include "models/regression/quartet.h"
+#include "models/regression/chain_group.h"
+#include "models/regression/effect_summary.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 namespace {
 
-// Sums of one grouping's effects, about the first that was seen, so that the variance keeps its
-// digits.
-struct Tally {
-  std::vector<double> origin, sums, squares;
-};
-
-class GlmSampler final : public Sampler {
+class RegressionSampler final : public Sampler {
  public:
-  GlmSampler(const Model& model, Schedule schedule, const Settings& settings, U64 key)
+  RegressionSampler(const Model& model, Schedule schedule, const Settings& settings, U64 key)
       : model_(model),
         schedule_(schedule),
-        queue_(std::make_unique<Queue>(settings)),
-        data_(model_, *queue_, settings),
-        shifts_(model_, settings.threads),
-        tallies_(model.groupings.size()) {
+        queue_(settings),
+        data_(model_, queue_, settings),
+        translations_(model_, settings.threads) {
+    for (const Grouping& grouping : model_.groupings) summaries_.emplace_back(grouping);
     for (int first = 0; first < schedule.chains; first += kChains) {
-      quartets_.emplace_back(model_, data_, shifts_, *queue_, schedule.warmup, settings.threads,
-                             key, first / kChains);
+      chain_groups_.emplace_back(model_, data_, translations_, queue_, schedule.warmup,
+                                 settings.threads, key, first / kChains);
     }
   }
 
   bool sweep(Index number, Deadline /*deadline*/) override {
     const Index sampled = number + 1 - schedule_.warmup;
-    int left = schedule_.chains;
-    for (Quartet& quartet : quartets_) {
-      quartet.sweep(number);
-      if (sampled > 0 && sampled % schedule_.thin == 0) add(quartet, std::min(left, kChains));
-      left -= kChains;
+    int remaining = schedule_.chains;
+    for (ChainGroup& chain_group : chain_groups_) {
+      chain_group.sweep(number);
+      if (sampled > 0 && sampled % schedule_.thin == 0)
+        accumulate(chain_group, std::min(remaining, kChains));
+      remaining -= kChains;
     }
     return true;
   }
 
   int variables() const override {
-    int count = model_.columns + static_cast<int>(log_scales(quartets_[0].state(), 0).size());
+    int count = model_.columns + static_cast<int>(log_scales(chain_groups_[0].state(), 0).size());
     for (const Grouping& grouping : model_.groupings) count += count_parameters(grouping.blocks);
     return count;
   }
 
   void read_variables(int chain, double* values) const override {
-    const State& state = quartets_[chain / kChains].state();
+    const State& state = chain_groups_[chain / kChains].state();
     const int lane = chain % kChains;
     for (int j = 0; j < model_.columns; ++j) *values++ = state.beta(j, lane);
     for (const double log_scale : log_scales(state, lane)) *values++ = std::exp(log_scale);
     for (std::size_t g = 0; g < state.theta.size(); ++g) {
       Covariance(model_.groupings[g].blocks, state.theta[g].colptr(lane))
-          .describe(model_.groupings[g].basis, values);
+          .write_sds_and_correlations(model_.groupings[g].basis, values);
       values += state.theta[g].n_rows;
     }
   }
@@ -66,39 +61,24 @@ class GlmSampler final : public Sampler {
 
   void read_details(int chain, const std::vector<DetailRow>& rows) override {
     for (std::size_t g = 0; g < rows.size(); ++g) {
-      const double* quads = reported_effects(quartets_[chain / kChains], g);
-      each_effect(g, [&](Index effect, Index quad) {
-        rows[g][effect] = quads[quad * kChains + chain % kChains];
-      });
+      summaries_[g].read(chain_groups_[chain / kChains].effects()[g], chain % kChains, rows[g]);
     }
   }
 
   std::map<std::string, std::vector<double>> averages() override {
-    const double count = tallied_;
     std::map<std::string, std::vector<double>> result;
-    for (std::size_t g = 0; g < tallies_.size(); ++g) {
-      const Tally& tally = tallies_[g];
-      std::vector<double>& means = result["mean" + std::to_string(g + 1)];
-      std::vector<double>& sds = result["sd" + std::to_string(g + 1)];
-      for (std::size_t i = 0; i < tally.sums.size(); ++i) {
-        const double mean = tally.sums[i] / count;
-        means.push_back(tally.origin[i] + mean);
-        sds.push_back(
-            std::sqrt(std::max(tally.squares[i] - count * mean * mean, 0.0) / (count - 1)));
-      }
+    for (std::size_t g = 0; g < summaries_.size(); ++g) {
+      const std::string number = std::to_string(g + 1);
+      summaries_[g].moments(summarised_draws_, result["mean" + number], result["sd" + number]);
     }
     return result;
   }
 
   void archive(Archive& archive) override {
-    for (Quartet& quartet : quartets_) quartet.archive(archive);
-    archive.number("tallied", tallied_);
-    for (std::size_t g = 0; g < tallies_.size() && tallied_ > 0; ++g) {
-      for (auto* values : {&tallies_[g].origin, &tallies_[g].sums, &tallies_[g].squares}) {
-        values->resize(Index{model_.groupings[g].levels} * model_.groupings[g].width);
-        archive.vector("tally", *values);
-      }
-    }
+    for (ChainGroup& chain_group : chain_groups_) chain_group.archive(archive);
+    archive.number("tallied", summarised_draws_);
+    if (summarised_draws_ == 0) return;
+    for (EffectSummary& summary : summaries_) summary.archive(archive);
   }
 
  private:
@@ -112,72 +92,28 @@ class GlmSampler final : public Sampler {
     return result;
   }
 
-  // The quads of the effects of the formula's columns. They last until the next call.
-  const double* reported_effects(const Quartet& quartet, std::size_t g) {
-    const std::vector<double>& own = quartet.effects()[g];
-    const arma::mat& basis = model_.groupings[g].basis;
-    if (basis.empty()) return own.data();
-    reported_ = own;
-    const std::size_t count = own.size() / basis.n_cols;
-    for (arma::uword j = 0; j < basis.n_cols; ++j) {
-      for (arma::uword i = 0; i < j; ++i) {
-        const double weight = basis(i, j);
-        for (std::size_t n = 0; n < count; ++n)
-          reported_[i * count + n] += weight * own[j * count + n];
-      }
-    }
-    return reported_.data();
-  }
-
-  // visit(place in a levels by width matrix, place among the padded quads)
-  template <class Visit>
-  void each_effect(std::size_t g, Visit visit) const {
-    const Index levels = model_.groupings[g].levels, padded = data_.groupings[g].levels.items;
-    for (Index c = 0; c < model_.groupings[g].width; ++c) {
-      for (Index level = 0; level < levels; ++level) visit(c * levels + level, c * padded + level);
-    }
-  }
-
-  void add(const Quartet& quartet, int lanes) {
-    tallied_ += lanes;
-    for (std::size_t g = 0; g < tallies_.size(); ++g) {
-      Tally& tally = tallies_[g];
-      const double* quads = reported_effects(quartet, g);
-      if (tally.origin.empty()) {
-        each_effect(g, [&](Index /*effect*/, Index quad) {
-          tally.origin.push_back(quads[quad * kChains]);
-        });
-        tally.sums = tally.squares = std::vector<double>(tally.origin.size());
-      }
-      each_effect(g, [&](Index effect, Index quad) {
-        double sum = 0, square = 0;
-        for (int lane = 0; lane < lanes; ++lane) {
-          const double deviation = quads[quad * kChains + lane] - tally.origin[effect];
-          sum += deviation;
-          square += deviation * deviation;
-        }
-        tally.sums[effect] += sum;
-        tally.squares[effect] += square;
-      });
+  void accumulate(const ChainGroup& chain_group, int chains) {
+    summarised_draws_ += chains;
+    for (std::size_t g = 0; g < summaries_.size(); ++g) {
+      summaries_[g].add(chain_group.effects()[g], chains);
     }
   }
 
   Model model_;
   Schedule schedule_;
-  std::unique_ptr<Queue> queue_;
-  Data data_;
-  Shifts shifts_;
-  std::deque<Quartet> quartets_;
-  std::vector<Tally> tallies_;
-  double tallied_ = 0;
-  std::vector<double> reported_;
+  Queue queue_;
+  DeviceData data_;
+  TranslationMoves translations_;
+  std::deque<ChainGroup> chain_groups_;
+  std::vector<EffectSummary> summaries_;
+  double summarised_draws_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Sampler> make_sampler(const Model& model, Schedule schedule,
                                       const Settings& settings, U64 key) {
-  return std::make_unique<GlmSampler>(model, schedule, settings, key);
+  return std::make_unique<RegressionSampler>(model, schedule, settings, key);
 }
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

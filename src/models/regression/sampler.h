@@ -1,16 +1,18 @@
-// The sampler of gpu_glm() and gpu_glmer().
+// This is the sampler of gpu_glm() and gpu_glmer().
 #pragma once
 
+#include "mcmc/chains.h"
 #include "models/regression/model.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
-// Its variables are the coefficients of the centred columns; any auxiliary parameter; a horseshoe's
-// global scale and, unless fixed, its slab's; and each grouping's Covariance::describe(). Its
-// details are each grouping's effects, and its averages their "mean1", "sd1", "mean2" and so on.
+// The sampler's variables are the coefficients of the centred columns; any auxiliary parameter; a
+// horseshoe's global scale and, unless it is fixed, its slab's scale; and each grouping factor's
+// SDs and correlations. Its details are each factor's effects, and its averages are their "mean1",
+// "sd1", "mean2" and so on.
 //
-// The model's pointers must last until the sampler goes.
+// The memory that the model points to must outlive the sampler.
 std::unique_ptr<Sampler> make_sampler(const Model& model, Schedule schedule,
                                       const Settings& settings, U64 key);
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

@@ -3,7 +3,7 @@
 #include "gpubayes/random/gamma.h"
 #include "models/regression/covariance.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
 State::State(const Model& model_, U64 key_, U64 subsequence_)
     : model(&model_),
@@ -16,6 +16,7 @@ State::State(const Model& model_, U64 key_, U64 subsequence_)
       log_aux(kChains, arma::fill::zeros),
       log_global(kChains, arma::fill::zeros),
       log_slab(kChains, arma::fill::zeros) {
+  // The starting points use an epoch that no sweep reaches.
   begin_sweep(~0U);
   for (const Grouping& grouping : model->groupings) {
     theta.emplace_back(count_parameters(grouping.blocks), kChains);
@@ -25,14 +26,17 @@ State::State(const Model& model_, U64 key_, U64 subsequence_)
     const auto jitter = [&] { return streams[chain].uniforms().first - 0.5; };
     if (model->family.has_aux) log_aux[chain] = model->start[columns] + jitter();
     if (model->any_prior(Prior::kHorseshoe)) {
-      // Wide enough that the data are heard, whatever the prior's scale.
+      // The global scale starts at about a twentieth of the slab's, which lets the data move the
+      // coefficients however small the prior's scale is.
+      constexpr double kLogSlabRatio = 3;
       log_slab[chain] = std::log(model->horseshoe.slab_scale);
-      log_global[chain] = log_slab[chain] - 3 + 2 * jitter();
+      log_global[chain] = log_slab[chain] - kLogSlabRatio + 2 * jitter();
     }
     refresh_precisions(chain);
     for (int j = 0; j < columns; ++j) {
       location[j] = model->coefficient_priors[j].location;
-      const double information = scale(log_aux[chain]) * columns * std::pow(model->spread[j], 2);
+      const double information =
+          scale(log_aux[chain]) * columns * std::pow(model->column_scale[j], 2);
       beta(j, chain) = model->start[j] + jitter() / std::sqrt(information + precision(j, chain));
     }
     for (std::size_t g = 0; g < theta.size(); ++g) {
@@ -96,11 +100,11 @@ arma::vec State::draw_precisions(int chain) {
   return result;
 }
 
-arma::rowvec State::coefficient_density(const arma::mat& at_beta, arma::mat& slope) const {
+arma::rowvec State::coefficient_log_density(const arma::mat& at_beta, arma::mat& gradient) const {
   const arma::mat deviation = at_beta.each_col() - location;
   const arma::mat precisions = mean_precisions(at_beta);
-  slope = -precisions % deviation;
-  arma::mat terms = slope % deviation;
+  gradient = -precisions % deviation;
+  arma::mat terms = gradient % deviation;
   for (int j = 0; j < model->columns; ++j) {
     if (!is_marginal_t(j)) continue;
     terms.row(j) = (model->coefficient_priors[j].df + 1) * arma::log(precisions.row(j));
@@ -114,23 +118,24 @@ double State::coefficient_constant(int chain) const {
   return sum;
 }
 
-double State::aux_density(int chain, double at_log_aux, int skipped) const {
-  double value = model->aux_prior.positive_density(at_log_aux);
-  for (std::size_t i = 0; i < model->tally_values.size(); ++i) {
-    value += model->tally_weights[i] * model->family.shared(model->tally_values[i], at_log_aux);
+double State::aux_log_density(int chain, double at_log_aux, int skipped) const {
+  double value = model->aux_prior.positive_log_density(at_log_aux);
+  for (std::size_t i = 0; i < model->distinct_responses.size(); ++i) {
+    value += model->response_weights[i] *
+             model->family.aux_term(model->distinct_responses[i], at_log_aux);
   }
   for (int g = 0; g < static_cast<int>(theta.size()); ++g) {
     if (g == skipped) continue;
-    value += covariance_density(model->groupings[g].blocks, theta[g].colptr(chain), at_log_aux);
+    value += covariance_log_density(model->groupings[g].blocks, theta[g].colptr(chain), at_log_aux);
   }
-  if (model->horseshoe.global_scale > 0) value += global_density(log_global[chain], at_log_aux);
+  if (model->horseshoe.global_scale > 0) value += global_log_density(log_global[chain], at_log_aux);
   return value;
 }
 
 // In a gaussian model the global scale is in units of sigma.
-double State::global_density(double at_log_global, double at_log_aux) const {
-  return model->horseshoe.global_density(at_log_global -
-                                         (model->family.quadratic ? at_log_aux : 0));
+double State::global_log_density(double at_log_global, double at_log_aux) const {
+  return model->horseshoe.global_log_density(at_log_global -
+                                             (model->family.quadratic ? at_log_aux : 0));
 }
 
 void State::archive(Archive& archive) {
@@ -143,4 +148,4 @@ void State::archive(Archive& archive) {
   for (arma::mat& own : theta) archive.matrix("theta", own);
 }
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

@@ -1,24 +1,25 @@
-// The transport move: Hamiltonian Monte Carlo on the few global parameters, with one grouping's
-// effects carried along so that they stay where the data put them.
+// The transport move is Hamiltonian Monte Carlo on the few global parameters. It maps one grouping
+// factor's effects along with them, so that the effects keep their standard scores under their
+// approximate conditional posterior. docs/regression.md has the equations.
 //
-// Its position is the coefficients, if they take part; the log of any auxiliary parameter; and the
-// grouping's theta. With no grouping it moves the auxiliary parameter alone.
+// Its position holds the coefficients, if they take part; the log of any auxiliary parameter; and
+// the factor's theta. With no grouping factor, it moves the auxiliary parameter alone.
 #pragma once
 
 #include "models/regression/effects.h"
 #include "models/regression/hamiltonian.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
-class Transport {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
+class TransportMove {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
  public:
   // `effects` may be null.
-  Transport(State& state, Likelihood& likelihood, Effects* effects, bool with_coefficients);
+  TransportMove(State& state, Likelihood& likelihood, Effects* effects, bool with_coefficients);
 
-  void move(Phase phase);
+  void move(Adaptation adaptation);
 
-  // Adds the Hessian at this state to the next mass. It takes size() passes.
-  void measure(bool climbing);
+  // Adds the Hessian at this state to the average for the next mass matrix. It takes size() passes.
+  void accumulate_curvature(bool greedy);
   void rebuild();
   void archive(Archive& archive);
   arma::uword size() const { return columns_ + aux_ + thetas_; }
@@ -31,8 +32,8 @@ class Transport {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
     arma::mat theta;
   };
 
-  Point begin(bool afresh);
-  void stride(Point& point, arma::uword row);
+  Point begin(bool redraw);
+  void log_sd_metropolis(Point& point, arma::uword row);
   Parameters unpack(const arma::mat& position) const;
   void evaluate(Point& point);
   void add_effects(Point& point, const Parameters& at, const std::vector<Covariance>& covariances);
@@ -42,13 +43,14 @@ class Transport {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
   State* state_;
   Likelihood* likelihood_;
   Effects* effects_;
+  // These count the three parts of the position.
   arma::uword columns_, aux_, thetas_;
   bool sheared_ = false;
   Hamiltonian hamiltonian_;
-  SharedMass mass_;
-  arma::vec spreads_;   // the marginal SDs that the mass implies
-  arma::mat hessians_;  // negated and summed
-  int measured_ = 0;
+  SharedMassMatrix mass_;
+  arma::vec marginal_sds_;  // The mass matrix implies these marginal SDs.
+  arma::mat hessians_;      // This is the sum of the negated Hessians.
+  int accumulated_ = 0;
 };
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

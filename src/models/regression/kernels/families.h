@@ -2,19 +2,19 @@
 // R/families.R.
 //
 // With an auxiliary parameter a, a row of weight 1 has the log likelihood
-//   a^kScalePower row(y, eta, a).log_lik + shared(y, a),
+//   a^kScalePower row(y, eta, a).log_lik + aux_term(y, a),
 // up to a constant. A binomial y is a proportion, and its trials are in its weight.
 #pragma once
 
 #include "gpubayes/math/saddle_point.h"
 #include "gpubayes/math/standard_normal.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
 // The log likelihood, its slope and negative curvature in eta, and its slope in log(a).
 template <class Real>
 struct RowTerms {
-  Real log_lik, score, curvature, aux_slope;
+  Real log_lik, score, curvature, aux_gradient;
 };
 
 template <class Real>
@@ -23,14 +23,14 @@ struct Auxiliary {
 };
 
 // What a family need not state.
-struct Plain {
+struct FamilyBase {
   static constexpr bool kHasAux = false;
   static constexpr bool kQuadratic = false;
   static constexpr int kScalePower = 0;
-  GPUBAYES_FN static double shared(double /*y*/, Auxiliary<double> /*aux*/) { return 0; }
+  GPUBAYES_FN static double aux_term(double /*y*/, Auxiliary<double> /*aux*/) { return 0; }
 };
 
-struct Gaussian : Plain {
+struct Gaussian : FamilyBase {
   static constexpr const char* kName = "gaussian";
   static constexpr bool kHasAux = true, kQuadratic = true;
   static constexpr int kScalePower = -2;
@@ -40,10 +40,10 @@ struct Gaussian : Plain {
     const Real residual = y - eta;
     return {-0.5 * residual * residual, residual, Real(1), Real(0)};
   }
-  GPUBAYES_FN static double shared(double /*y*/, Auxiliary<double> sigma) { return -sigma.log; }
+  GPUBAYES_FN static double aux_term(double /*y*/, Auxiliary<double> sigma) { return -sigma.log; }
 };
 
-struct Logit : Plain {
+struct Logit : FamilyBase {
   static constexpr const char* kName = "logit";
 
   template <class Real>
@@ -54,18 +54,18 @@ struct Logit : Plain {
   }
 };
 
-struct Probit : Plain {
+struct Probit : FamilyBase {
   static constexpr const char* kName = "probit";
 
   // `small` is the smaller probability, `rare` the share of outcomes on its side, and each ratio is
   // the density over a probability.
   template <class Real>
   GPUBAYES_FN static RowTerms<Real> row(Real y, Real eta, Auxiliary<Real> /*aux*/) {
-    const Real z = abs(eta), exponent = -0.5 * z * z, bell = exp(exponent);
-    const Real scaled = normal_scaled_tail(z), small = scaled * bell;
+    const Real z = abs(eta), exponent = -0.5 * z * z, gaussian_factor = exp(exponent);
+    const Real scaled = normal_scaled_tail(z), small = scaled * gaussian_factor;
     const Real rare = select(eta < 0, y, 1 - y), common = 1 - rare;
     const Real small_ratio = kInverseSqrt2Pi / scaled;
-    const Real large_ratio = kInverseSqrt2Pi * bell / (1 - small);
+    const Real large_ratio = kInverseSqrt2Pi * gaussian_factor / (1 - small);
     const Real up = common * large_ratio, down = rare * small_ratio;
     return {rare * (log_of_normal(scaled) + exponent) + common * log_of_normal(1 - small),
             select(eta < 0, down - up, up - down),
@@ -73,7 +73,7 @@ struct Probit : Plain {
   }
 };
 
-struct Cloglog : Plain {
+struct Cloglog : FamilyBase {
   static constexpr const char* kName = "cloglog";
 
   template <class Real>
@@ -87,7 +87,7 @@ struct Cloglog : Plain {
   }
 };
 
-struct Poisson : Plain {
+struct Poisson : FamilyBase {
   static constexpr const char* kName = "poisson";
 
   template <class Real>
@@ -98,7 +98,7 @@ struct Poisson : Plain {
 };
 
 // In eta it is a logit of y successes and `size` failures.
-struct NegativeBinomial : Plain {
+struct NegativeBinomial : FamilyBase {
   static constexpr const char* kName = "negative_binomial";
   static constexpr bool kHasAux = true;
 
@@ -110,12 +110,12 @@ struct NegativeBinomial : Plain {
     return {mul_add(trials, failure.log_lik, y * log_odds), score, trials * failure.curvature,
             size.value * failure.log_lik - score};
   }
-  GPUBAYES_FN static double shared(double y, Auxiliary<double> size) {
+  GPUBAYES_FN static double aux_term(double y, Auxiliary<double> size) {
     return log_gamma(y + size.value) - log_gamma(size.value);
   }
 };
 
-struct Gamma : Plain {
+struct Gamma : FamilyBase {
   static constexpr const char* kName = "gamma";
   static constexpr bool kHasAux = true;
   static constexpr int kScalePower = 1;
@@ -126,7 +126,7 @@ struct Gamma : Plain {
     return {log_ratio - (ratio - 1), ratio - 1, ratio, Real(0)};
   }
   // a log(a) - a - log Gamma(a), without the cancellation
-  GPUBAYES_FN static double shared(double /*y*/, Auxiliary<double> shape) {
+  GPUBAYES_FN static double aux_term(double /*y*/, Auxiliary<double> shape) {
     const Stirling<double> parts = stirling(shape.value);
     return shape.log - 0.5 * log(parts.width) - parts.error;
   }
@@ -146,4 +146,4 @@ struct List {
 
 using Families = List<Gaussian, Logit, Probit, Cloglog, Poisson, NegativeBinomial, Gamma>;
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

@@ -2,31 +2,31 @@
 #include "device/kernels_begin.h"
 
 #if defined(__CUDACC__)
-#include "models/regression/kernels/crew.cuh"
+#include "models/regression/kernels/thread_group.cuh"
 #else
-#include "models/regression/kernels/crew.h"
+#include "models/regression/kernels/thread_group.h"
 #endif
 #include "models/regression/kernels/levels.h"
 
 namespace gpubayes {
-namespace glm {
+namespace regression {
 
 template <class Body>
-void with_variant(const Levels& kernel, Body body) {
+void with_variant(const LevelKernel& kernel, Body body) {
   with_width(kernel.width, body);
 }
 
 template <class Kernel, class Group, class... Size>
 GPUBAYES_FN void perform(const Kernel& kernel, Group group, Index piece, Size... size) {
-  perform_with(kernel, crew_of(group), static_cast<int>(piece), size...);
+  perform_with(kernel, interleaved_group(group), static_cast<int>(piece), size...);
 }
 
-}  // namespace glm
+}  // namespace regression
 
-GPUBAYES_KERNEL(glm::Rows);
-GPUBAYES_KERNEL(glm::Segments);
-GPUBAYES_KERNEL(glm::Totals);
-GPUBAYES_KERNEL(glm::Levels);
+GPUBAYES_KERNEL(regression::RowKernel);
+GPUBAYES_KERNEL(regression::LevelSumKernel);
+GPUBAYES_KERNEL(regression::RangeSumKernel);
+GPUBAYES_KERNEL(regression::LevelKernel);
 
 }  // namespace gpubayes
 

@@ -1,19 +1,24 @@
-// The small algebra of one level's effects u.
+// This is the linear algebra for one level's effects u.
 //
-// Their prior precision is Q, and their likelihood is roughly s (b'u - u'Hu / 2), where s is the
-// family's scale. So their conditional precision is roughly P = sH + Q = RR', with R lower.
+// Their prior precision is Q. Their log likelihood is roughly s (b'u - u'Hu / 2), where s is the
+// likelihood's scale and H is its curvature. So their conditional precision is roughly
+//   P = sH + Q = RR',
+// where R is the lower Cholesky factor.
 #pragma once
 
-#include "models/regression/kernels/tasks.h"
+#include "models/regression/kernels/arguments.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
-// If `exact`, the width is the capacity, and the arrays stay in registers.
+// A Width selects a compiled variant. If `exact` is true, the width equals the capacity, and the
+// arrays stay in registers.
 template <int capacity, bool exact>
 struct Width {
   static constexpr int kCapacity = capacity;
 };
 
+// One or two columns are by far the commonest. The variant for up to six spares middling terms the
+// local memory of the widest.
 template <class Body>
 void with_width(int width, Body body) {
   if (width == 1) return body(Width<1, true>());
@@ -22,32 +27,35 @@ void with_width(int width, Body body) {
   body(Width<kMaxWidth, false>());
 }
 
-template <class Crew, class At, int capacity, bool exact>
+template <class Group, class Cursor, int capacity, bool exact>
 struct Level {
-  using Real = typename Crew::Real;
+  using Real = typename Group::Real;
   struct Vector {
     Real values[capacity];
     GPUBAYES_FN Real& operator[](int i) { return values[i]; }
     GPUBAYES_FN const Real& operator[](int i) const { return values[i]; }
   };
 
-  const Levels& task;
-  At at;
+  const LevelKernel& kernel;
+  Cursor at;
   Real scale;
-  Real root[triangle(capacity)];  // R row by row, with the reciprocals of its diagonal
+  // This holds R row by row, with the reciprocals of its diagonal.
+  Real cholesky[triangle(capacity)];
 
-  GPUBAYES_FN Level(const Levels& levels, At place)
-      : task(levels), at(place), scale(Crew::chain(task.parameters)), root{} {
+  GPUBAYES_FN Level(const LevelKernel& levels, Cursor place)
+      : kernel(levels), at(place), scale(Group::chain_value(kernel.parameters)), cholesky{} {
     each([&](int i) {
       below(i + 1, [&](int j) {
         Real sum = mul_add(scale, curvature(i, j), precision(i, j));
-        below(j, [&](int k) { sum = mul_add(-root[triangle(i) + k], root[triangle(j) + k], sum); });
-        root[triangle(i) + j] = j == i ? 1 / sqrt(sum) : sum * root[triangle(j) + j];
+        below(j, [&](int k) {
+          sum = mul_add(-cholesky[triangle(i) + k], cholesky[triangle(j) + k], sum);
+        });
+        cholesky[triangle(i) + j] = j == i ? 1 / sqrt(sum) : sum * cholesky[triangle(j) + j];
       });
     });
   }
 
-  GPUBAYES_FN int width() const { return exact ? capacity : task.width; }
+  GPUBAYES_FN int width() const { return exact ? capacity : kernel.width; }
 
   template <class Body>
   GPUBAYES_FN static void below(int end, Body body) {
@@ -73,19 +81,19 @@ struct Level {
     return sum([&](int i) { return a[i] * b[i]; });
   }
 
-  GPUBAYES_FN Vector load(Quads from) const {
+  GPUBAYES_FN Vector load(ChainVectors from) const {
     return make([&](int i) { return at.load(from[i]); });
   }
-  GPUBAYES_FN void store(Quads to, const Vector& vector) const {
+  GPUBAYES_FN void store(ChainVectors to, const Vector& vector) const {
     each([&](int i) { at.store(to[i], vector[i]); });
   }
 
   GPUBAYES_FN static int entry(int i, int j) { return i < j ? triangle(j) + i : triangle(i) + j; }
   GPUBAYES_FN Real curvature(int i, int j) const {
-    return at.shared(task.curvature + Index{entry(i, j)} * task.slices.items);
+    return at.broadcast(kernel.curvature + Index{entry(i, j)} * kernel.slices.items);
   }
   GPUBAYES_FN Real precision(int i, int j) const {
-    return Crew::chain(task.parameters + (1 + entry(i, j)) * kChains);
+    return Group::chain_value(kernel.parameters + (1 + entry(i, j)) * kChains);
   }
   GPUBAYES_FN Vector times_curvature(const Vector& v) const {
     return make([&](int i) { return sum([&](int j) { return curvature(i, j) * v[j]; }); });
@@ -94,29 +102,30 @@ struct Level {
     return make([&](int i) { return sum([&](int j) { return precision(i, j) * v[j]; }); });
   }
 
-  // R^-1 v
-  GPUBAYES_FN Vector whiten(Vector v) const {
+  // Returns R^-1 v.
+  GPUBAYES_FN Vector solve_lower(Vector v) const {
     each([&](int i) {
-      below(i, [&](int k) { v[i] = mul_add(-root[triangle(i) + k], v[k], v[i]); });
-      v[i] = v[i] * root[triangle(i) + i];
+      below(i, [&](int k) { v[i] = mul_add(-cholesky[triangle(i) + k], v[k], v[i]); });
+      v[i] = v[i] * cholesky[triangle(i) + i];
     });
     return v;
   }
-  // R'^-1 v
-  GPUBAYES_FN Vector colour(Vector v) const {
+  // Returns R'^-1 v.
+  GPUBAYES_FN Vector solve_upper(Vector v) const {
     each([&](int back) {
       const int i = width() - 1 - back;
-      v[i] = v[i] * root[triangle(i) + i];
-      below(i, [&](int k) { v[k] = mul_add(-root[triangle(i) + k], v[i], v[k]); });
+      v[i] = v[i] * cholesky[triangle(i) + i];
+      below(i, [&](int k) { v[k] = mul_add(-cholesky[triangle(i) + k], v[i], v[k]); });
     });
     return v;
   }
 
-  // The slope of the log likelihood and log prior at u, whose rows have just been summed.
+  // Returns the gradient of the log likelihood and log prior at u. The scores at u must just have
+  // been summed by level.
   GPUBAYES_FN Vector gradient(const Vector& u) const {
-    const Vector pull = times_precision(u);
-    return make([&](int i) { return scale * at.load(task.level_sums[i]) - pull[i]; });
+    const Vector prior_term = times_precision(u);
+    return make([&](int i) { return scale * at.load(kernel.level_sums[i]) - prior_term[i]; });
   }
 };
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

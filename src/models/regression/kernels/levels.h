@@ -1,8 +1,10 @@
-// The moves of a grouping factor's levels, in the symbols of level.h.
+// These are the moves of a grouping factor's levels, in the symbols of level.h.
 //
-// Launch, leap and land are Hamiltonian Monte Carlo for each level, with mass P. The other stages
-// serve the transport move, which holds z fixed in u = P^-1 s b + R'^-1 z. There b = b0 - C d,
-// where d is the change in the coefficients and C is the coupling.
+// The stages kDrawMomentum, kLeapfrogStep and kAcceptReject make a Hamiltonian transition for each
+// level, with mass matrix P. The other stages serve the transport move, which holds z fixed in
+//   u = P^-1 s b + R'^-1 z,  b = b0 - C d,
+// where d is the change in the coefficients and C is the coupling. docs/regression.md has the
+// equations.
 #pragma once
 
 #include "gpubayes/random/stream.h"
@@ -10,11 +12,11 @@
 #include "models/regression/kernels/level.h"
 #include "models/regression/kernels/rows.h"
 
-namespace gpubayes::glm {
+namespace gpubayes::regression {
 
 template <class L>
 GPUBAYES_FN Stream<typename L::Real> stream_of(const L& level) {
-  return {level.task.key, level.task.subsequence + level.at.lane(), level.task.epoch};
+  return {level.kernel.key, level.kernel.subsequence + level.at.lane(), level.kernel.epoch};
 }
 
 template <class L, class Real>
@@ -26,150 +28,162 @@ GPUBAYES_FN typename L::Vector draw_normals(const L& level, Stream<Real>& stream
   });
 }
 
-// The start is saved in `anchor`, and the whitened momentum in `white`.
+// Between stages, `initial` holds the starting effects, `standardised` holds R^-1 times the
+// momentum, and `scratch` holds the starting kinetic energy.
 template <class L>
 GPUBAYES_FN void hamiltonian_step(const L& level) {
   using Real = typename L::Real;
+  // This is Stan's default target.
   constexpr double kTargetAcceptance = 0.8;
-  const Levels& task = level.task;
+  const LevelKernel& kernel = level.kernel;
   const auto at = level.at;
   Stream<Real> stream = stream_of(level);
   const Pair<Real> uniforms = stream.uniforms();
-  const Real log_angle = at.load(task.log_angle);
-  const Leapfrog<Real> leapfrog(exp(log_angle), uniforms.first);
-  const auto u = level.load(task.effects), force = level.whiten(level.gradient(u));
+  const Real log_step_size = at.load(kernel.log_step_size);
+  const Leapfrog<Real> leapfrog(exp(log_step_size), uniforms.first);
+  const auto u = level.load(kernel.effects), gradient = level.solve_lower(level.gradient(u));
   const auto log_density = [&] {
-    return level.scale * at.load(task.level_sums[level.width()]) -
+    return level.scale * at.load(kernel.level_sums[level.width()]) -
            0.5 * level.dot(u, level.times_precision(u));
   };
 
-  auto momentum =
-      task.stage == Levels::kLaunch ? draw_normals(level, stream) : level.load(task.white);
-  if (task.stage == Levels::kLaunch) {
-    level.store(task.anchor, u);
-    at.store(task.energy, log_density());
-    at.store(task.scratch[0], 0.5 * level.dot(momentum, momentum));
+  auto momentum = kernel.stage == LevelKernel::kDrawMomentum ? draw_normals(level, stream)
+                                                             : level.load(kernel.standardised);
+  if (kernel.stage == LevelKernel::kDrawMomentum) {
+    level.store(kernel.initial, u);
+    at.store(kernel.initial_log_density, log_density());
+    at.store(kernel.scratch[0], 0.5 * level.dot(momentum, momentum));
   }
-  const Real kick = leapfrog.kick(task.stage != Levels::kLeap);
-  level.each([&](int i) { momentum[i] = mul_add(kick, force[i], momentum[i]); });
-  if (task.stage != Levels::kLand) {
-    const auto velocity = level.colour(momentum);
-    level.store(task.white, momentum);
+  const Real kick = leapfrog.kick(kernel.stage != LevelKernel::kLeapfrogStep);
+  level.each([&](int i) { momentum[i] = mul_add(kick, gradient[i], momentum[i]); });
+  if (kernel.stage != LevelKernel::kAcceptReject) {
+    const auto velocity = level.solve_upper(momentum);
+    level.store(kernel.standardised, momentum);
     level.each(
-        [&](int i) { at.store(task.effects[i], mul_add(leapfrog.drift, velocity[i], u[i])); });
+        [&](int i) { at.store(kernel.effects[i], mul_add(leapfrog.drift, velocity[i], u[i])); });
     return;
   }
 
-  const Real rise = log_density() - at.load(task.energy);
-  Real chance = acceptance(rise + at.load(task.scratch[0]) - 0.5 * level.dot(momentum, momentum));
-  if (task.climbing) chance = select(rise > 0 && is_finite(rise), Real(1), chance);
+  const Real density_change = log_density() - at.load(kernel.initial_log_density);
+  Real accept_prob =
+      acceptance(density_change + at.load(kernel.scratch[0]) - 0.5 * level.dot(momentum, momentum));
+  if (kernel.greedy)
+    accept_prob = select(density_change > 0 && is_finite(density_change), Real(1), accept_prob);
   level.each([&](int i) {
-    at.store(task.effects[i], select(uniforms.second < chance, u[i], at.load(task.anchor[i])));
+    at.store(kernel.effects[i],
+             select(uniforms.second < accept_prob, u[i], at.load(kernel.initial[i])));
   });
-  if (task.gain > 0) {
-    at.store(task.log_angle,
-             min(log_angle + task.gain * (chance - kTargetAcceptance), Real(task.most_log_angle)));
+  if (kernel.gain > 0) {
+    at.store(kernel.log_step_size,
+             min(log_step_size + kernel.gain * (accept_prob - kTargetAcceptance),
+                 Real(kernel.max_log_step_size)));
   }
 }
 
-// R^-1 s b + z, coloured
+// Stores u = R'^-1 (R^-1 s b + z).
 template <class L>
-GPUBAYES_FN void place(const L& level, const typename L::Vector& b, const typename L::Vector& z) {
-  const auto centre = level.whiten(b);
+GPUBAYES_FN void apply_transport(const L& level, const typename L::Vector& b,
+                                 const typename L::Vector& z) {
+  const auto centre = level.solve_lower(b);
   level.store(
-      level.task.effects,
-      level.colour(level.make([&](int i) { return mul_add(level.scale, centre[i], z[i]); })));
+      level.kernel.effects,
+      level.solve_upper(level.make([&](int i) { return mul_add(level.scale, centre[i], z[i]); })));
 }
 
-// The rows' working scores have been summed. Drawing z afresh is a Gibbs draw of u, and is right
-// only if the likelihood is exactly quadratic.
+// Starts a transport move, by storing b0 in `initial` and z in `standardised`. The rows' working
+// scores must just have been summed by level. Drawing a new z is a Gibbs draw of u, which is valid
+// only if the log likelihood is exactly quadratic.
 template <class L>
-GPUBAYES_FN void anchor(const L& level) {
-  const Levels& task = level.task;
-  const auto u = level.load(task.effects), bend = level.times_curvature(u);
-  const auto slope = level.load(task.level_sums);
-  const auto b = level.make([&](int i) { return slope[i] + bend[i]; });
-  level.store(task.anchor, b);
-  if (task.stage == Levels::kAnchorAfresh) {
+GPUBAYES_FN void start_transport(const L& level) {
+  const LevelKernel& kernel = level.kernel;
+  const auto u = level.load(kernel.effects), curvature_term = level.times_curvature(u);
+  const auto score = level.load(kernel.level_sums);
+  const auto b = level.make([&](int i) { return score[i] + curvature_term[i]; });
+  level.store(kernel.initial, b);
+  if (kernel.stage == LevelKernel::kRedrawAndStartTransport) {
     auto stream = stream_of(level);
-    level.store(task.white, draw_normals(level, stream));
+    level.store(kernel.standardised, draw_normals(level, stream));
   } else {
-    // z = R^-1 (P u - s b)
-    const auto white = level.whiten(level.gradient(u));
-    level.each([&](int i) { level.at.store(task.white[i], -white[i]); });
+    // Here z = R^-1 (P u - s b), and P u - s b is minus the gradient of the quadratic.
+    const auto minus_z = level.solve_lower(level.gradient(u));
+    level.each([&](int i) { level.at.store(kernel.standardised[i], -minus_z[i]); });
   }
 }
 
-// Adds the level's part of F = log likelihood - u'Qu / 2 - log det R, without the likelihood's own
-// value, and of the slopes that F has through u, Q and R. Leaves -dF/db in `scratch`.
+// Let F = log likelihood - u'Qu / 2 - log det R. This adds the level's share of F, without the log
+// likelihood itself, and of the derivatives that F has through u, Q and R. It leaves -dF/db in
+// `scratch`.
 //
-// With g = dF/du, a = R^-1 g, w = R'^-1 a, m = P^-1 s b, and T the lower triangle of z a' with its
-// diagonal halved, dF/dP is the symmetric part of -w m' - R'^-1 (T + I / 2) R^-1.
+// Let g = dF/du, a = R^-1 g, w = R'^-1 a and m = P^-1 s b, and let T be the lower triangle of z a'
+// with its diagonal halved. Then dF/dP is the symmetric part of -w m' - R'^-1 (T + I / 2) R^-1.
 template <class L, class Real>
-GPUBAYES_FN void pull_back(const L& level, Real* sums) {
-  const Levels& task = level.task;
-  const auto u = level.load(task.effects), z = level.load(task.white), noise = level.colour(z);
+GPUBAYES_FN void backpropagate(const L& level, Real* sums) {
+  const LevelKernel& kernel = level.kernel;
+  const auto u = level.load(kernel.effects), z = level.load(kernel.standardised),
+             noise = level.solve_upper(z);
   const auto m = level.make([&](int i) { return u[i] - noise[i]; });
-  const auto a = level.whiten(level.gradient(u)), w = level.colour(a);
-  level.each([&](int i) { level.at.store(task.scratch[i], -level.scale * w[i]); });
+  const auto a = level.solve_lower(level.gradient(u)), w = level.solve_upper(a);
+  level.each([&](int i) { level.at.store(kernel.scratch[i], -level.scale * w[i]); });
 
-  // Adds the symmetric part of -left right' to dF/dP, which reaches both Q and s.
+  // This adds the symmetric part of -left right' to the derivative with respect to Q.
   const auto subtract = [&](const typename L::Vector& left, const typename L::Vector& right) {
     level.each([&](int i) {
       level.below(i + 1, [&](int j) {
-        Real& sum = sums[Levels::kPrecisionSlope + triangle(i) + j];
+        Real& sum = sums[LevelKernel::kPrecisionGradient + triangle(i) + j];
         sum = mul_add(Real(-0.5), mul_add(left[i], right[j], left[j] * right[i]), sum);
       });
     });
   };
-  // Through s, -w m' and the slope in b leave w'(P m - s H m) = w'Qm.
-  Real scale_slope = level.dot(w, level.times_precision(m));
+  // The derivative with respect to s gets w'(P m - s H m) = w'Qm from b and from -w m'.
+  Real scale_gradient = level.dot(w, level.times_precision(m));
   subtract(w, m);
   subtract(level.make([&](int i) { return 0.5 * u[i]; }), u);
   level.each([&](int k) {
-    // Column k of R'^-1, and row k of (T + I / 2) R^-1.
-    const auto left = level.colour(level.make([&](int i) { return Real(i == k ? 1 : 0); }));
-    const auto right = level.colour(level.make([&](int j) {
+    // These are column k of R'^-1, and row k of (T + I / 2) R^-1.
+    const auto left = level.solve_upper(level.make([&](int i) { return Real(i == k ? 1 : 0); }));
+    const auto right = level.solve_upper(level.make([&](int j) {
       return j < k ? z[k] * a[j] : j == k ? 0.5 * mul_add(z[k], a[k], Real(1)) : Real(0);
     }));
     subtract(left, right);
-    scale_slope = scale_slope - level.scale * level.dot(left, level.times_curvature(right));
+    scale_gradient = scale_gradient - level.scale * level.dot(left, level.times_curvature(right));
   });
-  sums[Levels::kScaleSlope] = sums[Levels::kScaleSlope] + scale_slope;
-  sums[Levels::kValue] = sums[Levels::kValue] - 0.5 * level.dot(u, level.times_precision(u)) +
-                         level.sum([&](int i) { return log(level.root[triangle(i) + i]); });
+  sums[LevelKernel::kScaleGradient] = sums[LevelKernel::kScaleGradient] + scale_gradient;
+  sums[LevelKernel::kValue] =
+      sums[LevelKernel::kValue] - 0.5 * level.dot(u, level.times_precision(u)) +
+      level.sum([&](int i) { return log(level.cholesky[triangle(i) + i]); });
 }
 
-template <class Crew, int capacity, bool exact>
-GPUBAYES_FN void perform_with(const Levels& task, Crew crew, int slice,
+template <class Group, int capacity, bool exact>
+GPUBAYES_FN void perform_with(const LevelKernel& kernel, Group group, int slice,
                               Width<capacity, exact> /*size*/) {
-  using Real = typename Crew::Real;
-  constexpr int kMostSums = Levels::kPrecisionSlope + triangle(capacity);
-  const int columns = task.coupling.columns, entries = triangle(task.width);
-  Real sums[kMostSums] = {};
-  crew.each(task.slices.begin(slice), task.slices.end(slice), [&](auto at) {
-    const Level<Crew, decltype(at), capacity, exact> level(task, at);
-    if (task.stage == Levels::kPullBack) {
-      pull_back(level, sums);
-    } else if (task.stage == Levels::kPlace) {
+  using Real = typename Group::Real;
+  constexpr int kMaxSums = LevelKernel::kPrecisionGradient + triangle(capacity);
+  const int columns = kernel.coupling.columns, entries = triangle(kernel.width);
+  Real sums[kMaxSums] = {};
+  group.for_each_item(kernel.slices.begin(slice), kernel.slices.end(slice), [&](auto at) {
+    const Level<Group, decltype(at), capacity, exact> level(kernel, at);
+    if (kernel.stage == LevelKernel::kBackpropagate) {
+      backpropagate(level, sums);
+    } else if (kernel.stage == LevelKernel::kApplyTransport) {
       const auto b = level.make([&](int i) {
-        const double* coupling = task.coupling.doubles + Index{i} * task.slices.items * columns;
-        const double* change = task.parameters + (1 + entries) * kChains;
-        return at.load(task.anchor[i]) - row_product<Crew>(coupling, columns, change, at);
+        const double* coupling = kernel.coupling.doubles + Index{i} * kernel.slices.items * columns;
+        const double* change = kernel.parameters + (1 + entries) * kChains;
+        return at.load(kernel.initial[i]) - row_product<Group>(coupling, columns, change, at);
       });
-      place(level, b, level.load(task.white));
-    } else if (task.stage == Levels::kAnchor || task.stage == Levels::kAnchorAfresh) {
-      anchor(level);
+      apply_transport(level, b, level.load(kernel.standardised));
+    } else if (kernel.stage == LevelKernel::kStartTransport ||
+               kernel.stage == LevelKernel::kRedrawAndStartTransport) {
+      start_transport(level);
     } else {
       hamiltonian_step(level);
     }
   });
-  if (task.stage != Levels::kPullBack) return;
-  const int count = exact ? kMostSums : Levels::kPrecisionSlope + entries;
-  Extent<kMostSums, exact>{count}.below(
-      count, [&](int i) { crew.total(task.sums.at(i, slice), sums[i]); });
-  column_products(crew, task.coupling.doubles, columns, task.width, task.scratch, task.slices,
-                  slice, {task.sums[count], task.sums.items});
+  if (kernel.stage != LevelKernel::kBackpropagate) return;
+  const int count = exact ? kMaxSums : LevelKernel::kPrecisionGradient + entries;
+  Extent<kMaxSums, exact>{count}.below(
+      count, [&](int i) { group.store_sum(kernel.sums.at(i, slice), sums[i]); });
+  column_products(group, kernel.coupling.doubles, columns, kernel.width, kernel.scratch,
+                  kernel.slices, slice, {kernel.sums[count], kernel.sums.items});
 }
 
-}  // namespace gpubayes::glm
+}  // namespace gpubayes::regression

@@ -1,0 +1,134 @@
+#include "models/regression/chain_group.h"
+
+namespace gpubayes::regression {
+
+ChainGroup::ChainGroup(const Model& model, const DeviceData& data,
+                       const TranslationMoves& translations, Queue& queue, Index warmup,
+                       int threads, U64 key, U64 number)
+    : translations_(&translations),
+      warmup_(warmup, kChains),
+      repeat_tuner_(model, warmup),
+      warmup_sweeps_(warmup),
+      threads_(threads),
+      state_(model, key, number << 48),
+      likelihood_(model, data, queue),
+      host_effects_(model.groupings.size()) {
+  const int groupings = static_cast<int>(model.groupings.size());
+  // A transport move's mass matrix is fixed, so the coefficients stay out of it when their
+  // curvature varies much: in high dimensions, and under a horseshoe.
+  const bool transports_coefficients =
+      groupings > 0 && !model.high_dimensional() && !model.any_prior(Prior::kHorseshoe);
+  for (int g = 0; g < groupings; ++g) {
+    effects_.emplace_back(model, data, g, transports_coefficients, likelihood_, queue);
+    transports_.emplace_back(state_, likelihood_, &effects_.back(), transports_coefficients);
+  }
+  if (groupings == 0 && model.family.has_aux) {
+    transports_.emplace_back(state_, likelihood_, nullptr, false);
+  }
+  if (model.columns > 0 && (!transports_coefficients || model.has_local_scales())) {
+    coefficients_.emplace(state_, likelihood_, threads);
+  }
+  if (model.has_local_scales()) {
+    shrinkage_.emplace(state_, likelihood_, coefficients_->curvature(), threads);
+  }
+}
+
+void ChainGroup::sweep(Index number) {
+  // The first sweeps rebuild the mass matrices every time, which makes them noisy Newton steps. A
+  // few such steps reach the bulk of a log-concave posterior.
+  constexpr Index kNewtonSweeps = 4;
+  // Greedy warm-up lasts this long, or a quarter of warm-up if that is less.
+  constexpr Index kGreedySweeps = 40;
+  // During it, they are also rebuilt when a log scale has moved this far, which nearly doubles or
+  // halves a variance.
+  constexpr double kLargeChange = 0.3;
+  const Warmup::Tasks tasks = warmup_.at(number);
+  const Adaptation adaptation{tasks.gain, number < std::min(kGreedySweeps, warmup_sweeps_ / 4)};
+  adapting_ = tasks.adapting;
+  state_.begin_sweep(static_cast<U32>(number));
+  const auto scales_changing = [&] {
+    return number < kNewtonSweeps ||
+           arma::abs(arma::mean(state_.log_scales(), 1) - built_scales_).max() > kLargeChange;
+  };
+  if (!built_ || tasks.rebuild || (adaptation.greedy && scales_changing())) {
+    rebuild_mass_matrices(adaptation.greedy);
+    last_hessian_ = number;
+  } else if (tasks.measure) {
+    accumulate_curvature(number, adaptation.greedy);
+  }
+
+  for (int repetition = 0; repetition < repeat_tuner_.repetitions(); ++repetition) {
+    state_.repetition = repetition;
+    make_moves(adaptation);
+  }
+  repeat_tuner_.observe(number, state_);
+}
+
+void ChainGroup::make_moves(Adaptation adaptation) {
+  if (coefficients_) coefficients_->move(adaptation);
+  if (shrinkage_) shrinkage_->move(adaptation);
+  for (std::size_t g = 0; g < transports_.size(); ++g) {
+    // A gaussian model's effects are drawn exactly, as the transport move begins.
+    if (g < effects_.size() && !state_.model->family.quadratic)
+      effects_[g].update(state_, adaptation);
+    transports_[g].move(adaptation);
+  }
+  for (Effects& effects : effects_) effects.download(host_effects_[effects.index()]);
+  const auto upload = [this](const HostEffects& values) {
+    for (Effects& effects : effects_) effects.upload(values[effects.index()]);
+  };
+  if (repeat_tuner_.cheap() && !state_.model->family.has_aux) {
+    scale_move_.move(state_, host_effects_, likelihood_, upload, adaptation);
+  }
+  translations_->move(state_, host_effects_);
+  upload(host_effects_);
+}
+
+// A Hessian takes one pass for each dimension, and a sweep takes at least kPassesPerSweep. So
+// Hessians are skipped as needed to cost no more than the sweeps between them.
+void ChainGroup::accumulate_curvature(Index number, bool greedy) {
+  constexpr Index kPassesPerSweep = 4;
+  likelihood_.accumulate_curvature(state_.beta, state_.log_aux);
+  if (greedy || transports_.empty()) return;
+  if (static_cast<Index>(transports_[0].size()) > kPassesPerSweep * (number - last_hessian_))
+    return;
+  for (TransportMove& transport : transports_) transport.accumulate_curvature(false);
+  last_hessian_ = number;
+}
+
+void ChainGroup::rebuild_mass_matrices(bool greedy) {
+  std::vector<double> weights;
+  if (!built_ || !state_.model->family.quadratic) {
+    likelihood_.accumulate_curvature(state_.beta, state_.log_aux);
+    weights = likelihood_.adopt_approximation();
+    for (Effects& effects : effects_) effects.rebuild(weights, threads_);
+  }
+  if (coefficients_) coefficients_->rebuild(weights);
+  for (TransportMove& transport : transports_) {
+    transport.accumulate_curvature(greedy);
+    transport.rebuild();
+  }
+  built_ = true;
+  built_scales_ = arma::mean(state_.log_scales(), 1);
+}
+
+void ChainGroup::archive(Archive& archive) {
+  archive.number("adapting", adapting_);
+  archive.number("built", built_);
+  archive.number("last_hessian", last_hessian_);
+  archive.matrix("built_scales", built_scales_);
+  state_.archive(archive);
+  repeat_tuner_.archive(archive);
+  const std::vector<double> weights =
+      likelihood_.archive(archive, adapting_, !effects_.empty() || shrinkage_);
+  for (Effects& effects : effects_) {
+    effects.archive(archive);
+    if (archive.loading()) effects.rebuild(weights, threads_);
+  }
+  for (TransportMove& transport : transports_) transport.archive(archive);
+  if (coefficients_) coefficients_->archive(archive);
+  if (shrinkage_) shrinkage_->archive(archive);
+  scale_move_.archive(archive);
+}
+
+}  // namespace gpubayes::regression

@@ -1,0 +1,62 @@
+#include "models/regression/cost.h"
+
+#include "models/regression/kernels/arguments.h"
+
+namespace gpubayes::regression {
+namespace {
+
+// Returns the typical number of passes over the rows when each move is made once.
+double count_passes(const Model& model) {
+  constexpr double kCoefficientPasses = 2, kShrinkagePasses = 8, kGroupingPasses = 7;
+  return kCoefficientPasses + (model.has_local_scales() ? kShrinkagePasses : 0) +
+         kGroupingPasses * static_cast<double>(model.groupings.size());
+}
+
+// A row takes a nanosecond for each column, and about 15 for its family's formula.
+double pass_seconds(const Model& model) { return 1e-9 * model.rows * (15 + model.columns); }
+
+}  // namespace
+
+double repetition_seconds(const Model& model) {
+  const double rank = std::min(model.rows, model.columns);
+  double seconds = count_passes(model) * pass_seconds(model);
+  if (model.has_local_scales() || model.high_dimensional()) {
+    // Each coefficient has a local scale to move, and each chain factorises its own mass matrix.
+    seconds += model.columns * (10e-6 + 1e-9 * rank * rank);
+  }
+  // Each column of a term adds Metropolis steps and lengthens the transport move's trajectory, and
+  // each of those steps factorises a matrix for every level.
+  for (const Grouping& grouping : model.groupings) {
+    const double width = grouping.width;
+    seconds += 3e-9 * grouping.levels * width * width * width * (20 + width);
+  }
+  return seconds;
+}
+
+Placement place_model(const Model& model, Schedule schedule, const Settings& settings) {
+  const double rows = model.rows, columns = model.columns;
+  const auto chain_groups = static_cast<double>(divide_up(schedule.chains, kChains));
+  // On a GPU, four passes have about the latency that place_sampler() assumes for one sweep.
+  const double sweeps =
+      static_cast<double>(schedule.sweeps()) * chain_groups * count_passes(model) / 4;
+  Settings arithmetic = settings;
+  arithmetic.precision = Precision::kDouble;  // Single precision only affects storage.
+  const Device device = place_sampler(4 * pass_seconds(model), rows * kChains, sweeps, arithmetic);
+
+  // These count doubles. Each chain group has its own matrices and its own arrays over rows and
+  // levels, and all chain groups share the data.
+  const double single = settings.precision == Precision::kSingle ? 0.5 : 1;
+  double host = 16 * columns * std::min(rows, columns) + 4 * rows;
+  double own = 16 * rows, shared = rows * (single * columns + 3);
+  for (const Grouping& grouping : model.groupings) {
+    const double effects = static_cast<double>(grouping.levels) * grouping.width;
+    host += effects * (columns + 16);
+    own += effects * (columns + grouping.width + 28);
+    shared += rows * (2 * grouping.width + 1);
+  }
+  return {
+      device, 8 * chain_groups * host, 8 * (shared + chain_groups * own),
+      std::string("Use fewer ") + (chain_groups > 1 ? "`chains`, " : "") + "rows or predictors."};
+}
+
+}  // namespace gpubayes::regression
