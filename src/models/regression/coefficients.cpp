@@ -1,7 +1,6 @@
 #include "models/regression/coefficients.h"
 
 #include "base/parallel.h"
-#include "mcmc/leapfrog.h"
 
 namespace gpubayes::regression {
 namespace {
@@ -75,7 +74,6 @@ void CoefficientMoves::evaluate(Point& point) {
 // random-walk step, and the coefficients are drawn from their gaussian conditional at the new
 // value. The acceptance ratio is then the one with the coefficients integrated out.
 void CoefficientMoves::collapsed_step(Point& point, bool of_global, Adaptation adaptation) {
-  constexpr double kTargetAcceptance = 0.4;
   State& state = *state_;
   const arma::rowvec log_aux = state.log_aux, log_global = state.log_global;
   const arma::mat precision = state.precision;
@@ -112,13 +110,10 @@ void CoefficientMoves::collapsed_step(Point& point, bool of_global, Adaptation a
                                    state.scale(log_aux[chain] - state.log_aux[chain]) -
                                precision.col(chain) % deviation;
     const PrecisionFactor& factor = masses_.factors[chain];
-    const double accept_prob =
-        acceptance(log_ratio[chain] + next.log_density[chain] +
-                   factor.log_density(point.position.col(chain) - next.position.col(chain) -
-                                      factor.solve(gradient)));
-    log_step_size =
-        std::min(log_step_size + adaptation.gain * (accept_prob - kTargetAcceptance) / 2, 1.0);
-    if (state.streams[chain].uniforms().first < accept_prob) {
+    const double log_reverse_proposal = factor.log_density(
+        point.position.col(chain) - next.position.col(chain) - factor.solve(gradient));
+    if (accept_and_adapt(log_ratio[chain] + next.log_density[chain] + log_reverse_proposal,
+                         state.streams[chain], log_step_size, kLogScaleRule, adaptation.gain / 2)) {
       point.copy_chain(next, chain);
       masses_.factors[chain] = proposed.factors[chain];
     } else {

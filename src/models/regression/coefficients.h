@@ -28,7 +28,7 @@ class CoefficientMoves {  // NOLINT(bugprone-exception-escape): Armadillo's move
   Curvature curvature_;
   SharedMassMatrix shared_mass_;
   ChainMassMatrices masses_;
-  Hamiltonian hamiltonian_;
+  HamiltonianMove hamiltonian_;
   Point point_;
   // These are the step sizes of collapsed_step(), for sigma and for the global scale.
   std::array<double, 2> log_step_sizes_{-1, -1};

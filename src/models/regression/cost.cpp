@@ -36,12 +36,14 @@ double repetition_seconds(const Model& model) {
 Placement place_model(const Model& model, Schedule schedule, const Settings& settings) {
   const double rows = model.rows, columns = model.columns;
   const auto chain_groups = static_cast<double>(divide_up(schedule.chains, kChains));
-  // On a GPU, four passes have about the latency that place_sampler() assumes for one sweep.
+  // On a GPU, four passes have about the latency that choose_sampler_device() assumes for one
+  // sweep.
   const double sweeps =
       static_cast<double>(schedule.sweeps()) * chain_groups * count_passes(model) / 4;
   Settings arithmetic = settings;
   arithmetic.precision = Precision::kDouble;  // Single precision only affects storage.
-  const Device device = place_sampler(4 * pass_seconds(model), rows * kChains, sweeps, arithmetic);
+  const Device device =
+      choose_sampler_device(4 * pass_seconds(model), rows * kChains, sweeps, arithmetic);
 
   // These count doubles. Each chain group has its own matrices and its own arrays over rows and
   // levels, and all chain groups share the data.

@@ -1,57 +1,46 @@
 #include "models/regression/hamiltonian.h"
 
-#include "mcmc/leapfrog.h"
-
 namespace gpubayes::regression {
-namespace {
 
-constexpr double kQuarterTurn = kPi / 2;  // makes a standard normal's draws independent
-constexpr double kTargetAcceptance = 0.85;
-constexpr int kMostSteps = 24;
+void HamiltonianMove::move(Point& point, const Density& density, const MassMatrix& mass,
+                           std::vector<Stream<double>>& streams, Adaptation adaptation) {
+  // A trajectory of a quarter of the period gives independent draws from a standard normal.
+  constexpr double kQuarterPeriod = kPi / 2;
+  // This bounds the cost of a transition on a target that needs tiny steps.
+  constexpr int kMaxSteps = 24;
+  // The target is a little above Stan's 0.8, because a rejection here wastes the whole trajectory.
+  // The floor lets the step size recover soon from a run of rejections.
+  const StepSizeRule rule{0.85, std::log(kQuarterPeriod), -12};
 
-}  // namespace
+  // The more steps a target needs, the less normal it is, and the more it gains from a longer
+  // trajectory, up to half a period. The number of steps is rounded at random, so that the
+  // acceptance probability changes smoothly with the step size.
+  const double steps_per_quarter = kQuarterPeriod / std::exp(log_step_size_);
+  const double quarters = std::clamp(std::sqrt(steps_per_quarter / 2), 1.0, 2.0);
+  const double rounded = std::floor(steps_per_quarter * quarters + streams[0].uniforms().first);
+  const int steps = static_cast<int>(std::min<double>(rounded, kMaxSteps));
 
-void Hamiltonian::move(Point& point, const Density& density, const MassMatrix& mass,
-                       std::vector<Stream<double>>& streams, Adaptation adaptation) {
-  // The count is rounded at random, so that acceptance changes smoothly with the angle. The more
-  // steps a target needs, the less normal it is, and the more it gains from a longer path.
-  const double wanted = kQuarterTurn / std::exp(log_angle_);
-  const double length = std::clamp(std::sqrt(wanted / 2), 1.0, 2.0);
-  const double rounded = std::floor(wanted * length + streams[0].uniforms().first);
-  const int steps = static_cast<int>(std::min<double>(rounded, kMostSteps));
-  arma::rowvec kick(kChains), drift(kChains), uniform(kChains);
-  for (int chain = 0; chain < kChains; ++chain) {
-    const Pair<double> uniforms = streams[chain].uniforms();
-    const Leapfrog<double> leapfrog(kQuarterTurn * length / rounded, uniforms.first);
-    kick[chain] = leapfrog.half_kick;
-    drift[chain] = leapfrog.drift;
-    uniform[chain] = uniforms.second;
-  }
-
-  arma::mat momentum = mass.draw(streams);
-  const auto kinetic = [&]() -> arma::rowvec {
-    return arma::sum(momentum % mass.velocity(momentum), 0) / 2;
-  };
-  const arma::rowvec start = point.log_density - kinetic();
+  Trajectory trajectory;
+  trajectory.begin(mass, streams.data(), kQuarterPeriod * quarters / rounded, steps,
+                   point.log_density, point.gradient);
   Point next = point;
   for (int step = 0; step < steps; ++step) {
-    momentum += next.gradient.each_row() % (step == 0 ? kick : arma::rowvec(2 * kick));
-    next.position += mass.velocity(momentum).eval().each_row() % drift;
+    next.position += trajectory.drift(mass);
     density(next);
+    trajectory.kick(mass, next.gradient);
   }
-  momentum += next.gradient.each_row() % kick;
-  const arma::rowvec log_ratio = next.log_density - kinetic() - start;
+  const arma::rowvec log_ratio = trajectory.log_ratio(mass, next.log_density);
 
   double mean_accept_prob = 0;
   for (int chain = 0; chain < kChains; ++chain) {
     const bool improved = adaptation.greedy && std::isfinite(log_ratio[chain]) &&
                           next.log_density[chain] > point.log_density[chain];
-    const double accept_prob = improved ? 1 : acceptance(log_ratio[chain]);
+    const double accept_prob = improved ? 1 : acceptance_probability(log_ratio[chain]);
     mean_accept_prob += accept_prob / kChains;
-    if (uniform[chain] < accept_prob) point.copy_chain(next, chain);
+    if (trajectory.accepts(chain, accept_prob)) point.copy_chain(next, chain);
   }
-  log_angle_ = std::clamp(log_angle_ + 2 * adaptation.gain * (mean_accept_prob - kTargetAcceptance),
-                          -12.0, std::log(kQuarterTurn));
+  // A mean of four chains has half the noise of one, so it takes twice the gain.
+  log_step_size_ = rule.update(log_step_size_, mean_accept_prob, 2 * adaptation.gain);
 }
 
 }  // namespace gpubayes::regression

@@ -1,5 +1,5 @@
-// Hamiltonian Monte Carlo for four chains in step, on a target that its mass makes roughly
-// standard.
+// HamiltonianMove runs the trajectories of a chain group in step, and adapts their step size and
+// length. The mass matrix should make the target roughly standard normal.
 #pragma once
 
 #include <functional>
@@ -20,18 +20,18 @@ struct Point {
   }
 };
 
-// Fills in the log density and its gradient.
+// This fills in the log density and its gradient.
 using Density = std::function<void(Point&)>;
 
-class Hamiltonian {
+class HamiltonianMove {
  public:
-  // `point` has been evaluated, and stays so.
+  // `point` must hold its log density and gradient, and still does afterwards.
   void move(Point& point, const Density& density, const MassMatrix& mass,
             std::vector<Stream<double>>& streams, Adaptation adaptation);
-  void archive(Archive& archive) { archive.number("log_angle", log_angle_); }
+  void archive(Archive& archive) { archive.number("log_angle", log_step_size_); }
 
  private:
-  double log_angle_ = 0;  // the longest step that is accepted often enough
+  double log_step_size_ = 0;  // This is the longest step that is accepted often enough.
 };
 
 }  // namespace gpubayes::regression

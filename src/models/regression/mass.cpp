@@ -40,7 +40,7 @@ void SharedMassMatrix::set(const arma::mat& matrix) {
   inverse_cholesky_transposed_ = inverse_cholesky_.t();
 }
 
-arma::mat SharedMassMatrix::draw(std::vector<Stream<double>>& streams) const {
+arma::mat SharedMassMatrix::draw_momentum(Stream<double>* streams) const {
   arma::mat normals(cholesky_.n_rows, kChains, arma::fill::none);
   for (int chain = 0; chain < kChains; ++chain) {
     normals.col(chain) = draw_normals(streams[chain], cholesky_.n_rows);
@@ -105,7 +105,7 @@ double PrecisionFactor::log_density(const arma::vec& deviation) const {
              2;
 }
 
-arma::mat ChainMassMatrices::draw(std::vector<Stream<double>>& streams) const {
+arma::mat ChainMassMatrices::draw_momentum(Stream<double>* streams) const {
   arma::mat momentum;
   for (int chain = 0; chain < kChains; ++chain) {
     momentum.insert_cols(chain, factors[chain].draw(streams[chain]));

@@ -3,19 +3,10 @@
 
 #include <array>
 
+#include "mcmc/hamiltonian.h"
 #include "models/regression/state.h"
 
 namespace gpubayes::regression {
-
-class MassMatrix {
- public:
-  virtual ~MassMatrix() = default;
-
-  // Returns a draw from N(0, M) for each chain.
-  virtual arma::mat draw(std::vector<Stream<double>>& streams) const = 0;
-  // Returns M^-1 momentum.
-  virtual arma::mat velocity(const arma::mat& momentum) const = 0;
-};
 
 // Returns the lower Cholesky factor, after adding jitter to the diagonal if that is needed.
 arma::mat jittered_cholesky(const arma::mat& matrix);
@@ -30,7 +21,7 @@ class SharedMassMatrix final : public MassMatrix {
     return arma::sqrt(arma::sum(arma::square(inverse_cholesky_transposed_), 1));
   }
 
-  arma::mat draw(std::vector<Stream<double>>& streams) const override;
+  arma::mat draw_momentum(Stream<double>* streams) const override;
   arma::mat velocity(const arma::mat& momentum) const override;
 
  private:
@@ -76,7 +67,7 @@ class PrecisionFactor {
 
 // Each chain has its own matrix, which follows its scales.
 struct ChainMassMatrices final : MassMatrix {
-  arma::mat draw(std::vector<Stream<double>>& streams) const override;
+  arma::mat draw_momentum(Stream<double>* streams) const override;
   arma::mat velocity(const arma::mat& momentum) const override;
 
   std::array<PrecisionFactor, kChains> factors;

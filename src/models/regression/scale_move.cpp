@@ -1,7 +1,5 @@
 #include "models/regression/scale_move.h"
 
-#include "mcmc/leapfrog.h"
-
 namespace gpubayes::regression {
 namespace {
 
@@ -36,7 +34,9 @@ void multiply_parameters(State& state, HostEffects& effects, int chain, double l
 
 void ScaleMove::move(State& state, HostEffects& effects, Likelihood& likelihood,
                      const std::function<void(const HostEffects&)>& upload, Adaptation adaptation) {
-  constexpr double kTargetAcceptance = 0.3;
+  // The target is below the 0.44 that suits a normal, to favour long steps along a heavy tail. The
+  // cap keeps a flat posterior from driving the proposals to overflow.
+  constexpr StepSizeRule kRule{0.3, 0.5};
   arma::rowvec log_factor(kChains), log_ratio = -scale_move_log_density(state, likelihood);
   for (int chain = 0; chain < kChains; ++chain) {
     log_factor[chain] = std::exp(log_step_size_) * state.streams[chain].normals().first;
@@ -45,10 +45,8 @@ void ScaleMove::move(State& state, HostEffects& effects, Likelihood& likelihood,
   upload(effects);
   log_ratio += scale_move_log_density(state, likelihood) + state.model->columns * log_factor;
   for (int chain = 0; chain < kChains; ++chain) {
-    const double accept_prob = acceptance(log_ratio[chain]);
-    log_step_size_ =
-        std::min(log_step_size_ + adaptation.gain * (accept_prob - kTargetAcceptance) / 2, 0.5);
-    if (!(state.streams[chain].uniforms().first < accept_prob)) {
+    if (!accept_and_adapt(log_ratio[chain], state.streams[chain], log_step_size_, kRule,
+                          adaptation.gain / 2)) {
       multiply_parameters(state, effects, chain, -log_factor[chain]);
     }
   }

@@ -1,7 +1,5 @@
 #include "models/regression/shrinkage.h"
 
-#include "mcmc/leapfrog.h"
-
 namespace gpubayes::regression {
 namespace {
 
@@ -49,7 +47,8 @@ arma::rowvec ShrinkageMoves::log_likelihood(const arma::mat& beta) {
 // acceptance ratio is the change in the log likelihood minus the change in the approximation.
 // Warm-up makes the blocks as long as the target acceptance probability allows.
 void ShrinkageMoves::sweep_blocks(arma::rowvec& log_lik, Adaptation adaptation) {
-  constexpr double kTargetAcceptance = 0.5;
+  // Longer blocks update more coefficients for each pass, but are accepted less often.
+  constexpr StepSizeRule kRule{0.5};
   // Each block costs one pass over the rows, so this bounds the cost of the move.
   constexpr int kMaxBlocks = 8;
   State& state = *state_;
@@ -75,9 +74,9 @@ void ShrinkageMoves::sweep_blocks(arma::rowvec& log_lik, Adaptation adaptation) 
     const arma::rowvec next = log_likelihood(beta);
     for (int chain = 0; chain < kChains; ++chain) {
       const double accept_prob =
-          acceptance(next[chain] - log_lik[chain] - quadratic_changes[chain]);
-      log_block_length_ += adaptation.gain * (accept_prob - kTargetAcceptance) / blocks;
-      if (!(state.streams[chain].uniforms().first < accept_prob)) continue;
+          acceptance_probability(next[chain] - log_lik[chain] - quadratic_changes[chain]);
+      log_block_length_ += kRule.change(accept_prob, adaptation.gain) / blocks;
+      if (!accept_reject(accept_prob, state.streams[chain])) continue;
       state.beta.col(chain) = beta.col(chain);
       state.log_local.col(chain) = log_local.col(chain);
       projected_change.col(chain) = proposed_changes[chain];
@@ -118,7 +117,8 @@ double ShrinkageMoves::sweep_block(int chain, int count, const double* gradient,
                  2;
     };
     if (prior.has_local_scale()) {
-      log_local[j] = walk(log_local[j], marginal, kLocalStep, kLocalSteps, stream);
+      log_local[j] =
+          random_walk_metropolis(log_local[j], marginal, kLocalStep, kLocalSteps, stream);
     }
     const double total = information + precision_at(log_local[j]);
     const double next =
@@ -134,7 +134,6 @@ double ShrinkageMoves::sweep_block(int chain, int count, const double* gradient,
 // This is a random-walk step of the global scale that rescales each coefficient in proportion to
 // its conditional SD. So coefficients that the data determine hardly change.
 void ShrinkageMoves::rescale(arma::rowvec& log_lik, Adaptation adaptation) {
-  constexpr double kTargetAcceptance = 0.4;
   State& state = *state_;
   arma::mat beta = state.beta;
   arma::rowvec log_global = state.log_global, log_ratio = -log_lik;
@@ -158,10 +157,10 @@ void ShrinkageMoves::rescale(arma::rowvec& log_lik, Adaptation adaptation) {
   });
   const arma::rowvec next = log_likelihood(beta);
   for (int chain = 0; chain < kChains; ++chain) {
-    const double accept_prob = acceptance(log_ratio[chain] + next[chain]);
-    log_step_size_ =
-        std::min(log_step_size_ + adaptation.gain * (accept_prob - kTargetAcceptance) / 4, 1.0);
-    if (!(state.streams[chain].uniforms().first < accept_prob)) continue;
+    if (!accept_and_adapt(log_ratio[chain] + next[chain], state.streams[chain], log_step_size_,
+                          kLogScaleRule, adaptation.gain / kChains)) {
+      continue;
+    }
     state.beta.col(chain) = beta.col(chain);
     state.log_global[chain] = log_global[chain];
     state.refresh_precisions(chain);
@@ -188,7 +187,7 @@ void ShrinkageMoves::update_scales(int chain) {
     const auto density = [&](double local) {
       return prior.local_log_density(local) + coefficient(j, local, log_slab);
     };
-    log_local[j] = walk(log_local[j], density, kLocalStep, kLocalSteps, stream);
+    log_local[j] = random_walk_metropolis(log_local[j], density, kLocalStep, kLocalSteps, stream);
   }
 
   if (!horseshoe_columns.empty()) {

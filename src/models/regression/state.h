@@ -17,6 +17,11 @@ struct Adaptation {
   bool greedy;
 };
 
+// This tunes a random walk on the log of a scale. An acceptance probability near 0.44 is best in
+// one dimension (Gelman, Roberts and Gilks, "Efficient Metropolis jumping rules", 1996). The cap
+// keeps a flat posterior from driving the proposals to overflow.
+constexpr StepSizeRule kLogScaleRule{0.4, 1};
+
 // NOLINTNEXTLINE(bugprone-exception-escape): Armadillo's moves may copy, and so throw
 struct State {
   // The chains start at dispersed points around the model's start.

@@ -68,8 +68,11 @@ void TransportMove::log_sd_metropolis(Point& point, arma::uword row) {
   }
   evaluate(next);
   for (int chain = 0; chain < kChains; ++chain) {
-    if (accepts(next.log_density[chain] - point.log_density[chain], state_->streams[chain]))
+    const double log_ratio = next.log_density[chain] - point.log_density[chain];
+    if (std::isfinite(log_ratio) &&
+        accept_reject(acceptance_probability(log_ratio), state_->streams[chain])) {
       point.copy_chain(next, chain);
+    }
   }
 }
 

@@ -46,7 +46,7 @@ class TransportMove {  // NOLINT(bugprone-exception-escape): Armadillo's moves m
   // These count the three parts of the position.
   arma::uword columns_, aux_, thetas_;
   bool sheared_ = false;
-  Hamiltonian hamiltonian_;
+  HamiltonianMove hamiltonian_;
   SharedMassMatrix mass_;
   arma::vec marginal_sds_;  // The mass matrix implies these marginal SDs.
   arma::mat hessians_;      // This is the sum of the negated Hessians.

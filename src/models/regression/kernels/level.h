@@ -6,6 +6,7 @@
 // where R is the lower Cholesky factor.
 #pragma once
 
+#include "gpubayes/linalg/cholesky.h"
 #include "models/regression/kernels/arguments.h"
 
 namespace gpubayes::regression {
@@ -39,31 +40,21 @@ struct Level {
   const LevelKernel& kernel;
   Cursor at;
   Real scale;
-  // This holds R row by row, with the reciprocals of its diagonal.
-  Real cholesky[triangle(capacity)];
+  CholeskyFactor<Real, Extent<capacity, exact>> factor;  // This is R.
 
-  GPUBAYES_FN Level(const LevelKernel& levels, Cursor place)
-      : kernel(levels), at(place), scale(Group::chain_value(kernel.parameters)), cholesky{} {
-    each([&](int i) {
-      below(i + 1, [&](int j) {
-        Real sum = mul_add(scale, curvature(i, j), precision(i, j));
-        below(j, [&](int k) {
-          sum = mul_add(-cholesky[triangle(i) + k], cholesky[triangle(j) + k], sum);
-        });
-        cholesky[triangle(i) + j] = j == i ? 1 / sqrt(sum) : sum * cholesky[triangle(j) + j];
-      });
-    });
-  }
+  GPUBAYES_FN Level(const LevelKernel& levels, Cursor cursor)
+      : kernel(levels),
+        at(cursor),
+        scale(Group::chain_value(kernel.parameters)),
+        factor(extent(),
+               [&](int i, int j) { return mul_add(scale, curvature(i, j), precision(i, j)); }) {}
 
   GPUBAYES_FN int width() const { return exact ? capacity : kernel.width; }
+  GPUBAYES_FN Extent<capacity, exact> extent() const { return {width()}; }
 
   template <class Body>
-  GPUBAYES_FN static void below(int end, Body body) {
-    Extent<capacity, exact>{end}.below(end, body);
-  }
-  template <class Body>
   GPUBAYES_FN void each(Body body) const {
-    below(width(), body);
+    extent().each(body);
   }
   template <class Entry>
   GPUBAYES_FN Vector make(Entry entry) const {
@@ -100,24 +91,6 @@ struct Level {
   }
   GPUBAYES_FN Vector times_precision(const Vector& v) const {
     return make([&](int i) { return sum([&](int j) { return precision(i, j) * v[j]; }); });
-  }
-
-  // Returns R^-1 v.
-  GPUBAYES_FN Vector solve_lower(Vector v) const {
-    each([&](int i) {
-      below(i, [&](int k) { v[i] = mul_add(-cholesky[triangle(i) + k], v[k], v[i]); });
-      v[i] = v[i] * cholesky[triangle(i) + i];
-    });
-    return v;
-  }
-  // Returns R'^-1 v.
-  GPUBAYES_FN Vector solve_upper(Vector v) const {
-    each([&](int back) {
-      const int i = width() - 1 - back;
-      v[i] = v[i] * cholesky[triangle(i) + i];
-      below(i, [&](int k) { v[k] = mul_add(-cholesky[triangle(i) + k], v[i], v[k]); });
-    });
-    return v;
   }
 
   // Returns the gradient of the log likelihood and log prior at u. The scores at u must just have

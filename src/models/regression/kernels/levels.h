@@ -7,8 +7,9 @@
 // equations.
 #pragma once
 
-#include "gpubayes/random/stream.h"
+#include "gpubayes/linalg/draws.h"
 #include "mcmc/leapfrog.h"
+#include "mcmc/step_size.h"
 #include "models/regression/kernels/level.h"
 #include "models/regression/kernels/rows.h"
 
@@ -21,11 +22,9 @@ GPUBAYES_FN Stream<typename L::Real> stream_of(const L& level) {
 
 template <class L, class Real>
 GPUBAYES_FN typename L::Vector draw_normals(const L& level, Stream<Real>& stream) {
-  Pair<Real> pair{Real(0), Real(0)};
-  return level.make([&](int i) {
-    if (i % 2 == 0) pair = stream.normals();
-    return i % 2 == 0 ? pair.first : pair.second;
-  });
+  typename L::Vector normals{};
+  each_normal(level.extent(), stream, [&](int i, Real z) { normals[i] = z; });
+  return normals;
 }
 
 // Between stages, `initial` holds the starting effects, `standardised` holds R^-1 times the
@@ -41,7 +40,7 @@ GPUBAYES_FN void hamiltonian_step(const L& level) {
   const Pair<Real> uniforms = stream.uniforms();
   const Real log_step_size = at.load(kernel.log_step_size);
   const Leapfrog<Real> leapfrog(exp(log_step_size), uniforms.first);
-  const auto u = level.load(kernel.effects), gradient = level.solve_lower(level.gradient(u));
+  const auto u = level.load(kernel.effects), gradient = level.factor.solve_lower(level.gradient(u));
   const auto log_density = [&] {
     return level.scale * at.load(kernel.level_sums[level.width()]) -
            0.5 * level.dot(u, level.times_precision(u));
@@ -57,7 +56,7 @@ GPUBAYES_FN void hamiltonian_step(const L& level) {
   const Real kick = leapfrog.kick(kernel.stage != LevelKernel::kLeapfrogStep);
   level.each([&](int i) { momentum[i] = mul_add(kick, gradient[i], momentum[i]); });
   if (kernel.stage != LevelKernel::kAcceptReject) {
-    const auto velocity = level.solve_upper(momentum);
+    const auto velocity = level.factor.solve_upper(momentum);
     level.store(kernel.standardised, momentum);
     level.each(
         [&](int i) { at.store(kernel.effects[i], mul_add(leapfrog.drift, velocity[i], u[i])); });
@@ -65,8 +64,8 @@ GPUBAYES_FN void hamiltonian_step(const L& level) {
   }
 
   const Real density_change = log_density() - at.load(kernel.initial_log_density);
-  Real accept_prob =
-      acceptance(density_change + at.load(kernel.scratch[0]) - 0.5 * level.dot(momentum, momentum));
+  Real accept_prob = acceptance_probability(density_change + at.load(kernel.scratch[0]) -
+                                            0.5 * level.dot(momentum, momentum));
   if (kernel.greedy)
     accept_prob = select(density_change > 0 && is_finite(density_change), Real(1), accept_prob);
   level.each([&](int i) {
@@ -74,9 +73,8 @@ GPUBAYES_FN void hamiltonian_step(const L& level) {
              select(uniforms.second < accept_prob, u[i], at.load(kernel.initial[i])));
   });
   if (kernel.gain > 0) {
-    at.store(kernel.log_step_size,
-             min(log_step_size + kernel.gain * (accept_prob - kTargetAcceptance),
-                 Real(kernel.max_log_step_size)));
+    const StepSizeRule rule{kTargetAcceptance, kernel.max_log_step_size};
+    at.store(kernel.log_step_size, rule.update(log_step_size, accept_prob, kernel.gain));
   }
 }
 
@@ -84,10 +82,10 @@ GPUBAYES_FN void hamiltonian_step(const L& level) {
 template <class L>
 GPUBAYES_FN void apply_transport(const L& level, const typename L::Vector& b,
                                  const typename L::Vector& z) {
-  const auto centre = level.solve_lower(b);
-  level.store(
-      level.kernel.effects,
-      level.solve_upper(level.make([&](int i) { return mul_add(level.scale, centre[i], z[i]); })));
+  const auto centre = level.factor.solve_lower(b);
+  level.store(level.kernel.effects, level.factor.solve_upper(level.make([&](int i) {
+    return mul_add(level.scale, centre[i], z[i]);
+  })));
 }
 
 // Starts a transport move, by storing b0 in `initial` and z in `standardised`. The rows' working
@@ -105,7 +103,7 @@ GPUBAYES_FN void start_transport(const L& level) {
     level.store(kernel.standardised, draw_normals(level, stream));
   } else {
     // Here z = R^-1 (P u - s b), and P u - s b is minus the gradient of the quadratic.
-    const auto minus_z = level.solve_lower(level.gradient(u));
+    const auto minus_z = level.factor.solve_lower(level.gradient(u));
     level.each([&](int i) { level.at.store(kernel.standardised[i], -minus_z[i]); });
   }
 }
@@ -120,15 +118,15 @@ template <class L, class Real>
 GPUBAYES_FN void backpropagate(const L& level, Real* sums) {
   const LevelKernel& kernel = level.kernel;
   const auto u = level.load(kernel.effects), z = level.load(kernel.standardised),
-             noise = level.solve_upper(z);
+             noise = level.factor.solve_upper(z);
   const auto m = level.make([&](int i) { return u[i] - noise[i]; });
-  const auto a = level.solve_lower(level.gradient(u)), w = level.solve_upper(a);
+  const auto a = level.factor.solve_lower(level.gradient(u)), w = level.factor.solve_upper(a);
   level.each([&](int i) { level.at.store(kernel.scratch[i], -level.scale * w[i]); });
 
   // This adds the symmetric part of -left right' to the derivative with respect to Q.
   const auto subtract = [&](const typename L::Vector& left, const typename L::Vector& right) {
     level.each([&](int i) {
-      level.below(i + 1, [&](int j) {
+      level.extent().below(i + 1, [&](int j) {
         Real& sum = sums[LevelKernel::kPrecisionGradient + triangle(i) + j];
         sum = mul_add(Real(-0.5), mul_add(left[i], right[j], left[j] * right[i]), sum);
       });
@@ -140,8 +138,9 @@ GPUBAYES_FN void backpropagate(const L& level, Real* sums) {
   subtract(level.make([&](int i) { return 0.5 * u[i]; }), u);
   level.each([&](int k) {
     // These are column k of R'^-1, and row k of (T + I / 2) R^-1.
-    const auto left = level.solve_upper(level.make([&](int i) { return Real(i == k ? 1 : 0); }));
-    const auto right = level.solve_upper(level.make([&](int j) {
+    const auto left =
+        level.factor.solve_upper(level.make([&](int i) { return Real(i == k ? 1 : 0); }));
+    const auto right = level.factor.solve_upper(level.make([&](int j) {
       return j < k ? z[k] * a[j] : j == k ? 0.5 * mul_add(z[k], a[k], Real(1)) : Real(0);
     }));
     subtract(left, right);
@@ -150,7 +149,7 @@ GPUBAYES_FN void backpropagate(const L& level, Real* sums) {
   sums[LevelKernel::kScaleGradient] = sums[LevelKernel::kScaleGradient] + scale_gradient;
   sums[LevelKernel::kValue] =
       sums[LevelKernel::kValue] - 0.5 * level.dot(u, level.times_precision(u)) +
-      level.sum([&](int i) { return log(level.cholesky[triangle(i) + i]); });
+      level.sum([&](int i) { return log(level.factor.inverse_diagonal(i)); });
 }
 
 template <class Group, int capacity, bool exact>
