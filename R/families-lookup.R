@@ -1,6 +1,6 @@
-# Finds the entry of `regression_families` that the user's `family` means.
+# This file finds the entry of `regression_families` that the user's `family` means.
 
-# The key of a family object, function or name.
+# Returns the key of a family object, function or name.
 regression_family <- function(family) {
   if (is.function(family)) {
     family <- tryCatch(family(), error = function(error) family)
@@ -33,7 +33,7 @@ family_by_name <- function(name) {
   key
 }
 
-# The keys of the entries with this name, named by their links.
+# Returns the keys of the entries with this name, named by their links.
 keys_by_link <- function(given) {
   fold <- function(x) tolower(gsub("[ .-]", "_", x))
   name <- fold(sub("[(][0-9.e+Inf-]+[)]$", "", trimws(given)))

@@ -1,4 +1,4 @@
-# Checks a response against its family. `rows` are the values' rows in the user's data.
+# This file checks a response against its family. `rows` are the values' rows in the user's data.
 
 # Fails at the first value where `bad` is TRUE.
 refuse_response <- function(bad, values, name, rows, advice) {
@@ -91,7 +91,7 @@ labelled_response <- function(values, name, family) {
   if (isTRUE(is_yes[1])) factor(values, rev(levels(values))) else values
 }
 
-# A factor whose second level is the success, as in glm().
+# Returns a factor whose second level is the success, as in glm().
 two_outcomes <- function(values, name, rows) {
   if (is.character(values)) values <- label_factor(values)
   if (nlevels(values) > 2) values <- drop_unused(values)

@@ -1,29 +1,29 @@
-# The families of gpu_glmer() and gpu_glm(). A new one is an entry in `regression_families`, under
-# the kName of its functor in src/kernels/glm/families.h. No other code asks which family it has.
+# This file has the families of gpu_glmer() and gpu_glm(). A new one is a functor in
+# src/models/regression/kernels/families.h, which holds its density, and an entry in
+# `regression_families` under that functor's kName. No other code asks which family it has.
 
-# Every family has
-#   name, link_name                    as in a family object. A name alone means its first entry
-#   link(mu), mean(eta)                the link and its inverse
-#   read(values, weights, name, rows)  the checked response, as list(y, trials, weights)
-#   log_lik(y, trials, eta, aux)       normalised log densities
-#   simulate(trials, eta, aux)         new responses; counts for a binomial
-# `eta` and the last two results are [draws, rows]. `aux` has a value for each draw, and `y` and
-# `trials` for each row. A binomial `y` is a proportion. Where the default is wrong, it also has
-#   usage, aliases                     how an error says to ask for it, and its other names
-#   name_note                          a message for those who give it by name
-#   aux                                the name of its auxiliary parameter
-#   sigma(aux)                         the draws of what sigma() reports, if that is not 1
-#   flat_aux_fault                     why a flat prior on `aux` gives no posterior
-#   aux_taper(y, weights)              a value of `aux` too large for the data to tell from infinity
-#   rstanarm_scale                     that package's factor on the coefficients' prior scales
-#   discrete                           whether responses are whole numbers
-#   quadratic                          the functor's kQuadratic: least squares gives the mode
-#   tallied                            whether the functor's shared() depends on the response
-# With the identity link it is `additive`: the coefficients and `aux` are in the response's units.
-new_family <- function(name, link_name, link, mean, read, log_lik, simulate, usage = name,
+# Every entry has these fields.
+#   name, link_name                    These are as in a family object. A name that is given
+#                                      without a link means its first entry.
+#   link(mu), mean(eta)                These are the link function and its inverse.
+#   read(values, weights, name, rows)  This checks a response, and returns list(y, trials, weights).
+#   simulate(trials, eta, aux)         This draws new responses, which for a binomial are counts.
+# `eta` and the simulations are matrices of draws by rows. `aux` has a value for each draw, and `y`
+# and `trials` have one for each row. A binomial `y` is a proportion. The other fields are optional.
+#   usage, aliases         An error suggests `usage`, and the aliases are other accepted names.
+#   name_note              This message goes to users who give the family by name.
+#   aux                    This is the name of the auxiliary parameter.
+#   sigma(aux)             This returns the draws of what sigma() reports, if that is not 1.
+#   flat_aux_fault         This says why a flat prior on `aux` gives no posterior.
+#   aux_taper(y, weights)  This returns a value of `aux` that the data cannot tell from infinity.
+#   rstanarm_scale         rstanarm multiplies the coefficients' prior scales by this.
+#   discrete               This is TRUE if responses are whole numbers.
+# A family with the identity link is `additive`: its coefficients and `aux` are in the response's
+# units.
+new_family <- function(name, link_name, link, mean, read, simulate, usage = name,
                        aliases = NULL, name_note = NULL, aux = NULL, sigma = NULL,
                        flat_aux_fault = NULL, aux_taper = NULL, rstanarm_scale = 1,
-                       discrete = FALSE, quadratic = FALSE, tallied = FALSE) {
+                       discrete = FALSE) {
   c(
     as.list(environment()),
     list(label = paste0(name, " (", link_name, ")"), additive = link_name == "identity")
@@ -35,25 +35,9 @@ shaped_like <- function(x, eta) {
   eta
 }
 
-# log(1 + exp(x)) without overflow.
-softplus <- function(x) {
-  -stats::plogis(-x, log.p = TRUE)
-}
-
-# log(1 - exp(-exp(eta))), which below -37 is eta to within rounding.
-log_inverse_cloglog <- function(eta) {
-  ifelse(eta < -37, eta, stats::pexp(exp(eta), log.p = TRUE))
-}
-
-binomial_family <- function(link_name, link, mean, log_success, log_failure, ...) {
+binomial_family <- function(link_name, link, mean, ...) {
   new_family(
     "binomial", link_name, link, mean, read_binomial,
-    log_lik = function(y, trials, eta, aux) {
-      successes <- round(y * trials)
-      times_log(along_rows(successes, eta), log_success(eta)) +
-        times_log(along_rows(trials - successes, eta), log_failure(eta)) +
-        along_rows(lchoose(trials, successes), eta)
-    },
     simulate = function(trials, eta, aux) {
       shaped_like(stats::rbinom(length(eta), along_rows(trials, eta), mean(eta)), eta)
     },
@@ -65,42 +49,27 @@ binomial_family <- function(link_name, link, mean, log_success, log_failure, ...
 regression_families <- list(
   gaussian = new_family(
     "gaussian", "identity", identity, identity, read_numbers,
-    log_lik = function(y, trials, eta, aux) {
-      shaped_like(stats::dnorm(along_rows(y, eta), eta, aux, log = TRUE), eta)
-    },
     simulate = function(trials, eta, aux) shaped_like(stats::rnorm(length(eta), eta, aux), eta),
-    aux = "sigma", sigma = identity, quadratic = TRUE
+    aux = "sigma", sigma = identity
   ),
   logit = binomial_family(
-    "logit", function(mu) stats::qlogis(mu), function(eta) stats::plogis(eta),
-    function(eta) -softplus(-eta), function(eta) -softplus(eta)
+    "logit", function(mu) stats::qlogis(mu), function(eta) stats::plogis(eta)
   ),
   probit = binomial_family(
     "probit", function(mu) stats::qnorm(mu), function(eta) stats::pnorm(eta),
-    function(eta) stats::pnorm(eta, log.p = TRUE), function(eta) stats::pnorm(-eta, log.p = TRUE),
     # rstanarm widens a probit's priors by the ratio of the two links' slopes at 0.
     rstanarm_scale = stats::dnorm(0) / stats::dlogis(0)
   ),
   cloglog = binomial_family(
-    "cloglog", function(mu) log(-log1p(-mu)), function(eta) -expm1(-exp(eta)),
-    log_inverse_cloglog, function(eta) -exp(eta)
+    "cloglog", function(mu) log(-log1p(-mu)), function(eta) -expm1(-exp(eta))
   ),
   poisson = new_family(
     "poisson", "log", log, exp, read_counts,
-    log_lik = function(y, trials, eta, aux) {
-      times_log(along_rows(y, eta), eta) - exp(eta) - along_rows(lgamma(y + 1), eta)
-    },
     simulate = function(trials, eta, aux) shaped_like(stats::rpois(length(eta), exp(eta)), eta),
     discrete = TRUE
   ),
   negative_binomial = new_family(
     "negative binomial", "log", log, exp, read_counts,
-    log_lik = function(y, trials, eta, aux) {
-      y <- along_rows(y, eta)
-      odds <- eta - log(aux)
-      # The binomial coefficient through lbeta(), which stays accurate for a huge `aux`.
-      -log(y + aux) - lbeta(aux, y + 1) - times_log(y, softplus(-odds)) - aux * softplus(odds)
-    },
     simulate = function(trials, eta, aux) {
       shaped_like(stats::rnbinom(length(eta), size = aux, mu = exp(eta)), eta)
     },
@@ -110,14 +79,10 @@ regression_families <- list(
     flat_aux_fault = "the likelihood levels off as `reciprocal_dispersion` grows",
     # Near the Poisson, the standard error of 1 / aux is about sqrt(2 / sum(mu^2)).
     aux_taper = function(y, weights) 100 * sqrt(1 + sum(weights * y^2)),
-    discrete = TRUE, tallied = TRUE
+    discrete = TRUE
   ),
   gamma = new_family(
     "Gamma", "log", log, exp, positive_reader("Gamma"),
-    log_lik = function(y, trials, eta, aux) {
-      log_y <- along_rows(log(y), eta)
-      aux * (log_y - eta - exp(log_y - eta)) - log_y + (aux * log(aux) - lgamma(aux))
-    },
     simulate = function(trials, eta, aux) {
       shaped_like(stats::rgamma(length(eta), shape = aux, rate = aux) * exp(eta), eta)
     },
@@ -128,7 +93,15 @@ regression_families <- list(
   )
 )
 
-# The entry for a fit, or for anything else that holds its key as `family`.
+# Returns the entry for a fit, or for anything else that holds its key as `family`. It adds the
+# fields that come from the functor.
+#   log_lik(y, trials, eta, aux)  This returns the normalised log densities, in the shape of `eta`.
+#   quadratic                     This is TRUE if least squares gives the mode.
+#   tallied                       This is TRUE if the sampler needs each distinct response's weight.
 family_of <- function(x) {
-  regression_families[[x$family]]
+  key <- x$family
+  log_lik <- function(y, trials, eta, aux) {
+    .Call(C_family_log_lik, key, as.double(y), as.double(trials), eta, as.double(aux))
+  }
+  c(regression_families[[key]], .Call(C_family_traits, key), log_lik = log_lik)
 }

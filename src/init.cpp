@@ -46,6 +46,8 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("graph_evaluate", glue::graph_evaluate),
       entry("start_sample", glue::start_sample),
       entry("centred_gram", glue::centred_gram),
+      entry("family_traits", glue::family_traits),
+      entry("family_log_lik", glue::family_log_lik),
       entry("vector_make", glue::vector_make),
       entry("vector_values", glue::vector_values),
       entry("vector_about", glue::vector_about),

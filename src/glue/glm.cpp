@@ -2,6 +2,7 @@
 #include "glue/glue.h"
 #include "models/regression/cost.h"
 #include "models/regression/gram.h"
+#include "models/regression/kernels/log_lik.h"
 #include "models/regression/sampler.h"
 
 namespace gpubayes::glue {
@@ -83,6 +84,36 @@ SEXP start_glm(SEXP model_list, SEXP plan_list) {
                           return regression::make_sampler(model, plan.schedule, settings,
                                                           plan.key());
                         });
+  });
+}
+
+SEXP family_traits(SEXP name) {
+  return guarded([&] {
+    const auto family = regression::Family::named(Rcpp::as<std::string>(name));
+    return Rcpp::List::create(Rcpp::Named("quadratic") = family.quadratic,
+                              Rcpp::Named("tallied") = family.aux_term_uses_response);
+  });
+}
+
+// R/families.R describes the arguments, which are doubles. `trials` and `aux` may be empty.
+SEXP family_log_lik(SEXP name, SEXP y, SEXP trials, SEXP eta, SEXP aux) {
+  return guarded([&]() -> SEXP {
+    const auto family = regression::Family::named(Rcpp::as<std::string>(name));
+    const Index draws = Rf_nrows(eta), rows = Rf_ncols(eta);
+    const bool has_trials = Rf_xlength(trials) > 0;
+    if (Rf_xlength(y) != rows || (has_trials && Rf_xlength(trials) != rows) ||
+        (family.has_aux && Rf_xlength(aux) != draws)) {
+      throw Error("The responses or the draws do not match the linear predictor in size.");
+    }
+    Rcpp::RObject result = allocate(REALSXP, draws * rows);
+    SHALLOW_DUPLICATE_ATTRIB(result, eta);
+    if (draws * rows == 0) return result;
+    Settings settings = read_settings();
+    settings.device = Device::kCpu;
+    Queue(settings).launch_on_cpu(regression::LogLikKernel{
+        family.index, draws, rows, REAL_RO(y), has_trials ? REAL_RO(trials) : nullptr,
+        family.has_aux ? REAL_RO(aux) : nullptr, REAL_RO(eta), REAL(result)});
+    return result;
   });
 }
 

@@ -1,6 +1,7 @@
 eta <- matrix(c(-1.2, 0.3, 0.8, -0.1, 2, 1.1), 2)
 aux <- c(0.7, 3)
 by_row <- function(x) rep(x, each = 2)
+log_lik_of <- function(family, ...) family_of(list(family = family))$log_lik(...)
 read <- function(family, values, weights = NULL) {
   regression_families[[family]]$read(values, weights, "y", seq_len(NROW(values)) + 10)
 }
@@ -33,7 +34,7 @@ test_that("other families and links are refused", {
 test_that("log likelihoods are those of stats", {
   y <- c(0, 4, 2)
   check <- function(family, y, want, trials = NULL) {
-    got <- regression_families[[family]]$log_lik(y, trials, eta, aux)
+    got <- log_lik_of(family, y, trials, eta, aux)
     expect_equal(got, matrix(want, 2), tolerance = 1e-13, label = family)
   }
   check("gaussian", y, dnorm(by_row(y), eta, aux, log = TRUE))
@@ -49,7 +50,7 @@ test_that("log likelihoods are those of stats", {
 
 test_that("log likelihoods hold in the tails", {
   at <- function(family, y, eta, aux = NULL) {
-    drop(regression_families[[family]]$log_lik(y, 1, matrix(eta), aux))
+    drop(log_lik_of(family, y, 1, matrix(eta), aux))
   }
   expect_equal(at("logit", 1, c(-800, 800)), c(-800, 0))
   expect_equal(at("logit", 0, c(-800, 800)), c(0, -800))
@@ -58,6 +59,60 @@ test_that("log likelihoods hold in the tails", {
   expect_equal(at("poisson", 2, -800), -1600 - log(2))
   expect_equal(at("negative_binomial", 3, 1, 1e14), dpois(3, exp(1), log = TRUE))
   expect_equal(at("negative_binomial", 0, 800, 1), -800)
+})
+
+test_that("each log likelihood keeps its relative accuracy, even near zero", {
+  # The number of predictors is not a multiple of any vector width.
+  eta <- c(-600, -120, seq(-36, 36, length.out = 97), 120, 600)
+  check <- function(family, y, want, trials = NULL, aux = 1) {
+    got <- drop(log_lik_of(family, y, trials, matrix(eta), rep(aux, length(eta))))
+    expect_lt(max(abs(got - want) / pmax(abs(want), 1e-300)), 1e-13, label = family)
+  }
+  check("logit", 1, plogis(eta, log.p = TRUE))
+  check("logit", 0, plogis(-eta, log.p = TRUE))
+  check("probit", 1, pnorm(eta, log.p = TRUE))
+  check("probit", 0, pnorm(-eta, log.p = TRUE))
+  check("cloglog", 1, pexp(exp(eta), log.p = TRUE))
+  check("cloglog", 0, -exp(eta))
+  check("poisson", 0, -exp(eta))
+  for (size in c(1e-3, 2, 1e14)) {
+    check("negative_binomial", 0, -size * log1p(exp(eta) / size), aux = size)
+  }
+  one_failure <- log(1e12) + (1e12 - 1) * plogis(eta, log.p = TRUE) + plogis(-eta, log.p = TRUE)
+  check("logit", 1 - 1e-12, one_failure, trials = 1e12)
+})
+
+test_that("log likelihoods hold for large counts and shapes", {
+  at <- function(family, y, mean, aux) drop(log_lik_of(family, y, NULL, matrix(log(mean)), aux))
+  want <- dnbinom(1e9, 0.5, mu = 2e9, log = TRUE)
+  expect_equal(at("negative_binomial", 1e9, 2e9, 0.5), want, tolerance = 1e-13)
+  expect_equal(at("gamma", 1, 1, 1e12), dgamma(1, 1e12, 1e12, log = TRUE), tolerance = 1e-13)
+})
+
+test_that("infinite predictors give the limits, and missing values stay missing", {
+  at <- function(family, y, trials = NULL) {
+    drop(log_lik_of(family, y, trials, matrix(c(-Inf, Inf, NA)), rep(2, 3)))
+  }
+  for (link in c("logit", "probit", "cloglog")) {
+    expect_identical(at(link, 0, 3), c(0, -Inf, NA))
+    expect_identical(at(link, 1, 3), c(-Inf, 0, NA))
+  }
+  for (family in c("poisson", "negative_binomial")) expect_identical(at(family, 0), c(0, -Inf, NA))
+  for (family in names(regression_families)) {
+    expect_identical(at(family, NA), rep(NA_real_, 3))
+    expect_identical(at(family, 0.5, 2), c(-Inf, -Inf, NA))
+  }
+})
+
+test_that("log likelihoods have the predictor's shape, on any setting", {
+  eta <- matrix(sin(1:37000), 37, dimnames = list(NULL, 1:1000))
+  compute <- function() log_lik_of("negative_binomial", 1:1000 %% 7, NULL, eta, 1:37)
+  want <- withr::with_options(list(gpubayes.device = "cpu", gpubayes.threads = 1), compute())
+  expect_identical(attributes(want), attributes(eta))
+  others <- list(gpubayes.device = "auto", gpubayes.precision = "single", gpubayes.threads = 2)
+  expect_identical(withr::with_options(others, compute()), want)
+  expect_identical(dim(log_lik_of("poisson", NULL, NULL, eta[, 0], NULL)), c(37L, 0L))
+  expect_error(log_lik_of("gaussian", 1:1000, NULL, eta, 1), "do not match the linear predictor")
 })
 
 test_that("links invert the means, and simulations have them", {

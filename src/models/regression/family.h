@@ -10,7 +10,7 @@ struct Family {
   static Family named(const std::string& name);
 
   int index;  // This is its position in the list `Families`.
-  bool has_aux, quadratic;
+  bool has_aux, quadratic, aux_term_uses_response;
   int scale_power;
   double (*aux_term)(double y, double log_aux);
 };

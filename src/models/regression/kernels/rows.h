@@ -98,7 +98,7 @@ GPUBAYES_FN void score_rows(const RowKernel& kernel, Group group, int slice) {
   Real log_lik(0), aux_gradient(0);
   group.for_each_item(kernel.slices.begin(slice), kernel.slices.end(slice), [&](auto at) {
     const Real eta = predictor<Group>(kernel, at), weight = at.broadcast(kernel.weights);
-    const RowTerms<Real> row = Family::row(at.broadcast(kernel.response), eta, aux);
+    const RowTerms<Real> row = Family::template row<false>(at.broadcast(kernel.response), eta, aux);
     at.store(kernel.scores, weight * row.score);
     if (kernel.log_liks != nullptr) at.store(kernel.log_liks, weight * row.log_lik);
     log_lik = mul_add(weight, row.log_lik, log_lik);
