@@ -39,8 +39,8 @@ void ChainGroup::sweep(Index number) {
   constexpr Index kNewtonSweeps = 4;
   // Greedy warm-up lasts this long, or a quarter of warm-up if that is less.
   constexpr Index kGreedySweeps = 40;
-  // During it, they are also rebuilt when a log scale has moved this far, which nearly doubles or
-  // halves a variance.
+  // In greedy warm-up, the mass matrices are also rebuilt when a log scale has moved this far,
+  // which nearly doubles or halves a variance.
   constexpr double kLargeChange = 0.3;
   const Warmup::Tasks tasks = warmup_.at(number);
   const Adaptation adaptation{tasks.gain, number < std::min(kGreedySweeps, warmup_sweeps_ / 4)};
@@ -69,8 +69,9 @@ void ChainGroup::make_moves(Adaptation adaptation) {
   if (shrinkage_) shrinkage_->move(adaptation);
   for (std::size_t g = 0; g < transports_.size(); ++g) {
     // A gaussian model's effects are drawn exactly, as the transport move begins.
-    if (g < effects_.size() && !state_.model->family.quadratic)
+    if (g < effects_.size() && !state_.model->family.quadratic) {
       effects_[g].update(state_, adaptation);
+    }
     transports_[g].move(adaptation);
   }
   for (Effects& effects : effects_) effects.download(host_effects_[effects.index()]);
@@ -90,8 +91,9 @@ void ChainGroup::accumulate_curvature(Index number, bool greedy) {
   constexpr Index kPassesPerSweep = 4;
   likelihood_.accumulate_curvature(state_.beta, state_.log_aux);
   if (greedy || transports_.empty()) return;
-  if (static_cast<Index>(transports_[0].size()) > kPassesPerSweep * (number - last_hessian_))
+  if (static_cast<Index>(transports_[0].size()) > kPassesPerSweep * (number - last_hessian_)) {
     return;
+  }
   for (TransportMove& transport : transports_) transport.accumulate_curvature(false);
   last_hessian_ = number;
 }

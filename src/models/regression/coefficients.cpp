@@ -23,25 +23,25 @@ CoefficientMoves::CoefficientMoves(State& state, Likelihood& likelihood, int thr
     : state_(&state),
       likelihood_(&likelihood),
       threads_(threads),
-      shared_(!state.model->has_local_scales() && !state.model->high_dimensional()),
-      alone_(shared_ && state.theta.empty() && !state.model->family.has_aux) {}
+      shares_mass_(!state.model->has_local_scales() && !state.model->high_dimensional()),
+      is_only_move_(shares_mass_ && state.theta.empty() && !state.model->family.has_aux) {}
 
 void CoefficientMoves::rebuild(const std::vector<double>& weights) {
   if (!state_->model->family.quadratic || curvature_.factor.is_empty()) {
     curvature_ = Curvature(*state_->model, weights, threads_);
   }
-  if (shared_) {
+  if (shares_mass_) {
     shared_mass_.set(state_->scale(arma::mean(state_->log_aux)) * curvature_.gram +
                      arma::diagmat(arma::mean(state_->mean_precisions(state_->beta), 1)));
   }
 }
 
 void CoefficientMoves::move(Adaptation adaptation) {
-  if (!alone_ || !arma::approx_equal(point_.position, state_->beta, "absdiff", 0)) {
+  if (!is_only_move_ || !arma::approx_equal(point_.position, state_->beta, "absdiff", 0)) {
     point_.position = state_->beta;
     evaluate(point_);
   }
-  if (!shared_) {
+  if (!shares_mass_) {
     each_chain(factorisation_operations(curvature_), threads_, [&](int chain) {
       masses_.factors[chain] = PrecisionFactor(curvature_, state_->scale(state_->log_aux[chain]),
                                                state_->precision.col(chain));
@@ -53,7 +53,7 @@ void CoefficientMoves::move(Adaptation adaptation) {
                      adaptation);
     }
   }
-  const MassMatrix& mass = shared_ ? static_cast<const MassMatrix&>(shared_mass_) : masses_;
+  const MassMatrix& mass = shares_mass_ ? static_cast<const MassMatrix&>(shared_mass_) : masses_;
   hamiltonian_.move(
       point_, [this](Point& next) { evaluate(next); }, mass, state_->streams, adaptation);
   state_->beta = point_.position;

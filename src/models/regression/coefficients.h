@@ -23,8 +23,8 @@ class CoefficientMoves {  // NOLINT(bugprone-exception-escape): Armadillo's move
   State* state_;
   Likelihood* likelihood_;
   int threads_;
-  bool shared_;  // If so, the chains keep one mass matrix.
-  bool alone_;   // If so, no other move changes the log density.
+  bool shares_mass_;   // If so, the chains keep one mass matrix.
+  bool is_only_move_;  // If so, no other move changes the log density.
   Curvature curvature_;
   SharedMassMatrix shared_mass_;
   ChainMassMatrices masses_;

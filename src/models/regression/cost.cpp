@@ -48,16 +48,16 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   // These count doubles. Each chain group has its own matrices and its own arrays over rows and
   // levels, and all chain groups share the data.
   const double single = settings.precision == Precision::kSingle ? 0.5 : 1;
-  double host = 16 * columns * std::min(rows, columns) + 4 * rows;
-  double own = 16 * rows, shared = rows * (single * columns + 3);
+  double on_host = 16 * columns * std::min(rows, columns) + 4 * rows;
+  double per_group = 16 * rows, shared = rows * (single * columns + 3);
   for (const Grouping& grouping : model.groupings) {
     const double effects = static_cast<double>(grouping.levels) * grouping.width;
-    host += effects * (columns + 16);
-    own += effects * (columns + grouping.width + 28);
+    on_host += effects * (columns + 16);
+    per_group += effects * (columns + grouping.width + 28);
     shared += rows * (2 * grouping.width + 1);
   }
   return {
-      device, 8 * chain_groups * host, 8 * (shared + chain_groups * own),
+      device, 8 * chain_groups * on_host, 8 * (shared + chain_groups * per_group),
       std::string("Use fewer ") + (chain_groups > 1 ? "`chains`, " : "") + "rows or predictors."};
 }
 

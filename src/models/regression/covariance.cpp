@@ -92,8 +92,9 @@ Covariance::Covariance(const std::vector<TermPrior>& blocks, const double* theta
                    });
   for (arma::uword i = 0; i < cholesky_.n_rows; ++i) {
     inverse_cholesky_(i, i) = 1;
-    for (arma::uword j = 0; j < i; ++j)
+    for (arma::uword j = 0; j < i; ++j) {
       inverse_cholesky_.row(i) -= cholesky_(i, j) * inverse_cholesky_.row(j);
+    }
     inverse_cholesky_.row(i) /= cholesky_(i, i);
   }
   precision_ = inverse_cholesky_.t() * inverse_cholesky_;

@@ -40,8 +40,9 @@ Effects::Effects(const Model& model, const DeviceData& data, int index, bool cou
   kernel_.effects = likelihood.effects(index);
   kernel_.level_sums = level_sum_kernel_.sums = part_sum_kernel_.from = part_sum_kernel_.to =
       allocate(width + 1, indexed.sum_items);
-  for (ChainVectors* array : {&kernel_.initial, &kernel_.standardised, &kernel_.scratch})
+  for (ChainVectors* array : {&kernel_.initial, &kernel_.standardised, &kernel_.scratch}) {
     *array = allocate(width, levels);
+  }
   kernel_.sums = slice_sums_.sums();
   kernel_.initial_log_density = allocate(1, levels).first;
   kernel_.log_step_size = allocate(1, levels).first;
@@ -161,9 +162,9 @@ void Effects::launch(LevelKernel::Stage stage) {
 }
 
 void Effects::archive(Archive& archive) {
-  const Index interleaved = Index{levels()} * kChains;
-  archive.array("effects", *queue_, kernel_.effects.first, interleaved * kernel_.width);
-  archive.array("log_angles", *queue_, kernel_.log_step_size, interleaved);
+  const Index count = Index{levels()} * kChains;
+  archive.array("effects", *queue_, kernel_.effects.first, count * kernel_.width);
+  archive.array("log_angles", *queue_, kernel_.log_step_size, count);
 }
 
 }  // namespace gpubayes::regression

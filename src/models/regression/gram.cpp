@@ -7,14 +7,16 @@ namespace gpubayes::regression {
 arma::mat weighted_rows(const Columns& design, int begin, int end) {
   const arma::uword count = end - begin;
   arma::vec sqrt_weights(count, arma::fill::ones);
-  if (design.weights != nullptr)
+  if (design.weights != nullptr) {
     sqrt_weights = arma::sqrt(arma::vec(design.weights + begin, count));
+  }
   arma::mat rows(count, design.columns, arma::fill::none);
   for (int j = 0; j < design.columns; ++j) {
     const double* values = design.x + Index{j} * design.rows + begin;
     double* to = rows.colptr(j);
-    for (arma::uword i = 0; i < count; ++i)
+    for (arma::uword i = 0; i < count; ++i) {
       to[i] = (values[i] - design.centre[j]) * sqrt_weights[i];
+    }
   }
   return rows;
 }

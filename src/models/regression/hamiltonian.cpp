@@ -8,8 +8,8 @@ void HamiltonianMove::move(Point& point, const Density& density, const MassMatri
   constexpr double kQuarterPeriod = kPi / 2;
   // This bounds the cost of a transition on a target that needs tiny steps.
   constexpr int kMaxSteps = 24;
-  // The target is a little above Stan's 0.8, because a rejection here wastes the whole trajectory.
-  // The floor lets the step size recover soon from a run of rejections.
+  // The target is near Stan's 0.8; a higher one trades rejections for leapfrog steps. The floor
+  // lets the step size recover soon from a run of rejections.
   const StepSizeRule rule{0.85, std::log(kQuarterPeriod), -12};
 
   // The more steps a target needs, the less normal it is, and the more it gains from a longer

@@ -97,8 +97,9 @@ arma::vec PrecisionFactor::solve(const arma::vec& vector) const {
 
 double PrecisionFactor::log_density(const arma::vec& deviation) const {
   const double half_log_determinant = log_determinant(cholesky_);
-  if (!curvature_->wide())
+  if (!curvature_->wide()) {
     return half_log_determinant - arma::accu(arma::square(cholesky_.t() * deviation)) / 2;
+  }
   return half_log_determinant +
          (arma::accu(arma::log(precision_) - precision_ % arma::square(deviation)) -
           scale_ * arma::accu(arma::square(curvature_->factor * deviation))) /

@@ -26,8 +26,9 @@ class RegressionSampler final : public Sampler {
     int remaining = schedule_.chains;
     for (ChainGroup& chain_group : chain_groups_) {
       chain_group.sweep(number);
-      if (sampled > 0 && sampled % schedule_.thin == 0)
+      if (sampled > 0 && sampled % schedule_.thin == 0) {
         accumulate(chain_group, std::min(remaining, kChains));
+      }
       remaining -= kChains;
     }
     return true;

@@ -12,8 +12,9 @@ arma::rowvec scale_move_log_density(const State& state, Likelihood& likelihood) 
                        state.coefficient_log_density(state.beta, gradient);
   for (int chain = 0; chain < kChains; ++chain) {
     value[chain] += state.aux_log_density(chain, 0) + state.coefficient_constant(chain);
-    if (model.has_free_slab())
+    if (model.has_free_slab()) {
       value[chain] += model.horseshoe.slab_log_density(state.log_slab[chain]);
+    }
   }
   return value;
 }

@@ -195,8 +195,9 @@ void ShrinkageMoves::update_scales(int chain) {
     // falls with the square root of their number, and the slice spans a few SDs.
     const auto density = [&](double change) {
       double sum = state.global_log_density(log_global + change, state.log_aux[chain]);
-      for (const int j : horseshoe_columns)
+      for (const int j : horseshoe_columns) {
         sum += model.coefficient_priors[j].local_log_density(log_local[j] - change);
+      }
       return sum;
     };
     constexpr double kSliceWidth = 4;

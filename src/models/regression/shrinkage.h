@@ -16,8 +16,8 @@ class ShrinkageMoves {
  private:
   arma::rowvec log_likelihood(const arma::mat& beta);
   void sweep_blocks(arma::rowvec& log_lik, Adaptation adaptation);
-  double sweep_block(int chain, int count, const double* gradient, arma::vec& shift, double* beta,
-                     double* log_local) const;
+  double sweep_block(int chain, int count, const double* gradient, arma::vec& projected_change,
+                     double* beta, double* log_local) const;
   void rescale(arma::rowvec& log_lik, Adaptation adaptation);
   void update_scales(int chain);
 

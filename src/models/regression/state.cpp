@@ -51,13 +51,14 @@ State::State(const Model& model_, U64 key_, U64 subsequence_)
 void State::begin_sweep(U32 number) {
   epoch = number;
   streams.clear();
-  for (int chain = 0; chain < kChains; ++chain)
+  for (int chain = 0; chain < kChains; ++chain) {
     streams.emplace_back(key, subsequence + chain, epoch);
+  }
 }
 
 arma::mat State::log_scales() const {
   arma::mat scales = arma::join_cols(log_aux, log_global);
-  for (const arma::mat& own : theta) scales = arma::join_cols(scales, own);
+  for (const arma::mat& factor_theta : theta) scales = arma::join_cols(scales, factor_theta);
   return scales;
 }
 
@@ -145,7 +146,7 @@ void State::archive(Archive& archive) {
   archive.matrix("log_aux", log_aux);
   archive.matrix("log_global", log_global);
   archive.matrix("log_slab", log_slab);
-  for (arma::mat& own : theta) archive.matrix("theta", own);
+  for (arma::mat& factor_theta : theta) archive.matrix("theta", factor_theta);
 }
 
 }  // namespace gpubayes::regression

@@ -9,9 +9,10 @@
 
 namespace gpubayes::regression {
 
-// This says how a move may adapt in the current sweep. `gain` is that of its step size's update.
-// Early in warm-up `greedy` is true, and a move then accepts any proposal of higher density,
-// because far from the mode a trajectory does not conserve energy.
+// This says how a move may adapt in the current sweep. `gain` is that of its step size's update; a
+// move that updates one step size once for each chain uses a fraction of it. Early in warm-up
+// `greedy` is true, and a move then accepts any proposal of higher density, because far from the
+// mode a trajectory does not conserve energy.
 struct Adaptation {
   double gain;
   bool greedy;

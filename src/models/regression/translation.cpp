@@ -17,8 +17,9 @@ struct ChainEffects {
   // Returns one entry of the product of the precision and the level's effects.
   double times_precision(const arma::mat& precision, Index level, int column) const {
     double sum = 0;
-    for (arma::uword c = 0; c < precision.n_rows; ++c)
+    for (arma::uword c = 0; c < precision.n_rows; ++c) {
       sum += precision.at(c, column) * (*this)(level, c);
+    }
     return sum;
   }
 
@@ -37,8 +38,9 @@ void TranslationMoves::move(State& state, HostEffects& effects) const {
   for (const NestedColumn& nested : nested_) {
     for (int chain = 0; chain < kChains; ++chain) translate(nested, state, effects, chain);
   }
-  for (const AliasedColumns& aliased : aliased_)
+  for (const AliasedColumns& aliased : aliased_) {
     translate(aliased, state, effects[aliased.grouping]);
+  }
 }
 
 // Only the priors change, and given their precisions they are normal, so this is a Gibbs draw.
@@ -70,8 +72,9 @@ void TranslationMoves::translate(const AliasedColumns& aliased, State& state,
     arma::mat total = weighted * aliased.direction;
     arma::vec linear_term = weighted * (state.location - state.beta.col(chain));
     for (arma::uword s = 0; s < count; ++s) {
-      for (int c = 0; c < width; ++c)
+      for (int c = 0; c < width; ++c) {
         linear_term[s] += precision_products(c, s) * sums(chain, c, s);
+      }
       for (arma::uword t = 0; t < count; ++t) {
         total(s, t) += aliased.gram(s, t) * precision(s, t);
       }

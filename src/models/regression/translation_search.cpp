@@ -23,8 +23,9 @@ int find_matching_column(const Grouping& grouping, const double* columns, int ro
         multipliers[level] = values[row] / z[row];
       }
       const double error = std::abs(values[row] - z[row] * multipliers[level]);
-      if (!(error <= kColumnTolerance * column_scale + kValueTolerance * std::abs(values[row])))
+      if (!(error <= kColumnTolerance * column_scale + kValueTolerance * std::abs(values[row]))) {
         break;
+      }
     }
     if (row == rows) return c;
   }
@@ -98,8 +99,9 @@ void TranslationMoves::find_nested(const Model& model, int parent, int child) {
     arma::vec multipliers;
     const double* z = outer.z + Index{column} * model.rows;
     const int child_column = find_matching_column(inner, inner.z, model.rows, z, 0, multipliers);
-    if (child_column >= 0)
+    if (child_column >= 0) {
       nested_.push_back({parent, child, column, child_column, parents, multipliers});
+    }
   }
 }
 

@@ -49,8 +49,9 @@ void TransportMove::move(Adaptation adaptation) {
       columns_ + (state_->model->aux_prior.kind == Prior::kInverseSqrt ? 0 : aux_);
   const arma::uword end = columns_ + aux_ + (effects_ == nullptr ? 0 : effects_->width());
   for (arma::uword row = first; row < end; ++row) {
-    for (int step = 0; step < kMetropolisSteps && marginal_sds_[row] > kMinMarginalSd; ++step)
+    for (int step = 0; step < kMetropolisSteps && marginal_sds_[row] > kMinMarginalSd; ++step) {
       log_sd_metropolis(point, row);
+    }
   }
   finish(point);
 }
@@ -109,8 +110,9 @@ void TransportMove::evaluate(Point& point) {
   point.gradient.zeros(size(), kChains);
   point.log_density.zeros(kChains);
   std::vector<Covariance> covariances;
-  if (effects_ != nullptr)
+  if (effects_ != nullptr) {
     covariances = effects_->apply_transport(*state_, at.beta, at.log_aux, at.theta);
+  }
   likelihood_->pass(at.beta, at.log_aux,
                     columns_ > 0 ? Likelihood::kGradient : Likelihood::kScores);
   if (effects_ != nullptr) add_effects(point, at, covariances);

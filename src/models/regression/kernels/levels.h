@@ -66,8 +66,9 @@ GPUBAYES_FN void hamiltonian_step(const L& level) {
   const Real density_change = log_density() - at.load(kernel.initial_log_density);
   Real accept_prob = acceptance_probability(density_change + at.load(kernel.scratch[0]) -
                                             0.5 * level.dot(momentum, momentum));
-  if (kernel.greedy)
+  if (kernel.greedy) {
     accept_prob = select(density_change > 0 && is_finite(density_change), Real(1), accept_prob);
+  }
   level.each([&](int i) {
     at.store(kernel.effects[i],
              select(uniforms.second < accept_prob, u[i], at.load(kernel.initial[i])));

@@ -63,8 +63,9 @@ GPUBAYES_FN void column_products(Group group, const T* tiles, int columns, int p
         const T* tile = tile_of(matrix, columns, at);
         const Real value = at.load(vectors[part]);
         repeat<kBatch>([&](int k) {
-          if (first + k < columns)
+          if (first + k < columns) {
             totals[k] = mul_add(at.broadcast(tile + k * kTile), value, totals[k]);
+          }
         });
       });
     }
@@ -110,8 +111,9 @@ GPUBAYES_FN void score_rows(const RowKernel& kernel, Group group, int slice) {
     }
   });
   group.store_sum(kernel.sums.at(RowKernel::kLogLik, slice), log_lik);
-  if constexpr (Family::kHasAux)
+  if constexpr (Family::kHasAux) {
     group.store_sum(kernel.sums.at(RowKernel::kAuxGradient, slice), aux_gradient);
+  }
 }
 
 // A row's reads depend on one another, so they would otherwise wait for memory in turn.
