@@ -5,7 +5,7 @@ count_in_runs <- function(flags, starts) {
   diff(c(0L, cumsum(flags)[c(starts[-1L] - 1L, length(flags))]))
 }
 
-# Returns the positions that src/mcmc/panel/choices.h describes, each one's row, and the
+# Returns the positions that src/models/panel/choices.h describes, each one's row, and the
 # respondents' ids in order. `chosen` is NULL for tasks that have not been answered. `marked` flags
 # the none rows.
 group_tasks <- function(keys, chosen, response_name, none = FALSE, marked = NULL) {

@@ -3,7 +3,7 @@
 # The effects are drawn jointly, at a cost that grows with the cube of their number.
 max_effects <- 2048
 
-# Returns the names of a population's variables, in the order of src/mcmc/panel/sampler.h.
+# Returns the names of a population's variables, in the order of src/models/panel/report.h.
 population_variables <- function(coefficients, covariates) {
   pairs <- which(lower.tri(diag(length(coefficients))), arr.ind = TRUE)
   c(
@@ -28,7 +28,7 @@ check_effects <- function(covariates, k) {
 }
 
 # Returns the list that src/glue/panel.cpp reads. `prior` has the fields of
-# src/mcmc/panel/population_prior.h, for the covariates `z`. The sampler gets orthonormal
+# src/models/panel/population_prior.h, for the covariates `z`. The sampler gets orthonormal
 # covariates, and the same prior in their terms.
 population_model <- function(prior, z, signs, start_centre, start_sd,
                              origin = double(length(signs))) {

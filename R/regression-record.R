@@ -28,8 +28,8 @@ with_layout_contrasts <- function(coding) {
   coding
 }
 
-# Returns the `names` of the variables, in the order of src/mcmc/glm/sampler.h, and the `indices` of
-# some.
+# Returns the `names` of the variables, in the order of src/models/regression/sampler.h, and the
+# `indices` of some.
 regression_variables <- function(design, family, horseshoe) {
   aux <- regression_families[[family]]$aux
   names <- c(colnames(design$x), aux)

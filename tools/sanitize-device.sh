@@ -10,9 +10,7 @@ set -eu
 export WRAPPER="compute-sanitizer --tool $1 --error-exitcode 1 --report-api-errors no \
   --target-processes application-only --require-cuda-init no --launch-timeout 0"
 if [ "$1" = racecheck ]; then # it watches shared memory, which these slow kernels do not use
-  for kernel in update_kernel propose_kernel rolled_kernel; do
-    WRAPPER="$WRAPPER --kernel-name-exclude kns=$kernel"
-  done
+  WRAPPER="$WRAPPER --kernel-name-exclude kns=TileKernel"
 fi
 shift
 JOBS=1 GPUBAYES_DEVICE=gpu GPUBAYES_TEST_ONLY=gpu "$(dirname "$0")/test-files.sh" "$@"

@@ -73,18 +73,17 @@ vector_rows <- function(launches) {
 # Kernels that loop over any number of coefficients have an extent of 128.
 hmnl_rows <- function(launches) {
   rows <- function(work, kernels, extent) {
-    patterns <- sprintf("%s<double, .*Extent<[^,0-9]*%d,", kernels, extent)
+    patterns <- sprintf("%s<.*double>, .*Extent<[^,0-9]*%d,", kernels, extent)
     map_rows(typical, list(launches), work, kernels, patterns)
   }
   rbind(
-    rows("Conjoint", c("update_kernel", "propose_kernel"), 12),
-    rows("40 coefficients", c("update_kernel", "propose_kernel", "rolled_kernel"), 128)
+    rows("Conjoint", c("UpdateUnits", "ProposeTransport"), 12),
+    rows("40 coefficients", c("UpdateUnits", "ProposeTransport", "AddToWindow"), 128)
   )
 }
 
-glm_rows <- function(launches, work, tasks) {
-  kernels <- paste0("glm_kernel<", tasks, ">")
-  map_rows(typical, list(launches), work, kernels, paste0("glm_kernel<.*", tasks))
+glm_rows <- function(launches, work, kernels) {
+  map_rows(typical, list(launches), work, kernels, paste0("pieces_kernel<.*", kernels))
 }
 
 needs <- c("GPU", "ncu")
@@ -104,7 +103,7 @@ list(
     }))
   }),
   kernels_hmnl = job("gpu", 18, needs, function() {
-    hmnl_rows(profile("hmnl", functions = "(update|propose|rolled)_kernel", {
+    hmnl_rows(profile("hmnl", functions = "pieces_kernel", count = 80, {
       n <- scaled(10000)
       for (data in list(conjoint_workload(n), shaped_workload(n, coefficients = 40, tasks = 20))) {
         suppressWarnings(gpu_hmnl(choice ~ ., data, warmup = 0, draws = 2, seed = 1))
@@ -113,18 +112,18 @@ list(
   }),
   # These two skip the warm-up's launches, which do other work.
   kernels_glm = job("gpu", 22, needs, function() {
-    launches <- profile("glm", functions = "glm_kernel", skip = 400, count = 12, {
+    launches <- profile("glm", functions = "pieces_kernel", skip = 400, count = 12, {
       data <- tall_workload(scaled(1e6, 1000))
       quietly(gpu_glm(y ~ ., data, binomial, warmup = 30, draws = 500, seed = 1))
     })
-    glm_rows(launches, "Tall", "Rows")
+    glm_rows(launches, "Tall", "RowKernel")
   }),
   kernels_glmer = job("gpu", 20, needs, function() {
-    launches <- profile("glmer", functions = "glm_kernel", skip = 2500, count = 60, {
+    launches <- profile("glmer", functions = "pieces_kernel", skip = 2500, count = 60, {
       data <- purchases_workload(50 * scaled(1e6 / 50))
       quietly(gpu_glmer(purchases_formula, data, binomial, warmup = 30, draws = 400, seed = 1))
     })
-    glm_rows(launches, "Purchases", c("Rows", "Segments", "Levels"))
+    glm_rows(launches, "Purchases", c("RowKernel", "LevelSumKernel", "LevelKernel"))
   }),
   # Program 1 is the gradient. It has a kernel for each pass, of which the slowest is given.
   kernels_sample = job("gpu", 15, needs, function() {
