@@ -1,4 +1,4 @@
-# Stores a run's state in fits and checkpoints. No other file knows the stored names.
+# Stores a run's state in fits and checkpoints. No other file knows the stored names of its fields.
 
 # This is the version of a checkpoint's contents and of `fit$sampler`. Raise it, and migrate older
 # ones in open_sampler_format(), when the run state or a sampler's archive changes. Format 2 only

@@ -4,7 +4,7 @@
 chunk_values <- 2^19
 
 # Less garbage than this many values is not worth the time of a collection.
-least_garbage <- 2^22
+min_garbage <- 2^22
 
 # Calls fun(indices) for consecutive chunks of 1:count, where each index stands for `width` values.
 map_chunks <- function(count, width, fun) {
@@ -20,7 +20,7 @@ garbage_collector <- function(rows) {
   made <- 0
   function(values) {
     made <<- made + values
-    if (made > max(rows / 2, least_garbage)) {
+    if (made > max(rows / 2, min_garbage)) {
       gc(full = FALSE)
       made <<- values
     }
@@ -29,7 +29,7 @@ garbage_collector <- function(rows) {
 
 # This is called after a step whose temporaries are as long as the data.
 collect_garbage <- function(rows) {
-  if (rows > least_garbage) gc(full = FALSE)
+  if (rows > min_garbage) gc(full = FALSE)
 }
 
 # Returns at most `most` of the numbers up to `count`, evenly spaced from the first to the last.

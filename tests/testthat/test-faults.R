@@ -27,7 +27,7 @@ held <- function() {
 }
 
 for (case in names(fault_cases)) {
-  # The CPU's executor allocates only for samplers.
+  # The CPU's queue allocates only for samplers.
   on <- main_backends()
   if (!case %in% c("hmnl", "glmer", "sample")) on <- intersect(on, "gpu")
   test_backends(paste("each failure in", case, "is an error that leaks nothing"), on = on, {
