@@ -35,7 +35,7 @@ refuse_too_large <- function(load, subject) {
 loop_guard <- function(iterations, names) {
   done <- 0
   due <- 8 # Fewer iterations would show little of the trend.
-  min_growth <- 0.002 # A smaller share of the limit may be the cost of setting the loop up.
+  min_share <- 0.002 # A smaller share of the limit may be the cost of setting the loop up.
   steady_ratio <- 0.9 # The growth per iteration is steady if it keeps this much of its last value.
   before <- rate <- c(NA, NA)
   function() {
@@ -46,7 +46,7 @@ loop_guard <- function(iterations, names) {
     due <<- 2 * done
     load <- graph_load()
     growth <- load - before
-    steady <- growth > min_growth & growth / (done / 2) >= steady_ratio * rate
+    steady <- growth > min_share & growth / (done / 2) >= steady_ratio * rate
     before <<- load
     rate <<- growth / (done / 2)
     projected <- ifelse(steady %in% TRUE, load + rate * (iterations - done), 0)
