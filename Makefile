@@ -2,6 +2,8 @@
 .PHONY: demo test test-gpu install setup lint docs site clean
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+# A development build has an object for each source, so an edit rebuilds little.
+GPUBAYES_BUILD ?= development
 
 demo: install
 	Rscript tools/demo.R
@@ -17,7 +19,7 @@ test-gpu: install
 	GPUBAYES_TEST_ONLY=gpu Rscript tools/test.R '^gpu-agreement$$'
 
 install: setup
-	MAKEFLAGS=-j$(JOBS) Rscript tools/install.R
+	GPUBAYES_BUILD=$(GPUBAYES_BUILD) MAKEFLAGS=-j$(JOBS) Rscript tools/install.R
 
 setup:
 	tools/setup.sh cli nlme posterior Rcpp RcppArmadillo reformulas

@@ -1,11 +1,13 @@
 #!/bin/sh
-# Checks format and lints. Needs the package installed, and src/ as that installation left it.
+# Checks includes and format, and lints. It needs the package installed, and src/ as that
+# installation left it.
 set -eu
 cd "$(dirname "$0")/.."
 . tools/apt.sh
 command -v clang-format-14 >/dev/null && command -v clang-tidy-14 >/dev/null ||
   apt_install clang-format-14 clang-tidy-14
 
+tools/check-includes.sh
 git ls-files '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format-14 --dry-run --Werror
 Rscript -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)'
 
@@ -16,27 +18,37 @@ twice=$(grep -ohE '^[A-Za-z0-9_.]+ <- ' R/*.R | sort | uniq -d)
   exit 1
 }
 
-# See src/cpu/target_begin.h: the linker could pick either copy of a symbol that two sets define.
-shared=$(for set in 0 1 2; do
-  nm --defined-only --extern-only src/cpu/*_isa$set.o | awk 'NF == 3 && $3 ~ /^_Z/ { print $3 }' | sort -u
+# See src/device/cpu/target.h: the linker may pick any copy of a function, so none that is compiled
+# for AVX2 or AVX-512 may also be defined for another instruction set.
+shared=$(cd src && for pattern in '/_isa1/' '/_isa2/' '!/_isa[12]/'; do
+  nm --defined-only --extern-only $(tr ' ' '\n' <objects | awk "$pattern") |
+    awk '$2 ~ /^[TW]$/ && $3 ~ /^_Z/ { print $3 }' | sort -u
 done | sort | uniq -d)
 [ -z "$shared" ] || {
   echo "Defined for more than one instruction set: $shared" >&2
   exit 1
 }
 
-# The host code of the CUDA build is checked when CUDA_HOME names a toolkit. Parsing templates only
-# where they are used spares the checks most of Armadillo.
+# clang-tidy reads the units of a unity build, which hold every source, so that it parses Armadillo
+# and Rcpp only a few times. In a unit, a comment with its name comes before each source.
+work=.build/lint
+rm -rf $work
+mkdir -p $work
+git ls-files configure tools src inst | tar -cf - -T - | tar -C $work -xf -
 includes=$(Rscript -e 'for (p in c("Rcpp", "RcppArmadillo")) cat(" -isystem", system.file("include", package = p))' \
   -e 'cat(" -isystem", R.home("include"))')
-sources=$(git ls-files 'src/*.cpp' | grep -v '^src/cuda/')
+# The host code of the CUDA build is checked when CUDA_HOME names a toolkit.
+cuda=no
 if [ -n "${CUDA_HOME:-}" ]; then
+  cuda=yes
   includes="$includes -isystem $(dirname "$(find -L "$CUDA_HOME" -name cuda_runtime_api.h | head -n 1)")"
-  sources=$(git ls-files 'src/*.cpp')
 fi
-echo "$sources" | xargs -P "$(getconf _NPROCESSORS_ONLN)" -I{} clang-tidy-14 --quiet {} -- \
-  -fdelayed-template-parsing -std=c++17 -Wall -Wextra -Isrc -Iinst/include $includes \
-  -DR_NO_REMAP= -DGPUBAYES_ISA=1 -DGPUBAYES_OPERATION=2 \
-  -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON='""' -DGPUBAYES_CUDA_ARCHITECTURES='""' \
-  -DGPUBAYES_CUDA_LIBRARIES='""'
+(cd $work && GPUBAYES_BUILD=unity GPUBAYES_CUDA=$cuda ./configure >/dev/null)
+
+# Parsing templates only where they are used spares the checks most of Armadillo.
+ls -S $work/src/unity/*.cc src/device/cuda/absent.cpp |
+  xargs -P "$(getconf _NPROCESSORS_ONLN)" -I{} clang-tidy-14 --quiet {} -- \
+    -fdelayed-template-parsing -std=c++17 -Wall -Wextra -Isrc -Iinst/include $includes \
+    -DR_NO_REMAP= -DGPUBAYES_ISA=1 -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON='""' \
+    -DGPUBAYES_CUDA_ARCHITECTURES='""' -DGPUBAYES_CUDA_LIBRARIES='""'
 echo "Lint is clean."

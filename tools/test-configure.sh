@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 toolkit=$CUDA_HOME
-unset CUDA_HOME CUDA_PATH CONDA_PREFIX GPUBAYES_CUDA GPUBAYES_CUDA_ARCH
+unset CUDA_HOME CUDA_PATH CONDA_PREFIX GPUBAYES_CUDA GPUBAYES_CUDA_ARCH GPUBAYES_BUILD
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 git ls-files configure tools src inst | tar -cf - -T - | tar -C "$copy" -xf -
@@ -38,4 +38,18 @@ expect 0 "architectures: sm_80 sm_90" ./configure --with-cuda="$toolkit" --with-
 expect 1 "CUDA was asked for" GPUBAYES_CUDA_ARCH=12 ./configure --with-cuda="$toolkit"
 expect 1 "must be yes, no or auto" GPUBAYES_CUDA=maybe ./configure
 expect 0 "threads: none" R_MAKEVARS_USER="$copy/no-openmp" ./configure
+expect 1 "must be unity or development" GPUBAYES_BUILD=fast ./configure
+
+# A development build's object depends on the headers that its source includes, and on no others.
+expect 0 "CPU build" GPUBAYES_BUILD=development ./configure
+expect 0 "base/error.h" grep '^base/error.o:' src/Makevars
+expect 0 "math/lanes.h" grep '^glue/glue.o:' src/Makevars
+expect 1 "" grep '^base/.*device/' src/Makevars
+
+# R's plain -g is dropped, and a level of debugging information that the user names is kept.
+for level in g g2; do echo "CXX17FLAGS = -O2 -$level" >$level; done
+expect 0 "CPU build" R_MAKEVARS_USER="$copy/g" ./configure
+expect 0 "g0" grep -e '-c unity/base.cc' src/Makevars
+expect 0 "CPU build" R_MAKEVARS_USER="$copy/g2" ./configure
+expect 0 "FLAGS) -c" grep -e '-c unity/base.cc' src/Makevars
 echo "configure makes the right choices."

@@ -11,7 +11,7 @@ namespace {
 using vec::Fold;
 using vec::Type;
 
-std::string text(SEXP string) { return CHAR(STRING_ELT(string, 0)); }
+std::string first_string(SEXP string) { return CHAR(STRING_ELT(string, 0)); }
 Index whole(SEXP number) { return static_cast<Index>(Rf_asReal(number)); }
 
 // Calls body(context, array), and makes its array a gpu_vector.
@@ -85,7 +85,7 @@ SEXP vector_make(SEXP x, SEXP precision) {
 
 SEXP vector_apply(SEXP name, SEXP operands) {
   return guarded([&] {
-    const std::string called = text(name);
+    const std::string called = first_string(name);
     const int operation = vec::operation_named(called);
     const vec::OperationTraits traits = vec::kOperations[operation];
     if (Rf_length(operands) != traits.arity) {
@@ -123,7 +123,7 @@ SEXP vector_reduce(SEXP x, SEXP name, SEXP shift, SEXP scale) {
                                                       {"range", Fold::kRange}};
     const vec::Context context = open_context();
     const vec::Accumulator<double> accumulator = context.reduce(
-        array_of(context, x), folds.at(text(name)), Rf_asReal(shift), Rf_asReal(scale));
+        array_of(context, x), folds.at(first_string(name)), Rf_asReal(shift), Rf_asReal(scale));
     return Rcpp::NumericVector{accumulator.state.first, accumulator.state.second,
                                accumulator.missing, accumulator.na};
   });
@@ -131,7 +131,7 @@ SEXP vector_reduce(SEXP x, SEXP name, SEXP shift, SEXP scale) {
 
 SEXP vector_scan(SEXP x, SEXP name) {
   return transform(x, [&](const vec::Context& context, const vec::Array& array) {
-    const std::string called = text(name);
+    const std::string called = first_string(name);
     const Fold fold = called == "cumsum"    ? Fold::kSum
                       : called == "cumprod" ? Fold::kProduct
                                             : Fold::kRange;

@@ -1,4 +1,4 @@
-// The elementwise kernels for the operation GPUBAYES_OPERATION.
+// This file compiles the distributions' kernels for the GPU, in a part for each operation.
 #include "device/kernels_begin.h"
 
 #include <algorithm>
@@ -56,8 +56,9 @@ void launch_pieces(const MapKernel<operation, Scalar>& kernel, cuda::Stream stre
   launch(kernel.block, kernel.flagged, stream);
 }
 
-GPUBAYES_KERNEL(MapKernel<static_cast<Operation>(GPUBAYES_OPERATION), float>);
-GPUBAYES_KERNEL(MapKernel<static_cast<Operation>(GPUBAYES_OPERATION), double>);
+static_assert(GPUBAYES_PART < 4);
+GPUBAYES_KERNEL(MapKernel<static_cast<Operation>(GPUBAYES_PART), float>);
+GPUBAYES_KERNEL(MapKernel<static_cast<Operation>(GPUBAYES_PART), double>);
 
 }  // namespace gpubayes
 

@@ -1,4 +1,4 @@
-// The distributions' kernels for one instruction set and the operation GPUBAYES_OPERATION.
+// This file compiles the distributions' kernels for one instruction set.
 #include "device/kernels_begin.h"
 
 #include "array/distributions/families.h"
@@ -37,8 +37,14 @@ void run_pieces(const MapKernel<operation, Scalar>& kernel, ThreadGroup /*group*
 
 }  // namespace GPUBAYES_ISA_NAMESPACE
 
-GPUBAYES_KERNEL(MapKernel<static_cast<Operation>(GPUBAYES_OPERATION), float>);
-GPUBAYES_KERNEL(MapKernel<static_cast<Operation>(GPUBAYES_OPERATION), double>);
+GPUBAYES_KERNEL(MapKernel<Operation::kDensity, float>);
+GPUBAYES_KERNEL(MapKernel<Operation::kDensity, double>);
+GPUBAYES_KERNEL(MapKernel<Operation::kCdf, float>);
+GPUBAYES_KERNEL(MapKernel<Operation::kCdf, double>);
+GPUBAYES_KERNEL(MapKernel<Operation::kQuantile, float>);
+GPUBAYES_KERNEL(MapKernel<Operation::kQuantile, double>);
+GPUBAYES_KERNEL(MapKernel<Operation::kDraw, float>);
+GPUBAYES_KERNEL(MapKernel<Operation::kDraw, double>);
 
 }  // namespace gpubayes
 
