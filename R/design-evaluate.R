@@ -64,3 +64,12 @@ declared_factors <- function(calls) {
     }
   }), use.names = FALSE)
 }
+
+columns_of <- function(call, columns) {
+  columns[intersect(all.vars(call), names(columns))]
+}
+
+complete_rows <- function(values) {
+  is_complete <- function(x) if (is.matrix(x)) stats::complete.cases(x) else !is.na(x)
+  Reduce(`&`, lapply(values, is_complete))
+}

@@ -182,3 +182,9 @@ new_response <- function(coding, data, name) {
   values <- response_values(coding$terms, data, name, attr(coding$terms, "predvars")[[2]])
   if (anyNA(values) && all(is.na(values))) NULL else values
 }
+
+# Returns a formula that mentions `calls`, without the depth of a sum.
+formula_of <- function(calls, scope = globalenv()) {
+  listed <- as.call(c(quote(list), unname(calls)))
+  structure(call("~", listed), class = "formula", .Environment = scope)
+}

@@ -2,10 +2,6 @@
 # constants here must not change. For a regression those priors are rstanarm's. For a panel they are
 # the inverse Wisharts below.
 
-is_released <- function(plan) {
-  plan$defaults == 1
-}
-
 released_weight <- 0.05 # The prior mean is worth this many units.
 
 # A priori, each independent way in which alternatives differ moves utilities by about 1 between

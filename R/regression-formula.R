@@ -40,12 +40,6 @@ split_formula <- function(formula, data, grouped) {
   list(response = response, fixed = fixed, offsets = name_calls(offsets), bars = bars)
 }
 
-# Returns a formula that mentions `calls`, without the depth of a sum.
-formula_of <- function(calls, scope = globalenv()) {
-  listed <- as.call(c(quote(list), unname(calls)))
-  structure(call("~", listed), class = "formula", .Environment = scope)
-}
-
 name_calls <- function(calls) {
   text <- function(call) if (is.name(call)) as.character(call) else deparse1(call)
   stats::setNames(calls, vapply(calls, text, character(1)))

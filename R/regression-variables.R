@@ -22,10 +22,6 @@ name_missing_level <- function(x) {
   x
 }
 
-columns_of <- function(call, columns) {
-  columns[intersect(all.vars(call), names(columns))]
-}
-
 # `data` and its `name` serve to explain a failure.
 evaluate_calls <- function(calls, columns, scope, data, name = "data") {
   symbols <- vapply(calls, function(call) if (is.name(call)) as.character(call) else "", "")
@@ -60,11 +56,6 @@ evaluate_call <- function(call, columns, formula, data, name) {
 
 is_factor_of_column <- function(call) {
   is_call_to(call, c("factor", "as.factor")) && length(call) == 2 && is.name(call[[2]])
-}
-
-complete_rows <- function(values) {
-  is_complete <- function(x) if (is.matrix(x)) stats::complete.cases(x) else !is.na(x)
-  Reduce(`&`, lapply(values, is_complete))
 }
 
 # Returns how to evaluate `calls` again: with the constants of the fitted data if `freeze`. No

@@ -59,3 +59,8 @@ check_draw_storage <- function(plan, variables) {
 check_keep <- function(keep) {
   if (is.null(keep) || identical(keep, Inf)) keep else check_count(keep, "keep", least = 0)
 }
+
+# Tells whether the run goes on under the defaults of version 0.5.0.
+is_released <- function(plan) {
+  plan$defaults == 1
+}

@@ -88,9 +88,14 @@ void write_stage(std::ostream& out, const Stage& stage) {
 // A wide chain group makes a warp's loads contiguous, and a narrow one leaves more lanes for the
 // elements. Many groups fill the GPU by themselves, so each block can then do a longer loop whole.
 Layout gpu_layout(int chains) {
-  const int width = chains >= 1024 ? 32 : chains > 4 ? 8 : 4, lanes = kGeneratedThreads / width;
+  constexpr int kManyChains = 1024, kManyGroups = 64;
+  constexpr int kNarrow = 4, kMedium = 8, kWide = 32;
+  constexpr int kShortLoopIterations = 2, kLongLoopIterations = 16;
+  const int width = chains >= kManyChains ? kWide : chains > kNarrow ? kMedium : kNarrow;
+  const int lanes = kGeneratedThreads / width;
   const auto groups = static_cast<int>(divide_up(chains, width));
-  return {width, groups, lanes, (groups >= 64 ? 16 : 2) * lanes};
+  return {width, groups, lanes,
+          (groups >= kManyGroups ? kLongLoopIterations : kShortLoopIterations) * lanes};
 }
 
 std::string kernel_name(std::size_t program, std::size_t pass) {

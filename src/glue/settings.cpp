@@ -35,13 +35,13 @@ class Option {
     refuse(value, wanted);
   }
 
-  // Returns a number in [1, most]. It must be whole unless `most` is infinite.
-  double number(double standard, double most, const char* wanted) const {
+  // Returns a number in [1, upper]. It must be whole unless `upper` is infinite.
+  double number(double standard, double upper, const char* wanted) const {
     SEXP value = Rf_GetOption1(symbol_);
     if (Rf_isNull(value)) return standard;
     if ((Rf_isReal(value) || Rf_isInteger(value)) && Rf_length(value) == 1) {
       const double x = Rf_asReal(value);
-      if (x >= 1 && x <= most && (x == std::floor(x) || std::isinf(most))) return x;
+      if (x >= 1 && x <= upper && (x == std::floor(x) || std::isinf(upper))) return x;
     }
     refuse(value, wanted);
   }

@@ -224,8 +224,8 @@ panel_cases <- function() {
 regression_rows <- 703
 
 # One level of `b` has so many rows that it is summed in parts.
-regression_results <- function(sampler, formula, family, ..., n = regression_rows) {
-  data <- data.frame(x = matrix(stats::rnorm(n * 6), n), a = rep_len(1:37, n), b = 1:n > 99)
+regression_results <- function(sampler, formula, family, ..., n = regression_rows, columns = 6) {
+  data <- data.frame(x = matrix(stats::rnorm(n * columns), n), a = rep_len(1:37, n), b = 1:n > 99)
   data$count <- stats::rpois(n, exp(0.3 * data$x.1 + cos(data$a) / 2)) + 1
   data$won <- data$count > 2
   fit_results(sampler(formula, data, family, ..., chains = 3, warmup = 2, draws = 1, seed = 1))
@@ -255,6 +255,13 @@ regression_cases <- function() {
         regression(paste("gpu_glmer,", name), gpu_glmer, formula("(x.1 | a)", "(1 | b)"), family)
       )
     }),
+    # With this many columns, a row's product is unrolled and each warp sums columns of its own.
+    regression("gpu_glm, 30 columns", gpu_glm, won ~ . - count - a, "binomial", columns = 30),
+    regression(
+      "gpu_glmer, 30 columns", gpu_glmer,
+      stats::reformulate(c(paste0("x.", 1:30), "(1 | a)"), "won"), "binomial",
+      columns = 30
+    ),
     for_each(widths, function(formula, width) {
       regression(paste("gpu_glmer,", width, "effects a level"), gpu_glmer, formula, "binomial")
     }),

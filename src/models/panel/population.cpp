@@ -160,13 +160,13 @@ arma::mat ScaleFactors::scale(const arma::vec& factors) const {
 }
 
 arma::mat cholesky_or_fail(const arma::mat& matrix) {
-  arma::mat root;
-  if (!cholesky(root, matrix)) {
+  arma::mat lower;
+  if (!cholesky(lower, matrix)) {
     throw Error(
         "The population's covariance is no longer positive definite.\n"
         "Centre the predictors, rescale them to similar sizes, and use `precision = \"double\"`.");
   }
-  return root;
+  return lower;
 }
 
 double log_constant(const Component& component) {

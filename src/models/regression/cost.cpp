@@ -12,8 +12,11 @@ double count_passes(const Model& model) {
          kGroupingPasses * static_cast<double>(model.groupings.size());
 }
 
-// A row takes a nanosecond for each column, and about 15 for its family's formula.
-double pass_seconds(const Model& model) { return 1e-9 * model.rows * (15 + model.columns); }
+// A row takes a nanosecond for each column, and more for its family's formula.
+double pass_seconds(const Model& model) {
+  constexpr int kFamilyNanoseconds = 15;
+  return 1e-9 * model.rows * (kFamilyNanoseconds + model.columns);
+}
 
 }  // namespace
 
@@ -22,7 +25,8 @@ double repetition_seconds(const Model& model) {
   double seconds = count_passes(model) * pass_seconds(model);
   if (model.has_local_scales() || model.high_dimensional()) {
     // Each coefficient has a local scale to move, and each chain factorises its own mass matrix.
-    seconds += model.columns * (10e-6 + 1e-9 * rank * rank);
+    constexpr double kLocalScaleSeconds = 10e-6;
+    seconds += model.columns * (kLocalScaleSeconds + 1e-9 * rank * rank);
   }
   // Each column of a term adds Metropolis steps and lengthens the transport move's trajectory, and
   // each of those steps factorises a matrix for every level.
@@ -38,12 +42,13 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   const auto chain_groups = static_cast<double>(divide_up(schedule.chains, kChains));
   // On a GPU, four passes have about the latency that choose_sampler_device() assumes for one
   // sweep.
+  constexpr double kPassesPerSweep = 4;
   const double sweeps =
-      static_cast<double>(schedule.sweeps()) * chain_groups * count_passes(model) / 4;
+      static_cast<double>(schedule.sweeps()) * chain_groups * count_passes(model) / kPassesPerSweep;
   Settings arithmetic = settings;
   arithmetic.precision = Precision::kDouble;  // Single precision only affects storage.
-  const Device device =
-      choose_sampler_device(4 * pass_seconds(model), rows * kChains, sweeps, arithmetic);
+  const Device device = choose_sampler_device(kPassesPerSweep * pass_seconds(model), rows * kChains,
+                                              sweeps, arithmetic);
 
   // These count doubles. Each chain group has its own matrices and its own arrays over rows and
   // levels, and all chain groups share the data.

@@ -10,7 +10,8 @@ void HamiltonianMove::move(Point& point, const Density& density, const MassMatri
   constexpr int kMaxSteps = 24;
   // The target is near Stan's 0.8; a higher one trades rejections for leapfrog steps. The floor
   // lets the step size recover soon from a run of rejections.
-  const StepSizeRule rule{0.85, std::log(kQuarterPeriod), -12};
+  constexpr double kTargetAcceptProb = 0.85, kMinLogStep = -12;
+  const StepSizeRule rule{kTargetAcceptProb, std::log(kQuarterPeriod), kMinLogStep};
 
   // The more steps a target needs, the less normal it is, and the more it gains from a longer
   // trajectory, up to half a period. The number of steps is rounded at random, so that the

@@ -1,6 +1,6 @@
 // The transport move is Hamiltonian Monte Carlo on the few global parameters. It maps one grouping
-// factor's effects along with them, so that the effects keep their standard scores under their
-// approximate conditional posterior. docs/regression.md has the equations.
+// factor's effects along with them, so that the effects keep their standardised residuals under
+// their approximate conditional posterior. docs/regression.md has the equations.
 //
 // Its position holds the coefficients, if they take part; the log of any auxiliary parameter; and
 // the factor's theta. With no grouping factor, it moves the auxiliary parameter alone.

@@ -13,7 +13,10 @@ constexpr double kInitialStepSize = 0.25, kMaxStepSize = 4;
 constexpr double kMinLogStep = -80;
 
 // A fit of the mass matrix needs a few dozen new points.
-Index min_window(const CompiledGraph& compiled) { return compiled.layout().chains() >= 16 ? 3 : 8; }
+Index min_window(const CompiledGraph& compiled) {
+  constexpr int kManyChains = 16, kShortWindow = 3, kLongWindow = 8;
+  return compiled.layout().chains() >= kManyChains ? kShortWindow : kLongWindow;
+}
 
 }  // namespace
 

@@ -5,10 +5,9 @@
 #include "device/cuda/pieces.cuh"
 #include "models/regression/kernels/arguments.h"
 
-namespace gpubayes::cuda {
+namespace gpubayes::regression {
 
-using regression::kChains;
-constexpr int kRegressionWarps = regression::kBlockThreads / kWarp;
+constexpr int kBlockWarps = kBlockThreads / kWarp;
 constexpr unsigned kWholeWarp = ~0U;
 
 __device__ __forceinline__ int own_chain() { return static_cast<int>(threadIdx.x % kChains); }
@@ -57,11 +56,11 @@ struct InterleavedGroup : InterleavedGroupBase {
   __device__ __forceinline__ static void distribute(int count, Body body) {
     __syncthreads();
     // With few calls, the whole block shares each one. Otherwise each warp takes its own.
-    if (count < kRegressionWarps / 2) {
+    if (count < kBlockWarps / 2) {
       for (int i = 0; i < count; ++i) body(InterleavedGroup(), i);
       return;
     }
-    for (int i = static_cast<int>(threadIdx.x / kWarp); i < count; i += kRegressionWarps) {
+    for (int i = static_cast<int>(threadIdx.x / kWarp); i < count; i += kBlockWarps) {
       body(InterleavedGroup<kWarp>(), i);
     }
   }
@@ -80,12 +79,12 @@ struct InterleavedGroup : InterleavedGroupBase {
   __device__ __forceinline__ static void store_sum(double* per_chain, double value) {
     for (int gap = kChains; gap < kWarp; gap *= 2) value += __shfl_xor_sync(kWholeWarp, value, gap);
     if constexpr (threads > kWarp) {
-      __shared__ double by_warp[kRegressionWarps][kChains];
+      __shared__ double by_warp[kBlockWarps][kChains];
       __syncthreads();
       if (threadIdx.x % kWarp < kChains) by_warp[threadIdx.x / kWarp][own_chain()] = value;
       __syncthreads();
       if (threadIdx.x < kChains) {
-        for (int warp = 1; warp < kRegressionWarps; ++warp) value += by_warp[warp][own_chain()];
+        for (int warp = 1; warp < kBlockWarps; ++warp) value += by_warp[warp][own_chain()];
       }
     }
     if (threadIdx.x % threads < kChains) per_chain[own_chain()] = value;
@@ -93,8 +92,8 @@ struct InterleavedGroup : InterleavedGroupBase {
 };
 
 template <int threads>
-__device__ InterleavedGroup<threads> interleaved_group(ThreadGroup<threads> /*group*/) {
+__device__ InterleavedGroup<threads> interleaved_group(cuda::ThreadGroup<threads> /*group*/) {
   return {};
 }
 
-}  // namespace gpubayes::cuda
+}  // namespace gpubayes::regression
