@@ -46,9 +46,13 @@ fi
 (cd $work && GPUBAYES_BUILD=unity GPUBAYES_CUDA=$cuda ./configure >/dev/null)
 
 # Parsing templates only where they are used spares the checks most of Armadillo.
-ls -S $work/src/unity/*.cc src/device/cuda/absent.cpp |
-  xargs -P "$(getconf _NPROCESSORS_ONLN)" -I{} clang-tidy-14 --quiet {} -- \
-    -fdelayed-template-parsing -std=c++17 -Wall -Wextra -Isrc -Iinst/include $includes \
-    -DR_NO_REMAP= -DGPUBAYES_ISA=1 -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON='""' \
-    -DGPUBAYES_CUDA_ARCHITECTURES='""' -DGPUBAYES_CUDA_LIBRARIES='""'
+tr ' ' '\n' <<FLAGS | grep . >$work/compile_flags.txt
+-fdelayed-template-parsing -std=c++17 -Wall -Wextra -I$PWD/src -I$PWD/inst/include $includes
+-DR_NO_REMAP= -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON=""
+-DGPUBAYES_CUDA_ARCHITECTURES="" -DGPUBAYES_CUDA_LIBRARIES=""
+FLAGS
+# The vector kernels are read as AVX2 code.
+ls -S $work/src/unity/*.cc $work/src/device/cuda/absent.cpp |
+  sed '/scalar_kernels/!s/$/ -extra-arg=-DGPUBAYES_ISA=1/' |
+  xargs -P "$(getconf _NPROCESSORS_ONLN)" -L 1 clang-tidy-14 --quiet -p $work
 echo "Lint is clean."

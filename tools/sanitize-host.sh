@@ -15,7 +15,7 @@ flags=-fsanitize=address,undefined
 cat >"$build/Makevars" <<MAKEVARS
 CXX17FLAGS = -O1 -g1 $flags
 LDFLAGS = $flags
-cpu/%_isa0.o cpu/%_isa1.o cpu/%_isa2.o: CXX17FLAGS += \\
+%_isa0.o %_isa1.o %_isa2.o: CXX17FLAGS += \\
   -fno-sanitize-address-use-after-scope -fno-sanitize-recover=all
 MAKEVARS
 GPUBAYES_CUDA=no R_MAKEVARS_USER=$build/Makevars MAKEFLAGS=-j${JOBS:-$(getconf _NPROCESSORS_ONLN)} \

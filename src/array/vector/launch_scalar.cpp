@@ -56,6 +56,7 @@ void perform(const Select& kernel, simd::ThreadGroup /*group*/, Index piece) {
       count += static_cast<int>(mask[i] != 0);
     }
     for (int k = 0; k < count; ++k) {
+      // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): `count` entries are set
       kernel.result.set(next++, kept(kernel, chosen[k], widen(mask[chosen[k]])));
     }
   }
