@@ -20,8 +20,6 @@ struct Placement {
 Device choose_sampler_device(double sweep_seconds, double parallelism, double sweeps,
                              const Settings& settings, double compile_seconds = 0);
 
-constexpr auto place_sampler = [](auto... a) { return choose_sampler_device(a...); };  // OLD NAME
-
 using MakeSampler = std::function<std::unique_ptr<Sampler>(const Settings&)>;
 
 // This sets the settings' device. If that was Device::kAuto, the CPU takes over from a GPU that is

@@ -28,10 +28,6 @@ inline bool accept_and_adapt(double log_ratio, Stream<double>& stream, double& l
   return accept_reject(accept_prob, stream);
 }
 
-inline bool accepts(double log_ratio, Stream<double>& stream) {  // OLD NAME
-  return std::isfinite(log_ratio) && std::log(stream.uniforms().first) < log_ratio;
-}
-
 // This is the slice sampler that steps out by `width` and then shrinks (Neal, "Slice sampling",
 // 2003).
 template <class LogDensity>
@@ -67,11 +63,6 @@ double random_walk_metropolis(double x, LogDensity log_density, double scale, in
     }
   }
   return x;
-}
-
-template <class LogDensity>  // OLD NAME
-double walk(double x, LogDensity log_density, double step, int steps, Stream<double>& stream) {
-  return random_walk_metropolis(x, log_density, step, steps, stream);
 }
 
 }  // namespace gpubayes

@@ -31,9 +31,4 @@ GPUBAYES_FN Real acceptance_probability(Real log_ratio) {
   return select(is_finite(log_ratio), exp(min(log_ratio, Real(0))), Real(0));
 }
 
-template <class Real>
-GPUBAYES_FN Real acceptance(Real log_ratio) {  // OLD NAME
-  return acceptance_probability(log_ratio);
-}
-
 }  // namespace gpubayes
