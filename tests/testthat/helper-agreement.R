@@ -278,7 +278,7 @@ regression_cases <- function() {
 }
 
 # The model has a gather, a matrix product, sums and a maximum, and so also their gradients.
-traced_results <- function(chains, rows) {
+traced_results <- function(chains, rows, warmup_device) {
   data <- list(
     x = matrix(stats::rnorm(rows * 2), rows), group = rep_len(c(1, 1, 1, 2:11), rows),
     y = seq_len(rows) %% 2
@@ -295,18 +295,19 @@ traced_results <- function(chains, rows) {
   generated <- function(beta, shares) list(slopes = beta * shares)
   fit_results(gpu_sample(
     density, parameters, data, generated,
-    chains = chains, warmup = 3, draws = 3, seed = 1
+    chains = chains, warmup = 3, draws = 3, seed = 1, device = warmup_device
   ))
 }
 
-# Kernels are generated for groups of 4, 8 or 32 chains, according to their number. The chains that
-# pad the last group take part in tuning, so these numbers are padded alike on the CPU and the GPU.
+# The GPU's kernels are generated for groups of 4, 8 or 32 chains, according to their number. Warm-up
+# fits the mass matrix to whole groups, so only with groups of 4 does it go as on the CPU. The wider
+# kernels therefore extend a fit that the CPU has tuned.
 traced_cases <- function() {
-  traced <- function(chains, rows) {
+  traced <- function(chains, rows, warmup_device = NULL) {
     name <- paste("gpu_sample,", chains, "chains")
-    agreement_case(name, half_the_digits["double"], traced_results, chains, rows)
+    agreement_case(name, half_the_digits["double"], traced_results, chains, rows, warmup_device)
   }
-  c(traced(3, 1303), traced(14, 1303), traced(1054, 53))
+  c(traced(3, 1303), traced(14, 1303, "cpu"), traced(1054, 53, "cpu"))
 }
 
 agreement_cases <- function() {
