@@ -15,10 +15,10 @@ struct ThreadGroup {
   GPUBAYES_FN static int rank() { return 0; }
 };
 
-// The kernel is a copy, so the compiler knows that stores leave it alone.
 template <class Kernel, class... Variant>
-__attribute__((flatten, noinline)) void perform_each(const Kernel kernel, Index begin, Index end,
+__attribute__((flatten, noinline)) void perform_each(const Kernel& shared, Index begin, Index end,
                                                      Variant... variant) {
+  const Kernel kernel = shared;  // The compiler knows that stores leave this copy alone.
   for (Index piece = begin; piece < end; ++piece) perform(kernel, ThreadGroup(), piece, variant...);
 }
 
