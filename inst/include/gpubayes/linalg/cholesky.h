@@ -12,11 +12,12 @@ template <class Size, class Entry, class Lower, class Finish>
 GPUBAYES_FN void cholesky(Size size, Entry entry, Lower lower, Finish finish) {
   // gcc would otherwise leave these bodies out of line, and the factor in memory.
   size.each([&](int i) __attribute__((always_inline)) {
-    size.below(i + 1, [&](int j) __attribute__((always_inline)) {
-      auto rest = entry(i, j);
-      size.below(j, [&](int m) { rest = mul_add(-lower(i, m), lower(j, m), rest); });
-      finish(i, j, rest);
-    });
+    size.below(
+        i + 1, [&](int j) __attribute__((always_inline)) {
+          auto rest = entry(i, j);
+          size.below(j, [&](int m) { rest = mul_add(-lower(i, m), lower(j, m), rest); });
+          finish(i, j, rest);
+        });
   });
 }
 
