@@ -9,7 +9,6 @@ command -v clang-format-14 >/dev/null && command -v clang-tidy-14 >/dev/null ||
 
 tools/check-includes.sh
 git ls-files '*.h' '*.cpp' '*.cu' '*.cuh' | xargs clang-format-14 --dry-run --Werror
-Rscript -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)'
 
 # R keeps the later of two definitions, and says nothing.
 twice=$(grep -ohE '^[A-Za-z0-9_.]+ <- ' R/*.R | sort | uniq -d)
@@ -33,7 +32,9 @@ done | sort | uniq -d)
 # and Rcpp only a few times. In a unit, a comment with its name comes before each source.
 work=.build/lint
 rm -rf $work
-mkdir -p $work
+mkdir -p $work || status=1
+wait $lintr || status=1
+[ $status = 0 ] || exit 1
 git ls-files configure tools src inst | tar -cf - -T - | tar -C $work -xf -
 includes=$(Rscript -e 'for (p in c("Rcpp", "RcppArmadillo")) cat(" -isystem", system.file("include", package = p))' \
   -e 'cat(" -isystem", R.home("include"))')
@@ -51,8 +52,14 @@ tr ' ' '\n' <<FLAGS | grep . >$work/compile_flags.txt
 -DR_NO_REMAP= -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON=""
 -DGPUBAYES_CUDA_ARCHITECTURES="" -DGPUBAYES_CUDA_LIBRARIES=""
 FLAGS
+# lintr uses one core, so it runs beside clang-tidy.
+Rscript -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)' &
+lintr=$!
+status=0
 # The vector kernels are read as AVX2 code.
 ls -S $work/src/unity/*.cc $work/src/device/cuda/absent.cpp |
   sed '/scalar_kernels/!s/$/ -extra-arg=-DGPUBAYES_ISA=1/' |
-  xargs -P "$(getconf _NPROCESSORS_ONLN)" -L 1 clang-tidy-14 --quiet -p $work
+  xargs -P "$(getconf _NPROCESSORS_ONLN)" -L 1 clang-tidy-14 --quiet -p $work || status=1
+wait $lintr || status=1
+[ $status = 0 ] || exit 1
 echo "Lint is clean."

@@ -299,9 +299,9 @@ traced_results <- function(chains, rows, warmup_device) {
   ))
 }
 
-# The GPU's kernels are generated for groups of 4, 8 or 32 chains, according to their number. Warm-up
-# fits the mass matrix to whole groups, so only with groups of 4 does it go as on the CPU. The wider
-# kernels therefore extend a fit that the CPU has tuned.
+# The GPU's kernels are generated for groups of 4, 8 or 32 chains, according to their number.
+# Warm-up fits the mass matrix to whole groups, so only with groups of 4 does it go as on the CPU.
+# The wider kernels therefore extend a fit that the CPU has tuned.
 traced_cases <- function() {
   traced <- function(chains, rows, warmup_device = NULL) {
     name <- paste("gpu_sample,", chains, "chains")
