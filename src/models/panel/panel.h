@@ -31,6 +31,7 @@ class Panel {
   // Launches the operation for the panel's likelihood.
   template <template <class> class Operation>
   void launch() {
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot be put in parentheses.
 #define GPUBAYES_LAUNCH(Name, Type)                                        \
   if constexpr (std::is_same_v<Type, Scalar>) {                            \
     if (likelihood_ == LikelihoodKind::k##Name) launch<Operation<Name>>(); \
@@ -38,6 +39,7 @@ class Panel {
     GPUBAYES_SINGLE_LIKELIHOODS(GPUBAYES_LAUNCH)
     GPUBAYES_DOUBLE_LIKELIHOODS(GPUBAYES_LAUNCH)
 #undef GPUBAYES_LAUNCH
+    // NOLINTEND(bugprone-macro-parentheses)
   }
 
   // Calls visit(unit, j, value) for one chain's part of an array [chain][tile][size][lane].

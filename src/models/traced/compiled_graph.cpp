@@ -9,6 +9,7 @@ std::vector<expr::Program> schedule_all(const expr::Graph& graph,
                                         const std::vector<Assignments>& assignments,
                                         expr::Layout layout) {
   std::vector<expr::Program> programs;
+  programs.reserve(assignments.size());
   for (const Assignments& own : assignments) programs.push_back(expr::schedule(graph, own, layout));
   return programs;
 }
