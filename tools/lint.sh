@@ -56,8 +56,10 @@ FLAGS
 Rscript -e 'lints <- lintr::lint_dir(); print(lints); quit(status = length(lints) > 0)' &
 lintr=$!
 status=0
-# The vector kernels are read as AVX2 code.
+# The vector kernels are read as AVX2 code. The slowest units start first: the distributions, which
+# are a short file of many templates, and then the longest files.
 ls -S $work/src/unity/*.cc $work/src/device/cuda/absent.cpp |
+  awk '/distributions/ { print; next } { rest = rest $0 "\n" } END { printf "%s", rest }' |
   sed '/scalar_kernels/!s/$/ -extra-arg=-DGPUBAYES_ISA=1/' |
   xargs -P "$(getconf _NPROCESSORS_ONLN)" -L 1 clang-tidy-14 --quiet -p $work || status=1
 wait $lintr || status=1
