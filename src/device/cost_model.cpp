@@ -2,7 +2,6 @@
 #include "device/cost_model.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "base/notices.h"

@@ -137,13 +137,11 @@ void run_batches(const StagingPlan& plan, const Settings& settings,
   const Buffer host = queue.allocate_pinned(flag_offset + sizeof(int));
   const StagingArea area{queue, host.get(), device,
                          reinterpret_cast<int*>(host.get() + flag_offset), settings.threads};
-  for (Index begin = 0; begin < plan.items; begin += size) {
-    if (begin > 0) check_interrupt();
-    const Range batch{begin, std::min(size, plan.items - begin)};
+  for_each_part(plan.items, size, check_interrupt, [&](Range batch) {
     start(batch, area);
     queue.wait();
     finish(batch, area);
-  }
+  });
 }
 
 }  // namespace
@@ -154,11 +152,9 @@ void stage_on_gpu(const StagingPlan& plan, const Settings& settings,
   if (plan.batching.queue != nullptr)
     return run_batches(plan, settings, check_interrupt, start, finish);
   if (plan.item_bytes * plan.alignment > kMinAreaBytes) throw Error("These items need batching.");
-  const Index part = items_between_interrupts(plan.item_seconds, plan.alignment, settings);
-  for (Index begin = 0; begin < plan.items; begin += part) {
-    if (begin > 0) check_interrupt();
-    run_pipeline(plan, {begin, std::min(part, plan.items - begin)}, settings, start, finish);
-  }
+  const Index size = items_between_interrupts(plan.item_seconds, plan.alignment, settings);
+  for_each_part(plan.items, size, check_interrupt,
+                [&](Range part) { run_pipeline(plan, part, settings, start, finish); });
 }
 
 void release_staging_buffers() {

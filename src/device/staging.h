@@ -54,6 +54,16 @@ using ChunkStep = std::function<void(Range chunk, const StagingArea& area)>;
 // R acts on Ctrl-C in this, on the calling thread. It may throw.
 using CheckInterrupt = std::function<void()>;
 
+// Calls body(part) on consecutive parts of at most `size` items, and checks for Ctrl-C between
+// them.
+template <class Body>
+void for_each_part(Index items, Index size, const CheckInterrupt& check_interrupt, Body body) {
+  for (Index begin = 0; begin < items; begin += size) {
+    if (begin > 0) check_interrupt();
+    body(Range{begin, std::min(size, items - begin)});
+  }
+}
+
 void stage_on_gpu(const StagingPlan& plan, const Settings& settings,
                   const CheckInterrupt& check_interrupt, const ChunkStep& start,
                   const ChunkStep& finish);
@@ -85,21 +95,16 @@ void stage(const StagingPlan& plan, const Settings& settings, const CheckInterru
       finish(chunk, area);
     }
   };
-  const Index part = items_between_interrupts(plan.item_seconds, plan.alignment, settings);
-  for (Index first = 0; first < plan.items; first += part) {
-    if (first > 0) check_interrupt();
-    const Index count = std::min(part, plan.items - first);
-    const double seconds = static_cast<double>(count) * plan.item_seconds;
-    if (seconds < cpu::kTeamSeconds) {
-      run_chunks(first, first + count);
-      continue;
-    }
-    cpu::share_out(divide_up(count, plan.alignment), streaming_shape(plan.alignment, true), seconds,
-                   settings.threads, [&](Index begin, Index end) {
-                     run_chunks(first + begin * plan.alignment,
-                                first + std::min(count, end * plan.alignment));
+  const Index size = items_between_interrupts(plan.item_seconds, plan.alignment, settings);
+  for_each_part(plan.items, size, check_interrupt, [&](Range part) {
+    const double seconds = static_cast<double>(part.count) * plan.item_seconds;
+    if (seconds < cpu::kTeamSeconds) return run_chunks(part.begin, part.end());
+    cpu::share_out(divide_up(part.count, plan.alignment), streaming_shape(plan.alignment, true),
+                   seconds, settings.threads, [&](Index begin, Index end) {
+                     run_chunks(part.begin + begin * plan.alignment,
+                                part.begin + std::min(part.count, end * plan.alignment));
                    });
-  }
+  });
 }
 
 // Frees the buffers that stage() keeps between calls because pinning is slow.

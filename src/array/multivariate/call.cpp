@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+
+#include "expr/values.h"
 
 namespace gpubayes::multivariate {
 namespace {
@@ -50,8 +51,7 @@ void store_outputs(const Call& call, Range range, const double* slots, Index str
     return scatter(call, range, slots, stride, call.reals, [](double value) { return value; });
   }
   scatter(call, range, slots, stride, call.integers, [](double value) {
-    constexpr int kMissing = std::numeric_limits<int>::min();  // This is R's NA.
-    return std::isnan(value) ? kMissing : static_cast<int>(value);
+    return std::isnan(value) ? vec::kNaInteger : static_cast<int>(value);
   });
 }
 

@@ -37,9 +37,8 @@ Flags Context::map_as(const MapCall& call, const std::vector<Argument>& argument
                          counts && drawing ? not_available<double>() : not_a_number<double>(),
                          results().found};
   Flags flags = 0;
-  for (Index begin = 0; begin < call.length; begin += part) {
-    if (begin > 0) check_interrupt();
-    const Index count = std::min(part, call.length - begin);
+  for_each_part(call.length, part, check_interrupt, [&](Range range) {
+    const auto [begin, count] = range;
     MapBlock<Scalar> block{{}, {}, nullptr, begin, static_cast<int>(count), call.tail, call.key};
     for (int a = 0; a < call.arity; ++a) {
       Operand& operand = restore.operands[a] = arguments[a].operand();
@@ -59,7 +58,7 @@ Flags Context::map_as(const MapCall& call, const std::vector<Argument>& argument
     const bool flagged = flag != 0;
     if (foreign(result)) copy({values, 0}, restore.result);
     if (flagged) flags |= run(restore, count);
-  }
+  });
   return flags;
 }
 
