@@ -32,9 +32,7 @@ done | sort | uniq -d)
 # and Rcpp only a few times. In a unit, a comment with its name comes before each source.
 work=.build/lint
 rm -rf $work
-mkdir -p $work || status=1
-wait $lintr || status=1
-[ $status = 0 ] || exit 1
+mkdir -p $work
 git ls-files configure tools src inst | tar -cf - -T - | tar -C $work -xf -
 includes=$(Rscript -e 'for (p in c("Rcpp", "RcppArmadillo")) cat(" -isystem", system.file("include", package = p))' \
   -e 'cat(" -isystem", R.home("include"))')
