@@ -1,11 +1,6 @@
 # The distribution functions beside stats, CuPy and PyTorch.
 
-parameters <- list(
-  norm = list(0, 1), lnorm = list(0, 1), unif = list(0, 1), exp = list(2), gamma = list(2.5, 1),
-  chisq = list(7), beta = list(2.5, 4), t = list(5), f = list(5, 12), cauchy = list(0, 1),
-  logis = list(0, 1), weibull = list(1.5, 2), binom = list(100, 0.2), pois = list(20),
-  nbinom = list(3, 0.2), geom = list(0.1), hyper = list(300, 700, 100)
-)
+parameters <- distribution_parameters
 
 ours <- function(name) match.fun(paste0("gpu_", name))
 
