@@ -10,19 +10,45 @@ using Floats = Register<float>;
 using Doubles = Register<double>;
 using Longs = Register<U64>;
 
-#if GPUBAYES_ISA == 1
-GPUBAYES_FN Bits blend(Bits mask, Bits yes, Bits no) {
-  return Bits(_mm256_blendv_ps(Floats(no), Floats(yes), Floats(mask)));
+// Flags holds a truth value for each of a register's lanes of `size` bytes.
+#if GPUBAYES_ISA == 2
+// A lane has one bit of a mask register.
+template <int size>
+using Flags = std::conditional_t<size == sizeof(double), __mmask8, __mmask16>;
+
+template <int predicate>
+GPUBAYES_FN __mmask16 compare(Floats a, Floats b) {
+  return _mm512_cmp_ps_mask(a, b, predicate);
+}
+template <int predicate>
+GPUBAYES_FN __mmask8 compare(Doubles a, Doubles b) {
+  return _mm512_cmp_pd_mask(a, b, predicate);
+}
+GPUBAYES_FN Floats blend(__mmask16 mask, Bits yes, Bits no) {
+  return _mm512_mask_blend_ps(mask, Floats(no), Floats(yes));
+}
+GPUBAYES_FN Doubles blend(__mmask8 mask, Bits yes, Bits no) {
+  return _mm512_mask_blend_pd(mask, Doubles(no), Doubles(yes));
 }
 #else
-GPUBAYES_FN Bits blend(Bits mask, Bits yes, Bits no) { return (mask & yes) | (~mask & no); }
+// A lane is all ones or all zeros.
+template <int size>
+using Flags = Bits;
+
+GPUBAYES_FN Bits blend(Bits mask, Bits yes, Bits no) {
+#if GPUBAYES_ISA == 1
+  return Bits(_mm256_blendv_ps(Floats(no), Floats(yes), Floats(mask)));
+#else
+  return (mask & yes) | (~mask & no);
+#endif
+}
 #endif
 
 // multiply_low gives the 64-bit products of the low halves of the lanes.
 
 #if GPUBAYES_ISA == 2
+GPUBAYES_FN bool any(int mask) { return mask != 0; }
 // The masked forms avoid a false warning in gcc 12's header about the unmasked ones.
-GPUBAYES_FN bool any(Bits mask) { return _mm512_movepi32_mask(__m512i(mask)) != 0; }
 GPUBAYES_FN Floats root(Floats x) { return _mm512_maskz_sqrt_ps(0xffff, x); }
 GPUBAYES_FN Doubles root(Doubles x) { return _mm512_maskz_sqrt_pd(0xff, x); }
 GPUBAYES_FN Floats round_down(Floats x) {

@@ -53,28 +53,13 @@ GPUBAYES_FN To bit_cast(Pack<T> from) {
   return {from.low, from.high};
 }
 
-// A mask has all ones or all zeros in each lane of `size` bytes.
-template <int size>
-struct Mask {
-  using Half = Register<U32>;
-  mutable Half low, high;
-
-  template <class Other>
-  GPUBAYES_FN Mask(Other first, Other second)
-      : low(reinterpret_cast<Half>(first)), high(reinterpret_cast<Half>(second)) {}
-  GPUBAYES_FN explicit Mask(bool all) : low((all ? ~0U : 0U) - Half{}), high(low) {}
-
-  GPUBAYES_FN Mask operator!() const { return {~low, ~high}; }
-  GPUBAYES_FN Mask operator&&(Mask other) const { return {low & other.low, high & other.high}; }
-  GPUBAYES_FN Mask operator||(Mask other) const { return {low | other.low, high | other.high}; }
-  GPUBAYES_FN Mask operator!=(Mask other) const { return {low ^ other.low, high ^ other.high}; }
-};
-
-// The operators are not friends, because gcc does not apply the target pragma to those.
-#define GPUBAYES_OPERATOR(op, Result)                                     \
+// This defines an operator on two packs, or on a pack and a scalar. `result` is its value for the
+// packs a and b. The operators are not friends, because gcc does not apply the target pragma to
+// those.
+#define GPUBAYES_OPERATOR(op, Result, result)                             \
   template <class T>                                                      \
   GPUBAYES_FN Result operator op(Pack<T> a, Pack<T> b) {                  \
-    return {a.low op b.low, a.high op b.high};                            \
+    return result;                                                        \
   }                                                                       \
   template <class T>                                                      \
   GPUBAYES_FN Result operator op(Pack<T> a, typename Pack<T>::Scalar b) { \
@@ -85,19 +70,15 @@ struct Mask {
     return Pack<T>(a) op b;                                               \
   }
 
-GPUBAYES_OPERATOR(+, Pack<T>)
-GPUBAYES_OPERATOR(-, Pack<T>)
-GPUBAYES_OPERATOR(*, Pack<T>)
-GPUBAYES_OPERATOR(/, Pack<T>)
-GPUBAYES_OPERATOR(&, Pack<T>)
-GPUBAYES_OPERATOR(|, Pack<T>)
-GPUBAYES_OPERATOR(^, Pack<T>)
-GPUBAYES_OPERATOR(<, Mask<sizeof(T)>)
-GPUBAYES_OPERATOR(<=, Mask<sizeof(T)>)
-GPUBAYES_OPERATOR(>, Mask<sizeof(T)>)
-GPUBAYES_OPERATOR(>=, Mask<sizeof(T)>)
-GPUBAYES_OPERATOR(==, Mask<sizeof(T)>)
-GPUBAYES_OPERATOR(!=, Mask<sizeof(T)>)
-#undef GPUBAYES_OPERATOR
+#define GPUBAYES_ARITHMETIC(op) \
+  GPUBAYES_OPERATOR(op, Pack<T>, Pack<T>(a.low op b.low, a.high op b.high))
+GPUBAYES_ARITHMETIC(+)
+GPUBAYES_ARITHMETIC(-)
+GPUBAYES_ARITHMETIC(*)
+GPUBAYES_ARITHMETIC(/)
+GPUBAYES_ARITHMETIC(&)
+GPUBAYES_ARITHMETIC(|)
+GPUBAYES_ARITHMETIC(^)
+#undef GPUBAYES_ARITHMETIC
 
 }  // namespace gpubayes::GPUBAYES_ISA_NAMESPACE

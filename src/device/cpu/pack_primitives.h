@@ -1,21 +1,9 @@
-// The primitives of gpubayes/math/lanes.h, for packs.
+// The arithmetic primitives of gpubayes/math/lanes.h, for packs.
 #pragma once
 
-#include "device/cpu/instructions.h"
+#include "device/cpu/mask.h"
 
 namespace gpubayes::GPUBAYES_ISA_NAMESPACE {
-
-template <int size>
-GPUBAYES_FN bool any(Mask<size> mask) {
-  return instruction::any(mask.low | mask.high);
-}
-
-template <class T>
-GPUBAYES_FN Pack<T> select(Mask<sizeof(T)> mask, Pack<T> yes, Pack<T> no) {
-  const auto a = bit_cast<Pack<U32>>(yes), b = bit_cast<Pack<U32>>(no);
-  return {instruction::blend(mask.low, a.low, b.low),
-          instruction::blend(mask.high, a.high, b.high)};
-}
 
 template <class T>
 GPUBAYES_FN Pack<T> mul_add(Pack<T> a, Pack<T> b, Pack<T> c) {
