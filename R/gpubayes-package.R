@@ -11,6 +11,10 @@
   set_default_options()
 }
 
+.onAttach <- function(libname, pkgname) {
+  if (!.Call(C_is_tuned)) packageStartupMessage(untuned_advice)
+}
+
 .onUnload <- function(libpath) {
   .Call(C_unload)
 }

@@ -13,6 +13,8 @@
 #'     \item{`openmp`, `threads`}{Whether the build has threads, and how many a call will use.}
 #'     \item{`instruction_set`}{`"avx512"`, `"avx2"` or `"baseline"`. The environment variable
 #'       `GPUBAYES_ISA` can name a lesser set than the processor has.}
+#'     \item{`tuned`}{`FALSE` if the package was built on a processor with another instruction set,
+#'       and so is slower on this one than it could be. `library()` then says how to reinstall.}
 #'     \item{`options`}{The result of [gpu_options()].}
 #'   }
 #' @examples
@@ -28,6 +30,7 @@ gpu_info <- function() {
     gpus = list2DF(machine$gpus),
     available = !nzchar(machine$unavailable_reason),
     reason = or_na(machine$unavailable_reason),
+    tuned = .Call(C_is_tuned),
     options = .Call(C_settings, NULL, NULL)
   )
   structure(
@@ -41,6 +44,11 @@ gpu_info <- function() {
 gpu_available <- function() {
   gpu_info()$available
 }
+
+untuned_advice <- paste(
+  "gpubayes was built for another kind of processor. For its full speed on this CPU, install it",
+  "again here, or anywhere with the environment variable GPUBAYES_CPU_ARCH=all."
+)
 
 #' @export
 print.gpubayes_info <- function(x, ...) {
@@ -56,6 +64,7 @@ print.gpubayes_info <- function(x, ...) {
       "CPU:      ", cli::pluralize("{x$threads} thread{?s}"), if (!x$openmp) " (no OpenMP)",
       ", ", x$instruction_set, " instructions"
     ),
+    if (!x$tuned) paste("Slow:    ", untuned_advice),
     paste("Options: ", paste(names(x$options), x$options, sep = " = ", collapse = ", "))
   ))
   invisible(x)

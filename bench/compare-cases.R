@@ -152,6 +152,7 @@ prepare_case <- function(name) {
 # Returns the least seconds of as many calls as fit in 20 ms.
 time_case <- function(name) {
   now <- function() as.numeric(Sys.time())
+  gc()
   least <- Inf
   end <- now() + 0.02
   repeat {

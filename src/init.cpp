@@ -28,6 +28,7 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("advance_chains", glue::advance_chains),
       entry("chain_state", glue::chain_state),
       entry("chain_key", glue::chain_key),
+      entry("is_tuned", glue::is_tuned),
       entry("usable_memory", glue::usable_memory),
       entry("write_file", glue::write_file),
       entry("verify_file", glue::verify_file),

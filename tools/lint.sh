@@ -17,16 +17,7 @@ twice=$(grep -ohE '^[A-Za-z0-9_.]+ <- ' R/*.R | sort | uniq -d)
   exit 1
 }
 
-# See src/device/cpu/target.h: the linker may pick any copy of a function, so none that is compiled
-# for AVX2 or AVX-512 may also be defined for another instruction set.
-shared=$(cd src && for pattern in '/_isa1/' '/_isa2/' '!/_isa[12]/'; do
-  nm --defined-only --extern-only $(tr ' ' '\n' <objects | awk "$pattern") |
-    awk '$2 ~ /^[TW]$/ && $3 ~ /^_Z/ { print $3 }' | sort -u
-done | sort | uniq -d)
-[ -z "$shared" ] || {
-  echo "Defined for more than one instruction set: $shared" >&2
-  exit 1
-}
+tools/check-symbols.sh
 
 # clang-tidy reads the units of a unity build, which hold every source, so that it parses Armadillo
 # and Rcpp only a few times. In a unit, a comment with its name comes before each source.
@@ -47,7 +38,7 @@ fi
 # Parsing templates only where they are used spares the checks most of Armadillo.
 tr ' ' '\n' <<FLAGS | grep . >$work/compile_flags.txt
 -fdelayed-template-parsing -std=c++17 -Wall -Wextra -I$PWD/src -I$PWD/inst/include $includes
--DR_NO_REMAP= -DGPUBAYES_HAS_AVX -DGPUBAYES_CPU_REASON=""
+-DR_NO_REMAP= -DGPUBAYES_BEST_ISA=2 -DGPUBAYES_LEAST_TUNED_ISA=0 -DGPUBAYES_CPU_REASON=""
 -DGPUBAYES_CUDA_ARCHITECTURES="" -DGPUBAYES_CUDA_LIBRARIES=""
 FLAGS
 # lintr uses one core, so it runs beside clang-tidy.

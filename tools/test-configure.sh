@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 toolkit=$CUDA_HOME
-unset CUDA_HOME CUDA_PATH CONDA_PREFIX GPUBAYES_CUDA GPUBAYES_CUDA_ARCH GPUBAYES_BUILD
+unset CUDA_HOME CUDA_PATH CONDA_PREFIX GPUBAYES_CUDA GPUBAYES_CUDA_ARCH GPUBAYES_BUILD GPUBAYES_CPU_ARCH
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 git ls-files configure tools src inst | tar -cf - -T - | tar -C "$copy" -xf -
@@ -49,7 +49,25 @@ expect 1 "" grep '^base/.*device/' src/Makevars
 # R's plain -g is dropped, and a level of debugging information that the user names is kept.
 for level in g g2; do echo "CXX17FLAGS = -O2 -$level" >$level; done
 expect 0 "CPU build" R_MAKEVARS_USER="$copy/g" ./configure
-expect 0 "g0" grep -e '-c unity/base.cc' src/Makevars
+expect 0 "g0" grep -e '-c unity/core.cc' src/Makevars
 expect 0 "CPU build" R_MAKEVARS_USER="$copy/g2" ./configure
-expect 0 "FLAGS) -c" grep -e '-c unity/base.cc' src/Makevars
+expect 1 "" grep -e '-g0.*-c unity/core.cc' src/Makevars
+
+# pretend SET makes configure's test program report that instruction set for this machine.
+pretend() {
+  echo "namespace gpubayes::cpu { inline int processor_isa() { return $1; } }" >src/device/cpu/processor.h
+}
+pretend 2
+expect 0 "AVX-512 as on this machine" ./configure
+expect 0 "QUICK_BUILD" grep 'ISA=1 .*distributions' src/Makevars
+expect 1 "" grep 'ISA=2 .*QUICK_BUILD' src/Makevars
+expect 0 "all optimised in full" GPUBAYES_CPU_ARCH=All ./configure
+expect 1 "" grep QUICK_BUILD src/Makevars
+pretend 1
+expect 0 "AVX2 as on this machine" ./configure
+expect 1 "" grep -e 'ISA=1 .*QUICK_BUILD' -e _isa2 src/Makevars
+expect 0 "all optimised in full" ./configure --with-cpu-arch=all
+pretend 0
+expect 0 "all optimised in full" ./configure
+expect 1 "must be native or all" GPUBAYES_CPU_ARCH=sse9 ./configure
 echo "configure makes the right choices."

@@ -15,8 +15,8 @@ unit_of() {
     array/*kernels.cpp | array/*_simd.cpp | expr/*_simd.cpp) unit=array_kernels ;;
     *kernels.cpp | *_simd.cpp) unit=sampler_kernels ;;
     mcmc/* | models/*) unit=samplers ;;
-    init.cpp) unit=glue ;;
-    *) unit=${1%%/*} ;;
+    init.cpp | glue/*) unit=glue ;;
+    *) unit=core ;;
   esac
   # A file that launches kernels must not see how they are compiled.
   case $1 in
@@ -94,17 +94,15 @@ write_rules() {
   # runs on any processor.
   cxx='$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS)'
   for source in $plain; do
-    [ "$source" = unity/glue.cc ] || rule "$source" "" "$cxx$debug_flags"
+    [ "$source" = unity/glue.cc ] || rule "$source" "" "$cxx$debug_flags$host_flags"
   done
   # The glue only converts arguments and results, so it gains nothing from full optimisation.
-  [ "$build" != unity ] || rule unity/glue.cc "" "$cxx$debug_flags -O1"
+  [ "$build" != unity ] || rule unity/glue.cc "" "$cxx$debug_flags$host_flags -O1"
   for set in $instruction_sets; do
     # Debugging information would multiply the kernels' size and their time to compile.
     command="$cxx -g0 -DGPUBAYES_ISA=$set"
-    case $set in
-      0) command=$command$baseline_flags ;;
-      2) command=$command$avx512_flags ;;
-    esac
+    [ "$set" -ge "$least_tuned" ] || command=$command$quick_flags
+    [ "$set" != 2 ] || command=$command$avx512_flags
     for source in $vector; do rule "$source" "_isa$set" "$command"; done
   done
   [ -z "$nvcc" ] || for source in $gpu; do gpu_rules "$source"; done

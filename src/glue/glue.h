@@ -80,6 +80,7 @@ SEXP unload();
 SEXP advance_chains(SEXP handle, SEXP seconds);
 SEXP chain_state(SEXP handle);
 SEXP chain_key(SEXP seed);
+SEXP is_tuned();
 SEXP usable_memory();
 SEXP close_chains(SEXP handle);
 SEXP multivariate_call(SEXP name, SEXP call, SEXP attributes);

@@ -113,6 +113,8 @@ SEXP machine() {
   });
 }
 
+SEXP is_tuned() { return Rf_ScalarLogical(static_cast<int>(cpu::is_tuned_for_processor())); }
+
 SEXP usable_memory() { return Rf_ScalarReal(kUsableShare * host_memory()); }
 
 SEXP load(SEXP forked) {

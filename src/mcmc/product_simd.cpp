@@ -13,8 +13,8 @@ constexpr Index kWidth = Real::kWidth;
 // `strip` holds a pack of the left matrix's rows. This writes the result for the first `rows` of
 // them and for `columns` columns.
 template <int columns>
-__attribute__((flatten)) void multiply_strip(const Product& product, const double* strip, Index row,
-                                             Index rows, Index column) {
+GPUBAYES_FLATTEN void multiply_strip(const Product& product, const double* strip, Index row,
+                                     Index rows, Index column) {
   Real sums[columns] = {};
   const double* right = product.right + column * product.inner;
   for (Index i = 0; i < product.inner; ++i) {

@@ -8,6 +8,15 @@ test_that("gpu_info() reports the GPUs, or why there is none", {
   expect_output(print(info), if (info$available) info$gpus$name[1] else info$reason, fixed = TRUE)
 })
 
+test_that("gpu_info() says when the build is for another kind of processor", {
+  info <- gpu_info()
+  expect_type(info$tuned, "logical")
+  info$tuned <- TRUE
+  expect_false(any(grepl("GPUBAYES_CPU_ARCH", capture.output(print(info)))))
+  info$tuned <- FALSE
+  expect_output(print(info), "GPUBAYES_CPU_ARCH=all")
+})
+
 test_that("with no GPU, \"auto\" computes and \"gpu\" says why it cannot", {
   got <- in_new_process(function() {
     library(gpubayes)

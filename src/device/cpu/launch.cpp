@@ -8,22 +8,20 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "device/cpu/processor.h"
 
 namespace gpubayes::cpu {
 namespace {
 
 constexpr std::array<const char*, 3> kNames = {"baseline", "avx2", "avx512"};
+constexpr Isa kBestBuilt{GPUBAYES_BEST_ISA}, kLeastTuned{GPUBAYES_LEAST_TUNED_ISA};
 
 }  // namespace
 
-Isa best_isa() {
-#if defined(GPUBAYES_HAS_AVX)
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
-    return wide ? Isa::kAvx512 : Isa::kAvx2;
-  }
-#endif
-  return Isa::kBaseline;
+Isa best_isa() { return std::min(processor_isa(), kBestBuilt); }
+
+bool is_tuned_for_processor() {
+  return kLeastTuned <= processor_isa() && processor_isa() <= kBestBuilt;
 }
 
 Isa chosen_isa() {

@@ -16,8 +16,8 @@ struct ThreadGroup {
 };
 
 template <class Kernel, class... Variant>
-__attribute__((flatten, noinline)) void perform_each(const Kernel& shared, Index begin, Index end,
-                                                     Variant... variant) {
+GPUBAYES_FLATTEN __attribute__((noinline)) void perform_each(const Kernel& shared, Index begin,
+                                                             Index end, Variant... variant) {
   const Kernel kernel = shared;  // The compiler knows that stores leave this copy alone.
   for (Index piece = begin; piece < end; ++piece) perform(kernel, ThreadGroup(), piece, variant...);
 }

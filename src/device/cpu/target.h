@@ -4,6 +4,9 @@
 // The linker keeps one copy of an inline function, so code compiled here must not share a name with
 // code for another set. Hence the standard headers come before the switch, formulas are always
 // inlined or are templates on a Pack, and Pack lives in a namespace of its own for each set.
+//
+// GPUBAYES_QUICK_BUILD marks a set that only processors lesser than the building machine's will
+// run. Its formulas are inlined only where the compiler sees fit, and so have a tag in their names.
 #pragma once
 
 #if !defined(GPUBAYES_ISA)
@@ -41,4 +44,14 @@
 
 #else
 #define GPUBAYES_ISA_NAMESPACE baseline
+#endif
+
+#if !defined(GPUBAYES_QUICK_BUILD)
+#define GPUBAYES_FLATTEN __attribute__((flatten))
+#elif GPUBAYES_ISA == 1
+#define GPUBAYES_FLATTEN
+#define GPUBAYES_FN inline __attribute__((abi_tag("avx2")))
+#else
+#define GPUBAYES_FLATTEN
+#define GPUBAYES_FN inline
 #endif

@@ -12,7 +12,9 @@
 #define GPUBAYES_FN __host__ __device__ __forceinline__
 #define GPUBAYES_OUTLINE __host__ __device__ __noinline__
 #else
+#if !defined(GPUBAYES_FN)
 #define GPUBAYES_FN inline __attribute__((always_inline))
+#endif
 #define GPUBAYES_OUTLINE __attribute__((noinline))
 #endif
 

@@ -63,7 +63,7 @@ using Rolled = Extent<kMaxCoefficients, false>;
 template <class Size>
 using RolledOnCpu = Size;
 #else
-#define GPUBAYES_CPU_OUTLINE __attribute__((flatten, noinline))
+#define GPUBAYES_CPU_OUTLINE GPUBAYES_FLATTEN __attribute__((noinline))
 template <class Size>
 using RolledOnCpu = Rolled;
 #endif

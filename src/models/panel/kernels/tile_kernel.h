@@ -40,7 +40,7 @@ template <class Likelihood>
 constexpr int kMaxUnrolled<UpdateUnits<Likelihood>> = Likelihood::kUnrolled ? kMaxInRegisters : 0;
 template <class Likelihood>
 constexpr int kMaxUnrolled<ProposeTransport<Likelihood>> = kMaxUnrolled<UpdateUnits<Likelihood>>;
-#elif GPUBAYES_ISA != 0 || !defined(GPUBAYES_HAS_AVX)  // Few x86 processors need the baseline.
+#elif !defined(GPUBAYES_QUICK_BUILD)
 constexpr int kMaxUnrolledOnCpu = 8;  // Longer vectors timed as fast or faster with rolled loops.
 template <class Likelihood>
 constexpr int kMaxUnrolled<UpdateUnits<Likelihood>> = Likelihood::kUnrolled ? kMaxUnrolledOnCpu : 0;
