@@ -1,7 +1,5 @@
 # The distribution functions beside stats, CuPy and PyTorch.
 
-parameters <- distribution_parameters
-
 ours <- function(name) match.fun(paste0("gpu_", name))
 
 # Gives a function's first argument: points from its distribution, uniforms, or a number of draws.
@@ -10,12 +8,12 @@ input <- function(name, n) {
   switch(substr(name, 1, 1),
     r = n,
     q = gpu_runif(n),
-    as.double(do.call(ours(paste0("r", family)), c(n, parameters[[family]])))
+    as.double(do.call(ours(paste0("r", family)), c(n, distribution_parameters[[family]])))
   )
 }
 
 nanoseconds <- function(fun, name, n, ...) {
-  all <- c(list(input(name, n)), parameters[[substring(name, 2)]])
+  all <- c(list(input(name, n)), distribution_parameters[[substring(name, 2)]])
   1e9 * seconds(function() do.call(fun, all), ...) / n
 }
 
@@ -37,7 +35,7 @@ list(
     map_rows(function(label, peer_ms) {
       name <- sub("\\S+ (\\w+).*", "\\1", label)
       point <- if (!startsWith(name, "r")) list(input(name, n))
-      ms <- 1e3 * kernel_seconds(name, c(point, parameters[[substring(name, 2)]]), n)
+      ms <- 1e3 * kernel_seconds(name, c(point, distribution_parameters[[substring(name, 2)]]), n)
       peer <- if (startsWith(label, "cupy")) "CuPy" else "PyTorch"
       data.frame(name = sub("\\S+ ", "", label), ms, peer, peer_ms, gain = peer_ms / ms)
     }, kernel_peers, python_peers(kernel_peers, n))
@@ -58,6 +56,6 @@ list(
       ns <- nanoseconds(ours(name), name, n, 3, FALSE)
       peer_ns <- stats_nanoseconds(name, n)
       data.frame(name, ns, peer = "stats", peer_ns, gain = peer_ns / ns)
-    }, c(outer(c("d", "p", "q", "r"), names(parameters), paste0)))
+    }, c(outer(c("d", "p", "q", "r"), names(distribution_parameters), paste0)))
   })
 )
