@@ -5,6 +5,7 @@
 # be defined for another instruction set. See src/device/cpu/target.h.
 set -eu
 cd "${1:-$(dirname "$0")/../src}"
+xargs ls <objects >/dev/null # Fails if an object is missing.
 shared=$(for pattern in '/_isa1/' '/_isa2/' '!/_isa[12]/'; do
   tr ' ' '\n' <objects | awk "$pattern" | xargs -r nm --defined-only --extern-only |
     awk '$2 ~ /^[TW]$/ && $3 ~ /^_Z/ { print $3 }' | sort -u

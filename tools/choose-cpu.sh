@@ -3,19 +3,19 @@
 #   least_tuned       the least set that is optimised in full
 #   quick_flags       the flags of the sets below that
 #   avx512_flags      the flags of set 2
-#   host_flags        the flags of the code that is not a kernel
+#   host_flags        the flags of the code that is not vector code
 
 # Prints the best set of this machine, or nothing if a program built here cannot run here.
 native_set() {
   compiles '#include <cstdio>
 #include "device/cpu/processor.h"
-int main() { std::printf("%d", static_cast<int>(gpubayes::cpu::processor_isa())); }' -Isrc &&
-    "$scratch/test" 2>/dev/null
+int main() { std::printf("%d", static_cast<int>(gpubayes::cpu::processor_isa())); }' \
+    -Isrc -DGPUBAYES_BEST_ISA=2 && "$scratch/test" 2>/dev/null
 }
 
-# accepted FLAG... prints the flags if the compiler takes them all without a warning.
+# accepted FLAG... prints the flags if the compiler takes them all and does not warn of the first.
 accepted() {
-  compiles 'int main() {}' -Werror "$@" && printf ' %s' "$@"
+  compiles 'int main() {}' "$@" && ! grep -q -e "$1" "$scratch/log" && printf ' %s' "$@"
 }
 
 choose_cpu_code() {
@@ -25,15 +25,17 @@ choose_cpu_code() {
 #error
 #endif
 int main() { return __builtin_cpu_supports("avx512dq"); }'; then
+    origin="as asked"
+    [ "$cpu_architecture" != native ] || origin="as on this machine"
     # A machine without AVX2 is most often an emulator, whose package will run elsewhere.
     case $cpu_architecture$(native_set) in
-      native2)
+      native2 | avx512*)
         instruction_sets="0 1 2" least_tuned=2
-        say "vector code: AVX-512 as on this machine, and slower code for AVX2 and SSE2"
+        say "vector code: AVX-512 $origin, and slower code for AVX2 and SSE2"
         ;;
-      native1)
+      native1 | avx2*)
         instruction_sets="0 1" least_tuned=1
-        say "vector code: AVX2 as on this machine, and slower code for SSE2"
+        say "vector code: AVX2 $origin, and slower code for SSE2"
         ;;
       *)
         instruction_sets="0 1 2"
@@ -52,7 +54,7 @@ int main() { return __builtin_cpu_supports("avx512dq"); }'; then
   # of straight-line code would make such a permutation.
   avx512_flags=$(accepted -fno-tree-slp-vectorize)
 
-  # These passes take a quarter of gcc's time on the host's code, which is no faster for them.
+  # On code that is not vector code, these passes take a quarter of gcc's time, and gain no speed.
   host_flags=$(accepted -fno-gcse -fno-ipa-cp -fno-ipa-icf -fno-ipa-sra -fno-partial-inlining \
     -fno-rerun-cse-after-loop -fno-schedule-insns2 -fno-thread-jumps -fno-tree-pta -fno-tree-vrp)
 }

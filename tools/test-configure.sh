@@ -53,6 +53,11 @@ expect 0 "g0" grep -e '-c unity/core.cc' src/Makevars
 expect 0 "CPU build" R_MAKEVARS_USER="$copy/g2" ./configure
 expect 1 "" grep -e '-g0.*-c unity/core.cc' src/Makevars
 
+# A warning about the user's own flags does not cost the kernels theirs.
+echo "CXX17FLAGS = -O2 -Wstrict-prototypes" >warns
+expect 0 "CPU build" R_MAKEVARS_USER="$copy/warns" GPUBAYES_CPU_ARCH=all ./configure
+expect 0 "no-tree-slp-vectorize" grep 'ISA=2 .*distributions' src/Makevars
+
 # pretend SET makes configure's test program report that instruction set for this machine.
 pretend() {
   echo "namespace gpubayes::cpu { inline int processor_isa() { return $1; } }" >src/device/cpu/processor.h
@@ -67,7 +72,9 @@ pretend 1
 expect 0 "AVX2 as on this machine" ./configure
 expect 1 "" grep -e 'ISA=1 .*QUICK_BUILD' -e _isa2 src/Makevars
 expect 0 "all optimised in full" ./configure --with-cpu-arch=all
+expect 0 "AVX-512 as asked" GPUBAYES_CPU_ARCH=AVX-512 ./configure
 pretend 0
 expect 0 "all optimised in full" ./configure
-expect 1 "must be native or all" GPUBAYES_CPU_ARCH=sse9 ./configure
+expect 0 "AVX2 as asked" GPUBAYES_CPU_ARCH=avx2 ./configure
+expect 1 "must be native, avx2, avx512 or all" GPUBAYES_CPU_ARCH=sse9 ./configure
 echo "configure makes the right choices."

@@ -16,6 +16,7 @@ unit_of() {
     *kernels.cpp | *_simd.cpp) unit=sampler_kernels ;;
     mcmc/* | models/*) unit=samplers ;;
     init.cpp | glue/*) unit=glue ;;
+    base/*) unit=base ;; # It includes windows.h, whose macros `near` and `far` would break formulas.
     *) unit=core ;;
   esac
   # A file that launches kernels must not see how they are compiled.
@@ -90,8 +91,7 @@ write_rules() {
     plain="$plain device/cuda/headers.cc"
   fi
 
-  # Of an inline function's copies the linker keeps the first, which is thus optimised in full and
-  # runs on any processor.
+  # Of an inline function's copies the linker keeps the first, which thus runs on any processor.
   cxx='$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS)'
   for source in $plain; do
     [ "$source" = unity/glue.cc ] || rule "$source" "" "$cxx$debug_flags$host_flags"

@@ -6,7 +6,8 @@
 // inlined or are templates on a Pack, and Pack lives in a namespace of its own for each set.
 //
 // GPUBAYES_QUICK_BUILD marks a set that only processors lesser than the building machine's will
-// run. Its formulas are inlined only where the compiler sees fit, and so have a tag in their names.
+// run. Its formulas are inlined only where the compiler sees fit, so those for AVX2 have a tag in
+// their names that sets them apart from the baseline's.
 #pragma once
 
 #if !defined(GPUBAYES_ISA)

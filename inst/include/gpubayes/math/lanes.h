@@ -8,6 +8,7 @@
 #pragma once
 
 // GPUBAYES_OUTLINE is for a large template on Real that many kernels call: it is compiled once.
+// The file that includes this one may define GPUBAYES_FN first, to compile the formulas faster.
 #if defined(__CUDACC__)
 #define GPUBAYES_FN __host__ __device__ __forceinline__
 #define GPUBAYES_OUTLINE __host__ __device__ __noinline__

@@ -94,7 +94,7 @@ struct InterleavedGroup {
   GPUBAYES_FN static void prefetch(const void* /*from*/, Index /*count*/) {}
 
   // This adds vectors of four chains. From sums of single lanes, gcc 13 would make a permutation
-  // that it then miscompiles; see configure.
+  // that it then miscompiles; see tools/choose-cpu.sh.
   GPUBAYES_FN static void store_sum(double* per_chain, Real value) {
 #if GPUBAYES_ISA == 2
     const auto first = [&](__m512d two) { return _mm512_maskz_extractf64x4_pd(0xf, two, 0); };
