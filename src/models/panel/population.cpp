@@ -1,18 +1,18 @@
 #include "models/panel/population.h"
 
 #include "base/error.h"
+#include "gpubayes/linalg/draws.h"
 #include "gpubayes/random/gamma.h"
 
 namespace gpubayes::panel {
 namespace {
 
 // Returns Bartlett's lower triangular A, for which A A' is Wishart(degrees, I) if degrees > k - 1.
-// draw_bartlett_column() rounds differently below two degrees, which would change seeded draws.
 arma::mat draw_bartlett(Stream<double>& stream, arma::uword k, double degrees) {
   arma::mat a(k, k, arma::fill::zeros);
-  for (arma::uword j = 0; j < k; ++j) {
-    a(j, j) = std::sqrt(2 * draw_gamma(stream, (degrees - static_cast<double>(j)) / 2).value());
-    a.col(j).tail(k - j - 1) = draw_normals(stream, k - j - 1);
+  const int size = static_cast<int>(k);
+  for (int j = 0; j < size; ++j) {
+    draw_bartlett_column(stream, degrees - j, VectorView<double>{a.colptr(j)}, j, size);
   }
   return a;
 }
