@@ -6,8 +6,8 @@
 namespace gpubayes::panel {
 
 // Writes the coefficients. Picking an entry by a loop keeps the GPU's vectors in registers.
-template <class Real, class Size>
-GPUBAYES_FN void apply_signs(const Arguments<ScalarOf<Real>>& args, Size size, const Real* beta,
+template <class Real, class Size, class Vector>
+GPUBAYES_FN void apply_signs(const Arguments<ScalarOf<Real>>& args, Size size, const Vector& beta,
                              Real* coefficients) {
   size.each([&](int j) { coefficients[j] = beta[j]; });
   for (int s = 0; s < args.signed_count; ++s) {

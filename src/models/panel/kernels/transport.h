@@ -74,11 +74,10 @@ GPUBAYES_FN void apply(AcceptTransport /*operation*/, const Tile& tile, Size siz
               tile.template at<WideOf<Real>>(args.proposed.log_likelihood, state, 1)[0]);
   if (!args.after_warmup) return;
 
-  Real beta[Size::kCapacity];
-  size.each([&](int j) { beta[j] = tile.at(args.current.beta, state, size.size)[j]; });
-  apply_signs(args, size, beta, beta);
+  Real coefficients[Size::kCapacity];
+  apply_signs(args, size, tile.at(args.current.beta, state, size.size), coefficients);
   const auto sum = tile.template at<WideOf<Real>>(args.beta_sum, state, size.size);
-  size.each([&](int j) { sum.add(j, Lanes<Real>::widen(beta[j])); });
+  size.each([&](int j) { sum.add(j, Lanes<Real>::widen(coefficients[j])); });
 }
 
 }  // namespace gpubayes::panel
