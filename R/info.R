@@ -14,8 +14,8 @@
 #'     \item{`instruction_set`}{`"avx512"`, `"avx2"` or `"baseline"`: the best that both the
 #'       processor and the build have. The environment variable `GPUBAYES_ISA` can name a lesser
 #'       set, whose code a default installation does not optimise in full.}
-#'     \item{`tuned`}{`FALSE` if the package was built on a processor with another instruction set,
-#'       and so is slower on this one than it could be. `library()` then says how to reinstall.}
+#'     \item{`tuned`}{`FALSE` if the build is not optimised for this processor's best instruction
+#'       set, and so is slower than it could be. `library()` then says how to reinstall.}
 #'     \item{`options`}{The result of [gpu_options()].}
 #'   }
 #' @examples

@@ -27,7 +27,6 @@ choose_cpu_code() {
 int main() { return __builtin_cpu_supports("avx512dq"); }'; then
     origin="as asked"
     [ "$cpu_architecture" != native ] || origin="as on this machine"
-    # A machine without AVX2 is most often an emulator, whose package will run elsewhere.
     case $cpu_architecture$(native_set) in
       native2 | avx512*)
         instruction_sets="0 1 2" least_tuned=2
@@ -38,6 +37,7 @@ int main() { return __builtin_cpu_supports("avx512dq"); }'; then
         say "vector code: AVX2 $origin, and slower code for SSE2"
         ;;
       *)
+        # A machine without AVX2 is most often an emulator, whose package will run elsewhere.
         instruction_sets="0 1 2"
         say "vector code: AVX-512, AVX2 and SSE2, all optimised in full"
         ;;

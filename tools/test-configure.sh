@@ -76,5 +76,5 @@ expect 0 "AVX-512 as asked" GPUBAYES_CPU_ARCH=AVX-512 ./configure
 pretend 0
 expect 0 "all optimised in full" ./configure
 expect 0 "AVX2 as asked" GPUBAYES_CPU_ARCH=avx2 ./configure
-expect 1 "must be native, avx2, avx512 or all" GPUBAYES_CPU_ARCH=sse9 ./configure
+expect 1 'avx512 or all, not "x86-64-v3"' GPUBAYES_CPU_ARCH=x86-64-v3 ./configure
 echo "configure makes the right choices."
