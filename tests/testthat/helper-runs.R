@@ -112,7 +112,8 @@ interrupted <- function(fun, draws = 5, workers = 0, group = FALSE) {
 # An R script's output, under the shell's `limits`.
 under_limits <- function(limits, code) {
   script <- withr::local_tempfile()
-  writeLines(c("library(gpubayes)", deparse(substitute(code))), script)
+  attach <- "suppressPackageStartupMessages(library(gpubayes))"
+  writeLines(c(attach, deparse(substitute(code))), script)
   command <- paste(limits, "; exec", shQuote(file.path(R.home("bin"), "Rscript")), shQuote(script))
   libraries <- paste0("R_LIBS=", shQuote(paste(.libPaths(), collapse = .Platform$path.sep)))
   settings <- c(libraries, "GPUBAYES_DEVICE=cpu", "GPUBAYES_THREADS=1", "OPENBLAS_NUM_THREADS=1")
