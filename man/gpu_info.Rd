@@ -22,8 +22,8 @@ kernels. \code{gpu_info()} gives a list, which prints as a short report:
 \item{\code{instruction_set}}{\code{"avx512"}, \code{"avx2"} or \code{"baseline"}: the best that both the
 processor and the build have. The environment variable \code{GPUBAYES_ISA} can name a lesser
 set, whose code a default installation does not optimise in full.}
-\item{\code{tuned}}{\code{FALSE} if the package was built on a processor with another instruction set,
-and so is slower on this one than it could be. \code{library()} then says how to reinstall.}
+\item{\code{tuned}}{\code{FALSE} if the build is not optimised for this processor's best instruction
+set, and so is slower than it could be. \code{library()} then says how to reinstall.}
 \item{\code{options}}{The result of \code{\link[=gpu_options]{gpu_options()}}.}
 }
 }
