@@ -29,7 +29,9 @@
 #' Call a coefficient's unit the size at which its attribute moves the utilities of two alternatives
 #' apart by about 1. Each distinct value counts once in that, so a rare level has no wider a prior
 #' than a common one, and extreme values of a number do not count. For a 0/1 feature the unit is
-#' about 1.4.
+#' about 1.4. If alternatives differ in more than about 20 attributes at once, all units shrink, so
+#' that together they move utilities as much as 20 do. With so many attributes and under a few
+#' hundred respondents, the common scale of the coefficients still leans on the prior.
 #'
 #' | Parameter | Prior |
 #' |---|---|

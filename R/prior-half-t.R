@@ -17,6 +17,15 @@ half_t_prior <- function(basis, signs, centre, z, df, mean_sds, effect_sds, leas
   prior
 }
 
+# Each term adds up to 1 to the prior's variance of a difference in utility. Summed over dozens of
+# terms, that would make choices all but certain, and a small study's coefficients too large. So
+# this shrinks the `directions` until the sum is at most `cap`. `x` is the centred design.
+cap_utility_variance <- function(directions, x, terms) {
+  cap <- 20 # Up to about this many terms, simulated studies show no such inflation.
+  variances <- pmin(rowsum(colMeans((x %*% directions)^2), terms), 1)
+  directions * sqrt(min(1, cap / sum(variances)))
+}
+
 # `basis` is from logit_directions(). A priori, each attribute moves utilities by about 1 between
 # respondents. The constants are choices, which bench/jobs/priors.R checks by simulation.
 default_logit_prior <- function(basis, signs, z, components) {

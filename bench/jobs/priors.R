@@ -31,7 +31,8 @@ studies <- list(
   "The same, with little variation" = function() simulate_study(300, c(4, 3, 2, 2), 0.3, 0.2),
   "The same, with much, correlated" = function() simulate_study(300, c(4, 3, 2, 2), 2.5, 0.7),
   "The same, and a rare feature" = function() simulate_study(300, c(4, 3, 2, 2), 1, 0.2, TRUE),
-  "300 respondents, 25 coefficients" = function() simulate_study(300, rep(5, 6), 1, 0.2)
+  "300 respondents, 25 coefficients" = function() simulate_study(300, rep(5, 6), 1, 0.2),
+  "150 respondents, 40 attributes" = function() simulate_study(150, rep(2, 39), 0.5, 0.2)
 )
 
 # This prior's mean moves utilities by about 1 in each direction in which alternatives differ.
@@ -93,7 +94,7 @@ time_priors <- function(data, name) {
 }
 
 list(
-  hmnl_prior = job("large", 160, run = function() compare_priors(priors, scaled(16, 2))),
+  hmnl_prior = job("large", 300, run = function() compare_priors(priors, scaled(16, 2))),
   hmnl_prior_gpu = job("gpu", 20, "GPU", function() {
     data <- list(cameras = cameras, Conjoint = conjoint_workload(scaled(10000)))
     map_rows(time_priors, data, names(data))
