@@ -11,9 +11,9 @@
 #'     \item{`available`, `reason`}{Whether a GPU can be used, and why not (or `NA`).}
 #'     \item{`memory_held`}{The bytes that the package holds on the GPU.}
 #'     \item{`openmp`, `threads`}{Whether the build has threads, and how many a call will use.}
-#'     \item{`instruction_set`}{`"avx512"`, `"avx2"` or `"baseline"`: the best that both the
-#'       processor and the build have. The environment variable `GPUBAYES_ISA` can name a lesser
-#'       set, whose code a default installation does not optimise in full.}
+#'     \item{`instruction_set`}{`"avx512"`, `"avx2"` or `"baseline"` (SSE2 on x86-64): the best
+#'       that both the processor and the build have. The environment variable `GPUBAYES_ISA` can
+#'       name a lesser set, whose code a default installation does not optimise in full.}
 #'     \item{`tuned`}{`FALSE` if the build is not optimised for this processor's best instruction
 #'       set, and so is slower than it could be. `library()` then says how to reinstall.}
 #'     \item{`options`}{The result of [gpu_options()].}

@@ -116,6 +116,12 @@ refuse_checkpoint <- function(path, ...) {
 
 refuse_other_run <- function(stored, current, path) {
   other <- fingerprint_mismatch(stored, current)
+  if (identical(other, "other data")) {
+    other <- paste(
+      "other data.\nColumns that R computed on another machine may differ in their last digit. If",
+      "so, save the data there and read it here"
+    )
+  }
   if (!is.null(other)) refuse_checkpoint(path, "is of ", other)
   for (name in names(current$settings)) {
     if (!identical(stored$settings[[name]], current$settings[[name]])) {
