@@ -31,7 +31,7 @@
 #' than a common one, and extreme values of a number do not count. For a 0/1 feature the unit is
 #' about 1.4. If alternatives differ in more than about 20 attributes at once, all units shrink, so
 #' that together they move utilities as much as 20 do. With so many attributes and under a few
-#' hundred respondents, the common scale of the coefficients still leans on the prior.
+#' hundred respondents, the chains mix slowly, and the coefficients may all come out too large.
 #'
 #' | Parameter | Prior |
 #' |---|---|

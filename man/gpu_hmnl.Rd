@@ -140,7 +140,9 @@ exclude one another.
 Call a coefficient's unit the size at which its attribute moves the utilities of two alternatives
 apart by about 1. Each distinct value counts once in that, so a rare level has no wider a prior
 than a common one, and extreme values of a number do not count. For a 0/1 feature the unit is
-about 1.4.\tabular{ll}{
+about 1.4. If alternatives differ in more than about 20 attributes at once, all units shrink, so
+that together they move utilities as much as 20 do. With so many attributes and under a few
+hundred respondents, the chains mix slowly, and the coefficients may all come out too large.\tabular{ll}{
    Parameter \tab Prior \cr
    SD \tab Half Student t with 10 degrees of freedom and a scale of 1 unit \cr
    Correlation \tab Mean 0 and SD 0.3, apart from what a shared baseline implies \cr

@@ -19,9 +19,9 @@ kernels. \code{gpu_info()} gives a list, which prints as a short report:
 \item{\code{available}, \code{reason}}{Whether a GPU can be used, and why not (or \code{NA}).}
 \item{\code{memory_held}}{The bytes that the package holds on the GPU.}
 \item{\code{openmp}, \code{threads}}{Whether the build has threads, and how many a call will use.}
-\item{\code{instruction_set}}{\code{"avx512"}, \code{"avx2"} or \code{"baseline"}: the best that both the
-processor and the build have. The environment variable \code{GPUBAYES_ISA} can name a lesser
-set, whose code a default installation does not optimise in full.}
+\item{\code{instruction_set}}{\code{"avx512"}, \code{"avx2"} or \code{"baseline"} (SSE2 on x86-64): the best
+that both the processor and the build have. The environment variable \code{GPUBAYES_ISA} can
+name a lesser set, whose code a default installation does not optimise in full.}
 \item{\code{tuned}}{\code{FALSE} if the build is not optimised for this processor's best instruction
 set, and so is slower than it could be. \code{library()} then says how to reinstall.}
 \item{\code{options}}{The result of \code{\link[=gpu_options]{gpu_options()}}.}

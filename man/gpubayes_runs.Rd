@@ -28,7 +28,8 @@ continuation, so \code{device} may change. So may \code{until_ess} and \code{max
 
 A file of other data, another model or other settings is an error and is left alone. So is one
 that fails its checksum, or that another run is using. A run keeps the default priors of the
-version that began it.
+version that began it. The data must match to the last digit, and R's \code{exp()} or \code{^} can round
+differently on another machine. So to resume elsewhere, save the prepared data and read it there.
 
 The file is replaced only by a complete new one that has reached the disk, which therefore needs
 room for two. If it has not, there is a warning of class \code{gpubayes_checkpoint} and sampling goes

@@ -94,7 +94,7 @@ time_priors <- function(data, name) {
 }
 
 list(
-  hmnl_prior = job("large", 300, run = function() compare_priors(priors, scaled(16, 2))),
+  hmnl_prior = job("large", 240, run = function() compare_priors(priors, scaled(16, 2))),
   hmnl_prior_gpu = job("gpu", 20, "GPU", function() {
     data <- list(cameras = cameras, Conjoint = conjoint_workload(scaled(10000)))
     map_rows(time_priors, data, names(data))
