@@ -22,6 +22,9 @@ half_t_prior <- function(basis, signs, centre, z, df, mean_sds, effect_sds, leas
 # this shrinks the `directions` until the sum is at most `cap`. `x` is the centred design.
 cap_utility_variance <- function(directions, x, terms) {
   cap <- 20 # Up to about this many terms, simulated studies show no such inflation.
+  if (length(unique(terms)) <= cap) {
+    return(directions)
+  }
   variances <- pmin(rowsum(colMeans((x %*% directions)^2), terms), 1)
   directions * sqrt(min(1, cap / sum(variances)))
 }
