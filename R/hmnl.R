@@ -29,22 +29,24 @@
 #' Call a coefficient's unit the size at which its attribute moves the utilities of two alternatives
 #' apart by about 1. Each distinct value counts once in that, so a rare level has no wider a prior
 #' than a common one, and extreme values of a number do not count. For a 0/1 feature the unit is
-#' about 1.4. If alternatives differ in more than about 20 attributes at once, all units shrink, so
-#' that together they move utilities as much as 20 do. With so many attributes and under a few
-#' hundred respondents, the chains mix slowly, and the coefficients may all come out too large.
+#' about 1.4.
 #'
 #' | Parameter | Prior |
 #' |---|---|
-#' | SD | Half Student t with 10 degrees of freedom and a scale of 1 unit |
-#' | Correlation | Mean 0 and SD 0.3, apart from what a shared baseline implies |
-#' | Mean | Normal with mean 0 and an SD of 4 units |
+#' | SD | Half Student t with `df` degrees of freedom and a scale of `tau` units |
+#' | Correlation | Mean 0 and variance `1 / (df + 1)`, apart from what a shared baseline implies |
+#' | Mean | Normal with mean 0 and an SD of `3 * tau` units |
+#' | `tau^2` | Scaled inverse chi-squared with 12 degrees of freedom and a scale of 1 |
 #' | Effect of one SD of a covariate | Normal with mean 0 and an SD of 1 unit |
 #' | Components' weights | Dirichlet(5) |
 #'
+#' Here `df` is 10, or three quarters of the number of coefficients if that is more. The global
+#' scale `tau` is learnt from the data, so dozens of weak attributes do not inflate one another.
+#'
 #' The `none` coefficient and main effects get these priors where the numbers are at their means.
-#' The log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of that
-#' unit, with an SD of 2.1 for its mean. A mixture with signs halves those, and has 30 degrees of
-#' freedom. `fit$prior` holds the values, for the design times `fit$prior$centring`.
+#' The log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of `tau`
+#' units, with an SD of 2.1 for its mean. A mixture with signs halves those, and has a `df` of at
+#' least 30. `fit$prior` holds the values, for the design times `fit$prior$centring`.
 #'
 #' @section Signs:
 #' The log of a signed coefficient's size is normal, and covariates act on that log. A factor's

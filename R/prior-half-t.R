@@ -17,18 +17,6 @@ half_t_prior <- function(basis, signs, centre, z, df, mean_sds, effect_sds, leas
   prior
 }
 
-# Each term adds up to 1 to the prior's variance of a difference in utility. Summed over dozens of
-# terms, that would make choices all but certain, and a small study's coefficients too large. So
-# this shrinks the `directions` until the sum is at most `cap`. `x` is the centred design.
-cap_utility_variance <- function(directions, x, terms) {
-  cap <- 20 # Up to about this many terms, simulated studies show no such inflation.
-  if (length(unique(terms)) <= cap) {
-    return(directions)
-  }
-  variances <- pmin(rowsum(colMeans((x %*% directions)^2), terms), 1)
-  directions * sqrt(min(1, cap / sum(variances)))
-}
-
 # `basis` is from logit_directions(). A priori, each attribute moves utilities by about 1 between
 # respondents. The constants are choices, which bench/jobs/priors.R checks by simulation.
 default_logit_prior <- function(basis, signs, z, components) {
@@ -41,11 +29,14 @@ default_logit_prior <- function(basis, signs, z, components) {
   centre[is_signed] <- log(diag(basis$directions)[is_signed])
   log_scale_sd <- if (narrow) 0.35 else 0.7 # An SD of 0.7 is a factor of 2 in a signed coefficient.
   diag(basis$directions)[is_signed] <- log_scale_sd
-  prior <- half_t_prior(
-    basis, signs, centre, z,
-    df = if (narrow) 30 else 10, mean_sds = ifelse(is_signed, 3, 4), effect_sds = 1, least = 1e-3
-  )
+  # With far fewer degrees of freedom than coefficients, a few directions would hold nearly all of
+  # the variance, which shrinks the respondents too much in the others.
+  df <- max(if (narrow) 30 else 10, 0.75 * length(signs))
+  prior <- half_t_prior(basis, signs, centre, z, df, mean_sds = 3, effect_sds = 1, least = 1e-3)
   prior$a <- rep(5, components)
+  # Choices say little about the overall size of the utilities. Dozens of independent priors would
+  # settle it between them, and too high, so the terms without signs share a scale that is learnt.
+  prior$global <- list(terms = unique(basis$terms[!is_signed]), df = 12, scale = 1)
   prior
 }
 
@@ -83,6 +74,11 @@ half_t_fields <- function(prior) {
     mean_precision = prior$mean_precision, shared_precision = prior[["Ad"]] %||% double(),
     concentration = prior[["a"]] %||% 1
   )
+  global <- prior[["global"]]
+  if (length(global$terms) > 0) {
+    fields[c("global_terms", "global_degrees", "global_scale")] <-
+      list(global$terms - 1L, global$df, global$scale)
+  }
   if (!is_identity(prior$centring)) fields$centring <- prior$centring
   fields
 }

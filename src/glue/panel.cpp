@@ -36,6 +36,10 @@ std::vector<T> optional_field(const Rcpp::List& list, const char* name) {
   return list.containsElementNamed(name) ? Rcpp::as<std::vector<T>>(list[name]) : std::vector<T>();
 }
 
+double optional_number(const Rcpp::List& list, const char* name) {
+  return list.containsElementNamed(name) ? Rcpp::as<double>(list[name]) : 0;
+}
+
 // `population` is the list that R's population_model() makes.
 SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population,
                  const Plan& plan) {
@@ -48,6 +52,9 @@ SEXP start_panel(decltype(panel::Model::data) data, const Rcpp::List& population
                                      population["scale"],
                                      optional_field<double>(population, "directions"),
                                      optional_field<int>(population, "terms"),
+                                     optional_field<int>(population, "global_terms"),
+                                     optional_number(population, "global_degrees"),
+                                     optional_number(population, "global_scale"),
                                      population["weight"],
                                      optional_field<double>(population, "mean_precision"),
                                      population["shared_precision"],

@@ -94,12 +94,19 @@ linear_ranks <- function(units, thin = 3) {
   rowSums(t(cbind(fit$draws[, 1, ], fit$kept$coefficients[, 1, ], fit$kept$sigma[, 1])) < truth)
 }
 
+# Returns each coefficient's factor from the global scale of a fit's half-t prior.
+draw_global_scales <- function(prior) {
+  global <- prior$global
+  tau <- if (is.null(global)) 1 else global$scale * sqrt(global$df / stats::rchisq(1, global$df))
+  ifelse(prior$terms %in% global$terms, tau, 1)
+}
+
 # A component of the population, drawn from a fit's half-t prior.
-draw_half_t <- function(prior) {
-  factors <- stats::rchisq(max(prior$terms), 1)[prior$terms]
+draw_half_t <- function(prior, scales) {
+  factors <- scales^2 * stats::rchisq(max(prior$terms), 1)[prior$terms]
   scale <- (prior$nu - length(factors) + 1) * prior$directions %*% (factors * t(prior$directions))
   list(
-    mean = c(draw_around(t(prior$mubar), solve(prior$mean_precision))),
+    mean = c(draw_around(t(prior$mubar), solve(prior$mean_precision) * tcrossprod(scales))),
     covariance = solve(stats::rWishart(1, prior$nu, solve(scale))[, , 1])
   )
 }
@@ -122,7 +129,8 @@ half_t_ranks <- function(units, linear = FALSE, components = 1) {
   blank <- fit(prior = NULL, warmup = 0, draws = 1)
   prior <- blank$prior
   prior[c("mean_precision", "Ad")] <- lapply(prior[c("mean_precision", "Ad")], `*`, 16)
-  population <- replicate(components, draw_half_t(prior), simplify = FALSE)
+  scales <- draw_global_scales(prior)
+  population <- replicate(components, draw_half_t(prior, scales), simplify = FALSE)
   weights <- proportions(stats::rgamma(components, 5))
   effects <- c(draw_around(t(double(4)), solve(prior$Ad)))
   age <- data$age[!duplicated(data$id)]

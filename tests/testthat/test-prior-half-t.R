@@ -46,24 +46,18 @@ test_that("the default prior does not depend on a baseline, an origin or a unit"
   expect_mapped(got, want, moved)
 })
 
-test_that("dozens of attributes together move utilities as much as 20 do", {
+test_backends("dozens of weak attributes do not inflate one another", on = main_backends(), {
   withr::local_seed(1)
-  data <- expand.grid(alternative = 1:2, task = 1:10, id = 1:20)
-  data$choice <- data$alternative == 1
-  # Returns the prior's variance of the difference in utility between a task's two alternatives.
-  utility_variance <- function(x) {
-    scale <- Reduce(`+`, scales_of(data.frame(data[-1], x), choice ~ .))
-    sum(scale * crossprod(x[data$choice, ] - x[!data$choice, ])) / sum(data$choice)
-  }
-  x <- matrix(rbinom(nrow(data) * 45, 1, 0.5), nrow(data))
-  expect_equal(utility_variance(x[, 1:10]), 10, tolerance = 0.05)
-  expect_equal(utility_variance(x), 20, tolerance = 0.05)
-  expect_equal(utility_variance(7 + 100 * x), utility_variance(x))
-  # A partial profile varies only some of the attributes, so those keep their whole units.
-  shown <- outer((data$id + data$task) %% 5, 1:45 %% 5, "==")
-  partial <- shown * (1 + x)
-  first_scale <- function(x) scales_of(data.frame(data[-1], x), choice ~ .)[[1]][1, 1]
-  expect_equal(first_scale(partial), first_scale(partial[, 1:2]))
+  data <- expand.grid(alternative = 1:3, task = 1:12, id = 1:150)
+  x <- matrix(rbinom(nrow(data) * 40, 1, 0.5), nrow(data))
+  means <- rep(c(0.6, -0.6, 0.3, 0), 10)
+  beta <- t(matrix(rnorm(40 * 150, means, 0.4), 40))
+  utility <- rowSums(x * beta[data$id, ]) - log(rexp(nrow(data)))
+  data$choice <- utility == ave(utility, data$id, data$task, FUN = max)
+  fit <- quiet_fit(data.frame(data[-1], x), choice ~ ., prior = NULL, warmup = 150, draws = 100)
+  inflation <- sum(colMeans(as.matrix(fit))[1:40] * means) / sum(means^2)
+  expect_gt(inflation, 0.75)
+  expect_lt(inflation, 1.4)
 })
 
 test_that("dummies and effects codes get the prior of their factor", {

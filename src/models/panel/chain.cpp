@@ -116,6 +116,7 @@ void Chain::archive(Archive& archive, const std::vector<double>& curvatures) {
     archive.matrix("regression", population_[c].regression);
     archive.matrix("covariance", population_[c].covariance);
     archive.matrix("precision", population_[c].precision);
+    if (!prior_->global_terms.empty()) archive.number("tau", population_[c].tau);
     for (arma::mat& bin : cross_products_[c]) archive.matrix("moments", bin);
     transports_[c].archive(archive, curvatures_);
   }

@@ -65,10 +65,11 @@ void update_conjugate(Component& component, const PriorMatrices& prior,
 }
 
 // Draws the scale factors, the covariance and the mean, each given the others. The factors are
-// drawn afresh here and integrated out everywhere else, so they are no part of the state.
-void update_half_t(Component& component, const PriorMatrices& prior,
-                   const SufficientStatistics& statistics, Stream<double>& stream) {
-  const ScaleFactors conditional(prior, prior.directions, component.precision);
+// drawn afresh in each sweep and integrated out in the transport move, so they are returned and
+// are no part of the state.
+arma::vec update_half_t(Component& component, const PriorMatrices& prior,
+                        const SufficientStatistics& statistics, Stream<double>& stream) {
+  const ScaleFactors conditional(prior, prior.directions, component.precision, component.tau);
   arma::vec factors = 1 / conditional.rates;
   for (arma::uword t = 0; t < factors.n_elem; ++t) {
     factors[t] *= draw_gamma(stream, conditional.shapes[t]).value();
@@ -78,9 +79,28 @@ void update_half_t(Component& component, const PriorMatrices& prior,
   draw_covariance(component, prior.degrees + units,
                   prior.scale + conditional.scale(factors) + sums.rr, stream);
   const arma::vec gap = component.regression.col(0) - prior.centre.col(0);
+  const arma::mat mean_precision = prior.mean_precision_at(component.tau);
   component.regression.col(0) +=
-      draw_normal(units * component.precision + prior.mean_precision,
-                  component.precision * sums.rz.col(0) - prior.mean_precision * gap, stream);
+      draw_normal(units * component.precision + mean_precision,
+                  component.precision * sums.rz.col(0) - mean_precision * gap, stream);
+  return factors;
+}
+
+// Draws the global scale given the means and the scale `factors`, which are terms by components.
+void update_global_scale(Population& population, const PriorMatrices& prior,
+                         const arma::mat& factors, Stream<double>& stream) {
+  arma::vec is_global(prior.term_sizes.n_elem, arma::fill::zeros);
+  is_global.elem(prior.global_terms).ones();
+  double degrees = prior.global_degrees;
+  double squares = degrees * prior.global_scale * prior.global_scale;
+  for (std::size_t c = 0; c < population.size(); ++c) {
+    const arma::vec gap =
+        (population[c].regression.col(0) - prior.centre.col(0)) % is_global.elem(prior.terms);
+    degrees += arma::dot(is_global, 1 + prior.term_sizes);
+    squares += arma::dot(is_global, factors.col(c)) + arma::dot(gap, prior.mean_precision * gap);
+  }
+  const double tau = std::sqrt(squares / (2 * draw_gamma(stream, degrees / 2).value()));
+  for (Component& component : population) component.tau = tau;
 }
 
 // Draws one column at a time, which loses little because the covariates are orthogonal.
@@ -112,6 +132,8 @@ PriorMatrices::PriorMatrices(const PopulationPrior& prior)
       own(prior.own),
       shared(regressors - own),
       degrees(prior.degrees),
+      global_degrees(prior.global_degrees),
+      global_scale(prior.global_scale),
       centre(prior.centre.data(), k, regressors),
       scale(prior.scale.data(), k, k),
       directions(prior.directions.data(), k, prior.directions.size() / k),
@@ -119,6 +141,7 @@ PriorMatrices::PriorMatrices(const PopulationPrior& prior)
       mean_precision(prior.mean_precision.data(), k, prior.mean_precision.size() / k),
       shared_precision(prior.shared_precision.data(), k * shared, k * shared),
       terms(arma::conv_to<arma::uvec>::from(prior.terms)),
+      global_terms(arma::conv_to<arma::uvec>::from(prior.global_terms)),
       concentration(prior.concentration),
       term_sizes(by_term(arma::ones(terms.n_elem))) {
   if (!half_t()) return;
@@ -134,6 +157,17 @@ arma::vec PriorMatrices::log_sds(const arma::mat& covariance) const {
          2;
 }
 
+arma::vec PriorMatrices::term_scales(double tau) const {
+  arma::vec scales(term_sizes.n_elem, arma::fill::ones);
+  scales.elem(global_terms).fill(tau);
+  return scales;
+}
+
+arma::mat PriorMatrices::mean_precision_at(double tau) const {
+  const arma::vec scales = term_scales(tau).elem(terms);
+  return mean_precision / (scales * scales.t());
+}
+
 arma::vec PriorMatrices::by_term(const arma::vec& values) const {
   arma::vec sums(terms.empty() ? 0 : terms.max() + 1, arma::fill::zeros);
   for (arma::uword j = 0; j < terms.n_elem; ++j) sums[terms[j]] += values[j];
@@ -145,14 +179,14 @@ arma::mat PriorMatrices::typical_scale() const {
 }
 
 ScaleFactors::ScaleFactors(const PriorMatrices& prior_, const arma::mat& directions_,
-                           const arma::mat& precision)
+                           const arma::mat& precision, double tau)
     : prior(&prior_),
       directions(&directions_),
       nu(prior->degrees - static_cast<double>(prior->k) + 1),
       squares(
           prior->by_term(nu / 2 * arma::sum(directions_ % times(precision, directions_), 0).t())),
       shapes((1 + prior->degrees * prior->term_sizes) / 2),
-      rates(0.5 + squares) {}
+      rates(0.5 / arma::square(prior->term_scales(tau)) + squares) {}
 
 arma::mat ScaleFactors::scale(const arma::vec& factors) const {
   const arma::rowvec weights = nu * factors.elem(prior->terms).t();
@@ -196,14 +230,19 @@ void update_population(Population& population, const PriorMatrices& prior,
                        const std::vector<SufficientStatistics>& statistics,
                        Stream<double>& stream) {
   double total = 0;
+  arma::mat factors(prior.term_sizes.n_elem, population.size());
   for (std::size_t c = 0; c < population.size(); ++c) {
-    (prior.half_t() ? update_half_t : update_conjugate)(population[c], prior, statistics[c],
-                                                        stream);
+    if (prior.half_t()) {
+      factors.col(c) = update_half_t(population[c], prior, statistics[c], stream);
+    } else {
+      update_conjugate(population[c], prior, statistics[c], stream);
+    }
     total += population[c].weight =
         draw_gamma(stream, prior.concentration[c] + statistics[c].zz(0, 0)).value();
   }
   for (Component& component : population) component.weight /= total;
   update_shared(population, prior, statistics, stream);
+  if (!prior.global_terms.empty()) update_global_scale(population, prior, factors, stream);
 }
 
 }  // namespace gpubayes::panel

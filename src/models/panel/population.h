@@ -19,18 +19,22 @@ struct PriorMatrices {
   arma::vec by_term(const arma::vec& values) const;
   // Returns the log of each term's SD along its directions, plus a constant.
   arma::vec log_sds(const arma::mat& covariance) const;
+  // Returns `tau` for each term that has the global scale, and 1 for the others.
+  arma::vec term_scales(double tau) const;
+  arma::mat mean_precision_at(double tau) const;
 
   arma::uword k, regressors, own, shared;
-  double degrees;
+  double degrees, global_degrees, global_scale;
   arma::mat centre, scale, directions, inverse_directions, weight, mean_precision, shared_precision;
-  arma::uvec terms;
+  arma::uvec terms, global_terms;
   arma::vec concentration, term_sizes;
 };
 
-// Given a precision, the half-t prior's factors g_t are independent gammas.
+// Given a precision and the global scale, the half-t prior's factors g_t are independent gammas.
 struct ScaleFactors {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   // `directions` and `precision` may be in any one basis.
-  ScaleFactors(const PriorMatrices& prior, const arma::mat& directions, const arma::mat& precision);
+  ScaleFactors(const PriorMatrices& prior, const arma::mat& directions, const arma::mat& precision,
+               double tau);
 
   // Returns what integrating them out leaves of the covariance's log density.
   double log_marginal() const { return -arma::dot(shapes, arma::log(rates)); }
@@ -51,6 +55,7 @@ struct Component {
   double weight;
   arma::mat regression;  // k by regressors
   arma::mat covariance, precision;
+  double tau = 1;  // The prior's global scale is the same in all components.
 };
 
 // These are sums over a component's units of z z', beta z' and beta beta', for regressors z.

@@ -22,6 +22,12 @@ struct PopulationPrior {
   std::vector<double> directions;  // k by k, or empty
   std::vector<int> terms;          // of each direction, from 0
 
+  // These terms share a global scale tau. It multiplies their directions and the prior SDs of their
+  // means, and tau^2 is scaled inverse chi-squared. A term's directions touch only its own
+  // coefficients.
+  std::vector<int> global_terms;
+  double global_degrees, global_scale;
+
   // The own columns, stacked, have covariance weight^-1 (x) covariance. With `directions` the
   // weight is 0, and the one own column has `mean_precision` whatever the covariance.
   std::vector<double> weight;          // own by own

@@ -67,7 +67,8 @@ bool TransportDensity::start(const Component& component, arma::vec& position,
   precision_ = times(basis_.t(), times(component.precision, basis_));
   arma::mat unscaled = precision_;
   if (prior_->half_t()) {
-    lambda_ = ScaleFactors(*prior_, prior_directions_, precision_).log_sizes() -
+    tau_ = component.tau;
+    lambda_ = ScaleFactors(*prior_, prior_directions_, precision_, tau_).log_sizes() -
               conditional_.centre + conditional_.sd % draw_normals(stream, conditional_.sd.n_elem);
     scaling_ = scaling(1);
     unscaled = times(scaling_.t(), times(precision_, scaling_));
@@ -119,12 +120,12 @@ arma::mat TransportDensity::map(std::size_t bin) const {
 // derivative by Q is that of an inverse Wishart with some scale, which is added to `squares`.
 double TransportDensity::add_half_t(const arma::vec& mean_gap, arma::mat& squares,
                                     arma::mat& by_regression, arma::vec& by_lambda) const {
-  const ScaleFactors factors(*prior_, prior_directions_, precision_);
+  const ScaleFactors factors(*prior_, prior_directions_, precision_, tau_);
   const arma::vec residual =
       (factors.log_sizes() - conditional_.centre - lambda_) / conditional_.sd;
   by_lambda = residual / conditional_.sd;
   squares += factors.scale(factors.shapes / factors.rates - by_lambda / (2 * factors.squares));
-  const arma::vec gap = basis_ * mean_gap, weighted = prior_->mean_precision * gap;
+  const arma::vec gap = basis_ * mean_gap, weighted = prior_->mean_precision_at(tau_) * gap;
   by_regression.col(0) -= basis_.t() * weighted;
   return factors.log_marginal() - (arma::dot(residual, residual) + arma::dot(gap, weighted)) / 2;
 }

@@ -89,6 +89,7 @@ class TransportDensity {  // NOLINT(bugprone-exception-escape): Armadillo's move
   arma::mat inverse_directions_;
   LambdaConditional conditional_;
   arma::vec lambda_;
+  double tau_ = 1;  // The move holds the global scale fixed.
   // The covariance is C C' for the factor C = A U, and the precision's factor is C^-T.
   arma::mat regression_, upper_, scaling_, covariance_factor_, precision_factor_, precision_;
 };
