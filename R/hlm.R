@@ -11,11 +11,13 @@
 #' how the columns are read.
 #'
 #' @section Default prior:
-#' The prior has the form of [gpu_hmnl()]'s, so the answer does not depend on units of measure or on
-#' where a predictor's zero lies, and an SD can reach 0. A coefficient's unit is the size at which
-#' its term would account for all of the response's variance. Each SD is half Student t with 4
-#' degrees of freedom and a scale of 1 unit. The population's mean is normal about the pooled fit,
-#' and the effects of one SD of a covariate about 0, with SDs of 10 units.
+#' The prior has the form of [gpu_hmnl()]'s, without its global scale. So the answer does not depend
+#' on units of measure or on where a predictor's zero lies, and an SD can reach 0.
+#'
+#' A coefficient's unit is the size at which its term would account for all of the response's
+#' variance. Each SD is half Student t with 4 degrees of freedom and a scale of 1 unit. The
+#' population's mean is normal about the pooled fit, and the effects of one SD of a covariate about
+#' 0, with SDs of 10 units.
 #'
 #' The error variances have the prior of [prior_bayesm()] with `nu.e = 3`. Its `ssq` is the residual
 #' variance of separate least-squares fits to at most 1,000 units. If those leave under 30 degrees

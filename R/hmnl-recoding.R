@@ -98,6 +98,6 @@ logit_directions <- function(choices, bound) {
   only <- function(columns) replace(diag(k), columns[col(diag(k))], found$centring[, columns])
   list(
     centring = only(!is_signed), terms = terms$term, recoding = bound$recoding %*% only(is_signed),
-    directions = found$directions
+    directions = found$directions, frames = found$frames
   )
 }

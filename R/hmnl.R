@@ -23,8 +23,8 @@
 #' @section Default prior:
 #' The prior takes its scales from the design, so the answer does not depend on a number's units or
 #' origin, or on a factor's baseline. The population's SDs are half Student t (Huang and Wand,
-#' 2013), so an SD can reach 0. The levels of a factor share one scale, as do adjacent dummies that
-#' exclude one another.
+#' 2013), so an SD can reach 0. The levels of a factor have related scales, so one of them can
+#' still vary much more than the rest. Adjacent dummies that exclude one another count as a factor.
 #'
 #' Call a coefficient's unit the size at which its attribute moves the utilities of two alternatives
 #' apart by about 1. Each distinct value counts once in that, so a rare level has no wider a prior
@@ -33,7 +33,7 @@
 #'
 #' | Parameter | Prior |
 #' |---|---|
-#' | SD | Half Student t with `df` degrees of freedom and a scale of `tau` units |
+#' | SD | About half Student t with `df` degrees of freedom and a scale of `tau` units |
 #' | Correlation | Mean 0 and variance `1 / (df + 1)`, apart from what a shared baseline implies |
 #' | Mean | Normal with mean 0 and an SD of `3 * tau` units |
 #' | `tau^2` | Scaled inverse chi-squared with 12 degrees of freedom and a scale of 1 |
@@ -87,7 +87,7 @@
 #' @param signs `NULL`, or a numeric vector such as `c(price = -1)`: 1 or -1 for each coefficient,
 #'   or term, that must be positive or negative. An unnamed vector has -1, 0 or 1 for every
 #'   coefficient.
-#' @param prior `NULL` for the default, or the result of [prior_bayesm()].
+#' @param prior `NULL` for the default, the result of [prior_bayesm()], or an earlier `fit$prior`.
 #' @param keep `NULL`, or a whole number or `Inf`: the most draws of every respondent's coefficients
 #'   to store, over all chains. [choice_shares()] and the other answers use them. The default is as
 #'   many as fit in 128 MiB, up to 1,000; and if that is less, one from each chain within 512 MiB.

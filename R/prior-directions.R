@@ -57,7 +57,7 @@ distinct_rows <- function(x) {
 #
 # `x %*% centring` is each term's residual from its regression on the terms that it contains. Each
 # term's columns of `x %*% centring %*% directions` are orthogonal, with mean squares that add up to
-# 1.
+# 1. The `frames` are from level_frame(), or NULL for a term that is not a plain factor.
 term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE) {
   k <- ncol(x)
   qr_factor <- qr.R(qr(rbind(x, matrix(0, k, k)), tol = 0))
@@ -77,6 +77,7 @@ term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE
   for (t in seq_along(own)) is_quantity[own[[t]]] <- any(is_quantity[own[[t]] | inside[[t]]])
 
   centring <- directions <- diag(k)
+  frames <- vector("list", length(own))
   for (t in seq_along(own)) {
     columns <- own[[t]]
     factors <- is_free & !is_quantity & any(is_quantity[columns])
@@ -93,8 +94,30 @@ term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE
     }
     directions[columns, columns] <-
       whitener(residual, weights, spread[columns]) / sqrt(sum(columns))
+    is_product <- any(lengths(terms$variables)[terms$term[inside[[t]]]] > 0)
+    if (sum(columns) > 1 && !is_product && !any(is_quantity[columns])) {
+      frames[t] <- list(level_frame(values[is_counted, columns], directions[columns, columns]))
+    }
   }
-  list(centring = centring, directions = directions, is_quantity = is_quantity)
+  list(centring = centring, directions = directions, frames = frames, is_quantity = is_quantity)
+}
+
+# Returns a column for each level of a factor: the change in its coefficients that raises that level
+# alone, in multiples of its `directions` and with the same sum of squares as they have. It returns
+# NULL if the `values` do not determine those.
+level_frame <- function(values, directions) {
+  size <- ncol(values)
+  levels <- values[!duplicated(distinct_rows(values)), , drop = FALSE]
+  if (nrow(levels) > size + 1) {
+    # MaxDiff's rows for the worst choice are those of the levels, negated.
+    levels <- unique(levels * ifelse(rowSums(levels) %in% c(-1, size), -1, 1))
+  }
+  if (nrow(levels) > size) levels <- cbind(levels, 1)
+  if (nrow(levels) != ncol(levels) || qr(levels, tol = rank_tolerance)$rank < ncol(levels)) {
+    return(NULL)
+  }
+  frame <- forwardsolve(directions, solve(levels, tol = 0)[seq_len(size), ])
+  unname(frame) * sqrt(size / sum(frame^2))
 }
 
 # Returns the lower triangular matrix that makes the columns of `x` orthonormal under those weights.

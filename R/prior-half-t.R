@@ -1,7 +1,7 @@
 # The default priors of gpu_hmnl() and gpu_hlm() put half-t priors on the SDs along the directions
 # of term_directions(). The C++ header population_prior.h has the distribution.
 
-# `basis` has the `centring`, `directions` and `terms`. The prior is for the coefficients of the
+# `basis` has the `centring`, `directions`, `frames` and `terms`. The prior is for the coefficients of the
 # design times the centring. The directions have the half-t's scales as their lengths, and the terms
 # say which share a scale. `mean_sds` and `effect_sds` are the SDs of the normal priors in those
 # lengths, and `least` is the share of them below which an SD is cut off.
@@ -13,8 +13,37 @@ half_t_prior <- function(basis, signs, centre, z, df, mean_sds, effect_sds, leas
     mean_precision = crossprod(inverse / mean_sds), nu = length(signs) - 1 + df,
     directions = basis$directions, terms = basis$terms, V = tcrossprod(least * basis$directions)
   )
+  prior$factors <- scale_factors(basis)
   if (!is.null(z)) prior$Ad <- kronecker(crossprod(z) / nrow(z), crossprod(inverse / effect_sds))
   prior
+}
+
+# The prior's scale matrix has a random factor for each term, and one more for each level of a plain
+# factor. Returns the `frame` of directions that they multiply, the `column_factors`, and each
+# factor's `terms` and `shares`.
+scale_factors <- function(basis) {
+  # At 1, chains mix several times more slowly. Well below this, a level on which people differ
+  # sharply is shrunk towards the others.
+  level_share <- 0.9
+  parts <- lapply(seq_along(basis$frames), function(t) {
+    own <- basis$directions[, basis$terms == t, drop = FALSE]
+    frame <- basis$frames[[t]]
+    if (is.null(frame)) {
+      return(list(columns = own, sizes = ncol(own), shares = 1))
+    }
+    levels <- ncol(frame)
+    list(
+      columns = cbind(sqrt(1 - level_share) * own, sqrt(level_share) * own %*% frame),
+      sizes = c(ncol(own), rep(1, levels)),
+      shares = c(1 - level_share, rep(level_share / levels, levels))
+    )
+  })
+  field <- function(name) lapply(parts, `[[`, name)
+  sizes <- unlist(field("sizes"))
+  list(
+    frame = do.call(cbind, field("columns")), column_factors = rep(seq_along(sizes), sizes),
+    terms = rep(seq_along(parts), lengths(field("sizes"))), shares = unlist(field("shares"))
+  )
 }
 
 # `basis` is from logit_directions(). A priori, each attribute moves utilities by about 1 between
@@ -49,7 +78,8 @@ linear_directions <- function(design) {
   terms <- prior_terms(design$coding, x)
   spread <- sqrt(diag(design$covariance))
   basis <- term_directions(x, x, terms, ifelse(spread > 0, spread, abs(design$centre))[seq_len(k)])
-  list(centring = basis$centring, directions = spread[k + 1] * basis$directions, terms = terms$term)
+  basis$directions <- spread[k + 1] * basis$directions
+  c(basis, list(terms = terms$term))
 }
 
 # `centre` is the pooled fit to the centred design. The SDs are wide, as the directions already have
@@ -71,6 +101,8 @@ half_t_fields <- function(prior) {
   fields <- list(
     centre = matrix(c(prior$mubar, double(NROW(prior[["Ad"]]))), k), degrees = prior$nu,
     scale = prior$V, directions = prior$directions, terms = prior$terms - 1L, weight = matrix(0),
+    frame = prior$factors$frame, frame_factors = prior$factors$column_factors - 1L,
+    factor_terms = prior$factors$terms - 1L, factor_shares = prior$factors$shares,
     mean_precision = prior$mean_precision, shared_precision = prior[["Ad"]] %||% double(),
     concentration = prior[["a"]] %||% 1
   )

@@ -46,7 +46,7 @@ covariate is centred, and shifts the mean of every coefficient.}
 \item{units}{\code{NULL}, or a data frame of covariates with a row for each unit and the column \code{id}.
 Covariates that it lacks are taken from \code{data}.}
 
-\item{prior}{\code{NULL} for the default, or the result of \code{\link[=prior_bayesm]{prior_bayesm()}}.}
+\item{prior}{\code{NULL} for the default, the result of \code{\link[=prior_bayesm]{prior_bayesm()}}, or an earlier \code{fit$prior}.}
 
 \item{keep}{\code{NULL}, or a whole number or \code{Inf}: the most draws of every unit's coefficients to
 store, over all chains, for \code{predict()} and \code{loo()}. The default is that of \code{\link[=gpu_hmnl]{gpu_hmnl()}}.}
@@ -100,11 +100,13 @@ how the columns are read.
 }
 \section{Default prior}{
 
-The prior has the form of \code{\link[=gpu_hmnl]{gpu_hmnl()}}'s, so the answer does not depend on units of measure or on
-where a predictor's zero lies, and an SD can reach 0. A coefficient's unit is the size at which
-its term would account for all of the response's variance. Each SD is half Student t with 4
-degrees of freedom and a scale of 1 unit. The population's mean is normal about the pooled fit,
-and the effects of one SD of a covariate about 0, with SDs of 10 units.
+The prior has the form of \code{\link[=gpu_hmnl]{gpu_hmnl()}}'s, without its global scale. So the answer does not depend
+on units of measure or on where a predictor's zero lies, and an SD can reach 0.
+
+A coefficient's unit is the size at which its term would account for all of the response's
+variance. Each SD is half Student t with 4 degrees of freedom and a scale of 1 unit. The
+population's mean is normal about the pooled fit, and the effects of one SD of a covariate about
+0, with SDs of 10 units.
 
 The error variances have the prior of \code{\link[=prior_bayesm]{prior_bayesm()}} with \code{nu.e = 3}. Its \code{ssq} is the residual
 variance of separate least-squares fits to at most 1,000 units. If those leave under 30 degrees

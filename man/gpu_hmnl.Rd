@@ -59,7 +59,7 @@ whose attributes are ignored.}
 or term, that must be positive or negative. An unnamed vector has -1, 0 or 1 for every
 coefficient.}
 
-\item{prior}{\code{NULL} for the default, or the result of \code{\link[=prior_bayesm]{prior_bayesm()}}.}
+\item{prior}{\code{NULL} for the default, the result of \code{\link[=prior_bayesm]{prior_bayesm()}}, or an earlier \code{fit$prior}.}
 
 \item{keep}{\code{NULL}, or a whole number or \code{Inf}: the most draws of every respondent's coefficients
 to store, over all chains. \code{\link[=choice_shares]{choice_shares()}} and the other answers use them. The default is as
@@ -134,15 +134,15 @@ in \link{cameras}, leave it as an ordinary row of zeros.
 
 The prior takes its scales from the design, so the answer does not depend on a number's units or
 origin, or on a factor's baseline. The population's SDs are half Student t (Huang and Wand,
-2013), so an SD can reach 0. The levels of a factor share one scale, as do adjacent dummies that
-exclude one another.
+2013), so an SD can reach 0. The levels of a factor have related scales, so one of them can
+still vary much more than the rest. Adjacent dummies that exclude one another count as a factor.
 
 Call a coefficient's unit the size at which its attribute moves the utilities of two alternatives
 apart by about 1. Each distinct value counts once in that, so a rare level has no wider a prior
 than a common one, and extreme values of a number do not count. For a 0/1 feature the unit is
 about 1.4.\tabular{ll}{
    Parameter \tab Prior \cr
-   SD \tab Half Student t with \code{df} degrees of freedom and a scale of \code{tau} units \cr
+   SD \tab About half Student t with \code{df} degrees of freedom and a scale of \code{tau} units \cr
    Correlation \tab Mean 0 and variance \code{1 / (df + 1)}, apart from what a shared baseline implies \cr
    Mean \tab Normal with mean 0 and an SD of \code{3 * tau} units \cr
    \code{tau^2} \tab Scaled inverse chi-squared with 12 degrees of freedom and a scale of 1 \cr

@@ -101,10 +101,32 @@ draw_global_scales <- function(prior) {
   ifelse(prior$terms %in% global$terms, tau, 1)
 }
 
+# Draws one term's scale factors from the density in docs/samplers.md. Their weighted mean is
+# independent of their ratios, which come from a random walk.
+draw_term_factors <- function(prior, term) {
+  own <- which(prior$factors$terms == term)
+  shares <- prior$factors$shares[own]
+  columns <- match(prior$factors$column_factors, own)
+  frame <- prior$factors$frame[prior$terms == term, !is.na(columns), drop = FALSE]
+  columns <- columns[!is.na(columns)]
+  log_density <- function(g) {
+    sum(shares * (prior$nu * nrow(frame) + 1) / 2 * log(g) - shares * g / 2) -
+      prior$nu / 2 * log(det(frame %*% (g[columns] * t(frame))))
+  }
+  g <- rep(1, length(own))
+  for (step in seq_len(100 * (length(own) - 1))) {
+    proposed <- g * exp(stats::rnorm(length(g), 0, 0.6))
+    if (stats::rexp(1) > log_density(g) - log_density(proposed)) g <- proposed
+  }
+  g / sum(shares * g) * stats::rchisq(1, 1)
+}
+
 # A component of the population, drawn from a fit's half-t prior.
 draw_half_t <- function(prior, scales) {
-  factors <- scales^2 * stats::rchisq(max(prior$terms), 1)[prior$terms]
-  scale <- (prior$nu - length(factors) + 1) * prior$directions %*% (factors * t(prior$directions))
+  factors <- unlist(lapply(seq_len(max(prior$terms)), draw_term_factors, prior = prior))
+  frame <- scales * prior$factors$frame
+  weights <- (prior$nu - nrow(frame) + 1) * factors[prior$factors$column_factors]
+  scale <- frame %*% (weights * t(frame))
   list(
     mean = c(draw_around(t(prior$mubar), solve(prior$mean_precision) * tcrossprod(scales))),
     covariance = solve(stats::rWishart(1, prior$nu, solve(scale))[, , 1])

@@ -19,8 +19,9 @@ study <- brand_study()
 # Returns the prior covariance of each term's part of the coefficients.
 term_scales <- function(fit) {
   prior <- fit$prior
-  directions <- prior$centring %*% prior$directions
-  lapply(unique(prior$terms), function(t) tcrossprod(directions[, prior$terms == t]))
+  frame <- prior$centring %*% prior$factors$frame
+  terms <- prior$factors$terms[prior$factors$column_factors]
+  lapply(unique(prior$terms), function(t) tcrossprod(frame[, terms == t]))
 }
 scales_of <- function(data, formula, ...) {
   fit <- quiet_fit(data, formula, ..., prior = NULL, draws = 1) # nolint: object_usage_linter.
@@ -58,6 +59,31 @@ test_backends("dozens of weak attributes do not inflate one another", on = main_
   inflation <- sum(colMeans(as.matrix(fit))[1:40] * means) / sum(means^2)
   expect_gt(inflation, 0.75)
   expect_lt(inflation, 1.4)
+})
+
+test_backends("an item on which people differ sharply keeps its SD", on = main_backends(), {
+  withr::local_seed(1)
+  data <- expand.grid(alternative = 1:4, task = 1:15, id = 1:300)
+  data$item <- factor(c(replicate(nrow(data) / 4, sample(20, 4))))
+  beta <- t(matrix(rnorm(20 * 300, 0, replace(rep(0.7, 20), 2, 3)), 20))
+  utility <- beta[cbind(data$id, data$item)] - log(rexp(nrow(data)))
+  data$choice <- utility == ave(utility, data$id, data$task, FUN = max)
+  fit <- quiet_fit(data, choice ~ item, prior = NULL, warmup = 200, draws = 200)
+  sds <- colMeans(as.matrix(fit))[paste0("sd[item", 2:20, "]")]
+  truth <- apply(beta[, -1] - beta[, 1], 2, sd)
+  expect_equal(sds[[1]], truth[1], tolerance = 0.2)
+  expect_equal(mean(sds[-1]), mean(truth[-1]), tolerance = 0.2)
+})
+
+test_that("each level's scale factor raises that level alone, however the levels are coded", {
+  dummies <- diag(4)[, -1]
+  codings <- list(dummies, contr.sum(4), contr.poly(4), rbind(dummies, -dummies))
+  for (values in c(codings, list(rbind(contr.sum(4), -contr.sum(4))))) {
+    utilities <- values[1:4, ] %*% level_frame(values, diag(3))
+    centred <- sweep(utilities, 2, colMeans(utilities))
+    expect_equal(unname(centred / max(centred)), (4 * diag(4) - 1) / 3)
+  }
+  expect_null(level_frame(dummies[1:3, ], diag(3)))
 })
 
 test_that("dummies and effects codes get the prior of their factor", {

@@ -7,6 +7,13 @@
 namespace gpubayes::panel {
 namespace {
 
+// Returns the sum of the values in each group. Groups are numbered from 0.
+arma::vec sum_by(const arma::uvec& groups, const arma::vec& values) {
+  arma::vec sums(groups.empty() ? 0 : groups.max() + 1, arma::fill::zeros);
+  for (arma::uword j = 0; j < groups.n_elem; ++j) sums[groups[j]] += values[j];
+  return sums;
+}
+
 // Returns Bartlett's lower triangular A, for which A A' is Wishart(degrees, I) if degrees > k - 1.
 arma::mat draw_bartlett(Stream<double>& stream, arma::uword k, double degrees) {
   arma::mat a(k, k, arma::fill::zeros);
@@ -65,14 +72,14 @@ void update_conjugate(Component& component, const PriorMatrices& prior,
 }
 
 // Draws the scale factors, the covariance and the mean, each given the others. The factors are
-// drawn afresh in each sweep and integrated out in the transport move, so they are returned and
-// are no part of the state.
+// drawn afresh in each sweep and integrated out in the transport move, so they are no part of the
+// state. This returns each term's mean factor.
 arma::vec update_half_t(Component& component, const PriorMatrices& prior,
                         const SufficientStatistics& statistics, Stream<double>& stream) {
-  const ScaleFactors conditional(prior, prior.directions, component.precision, component.tau);
+  const ScaleFactors conditional(prior, prior.frame, component.precision, component.tau);
   arma::vec factors = 1 / conditional.rates;
-  for (arma::uword t = 0; t < factors.n_elem; ++t) {
-    factors[t] *= draw_gamma(stream, conditional.shapes[t]).value();
+  for (arma::uword f = 0; f < factors.n_elem; ++f) {
+    factors[f] *= draw_gamma(stream, conditional.shapes[f]).value();
   }
   const Residuals sums(statistics, component.regression);
   const double units = statistics.zz(0, 0);
@@ -83,10 +90,12 @@ arma::vec update_half_t(Component& component, const PriorMatrices& prior,
   component.regression.col(0) +=
       draw_normal(units * component.precision + mean_precision,
                   component.precision * sums.rz.col(0) - mean_precision * gap, stream);
-  return factors;
+  return sum_by(prior.factor_terms, prior.factor_shares % factors);
 }
 
-// Draws the global scale given the means and the scale `factors`, which are terms by components.
+// Draws the global scale given the means and the mean scale `factors`, which are terms by
+// components. Each factor, and each standardised square in a mean, is tau^2 times a chi-squared
+// with one degree of freedom.
 void update_global_scale(Population& population, const PriorMatrices& prior,
                          const arma::mat& factors, Stream<double>& stream) {
   arma::vec is_global(prior.term_sizes.n_elem, arma::fill::zeros);
@@ -137,11 +146,15 @@ PriorMatrices::PriorMatrices(const PopulationPrior& prior)
       centre(prior.centre.data(), k, regressors),
       scale(prior.scale.data(), k, k),
       directions(prior.directions.data(), k, prior.directions.size() / k),
+      frame(prior.frame.data(), k, prior.frame.size() / k),
       weight(prior.weight.data(), own, own),
       mean_precision(prior.mean_precision.data(), k, prior.mean_precision.size() / k),
       shared_precision(prior.shared_precision.data(), k * shared, k * shared),
       terms(arma::conv_to<arma::uvec>::from(prior.terms)),
+      frame_factors(arma::conv_to<arma::uvec>::from(prior.frame_factors)),
+      factor_terms(arma::conv_to<arma::uvec>::from(prior.factor_terms)),
       global_terms(arma::conv_to<arma::uvec>::from(prior.global_terms)),
+      factor_shares(prior.factor_shares),
       concentration(prior.concentration),
       term_sizes(by_term(arma::ones(terms.n_elem))) {
   if (!half_t()) return;
@@ -168,29 +181,29 @@ arma::mat PriorMatrices::mean_precision_at(double tau) const {
   return mean_precision / (scales * scales.t());
 }
 
-arma::vec PriorMatrices::by_term(const arma::vec& values) const {
-  arma::vec sums(terms.empty() ? 0 : terms.max() + 1, arma::fill::zeros);
-  for (arma::uword j = 0; j < terms.n_elem; ++j) sums[terms[j]] += values[j];
-  return sums;
-}
+arma::vec PriorMatrices::by_term(const arma::vec& values) const { return sum_by(terms, values); }
 
 arma::mat PriorMatrices::typical_scale() const {
   return half_t() ? arma::mat(scale + directions * directions.t()) : scale;
 }
 
-ScaleFactors::ScaleFactors(const PriorMatrices& prior_, const arma::mat& directions_,
+ScaleFactors::ScaleFactors(const PriorMatrices& prior_, const arma::mat& frame_,
                            const arma::mat& precision, double tau)
     : prior(&prior_),
-      directions(&directions_),
+      frame(&frame_),
       nu(prior->degrees - static_cast<double>(prior->k) + 1),
-      squares(
-          prior->by_term(nu / 2 * arma::sum(directions_ % times(precision, directions_), 0).t())),
-      shapes((1 + prior->degrees * prior->term_sizes) / 2),
-      rates(0.5 / arma::square(prior->term_scales(tau)) + squares) {}
+      squares(sum_by(prior->frame_factors,
+                     nu / 2 * arma::sum(frame_ % times(precision, frame_), 0).t())),
+      term_squares(sum_by(prior->factor_terms, squares)),
+      shapes(prior->factor_shares % (1 + prior->degrees * prior->term_sizes(prior->factor_terms)) /
+             2),
+      rates(prior->factor_shares /
+                (2 * arma::square(prior->term_scales(tau).elem(prior->factor_terms))) +
+            squares) {}
 
 arma::mat ScaleFactors::scale(const arma::vec& factors) const {
-  const arma::rowvec weights = nu * factors.elem(prior->terms).t();
-  return times(directions->each_row() % weights, directions->t());
+  const arma::rowvec weights = nu * factors.elem(prior->frame_factors).t();
+  return times(frame->each_row() % weights, frame->t());
 }
 
 arma::mat cholesky_or_fail(const arma::mat& matrix) {

@@ -25,28 +25,30 @@ struct PriorMatrices {
 
   arma::uword k, regressors, own, shared;
   double degrees, global_degrees, global_scale;
-  arma::mat centre, scale, directions, inverse_directions, weight, mean_precision, shared_precision;
-  arma::uvec terms, global_terms;
-  arma::vec concentration, term_sizes;
+  arma::mat centre, scale, directions, inverse_directions, frame, weight, mean_precision,
+      shared_precision;
+  arma::uvec terms, frame_factors, factor_terms, global_terms;
+  arma::vec factor_shares, concentration, term_sizes;
 };
 
-// Given a precision and the global scale, the half-t prior's factors g_t are independent gammas.
+// Given a precision and the global scale, the half-t prior's factors g_f are independent gammas.
 struct ScaleFactors {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
-  // `directions` and `precision` may be in any one basis.
-  ScaleFactors(const PriorMatrices& prior, const arma::mat& directions, const arma::mat& precision,
+  // `frame` and `precision` may be in any one basis.
+  ScaleFactors(const PriorMatrices& prior, const arma::mat& frame, const arma::mat& precision,
                double tau);
 
-  // Returns what integrating them out leaves of the covariance's log density.
+  // Returns what integrating them out leaves of the covariance's log density, at a fixed tau.
   double log_marginal() const { return -arma::dot(shapes, arma::log(rates)); }
   // Returns each term's log size, which is the log of its harmonic mean SD plus a constant.
-  arma::vec log_sizes() const { return -arma::log(squares) / 2; }
+  arma::vec log_sizes() const { return -arma::log(term_squares) / 2; }
   // Returns the inverse Wishart's scale at those values of g.
   arma::mat scale(const arma::vec& factors) const;
 
   const PriorMatrices* prior;
-  const arma::mat* directions;
+  const arma::mat* frame;
   double nu;
-  arma::vec squares;  // nu tr(D_t' precision D_t) / 2
+  arma::vec squares;  // nu tr(F_f' precision F_f) / 2
+  arma::vec term_squares;
   arma::vec shapes, rates;
 };
 

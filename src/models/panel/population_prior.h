@@ -13,18 +13,27 @@ struct PopulationPrior {
   std::vector<double> centre;  // k by regressors: the regression's prior mean
 
   // covariance ~ inverse Wishart(degrees, scale), unless there are `directions`. Then the scale is
-  // nu times the sum of g_t D_t D_t', where nu = degrees - k + 1, D_t is term t's directions and
-  // each g_t is chi-squared with one degree of freedom. That makes the SD along a direction half-t
-  // with nu degrees of freedom (Huang and Wand, 2013). There `scale` is tiny: the density is
-  // multiplied by exp(-tr(scale precision) / 2), which keeps the precision within range.
+  // nu times the sum of g_f F_f F_f' over random factors g_f, where nu = degrees - k + 1. Most
+  // terms have one factor, which is chi-squared with one degree of freedom, and their directions as
+  // F_f. That makes the SD along a direction half-t with nu degrees of freedom (Huang and Wand,
+  // 2013). There `scale` is tiny: the density is multiplied by exp(-tr(scale precision) / 2), which
+  // keeps the precision within range.
   double degrees;
   std::vector<double> scale;       // k by k
   std::vector<double> directions;  // k by k, or empty
   std::vector<int> terms;          // of each direction, from 0
 
-  // These terms share a global scale tau. It multiplies their directions and the prior SDs of their
-  // means, and tau^2 is scaled inverse chi-squared. A term's directions touch only its own
-  // coefficients.
+  // A term with levels has one more factor for each, so that a level can vary much more than the
+  // rest. The factors' mean, weighted by their shares, is then the chi-squared. docs/samplers.md
+  // has their density.
+  std::vector<double> frame;          // k by any number: the columns of all F_f
+  std::vector<int> frame_factors;     // of each column, from 0
+  std::vector<int> factor_terms;      // of each factor
+  std::vector<double> factor_shares;  // These add up to 1 in each term.
+
+  // These terms share a global scale tau, whose square is scaled inverse chi-squared. Their g_f are
+  // multiplied by tau^2, and the prior SDs of their means by tau. A term's directions touch only
+  // its own coefficients.
   std::vector<int> global_terms;
   double global_degrees, global_scale;
 

@@ -35,7 +35,7 @@ void TransportMove::add_to_window(const Component& component) {
 
 void TransportMove::add_log_sizes(const Component& component) {
   const arma::vec sizes =
-      ScaleFactors(*prior_, prior_->directions, component.precision, component.tau).log_sizes();
+      ScaleFactors(*prior_, prior_->frame, component.precision, component.tau).log_sizes();
   if (size_sums_.empty()) size_sums_.zeros(sizes.n_elem, 4);
   size_sums_ += arma::join_rows(arma::ones(sizes.n_elem), sizes, arma::square(sizes),
                                 sizes - prior_->log_sds(component.covariance));

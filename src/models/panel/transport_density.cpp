@@ -31,6 +31,7 @@ TransportDensity::TransportDensity(const PriorMatrices& prior, const arma::mat& 
       prior_centre_(inverse_basis * prior.centre),
       prior_scale_(inverse_basis * prior.scale * inverse_basis.t()),
       prior_directions_(inverse_basis * prior.directions),
+      prior_frame_(inverse_basis * prior.frame),
       start_beta_(arma::join_rows(arma::zeros(k_, prior.regressors + k_), inverse_basis)),
       bins_(curvatures.size()),
       conditional_(std::move(conditional)) {
@@ -68,7 +69,7 @@ bool TransportDensity::start(const Component& component, arma::vec& position,
   arma::mat unscaled = precision_;
   if (prior_->half_t()) {
     tau_ = component.tau;
-    lambda_ = ScaleFactors(*prior_, prior_directions_, precision_, tau_).log_sizes() -
+    lambda_ = ScaleFactors(*prior_, prior_frame_, precision_, tau_).log_sizes() -
               conditional_.centre + conditional_.sd % draw_normals(stream, conditional_.sd.n_elem);
     scaling_ = scaling(1);
     unscaled = times(scaling_.t(), times(precision_, scaling_));
@@ -120,11 +121,12 @@ arma::mat TransportDensity::map(std::size_t bin) const {
 // derivative by Q is that of an inverse Wishart with some scale, which is added to `squares`.
 double TransportDensity::add_half_t(const arma::vec& mean_gap, arma::mat& squares,
                                     arma::mat& by_regression, arma::vec& by_lambda) const {
-  const ScaleFactors factors(*prior_, prior_directions_, precision_, tau_);
+  const ScaleFactors factors(*prior_, prior_frame_, precision_, tau_);
   const arma::vec residual =
       (factors.log_sizes() - conditional_.centre - lambda_) / conditional_.sd;
   by_lambda = residual / conditional_.sd;
-  squares += factors.scale(factors.shapes / factors.rates - by_lambda / (2 * factors.squares));
+  const arma::vec by_squares = by_lambda / (2 * factors.term_squares);
+  squares += factors.scale(factors.shapes / factors.rates - by_squares.elem(prior_->factor_terms));
   const arma::vec gap = basis_ * mean_gap, weighted = prior_->mean_precision_at(tau_) * gap;
   by_regression.col(0) -= basis_.t() * weighted;
   return factors.log_marginal() - (arma::dot(residual, residual) + arma::dot(gap, weighted)) / 2;

@@ -84,7 +84,8 @@ class TransportDensity {  // NOLINT(bugprone-exception-escape): Armadillo's move
 
   const PriorMatrices* prior_;
   arma::uword k_, moving_;
-  arma::mat basis_, inverse_basis_, prior_centre_, prior_scale_, prior_directions_, start_beta_;
+  arma::mat basis_, inverse_basis_, prior_centre_, prior_scale_, prior_directions_, prior_frame_,
+      start_beta_;
   std::vector<Bin> bins_;
   arma::mat inverse_directions_;
   LambdaConditional conditional_;
