@@ -18,16 +18,11 @@ prior_terms <- function(coding, columns) {
   term <- coding$assign
   labels <- attr(coding$terms, "term.labels")
   variables <- lapply(term, function(t) if (t > 0) all.vars(str2lang(labels[t])))
+  is_alone <- function(column) sum(coding$assign == coding$assign[column]) == 1
   first <- 1
   for (j in seq_along(term)[-1]) {
-    if (term[j] > 0 && all(term[first:j] > 0) && are_dummy_columns(columns[, first:j])) {
-      is_alone <- function(column) sum(coding$assign == coding$assign[column]) == 1
-      if (is_alone(first) && is_alone(j)) {
-        term[j] <- term[first]
-        next
-      }
-    }
-    first <- j
+    could_join <- all(term[first:j] > 0) && is_alone(first) && is_alone(j)
+    if (could_join && are_dummy_columns(columns[, first:j])) term[j] <- term[first] else first <- j
   }
   term <- match(term, unique(term))
   list(term = term, variables = lapply(split(variables, term), function(x) unique(unlist(x))))
@@ -43,12 +38,15 @@ are_dummy_columns <- function(columns) {
 
 # Numbers the distinct rows of a matrix.
 distinct_rows <- function(x) {
-  key <- integer(nrow(x))
+  number <- function(values) match(values, unique(values))
+  key <- double(nrow(x))
   for (j in seq_len(ncol(x))) {
-    key <- key * as.double(nrow(x)) + match(x[, j], x[, j])
-    key <- match(key, key)
+    column <- number(x[, j])
+    # Numbering the keys afresh is slow, so it waits until they could outgrow a double's digits.
+    if (max(key, 0) * nrow(x) > 2^52) key <- number(key)
+    key <- key * as.double(max(column, 0)) + column
   }
-  key
+  number(key)
 }
 
 # `values` are rows of the design, and `x` the same rows as they enter the likelihood. `terms` are

@@ -33,12 +33,16 @@ inline bool cholesky(arma::mat& lower, const arma::mat& matrix) {
   return matrix.is_finite() && arma::chol(lower, arma::symmatl(matrix), "lower");
 }
 
+// Only the result of a product is written through this view.
+inline dense::Matrix view_of(const arma::mat& matrix) {
+  const auto rows = static_cast<int>(matrix.n_rows);
+  return {const_cast<double*>(matrix.memptr()), rows, static_cast<int>(matrix.n_cols), 1, rows};
+}
+
 // This is for the small products of every sweep, where R's own BLAS is several times slower.
 inline arma::mat times(const arma::mat& left, const arma::mat& right) {
   arma::mat result(left.n_rows, right.n_cols, arma::fill::none);
-  gpubayes::multiply({static_cast<Index>(left.n_rows), static_cast<Index>(left.n_cols),
-                      static_cast<Index>(right.n_cols), left.memptr(), right.memptr(),
-                      result.memptr()});
+  gpubayes::multiply({view_of(result), view_of(left), view_of(right)});
   return result;
 }
 

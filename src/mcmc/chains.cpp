@@ -1,6 +1,7 @@
 #include "mcmc/chains.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/parallel.h"
 
@@ -9,7 +10,21 @@ namespace {
 
 // One draw's values lie far apart in the result, so draws are buffered and written together. 16 of
 // them fill two cache lines of each variable. The buffer takes at most 16 MiB, or else one draw.
+// The details have a second buffer of that size.
 constexpr Index kMaxBufferedDraws = 16, kMaxBufferedValues = Index{1} << 21;
+
+// Writes a buffer's `rows`, each of `size` values, so that value i of row r goes to place(i)[r].
+template <class Place>
+void write_transposed(const std::vector<double>& buffer, Index rows, Index size, int threads,
+                      Place place) {
+  constexpr Index kValuesPerTask = 2048;  // Fewer would not pay for waking a thread.
+  parallel_step(divide_up(size, kValuesPerTask), threads, [&](Index task) {
+    for (Index i = task * kValuesPerTask; i < std::min(size, (task + 1) * kValuesPerTask); ++i) {
+      double* to = place(i);
+      for (Index row = 0; row < rows; ++row) to[row] = buffer[row * size + i];
+    }
+  });
+}
 
 }  // namespace
 
@@ -22,7 +37,19 @@ Chains::Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, Storage stor
       buffered_draws_(std::clamp<Index>(kMaxBufferedValues / std::max<Index>(values_per_draw_, 1),
                                         1, kMaxBufferedDraws)),
       buffer_(buffered_draws_ * values_per_draw_),
-      done_(schedule.done) {}
+      done_(schedule.done) {
+  if (storage_.detailed.empty()) return;
+  for (const Detail& detail : sampler_->details()) {
+    detail_sizes_.push_back(std::accumulate(detail.extents.begin(), detail.extents.end(), Index{1},
+                                            std::multiplies<>()));
+  }
+  const Index values =
+      std::accumulate(detail_sizes_.begin(), detail_sizes_.end(), Index{1}) * schedule.chains;
+  buffered_details_ =
+      std::min(kMaxBufferedValues / values, divide_up(kMaxBufferedDraws, schedule.chains));
+  for (const Index size : detail_sizes_)
+    detail_buffers_.emplace_back(buffered_details_ * schedule.chains * size);
+}
 
 void Chains::advance(double seconds) {
   const Deadline deadline = Clock::now() + std::chrono::duration<double>(seconds);
@@ -32,30 +59,25 @@ void Chains::advance(double seconds) {
     if (Clock::now() >= deadline) break;
   }
   flush();
+  flush_details();
 }
 
 void Chains::store_draw() {
-  const Index variables = sampler_->variables();
-  for (int chain = 0; chain < schedule_.chains; ++chain) {
-    sampler_->read_variables(chain,
-                             &buffer_[(kept_ - written_) * values_per_draw_ + chain * variables]);
-  }
+  sampler_->write_draw(&buffer_[(kept_ - written_) * values_per_draw_]);
   if (++kept_ - written_ == buffered_draws_) flush();
-  if (detailed_ < storage_.detailed.size() && storage_.detailed[detailed_] == kept_)
+  if (detailed_ < static_cast<Index>(storage_.detailed.size()) &&
+      storage_.detailed[detailed_] == kept_) {
     store_details();
+  }
 }
 
 void Chains::flush() {
-  constexpr Index kValuesPerTask = 2048;  // Fewer would not pay for waking a thread.
-  const Index variables = sampler_->variables(), count = kept_ - written_;
-  if (count == 0) return;
-  parallel_step(divide_up(values_per_draw_, kValuesPerTask), threads_, [&](Index task) {
-    for (Index i = task * kValuesPerTask;
-         i < std::min(values_per_draw_, (task + 1) * kValuesPerTask); ++i) {
-      const Index series = i % variables * schedule_.chains + i / variables;
-      double* to = storage_.draws + series * schedule_.draws + written_;
-      for (Index k = 0; k < count; ++k) to[k] = buffer_[k * values_per_draw_ + i];
-    }
+  if (kept_ == written_) return;
+  sampler_->finish_draws();
+  const Index variables = sampler_->variables();
+  write_transposed(buffer_, kept_ - written_, values_per_draw_, threads_, [&](Index i) {
+    const Index series = i % variables * schedule_.chains + i / variables;
+    return storage_.draws + series * schedule_.draws + written_;
   });
   written_ = kept_;
 }
@@ -63,14 +85,30 @@ void Chains::flush() {
 void Chains::store_details() {
   const Index stride = static_cast<Index>(storage_.detailed.size()) * schedule_.chains;
   for (int chain = 0; chain < schedule_.chains; ++chain) {
+    const Index row = (detailed_ - written_details_) * schedule_.chains + chain;
     std::vector<DetailRow> rows;
     rows.reserve(storage_.details.size());
-    for (double* array : storage_.details) {
-      rows.push_back({array + detailed_ * schedule_.chains + chain, stride});
+    for (std::size_t d = 0; d < storage_.details.size(); ++d) {
+      rows.push_back(
+          buffered_details_ > 0
+              ? DetailRow{detail_buffers_[d].data() + row * detail_sizes_[d], 1}
+              : DetailRow{storage_.details[d] + detailed_ * schedule_.chains + chain, stride});
     }
     sampler_->read_details(chain, rows);
   }
-  ++detailed_;
+  if (++detailed_ - written_details_ == buffered_details_) flush_details();
+}
+
+void Chains::flush_details() {
+  if (buffered_details_ == 0 || detailed_ == written_details_) return;
+  const Index chains = schedule_.chains,
+              stride = static_cast<Index>(storage_.detailed.size()) * chains;
+  for (std::size_t d = 0; d < storage_.details.size(); ++d) {
+    write_transposed(
+        detail_buffers_[d], (detailed_ - written_details_) * chains, detail_sizes_[d], threads_,
+        [&](Index i) { return storage_.details[d] + written_details_ * chains + i * stride; });
+  }
+  written_details_ = detailed_;
 }
 
 }  // namespace gpubayes

@@ -47,7 +47,10 @@ class Sampler {
   virtual bool sweep(Index number, Deadline deadline) = 0;
 
   virtual int variables() const = 0;
-  virtual void read_variables(int chain, double* values) const = 0;
+  // Writes the present draw, [chain][variable]. A sampler that would have to wait for its device
+  // may put that off until finish_draws().
+  virtual void write_draw(double* values) = 0;
+  virtual void finish_draws() {}
 
   virtual std::vector<Detail> details() const = 0;
   virtual void read_details(int chain, const std::vector<DetailRow>& rows) = 0;
@@ -81,6 +84,7 @@ class Chains {
   void store_draw();
   void flush();
   void store_details();
+  void flush_details();
 
   std::unique_ptr<Sampler> sampler_;
   Schedule schedule_;
@@ -89,7 +93,11 @@ class Chains {
   Index values_per_draw_, buffered_draws_;
   std::vector<double> buffer_;
   Index done_, kept_ = 0, written_ = 0;
-  std::size_t detailed_ = 0;
+  // Each detail's buffer has a row of its values for each draw and chain. With no room for one
+  // draw, the buffers are empty.
+  std::vector<Index> detail_sizes_;
+  std::vector<std::vector<double>> detail_buffers_;
+  Index buffered_details_ = 0, detailed_ = 0, written_details_ = 0;
 };
 
 }  // namespace gpubayes

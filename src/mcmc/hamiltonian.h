@@ -41,26 +41,6 @@ class MassMatrix {
   }
 };
 
-// One chain's M = diag(scales)^-2. Its momentum is whitened, and so is standard normal.
-struct DiagonalMass final : MassMatrix {  // NOLINT(bugprone-exception-escape)
-  arma::mat draw_momentum(Stream<double>* streams) const override {
-    return draw_normals(*streams, scales.n_elem);
-  }
-  arma::mat velocity(const arma::mat& momentum) const override { return scales % momentum; }
-  arma::rowvec kinetic_energy(const arma::mat& momentum) const override {
-    return {arma::dot(momentum, momentum) / 2};
-  }
-  void kick(arma::mat& momentum, const arma::mat& gradient,
-            const arma::rowvec& durations) const override {
-    momentum += durations[0] * scales % gradient;
-  }
-  arma::mat drift(const arma::mat& momentum, const arma::rowvec& durations) const override {
-    return durations[0] * scales % momentum;
-  }
-
-  arma::vec scales;
-};
-
 class Trajectory {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
  public:
   // This jitters each chain's step size, draws the momentum and makes the first half kick.
@@ -82,9 +62,6 @@ class Trajectory {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
 
   // This returns the change in position of the next leapfrog step.
   arma::mat drift(const MassMatrix& mass) const { return mass.drift(momentum_, drifts_); }
-
-  // A position that is reflected at a bound needs its momentum reversed.
-  void reflect(arma::uword coordinate, arma::uword chain) { momentum_(coordinate, chain) *= -1; }
 
   // This ends a leapfrog step, and makes the first half kick of the next one if there is one.
   void kick(const MassMatrix& mass, const arma::mat& gradient) {

@@ -176,14 +176,14 @@ fit_results <- function(fit) {
   list(draws = fit$draws, extended = gpu_extend(fit, 1)$draws)
 }
 
-panel_data <- function(units, k) {
-  data <- simulate_choices(matrix(stats::rnorm(units * k, sd = 0.5), units), 2:6, 2:4)
+panel_data <- function(units, k, alternatives = 2:4) {
+  data <- simulate_choices(matrix(stats::rnorm(units * k, sd = 0.5), units), 2:6, alternatives)
   cbind(data, age = sin(data$id))
 }
 
-panel_results <- function(sampler, response, k, ..., units = 37) {
+panel_results <- function(sampler, response, k, ..., units = 37, alternatives = 2:4) {
   formula <- stats::reformulate(paste0("x", seq_len(k)), response)
-  data <- transform(panel_data(units, k), y = x1 + stats::rnorm(length(x1)))
+  data <- transform(panel_data(units, k, alternatives), y = x1 + stats::rnorm(length(x1)))
   fit <- sampler(formula, data, ..., chains = 3, warmup = 2, draws = 1, seed = 1)
   c(fit_results(fit), list(coefficients = fit$coefficients))
 }
@@ -202,8 +202,14 @@ panel_cases <- function() {
   }
   in_double <- half_the_digits["double"]
   c(
-    # The logit's kernels are compiled for each multiple of 4 up to 24, and for any larger number.
-    for_each(c(1, 7, 10, 16, 17, 23, 30), function(k, name) logit("", k)),
+    # A block of threads shares a tile of respondents, and is compiled for three ranges of k.
+    for_each(c(1, 17, 66), function(k, name) logit("", k)),
+    logit(", tasks in several batches", 5, alternatives = c(3, 30)),
+    # With very large tasks or very many respondents, each has one thread instead. Those kernels are
+    # compiled for each multiple of 4 up to 24, and for any larger number.
+    for_each(c(1, 7, 10, 16, 17, 23, 30), function(k, name) {
+      logit(", large tasks", k, alternatives = c(2:4, 66))
+    }),
     # The other stages have one kernel for up to 24 coefficients, and one for more.
     for_each(c(3, 25), function(k, name) {
       c(

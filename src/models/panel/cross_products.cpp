@@ -5,7 +5,7 @@
 namespace gpubayes::panel {
 namespace {
 
-// More pieces keep more threads busy, but their sums must all be downloaded and added on the host.
+// More pieces keep more threads busy, but their sums must all be added by one team.
 constexpr int kTargetPieces = 256;
 // A chunk of fewer tiles would spend most of its time adding up its lanes.
 constexpr Index kMinCpuChunk = 32, kMinGpuChunk = 64;
@@ -25,22 +25,23 @@ std::vector<Submatrix> cover_rows(int first, int end, int columns) {
 
 }  // namespace
 
-CrossProducts::CrossProducts(Dimensions dimensions, const Tiling& tiling, Queue& queue)
-    : dimensions_(dimensions) {
+CrossProducts::CrossProducts(Dimensions dimensions, const Tiling& tiling, Queue& queue) {
   const int groups = dimensions.chains * dimensions.components;
   const Index length = std::clamp<Index>(divide_up(tiling.tiles, divide_up(kTargetPieces, groups)),
                                          queue.on_gpu() ? kMinGpuChunk : kMinCpuChunk, kMaxChunk);
-  std::vector<int> chunk_tiles;
+  std::vector<int> bin_chunks, chunk_tiles;
   for (int bin = 0; bin < tiling.bins(); ++bin) {
-    bin_chunks_.push_back(static_cast<int>(chunk_tiles.size()));
+    bin_chunks.push_back(static_cast<int>(chunk_tiles.size()));
     const Index first = tiling.bin_tiles[bin], tiles = tiling.bin_tiles[bin + 1] - first;
     for (Index chunk = 0, chunks = divide_up(tiles, length); chunk < chunks; ++chunk) {
       chunk_tiles.push_back(static_cast<int>(first + tiles * chunk / chunks));
     }
   }
-  bin_chunks_.push_back(static_cast<int>(chunk_tiles.size()));
+  bin_chunks.push_back(static_cast<int>(chunk_tiles.size()));
   chunk_tiles.push_back(tiling.tiles);
   chunk_tiles_ = queue.store(chunk_tiles);
+  bin_chunks_ = queue.store(bin_chunks);
+  chunks_ = bin_chunks.back();
 
   const int inputs = dimensions.inputs(), change = dimensions.features() - 1;
   std::vector<Submatrix> proposed = cover_rows(inputs, change, inputs);
@@ -54,30 +55,7 @@ CrossProducts::CrossProducts(Dimensions dimensions, const Tiling& tiling, Queue&
     cover.on_device = queue.store(cover.corners);
     largest = std::max(largest, cover.corners.size());
   }
-  sums_.resize(largest * groups * bin_chunks_.back() * kSubmatrixSize);
-  device_sums_ = queue.allocate<double>(static_cast<Index>(sums_.size()));
-}
-
-void CrossProducts::read(int chain, int component, int bin, double* matrix) const {
-  const Index features = dimensions_.features(), inputs = dimensions_.inputs();
-  const Index first_piece =
-      (Index{chain} * dimensions_.components + component) * bin_chunks_.back();
-  const std::size_t submatrices = last_->corners.size();
-  for (std::size_t submatrix = 0; submatrix < submatrices; ++submatrix) {
-    double totals[kSubmatrixSize] = {};
-    for (int chunk = bin_chunks_[bin]; chunk < bin_chunks_[bin + 1]; ++chunk) {
-      const double* sums =
-          &sums_[((first_piece + chunk) * submatrices + submatrix) * kSubmatrixSize];
-      for (int s = 0; s < kSubmatrixSize; ++s) totals[s] += sums[s];
-    }
-    const auto [row, column] = last_->corners[submatrix];
-    for (Index i = row; i < std::min<Index>(row + kSubmatrixSide, features); ++i) {
-      for (Index j = column; j < std::min<Index>({column + kSubmatrixSide, inputs, i + 1}); ++j) {
-        matrix[i + j * features] = totals[(i - row) * kSubmatrixSide + j - column];
-        if (i < inputs) matrix[j + i * features] = matrix[i + j * features];
-      }
-    }
-  }
+  sums_ = queue.allocate<double>(static_cast<Index>(largest) * groups * chunks_ * kSubmatrixSize);
 }
 
 }  // namespace gpubayes::panel

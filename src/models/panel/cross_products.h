@@ -1,11 +1,11 @@
-// Sums cross-products of the units' features on the device, and brings them to the host.
+// Sums cross-products of the units' features on the device.
 #pragma once
 
 #include <array>
 #include <vector>
 
 #include "device/queue.h"
-#include "models/panel/kernels/kernels.h"
+#include "models/panel/population/layout.h"
 #include "models/panel/tiling.h"
 
 namespace gpubayes::panel {
@@ -20,23 +20,16 @@ class CrossProducts {
  public:
   CrossProducts(Dimensions dimensions, const Tiling& tiling, Queue& queue);
 
-  // Returns when the sums are on the host.
+  // Queues the sums, and returns where they will be.
   template <class Scalar>
-  void sum(Products which, const Arguments<Scalar>& arguments, Queue& queue) {
-    last_ = &covers_[static_cast<int>(which)];
+  ProductSums sum(Products which, const Arguments<Scalar>& arguments, Queue& queue) const {
+    const Cover& cover = covers_[static_cast<int>(which)];
+    const auto submatrices = static_cast<int>(cover.corners.size());
     const auto& state = which == Products::kProposed ? arguments.proposed : arguments.current;
-    const CrossProductKernel<Scalar> kernel{
-        arguments,    bin_chunks_.back(), static_cast<int>(last_->corners.size()),
-        chunk_tiles_, last_->on_device,   state.gradient,
-        device_sums_};
-    queue.launch(kernel);
-    queue.download(sums_.data(), device_sums_,
-                   kernel.pieces() * kernel.submatrices * kSubmatrixSize * sizeof(double));
+    queue.launch(CrossProductKernel<Scalar>{arguments, chunks_, submatrices, chunk_tiles_,
+                                            cover.on_device, state.gradient, sums_});
+    return {sums_, cover.on_device, bin_chunks_, submatrices};
   }
-
-  // Writes the last sums for one bin into a matrix of features by inputs, column by column. Several
-  // threads may call this at once.
-  void read(int chain, int component, int bin, double* matrix) const;
 
  private:
   // These are the submatrices that hold one set of products.
@@ -45,13 +38,10 @@ class CrossProducts {
     const Submatrix* on_device;
   };
 
-  Dimensions dimensions_;
-  std::vector<int> bin_chunks_;  // [bin + 1]: a bin's first chunk
-  const int* chunk_tiles_;
+  int chunks_;
+  const int *bin_chunks_, *chunk_tiles_;
   std::array<Cover, 3> covers_;  // [Products]
-  const Cover* last_ = nullptr;
-  double* device_sums_;
-  std::vector<double> sums_;
+  double* sums_;
 };
 
 }  // namespace gpubayes::panel

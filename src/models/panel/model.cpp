@@ -9,8 +9,9 @@ namespace {
 
 Placement estimate_memory(const Model& model, Dimensions dimensions,
                           const std::vector<double>& sizes, Device device, Precision precision) {
-  // The host holds about this many arrays as large as a component's cross-products.
-  constexpr double kCopies = 8;
+  // The populations take about this many arrays as large as a component's cross-products, on the
+  // device. The host has half as many.
+  constexpr double kCopies = 12;
   const double k = dimensions.k, chains = dimensions.chains;
   const bool single = precision == Precision::kSingle;
   const double scalar = single ? sizeof(float) : sizeof(double);
@@ -23,7 +24,8 @@ Placement estimate_memory(const Model& model, Dimensions dimensions,
                                 dimensions.features() * dimensions.inputs();
   const double archived =
       scalar * units * (chains * (4 * k + 6) + k * k / 2 * (linear ? chains : 1));
-  return {device, cross_products + archived, scalar * (data + units * chains * (6 * k + 9)),
+  return {device, cross_products / 2 + archived,
+          cross_products + scalar * (data + units * chains * (6 * k + 9)),
           std::string("Lower `chains`") + (dimensions.components > 1 ? " or `components`" : "") +
               (linear || single ? "." : ", or use `precision = \"single\"`.")};
 }
@@ -46,9 +48,10 @@ Placement place(const Model& model, Schedule schedule, const Settings& settings)
   // These are rough nanoseconds of one AVX2 core, in a pass over the data.
   constexpr double kPerRow = 3, kPerContrast = 0.3, kPerMatrixEntry = 0.45;
   constexpr int kTransportPasses = 3;  // This allows for two leapfrog steps and the cross-products.
-  // Out of registers the GPU's threads mostly wait for memory, so more of them are needed to fill
-  // it.
-  constexpr double kOutOfRegistersPenalty = 6;
+  // Past the registers, a block shares out the logit's work, and gains this much on a thread for
+  // each unit. The linear model's threads mostly wait for memory, so more are needed to fill the
+  // GPU.
+  constexpr double kTeamGain = 3, kLinearGain = 1.0 / 6;
   const std::vector<double> sizes = model.sizes();
   const double k = model.prior.k, units = static_cast<double>(sizes.size());
   const bool logit = model.likelihood() == LikelihoodKind::kLogit;
@@ -56,8 +59,8 @@ Placement place(const Model& model, Schedule schedule, const Settings& settings)
   const double pass = rows * (kPerRow + kPerContrast * k) + units * kPerMatrixEntry * k * k;
   // The GPU waits for the largest unit.
   const double busy = logit ? rows / *std::max_element(sizes.begin(), sizes.end()) : units;
-  const double threads =
-      busy * schedule.chains / (logit && k <= kMaxInRegisters ? 1 : kOutOfRegistersPenalty);
+  const double gain = !logit ? kLinearGain : (k > kMaxInRegisters ? kTeamGain : 1);
+  const double threads = busy * schedule.chains * gain;
   const Device device = choose_sampler_device(
       1e-9 * pass * (leapfrog_steps(model.prior.k) + kTransportPasses) * schedule.chains, threads,
       static_cast<double>(schedule.sweeps()), settings);

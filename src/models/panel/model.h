@@ -5,7 +5,7 @@
 
 #include "mcmc/build.h"
 #include "models/panel/choices.h"
-#include "models/panel/population_prior.h"
+#include "models/panel/population/prior.h"
 #include "models/panel/regressions.h"
 
 namespace gpubayes::panel {

@@ -3,7 +3,7 @@
 
 #include "mcmc/chains.h"
 #include "models/panel/model.h"
-#include "models/panel/population.h"
+#include "models/panel/population/component.h"
 
 namespace gpubayes::panel {
 

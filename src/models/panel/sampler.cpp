@@ -1,18 +1,39 @@
-// A sweep moves every unit on the device, draws each chain's population on the host from sums
-// over its units, and then moves the population and the units together (models/panel/transport.h).
+// A sweep moves every unit, draws each chain's population from sums over its units, and then moves
+// the population and the units together (population/transport_density.h). After warm-up the host
+// only queues these kernels, and collects several draws at a time.
 #include "models/panel/sampler.h"
 
+#include <numeric>
 #include <utility>
 
-#include "base/parallel.h"
 #include "mcmc/warmup.h"
-#include "models/panel/chain.h"
-#include "models/panel/clustering.h"
 #include "models/panel/cross_products.h"
+#include "models/panel/population/clustering.h"
+#include "models/panel/population/populations.h"
 #include "models/panel/report.h"
 
 namespace gpubayes::panel {
 namespace {
+
+// The terms' sizes change little from one sweep to the next, so warm-up measures them this seldom.
+constexpr Index kSizeSpacing = 2;
+
+// Returns how many sweeps the host may queue before it waits, so that it stays able to stop.
+Index count_queued_sweeps(const Model& model, int chains) {
+  constexpr double kQueuedValues =
+      2e9;  // A GPU sweeps over this many in a few hundredths of a second.
+  constexpr double kMostSweeps = 64;
+  const std::vector<double> sizes = model.sizes();
+  const double k = model.prior.k;
+  const double values =
+      std::accumulate(sizes.begin(), sizes.end(), k * static_cast<double>(sizes.size())) * k;
+  return static_cast<Index>(std::clamp(kQueuedValues / (values * chains), 1.0, kMostSweeps));
+}
+
+template <class Scalar>
+TileInput tile_input(const Scalar* values) {
+  return {const_cast<Scalar*>(values), is_single<Scalar>};
+}
 
 template <class Scalar>
 class PanelSampler final : public Sampler {
@@ -25,20 +46,21 @@ class PanelSampler final : public Sampler {
                settings),
         args_(panel_.arguments()),
         cross_products_(args_, panel_.tiling(), panel_.queue()),
+        populations_(prior_, args_, args_.bins, panel_.queue()),
         start_sd_(model.start_sd),
         warmup_(schedule.warmup, schedule.chains),
-        threads_(settings.threads),
-        needs_correction_(schedule.chains, arma::fill::zeros),
-        parameters_(Index{args_.chains} * args_.components * args_.parameters_size()),
-        transport_maps_(Index{args_.chains} * args_.components * args_.bins * args_.map_size()),
-        switch_maps_(args_.components > 1
-                         ? transport_maps_.size() / args_.map_size() * args_.switch_size()
-                         : 0) {
+        queued_sweeps_(count_queued_sweeps(model, schedule.chains)) {
     if (prior_.half_t() && uses_hamiltonian(likelihood_)) {
-      corrections_.resize(transport_maps_.size() / args_.map_size() * triangle(args_.k));
-      device_corrections_ = panel_.queue().template allocate<Scalar>(corrections_.size());
+      args_.corrections =
+          panel_.queue().template allocate<Scalar>(bin_entries() * args_.correction_size());
     }
-    std::visit([&](const auto& data) { load(panel_, data, threads_); }, model.data);
+    PopulationKernel& kernel = populations_.kernel();
+    kernel.parameters = tile_input(args_.parameters);
+    kernel.transport_maps = tile_input(args_.transport_maps);
+    kernel.switch_maps = tile_input(args_.switch_maps);
+    kernel.corrections = tile_input(args_.corrections);
+    kernel.key = key;
+    std::visit([&](const auto& data) { load(panel_, data, settings.threads); }, model.data);
     std::vector<Sign<Scalar>> signs;
     for (int j = 0; j < args_.k; ++j) {
       if (model.signs[j] != 0) signs.push_back({j, static_cast<Scalar>(model.signs[j])});
@@ -52,34 +74,40 @@ class PanelSampler final : public Sampler {
 
   bool sweep(Index number, Deadline /*deadline*/) override {
     const Warmup::Tasks tasks = warmup_.at(number);
-    args_.sweep = static_cast<U32>(number + 1);
+    populations_.kernel().sweep = args_.sweep = static_cast<U32>(number + 1);
+    populations_.kernel().gain = tasks.gain;
     args_.gain = static_cast<Scalar>(tasks.gain);
     args_.after_warmup = !tasks.adapting;
     sweeps_after_warmup_ += args_.after_warmup ? 1 : 0;
 
-    send_corrections();
     panel_.template launch<UpdateUnits>();
     if (args_.components > 1 && number >= warmup_.pooled_sweeps()) {
       if (number == warmup_.pooled_sweeps() && number > 0) start_components();
-      send(args_.switch_maps, switch_maps_);
       panel_.template launch<UpdateLabels>();
     }
-    move_populations(tasks.gain);
+    move_populations();
 
-    if (tasks.measure) add_to_window();
-    if (tasks.rebuild) end_window();
-    if (tasks.adapting) {
-      transport_steps_ = 1;
-      for (const Chain& chain : chains_) {
-        transport_steps_ = std::max(transport_steps_, chain.steps_needed());
-      }
+    if (tasks.measure) {
+      add_to_window();
+    } else if (tasks.adapting && number % kSizeSpacing == 0) {
+      populations_.add_to_windows(true);
     }
+    if (tasks.rebuild) end_window();
+    if (tasks.adapting) transport_steps_ = populations_.steps_needed();
+    if ((number + 1) % queued_sweeps_ == 0) panel_.queue().wait();
     return true;
   }
 
   int variables() const override { return report_.variables(); }
-  void read_variables(int chain, double* values) const override {
-    report_.write_variables(chains_[chain].population(), values);
+  void write_draw(double* values) override {
+    unwritten_draws_.push_back(values);
+    if (!populations_.take_snapshot()) finish_draws();
+  }
+  void finish_draws() override {
+    const std::vector<double*> draws = std::exchange(unwritten_draws_, {});
+    populations_.visit_snapshots([&](int draw, int chain, const Population& population) {
+      report_.write_variables(population, draws[draw] + Index{chain} * variables());
+    });
   }
 
   std::vector<Detail> details() const override {
@@ -91,7 +119,7 @@ class PanelSampler final : public Sampler {
       rows[Report::kCoefficients][unit + j * units] = report_.coefficient(j, beta);
     });
     report_.recode(rows[Report::kCoefficients], units);
-    report_.write_details(chains_[chain].population(), rows);
+    report_.write_details(populations_.of(chain), rows);
     if (args_.error_sd == nullptr) return;
     panel_.read(args_.error_sd, 1, chain,
                 [&](Index unit, int, double sd) { rows[Report::kErrorSds][unit] = sd; });
@@ -109,79 +137,68 @@ class PanelSampler final : public Sampler {
     archive.number("rebuilt", window_ended_);
     archive.number("transport_steps", transport_steps_);
     archive.vector("curvatures", curvatures_);
-    archive.vector("records", parameters_);
-    archive.vector("jumps", switch_maps_);
-    if (!corrections_.empty()) archive.matrix("reference_precision", reference_precision_);
-    for (Chain& chain : chains_) chain.archive(archive, curvatures_);
+    // The stored format has these two, which publish() writes again.
+    const Index groups = Index{args_.chains} * args_.components;
+    archive_input(archive, "records", args_.parameters, groups * args_.parameters_size());
+    archive_input(archive, "jumps", args_.switch_maps,
+                  args_.components > 1 ? bin_entries() * args_.switch_size() : 0);
+    if (args_.corrections != nullptr) archive.matrix("reference_precision", reference_precision_);
+    populations_.archive(archive, curvatures_, reference_precision_);
     panel_.archive(archive, sweeps_after_warmup_ > 0);
     if (!archive.loading()) return;
-    send(args_.parameters, parameters_);
     send(args_.bin_curvature, curvatures_);
-    write_corrections();
+    populations_.publish();
   }
 
  private:
-  Stream<double> population_stream(int chain) const {
-    return {args_.key, subsequence(chain, kPopulationSlot), args_.sweep};
+  Index bin_entries() const { return Index{args_.chains} * args_.components * args_.bins; }
+
+  void send(const Scalar* to, const std::vector<double>& values) {
+    panel_.queue().send(to, std::vector<Scalar>(values.begin(), values.end()));
   }
 
-  template <class Body>
-  void each_chain(Body body) {
-    parallel_step(args_.chains, threads_, [&](Index chain) { body(static_cast<int>(chain)); });
+  void archive_input(Archive& archive, const char* name, const Scalar* input, Index count) {
+    auto* stored = archive.block<double>(name, count);
+    if (archive.loading() || count == 0) return;
+    std::vector<Scalar> values(count);
+    panel_.queue().download(values.data(), input, count * sizeof(Scalar));
+    std::copy(values.begin(), values.end(), stored);
   }
 
+  // An accepted transport move takes every unit from 0 to its first component's mean.
   void start(const Model& model) {
+    std::vector<double> maps(bin_entries() * args_.map_size());
     for (int chain = 0; chain < args_.chains; ++chain) {
-      Stream<double> stream = population_stream(chain);
-      const auto part = [&](std::vector<double>& all) {
-        return all.data() + all.size() / args_.chains * chain;
-      };
-      chains_.emplace_back(prior_, args_, args_.bins,
-                           starting_population(prior_, model.start_centre, start_sd_, stream),
-                           KernelInputs{part(parameters_), part(transport_maps_),
-                                        part(switch_maps_), part(corrections_)});
+      Stream<double> stream(args_.key, subsequence(chain, kPopulationSlot));
+      const Population population =
+          starting_population(prior_, model.start_centre, start_sd_, stream);
+      populations_.restart(chain, population, true);
+      for (int bin = 0; bin < args_.bins; ++bin) {
+        const Index entry = Index{chain} * args_.components * args_.bins + bin;
+        std::copy(population[0].regression.begin(), population[0].regression.end(),
+                  &maps[entry * args_.map_size()]);
+      }
     }
-    send(args_.transport_maps, transport_maps_);
-    send(args_.parameters, parameters_);
+    send(args_.transport_maps, maps);
+    populations_.publish();
     panel_.template launch<ProposeTransport>();
     panel_.template launch<AcceptTransport>();
     add_to_window();
     end_window();
   }
 
-  void send(const Scalar* to, const std::vector<double>& values) {
-    panel_.queue().send(to, std::vector<Scalar>(values.begin(), values.end()));
-  }
-
-  // Sums the cross-products, and then calls body(chain) for all chains at once.
-  template <class Body>
-  void with_cross_products(Products which, Body body) {
-    cross_products_.sum(which, args_, panel_.queue());
-    each_chain([&](int chain) {
-      for (int c = 0; c < args_.components; ++c) {
-        for (int bin = 0; bin < args_.bins; ++bin) {
-          cross_products_.read(chain, c, bin, chains_[chain].cross_products(c, bin));
-        }
-      }
-      body(chain);
-    });
-  }
-
-  void move_populations(double gain) {
+  void move_populations() {
+    const auto sum = [&](Products which) {
+      return cross_products_.sum(which, args_, panel_.queue());
+    };
     // The regressors and linear terms change only when a window ends, or in a mixture.
     const bool stale = std::exchange(window_ended_, false) || args_.components > 1;
-    with_cross_products(stale ? Products::kAll : Products::kMoving, [&](int chain) {
-      chains_[chain].update_and_propose(transport_steps_, gain, population_stream(chain));
-    });
+    populations_.draw_and_propose(sum(stale ? Products::kAll : Products::kMoving),
+                                  transport_steps_);
     for (int step = 1; step <= transport_steps_; ++step) {
-      send(args_.transport_maps, transport_maps_);
       panel_.template launch<ProposeTransport>();
-      with_cross_products(Products::kProposed, [&](int chain) {
-        chains_[chain].end_step(step == transport_steps_);
-        if (step == transport_steps_) write_correction(chain);
-      });
+      populations_.end_step(sum(Products::kProposed), step);
     }
-    send(args_.parameters, parameters_);
     panel_.template launch<AcceptTransport>();
   }
 
@@ -199,55 +216,41 @@ class PanelSampler final : public Sampler {
         if (taken) values.push_back(beta);
       });
       const arma::mat sample(values.data(), args_.k, values.size() / args_.k);
-      chains_[chain].restart(cluster_population(prior_, sample, start_sd_, stream));
+      populations_.restart(chain, cluster_population(prior_, sample, start_sd_, stream), false);
     }
-    send(args_.parameters, parameters_);
+    populations_.publish();
   }
 
   void add_to_window() {
     panel_.template launch<AddToWindow>();
     window_states_ += args_.chains;
-    for (Chain& chain : chains_) chain.add_to_window();
+    populations_.add_to_windows(false);
   }
 
   void end_window() {
     args_.window_weight = Scalar(1) / static_cast<Scalar>(std::exchange(window_states_, 0));
     curvatures_ = panel_.mean_curvatures();
     send(args_.bin_curvature, curvatures_);
-    if (!corrections_.empty()) send_reference_precision();
+    if (args_.corrections != nullptr) send_reference_precision();
     panel_.template launch<EndWindow>();
-    if (!corrections_.empty()) send(args_.parameters, parameters_);
     window_ended_ = true;
-    each_chain([&](int chain) { chains_[chain].end_window(curvatures_); });
-    write_corrections();
+    populations_.end_windows(curvatures_, reference_precision_);
+    populations_.publish();
   }
 
   // Gives every component the mean precision, so that all mass matrices are built with that one.
   void send_reference_precision() {
     reference_precision_.zeros(args_.k, args_.k);
-    for (const Chain& chain : chains_) {
-      for (const Component& component : chain.population()) {
+    for (int chain = 0; chain < args_.chains; ++chain) {
+      for (const Component& component : populations_.of(chain)) {
         reference_precision_ += component.weight / args_.chains * component.precision;
       }
     }
-    std::vector<double> parameters = parameters_;
-    for (std::size_t first = 0; first < parameters.size(); first += args_.parameters_size()) {
-      pack_triangle(reference_precision_, &parameters[first + args_.precision_at()]);
+    const arma::vec packed =
+        reference_precision_(arma::trimatu_ind(arma::size(reference_precision_)));
+    for (int group = 0; group < args_.chains * args_.components; ++group) {
+      send(args_.parameters_of(0, group) + args_.precision_at(), {packed.begin(), packed.end()});
     }
-    send(args_.parameters, parameters);
-  }
-
-  void write_correction(int chain) {
-    if (corrections_.empty()) return;
-    needs_correction_[chain] = chains_[chain].write_corrections(reference_precision_) ? 1 : 0;
-  }
-  void write_corrections() {
-    each_chain([&](int chain) { write_correction(chain); });
-  }
-  void send_corrections() {
-    const bool needed = arma::any(needs_correction_);
-    if (needed) send(device_corrections_, corrections_);
-    args_.corrections = needed ? device_corrections_ : nullptr;
   }
 
   // Turns an array of sums into means over chains and sweeps, and adds the origin.
@@ -270,15 +273,13 @@ class PanelSampler final : public Sampler {
   Panel<Scalar> panel_;
   Arguments<Scalar>& args_;
   CrossProducts cross_products_;
+  Populations populations_;
   arma::vec start_sd_;
   Warmup warmup_;
-  int threads_;
-  arma::uvec needs_correction_;  // [chain]
-  std::vector<Chain> chains_;
-  // These are the host's copies of arrays in Arguments. The corrections are empty unless the units
-  // have mass matrices and the prior is half-t.
-  std::vector<double> parameters_, transport_maps_, switch_maps_, curvatures_, corrections_;
-  const Scalar* device_corrections_ = nullptr;
+  Index queued_sweeps_;
+  std::vector<double*> unwritten_draws_;
+  // These are from the last window. The precision is empty unless the mass matrices are corrected.
+  std::vector<double> curvatures_;
   arma::mat reference_precision_;
   int transport_steps_ = 1, window_states_ = 0;
   bool window_ended_ = false;

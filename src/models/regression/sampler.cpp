@@ -40,7 +40,13 @@ class RegressionSampler final : public Sampler {
     return count;
   }
 
-  void read_variables(int chain, double* values) const override {
+  void write_draw(double* values) override {
+    for (int chain = 0; chain < schedule_.chains; ++chain) {
+      write_variables(chain, values + Index{chain} * variables());
+    }
+  }
+
+  void write_variables(int chain, double* values) const {
     const State& state = chain_groups_[chain / kChains].state();
     const int lane = chain % kChains;
     for (int j = 0; j < model_.columns; ++j) *values++ = state.beta(j, lane);

@@ -56,8 +56,8 @@ class HmcSampler final : public Sampler {
   }
 
   int variables() const override { return dynamics_.reported.length(); }
-  void read_variables(int chain, double* values) const override {
-    std::copy_n(reported_.colptr(chain), reported_.n_rows, values);
+  void write_draw(double* values) override {
+    std::copy_n(reported_.memptr(), Index{variables()} * schedule_.chains, values);
   }
 
   std::vector<Detail> details() const override { return {}; }

@@ -31,6 +31,13 @@ class Stream {
     return {radius * direction.first, radius * direction.second};
   }
 
+  // Returns a copy that has skipped that many blocks.
+  GPUBAYES_FN Stream ahead(U32 blocks) const {
+    Stream copy = *this;
+    copy.counter_.w0 = counter_.w0 + blocks;
+    return copy;
+  }
+
   // Takes back the last `blocks` blocks in the lanes that did not need them. A rejection loop calls
   // this so that a lane's later numbers do not depend on how long its neighbours looped.
   GPUBAYES_FN void rewind(MaskOf<Real> unused, U32 blocks) {

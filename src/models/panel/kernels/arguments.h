@@ -34,6 +34,7 @@ struct Arguments : Dimensions {
   const Index* tile_tasks;        // [tile + 1]: a tile's first task
   const Index* task_rows;         // [task + 1]: a task's first row
   const Scalar* unchosen_counts;  // [task][lane]: how many of the task's rows the lane has
+  int most_task_rows;
   const Sign<Scalar>* signs;
   int signed_count;
   const Scalar* covariates;  // [tile][regressor][lane]
@@ -56,11 +57,11 @@ struct Arguments : Dimensions {
   double* beta_sum;     // [chain][tile][k][lane]: with the signs applied
   double* monitor_sum;  // [chain][tile][lane]
 
-  // The host computes these from the population.
+  // PopulationKernel computes these from the population.
   const Scalar* parameters;      // [chain][component][parameters_size()]
   const Scalar* transport_maps;  // [chain][component][bin][input][k]: to the change in beta
   const Scalar* switch_maps;     // [chain][component][bin][switch_size()]: only in a mixture
-  const Scalar* corrections;     // [chain][component][bin][triangle] or null: see mass_correction.h
+  const Scalar* corrections;     // [chain][component][bin][correction_size()], or null
 
   U64 key;
   U32 sweep;

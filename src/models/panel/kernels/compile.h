@@ -8,6 +8,7 @@
 
 #if defined(__CUDACC__)
 #include "models/panel/kernels/cross_products.cuh"
+#include "models/panel/kernels/team_logit.cuh"
 #else
 #include "models/panel/kernels/cross_products_cpu.h"
 #endif

@@ -1,4 +1,4 @@
-// The sizes of a panel, and the layout of the values that the host and the kernels exchange.
+// The sizes of a panel, and the layout of the values that its kernels exchange.
 //
 // A panel is a set of units, such as respondents or stores. Each has k coefficients, beta, which
 // come from the population: a mixture of normal components whose means depend on its covariates.
@@ -18,8 +18,8 @@ struct Dimensions {
   int regressors;  // The first is the constant 1, and the others are the unit's covariates.
   int components, chains;
 
-  // A unit's features are the values whose cross-products the host needs. In order, they are its
-  // regressors, the linear term of its approximate log likelihood, beta, the gradient, and the
+  // A unit's features are the values whose cross-products the population needs. In order, they are
+  // its regressors, the linear term of its approximate log likelihood, beta, the gradient, and the
   // change in log likelihood. The first three are the inputs of the transport map.
   GPUBAYES_FN int inputs() const { return regressors + 2 * k; }
   GPUBAYES_FN int features() const { return inputs() + k + 1; }
@@ -27,6 +27,8 @@ struct Dimensions {
   // A switch of component needs a map from beta to its standardised residual, a map back, and the
   // log determinant of the first.
   GPUBAYES_FN int switch_size() const { return 2 * map_size() + 1; }
+  // A correction of the mass matrices is a lower triangle, and then 1 if it is needed.
+  GPUBAYES_FN int correction_size() const { return triangle(k) + 1; }
 
   // A component's parameters are its regression, [regressor][k]; the lower triangle of its
   // precision; its log constant, which is log(weight) plus half the precision's log determinant;
@@ -38,11 +40,16 @@ struct Dimensions {
 };
 
 // Each chain has 2^40 subsequences of the random generator. A unit has one in the first half for
-// its update and one in the second for its label, and the host has the last two.
+// its update and one in the third quarter for its label. The last quarter is for the population:
+// its Gibbs draws, each component's transport move, and the host's starting values.
 GPUBAYES_FN constexpr U64 subsequence(int chain, Index slot) {
   return (static_cast<U64>(chain) << 40) + slot;
 }
 constexpr Index kFirstLabelSlot = Index{1} << 39;
+constexpr Index kFirstGibbsSlot = Index{3} << 38;
+GPUBAYES_FN constexpr Index first_transport_slot(int component) {
+  return (Index{7} << 37) + (Index{component} << 22);
+}
 constexpr Index kPopulationSlot = (Index{1} << 40) - 1;
 constexpr Index kClusteringSlot = kPopulationSlot - 1;
 

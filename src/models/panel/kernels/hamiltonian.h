@@ -24,8 +24,8 @@ GPUBAYES_FN void update_hamiltonian(const Tile& tile, Size size, int chain) {
   const Arguments<ScalarOf<Real>>& args = tile.args;
   const int k = size.size;
   const Index state = tile.state(chain);
-  const auto stored_beta = tile.at(args.current.beta, state, k);
-  const auto stored_gradient = tile.at(args.current.gradient, state, k);
+  const auto stored_beta = own_entries<Real>(tile, size, args.current.beta, state);
+  const auto stored_gradient = own_entries<Real>(tile, size, args.current.gradient, state);
   const auto stored_value = tile.template at<Wide>(args.current.log_likelihood, state, 1);
   const auto log_step_size = tile.at(args.log_step_size, state, 1);
   const auto inverse_factor = tile.at(args.inverse_cholesky, tile.index, triangle(k));
@@ -45,6 +45,7 @@ GPUBAYES_FN void update_hamiltonian(const Tile& tile, Size size, int chain) {
       exp(log_step_size[0]) * Real(kUnitTrajectoryLength) / Real(args.leapfrog_steps),
       uniforms.first);
 
+  const bool corrected = is_corrected(tile, chain);
   Wide value = stored_value[0];
   Wide initial_log_joint = value - half_dot(size, momentum, momentum);
   Wide prior_energy = Lanes<Real>::widen(Real(0));
@@ -57,14 +58,14 @@ GPUBAYES_FN void update_hamiltonian(const Tile& tile, Size size, int chain) {
     size.clear_spare(posterior_gradient);
     prior_energy = add_prior(tile, size, chain, beta, gradient, posterior_gradient, at_an_end);
     if (step == 0) initial_log_joint = initial_log_joint - prior_energy;
-    if (args.corrections != nullptr) correct_gradient(tile, size, chain, posterior_gradient);
+    if (corrected) correct_gradient(tile, size, chain, posterior_gradient);
     // The gradient is not needed until the next step, so its memory takes the change in position.
     // The last step only kicks, and so leaves the gradient as it is.
     if (!last) size.each([&](int j) { gradient[j] = Real(0); });
     kick_and_drift(size, inverse_factor, posterior_gradient, leapfrog.kick(at_an_end),
                    last ? Real(0) : leapfrog.drift, momentum, gradient);
     if (last) break;
-    if (args.corrections != nullptr) {
+    if (corrected) {
       add_corrected_move(tile, size, chain, gradient, beta);
     } else {
       size.each([&](int j) { beta[j] = beta[j] + gradient[j]; });
@@ -76,6 +77,7 @@ GPUBAYES_FN void update_hamiltonian(const Tile& tile, Size size, int chain) {
   const MaskOf<Real> accept = uniforms.second < accept_prob && tile.has_unit();
   store_state(tile, size, chain, args.current, accept, beta, gradient, value);
 
+  if (!writes_scalars(size)) return;
   if (args.gain > 0) {
     const StepSizeRule rule{kUnitTargetAcceptProb, 0};
     log_step_size.set(0, rule.update(log_step_size[0], accept_prob, args.gain));

@@ -12,30 +12,31 @@
 
 namespace gpubayes::panel {
 
+// Returns null if the component needs no correction.
 template <class Tile>
 GPUBAYES_FN const typename Tile::Scalar* correction_of(const Tile& tile, int chain, int component) {
-  return tile.args.corrections + tile.bin_of(chain, component) * triangle(tile.args.k);
+  if (tile.args.corrections == nullptr) return nullptr;
+  const auto* lower =
+      tile.args.corrections + tile.bin_of(chain, component) * tile.args.correction_size();
+  return lower[triangle(tile.args.k)] > 0 ? lower : nullptr;
 }
 
-// Replaces the gradient by L times it. The rows go from the last, so each reads only old entries.
+template <class Tile>
+GPUBAYES_FN bool is_corrected(const Tile& tile, int chain) {
+  bool corrected = false;
+  for (int component = 0; component < tile.args.components; ++component) {
+    corrected = corrected || correction_of(tile, chain, component) != nullptr;
+  }
+  return corrected;
+}
+
+// Replaces the gradient by L times it.
 template <class Tile, class Size, class Real>
 GPUBAYES_FN void correct_gradient(const Tile& tile, Size size, int chain, Real* gradient) {
   for (int component = 0; component < tile.args.components; ++component) {
     const ScalarOf<Real>* lower = correction_of(tile, chain, component);
-    const MaskOf<Real> members = tile.in_component(chain, component);
-    const auto correct_row = [&](int i) {
-      const ScalarOf<Real>* row = lower + triangle(i);
-      Real sum = Real(row[i]) * gradient[i];
-      size.below(i, [&](int j) { sum = mul_add(Real(row[j]), gradient[j], sum); });
-      gradient[i] = select(members, sum, gradient[i]);
-    };
-    if constexpr (Size::kUnrolled) {
-      repeat<Size::kCapacity>([&](int back) {
-        if (Size::kCapacity - 1 - back < size.size) correct_row(Size::kCapacity - 1 - back);
-      });
-    } else {
-      for (int i = size.size - 1; i >= 0; --i) correct_row(i);
-    }
+    if (lower == nullptr) continue;
+    replace_by_product(size, lower, tile.in_component(chain, component), gradient);
   }
 }
 
@@ -46,13 +47,11 @@ GPUBAYES_FN void add_corrected_move(const Tile& tile, Size size, int chain, cons
   for (int component = 0; component < tile.args.components; ++component) {
     const ScalarOf<Real>* lower = correction_of(tile, chain, component);
     const MaskOf<Real> members = tile.in_component(chain, component);
-    size.each_group([&](auto group, int i) {
-      constexpr int kRows = decltype(group)::kCount;
-      Real masked[kRows];
-      repeat<kRows>([&](int r) { masked[r] = select(members, move[i + r], Real(0)); });
-      add_transposed_rows<kRows>(
-          size, i, [&](int r, int j) { return Real(lower[triangle(i + r) + j]); }, masked, beta);
-    });
+    if (lower == nullptr) {
+      size.each([&](int j) { beta[j] = beta[j] + select(members, move[j], Real(0)); });
+      continue;
+    }
+    add_transposed_product(size, lower, members, move, beta);
   }
 }
 

@@ -16,34 +16,17 @@ GPUBAYES_FN WideOf<Real> add_precision_product(const Tile& tile, Size size,
                                                Real* product, bool with_value) {
   Real residual[Size::kCapacity];
   size.clear_spare(residual);
-  size.each([&](int j) { residual[j] = select(members, beta[j] - parameters[j], Real(0)); });
+  size.each([&](int j) {
+    residual[j] = select(members, beta[j] - parameters[coordinate(size, j)], Real(0));
+  });
   for (int l = 1; l < tile.args.regressors; ++l) {
     const Real covariate = select(members, -tile.regressor(l), Real(0));
     const ScalarOf<Real>* effect = parameters + l * size.size;
-    size.each([&](int j) { residual[j] = mul_add(covariate, Real(effect[j]), residual[j]); });
-  }
-  const ScalarOf<Real>* precision = parameters + tile.args.precision_at();
-  size.each_group([&](auto group, int i) {
-    constexpr int kRows = decltype(group)::kCount;
-    const auto entry = [&](int r, int j) { return Real(precision[triangle(i + r) + j]); };
-    Real residuals[kRows], sums[kRows];
-    repeat<kRows>([&](int r) {
-      residuals[r] = residual[i + r];
-      sums[r] = mul_add(residuals[r], entry(r, i + r), product[i + r]);
+    size.each([&](int j) {
+      residual[j] = mul_add(covariate, Real(effect[coordinate(size, j)]), residual[j]);
     });
-    // An entry below the diagonal also stands for its mirror image.
-    const auto add_column = [&](int j, int first_row, Real residual_j, Real mirrored) {
-      repeat<kRows>([&](int r) {
-        if (r < first_row) return;
-        const Real value = entry(r, j);
-        sums[r] = mul_add(value, residual_j, sums[r]);
-        mirrored = mul_add(value, residuals[r], mirrored);
-      });
-      return mirrored;
-    };
-    size.below(i, [&](int j) { product[j] = add_column(j, 0, residual[j], product[j]); });
-    repeat<kRows>([&](int c) { product[i + c] = add_column(i + c, c + 1, residuals[c], sums[c]); });
-  });
+  }
+  add_symmetric_product(size, parameters + tile.args.precision_at(), residual, product);
   return with_value ? half_dot(size, product, residual) : Lanes<Real>::widen(Real(0));
 }
 

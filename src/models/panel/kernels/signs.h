@@ -1,7 +1,7 @@
 // The transform from beta to coefficients, of which some have a fixed sign.
 #pragma once
 
-#include "models/panel/kernels/arguments.h"
+#include "models/panel/kernels/tile.h"
 
 namespace gpubayes::panel {
 
@@ -13,9 +13,12 @@ GPUBAYES_FN void apply_signs(const Arguments<ScalarOf<Real>>& args, Size size, c
   for (int s = 0; s < args.signed_count; ++s) {
     const Sign<ScalarOf<Real>> sign = args.signs[s];
     Real value = Real(0);
-    size.each([&](int j) { value = j == sign.coefficient ? coefficients[j] : value; });
+    size.each(
+        [&](int j) { value = coordinate(size, j) == sign.coefficient ? coefficients[j] : value; });
     value = sign.sign * exp(value);
-    size.each([&](int j) { coefficients[j] = j == sign.coefficient ? value : coefficients[j]; });
+    size.each([&](int j) {
+      coefficients[j] = coordinate(size, j) == sign.coefficient ? value : coefficients[j];
+    });
   }
 }
 
@@ -25,8 +28,9 @@ GPUBAYES_FN void apply_chain_rule(const Arguments<ScalarOf<Real>>& args, Size si
                                   const Real* coefficients, Real* derivatives) {
   for (int s = 0; s < args.signed_count; ++s) {
     const int which = args.signs[s].coefficient;
-    size.each(
-        [&](int j) { derivatives[j] = derivatives[j] * (j == which ? coefficients[j] : Real(1)); });
+    size.each([&](int j) {
+      derivatives[j] = derivatives[j] * (coordinate(size, j) == which ? coefficients[j] : Real(1));
+    });
   }
 }
 

@@ -73,6 +73,22 @@ GPUBAYES_FN RolledOnCpu<Size> rolled_on_cpu(Size size) {
   return {size.size};
 }
 
+// A thread holds the whole of a unit's vectors, unless team.cuh overloads these. They give the
+// coefficient that a local vector has at `slot`; whether this thread is the one to change the
+// unit's scalars; and the same slots of an array [entry][k][lane].
+template <class Size>
+GPUBAYES_FN int coordinate(Size /*size*/, int slot) {
+  return slot;
+}
+template <class Size>
+GPUBAYES_FN bool writes_scalars(Size /*size*/) {
+  return true;
+}
+template <class Value, class Tile, class Size, class Element>
+GPUBAYES_FN auto own_entries(const Tile& tile, Size size, Element* array, Index entry) {
+  return tile.template at<Value>(array, entry, size.size);
+}
+
 // Writes the gradient of the log likelihood. Returns its value if `with_value` is set.
 template <class Likelihood, class Tile, class Size, class Real>
 GPUBAYES_FN WideOf<Real> log_likelihood(const Tile& tile, Size size, int chain, const Real* beta,
@@ -87,8 +103,8 @@ GPUBAYES_FN void store_state(const Tile& tile, Size size, int chain,
                              MaskOf<typename Tile::Real> accept, const Vector& beta,
                              const Vector& gradient, WideOf<typename Tile::Real> value) {
   const Index state = tile.state(chain);
-  const auto stored_beta = tile.at(to.beta, state, size.size);
-  const auto stored_gradient = tile.at(to.gradient, state, size.size);
+  const auto stored_beta = own_entries<Real>(tile, size, to.beta, state);
+  const auto stored_gradient = own_entries<Real>(tile, size, to.gradient, state);
   const auto stored_value = tile.template at<WideOf<Real>>(to.log_likelihood, state, 1);
   if (!any(accept)) return;
   const bool all = !any(!accept);
@@ -96,7 +112,8 @@ GPUBAYES_FN void store_state(const Tile& tile, Size size, int chain,
     stored_beta.set(j, all ? beta[j] : select(accept, beta[j], stored_beta[j]));
     stored_gradient.set(j, all ? gradient[j] : select(accept, gradient[j], stored_gradient[j]));
   });
-  stored_value.set(0, all ? value : select(accept, value, stored_value[0]));
+  if (writes_scalars(size))
+    stored_value.set(0, all ? value : select(accept, value, stored_value[0]));
 }
 
 template <class Real, class Size>

@@ -1,4 +1,4 @@
-// The units' part in the transport move, which models/panel/transport_density.h describes.
+// The units' part in the transport move, which population/transport_density.h describes.
 #pragma once
 
 #include "models/panel/kernels/signs.h"
@@ -18,7 +18,9 @@ GPUBAYES_FN void add_map(const Tile& tile, Size size, const ScalarOf<Real>* map,
       repeat<kRows>([&](int r) { inputs[r] = select(members, values[first + r], Real(0)); });
       size.each([&](int j) {
         Real sum = result[j];
-        repeat<kRows>([&](int r) { sum = mul_add(inputs[r], Real(map[r * size.size + j]), sum); });
+        repeat<kRows>([&](int r) {
+          sum = mul_add(inputs[r], Real(map[r * size.size + coordinate(size, j)]), sum);
+        });
         result[j] = sum;
       });
       map += kRows * size.size;
@@ -50,10 +52,11 @@ GPUBAYES_FN void apply(ProposeTransport<Likelihood> /*operation*/, const Tile& t
     const auto* map = args.transport_maps + tile.bin_of(chain, component) * args.map_size();
     add_map(tile, size, map, tile.in_component(chain, component), stored_beta, beta);
   }
-  size.each([&](int j) { beta[j] = beta[j] + stored_beta[j]; });
+  size.each([&](int j) { beta[j] = beta[j] + stored_beta[coordinate(size, j)]; });
 
   const Wide value = log_likelihood<Likelihood>(tile, size, chain, beta, gradient, true);
   store_state(tile, size, chain, args.proposed, MaskOf<Real>(true), beta, gradient, value);
+  if (!writes_scalars(size)) return;
   const Wide change = value - tile.template at<Wide>(args.current.log_likelihood, state, 1)[0];
   tile.at(args.log_likelihood_change, state, 1).set(0, Lanes<Real>::narrow(change));
 }
@@ -69,14 +72,16 @@ GPUBAYES_FN void apply(AcceptTransport /*operation*/, const Tile& tile, Size siz
     }
   }
   const Index state = tile.state(chain);
-  store_state(tile, size, chain, args.current, accepted, tile.at(args.proposed.beta, state, args.k),
-              tile.at(args.proposed.gradient, state, args.k),
+  store_state(tile, size, chain, args.current, accepted,
+              own_entries<Real>(tile, size, args.proposed.beta, state),
+              own_entries<Real>(tile, size, args.proposed.gradient, state),
               tile.template at<WideOf<Real>>(args.proposed.log_likelihood, state, 1)[0]);
   if (!args.after_warmup) return;
 
   Real coefficients[Size::kCapacity];
-  apply_signs(args, size, tile.at(args.current.beta, state, size.size), coefficients);
-  const auto sum = tile.template at<WideOf<Real>>(args.beta_sum, state, size.size);
+  size.clear_spare(coefficients);
+  apply_signs(args, size, own_entries<Real>(tile, size, args.current.beta, state), coefficients);
+  const auto sum = own_entries<WideOf<Real>>(tile, size, args.beta_sum, state);
   size.each([&](int j) { sum.add(j, Lanes<Real>::widen(coefficients[j])); });
 }
 

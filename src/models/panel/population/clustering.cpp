@@ -1,4 +1,4 @@
-#include "models/panel/clustering.h"
+#include "models/panel/population/clustering.h"
 
 namespace gpubayes::panel {
 namespace {
@@ -56,10 +56,10 @@ Population cluster_population(const PriorMatrices& prior, const arma::mat& beta,
     population[c].regression = arma::resize(centre, prior.k, prior.regressors);
   }
   const arma::mat covariance = squares / (prior.degrees + static_cast<double>(beta.n_cols));
-  const arma::mat inverse_factor = invert_lower(cholesky_or_fail(covariance));
+  const arma::mat precision = precision_of(covariance);
   for (Component& component : population) {
     component.covariance = covariance;
-    component.precision = inverse_factor.t() * inverse_factor;
+    component.precision = precision;
   }
   return population;
 }

@@ -2,7 +2,7 @@
 // one component and never separates them.
 #pragma once
 
-#include "models/panel/population.h"
+#include "models/panel/population/component.h"
 
 namespace gpubayes::panel {
 

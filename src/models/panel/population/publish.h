@@ -1,0 +1,98 @@
+// Writes what the tile kernels need of a component: its parameters, its maps for a switch of
+// component, and the corrections of the units' mass matrices.
+#pragma once
+
+#include "models/panel/population/workspace.h"
+
+namespace gpubayes::panel {
+
+template <class Team>
+GPUBAYES_FN void write_triangle(Team team, TileInput to, Index first, Matrix lower) {
+  team.each(lower.rows, lower.rows, [&](int j, int i) {
+    if (j <= i) to.set(first + triangle(i) + j, lower(i, j));
+  });
+}
+
+template <class Team>
+GPUBAYES_FN void write_parameters(const Workspace<Team>& work, int c) {
+  const PopulationKernel& kernel = work.kernel;
+  const Index first = work.group(c) * kernel.parameters_size();
+  work.team.each(kernel.precision_at(),
+                 [&](int i) { kernel.parameters.set(first + i, work.regression(c)[i]); });
+  write_triangle(work.team, kernel.parameters, first + kernel.precision_at(), work.precision(c));
+  const double log_determinant =
+      kernel.components > 1 ? work.cholesky(kernel.k, work.precision(c)).log_determinant() : 0;
+  work.team.once([&] {
+    ComponentHeader& header = work.component(c).header();
+    if (!is_finite(log_determinant)) header.broken = 1;
+    kernel.parameters.set(first + kernel.log_constant_at(),
+                          Team::log(header.weight) + log_determinant);
+    kernel.parameters.set(first + kernel.accepted_at(), work.move(c).header().accepted);
+  });
+}
+
+// `factor` is the approximate posterior's R, which transport_density.h defines. The maps take
+// (z, b, beta) to u = R' beta - R^-1 (b + Q G z), and (z, b, u) back to beta. If R is not finite,
+// nor are they, which rejects every switch.
+template <class Team>
+GPUBAYES_FN void write_switch_maps(const Workspace<Team>& work, int c, Index entry, Matrix factor,
+                                   Matrix inverse, double log_determinant) {
+  const PopulationKernel& kernel = work.kernel;
+  const int k = kernel.k, regressors = kernel.regressors, known = regressors + k;
+  const Matrix whitened = work.wide(0, known), mean = work.wide(1, known);
+  work.team.multiply(work.narrow(0), work.precision(c), work.regression(c));
+  work.team.multiply(whitened.left(regressors), inverse, work.narrow(0));
+  copy(work.team, whitened.part(0, regressors, k, k), inverse);
+  work.team.multiply(mean, inverse.t(), whitened);
+  const Index first = entry * kernel.switch_size(), size = kernel.map_size();
+  work.team.each(k, kernel.inputs(), [&](int i, int j) {
+    const Index at = first + i + Index{j} * k;
+    kernel.switch_maps.set(at, j < known ? -whitened(i, j) : factor(j - known, i));
+    kernel.switch_maps.set(at + size, j < known ? mean(i, j) : inverse(j - known, i));
+  });
+  work.team.once([&] { kernel.switch_maps.set(first + 2 * size, log_determinant); });
+}
+
+// kernels/mass_correction.h defines the correction. It slows the update, so it is marked as not
+// needed while the relative error in the length of every whitened direction is small.
+template <class Team>
+GPUBAYES_FN void write_correction(const Workspace<Team>& work, int bin, Index entry,
+                                  Matrix inverse) {
+  constexpr double kMaxMassError = 0.15;
+  const PopulationKernel& kernel = work.kernel;
+  const Matrix reference = work.prior(kernel.in_prior.reference_factors, bin),
+               product = work.square(2);
+  work.team.multiply(product, inverse, reference);
+  work.team.each(kernel.k, [&](int i) { product(i, i) -= 1; });
+  const Matrix squares = work.vector(0);
+  work.team.column_dots(squares.first, product.t(), product.t());
+  const double errors = work.team.sum(
+      kernel.k, [&](int i) { return squares[i] < kMaxMassError * kMaxMassError ? 0 : squares[i]; });
+  const bool needed = errors > 0 && is_finite(errors);
+  const Index first = entry * kernel.correction_size();
+  work.team.once([&] { kernel.corrections.set(first + triangle(kernel.k), needed ? 1 : 0); });
+  if (!needed) return;
+  work.team.multiply(product, reference, inverse);
+  write_triangle(work.team, kernel.corrections, first, product);
+}
+
+template <class Team>
+GPUBAYES_FN void publish(const Workspace<Team>& work, int c) {
+  const PopulationKernel& kernel = work.kernel;
+  write_parameters(work, c);
+  const bool corrects = kernel.corrections.values != nullptr, switches = kernel.components > 1;
+  for (int bin = 0; bin < kernel.bins && (corrects || switches); ++bin) {
+    const Matrix curvature = work.prior(kernel.in_prior.curvatures, bin),
+                 precision = work.precision(c), factor = work.square(0), inverse = work.square(1);
+    const auto cholesky =
+        work.cholesky(kernel.k, [&](int i, int j) { return curvature(i, j) + precision(i, j); });
+    cholesky.write_inverse(inverse);
+    const Index entry = work.group(c) * kernel.bins + bin;
+    if (corrects) write_correction(work, bin, entry, inverse);
+    if (!switches) continue;
+    cholesky.write_factor(factor);
+    write_switch_maps(work, c, entry, factor, inverse, cholesky.log_determinant());
+  }
+}
+
+}  // namespace gpubayes::panel

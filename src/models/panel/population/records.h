@@ -1,0 +1,14 @@
+// Lays out and allocates the memory of PopulationKernel.
+#pragma once
+
+#include "device/queue.h"
+#include "models/panel/population/component.h"
+#include "models/panel/population/layout.h"
+
+namespace gpubayes::panel {
+
+// Returns the kernel with its sizes, layouts and records, of which only the prior's is filled.
+PopulationKernel allocate_records(const PriorMatrices& prior, Dimensions dimensions, int bins,
+                                  Queue& queue);
+
+}  // namespace gpubayes::panel

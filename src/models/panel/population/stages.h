@@ -1,0 +1,35 @@
+// Does a piece of PopulationKernel, with any team.
+#pragma once
+
+#include "models/panel/population/gibbs.h"
+#include "models/panel/population/publish.h"
+#include "models/panel/population/transport_move.h"
+
+namespace gpubayes::panel {
+
+// The first `fast_size` doubles of the piece's memory are at `fast` instead.
+template <class Team>
+GPUBAYES_FN void run_stages(const PopulationKernel& kernel, Team team, Index piece, double* fast,
+                            Index fast_size) {
+  const auto place = [&](Index offset) {
+    return (offset < fast_size ? fast : kernel.memory + piece * kernel.memory_size()) + offset;
+  };
+  const int per_chain = kernel.by_chain() ? 1 : kernel.components;
+  const int c = static_cast<int>(piece % per_chain);
+  Workspace<Team> work{kernel,
+                       team,
+                       static_cast<int>(piece / per_chain),
+                       place(0),
+                       {place(kernel.elimination_size)},
+                       place(kernel.elimination_size + kernel.scratch_size),
+                       kFirstGibbsSlot};
+  if (kernel.draws || kernel.step > 0) {
+    for (int own = c; own < c + kernel.components / per_chain; ++own) gather_products(work, own);
+  }
+  if (kernel.draws) GibbsDraws<Team>(work).run();
+  work.next_slot = first_transport_slot(c);
+  if (kernel.step >= 0) TransportMove<Team>(work, c).advance();
+  if (kernel.publishes) publish(work, c);
+}
+
+}  // namespace gpubayes::panel
