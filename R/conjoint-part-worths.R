@@ -106,8 +106,13 @@ importance_draws <- function(coefficients, attributes) {
   pieces <- map_chunks(ncol(coefficients), width, function(respondents) {
     beta <- stack_draws(coefficients, respondents)
     ranges <- vapply(attributes, FUN.VALUE = numeric(nrow(beta)), function(attribute) {
-      worths <- tcrossprod(attribute$design, beta)
-      column_maxima(worths) + column_maxima(-worths)
+      # The first level is 0 in these, and they leave out the other attributes' coefficients.
+      gaps <- sweep(attribute$design, 2, attribute$design[1, ])[-1, , drop = FALSE]
+      used <- colSums(gaps != 0) > 0
+      own <- beta[, used, drop = FALSE]
+      worths <- lapply(seq_len(nrow(gaps)), function(level) c(own %*% gaps[level, used]))
+      zero <- list(double(nrow(beta)))
+      do.call(pmax, c(zero, worths)) - do.call(pmin, c(zero, worths))
     })
     dim(ranges) <- c(nrow(beta), length(attributes))
     shares <- ranges / rowSums(ranges)

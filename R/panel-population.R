@@ -28,7 +28,7 @@ check_effects <- function(covariates, k) {
 }
 
 # Returns the list that src/glue/panel.cpp reads. `prior` has the fields of
-# src/models/panel/population_prior.h, for the covariates `z`. The sampler gets orthonormal
+# src/models/panel/population/prior.h, for the covariates `z`. The sampler gets orthonormal
 # covariates, and the same prior in their terms.
 population_model <- function(prior, z, signs, start_centre, start_sd,
                              origin = double(length(signs))) {

@@ -1,5 +1,5 @@
 # The default priors of gpu_hmnl() and gpu_hlm() put half-t priors on the SDs along the directions
-# of term_directions(). The C++ header population_prior.h has the distribution.
+# of term_directions(). The C++ header population/prior.h has the distribution.
 
 # `basis` has the `centring`, `directions`, `frames` and `terms`. The prior is for the coefficients of the
 # design times the centring. The directions have the half-t's scales as their lengths, and the terms

@@ -188,6 +188,18 @@ panel_results <- function(sampler, response, k, ..., units = 37, alternatives = 
   c(fit_results(fit), list(coefficients = fit$coefficients))
 }
 
+# Under a conjugate prior, a block of 512 threads factorises a matrix with a row for each covariate.
+many_covariates_results <- function() {
+  units <- data.frame(id = 1:600, matrix(stats::rnorm(600 * 515), 600))
+  data <- data.frame(id = rep(1:600, 3), y = stats::rnorm(1800))
+  fit <- gpu_hlm(
+    y ~ 1, data,
+    covariates = stats::reformulate(names(units)[-1]), units = units, prior = prior_bayesm(A = 100),
+    chains = 1, warmup = 0, draws = 1, seed = 1
+  )
+  list(draws = fit$draws)
+}
+
 choice_results <- function() {
   data <- panel_data(37, 3)
   fit <- gpu_hmnl(choice ~ x1 + x2 + x3, data, warmup = 2, draws = 3, seed = 1)
@@ -220,6 +232,7 @@ panel_cases <- function() {
         )
       )
     }),
+    agreement_case("gpu_hlm, more covariates than threads", in_double, many_covariates_results),
     logit(", bayesm's prior", 5, prior = prior_bayesm()),
     # Among so many, rounding to float would reverse some respondent's decision to accept.
     logit(", 2,100 respondents", 3, units = 2100, tolerance = in_double),

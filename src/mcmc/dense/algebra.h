@@ -3,14 +3,14 @@
 // A team runs the same code in all of its threads, with the same values of every scalar. It has
 // these operations, and each returns when its results are visible to the whole team:
 //
-//   each(n, body), each(rows, columns, body)   calls body(i) or body(i, j), in any order
-//   sum(n, term), sum(rows, columns, term)     returns the sum of term(i) or term(i, j)
-//   each_run(n, body)           calls body(i, Real()) for each run of Real's lanes that starts
-//   below n once(body)                  calls body() in one thread, after all have finished reading
+//   each(n, body), each(rows, columns, body)  calls body(i) or body(i, j), in any order
+//   sum(n, term), sum(rows, columns, term)    returns the sum of term(i) or term(i, j)
+//   each_run(n, body)           calls body(i, Real()) for runs of Real's lanes that cover n
+//   once(body)                  calls body() in one thread, after all have finished reading
 //   column_dots(to, a, b)       sets to[j] to the product of the two matrices' columns j
-//   multiply(to, a, b)          sets to = a b. The columns of `to` must be contiguous
+//   multiply(to, a, b)          sets to = a b, where the columns of `to` are contiguous
 //   add_product(to, a, b, s)    adds s a b to it
-//   eliminate(work, symmetric)  see below
+//   eliminate(work, symmetric)  is described below
 //
 // Its log() and exp() are for one thread, and are not inlined.
 //

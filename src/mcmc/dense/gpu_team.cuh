@@ -9,7 +9,7 @@ namespace gpubayes::cuda {
 
 class DenseTeam {
  public:
-  // eliminate() needs a thread for each row. Fewer threads timed no faster on small matrices.
+  // Fewer threads timed no faster on small matrices.
   static constexpr int kThreads = 512;
 
   // Each loop runs once or a few times, so unrolling would only cost instruction fetches.
@@ -21,7 +21,10 @@ class DenseTeam {
   }
   template <class Body>
   __device__ __forceinline__ static void each(int rows, int columns, Body body) {
-    each(rows * columns, [&](int i) { body(i - quotient(i, rows) * rows, quotient(i, rows)); });
+    each(rows * columns, [&](int i) {
+      const int j = quotient(i, rows);
+      body(i - j * rows, j);
+    });
   }
   template <class Body>
   __device__ __forceinline__ static void each_run(int count, Body body) {
@@ -43,8 +46,10 @@ class DenseTeam {
   }
   template <class Term>
   __device__ __forceinline__ static double sum(int rows, int columns, Term term) {
-    return sum(rows * columns,
-               [&](int i) { return term(i - quotient(i, rows) * rows, quotient(i, rows)); });
+    return sum(rows * columns, [&](int i) {
+      const int j = quotient(i, rows);
+      return term(i - j * rows, j);
+    });
   }
 
   // Eight lanes share each column.
@@ -79,11 +84,13 @@ class DenseTeam {
   // A step reads its pivot's column and writes only later ones, so it needs one barrier.
   __device__ __noinline__ static void eliminate(dense::Matrix work, bool symmetric) {
     const int size = work.rows, stride = work.column_stride, group = quotient(rank(), size),
-              row = rank() - group * size, groups = quotient(kThreads, size);
+              first_row = rank() - group * size, groups = max(quotient(kThreads, size), 1);
     const double* pivots = work.first;
 #pragma unroll 1
     for (int j = 0; j + 1 < size; ++j, pivots += stride) {
-      if (group < groups && j + 1 + group < size && (symmetric || row <= j)) {
+      const int rows = group >= groups || j + 1 + group >= size ? 0 : (symmetric ? size : j + 1);
+#pragma unroll 1
+      for (int row = first_row; row < rows; row += kThreads) {
         const double scaled = (row == j ? 1 : pivots[row]) * -__drcp_rn(pivots[j]);
 #pragma unroll 1
         for (int c = j + 1 + group; c < size; c += groups) {
@@ -99,8 +106,10 @@ class DenseTeam {
   static constexpr int kWarps = kThreads / kWarp;
 
   __device__ static int rank() { return static_cast<int>(threadIdx.x); }
-  // This is exact for a below 2^20, and several times as fast as a division of integers.
+  __device__ __noinline__ static int large_quotient(int a, int b) { return a / b; }
+  // Below 2^20, a division of floats is exact enough, and several times as fast as one of integers.
   __device__ static int quotient(int a, int b) {
+    if (a >= 1 << 20) return large_quotient(a, b);
     return static_cast<int>(__fdividef(static_cast<float>(a) + 0.5F, static_cast<float>(b)));
   }
 

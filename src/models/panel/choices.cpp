@@ -28,7 +28,7 @@ struct TaskLayout {
       }
       for (const int rows : max_unchosen) {
         task_rows.push_back(task_rows.back() + rows);
-        most_rows = std::max(most_rows, rows);
+        max_rows = std::max(max_rows, rows);
       }
       tile_tasks.push_back(static_cast<Index>(task_rows.size()) - 1);
     }
@@ -38,7 +38,7 @@ struct TaskLayout {
 
   std::vector<int> tasks;  // Each respondent's largest task comes first.
   std::vector<Index> tile_tasks{0}, task_rows{0};
-  int most_rows = 1;
+  int max_rows = 1;
 };
 
 std::vector<double> Choices::sizes() const {
@@ -57,7 +57,7 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
   const TaskLayout layout(choices, panel.tiling().units, panel.tiling().lanes);
   args.tile_tasks = panel.queue().store(layout.tile_tasks);
   args.task_rows = panel.queue().store(layout.task_rows);
-  args.most_task_rows = layout.most_rows;
+  args.max_task_rows = layout.max_rows;
   args.data = panel.queue().template allocate<Scalar>(layout.first_row(args.tiles) * k * lanes);
 
   std::vector<Scalar> counts(layout.tile_tasks.back() * lanes), batch;

@@ -10,6 +10,7 @@
 #include "models/panel/cross_products.h"
 #include "models/panel/population/clustering.h"
 #include "models/panel/population/populations.h"
+#include "models/panel/population/transport_tuning.h"
 #include "models/panel/report.h"
 
 namespace gpubayes::panel {
@@ -20,14 +21,15 @@ constexpr Index kSizeSpacing = 2;
 
 // Returns how many sweeps the host may queue before it waits, so that it stays able to stop.
 Index count_queued_sweeps(const Model& model, int chains) {
-  constexpr double kQueuedValues =
-      2e9;  // A GPU sweeps over this many in a few hundredths of a second.
-  constexpr double kMostSweeps = 64;
+  // In about a tenth of a second, a GPU sweeps over this many values of all chains' data, or does
+  // the algebra for this many inputs^2 k.
+  constexpr double kQueuedValues = 2e9, kQueuedAlgebra = 3e7, kMaxSweeps = 64;
   const std::vector<double> sizes = model.sizes();
-  const double k = model.prior.k;
-  const double values =
-      std::accumulate(sizes.begin(), sizes.end(), k * static_cast<double>(sizes.size())) * k;
-  return static_cast<Index>(std::clamp(kQueuedValues / (values * chains), 1.0, kMostSweeps));
+  const double k = model.prior.k, inputs = model.dimensions(chains).inputs();
+  const double rows =
+      std::accumulate(sizes.begin(), sizes.end(), k * static_cast<double>(sizes.size()));
+  const double share = rows * k * chains / kQueuedValues + inputs * inputs * k / kQueuedAlgebra;
+  return static_cast<Index>(std::clamp(1 / share, 1.0, kMaxSweeps));
 }
 
 template <class Scalar>
@@ -136,6 +138,8 @@ class PanelSampler final : public Sampler {
     archive.number("measured", window_states_);
     archive.number("rebuilt", window_ended_);
     archive.number("transport_steps", transport_steps_);
+    if (transport_steps_ < 1 || transport_steps_ > kMaxHalfTSteps)
+      Archive::refuse("transport_steps");
     archive.vector("curvatures", curvatures_);
     // The stored format has these two, which publish() writes again.
     const Index groups = Index{args_.chains} * args_.components;

@@ -34,7 +34,7 @@ struct Arguments : Dimensions {
   const Index* tile_tasks;        // [tile + 1]: a tile's first task
   const Index* task_rows;         // [task + 1]: a task's first row
   const Scalar* unchosen_counts;  // [task][lane]: how many of the task's rows the lane has
-  int most_task_rows;
+  int max_task_rows;
   const Sign<Scalar>* signs;
   int signed_count;
   const Scalar* covariates;  // [tile][regressor][lane]

@@ -30,7 +30,7 @@ GPUBAYES_TEAM_FN double log_likelihood(const Tile& tile, TeamExtent<capacity> si
                                        const Real* beta, Real* gradient, bool with_value) {
   static_assert(std::is_same_v<Likelihood, Logit>);
   const Arguments<Real>& args = tile.args;
-  const int k = size.size, batch = kTeamRows / args.most_task_rows;
+  const int k = size.size, batch = kTeamRows / args.max_task_rows;
   Real coefficients[capacity];
   size.clear_spare(coefficients);
   size.clear_spare(gradient);
@@ -92,7 +92,7 @@ void launch_logit(const TileKernel<Operation, Scalar>& kernel, cuda::Stream stre
   // Past two blocks for each multiprocessor of an H200, a thread for each unit is as fast.
   constexpr Index kMaxTeams = 264;
   const bool threads_suffice = kernel.k <= kMaxInRegisters && kernel.pieces() > kMaxTeams;
-  if (threads_suffice || kernel.most_task_rows > kTeamRows)
+  if (threads_suffice || kernel.max_task_rows > kTeamRows)
     return cuda::launch_pieces(kernel, stream);
   launch_teams(kernel, stream);
 }

@@ -65,7 +65,7 @@ struct ScratchLayout {
   dense::Field square;   // k by k
   dense::Field narrow;   // k by r
   dense::Field small;    // r by r
-  dense::Field vectors;  // as long as k, the frame's columns or the components
+  dense::Field vectors;  // as long as k or the frame's columns
   dense::Field term_totals;
 };
 

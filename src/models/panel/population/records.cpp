@@ -89,8 +89,8 @@ void lay_out_memory(PopulationKernel& kernel) {
                        layout.add(kernel.terms)};
   kernel.scratch_size = layout.size();
   kernel.elimination_size = dense::elimination_size(std::max(k, kernel.own));
-  const int most_drawn = std::max({kernel.in_move.position.rows, frame, kernel.components});
-  kernel.random_size = round_up(most_drawn, Index{2} * kWarp);
+  const int max_drawn = std::max({kernel.in_move.position.rows, frame, kernel.components});
+  kernel.random_size = round_up(max_drawn, Index{2} * kWarp);
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ GPUBAYES_FN void run_stages(const PopulationKernel& kernel, Team team, Index pie
                        place(kernel.elimination_size + kernel.scratch_size),
                        kFirstGibbsSlot};
   if (kernel.draws || kernel.step > 0) {
-    for (int own = c; own < c + kernel.components / per_chain; ++own) gather_products(work, own);
+    for (int each = c; each < c + kernel.components / per_chain; ++each)
+      gather_products(work, each);
   }
   if (kernel.draws) GibbsDraws<Team>(work).run();
   work.next_slot = first_transport_slot(c);

@@ -28,7 +28,7 @@ class TransportMove {
     const bool starting = kernel_.step == 0, last = kernel_.step == kernel_.steps;
     MoveHeader state = record_.header();
     bool moving = starting ? state.built > 0 && density_.start() : state.failed == 0;
-    if (starting) state.gain = moving ? kernel_.gain : 0;
+    if (starting) state.gain = 0;  // A move that cannot start says nothing of its step size.
     // The first launch moves to the start before its kick, and all but the last move on after it.
     // The loop lets both share one copy of the code.
     for (int pass = 0; pass < 2 && moving; ++pass) {
@@ -59,6 +59,7 @@ class TransportMove {
     const Pair<double> uniforms = work_.draw_uniforms();
     const double adapted = Team::exp(work_.component(c_).header().log_step_size);
     const Leapfrog<double> leapfrog(min(adapted, kTransportLength / kernel_.steps), uniforms.first);
+    state.gain = kernel_.gain;
     state.half_kick = leapfrog.half_kick;
     state.drift = leapfrog.drift;
     state.uniform = uniforms.second;

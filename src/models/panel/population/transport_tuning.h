@@ -7,8 +7,8 @@ namespace gpubayes::panel {
 // remaining dependence on the units.
 constexpr double kTransportLength = 2.2;
 // Each step is a pass over the data, so the target is low. The leapfrog's kick, tan(step / 2),
-// grows quickly past the longest step, of 1.6. The shortest only stops the adaptation from running
-// away.
+// grows quickly past the longest step, 1.6, whose log is given. The shortest only stops the
+// adaptation from running away.
 constexpr double kTransportTargetAcceptProb = 0.7;
 constexpr double kMaxTransportLogStepSize = 0.47, kMinTransportLogStepSize = -7;
 // A trajectory may fall short by this share of a step, rather than take one more.

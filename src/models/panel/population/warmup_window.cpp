@@ -72,7 +72,9 @@ void WarmupWindow::archive(Archive& archive, double& log_step_size) {
   archive.number("measured", states_);
   archive.number("log_angle", log_step_size);
   archive.matrix("covariance_sum", covariance_sum_);
-  if (prior_->half_t()) archive.matrix("size_sums", size_sums_);
+  if (!prior_->half_t()) return;
+  archive.matrix("size_sums", size_sums_);
+  if (states_ > 0 && size_sums_.empty()) Archive::refuse("size_sums");
 }
 
 }  // namespace gpubayes::panel
