@@ -27,15 +27,16 @@ short_machine <- function(rows) {
   ifelse(is.na(gpu), sub(".*(Xeon|EPYC|Ryzen).*", "\\1", rows$cpu), gpu)
 }
 
-headline <- function(label, peer, gain, rows, unconverged = FALSE) {
+headline <- function(label, peer, gain, rows) {
   machines <- paste(unique(short_machine(rows)), collapse = " vs ")
   data.frame(
-    label = sprintf("%s (%s)", label, machines), peer, gain, unconverged,
+    label = sprintf("%s (%s)", label, machines), peer, gain,
     device = if (is.na(rows$gpu[1])) "CPU" else "GPU"
   )
 }
 
-# Compares the best row of each side on one set of data, leaving out our single precision.
+# Compares the best row of each side on one set of data, leaving out our single precision. It
+# gives nothing if either run had not converged.
 sampler_headline <- function(label, data, ...) {
   rows <- results(...)
   rows <- rows[rows$data == data & !is.na(rows$rate), ]
@@ -45,7 +46,7 @@ sampler_headline <- function(label, data, ...) {
   later <- (rows[["call"]] %||% "later") == "later"
   pair <- rows[c(which(ours & double & later)[1], which(!ours & later)[1]), ]
   gain <- pair$rate[1] / pair$rate[2]
-  headline(label, pair$sampler[2], gain, pair, any(is_unconverged(pair$rhat)))
+  if (!any(is_unconverged(pair$rhat))) headline(label, pair$sampler[2], gain, pair)
 }
 
 call_headline <- function(label, job, column, value) {
@@ -57,7 +58,7 @@ call_headline <- function(label, job, column, value) {
 headlines <- function() {
   functions <- results("distributions_cpu")
   samplers <- rbind(
-    sampler_headline("Conjoint, 10,000 respondents", "Conjoint", "hmnl_gpu", "hmnl_numpyro"),
+    sampler_headline("Conjoint, 10,000 respondents", "Conjoint", "hmnl_gpu", "hmnl_gibbs"),
     sampler_headline("Crossed logistic, 1M rows", "Purchases", "glmer_purchases", "glmer_numpyro"),
     sampler_headline("Logistic, 1M rows by 100", "Tall", "glm_tall", "glm_numpyro"),
     sampler_headline(
@@ -90,14 +91,12 @@ plot_speed <- function(rows) {
   rows$label <- factor(rows$label, rev(rows$label))
   rows$kind <- factor(rows$kind, unique(rows$kind))
   rows$device <- factor(rows$device, c("GPU", "CPU"))
-  remark <- ifelse(rows$unconverged, "*", "")
-  rows$text <- paste0(times(signif(rows$gain, 2)), " ", rows$peer, remark)
-  rows$fill <- ifelse(rows$unconverged, "white", colours[as.character(rows$device)])
+  rows$text <- paste(times(signif(rows$gain, 2)), rows$peer)
   devices <- c("GPU", "One CPU thread")
   ggplot(rows, aes(gain, label, colour = device, shape = device)) +
     geom_vline(xintercept = 1, colour = "grey30") +
-    geom_segment(aes(xend = 1, yend = label, linetype = unconverged), show.legend = FALSE) +
-    geom_point(aes(fill = fill), size = 2.8) +
+    geom_segment(aes(xend = 1, yend = label), show.legend = FALSE) +
+    geom_point(size = 2.8) +
     geom_text(
       aes(pmax(gain, 1), label = text),
       hjust = 0, nudge_x = 0.12, size = 3.3, colour = "grey10"
@@ -105,19 +104,13 @@ plot_speed <- function(rows) {
     facet_wrap(~kind, ncol = 1, scales = "free_y") +
     scale_x_log10(breaks = 10^(0:4), labels = times, expand = expansion(add = c(0.15, 2.3))) +
     scale_colour_manual(NULL, values = colours, labels = devices) +
-    scale_shape_manual(NULL, values = c(21, 22), labels = devices) +
-    scale_fill_identity() +
-    guides(colour = guide_legend(override.aes = list(fill = unname(colours[1:2])))) +
+    scale_shape_manual(NULL, values = c(16, 15), labels = devices) +
     plain_theme +
     theme(panel.grid.major.y = element_blank()) +
     labs(
       title = "Speed of gpubayes over other packages",
       x = "Times as fast (log scale)", y = NULL,
-      caption = paste(
-        "* A run had not converged (R-hat above 1.01), so the ratio is unreliable.",
-        "stats, bayesm and rstanarm use one CPU thread; the others use the GPU.",
-        sep = "\n"
-      )
+      caption = "stats, bayesm and rstanarm use one CPU thread; the others use the GPU."
     )
 }
 

@@ -74,10 +74,11 @@ tables <- list(
     Work = "name", beside_peer, shape = resident_calls
   ),
   hmnl = table_of(
-    paste0("hmnl_", c("gpu", "threads", "one_thread", "numpyro", "cpu", "bayesm")),
+    paste0("hmnl_", c("gpu", "threads", "one_thread", "gibbs", "cpu", "bayesm")),
     sampler,
     shape = by_data
   ),
+  hmnl_studies = table_of("hmnl_studies", Data = "data", Chains = "chains", scores),
   hmnl_shapes = table_of(
     c("hmnl_shapes", "hmnl_wide"),
     Shape = "data", Precision = "precision", scores

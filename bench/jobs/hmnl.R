@@ -18,6 +18,12 @@ shape <- function(name, data, ...) {
   in_both_precisions(name, data, 5000, warmup = scaled(1000), ...)
 }
 
+by_default <- function(name, data, ...) {
+  force(data)
+  fit <- function() gpu_hmnl(choice ~ ., data, draws = scaled(5000), device = "gpu", seed = 1, ...)
+  score(name, timed_fit(fit(), function(fit) fit$headline))
+}
+
 list(
   hmnl_gpu = job("gpu", 45, "GPU", function() {
     gpu_options(device = "gpu")
@@ -26,10 +32,18 @@ list(
   }),
   hmnl_threads = job("gpu", 10, run = function() on_threads(gpu_options()$threads)),
   hmnl_one_thread = job("cpu", 70, run = function() on_threads(1)),
-  hmnl_numpyro = job("numpyro", 120, c("GPU", "numpyro", "jax"), function() {
-    data <- conjoint(10000)
-    parts <- list(x = peer_design(data), y = data$choice, id = data$id)
-    score("Conjoint", numpyro_peer("conjoint", parts, scaled(400), scaled(400)))
+  hmnl_gibbs = job("numpyro", 40, c("GPU", "jax"), function() {
+    score("Conjoint", gibbs_peer(conjoint(10000), scaled(1000, 100), scaled(5000, 100)))
+  }),
+  hmnl_studies = job("gpu", 45, "GPU", function() {
+    study <- function(respondents, attributes) study_workload(scaled(respondents), attributes)
+    rbind(
+      by_default("cameras", cameras),
+      by_default("300 respondents, 36 coefficients", study(300, 9)),
+      by_default("1,000 respondents, 36 coefficients", study(1000, 9)),
+      by_default("1,000 respondents, 36 coefficients", study(1000, 9), chains = 16),
+      by_default("1,000 respondents, 60 coefficients", study(1000, 15))
+    )
   }),
   hmnl_cpu = job("cpu", 120, run = function() {
     gpu_options(device = "cpu", threads = 1)

@@ -70,16 +70,10 @@ vector_rows <- function(launches) {
   )
 }
 
-# Kernels that loop over any number of coefficients have an extent of 128.
-hmnl_rows <- function(launches) {
-  rows <- function(work, kernels, extent) {
-    patterns <- sprintf("%s<.*double>, .*Extent<[^,0-9]*%d,", kernels, extent)
-    map_rows(typical, list(launches), work, kernels, patterns)
-  }
-  rbind(
-    rows("Conjoint", c("UpdateUnits", "ProposeTransport"), 12),
-    rows("40 coefficients", c("UpdateUnits", "ProposeTransport", "AddToWindow"), 128)
-  )
+# A tile's kernel is named by its operation, and the others by their functions.
+hmnl_rows <- function(launches, work) {
+  kernels <- c("UpdateUnits", "ProposeTransport", "sum_submatrices", "population_kernel")
+  map_rows(typical, list(launches), work, kernels)
 }
 
 glm_rows <- function(launches, work, kernels) {
@@ -103,12 +97,14 @@ list(
     }))
   }),
   kernels_hmnl = job("gpu", 18, needs, function() {
-    hmnl_rows(profile("hmnl", functions = "pieces_kernel", count = 80, {
-      n <- scaled(10000)
-      for (data in list(conjoint_workload(n), shaped_workload(n, coefficients = 40, tasks = 20))) {
-        suppressWarnings(gpu_hmnl(choice ~ ., data, warmup = 0, draws = 2, seed = 1))
-      }
-    }))
+    short_fit <- function(name, data) {
+      fit <- bquote(quietly(gpu_hmnl(choice ~ ., .(data), warmup = 12, draws = 10, seed = 1)))
+      hmnl_rows(do.call(profile, list("hmnl", fit, ".", skip = 200, count = 60)), name)
+    }
+    rbind(
+      short_fit("Conjoint", quote(conjoint_workload(scaled(10000)))),
+      short_fit("1,000 respondents, 36 coefficients", quote(study_workload(scaled(1000))))
+    )
   }),
   # These two skip the warm-up's launches, which do other work.
   kernels_glm = job("gpu", 22, needs, function() {
