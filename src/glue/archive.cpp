@@ -9,6 +9,7 @@ namespace {
 class Saver final : public Archive {
  public:
   bool loading() const override { return false; }
+  bool ended() const override { return false; }
 
   Rcpp::List list() const {
     Rcpp::List result(arrays_.begin(), arrays_.end());
@@ -32,6 +33,7 @@ class Loader final : public Archive {
   explicit Loader(const Rcpp::List& list) : list_(list), names_(list.names()) {}
 
   bool loading() const override { return true; }
+  bool ended() const override { return place_ == list_.size(); }
 
  private:
   void* next(const char* name, Index& count, bool single) override {

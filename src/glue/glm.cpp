@@ -16,33 +16,45 @@ std::vector<regression::Prior> read_priors(const Rcpp::List& table) {
   const std::vector<double> location = table["location"], scale = table["scale"], df = table["df"];
   std::vector<regression::Prior> priors;
   for (std::size_t i = 0; i < kinds.size(); ++i) {
-    priors.push_back({regression::Prior::kind_named(kinds[i]), location[i], scale[i], df[i]});
+    priors.push_back({regression::Prior::kind_named(kinds[i]), location[i], scale[i], df[i],
+                      infinity<double>()});
   }
   if (table.containsElementNamed("taper")) priors[0].taper = table["taper"];
   return priors;
 }
 
 // `prior` has decov()'s four arguments for each term, which apply if there are no `sd_priors`.
-regression::Grouping read_grouping(const Rcpp::List& group) {
+regression::CovariancePrior read_covariance_prior(const Rcpp::List& group, int first_parameter) {
+  const std::vector<int> sizes = group["blocks"];
+  const Rcpp::NumericMatrix table = group["prior"];
+  regression::CovariancePrior prior{};
+  prior.first_parameter = first_parameter;
+  for (const int size : sizes) {
+    prior.width += size;
+    prior.parameters += triangle(size);
+    if (size < 1 || prior.width > regression::kMaxWidth) throw Error("A group term is too wide.");
+    const int t = prior.term_count++;
+    prior.terms[t] = {size, table(t, 0), table(t, 1), table(t, 2), table(t, 3)};
+  }
+  prior.decov = !group.containsElementNamed("sd_priors");
+  if (prior.decov) return prior;
+  const std::vector<regression::Prior> sds = read_priors(group["sd_priors"]);
+  for (int i = 0; i < prior.width; ++i) prior.sds[i] = sds.at(i);
+  return prior;
+}
+
+regression::Grouping read_grouping(const Rcpp::List& group, int first_parameter) {
   SEXP formula_z = group["z"], basis = group["basis"];
   SEXP z = Rf_isNull(basis) ? formula_z : SEXP(group["orthogonal_z"]);
-  const std::vector<int> sizes = group["blocks"];
-  const Rcpp::NumericMatrix prior = group["prior"];
   const int width = Rf_ncols(z);
-  regression::Grouping grouping{
-      group["count"],   width, INTEGER_RO(group["level"]), REAL_RO(z), REAL_RO(formula_z), {}, {},
-      group["start_sd"]};
-  if (!Rf_isNull(basis)) grouping.basis = arma::mat(REAL_RO(basis), width, width);
-  std::vector<regression::Prior> sds;
-  if (group.containsElementNamed("sd_priors")) sds = read_priors(group["sd_priors"]);
-  auto first = sds.begin();
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
-    const auto end = sds.empty() ? first : first + sizes[i];
-    grouping.blocks.push_back(
-        {sizes[i], prior(i, 0), prior(i, 1), prior(i, 2), prior(i, 3), {first, end}});
-    first = end;
-  }
-  return grouping;
+  return {group["count"],
+          width,
+          INTEGER_RO(group["level"]),
+          REAL_RO(z),
+          REAL_RO(formula_z),
+          Rf_isNull(basis) ? arma::mat() : arma::mat(REAL_RO(basis), width, width),
+          read_covariance_prior(group, first_parameter),
+          group["start_sd"]};
 }
 
 regression::Model read_model(const Rcpp::List& list) {
@@ -66,7 +78,9 @@ regression::Model read_model(const Rcpp::List& list) {
                           list.containsElementNamed("marginal_t"),
                           list["start"]};
   const Rcpp::List groups = list["groups"];
-  for (R_xlen_t g = 0; g < groups.size(); ++g) model.groupings.push_back(read_grouping(groups[g]));
+  for (R_xlen_t g = 0; g < groups.size(); ++g) {
+    model.groupings.push_back(read_grouping(groups[g], model.thetas()));
+  }
   return model;
 }
 

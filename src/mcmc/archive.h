@@ -18,6 +18,8 @@ class Archive {
   virtual ~Archive() = default;
 
   virtual bool loading() const = 0;
+  // Returns whether all the stored fields have been loaded. An older format may have fewer.
+  virtual bool ended() const = 0;
 
   [[noreturn]] static void refuse(const char* name) {
     throw Error(std::string("The sampler's stored state is damaged, at `") + name + "`.");

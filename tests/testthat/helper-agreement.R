@@ -243,11 +243,14 @@ panel_cases <- function() {
 regression_rows <- 703
 
 # One level of `b` has so many rows that it is summed in parts.
-regression_results <- function(sampler, formula, family, ..., n = regression_rows, columns = 6) {
+regression_results <- function(sampler, formula, family, ..., n = regression_rows, columns = 6,
+                               chains = 3) {
   data <- data.frame(x = matrix(stats::rnorm(n * columns), n), a = rep_len(1:37, n), b = 1:n > 99)
   data$count <- stats::rpois(n, exp(0.3 * data$x.1 + cos(data$a) / 2)) + 1
   data$won <- data$count > 2
-  fit_results(sampler(formula, data, family, ..., chains = 3, warmup = 2, draws = 1, seed = 1))
+  data$near <- (data$a + (1:n < 9)) %% 5
+  fit <- sampler(formula, data, family, ..., chains = chains, warmup = 2, draws = 1, seed = 1)
+  fit_results(fit)
 }
 
 regression_cases <- function() {
@@ -275,7 +278,7 @@ regression_cases <- function() {
       )
     }),
     # With this many columns, a row's product is unrolled and each warp sums columns of its own.
-    regression("gpu_glm, 30 columns", gpu_glm, won ~ . - count - a, "binomial", columns = 30),
+    regression("gpu_glm, 30 columns", gpu_glm, won ~ . - count - a - near, "binomial", columns = 30),
     regression(
       "gpu_glmer, 30 columns", gpu_glmer,
       stats::reformulate(c(paste0("x.", 1:30), "(1 | a)"), "won"), "binomial",
@@ -288,6 +291,11 @@ regression_cases <- function() {
       "gpu_glmer, nested, with weights and an offset",
       function(...) gpu_glmer(..., weights = rep_len(1:3, regression_rows)),
       count ~ x.1 + offset(x.2 / 9) + (1 | b / a), "poisson"
+    ),
+    regression(
+      "gpu_glmer, nearly nested, on two streams", gpu_glmer,
+      won ~ x.1 + (x.1 | a) + (x.1 | near), "binomial",
+      chains = 6
     ),
     regression(
       "gpu_glm, horseshoe", gpu_glm, won ~ x.1 + x.2 + x.3, "binomial",

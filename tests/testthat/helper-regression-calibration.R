@@ -69,13 +69,15 @@ calibration_slopes <- list(
 )
 
 # Correlated predictors that are not centred, the last of them constant within `a`; `a` has levels
-# of very different sizes, `b` is for nesting in it, and `c` crosses it.
+# of very different sizes, `b` is for nesting in it, and `c` crosses it. It is nested in `d`
+# but for three rows.
 draw_regression_data <- function(rows, p) {
   a <- c(1:8, sample.int(8, rows - 8, TRUE, (1:8)^2))
   x <- matrix(stats::rnorm(rows * p, 0.5, 0.8), rows) + stats::rnorm(rows, sd = 0.5)
   x[, p] <- stats::rnorm(8, 0.5)[a]
   colnames(x) <- paste0("x", seq_len(p))
-  data.frame(x, a, b = sample.int(3, rows, TRUE), c = sample(rep_len(1:5, rows)))
+  d <- (a + seq_len(rows) %in% 6:8) %% 4
+  data.frame(x, a, b = sample.int(3, rows, TRUE), c = sample(rep_len(1:5, rows)), d)
 }
 
 # One term's SDs and correlations under that kind of `covariance` prior, named as in a fit, and its
@@ -242,6 +244,13 @@ calibration_cases <- c(calibration_cases, local({
       regression_ranks(
         y / size ~ x1 + x2 + x3 + (1 | a / b), "cloglog", list("b:a" = one, a = one),
         weights = quote(size), rows = 24, sizes = c(1, 3, 10)
+      )
+    },
+    "glmer, logit, nearly nested slopes" = function() {
+      regression_ranks(
+        cbind(y, size - y) ~ x1 + x2 + x3 + (x1 | a) + (x1 | d), "logit",
+        list(a = c(one, "x1"), d = c(one, "x1")),
+        rows = 80, sizes = c(3, 30), decov = list(scale = 1)
       )
     },
     "glmer, poisson, three columns and an offset" = function() {

@@ -174,9 +174,13 @@ test_that("memory stays flat over many calls and fits, and unloading frees the d
       gpu_hmnl(choice ~ price, few), gpu_hlm(mpg ~ wt, mtcars, "cyl"),
       gpu_glmer(mpg ~ wt + (1 | cyl), mtcars), gpu_sample(function(x) -x^2, list(x = parameter()))
     )
+    # R's own garbage could otherwise reach 64 MB, which the allocator may keep.
     usage <- function(rounds) {
-      for (call in rep(calls, 4 * rounds)) eval(call)
-      for (fit in rep(fits, rounds)) eval(as.call(c(as.list(fit), warmup = 3, draws = 3)))
+      for (round in seq_len(rounds)) {
+        for (call in rep(calls, 4)) eval(call)
+        for (fit in fits) eval(as.call(c(as.list(fit), warmup = 3, draws = 3)))
+        gc(full = FALSE)
+      }
       gc()
       .Call(gpubayes:::C_unload)
       c(host = 4096 * scan("/proc/self/statm", quiet = TRUE)[2], device = gpu_info()$memory_held)

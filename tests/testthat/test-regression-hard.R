@@ -11,7 +11,7 @@ expect_recovered <- function(fit, truth, most) {
 # the means of asinh(), so that a long tail has a Monte Carlo error.
 expect_grid_means <- function(fit, grid, log_density) {
   exact <- colSums(asinh(grid) * proportions(exp(log_density - max(log_density))))
-  draws <- asinh(fit$draws[, , names(grid)])
+  draws <- asinh(fit$draws[, , names(grid), drop = FALSE])
   errors <- (apply(draws, 3, mean) - exact) / apply(draws, 3, posterior::mcse_mean)
   testthat::expect_lt(max(abs(errors)), 4)
 }
@@ -143,7 +143,16 @@ test_hard("separation converges", {
   expect_grid_means(fit, grid, log_likelihood + log_prior)
 
   grouped <- converged(gpu_glmer(y ~ x + (1 | g), data, binomial, seed = 1))
-  expect_equal(summary(grouped, "x")$median, summary(fit, "x")$median, tolerance = 0.1)
+  # The points are from the prior, but for the slope, which is uniform on a log scale.
+  n <- 3e5
+  slope <- exp(runif(n, 0, 8))
+  effects <- centre[1] + 2.5 * rt(n, 3) + abs(rt(n, 3)) * matrix(rnorm(6 * n), n)
+  log_weights <- log_t_prior(slope) + log(slope)
+  for (i in 1:60) {
+    eta <- effects[, data$g[i]] + slope * data$x[i]
+    log_weights <- log_weights + plogis((2 * data$y[i] - 1) * eta, log.p = TRUE)
+  }
+  expect_grid_means(grouped, data.frame(x = slope), log_weights)
 })
 
 test_hard("groups of all zeros and all ones converge", {
@@ -175,6 +184,35 @@ test_hard("one group holding half the rows converges", {
   fit <- converged(gpu_glmer(y ~ x + (1 | g), data, binomial, seed = 1))
   expect_recovered(fit, c("(Intercept)" = 0, x = 0.5, "sd[g,(Intercept)]" = 1), 0.3)
   expect_identical(unname(which.min(fit$groups$g$sd[, 1])), 1L)
+})
+
+test_hard("nearly nested factors' effects mix, and have their closed form given the SDs", {
+  child <- rep_len(1:200, 8000)
+  parent <- replace(child %% 20 + 1, 1:40, sample(20, 40, TRUE))
+  y <- rnorm(20)[parent] + rnorm(200)[child] + rnorm(8000, sd = 0.5)
+  fit <- converged(gpu_glmer(y ~ (1 | child) + (1 | parent), draws = 1000, seed = 1))
+  effects <- fit$kept$effects$parent[, , 1]
+  contrasts <- effects - rowMeans(effects)
+  expect_gt(min(apply(contrasts, 2, function(x) posterior::ess_bulk(t(matrix(x, 4))))), 400)
+
+  sds <- apply(fit$draws, 3, mean)[c("sigma", "sd[parent,(Intercept)]", "sd[child,(Intercept)]")]
+  design <- cbind(diag(20)[parent, ], diag(200)[child, ], 1)
+  covariance <- solve(crossprod(design) / sds[1]^2 + diag(c(rep(sds[2:3]^-2, c(20, 200)), 0)))
+  centring <- diag(20) - 1 / 20
+  means <- centring %*% (covariance %*% crossprod(design, y))[1:20] / sds[1]^2
+  spreads <- sqrt(diag(centring %*% covariance[1:20, 1:20] %*% centring))
+  expect_lt(max(abs(colMeans(contrasts) - means) / spreads), 4 / sqrt(400))
+  expect_equal(unname(apply(contrasts, 2, sd)), spreads, tolerance = 0.06)
+})
+
+test_hard("the effects' means and SDs pool the draws of every chain", {
+  data <- transform(grouped_rows(rep(1:9, 8), 50, 1), y = eta + rnorm(72))
+  fit <- suppressWarnings(gpu_glmer(y ~ x + (x | g), data, chains = 10, draws = 20, seed = 1))
+  fit <- suppressWarnings(gpu_extend(fit, draws = 15))
+  effects <- fit$kept$effects$g
+  expect_identical(nrow(effects), 350L)
+  expect_equal(fit$groups$g$mean, apply(effects, 2:3, mean), ignore_attr = TRUE)
+  expect_equal(fit$groups$g$sd, apply(effects, 2:3, sd), ignore_attr = TRUE)
 })
 
 test_hard("nested factors with a parent variance near zero converge", {

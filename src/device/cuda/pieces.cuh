@@ -22,7 +22,7 @@ constexpr int kMinBlocks = Kernel::kShape.min_blocks;
 
 template <class Kernel, class... Variant>
 __global__ void __launch_bounds__(Kernel::kShape.block_threads, (kMinBlocks<Kernel, Variant...>))
-    pieces_kernel(Kernel kernel, Variant... variant) {
+    pieces_kernel(const __grid_constant__ Kernel kernel, Variant... variant) {
   constexpr int kThreads = Kernel::kShape.group_threads;
   constexpr int kGroups = Kernel::kShape.block_threads / kThreads;
   const Index piece = Index{blockIdx.x} * kGroups + threadIdx.x / kThreads;

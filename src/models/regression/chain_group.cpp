@@ -2,38 +2,47 @@
 
 namespace gpubayes::regression {
 
-ChainGroup::ChainGroup(const Model& model, const DeviceData& data,
-                       const TranslationMoves& translations, Queue& queue, Index warmup,
-                       int threads, U64 key, U64 number)
-    : translations_(&translations),
-      warmup_(warmup, kChains),
-      repeat_tuner_(model, warmup),
-      warmup_sweeps_(warmup),
-      threads_(threads),
-      state_(model, key, number << 48),
+ChainGroup::ChainGroup(const Model& model, const DeviceData& data, const Translations& translations,
+                       Queue& queue, Schedule schedule, U64 key, int number)
+    : queue_(&queue),
+      warmup_(schedule.warmup, kChains),
+      repeat_tuner_(model, schedule.warmup),
+      warmup_sweeps_(schedule.warmup),
+      chains_(std::min(schedule.chains - number * kChains, kChains)),
+      threads_(queue.settings().threads),
+      state_(model, data, queue, key, static_cast<U64>(number) << 48),
       likelihood_(model, data, queue),
-      host_effects_(model.groupings.size()) {
+      translations_(translations, state_, data, likelihood_, queue) {
   const int groupings = static_cast<int>(model.groupings.size());
   // A transport move's mass matrix is fixed, so the coefficients stay out of it when their
   // curvature varies much: in high dimensions, and under a horseshoe.
   const bool transports_coefficients =
       groupings > 0 && !model.high_dimensional() && !model.any_prior(Prior::kHorseshoe);
   for (int g = 0; g < groupings; ++g) {
-    effects_.emplace_back(model, data, g, transports_coefficients, likelihood_, queue);
-    transports_.emplace_back(state_, likelihood_, &effects_.back(), transports_coefficients);
+    effects_.emplace_back(state_, data, g, transports_coefficients, likelihood_, queue);
+    transports_.emplace_back(state_, likelihood_, &effects_.back(), transports_coefficients, queue);
+    summaries_.emplace_back(model.groupings[g], likelihood_.effects(g), chains_, queue);
   }
   if (groupings == 0 && model.family.has_aux) {
-    transports_.emplace_back(state_, likelihood_, nullptr, false);
+    transports_.emplace_back(state_, likelihood_, nullptr, false, queue);
   }
   if (model.columns > 0 && (!transports_coefficients || model.has_local_scales())) {
-    coefficients_.emplace(state_, likelihood_, threads);
+    coefficients_.emplace(state_, likelihood_, threads_);
   }
   if (model.has_local_scales()) {
-    shrinkage_.emplace(state_, likelihood_, coefficients_->curvature(), threads);
+    shrinkage_.emplace(state_, likelihood_, coefficients_->curvature(), threads_);
   }
+  if (repeat_tuner_.cheap() && !model.family.has_aux) {
+    scale_move_.emplace(state_, data, likelihood_, queue);
+  }
+  if (!scale_move_ && translations.aliased.empty() && translations.nestings.empty()) return;
+  last_moves_ = queue.record([&] {
+    if (scale_move_) scale_move_->launch();
+    translations_.launch();
+  });
 }
 
-void ChainGroup::sweep(Index number) {
+void ChainGroup::start_sweep(Index number) {
   // The first sweeps rebuild the mass matrices every time, which makes them noisy Newton steps. A
   // few such steps reach the bulk of a log-concave posterior.
   constexpr Index kNewtonSweeps = 4;
@@ -61,28 +70,31 @@ void ChainGroup::sweep(Index number) {
     state_.repetition = repetition;
     make_moves(adaptation);
   }
+}
+
+void ChainGroup::finish_sweep(Index number) {
+  if (!adapting_) return;
+  state_.download();
+  for (TransportMove& transport : transports_) transport.adapt(warmup_.at(number).gain);
   repeat_tuner_.observe(number, state_);
 }
 
 void ChainGroup::make_moves(Adaptation adaptation) {
-  if (coefficients_) coefficients_->move(adaptation);
-  if (shrinkage_) shrinkage_->move(adaptation);
-  for (std::size_t g = 0; g < transports_.size(); ++g) {
-    // A gaussian model's effects are drawn exactly, as the transport move begins.
-    if (g < effects_.size() && !state_.model->family.quadratic) {
-      effects_[g].update(state_, adaptation);
-    }
-    transports_[g].move(adaptation);
+  if (coefficients_) {
+    state_.download();
+    coefficients_->move(adaptation);
+    if (shrinkage_) shrinkage_->move(adaptation);
+    state_.upload();
   }
-  for (Effects& effects : effects_) effects.download(host_effects_[effects.index()]);
-  const auto upload = [this](const HostEffects& values) {
-    for (Effects& effects : effects_) effects.upload(values[effects.index()]);
-  };
-  if (repeat_tuner_.cheap() && !state_.model->family.has_aux) {
-    scale_move_.move(state_, host_effects_, likelihood_, upload, adaptation);
-  }
-  translations_->move(state_, host_effects_);
-  upload(host_effects_);
+  for (TransportMove& transport : transports_) transport.move(adaptation);
+  if (last_moves_.steps.empty()) return;
+  state_.tick(adaptation);
+  queue_->replay(last_moves_);
+}
+
+void ChainGroup::summarise() {
+  for (EffectSummary& summary : summaries_) summary.add(summarised_draws_ == 0);
+  summarised_draws_ += chains_;
 }
 
 // A Hessian takes one pass for each dimension, and a sweep takes at least kPassesPerSweep. So
@@ -103,7 +115,7 @@ void ChainGroup::rebuild_mass_matrices(bool greedy) {
   if (!built_ || !state_.model->family.quadratic) {
     likelihood_.accumulate_curvature(state_.beta, state_.log_aux);
     weights = likelihood_.adopt_approximation();
-    for (Effects& effects : effects_) effects.rebuild(weights, threads_);
+    adopt_weights(weights);
   }
   if (coefficients_) coefficients_->rebuild(weights);
   for (TransportMove& transport : transports_) {
@@ -114,7 +126,13 @@ void ChainGroup::rebuild_mass_matrices(bool greedy) {
   built_scales_ = arma::mean(state_.log_scales(), 1);
 }
 
+void ChainGroup::adopt_weights(const std::vector<double>& weights) {
+  for (Effects& effects : effects_) effects.rebuild(weights, threads_);
+  translations_.rebuild(weights);
+}
+
 void ChainGroup::archive(Archive& archive) {
+  state_.download();
   archive.number("adapting", adapting_);
   archive.number("built", built_);
   archive.number("last_hessian", last_hessian_);
@@ -123,14 +141,19 @@ void ChainGroup::archive(Archive& archive) {
   repeat_tuner_.archive(archive);
   const std::vector<double> weights =
       likelihood_.archive(archive, adapting_, !effects_.empty() || shrinkage_);
-  for (Effects& effects : effects_) {
-    effects.archive(archive);
-    if (archive.loading()) effects.rebuild(weights, threads_);
-  }
+  for (Effects& effects : effects_) effects.archive(archive);
+  if (archive.loading()) adopt_weights(weights);
   for (TransportMove& transport : transports_) transport.archive(archive);
   if (coefficients_) coefficients_->archive(archive);
   if (shrinkage_) shrinkage_->archive(archive);
-  scale_move_.archive(archive);
+  archive.number("log_stretch", *state_.on_host(state_.layout.log_scale_step));
+  if (archive.loading()) state_.upload();
+}
+
+void ChainGroup::archive_summaries(Archive& archive) {
+  archive.number("tallied", summarised_draws_);
+  if (summarised_draws_ == 0) return;
+  for (EffectSummary& summary : summaries_) summary.archive(archive);
 }
 
 }  // namespace gpubayes::regression

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "mcmc/warmup.h"
+#include "models/regression/effect_summary.h"
 #include "models/regression/repeat_tuner.h"
 #include "models/regression/scale_move.h"
 #include "models/regression/shrinkage.h"
@@ -15,37 +16,51 @@ namespace gpubayes::regression {
 
 class ChainGroup {
  public:
-  ChainGroup(const Model& model, const DeviceData& data, const TranslationMoves& translations,
-             Queue& queue, Index warmup, int threads, U64 key, U64 number);
+  // `number` counts the chain groups.
+  ChainGroup(const Model& model, const DeviceData& data, const Translations& translations,
+             Queue& queue, Schedule schedule, U64 key, int number);
   // The moves point to each other.
   ChainGroup(const ChainGroup&) = delete;
   ChainGroup& operator=(const ChainGroup&) = delete;
 
-  void sweep(Index number);
+  // This queues a sweep's moves. It waits for the device only in warm-up, or for the host's moves.
+  void start_sweep(Index number);
+  // In warm-up this waits for the sweep, and adapts to it.
+  void finish_sweep(Index number);
+  // Adds the effects to their summaries.
+  void summarise();
   void archive(Archive& archive);
+  void archive_summaries(Archive& archive);
 
+  int chains() const { return chains_; }
+  Queue& queue() const { return *queue_; }
   const State& state() const { return state_; }
-  const HostEffects& effects() const { return host_effects_; }
+  const EffectSummary& summary(std::size_t grouping) const { return summaries_[grouping]; }
+  double summarised_draws() const { return summarised_draws_; }
 
  private:
   void accumulate_curvature(Index number, bool greedy);
   void rebuild_mass_matrices(bool greedy);
+  void adopt_weights(const std::vector<double>& weights);
   void make_moves(Adaptation adaptation);
 
-  const TranslationMoves* translations_;
+  Queue* queue_;
   Warmup warmup_;
   RepeatTuner repeat_tuner_;
   Index warmup_sweeps_;
-  int threads_;
+  int chains_, threads_;
   State state_;
   Likelihood likelihood_;
+  TranslationMoves translations_;
   std::deque<Effects> effects_;
-  HostEffects host_effects_;
+  std::vector<EffectSummary> summaries_;
+  double summarised_draws_ = 0;
   // There is one for each grouping factor, or else one for any auxiliary parameter.
   std::deque<TransportMove> transports_;
   std::optional<CoefficientMoves> coefficients_;
   std::optional<ShrinkageMoves> shrinkage_;
-  ScaleMove scale_move_;
+  std::optional<ScaleMove> scale_move_;
+  Recording last_moves_;  // These are the scale move and the translations.
   bool built_ = false, adapting_ = true;
   arma::vec built_scales_;
   Index last_hessian_ = 0;

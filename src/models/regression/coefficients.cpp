@@ -24,15 +24,16 @@ CoefficientMoves::CoefficientMoves(State& state, Likelihood& likelihood, int thr
       likelihood_(&likelihood),
       threads_(threads),
       shares_mass_(!state.model->has_local_scales() && !state.model->high_dimensional()),
-      is_only_move_(shares_mass_ && state.theta.empty() && !state.model->family.has_aux) {}
+      is_only_move_(shares_mass_ && state.model->groupings.empty() &&
+                    !state.model->family.has_aux) {}
 
 void CoefficientMoves::rebuild(const std::vector<double>& weights) {
   if (!state_->model->family.quadratic || curvature_.factor.is_empty()) {
     curvature_ = Curvature(*state_->model, weights, threads_);
   }
   if (shares_mass_) {
-    shared_mass_.set(state_->scale(arma::mean(state_->log_aux)) * curvature_.gram +
-                     arma::diagmat(arma::mean(state_->mean_precisions(state_->beta), 1)));
+    shared_mass_.set(state_->globals.scale(arma::mean(state_->log_aux)) * curvature_.gram +
+                     arma::diagmat(arma::mean(state_->mean_precisions(), 1)));
   }
 }
 
@@ -43,8 +44,8 @@ void CoefficientMoves::move(Adaptation adaptation) {
   }
   if (!shares_mass_) {
     each_chain(factorisation_operations(curvature_), threads_, [&](int chain) {
-      masses_.factors[chain] = PrecisionFactor(curvature_, state_->scale(state_->log_aux[chain]),
-                                               state_->precision.col(chain));
+      masses_.factors[chain] = PrecisionFactor(
+          curvature_, state_->globals.scale(state_->log_aux[chain]), state_->precision.col(chain));
     });
     if (state_->model->family.quadratic) {
       collapsed_step(point_,
@@ -60,11 +61,11 @@ void CoefficientMoves::move(Adaptation adaptation) {
 }
 
 void CoefficientMoves::evaluate(Point& point) {
-  likelihood_->pass(point.position, state_->log_aux, Likelihood::kGradient);
-  const arma::mat rows = likelihood_->totals();
+  const arma::mat rows =
+      likelihood_->totals_at(point.position, state_->log_aux, Likelihood::kGradient);
   point.log_density = state_->coefficient_log_density(point.position, point.gradient);
   for (int chain = 0; chain < kChains; ++chain) {
-    const double scale = state_->scale(state_->log_aux[chain]);
+    const double scale = state_->globals.scale(state_->log_aux[chain]);
     point.log_density[chain] += scale * rows(RowKernel::kLogLik, chain);
     point.gradient.col(chain) += scale * rows.col(chain).tail(point.position.n_rows);
   }
@@ -79,7 +80,8 @@ void CoefficientMoves::collapsed_step(Point& point, bool of_global, Adaptation a
   const arma::mat precision = state.precision;
   // This returns the terms that evaluate() leaves out.
   const auto other_terms = [&](int chain) {
-    return state.aux_log_density(chain, state.log_aux[chain]) + state.coefficient_constant(chain);
+    return state.globals.aux_log_density(chain, state.log_aux[chain]) +
+           state.coefficient_constant(chain);
   };
   arma::rowvec log_ratio = -point.log_density;
   double& log_step_size = log_step_sizes_[of_global ? 1 : 0];
@@ -95,8 +97,8 @@ void CoefficientMoves::collapsed_step(Point& point, bool of_global, Adaptation a
   evaluate(next);
   ChainMassMatrices proposed;
   each_chain(factorisation_operations(curvature_), threads_, [&](int chain) {
-    const PrecisionFactor& factor = proposed.factors[chain] =
-        PrecisionFactor(curvature_, state.scale(state.log_aux[chain]), state.precision.col(chain));
+    const PrecisionFactor& factor = proposed.factors[chain] = PrecisionFactor(
+        curvature_, state.globals.scale(state.log_aux[chain]), state.precision.col(chain));
     const arma::vec noise = factor.solve(factor.draw(state.streams[chain]));
     next.position.col(chain) += factor.solve(next.gradient.col(chain)) + noise;
     log_ratio[chain] -= factor.log_density(noise);
@@ -107,7 +109,7 @@ void CoefficientMoves::collapsed_step(Point& point, bool of_global, Adaptation a
     // The reverse proposal needs the gradient at the new coefficients under the old scales.
     const arma::vec deviation = next.position.col(chain) - state.location;
     const arma::vec gradient = (next.gradient.col(chain) + state.precision.col(chain) % deviation) *
-                                   state.scale(log_aux[chain] - state.log_aux[chain]) -
+                                   state.globals.scale(log_aux[chain] - state.log_aux[chain]) -
                                precision.col(chain) % deviation;
     const PrecisionFactor& factor = masses_.factors[chain];
     const double log_reverse_proposal = factor.log_density(

@@ -74,41 +74,6 @@ void divide_levels(GroupingData& data, const std::vector<int>& starts, Queue& qu
   data.part_sum_kernel.ranges = queue.store(parts);
 }
 
-GroupingData copy_grouping(const Grouping& grouping, int rows, Queue& queue) {
-  GroupingData data{};
-  data.levels = make_slices(grouping.levels, kBlockItems);
-  std::vector<int> level(round_up(rows, kTile)), starts(grouping.levels + 1);
-  for (int i = 0; i < rows; ++i) {
-    level[i] = grouping.level[i] - 1;
-    ++starts[level[i] + 1];
-  }
-  data.level = queue.store(level);
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  divide_levels(data, starts, queue);
-
-  // A pack may read past the last range.
-  const int positions = rows + kTile;
-  std::vector<int> order(positions);
-  for (int i = 0; i < rows; ++i) order[starts[level[i]]++] = i;
-  data.level_sum_kernel.positions = positions;
-  data.level_sum_kernel.width = grouping.width;
-  data.level_sum_kernel.rows = queue.store(order);
-
-  for (int c = 0; c < grouping.width; ++c) {
-    const double* z = grouping.z + Index{c} * rows;
-    const bool ones = std::all_of(z, z + rows, [](double value) { return value == 1; });
-    data.z.push_back(ones ? nullptr : copy_rows(queue, z, rows, 0));
-  }
-  if (grouping.width == 1 && data.z[0] == nullptr) return data;
-  data.level_sum_kernel.z = queue.allocate<double>(Index{positions} * grouping.width);
-  std::vector<double> sorted(rows);
-  for (int c = 0; c < grouping.width; ++c) {
-    for (int i = 0; i < rows; ++i) sorted[i] = grouping.z[Index{c} * rows + order[i]];
-    queue.send(data.level_sum_kernel.z + Index{c} * positions, sorted);
-  }
-  return data;
-}
-
 // A pass reads each slice of the design twice. On a GPU the slices of all running blocks must stay
 // in the cache in between.
 Slices slice_rows(const Model& model, const Settings& settings) {
@@ -125,6 +90,42 @@ Slices slice_rows(const Model& model, const Settings& settings) {
 
 }  // namespace
 
+GroupingData index_levels(int levels, const int* level, int width, const double* z, int rows,
+                          Queue& queue) {
+  GroupingData data{};
+  data.levels = make_slices(levels, kBlockItems);
+  std::vector<int> from_zero(round_up(rows, kTile)), starts(levels + 1);
+  for (int i = 0; i < rows; ++i) {
+    from_zero[i] = level[i] - 1;
+    ++starts[level[i]];
+  }
+  data.level = queue.store(from_zero);
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  divide_levels(data, starts, queue);
+
+  // A pack may read past the last range.
+  const int positions = rows + kTile;
+  std::vector<int> order(positions);
+  for (int i = 0; i < rows; ++i) order[starts[from_zero[i]]++] = i;
+  data.level_sum_kernel.positions = positions;
+  data.level_sum_kernel.width = width;
+  data.level_sum_kernel.rows = queue.store(order);
+
+  for (int c = 0; c < width; ++c) {
+    const double* column = z + Index{c} * rows;
+    const bool ones = std::all_of(column, column + rows, [](double value) { return value == 1; });
+    data.z.push_back(ones ? nullptr : copy_rows(queue, column, rows, 0));
+  }
+  if (width == 1 && data.z[0] == nullptr) return data;
+  data.level_sum_kernel.z = queue.allocate<double>(Index{positions} * width);
+  std::vector<double> sorted(rows);
+  for (int c = 0; c < width; ++c) {
+    for (int i = 0; i < rows; ++i) sorted[i] = z[Index{c} * rows + order[i]];
+    queue.send(data.level_sum_kernel.z + Index{c} * positions, sorted);
+  }
+  return data;
+}
+
 // Padded rows have no weight, and a response that every family allows.
 DeviceData::DeviceData(const Model& model, Queue& queue, const Settings& settings)
     : rows(slice_rows(model, settings)),
@@ -138,8 +139,26 @@ DeviceData::DeviceData(const Model& model, Queue& queue, const Settings& setting
     design.doubles = copy_design<double>(model, queue, settings.threads);
   }
   for (const Grouping& grouping : model.groupings) {
-    groupings.push_back(copy_grouping(grouping, model.rows, queue));
+    groupings.push_back(index_levels(grouping.levels, grouping.level, grouping.width, grouping.z,
+                                     model.rows, queue));
+    covariance_priors.push_back(grouping.prior);
   }
+  priors = host_priors = {model.family.index,
+                          model.family.scale_power,
+                          static_cast<int>(groupings.size()),
+                          static_cast<int>(model.distinct_responses.size()),
+                          model.family.quadratic,
+                          model.marginal_t,
+                          model.aux_prior,
+                          model.horseshoe,
+                          model.coefficient_priors.data(),
+                          covariance_priors.data(),
+                          model.distinct_responses.data(),
+                          model.response_weights.data()};
+  priors.coefficients = queue.store(model.coefficient_priors);
+  priors.covariances = queue.store(covariance_priors);
+  priors.distinct_responses = queue.store(model.distinct_responses);
+  priors.response_weights = queue.store(model.response_weights);
 }
 
 }  // namespace gpubayes::regression

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/queue.h"
-#include "models/regression/kernels/arguments.h"
+#include "models/regression/globals/globals.h"
 #include "models/regression/model.h"
 
 namespace gpubayes::regression {
@@ -10,6 +10,15 @@ namespace gpubayes::regression {
 // Returns the position of an entry in a TiledMatrix.
 inline Index tile_index(Index item, Index column, Index columns) {
   return (item / kTile * columns + column) * kTile + item % kTile;
+}
+
+inline dense::Matrix allocate_matrix(Queue& queue, Index rows, int columns) {
+  const auto count = static_cast<int>(rows);
+  return {queue.allocate<double>(rows * columns), count, columns, 1, count};
+}
+
+inline void send_matrix(Queue& queue, dense::Matrix to, const arma::mat& values) {
+  queue.upload(to.first, values.memptr(), values.n_elem * sizeof(double));
 }
 
 // This indexes a grouping factor's rows by level. A large level is summed in parts, whose sums are
@@ -23,13 +32,21 @@ struct GroupingData {
   RangeSumKernel part_sum_kernel;
 };
 
+// `level` runs from 1, and `z` is a matrix of `rows` by `width`.
+GroupingData index_levels(int levels, const int* level, int width, const double* z, int rows,
+                          Queue& queue);
+
 struct DeviceData {
   DeviceData(const Model& model, Queue& queue, const Settings& settings);
+  DeviceData(const DeviceData&) = delete;
+  DeviceData& operator=(const DeviceData&) = delete;
 
   Slices rows;
   TiledMatrix design;
   const double *response, *weights, *offset;
   std::vector<GroupingData> groupings;
+  std::vector<CovariancePrior> covariance_priors;
+  Priors priors, host_priors;
 };
 
 }  // namespace gpubayes::regression

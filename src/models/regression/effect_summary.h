@@ -1,33 +1,39 @@
-// EffectSummary reports one grouping factor's effects on the formula's columns, and accumulates
-// their means and SDs over the draws.
+// EffectSummary reports a chain group's effects of one grouping factor on the formula's columns,
+// and accumulates their means and SDs over the draws, on the device.
 #pragma once
 
 #include "mcmc/archive.h"
 #include "mcmc/chains.h"
+#include "models/regression/globals/arguments.h"
 #include "models/regression/model.h"
 
 namespace gpubayes::regression {
 
-// `effects` is always one factor's entry of a chain group's HostEffects.
+// These are the means of some draws of each effect, and their sums of squared deviations.
+struct EffectMoments {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
+  double draws = 0;
+  arma::vec means, squares;
+};
+
 class EffectSummary {
  public:
-  explicit EffectSummary(const Grouping& grouping) : grouping_(&grouping) {}
+  // Only the first `chains` of the chain group count.
+  EffectSummary(const Grouping& grouping, ChainVectors effects, int chains, Queue& queue);
 
-  // Writes one chain's effects as a matrix of levels by columns.
-  void read(const std::vector<double>& effects, int chain, DetailRow row);
-  // Adds one draw from each of the first `chains`.
-  void add(const std::vector<double>& effects, int chains);
-  void moments(double draws, std::vector<double>& means, std::vector<double>& sds) const;
+  // Adds one draw from each chain. The `first` call sets the origin of the sums.
+  void add(bool first);
+  // Writes one chain's effects at the last add(), as a matrix of levels by columns.
+  void read(int chain, DetailRow row) const;
+  // Adds the moments of this summary's `draws` to `pooled`.
+  void pool(double draws, EffectMoments& pooled) const;
   void archive(Archive& archive);
 
  private:
-  template <class Visit>
-  void each_effect(const std::vector<double>& effects, Visit visit);
+  Index size() const { return Index{kernel_.levels} * kernel_.width; }
+  arma::vec download(const double* values) const;
 
-  const Grouping* grouping_;
-  // The sums are of deviations from the first draw, so that the variance keeps its digits.
-  std::vector<double> origin_, sums_, squares_;
-  std::vector<double> transformed_;
+  Queue* queue_;
+  SummaryKernel kernel_;
 };
 
 }  // namespace gpubayes::regression

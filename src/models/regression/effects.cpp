@@ -1,6 +1,7 @@
 #include "models/regression/effects.h"
 
 #include "base/parallel.h"
+#include "models/regression/level_sums.h"
 
 namespace gpubayes::regression {
 namespace {
@@ -15,31 +16,28 @@ int count_sums(int width, int columns) {
 
 }  // namespace
 
-Effects::Effects(const Model& model, const DeviceData& data, int index, bool coupled,
+Effects::Effects(const State& state, const DeviceData& data, int index, bool coupled,
                  Likelihood& likelihood, Queue& queue)
-    : model_(&model),
+    : model_(state.model),
       index_(index),
+      indexed_(&data.groupings[index]),
       likelihood_(&likelihood),
       queue_(&queue),
-      slice_sums_(queue, count_sums(model.groupings[index].width, coupled ? model.columns : 0),
-                  data.groupings[index].levels),
-      kernel_{},
-      level_sum_kernel_(data.groupings[index].level_sum_kernel),
-      part_sum_kernel_(data.groupings[index].part_sum_kernel) {
-  const GroupingData& indexed = data.groupings[index];
-  const int width = level_sum_kernel_.width, columns = coupled ? model.columns : 0;
-  const Index levels = indexed.levels.items;
+      slice_sums_(queue, count_sums(model_->groupings[index].width, coupled ? model_->columns : 0),
+                  indexed_->levels),
+      kernel_{} {
+  const int width = model_->groupings[index].width, columns = coupled ? model_->columns : 0;
+  const Index levels = indexed_->levels.items;
   const auto allocate = [&](int vectors, Index items) {
     return ChainVectors{queue.allocate<double>(vectors * items * kChains), items};
   };
-  kernel_.slices = indexed.levels;
+  kernel_.slices = indexed_->levels;
   kernel_.width = width;
   kernel_.parameters = allocate(1 + triangle(width) + columns, 1).first;
   kernel_.curvature = queue.allocate<double>(levels * triangle(width));
   kernel_.coupling = {queue.allocate<double>(levels * width * columns), nullptr, columns};
   kernel_.effects = likelihood.effects(index);
-  kernel_.level_sums = level_sum_kernel_.sums = part_sum_kernel_.from = part_sum_kernel_.to =
-      allocate(width + 1, indexed.sum_items);
+  kernel_.level_sums = allocate(width + 1, indexed_->sum_items);
   for (ChainVectors* array : {&kernel_.initial, &kernel_.standardised, &kernel_.scratch}) {
     *array = allocate(width, levels);
   }
@@ -49,7 +47,7 @@ Effects::Effects(const Model& model, const DeviceData& data, int index, bool cou
   kernel_.max_log_step_size = std::log(kPi / 2 / leapfrog_steps(width));
   queue.send(kernel_.log_step_size,
              std::vector<double>(levels * kChains, kernel_.max_log_step_size));
-  level_sum_kernel_.scores = likelihood.scores();
+  kernel_.tick = state.device_tick();
 }
 
 void Effects::rebuild(const std::vector<double>& weights, int threads) {
@@ -78,82 +76,32 @@ void Effects::rebuild(const std::vector<double>& weights, int threads) {
   queue_->send(kernel_.coupling.doubles, coupling);
 }
 
-void Effects::update(const State& state, Adaptation adaptation) {
-  send_parameters(state, state.log_aux, state.theta[index_], {});
-  kernel_.subsequence = state.level_subsequence(index_, 0);
-  kernel_.gain = adaptation.gain;
-  kernel_.greedy = adaptation.greedy;
+void Effects::update() {
+  kernel_.move = 1 + 2 * index_;
+  const RowKernel& rows = likelihood_->arrays();
   const int steps = leapfrog_steps(kernel_.width);
   for (int step = 0; step <= steps; ++step) {
     const bool at_an_end = step == 0 || step == steps;
-    likelihood_->pass(state.beta, state.log_aux,
-                      at_an_end ? Likelihood::kLogLiks : Likelihood::kScores);
-    sum_rows(at_an_end);
+    likelihood_->pass((at_an_end ? Likelihood::kLogLiks : 0) |
+                      (step == 0 ? Likelihood::kNewCoefficients : 0));
+    sum_by_level(*queue_, *indexed_, kernel_.level_sums, rows.scores,
+                 at_an_end ? rows.log_liks : nullptr);
     launch(step == 0   ? LevelKernel::kDrawMomentum
            : at_an_end ? LevelKernel::kAcceptReject
                        : LevelKernel::kLeapfrogStep);
   }
 }
 
-void Effects::start_transport(const State& state, bool redraw) {
-  send_parameters(state, state.log_aux, state.theta[index_], {});
-  kernel_.subsequence = state.level_subsequence(index_, 1);
-  likelihood_->pass(state.beta, state.log_aux, Likelihood::kWorking);
-  sum_rows(false);
+void Effects::start_transport(const double* working_scores, bool redraw) {
+  kernel_.move = 2 + 2 * index_;
+  sum_by_level(*queue_, *indexed_, kernel_.level_sums, working_scores);
   launch(redraw ? LevelKernel::kRedrawAndStartTransport : LevelKernel::kStartTransport);
 }
 
-std::vector<Covariance> Effects::apply_transport(const State& start, const arma::mat& beta,
-                                                 const arma::rowvec& log_aux,
-                                                 const arma::mat& theta) {
-  const arma::mat change =
-      kernel_.coupling.columns > 0 ? arma::mat(beta - start.beta) : arma::mat();
-  std::vector<Covariance> covariances = send_parameters(start, log_aux, theta, change);
-  launch(LevelKernel::kApplyTransport);
-  return covariances;
-}
-
-arma::mat Effects::backpropagate() {
-  sum_rows(false);
+void Effects::backpropagate() {
+  sum_by_level(*queue_, *indexed_, kernel_.level_sums, likelihood_->arrays().scores);
   launch(LevelKernel::kBackpropagate);
-  return slice_sums_.totals(count_sums(kernel_.width, kernel_.coupling.columns));
-}
-
-void Effects::download(std::vector<double>& values) const {
-  values.resize(Index{kernel_.width} * levels() * kChains);
-  queue_->download(values.data(), kernel_.effects.first, values.size() * sizeof(double));
-}
-
-void Effects::upload(const std::vector<double>& values) {
-  queue_->send(kernel_.effects.first, values);
-}
-
-std::vector<Covariance> Effects::send_parameters(const State& state, const arma::rowvec& log_aux,
-                                                 const arma::mat& theta, const arma::mat& change) {
-  arma::mat interleaved(kChains, 1 + triangle(kernel_.width) + change.n_rows, arma::fill::none);
-  std::vector<Covariance> covariances;
-  covariances.reserve(kChains);
-  for (int chain = 0; chain < kChains; ++chain) {
-    const arma::mat& precision =
-        covariances.emplace_back(blocks(), theta.colptr(chain)).precision();
-    interleaved(chain, 0) = state.scale(log_aux[chain]);
-    for (int i = 0; i < kernel_.width; ++i) {
-      for (int j = 0; j <= i; ++j) interleaved(chain, 1 + triangle(i) + j) = precision(i, j);
-    }
-  }
-  if (!change.is_empty()) interleaved.tail_cols(change.n_rows) = change.t();
-  queue_->upload(const_cast<double*>(kernel_.parameters), interleaved.memptr(),
-                 interleaved.n_elem * sizeof(double));
-  kernel_.key = state.key;
-  kernel_.epoch = state.epoch;
-  return covariances;
-}
-
-void Effects::sum_rows(bool with_log_liks) {
-  level_sum_kernel_.log_liks = with_log_liks ? likelihood_->log_liks() : nullptr;
-  queue_->launch(level_sum_kernel_);
-  part_sum_kernel_.vectors = kernel_.width + (with_log_liks ? 1 : 0);
-  if (part_sum_kernel_.count > 0) queue_->launch(part_sum_kernel_);
+  slice_sums_.add_up(count_sums(kernel_.width, kernel_.coupling.columns));
 }
 
 void Effects::launch(LevelKernel::Stage stage) {

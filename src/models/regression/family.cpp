@@ -6,19 +6,13 @@
 namespace gpubayes::regression {
 
 Family Family::named(const std::string& name) {
-  Family found{-1, false, false, false, 0, nullptr};
+  Family found{-1, false, false, false, 0};
   for (int index = 0; index < Families::kCount; ++index) {
     Families::with(index, [&](auto functor) {
       using Functor = decltype(functor);
       if (name != Functor::kName) return;
-      found = {index,
-               Functor::kHasAux,
-               Functor::kQuadratic,
-               Functor::kAuxTermUsesResponse,
-               Functor::kScalePower,
-               [](double y, double log_aux) {
-                 return Functor::aux_term(y, Auxiliary<double>{exp(log_aux), log_aux});
-               }};
+      found = {index, Functor::kHasAux, Functor::kQuadratic, Functor::kAuxTermUsesResponse,
+               Functor::kScalePower};
     });
   }
   if (found.index < 0) throw Error("There is no family \"" + name + "\".");

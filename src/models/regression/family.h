@@ -12,7 +12,6 @@ struct Family {
   int index;  // This is its position in the list `Families`.
   bool has_aux, quadratic, aux_term_uses_response;
   int scale_power;
-  double (*aux_term)(double y, double log_aux);
 };
 
 }  // namespace gpubayes::regression

@@ -1,10 +1,10 @@
-// HamiltonianMove runs the trajectories of a chain group in step, and adapts their step size and
-// length. The mass matrix should make the target roughly standard normal.
+// HamiltonianMove runs the trajectories of a chain group in step, on the host.
 #pragma once
 
 #include <functional>
 
 #include "models/regression/mass.h"
+#include "models/regression/trajectory_tuner.h"
 
 namespace gpubayes::regression {
 
@@ -28,10 +28,10 @@ class HamiltonianMove {
   // `point` must hold its log density and gradient, and still does afterwards.
   void move(Point& point, const Density& density, const MassMatrix& mass,
             std::vector<Stream<double>>& streams, Adaptation adaptation);
-  void archive(Archive& archive) { archive.number("log_angle", log_step_size_); }
+  void archive(Archive& archive) { tuner_.archive(archive); }
 
  private:
-  double log_step_size_ = 0;  // This is the longest step that is accepted often enough.
+  TrajectoryTuner tuner_;
 };
 
 }  // namespace gpubayes::regression

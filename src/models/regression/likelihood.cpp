@@ -1,7 +1,5 @@
 #include "models/regression/likelihood.h"
 
-#include <cstring>
-
 namespace gpubayes::regression {
 
 Likelihood::Likelihood(const Model& model, const DeviceData& data, Queue& queue)
@@ -25,57 +23,62 @@ Likelihood::Likelihood(const Model& model, const DeviceData& data, Queue& queue)
   kernel_.offset = data.offset;
   kernel_.response = data.response;
   kernel_.weights = data.weights;
-  kernel_.parameters = queue.allocate<double>(Index{2 + model.columns} * kChains);
+  kernel_.working_response = working_response_;
+  kernel_.working_weights = working_weights_;
+  kernel_.parameters =
+      queue.allocate<double>(Index{RowKernel::kCoefficients + model.columns} * kChains);
   kernel_.scores = queue.allocate<double>(rows * kChains);
   // Without groups every pass has new coefficients, so the scores may overwrite the predictor.
-  kernel_.fixed = columns.empty() ? kernel_.scores : queue.allocate<double>(rows * kChains);
+  kernel_.predictor = {columns.empty() ? kernel_.scores : queue.allocate<double>(rows * kChains),
+                       queue.store(columns), static_cast<int>(columns.size())};
+  // No pass needs both of these.
   if (!columns.empty() && !model.family.quadratic) {
-    kernel_.log_liks = queue.allocate<double>(rows * kChains);
+    kernel_.log_liks = kernel_.working_scores = queue.allocate<double>(rows * kChains);
   }
-  kernel_.effects = queue.store(columns);
-  kernel_.effect_count = static_cast<int>(columns.size());
   kernel_.sums = slice_sums_.sums();
   kernel_.mean_curvature = queue.allocate<double>(rows);
   kernel_.mean_response = queue.allocate<double>(rows);
 }
 
-void Likelihood::pass(const arma::mat& beta, const arma::rowvec& log_aux, int outputs) {
-  const arma::mat parameters = arma::join_cols(arma::exp(log_aux), log_aux, beta).t();
-  const std::size_t bytes = parameters.n_elem * sizeof(double);
-  const auto differs = [&](std::size_t from) {
-    return parameters_.is_empty() ||
-           std::memcmp(parameters.memptr() + from, parameters_.memptr() + from,
-                       bytes - from * sizeof(double)) != 0;
-  };
+void Likelihood::pass(int outputs) {
   RowKernel kernel = kernel_;
-  kernel.coefficients_changed = kernel.fixed == kernel.scores || differs(2 * kChains);
-  if (differs(0)) {
-    queue_->upload(const_cast<double*>(kernel.parameters), parameters.memptr(), bytes);
-    parameters_ = parameters;
-  }
+  kernel.coefficients_changed = (outputs & kNewCoefficients) != 0 || effects_.empty();
   if ((outputs & kLogLiks) == 0) kernel.log_liks = nullptr;
-  if ((outputs & kWorking) != 0) {
-    kernel.family = RowKernel::kWorking;
-    kernel.weights = working_weights_;
-    kernel.response = working_response_;
-  }
-  kernel.with_gradient = with_gradient_ = (outputs & kGradient) != 0;
+  if ((outputs & kWorkingScores) == 0) kernel.working_scores = nullptr;
+  if ((outputs & kWorking) != 0) kernel.family = RowKernel::kWorking;
+  kernel.with_gradient = (outputs & kGradient) != 0;
   queue_->launch(kernel);
+  if ((outputs & kTotals) != 0) slice_sums_.add_up(count_sums(outputs));
 }
 
-arma::mat Likelihood::totals() {
-  return slice_sums_.totals(RowKernel::kGradient + (with_gradient_ ? kernel_.design.columns : 0));
+arma::mat Likelihood::totals_at(const arma::mat& beta, const arma::rowvec& log_aux, int outputs) {
+  send_parameters(beta, log_aux);
+  pass(outputs | kNewCoefficients | kTotals);
+  arma::mat interleaved(kChains, count_sums(outputs), arma::fill::none);
+  queue_->download(interleaved.memptr(), totals(), interleaved.n_elem * sizeof(double));
+  return interleaved.t();
+}
+
+void Likelihood::send_parameters(const arma::mat& beta, const arma::rowvec& log_aux) {
+  const arma::mat parameters = arma::join_cols(arma::exp(log_aux), log_aux, beta).t();
+  queue_->upload(kernel_.parameters, parameters.memptr(), parameters.n_elem * sizeof(double));
+}
+
+int Likelihood::count_sums(int outputs) const {
+  return RowKernel::kGradient + ((outputs & kGradient) != 0 ? kernel_.design.columns : 0);
 }
 
 void Likelihood::accumulate_curvature(const arma::mat& beta, const arma::rowvec& log_aux) {
+  send_parameters(beta, log_aux);
   kernel_.rate = 1.0 / ++accumulated_;
-  pass(beta, log_aux, kScores);
+  pass(kNewCoefficients);
   kernel_.rate = 0;
 }
 
 std::vector<double> Likelihood::adopt_approximation() {
-  std::swap(working_weights_, kernel_.mean_curvature);
-  std::swap(working_response_, kernel_.mean_response);
+  const std::size_t bytes = kernel_.slices.items * sizeof(double);
+  queue_->copy(working_weights_, kernel_.mean_curvature, bytes);
+  queue_->copy(working_response_, kernel_.mean_response, bytes);
   accumulated_ = 0;
   return weights();
 }

@@ -20,6 +20,8 @@ class SharedMassMatrix final : public MassMatrix {
   arma::vec marginal_sds() const {
     return arma::sqrt(arma::sum(arma::square(inverse_cholesky_transposed_), 1));
   }
+  // Returns the inverse of M's lower Cholesky factor.
+  const arma::mat& whitening() const { return inverse_cholesky_; }
 
   arma::mat draw_momentum(Stream<double>* streams) const override;
   arma::mat velocity(const arma::mat& momentum) const override;

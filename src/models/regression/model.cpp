@@ -1,9 +1,6 @@
 #include "models/regression/model.h"
 
 #include <algorithm>
-#include "base/error.h"
-#include "base/parallel.h"
-#include "mcmc/build.h"
 
 namespace gpubayes::regression {
 
@@ -17,8 +14,10 @@ bool Model::has_local_scales() const {
          any_prior(Prior::kHorseshoe);
 }
 
-bool Model::has_free_slab() const {
-  return horseshoe.global_scale > 0 && horseshoe.slab_df < infinity<double>();
+int Model::thetas() const {
+  return groupings.empty()
+             ? 0
+             : groupings.back().prior.first_parameter + groupings.back().prior.parameters;
 }
 
 bool Model::high_dimensional() const {

@@ -6,8 +6,7 @@
 
 #include "mcmc/algebra.h"
 #include "models/regression/family.h"
-#include "models/regression/kernels/arguments.h"
-#include "models/regression/prior.h"
+#include "models/regression/globals/covariance_prior.h"
 
 namespace gpubayes::regression {
 
@@ -23,7 +22,7 @@ struct Grouping {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
   // identity. Their product is `z`, so the effects to report are `basis` times the sampler's.
   const double* formula_z;
   arma::mat basis;
-  std::vector<TermPrior> blocks;
+  CovariancePrior prior;
   std::vector<double> start_sd;
 };
 
@@ -51,7 +50,8 @@ struct Model {
   const double* column(int j) const { return x + Index{j} * rows; }
   bool any_prior(Prior::Kind kind) const;
   bool has_local_scales() const;
-  bool has_free_slab() const;
+  // Returns the number of all the factors' covariance parameters.
+  int thetas() const;
   // Returns whether the coefficients are too many, for the number of rows, for all chains to share
   // one fixed mass matrix.
   bool high_dimensional() const;

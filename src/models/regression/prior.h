@@ -1,22 +1,32 @@
-// These are a regression's priors. A log density omits its constant. For a positive parameter it is
-// the density of the parameter's log, so it includes the Jacobian.
+// These are a regression's priors, on the host and in kernels. A log density omits its constant.
+// For a positive parameter it is the density of the parameter's log, so it includes the Jacobian.
 #pragma once
 
+#include <cmath>
 #include <string>
-#include <vector>
 
 #include "gpubayes/math/lanes.h"
 
 namespace gpubayes::regression {
 
-// Returns the derivative of a log density with respect to the log of a scale. An inexact derivative
-// leaves a Hamiltonian transition exact.
-template <class Density>
-double central_difference(Density density, double log_value) {
-  // The relative truncation error is about kStep^2 / 6, and rounding stays small even when the
-  // density sums a million rows.
-  constexpr double kStep = 5e-4;
-  return (density(log_value + kStep) - density(log_value - kStep)) / (2 * kStep);
+// A log density's derivative with respect to the log of a scale is a central difference with this
+// step. An inexact derivative leaves a Hamiltonian transition exact. The relative truncation error
+// is about a sixth of the step's square, and rounding stays small even when the density sums a
+// million rows.
+constexpr double kDifferenceStep = 5e-4;
+
+GPUBAYES_FN double central_difference(double below, double above) {
+  return (above - below) / (2 * kDifferenceStep);
+}
+
+GPUBAYES_FN double student_t_log_density(double z, double df) {
+  return is_finite(df) ? -(df + 1) / 2 * std::log1p(z * z / df) : -z * z / 2;
+}
+
+// This is the density of the square root of an inverse gamma, which is the scale that makes a
+// normal into Student's t.
+GPUBAYES_FN double inverse_chi_log_density(double log_value, double df) {
+  return -df * (log_value + std::expm1(-2 * log_value) / 2);
 }
 
 struct Prior {
@@ -25,11 +35,16 @@ struct Prior {
   static Kind kind_named(const std::string& name);
 
   Kind kind;
-  double location, scale, df;
-  double taper = infinity<double>();
+  double location, scale, df, taper;
 
   // Returns the log density when this is the prior of a positive parameter.
-  double positive_log_density(double log_value) const;
+  GPUBAYES_OUTLINE double positive_log_density(double log_value) const {
+    if (kind == kFlat) return log_value;
+    const double value = std::exp(log_value), z = (value - location) / scale;
+    if (kind == kInverseSqrt) return -log_value / 2 - 1 / (sqrt(value) * scale) - value / taper;
+    if (kind == kExponential) return log_value - z;
+    return log_value + student_t_log_density(z, kind == kStudentT ? df : infinity<double>());
+  }
 
   // As a coefficient's prior it is a scale mixture of normals, with SD scale * lambda for a local
   // scale lambda.
@@ -43,20 +58,14 @@ struct Prior {
 struct Horseshoe {
   double global_df, global_scale, slab_df, slab_scale;
 
-  double global_log_density(double log_global) const;
-  double slab_log_density(double log_slab) const;
-};
-
-// This is the prior of the covariance of a group term's `size` columns. The correlations are
-// LKJ(regularization).
-struct TermPrior {
-  int size;
-  double regularization;
-  // These are the arguments of rstanarm's decov(), which applies if `sds` is empty. The variances'
-  // shares of their total are Dirichlet(concentration). The square root of their mean is the
-  // family's auxiliary parameter times a Gamma(shape, scale) variable.
-  double concentration, shape, scale;
-  std::vector<Prior> sds;  // These are independent priors, one for each column.
+  GPUBAYES_FN bool in_use() const { return global_scale > 0; }
+  GPUBAYES_FN bool has_free_slab() const { return in_use() && is_finite(slab_df); }
+  GPUBAYES_FN double global_log_density(double log_global) const {
+    return log_global + student_t_log_density(std::exp(log_global) / global_scale, global_df);
+  }
+  GPUBAYES_FN double slab_log_density(double log_slab) const {
+    return inverse_chi_log_density(log_slab - std::log(slab_scale), slab_df);
+  }
 };
 
 }  // namespace gpubayes::regression

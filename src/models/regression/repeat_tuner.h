@@ -11,7 +11,7 @@ namespace gpubayes::regression {
 
 class RepeatTuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
  public:
-  // State::level_subsequence() has four bits for the repetition.
+  // Tick::stream() has four bits for the repetition.
   static constexpr int kMaxRepetitions = 16;
 
   RepeatTuner(const Model& model, Index warmup);

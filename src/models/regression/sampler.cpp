@@ -1,61 +1,68 @@
 #include "models/regression/sampler.h"
 
 #include "models/regression/chain_group.h"
-#include "models/regression/effect_summary.h"
+#include "models/regression/report.h"
 
 namespace gpubayes::regression {
 namespace {
+
+// On the GPU the chain groups run side by side, on up to this many streams. CUDA has so many
+// hardware queues by default.
+constexpr int kMaxQueues = 8;
+// The host queues at most this many sweeps ahead, so that it soon notices a deadline.
+constexpr int kMaxQueuedSweeps = 16;
 
 class RegressionSampler final : public Sampler {
  public:
   RegressionSampler(const Model& model, Schedule schedule, const Settings& settings, U64 key)
       : model_(model),
         schedule_(schedule),
-        queue_(settings),
-        data_(model_, queue_, settings),
-        translations_(model_, settings.threads) {
-    for (const Grouping& grouping : model_.groupings) summaries_.emplace_back(grouping);
-    for (int first = 0; first < schedule.chains; first += kChains) {
-      chain_groups_.emplace_back(model_, data_, translations_, queue_, schedule.warmup,
-                                 settings.threads, key, first / kChains);
+        data_(model_, queues_.emplace_back(settings), settings),
+        translations_(model_, queues_[0], settings.threads),
+        layout_(model_) {
+    queues_[0].wait();
+    for (int number = 0; number * kChains < schedule.chains; ++number) {
+      if (queues_[0].on_gpu() && number > 0 && number < kMaxQueues) queues_.emplace_back(settings);
+      chain_groups_.emplace_back(model_, data_, translations_, queues_[number % queues_.size()],
+                                 schedule, key, number);
     }
+    snapshots_ = queues_[0].allocate_pinned(kMaxQueuedSweeps * chain_groups_.size() *
+                                            layout_.reported_size * sizeof(double));
   }
 
   bool sweep(Index number, Deadline /*deadline*/) override {
+    if (++queued_sweeps_ > kMaxQueuedSweeps) finish_draws();
     const Index sampled = number + 1 - schedule_.warmup;
-    int remaining = schedule_.chains;
     for (ChainGroup& chain_group : chain_groups_) {
-      chain_group.sweep(number);
-      if (sampled > 0 && sampled % schedule_.thin == 0) {
-        accumulate(chain_group, std::min(remaining, kChains));
-      }
-      remaining -= kChains;
+      chain_group.start_sweep(number);
+      if (sampled > 0 && sampled % schedule_.thin == 0) chain_group.summarise();
     }
+    for (ChainGroup& chain_group : chain_groups_) chain_group.finish_sweep(number);
     return true;
   }
 
-  int variables() const override {
-    int count = model_.columns + static_cast<int>(log_scales(chain_groups_[0].state(), 0).size());
-    for (const Grouping& grouping : model_.groupings) count += count_parameters(grouping.blocks);
-    return count;
-  }
+  int variables() const override { return count_variables(model_); }
 
   void write_draw(double* values) override {
-    for (int chain = 0; chain < schedule_.chains; ++chain) {
-      write_variables(chain, values + Index{chain} * variables());
+    for (std::size_t i = 0; i < chain_groups_.size(); ++i) {
+      chain_groups_[i].queue().copy(snapshot(unwritten_draws_.size(), i),
+                                    chain_groups_[i].state().on_device(layout_.beta),
+                                    layout_.reported_size * sizeof(double));
     }
+    unwritten_draws_.push_back(values);
+    if (unwritten_draws_.size() == kMaxQueuedSweeps) finish_draws();
   }
 
-  void write_variables(int chain, double* values) const {
-    const State& state = chain_groups_[chain / kChains].state();
-    const int lane = chain % kChains;
-    for (int j = 0; j < model_.columns; ++j) *values++ = state.beta(j, lane);
-    for (const double log_scale : log_scales(state, lane)) *values++ = std::exp(log_scale);
-    for (std::size_t g = 0; g < state.theta.size(); ++g) {
-      Covariance(model_.groupings[g].blocks, state.theta[g].colptr(lane))
-          .write_sds_and_correlations(model_.groupings[g].basis, values);
-      values += state.theta[g].n_rows;
+  void finish_draws() override {
+    for (Queue& queue : queues_) queue.wait();
+    for (std::size_t draw = 0; draw < unwritten_draws_.size(); ++draw) {
+      for (int chain = 0; chain < schedule_.chains; ++chain) {
+        write_variables(model_, layout_.view(data_.host_priors, snapshot(draw, chain / kChains)),
+                        chain % kChains, unwritten_draws_[draw] + Index{chain} * variables());
+      }
     }
+    unwritten_draws_.clear();
+    queued_sweeps_ = 0;
   }
 
   std::vector<Detail> details() const override {
@@ -68,52 +75,50 @@ class RegressionSampler final : public Sampler {
 
   void read_details(int chain, const std::vector<DetailRow>& rows) override {
     for (std::size_t g = 0; g < rows.size(); ++g) {
-      summaries_[g].read(chain_groups_[chain / kChains].effects()[g], chain % kChains, rows[g]);
+      chain_groups_[chain / kChains].summary(g).read(chain % kChains, rows[g]);
     }
   }
 
   std::map<std::string, std::vector<double>> averages() override {
     std::map<std::string, std::vector<double>> result;
-    for (std::size_t g = 0; g < summaries_.size(); ++g) {
-      const std::string number = std::to_string(g + 1);
-      summaries_[g].moments(summarised_draws_, result["mean" + number], result["sd" + number]);
+    for (std::size_t g = 0; g < model_.groupings.size(); ++g) {
+      EffectMoments pooled;
+      for (const ChainGroup& chain_group : chain_groups_) {
+        chain_group.summary(g).pool(chain_group.summarised_draws(), pooled);
+      }
+      const arma::vec sds = arma::sqrt(pooled.squares / (pooled.draws - 1));
+      result["mean" + std::to_string(g + 1)].assign(pooled.means.begin(), pooled.means.end());
+      result["sd" + std::to_string(g + 1)].assign(sds.begin(), sds.end());
     }
     return result;
   }
 
+  // Format 1 has one summary for all chain groups, which the first one takes over.
   void archive(Archive& archive) override {
     for (ChainGroup& chain_group : chain_groups_) chain_group.archive(archive);
-    archive.number("tallied", summarised_draws_);
-    if (summarised_draws_ == 0) return;
-    for (EffectSummary& summary : summaries_) summary.archive(archive);
+    chain_groups_[0].archive_summaries(archive);
+    if (archive.ended()) return;
+    for (std::size_t i = 1; i < chain_groups_.size(); ++i)
+      chain_groups_[i].archive_summaries(archive);
   }
 
  private:
-  std::vector<double> log_scales(const State& state, int lane) const {
-    std::vector<double> result;
-    if (model_.family.has_aux) result.push_back(state.log_aux[lane]);
-    if (model_.any_prior(Prior::kHorseshoe)) {
-      result.push_back(state.log_global[lane]);
-      if (model_.has_free_slab()) result.push_back(state.log_slab[lane]);
-    }
-    return result;
-  }
-
-  void accumulate(const ChainGroup& chain_group, int chains) {
-    summarised_draws_ += chains;
-    for (std::size_t g = 0; g < summaries_.size(); ++g) {
-      summaries_[g].add(chain_group.effects()[g], chains);
-    }
+  double* snapshot(std::size_t draw, std::size_t chain_group) const {
+    return reinterpret_cast<double*>(snapshots_.get()) +
+           (draw * chain_groups_.size() + chain_group) * layout_.reported_size;
   }
 
   Model model_;
   Schedule schedule_;
-  Queue queue_;
+  std::deque<Queue> queues_;
   DeviceData data_;
-  TranslationMoves translations_;
+  Translations translations_;
+  StateLayout layout_;
   std::deque<ChainGroup> chain_groups_;
-  std::vector<EffectSummary> summaries_;
-  double summarised_draws_ = 0;
+  // Each draw that is still to be written has a copy of every chain group's reported globals.
+  Buffer snapshots_;
+  std::vector<double*> unwritten_draws_;
+  int queued_sweeps_ = 0;
 };
 
 }  // namespace

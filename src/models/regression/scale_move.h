@@ -5,21 +5,22 @@
 // about its size. The other moves change that size only slowly.
 #pragma once
 
-#include "models/regression/effects.h"
-#include "models/regression/translation.h"
+#include "models/regression/likelihood.h"
+#include "models/regression/state.h"
 
 namespace gpubayes::regression {
 
 class ScaleMove {
  public:
-  // `upload` sends effects to the device. Afterwards the device holds the proposed effects, whether
-  // or not they were accepted.
-  void move(State& state, HostEffects& effects, Likelihood& likelihood,
-            const std::function<void(const HostEffects&)>& upload, Adaptation adaptation);
-  void archive(Archive& archive) { archive.number("log_stretch", log_step_size_); }
+  ScaleMove(State& state, const DeviceData& data, Likelihood& likelihood, Queue& queue);
+
+  void launch();
 
  private:
-  double log_step_size_ = -2;  // The first proposals change the size by about 14%.
+  Likelihood* likelihood_;
+  Queue* queue_;
+  ScaleKernel kernel_;
+  std::vector<EffectsKernel> multiplications_;
 };
 
 }  // namespace gpubayes::regression

@@ -1,5 +1,7 @@
 #include "models/regression/shrinkage.h"
 
+#include "mcmc/slice.h"
+
 namespace gpubayes::regression {
 namespace {
 
@@ -38,8 +40,8 @@ void ShrinkageMoves::move(Adaptation adaptation) {
 }
 
 arma::rowvec ShrinkageMoves::log_likelihood(const arma::mat& beta) {
-  likelihood_->pass(beta, state_->log_aux, Likelihood::kScores);
-  return likelihood_->totals().row(RowKernel::kLogLik) %
+  return likelihood_->totals_at(beta, state_->log_aux, Likelihood::kScores)
+             .row(RowKernel::kLogLik) %
          arma::exp(state_->model->family.scale_power * state_->log_aux);
 }
 
@@ -56,8 +58,10 @@ void ShrinkageMoves::sweep_blocks(arma::rowvec& log_lik, Adaptation adaptation) 
   const int count =
       std::clamp(static_cast<int>(std::lround(std::exp(log_block_length_))), 1, columns);
   const int blocks = std::min(kMaxBlocks, (columns + count - 1) / count);
-  likelihood_->pass(state.beta, state.log_aux, Likelihood::kWorking | Likelihood::kGradient);
-  const arma::mat gradient = likelihood_->totals().tail_rows(columns);
+  const arma::mat gradient =
+      likelihood_
+          ->totals_at(state.beta, state.log_aux, Likelihood::kWorking | Likelihood::kGradient)
+          .tail_rows(columns);
   // This is A times the change in the coefficients since `gradient` was computed.
   arma::mat projected_change(curvature_->factor.n_rows, kChains, arma::fill::zeros);
   for (int block = 0; block < blocks; ++block) {
@@ -96,7 +100,7 @@ double ShrinkageMoves::sweep_block(int chain, int count, const double* gradient,
   State& state = *state_;
   Stream<double>& stream = state.streams[chain];
   const int columns = state.model->columns;
-  const double scale = state.scale(state.log_aux[chain]);
+  const double scale = state.globals.scale(state.log_aux[chain]);
   const Pair<double> uniforms = stream.uniforms();
   const int step = uniforms.second < 0.5 ? 1 : columns - 1;
   double quadratic_change = 0;
@@ -107,7 +111,8 @@ double ShrinkageMoves::sweep_block(int chain, int count, const double* gradient,
         scale * (gradient[j] - arma::dot(curvature_->factor.col(j), projected_change));
     const double linear_term = score + information * (beta[j] - prior.location);
     const auto precision_at = [&](double log_scale) {
-      return state.precision_at(j, log_scale, state.log_global[chain], state.log_slab[chain]);
+      return state.globals.precision_at(j, log_scale, state.log_global[chain],
+                                        state.log_slab[chain]);
     };
     const auto marginal = [&](double log_scale) {
       const double precision = precision_at(log_scale);
@@ -140,9 +145,9 @@ void ShrinkageMoves::rescale(arma::rowvec& log_lik, Adaptation adaptation) {
   each_chain(kRescaleOperations * state.model->columns, threads_, [&](int chain) {
     log_global[chain] += std::exp(log_step_size_) * state.streams[chain].normals().first;
     const arma::vec after = state.precisions_at(chain, log_global[chain]);
-    const double log_aux = state.log_aux[chain], scale = state.scale(log_aux);
-    double sum = state.global_log_density(log_global[chain], log_aux) -
-                 state.global_log_density(state.log_global[chain], log_aux);
+    const double log_aux = state.log_aux[chain], scale = state.globals.scale(log_aux);
+    double sum = state.globals.global_log_density(log_global[chain], log_aux) -
+                 state.globals.global_log_density(state.log_global[chain], log_aux);
     for (int j = 0; j < state.model->columns; ++j) {
       if (state.model->coefficient_priors[j].kind != Prior::kHorseshoe) continue;
       const double information = scale * curvature_->diagonal[j],
@@ -177,7 +182,7 @@ void ShrinkageMoves::update_scales(int chain) {
   double& log_slab = state.log_slab[chain];
   const auto coefficient = [&](int j, double local, double slab) {
     return log_normal_pdf(state.beta(j, chain) - state.location[j],
-                          state.precision_at(j, local, log_global, slab));
+                          state.globals.precision_at(j, local, log_global, slab));
   };
   std::vector<int> horseshoe_columns;  // These coefficients have the horseshoe prior.
   for (int j = 0; j < model.columns; ++j) {
@@ -194,7 +199,7 @@ void ShrinkageMoves::update_scales(int chain) {
     // The global scale moves against the local ones, with their products fixed. The conditional SD
     // falls with the square root of their number, and the slice spans a few SDs.
     const auto density = [&](double change) {
-      double sum = state.global_log_density(log_global + change, state.log_aux[chain]);
+      double sum = state.globals.global_log_density(log_global + change, state.log_aux[chain]);
       for (const int j : horseshoe_columns) {
         sum += model.coefficient_priors[j].local_log_density(log_local[j] - change);
       }
@@ -206,7 +211,7 @@ void ShrinkageMoves::update_scales(int chain) {
     log_global += change;
     for (const int j : horseshoe_columns) log_local[j] -= change;
   }
-  if (model.has_free_slab()) {
+  if (model.horseshoe.has_free_slab()) {
     const auto density = [&](double slab) {
       double sum = model.horseshoe.slab_log_density(slab);
       for (const int j : horseshoe_columns) sum += coefficient(j, log_local[j], slab);

@@ -11,12 +11,9 @@ SliceSums::SliceSums(Queue& queue, int max_vectors, Slices slices) : queue_(&que
              {queue.allocate<double>(Index{max_vectors} * kChains), 1}};
 }
 
-arma::mat SliceSums::totals(int vectors) {
+void SliceSums::add_up(int vectors) {
   kernel_.vectors = vectors;
   queue_->launch(kernel_);
-  arma::mat interleaved(kChains, vectors, arma::fill::none);
-  queue_->download(interleaved.memptr(), kernel_.to.first, interleaved.n_elem * sizeof(double));
-  return interleaved.t();
 }
 
 }  // namespace gpubayes::regression

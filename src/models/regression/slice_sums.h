@@ -2,7 +2,6 @@
 #pragma once
 
 #include "device/queue.h"
-#include "mcmc/algebra.h"
 #include "models/regression/kernels/arguments.h"
 
 namespace gpubayes::regression {
@@ -12,9 +11,9 @@ class SliceSums {
   SliceSums(Queue& queue, int max_vectors, Slices slices);
 
   ChainVectors sums() const { return kernel_.from; }
-  // Returns the totals of the first `vectors`, with a row for each vector and a column for each
-  // chain.
-  arma::mat totals(int vectors);
+  // Adds up the first `vectors`, and leaves their interleaved totals on the device.
+  void add_up(int vectors);
+  const double* totals() const { return kernel_.to.first; }
 
  private:
   Queue* queue_;

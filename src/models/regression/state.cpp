@@ -1,26 +1,52 @@
 #include "models/regression/state.h"
 
-#include "gpubayes/random/gamma.h"
-#include "models/regression/covariance.h"
-
 namespace gpubayes::regression {
 
-State::State(const Model& model_, U64 key_, U64 subsequence_)
+StateLayout::StateLayout(const Model& model) {
+  dense::RecordLayout record;
+  beta = record.add(model.columns, kChains);
+  theta = record.add(model.thetas(), kChains);
+  for (dense::Field* field : {&log_aux, &log_global, &log_slab}) *field = record.add(1, kChains);
+  reported_size = record.size();
+  for (dense::Field* field : {&precision, &log_local}) *field = record.add(model.columns, kChains);
+  accept_probs = record.add(static_cast<Index>(model.groupings.size()) + 1);
+  log_scale_step = record.add(1);
+  size = record.size();
+}
+
+Globals StateLayout::view(const Priors& priors, double* record) const {
+  const dense::Record of{record};
+  return {priors,
+          of(beta),
+          of(theta),
+          of(precision),
+          of(log_local),
+          of(log_aux).first,
+          of(log_global).first,
+          of(log_slab).first};
+}
+
+State::State(const Model& model_, const DeviceData& data, Queue& queue, U64 key, U64 subsequence)
     : model(&model_),
-      key(key_),
-      subsequence(subsequence_),
+      layout(model_),
+      queue_(&queue),
+      device_priors_(&data.priors),
+      key_(key),
+      subsequence_(subsequence),
+      record_(layout.size),
+      device_record_(queue.allocate<double>(layout.size)),
+      tick_(queue.allocate<Tick>(1)),
       location(model->columns),
-      beta(model->columns, kChains),
-      precision(model->columns, kChains),
-      log_local(model->columns, kChains, arma::fill::zeros),
-      log_aux(kChains, arma::fill::zeros),
-      log_global(kChains, arma::fill::zeros),
-      log_slab(kChains, arma::fill::zeros) {
+      globals(layout.view(data.host_priors, record_.data())),
+      beta(globals.beta.first, model->columns, kChains, false, true),
+      theta(globals.theta.first, model->thetas(), kChains, false, true),
+      precision(globals.precision.first, model->columns, kChains, false, true),
+      log_local(globals.log_local.first, model->columns, kChains, false, true),
+      log_aux(globals.log_aux, kChains, false, true),
+      log_global(globals.log_global, kChains, false, true),
+      log_slab(globals.log_slab, kChains, false, true) {
   // The starting points use an epoch that no sweep reaches.
   begin_sweep(~0U);
-  for (const Grouping& grouping : model->groupings) {
-    theta.emplace_back(count_parameters(grouping.blocks), kChains);
-  }
   const int columns = model->columns;
   for (int chain = 0; chain < kChains; ++chain) {
     const auto jitter = [&] { return streams[chain].uniforms().first - 0.5; };
@@ -36,107 +62,85 @@ State::State(const Model& model_, U64 key_, U64 subsequence_)
     for (int j = 0; j < columns; ++j) {
       location[j] = model->coefficient_priors[j].location;
       const double information =
-          scale(log_aux[chain]) * columns * std::pow(model->column_scale[j], 2);
+          globals.scale(log_aux[chain]) * columns * std::pow(model->column_scale[j], 2);
       beta(j, chain) = model->start[j] + jitter() / std::sqrt(information + precision(j, chain));
     }
-    for (std::size_t g = 0; g < theta.size(); ++g) {
-      const std::vector<double>& sd = model->groupings[g].start_sd;
-      for (arma::uword i = 0; i < theta[g].n_rows; ++i) {
-        theta[g](i, chain) = jitter() + (i < sd.size() ? std::log(sd[i]) : 0);
+    for (const Grouping& grouping : model->groupings) {
+      for (int i = 0; i < grouping.prior.parameters; ++i) {
+        theta(grouping.prior.first_parameter + i, chain) =
+            jitter() + (i < grouping.width ? std::log(grouping.start_sd[i]) : 0);
       }
     }
   }
+  // The scale move's first proposals change the size by about 14%.
+  *on_host(layout.log_scale_step) = -2;
+  upload();
 }
 
 void State::begin_sweep(U32 number) {
   epoch = number;
   streams.clear();
   for (int chain = 0; chain < kChains; ++chain) {
-    streams.emplace_back(key, subsequence + chain, epoch);
+    streams.emplace_back(key_, subsequence_ + chain, epoch);
   }
 }
 
-arma::mat State::log_scales() const {
-  arma::mat scales = arma::join_cols(log_aux, log_global);
-  for (const arma::mat& factor_theta : theta) scales = arma::join_cols(scales, factor_theta);
-  return scales;
+void State::tick(Adaptation adaptation, double step_size) {
+  const U64 subsequence = subsequence_ + (static_cast<U64>(repetition) << 44);
+  queue_->launch(TickKernel{{adaptation, key_, subsequence, epoch, step_size}, tick_});
+  moved_ = true;
 }
 
-double State::precision_at(int j, double at_log_local, double at_log_global,
-                           double at_log_slab) const {
-  const Prior& prior = model->coefficient_priors[j];
-  if (prior.kind == Prior::kFlat) return 0;
-  const double relative =
-      prior.kind == Prior::kHorseshoe
-          ? std::exp(-2 * (at_log_local + at_log_global)) + std::exp(-2 * at_log_slab)
-          : std::exp(-2 * at_log_local);
-  return relative / (prior.scale * prior.scale);
+GlobalMove State::new_move() {
+  return {layout.view(*device_priors_, device_record_), tick_, moves_++};
 }
+
+void State::download() {
+  if (moved_) queue_->download(record_.data(), device_record_, record_.size() * sizeof(double));
+  moved_ = false;
+}
+
+void State::upload() { queue_->send(device_record_, record_); }
 
 arma::vec State::precisions_at(int chain, double at_log_global) const {
   arma::vec result(model->columns);
   for (int j = 0; j < model->columns; ++j) {
-    result[j] = precision_at(j, log_local(j, chain), at_log_global, log_slab[chain]);
+    result[j] = globals.precision_at(j, log_local(j, chain), at_log_global, log_slab[chain]);
   }
   return result;
 }
 
-arma::mat State::mean_precisions(const arma::mat& at_beta) const {
-  arma::mat result = precision;
-  for (int j = 0; j < model->columns; ++j) {
-    if (!is_marginal_t(j)) continue;
-    const Prior& prior = model->coefficient_priors[j];
-    result.row(j) = (prior.df + 1) / (prior.df * prior.scale * prior.scale +
-                                      arma::square(at_beta.row(j) - prior.location));
-  }
-  return result;
+void State::refresh_precisions(int chain) {  // NOLINT(readability-make-member-function-const)
+  for (int j = 0; j < model->columns; ++j) globals.refresh_precision(j, chain);
 }
 
-arma::vec State::draw_precisions(int chain) {
-  arma::vec result = mean_precisions(beta).col(chain);
-  for (int j = 0; j < model->columns; ++j) {
-    const double shape = (model->coefficient_priors[j].df + 1) / 2;
-    if (is_marginal_t(j)) result[j] *= draw_gamma(streams[chain], shape).value() / shape;
+arma::mat State::mean_precisions() const {
+  arma::mat result(arma::size(beta), arma::fill::none);
+  for (int chain = 0; chain < kChains; ++chain) {
+    for (int j = 0; j < model->columns; ++j) {
+      result(j, chain) = globals.mean_precision(j, chain, beta(j, chain));
+    }
   }
   return result;
 }
 
 arma::rowvec State::coefficient_log_density(const arma::mat& at_beta, arma::mat& gradient) const {
-  const arma::mat deviation = at_beta.each_col() - location;
-  const arma::mat precisions = mean_precisions(at_beta);
-  gradient = -precisions % deviation;
-  arma::mat terms = gradient % deviation;
-  for (int j = 0; j < model->columns; ++j) {
-    if (!is_marginal_t(j)) continue;
-    terms.row(j) = (model->coefficient_priors[j].df + 1) * arma::log(precisions.row(j));
+  arma::rowvec sums(kChains, arma::fill::zeros);
+  gradient.set_size(arma::size(at_beta));
+  for (int chain = 0; chain < kChains; ++chain) {
+    for (int j = 0; j < model->columns; ++j) {
+      const Pair<double> terms = globals.coefficient_terms(j, chain, at_beta(j, chain));
+      sums[chain] += terms.first;
+      gradient(j, chain) = terms.second;
+    }
   }
-  return arma::sum(terms, 0) / 2;
+  return sums;
 }
 
 double State::coefficient_constant(int chain) const {
   double sum = 0;
-  for (const double value : precision.col(chain)) sum += value > 0 ? std::log(value) / 2 : 0;
+  for (int j = 0; j < model->columns; ++j) sum += globals.coefficient_constant(j, chain);
   return sum;
-}
-
-double State::aux_log_density(int chain, double at_log_aux, int skipped) const {
-  double value = model->aux_prior.positive_log_density(at_log_aux);
-  for (std::size_t i = 0; i < model->distinct_responses.size(); ++i) {
-    value += model->response_weights[i] *
-             model->family.aux_term(model->distinct_responses[i], at_log_aux);
-  }
-  for (int g = 0; g < static_cast<int>(theta.size()); ++g) {
-    if (g == skipped) continue;
-    value += covariance_log_density(model->groupings[g].blocks, theta[g].colptr(chain), at_log_aux);
-  }
-  if (model->horseshoe.global_scale > 0) value += global_log_density(log_global[chain], at_log_aux);
-  return value;
-}
-
-// In a gaussian model the global scale is in units of sigma.
-double State::global_log_density(double at_log_global, double at_log_aux) const {
-  return model->horseshoe.global_log_density(at_log_global -
-                                             (model->family.quadratic ? at_log_aux : 0));
 }
 
 void State::archive(Archive& archive) {
@@ -146,7 +150,13 @@ void State::archive(Archive& archive) {
   archive.matrix("log_aux", log_aux);
   archive.matrix("log_global", log_global);
   archive.matrix("log_slab", log_slab);
-  for (arma::mat& factor_theta : theta) archive.matrix("theta", factor_theta);
+  for (const Grouping& grouping : model->groupings) {
+    auto rows = theta.submat(grouping.prior.first_parameter, 0,
+                             arma::size(grouping.prior.parameters, kChains));
+    arma::mat own = rows;
+    archive.matrix("theta", own);
+    rows = own;
+  }
 }
 
 }  // namespace gpubayes::regression

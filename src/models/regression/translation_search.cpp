@@ -1,6 +1,6 @@
-// This file finds the translation moves that a design allows.
+#include "models/regression/translation_search.h"
+
 #include "base/parallel.h"
-#include "models/regression/translation.h"
 
 namespace gpubayes::regression {
 namespace {
@@ -32,19 +32,26 @@ int find_matching_column(const Grouping& grouping, const double* columns, int ro
   return -1;
 }
 
-}  // namespace
-
-TranslationMoves::TranslationMoves(const Model& model, int threads) {
-  const int count = static_cast<int>(model.groupings.size());
-  for (int child = 0; child < count; ++child) {
-    find_aliased(model, child, threads);
-    for (int parent = 0; parent < count; ++parent) {
-      if (parent != child) find_nested(model, parent, child);
-    }
-  }
+dense::Matrix store_matrix(Queue& queue, const arma::mat& values) {
+  const dense::Matrix matrix =
+      allocate_matrix(queue, static_cast<Index>(values.n_rows), static_cast<int>(values.n_cols));
+  send_matrix(queue, matrix, values);
+  return matrix;
 }
 
-void TranslationMoves::find_aliased(const Model& model, int grouping, int threads) {
+// The padded levels get multipliers of 0.
+TiledMatrix store_multipliers(Queue& queue, const arma::mat& multipliers) {
+  const Index levels = static_cast<Index>(multipliers.n_rows);
+  const int count = static_cast<int>(multipliers.n_cols);
+  std::vector<double> tiles(round_up(levels, kTile) * count);
+  for (int s = 0; s < count; ++s) {
+    for (Index i = 0; i < levels; ++i) tiles[tile_index(i, s, count)] = multipliers.at(i, s);
+  }
+  return {queue.store(tiles), nullptr, count};
+}
+
+void find_aliased(const Model& model, int grouping, Queue& queue, int threads,
+                  std::vector<AliasedColumns>& found) {
   // With more columns, the move's Cholesky factorisation would outweigh the rest of a sweep.
   constexpr std::size_t kMaxColumns = 128;
   const Grouping& factor = model.groupings[grouping];
@@ -55,52 +62,142 @@ void TranslationMoves::find_aliased(const Model& model, int grouping, int thread
                                       model.column_scale[j], multipliers[j]);
     if (matches[j] < 0) multipliers[j].reset();
   });
-  AliasedColumns aliased{grouping, {}, {}, {}, {}, {}};
-  for (int j = 0; j < model.columns && aliased.columns.size() < kMaxColumns; ++j) {
-    if (matches[j] < 0) continue;
-    aliased.columns.push_back(j);
+  std::vector<int> columns;
+  for (int j = 0; j < model.columns && columns.size() < kMaxColumns; ++j) {
+    if (matches[j] >= 0) columns.push_back(j);
   }
-  if (aliased.columns.empty()) return;
-  aliased.multipliers.set_size(factor.levels, aliased.columns.size());
-  aliased.direction.zeros(model.columns, aliased.columns.size());
-  aliased.combinations.set_size(factor.width, aliased.columns.size());
+  if (columns.empty()) return;
+  arma::mat chosen(factor.levels, columns.size()), combinations(factor.width, columns.size());
+  std::vector<double> intercept_changes(columns.size());
   const arma::mat inverse_basis = factor.basis.empty()
                                       ? arma::mat(arma::eye(factor.width, factor.width))
                                       : arma::mat(invert_lower(factor.basis.t()).t());
-  for (std::size_t s = 0; s < aliased.columns.size(); ++s) {
-    const int j = aliased.columns[s];
-    aliased.combinations.col(s) = inverse_basis.col(matches[j]);
-    aliased.multipliers.col(s) = multipliers[j];
-    aliased.direction(j, s) = 1;
+  for (std::size_t s = 0; s < columns.size(); ++s) {
+    const int j = columns[s];
+    combinations.col(s) = inverse_basis.col(matches[j]);
+    chosen.col(s) = multipliers[j];
     // The column was centred. If the intercept is aliased with the effects too, they absorb the
     // centre, which keeps the move well conditioned. Otherwise the intercept absorbs it.
     if (matches[0] == matches[j]) {
-      aliased.multipliers.col(s) -= model.centre[j] * multipliers[0];
+      chosen.col(s) -= model.centre[j] * multipliers[0];
     } else if (matches[0] >= 0 && !factor.basis.empty() &&
                arma::all(multipliers[j] == multipliers[0])) {
-      aliased.combinations.col(s) -= model.centre[j] * aliased.combinations.col(0);
+      combinations.col(s) -= model.centre[j] * combinations.col(0);
     } else {
-      aliased.direction(0, s) += model.centre[j];
+      intercept_changes[s] = model.centre[j];
     }
   }
-  aliased.gram = aliased.multipliers.t() * aliased.multipliers;
-  aliased_.push_back(aliased);
+  found.push_back({grouping, static_cast<int>(columns.size()), queue.store(columns),
+                   queue.store(intercept_changes), store_matrix(queue, combinations),
+                   store_matrix(queue, chosen.t() * chosen), store_multipliers(queue, chosen)});
 }
 
-void TranslationMoves::find_nested(const Model& model, int parent, int child) {
-  const Grouping &outer = model.groupings[parent], &inner = model.groupings[child];
-  std::vector<int> parents(inner.levels, -1);
-  for (int row = 0; row < model.rows; ++row) {
-    int& known = parents[inner.level[row] - 1];
-    if (known >= 0 && known != outer.level[row] - 1) return;
-    known = outer.level[row] - 1;
+// Returns the parent, from 1, of most of each child level's rows, by Boyer and Moore's majority
+// vote. Where no parent has a majority, any will do.
+std::vector<int> find_main_parents(const Grouping& parent, const Grouping& child, int rows) {
+  std::vector<int> parents(child.levels, 1), leads(child.levels);
+  for (int row = 0; row < rows; ++row) {
+    const int level = child.level[row] - 1;
+    if (leads[level] == 0) parents[level] = parent.level[row];
+    leads[level] += parents[level] == parent.level[row] ? 1 : -1;
   }
+  return parents;
+}
+
+// `z` is the parent's column.
+Crossings store_crossings(const Model& model, const Grouping& parent, const double* z,
+                          const Nesting& nesting, Queue& queue) {
+  // One thread adds up a part.
+  constexpr int kMaxPartLength = 32;
+  const int count = static_cast<int>(nesting.crossing_rows.size());
+  const int padded = static_cast<int>(round_up(count, kTile));
+  std::vector<int> rows(padded), parents(padded), main_parents(padded);
+  std::vector<double> own_z(padded), response(padded, 1), weights(padded);
+  std::vector<std::vector<int>> lists(round_up(parent.levels, kTile));
+  for (int i = 0; i < count; ++i) {
+    const int row = rows[i] = nesting.crossing_rows[i];
+    lists[parents[i] = parent.level[row] - 1].push_back(i);
+    lists[main_parents[i] = nesting.main_parents[i]].push_back(i);
+    own_z[i] = z[row];
+    response[i] = model.y[row];
+    weights[i] = model.weights == nullptr ? 1 : model.weights[row];
+  }
+  std::vector<int> part_starts{0}, entry_starts, entries;
+  std::vector<double> entry_z;
+  for (int level = 0; level < static_cast<int>(lists.size()); ++level) {
+    for (std::size_t e = 0; e < lists[level].size(); ++e) {
+      if (e % kMaxPartLength == 0) entry_starts.push_back(static_cast<int>(entries.size()));
+      const int i = entries.emplace_back(lists[level][e]);
+      entry_z.push_back(parents[i] == level ? own_z[i] : -own_z[i]);
+    }
+    part_starts.push_back(static_cast<int>(entry_starts.size()));
+  }
+  entry_starts.push_back(static_cast<int>(entries.size()));
+  return {padded,
+          part_starts.back(),
+          queue.store(rows),
+          queue.store(parents),
+          queue.store(main_parents),
+          queue.store(own_z),
+          queue.store(response),
+          queue.store(weights),
+          queue.store(part_starts),
+          queue.store(entry_starts),
+          queue.store(entries),
+          queue.store(entry_z)};
+}
+
+void find_nested(const Model& model, int parent, int child, Queue& queue,
+                 std::vector<Nesting>& found) {
+  // Without this move, the autocorrelation time is about the inverse of the share of rows that
+  // cross. The share is of those outside the largest parent, as many of which would cross by
+  // chance.
+  constexpr double kMaxCrossingShare = 0.1;
+  const Grouping &outer = model.groupings[parent], &inner = model.groupings[child];
+  const std::vector<int> parents = find_main_parents(outer, inner, model.rows);
+  Nesting nesting{};
+  std::vector<int> sizes(outer.levels);
+  for (int row = 0; row < model.rows; ++row) {
+    ++sizes[outer.level[row] - 1];
+    if (parents[inner.level[row] - 1] == outer.level[row]) continue;
+    nesting.crossing_rows.push_back(row);
+    nesting.main_parents.push_back(parents[inner.level[row] - 1] - 1);
+  }
+  const int outside = model.rows - *std::max_element(sizes.begin(), sizes.end());
+  if (static_cast<double>(nesting.crossing_rows.size()) > kMaxCrossingShare * outside) return;
+
   for (int column = 0; column < outer.width; ++column) {
     arma::vec multipliers;
     const double* z = outer.z + Index{column} * model.rows;
     const int child_column = find_matching_column(inner, inner.z, model.rows, z, 0, multipliers);
-    if (child_column >= 0) {
-      nested_.push_back({parent, child, column, child_column, parents, multipliers});
+    if (child_column < 0) continue;
+    std::vector<double> squares(round_up(outer.levels, kTile));
+    for (int level = 0; level < inner.levels; ++level) {
+      squares[parents[level] - 1] += multipliers[level] * multipliers[level];
+    }
+    nesting.column = {parent,
+                      child,
+                      column,
+                      child_column,
+                      queue.store(squares),
+                      nesting.crossing_rows.empty()
+                          ? Crossings{}
+                          : store_crossings(model, outer, z, nesting, queue)};
+    nesting.children =
+        index_levels(outer.levels, parents.data(), 1, multipliers.memptr(), inner.levels, queue);
+    nesting.multipliers = store_multipliers(queue, multipliers);
+    found.push_back(nesting);
+  }
+}
+
+}  // namespace
+
+Translations::Translations(const Model& model, Queue& queue, int threads) {
+  const int count = static_cast<int>(model.groupings.size());
+  for (int child = 0; child < count; ++child) {
+    find_aliased(model, child, queue, threads, aliased);
+    for (int parent = 0; parent < count; ++parent) {
+      if (parent != child) find_nested(model, parent, child, queue, nestings);
     }
   }
 }

@@ -2,215 +2,175 @@
 
 namespace gpubayes::regression {
 
+namespace {
+
 // With about one row for each level, gaussian data determine only sigma^2 + sd^2, which is a thin
 // curved ridge. The shear to log sqrt(sigma^2 + sd^2) and log(sd / sigma) straightens it, and has a
 // Jacobian of 1.
+bool needs_shear(const Model& model, const Grouping& grouping) {
+  // Below this, most levels have one row.
+  constexpr double kMaxRowsPerLevel = 1.5;
+  return model.family.quadratic && grouping.width == 1 &&
+         model.rows < kMaxRowsPerLevel * grouping.levels &&
+         std::all_of(grouping.z, grouping.z + model.rows, [](double z) { return z == 1; });
+}
+
+}  // namespace
+
 TransportMove::TransportMove(State& state, Likelihood& likelihood, Effects* effects,
-                             bool with_coefficients)
-    : state_(&state),
-      likelihood_(&likelihood),
-      effects_(effects),
-      columns_(with_coefficients ? state.model->columns : 0),
-      aux_(state.model->family.has_aux ? 1 : 0),
-      thetas_(effects == nullptr ? 0 : count_parameters(effects->blocks())),
-      hessians_(size(), size(), arma::fill::zeros) {
+                             bool with_coefficients, Queue& queue)
+    : state_(&state), likelihood_(&likelihood), effects_(effects), queue_(&queue), kernel_{} {
   const Model& model = *state.model;
-  if (effects != nullptr && thetas_ == 1 && model.family.quadratic) {
-    const Grouping& grouping = model.groupings[effects->index()];
-    // Below this, most levels have one row.
-    constexpr double kMaxRowsPerLevel = 1.5;
-    sheared_ = model.rows < kMaxRowsPerLevel * grouping.levels &&
-               std::all_of(grouping.z, grouping.z + model.rows, [](double z) { return z == 1; });
+  static_cast<GlobalMove&>(kernel_) = state.new_move();
+  kernel_.grouping = effects == nullptr ? -1 : effects->index();
+  kernel_.columns = with_coefficients ? model.columns : 0;
+  kernel_.aux = model.family.has_aux ? 1 : 0;
+  if (effects != nullptr) {
+    const Grouping& grouping = model.groupings[kernel_.grouping];
+    kernel_.levels = effects->arrays().slices.items;
+    kernel_.thetas = grouping.prior.parameters;
+    kernel_.sheared = needs_shear(model, grouping);
+    kernel_.level_parameters = effects->arrays().parameters;
+    kernel_.level_sums = effects->totals();
   }
+  const int rows = kernel_.columns + kernel_.aux + kernel_.thetas;
+  for (dense::Matrix* matrix : {&kernel_.position, &kernel_.gradient, &kernel_.next,
+                                &kernel_.next_gradient, &kernel_.momentum, &kernel_.work}) {
+    *matrix = allocate_matrix(queue, rows, kChains);
+  }
+  kernel_.whitening = allocate_matrix(queue, rows, rows);
+  kernel_.whitening_transposed = allocate_matrix(queue, rows, rows);
+  kernel_.chains = queue.allocate<TransportKernel::Chain>(kChains);
+  kernel_.row_parameters = likelihood.arrays().parameters;
+  kernel_.row_sums = likelihood.totals();
+  kernel_.accept_prob = state.on_device(state.layout.accept_probs) + kernel_.grouping + 1;
+  hessians_.zeros(rows, rows);
 }
 
 void TransportMove::move(Adaptation adaptation) {
-  Point point = begin(state_->model->family.quadratic);
-  // Greedy warm-up accepts any gain in density. A long trajectory could gain on the effects and
-  // still end at a singular covariance. So it may change a scale by a factor of 20 at most, and a
-  // correlation by as much on its unconstrained scale.
-  constexpr double kMaxGreedyDistance = 3;
-  const arma::mat scales = point.position.tail_rows(aux_ + thetas_);
-  const auto density = [&](Point& next) {
-    evaluate(next);
-    if (!adaptation.greedy) return;
-    const arma::rowvec distance =
-        arma::max(arma::abs(next.position.tail_rows(aux_ + thetas_) - scales), 0);
-    next.log_density.elem(arma::find(distance > kMaxGreedyDistance)).fill(-infinity<double>());
-  };
-  hamiltonian_.move(point, density, mass_, state_->streams, adaptation);
+  const TrajectoryTuner::Plan plan = tuner_.plan(state_->streams[0].uniforms().first);
+  Recording& recording = recordings_[plan.steps];
+  if (recording.steps.empty()) recording = queue_->record([&] { launch_move(plan.steps); });
+  state_->tick(adaptation, plan.step_size);
+  queue_->replay(recording);
+}
+
+void TransportMove::adapt(double gain) {
+  tuner_.adapt(state_->on_host(state_->layout.accept_probs)[kernel_.grouping + 1], gain);
+}
+
+void TransportMove::launch_move(int steps) {
+  using Stage = TransportKernel::Stage;
+  begin(true);
+  // Each launch does what was waiting for the last pass, and then prepares the next pass.
+  unsigned waiting = Stage::kAdopt | Stage::kDrawMomentum;
+  for (int step = 1; step <= steps; ++step) {
+    launch(Stage::kEvaluate | waiting | Stage::kDrift);
+    pass();
+    waiting = step < steps ? Stage::kKick : Stage::kEndTrajectory;
+  }
+
   // A poorly determined log SD has a long left tail, along which short trajectories only diffuse. A
   // shape or a dispersion has such a tail on its right, if its prior is that of an SD's inverse
   // square. So these get extra Metropolis steps if their own SD is above kMinMarginalSd; below
   // that, they are close to normal. Each step costs one pass over the rows.
   constexpr double kMinMarginalSd = 0.2;
   constexpr int kMetropolisSteps = 2;
-  const arma::uword first =
-      columns_ + (state_->model->aux_prior.kind == Prior::kInverseSqrt ? 0 : aux_);
-  const arma::uword end = columns_ + aux_ + (effects_ == nullptr ? 0 : effects_->width());
-  for (arma::uword row = first; row < end; ++row) {
-    for (int step = 0; step < kMetropolisSteps && marginal_sds_[row] > kMinMarginalSd; ++step) {
-      log_sd_metropolis(point, row);
-    }
-  }
-  finish(point);
-}
-
-// This is a Metropolis step of one coordinate. The proposal is Laplace, so that some steps are
-// long.
-void TransportMove::log_sd_metropolis(Point& point, arma::uword row) {
-  // The Laplace scale is several SDs, so as to reach the tail, but at most a factor of e^2.
+  // The proposal's scale is several SDs, so as to reach the tail, but at most a factor of e^2.
   constexpr double kScaleInSds = 4, kMaxScale = 2;
-  Point next = point;
-  for (int chain = 0; chain < kChains; ++chain) {
-    const Pair<double> uniforms = state_->streams[chain].uniforms();
-    next.position(row, chain) += std::min(kScaleInSds * marginal_sds_[row], kMaxScale) *
-                                 std::log(uniforms.first / uniforms.second);
-  }
-  evaluate(next);
-  for (int chain = 0; chain < kChains; ++chain) {
-    const double log_ratio = next.log_density[chain] - point.log_density[chain];
-    if (std::isfinite(log_ratio) &&
-        accept_reject(acceptance_probability(log_ratio), state_->streams[chain])) {
-      point.copy_chain(next, chain);
+  const int first_theta = kernel_.columns + kernel_.aux;
+  const int first =
+      state_->model->aux_prior.kind == Prior::kInverseSqrt ? kernel_.columns : first_theta;
+  const int end = first_theta + (effects_ == nullptr ? 0 : effects_->arrays().width);
+  for (int row = first; row < end; ++row) {
+    for (int step = 0; step < kMetropolisSteps && marginal_sds_[row] > kMinMarginalSd; ++step) {
+      kernel_.row = row;
+      kernel_.proposal = (row - first) * kMetropolisSteps + step;
+      kernel_.proposal_scale = std::min(kScaleInSds * marginal_sds_[row], kMaxScale);
+      launch(Stage::kEvaluate | waiting | Stage::kPropose);
+      pass();
+      waiting = Stage::kTestProposal;
     }
   }
+  finish(Stage::kEvaluate | waiting);
 }
 
-Point TransportMove::begin(bool redraw) {
-  Point point{arma::mat(size(), kChains, arma::fill::none), {}, {}};
-  if (columns_ > 0) point.position.head_rows(columns_) = state_->beta;
-  if (aux_ > 0) point.position.row(columns_) = state_->log_aux;
-  if (effects_ != nullptr) {
-    point.position.tail_rows(thetas_) = state_->theta[effects_->index()];
-    effects_->start_transport(*state_, redraw);
+// Starts the move at the globals, and makes the pass that evaluates them.
+void TransportMove::begin(bool update_effects) {
+  launch(TransportKernel::kStart);
+  if (effects_ == nullptr) return pass();
+  const RowKernel& rows = likelihood_->arrays();
+  // A gaussian model's scores are its working scores, and its effects are drawn exactly.
+  if (state_->model->family.quadratic) {
+    likelihood_->pass(Likelihood::kWorking | Likelihood::kNewCoefficients);
+    effects_->start_transport(rows.scores, update_effects);
+    return pass();
   }
-  if (sheared_) {
-    point.position.row(columns_ + 1) -= state_->log_aux;
-    point.position.row(columns_) +=
-        arma::log1p(arma::exp(2 * point.position.row(columns_ + 1))) / 2;
-  }
-  evaluate(point);
-  return point;
+  if (update_effects) effects_->update();
+  likelihood_->pass(Likelihood::kWorkingScores | Likelihood::kTotals |
+                    (kernel_.columns > 0 ? Likelihood::kGradient : 0) |
+                    (update_effects ? 0 : Likelihood::kNewCoefficients));
+  effects_->start_transport(rows.working_scores, false);
+  effects_->backpropagate();
 }
 
-TransportMove::Parameters TransportMove::unpack(const arma::mat& position) const {
-  Parameters at{columns_ > 0 ? position.head_rows(columns_).eval() : state_->beta,
-                aux_ > 0 ? position.row(columns_).eval() : state_->log_aux,
-                thetas_ > 0 ? position.tail_rows(thetas_).eval() : arma::mat(0, kChains)};
-  if (sheared_) {
-    at.log_aux -= arma::log1p(arma::exp(2 * at.theta)) / 2;
-    at.theta += at.log_aux;
-  }
-  return at;
+// Maps the effects to the next point, and computes the sums that its density needs.
+void TransportMove::pass() {
+  if (effects_ != nullptr) effects_->apply_transport();
+  likelihood_->pass(
+      Likelihood::kTotals |
+      (kernel_.columns > 0 ? Likelihood::kGradient | Likelihood::kNewCoefficients : 0));
+  if (effects_ != nullptr) effects_->backpropagate();
 }
 
-void TransportMove::evaluate(Point& point) {
-  const Parameters at = unpack(point.position);
-  point.gradient.zeros(size(), kChains);
-  point.log_density.zeros(kChains);
-  std::vector<Covariance> covariances;
-  if (effects_ != nullptr) {
-    covariances = effects_->apply_transport(*state_, at.beta, at.log_aux, at.theta);
-  }
-  likelihood_->pass(at.beta, at.log_aux,
-                    columns_ > 0 ? Likelihood::kGradient : Likelihood::kScores);
-  if (effects_ != nullptr) add_effects(point, at, covariances);
-
-  arma::mat rows = likelihood_->totals();
-  for (int chain = 0; chain < kChains; ++chain) rows.col(chain) *= state_->scale(at.log_aux[chain]);
-  point.log_density += rows.row(RowKernel::kLogLik);
-  if (columns_ > 0) {
-    arma::mat gradient;
-    point.log_density += state_->coefficient_log_density(at.beta, gradient);
-    point.gradient.head_rows(columns_) += gradient + rows.tail_rows(columns_);
-  }
-  if (aux_ > 0) {
-    point.gradient.row(columns_) +=
-        rows.row(RowKernel::kAuxGradient) +
-        state_->model->family.scale_power * rows.row(RowKernel::kLogLik);
-    add_aux(point, at);
-  }
-  if (sheared_) {
-    point.gradient.row(columns_) += point.gradient.row(columns_ + 1);
-    point.gradient.row(columns_ + 1) -=
-        point.gradient.row(columns_) / (1 + arma::exp(-2 * point.position.row(columns_ + 1)));
-  }
+void TransportMove::finish(unsigned stages) {
+  launch(stages | TransportKernel::kFinish);
+  if (effects_ != nullptr) effects_->apply_transport();
 }
 
-void TransportMove::add_effects(Point& point, const Parameters& at,
-                                const std::vector<Covariance>& covariances) {
-  const arma::mat sums = effects_->backpropagate();
-  const int width = effects_->width();
-  for (int chain = 0; chain < kChains; ++chain) {
-    arma::mat precision_gradient(width, width);
-    for (int i = 0; i < width; ++i) {
-      for (int j = 0; j <= i; ++j) {
-        precision_gradient(i, j) = precision_gradient(j, i) =
-            sums(LevelKernel::kPrecisionGradient + triangle(i) + j, chain);
-      }
-    }
-    arma::vec prior_gradient(thetas_, arma::fill::zeros);
-    point.log_density[chain] += sums(LevelKernel::kValue, chain) +
-                                effects_->levels() * covariances[chain].log_normaliser() +
-                                covariance_log_density(effects_->blocks(), at.theta.colptr(chain),
-                                                       at.log_aux[chain], prior_gradient.memptr());
-    point.gradient.col(chain).tail(thetas_) =
-        prior_gradient + covariances[chain].backpropagate(precision_gradient, effects_->levels());
-    // decov() depends on the SDs only through their ratios to the auxiliary parameter.
-    const bool relative = effects_->blocks()[0].sds.empty();
-    if (aux_ > 0) {
-      point.gradient(columns_, chain) =
-          state_->model->family.scale_power * sums(LevelKernel::kScaleGradient, chain) -
-          (relative ? arma::accu(prior_gradient.head(width)) : 0);
-    }
-  }
-  if (columns_ > 0) point.gradient.head_rows(columns_) = sums.tail_rows(columns_);
+void TransportMove::launch(unsigned stages) {
+  kernel_.stages = stages;
+  queue_->launch(kernel_);
 }
 
-void TransportMove::add_aux(Point& point, const Parameters& at) const {
-  for (int chain = 0; chain < kChains; ++chain) {
-    const auto density = [&](double log_aux) {
-      return state_->aux_log_density(chain, log_aux, effects_ == nullptr ? -1 : effects_->index());
-    };
-    point.log_density[chain] += density(at.log_aux[chain]);
-    point.gradient(columns_, chain) += central_difference(density, at.log_aux[chain]);
-  }
-}
-
-void TransportMove::finish(const Point& point) {
-  const Parameters at = unpack(point.position);
-  if (effects_ != nullptr) {
-    effects_->apply_transport(*state_, at.beta, at.log_aux, at.theta);
-    state_->theta[effects_->index()] = at.theta;
-  }
-  state_->beta = at.beta;
-  state_->log_aux = at.log_aux;
+arma::mat TransportMove::download(dense::Matrix matrix) const {
+  arma::mat copy(matrix.rows, matrix.columns, arma::fill::none);
+  queue_->download(copy.memptr(), matrix.first, copy.n_elem * sizeof(double));
+  return copy;
 }
 
 void TransportMove::accumulate_curvature(bool greedy) {
   // The forward differences take this step, relative to the scale of each coordinate.
   constexpr double kStep = 1e-3;
-  const Point point = begin(false);
-  const double noise = 1 / std::sqrt(state_->scale(arma::mean(state_->log_aux)));
-  const arma::mat precisions = state_->mean_precisions(state_->beta);
+  State& state = *state_;
+  state.tick({0, greedy});
+  begin(false);
+  launch(TransportKernel::kEvaluate | TransportKernel::kAdopt);
+  const arma::mat position = download(kernel_.position), gradient = download(kernel_.gradient);
+  const double noise = 1 / std::sqrt(state.globals.scale(arma::mean(state.log_aux)));
+  const arma::mat precisions = state.mean_precisions();
   arma::mat hessian(size(), size());
-  for (arma::uword i = 0; i < size(); ++i) {
-    const double step = kStep * (i < columns_ ? noise / state_->model->column_scale[i] : 1);
-    Point next = point;
-    next.position.row(i) += step;
-    evaluate(next);
-    hessian.col(i) = arma::mean(point.gradient - next.gradient, 1) / step;
+  for (int i = 0; i < size(); ++i) {
+    const bool is_coefficient = i < kernel_.columns;
+    const double step = kStep * (is_coefficient ? noise / state.model->column_scale[i] : 1);
+    arma::mat next = position;
+    next.row(i) += step;
+    send_matrix(*queue_, kernel_.next, next);
+    launch(0);
+    pass();
+    launch(TransportKernel::kEvaluate);
+    hessian.col(i) = arma::mean(gradient - download(kernel_.next_gradient), 1) / step;
     // The log density of a t is convex in its tails, so its mean precision replaces its curvature.
-    if (i < columns_ && state_->is_marginal_t(static_cast<int>(i))) {
-      const arma::rowvec gradient = precisions.row(i) % (state_->beta.row(i) - state_->location[i]);
+    if (is_coefficient && state.globals.is_marginal_t(i)) {
+      const arma::rowvec slope = precisions.row(i) % (state.beta.row(i) - state.location[i]);
       hessian(i, i) +=
-          2 * arma::mean(arma::square(gradient)) / (state_->model->coefficient_priors[i].df + 1);
+          2 * arma::mean(arma::square(slope)) / (state.model->coefficient_priors[i].df + 1);
     }
     // Far from the mode, this keeps a scale from changing by much more than a factor of e.
-    if (greedy && i >= columns_) hessian(i, i) += arma::abs(point.gradient.row(i)).max();
+    if (greedy && !is_coefficient) hessian(i, i) += arma::abs(gradient.row(i)).max();
   }
-  finish(point);
+  finish(0);
+  state.download();
   if (!hessian.is_finite() && accumulated_ > 0) return;
   hessians_ += (hessian + hessian.t()) / 2;
   ++accumulated_;
@@ -221,13 +181,14 @@ void TransportMove::accumulate_curvature(bool greedy) {
 // typical prior.
 void TransportMove::rebuild() {
   constexpr double kMinCurvature = 0.5;
+  const int columns = kernel_.columns;
   arma::mat mass = hessians_ / accumulated_;
   hessians_.zeros();
   accumulated_ = 0;
-  const arma::span rest(columns_, size() - 1);
-  arma::mat explained(size() - columns_, size() - columns_, arma::fill::zeros), vectors;
-  if (columns_ > 0) {
-    const arma::span first(0, columns_ - 1);
+  const arma::span rest(columns, size() - 1);
+  arma::mat explained(size() - columns, size() - columns, arma::fill::zeros), vectors;
+  if (columns > 0) {
+    const arma::span first(0, columns - 1);
     const arma::mat cross = invert_lower(jittered_cholesky(mass(first, first))) * mass(first, rest);
     explained = cross.t() * cross;
   }
@@ -238,15 +199,25 @@ void TransportMove::rebuild() {
     mass(rest, rest) = explained + vectors * arma::diagmat(values) * vectors.t();
   }
   mass_.set(mass);
+  adopt_mass_matrix();
+}
+
+// The marginal SDs decide which Metropolis steps a recording has.
+void TransportMove::adopt_mass_matrix() {
+  send_matrix(*queue_, kernel_.whitening, mass_.whitening());
+  send_matrix(*queue_, kernel_.whitening_transposed, mass_.whitening().t());
   marginal_sds_ = mass_.marginal_sds();
+  recordings_.clear();
 }
 
 void TransportMove::archive(Archive& archive) {
   archive.number("measured", accumulated_);
   archive.matrix("hessians", hessians_);
-  hamiltonian_.archive(archive);
+  tuner_.archive(archive);
   mass_.archive(archive);
-  marginal_sds_ = mass_.marginal_sds();
+  if (!archive.loading()) return;
+  if (arma::size(mass_.whitening()) != arma::size(hessians_)) Archive::refuse("inverse_root");
+  adopt_mass_matrix();
 }
 
 }  // namespace gpubayes::regression

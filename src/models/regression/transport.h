@@ -6,47 +6,48 @@
 // the factor's theta. With no grouping factor, it moves the auxiliary parameter alone.
 #pragma once
 
+#include <map>
+
 #include "models/regression/effects.h"
-#include "models/regression/hamiltonian.h"
+#include "models/regression/mass.h"
+#include "models/regression/trajectory_tuner.h"
 
 namespace gpubayes::regression {
 
 class TransportMove {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
  public:
   // `effects` may be null.
-  TransportMove(State& state, Likelihood& likelihood, Effects* effects, bool with_coefficients);
+  TransportMove(State& state, Likelihood& likelihood, Effects* effects, bool with_coefficients,
+                Queue& queue);
 
+  // Queues the update of the effects, and then the transport move.
   void move(Adaptation adaptation);
+  // Adapts the step size to the last move. The host's copy of the state must be current.
+  void adapt(double gain);
 
   // Adds the Hessian at this state to the average for the next mass matrix. It takes size() passes.
+  // The host's copy of the state must be current, and still is afterwards.
   void accumulate_curvature(bool greedy);
   void rebuild();
   void archive(Archive& archive);
-  arma::uword size() const { return columns_ + aux_ + thetas_; }
+  int size() const { return kernel_.next.rows; }
 
  private:
-  // NOLINTNEXTLINE(bugprone-exception-escape)
-  struct Parameters {
-    arma::mat beta;
-    arma::rowvec log_aux;
-    arma::mat theta;
-  };
-
-  Point begin(bool redraw);
-  void log_sd_metropolis(Point& point, arma::uword row);
-  Parameters unpack(const arma::mat& position) const;
-  void evaluate(Point& point);
-  void add_effects(Point& point, const Parameters& at, const std::vector<Covariance>& covariances);
-  void add_aux(Point& point, const Parameters& at) const;
-  void finish(const Point& point);
+  void launch_move(int steps);
+  void begin(bool update_effects);
+  void pass();
+  void finish(unsigned stages);
+  void launch(unsigned stages);
+  arma::mat download(dense::Matrix matrix) const;
+  void adopt_mass_matrix();
 
   State* state_;
   Likelihood* likelihood_;
   Effects* effects_;
-  // These count the three parts of the position.
-  arma::uword columns_, aux_, thetas_;
-  bool sheared_ = false;
-  HamiltonianMove hamiltonian_;
+  Queue* queue_;
+  TransportKernel kernel_;
+  std::map<int, Recording> recordings_;  // There is one for each number of leapfrog steps.
+  TrajectoryTuner tuner_;
   SharedMassMatrix mass_;
   arma::vec marginal_sds_;  // The mass matrix implies these marginal SDs.
   arma::mat hessians_;      // This is the sum of the negated Hessians.

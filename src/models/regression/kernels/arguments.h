@@ -8,6 +8,7 @@
 
 #include "device/kernel.h"
 #include "gpubayes/linalg/extent.h"
+#include "models/regression/kernels/tick.h"
 
 namespace gpubayes::regression {
 
@@ -53,26 +54,44 @@ struct EffectColumn {
   const double *z, *values;
 };
 
+// This gives a row's linear predictor, at a cursor as in rows.h.
+struct Predictor {
+  double* fixed;  // This is the predictor without random effects.
+  const EffectColumn* effects;
+  int effect_count;
+
+  template <class Cursor>
+  GPUBAYES_FN auto operator()(Cursor at) const {
+    auto eta = at.load(fixed);
+    for (int e = 0; e < effect_count; ++e) {
+      const EffectColumn effect = effects[e];
+      const auto value = at.gather(effect.values, effect.level);
+      eta = effect.z == nullptr ? eta + value : mul_add(at.broadcast(effect.z), value, eta);
+    }
+    return eta;
+  }
+};
+
 // This kernel computes each row's linear predictor, log likelihood and score. See rows.h.
 struct RowKernel {
   static constexpr LaunchShape kShape{kBlockThreads, kBlockThreads, 4};
 
   // These index `sums`. The gradient has one entry for each coefficient.
   enum Sum { kLogLik, kAuxGradient, kGradient };
-  // As a `family`, this selects the working score, response - weight * predictor.
+  // These index `parameters`, which are interleaved.
+  enum Parameter { kAux, kLogAux, kCoefficients };
+  // As a `family`, this puts the working scores in place of the scores.
   static constexpr int kWorking = -1;
 
   Slices slices;
   int family;
   TiledMatrix design;
   const double *offset, *response, *weights;  // The offset may be null.
-  // These are interleaved: the auxiliary parameter, its log, and the coefficients.
-  const double* parameters;
-  bool coefficients_changed;  // If so, `fixed` is computed again.
-  double* fixed;              // This is the predictor without random effects.
-  const EffectColumn* effects;
-  int effect_count;
-  double *scores, *log_liks;  // `log_liks` may be null.
+  const double *working_response, *working_weights;
+  double* parameters;
+  bool coefficients_changed;  // If so, the predictor's fixed part is computed again.
+  Predictor predictor;
+  double *scores, *log_liks, *working_scores;  // The last two may be null.
   bool with_gradient;
   ChainVectors sums;
   // If `rate` is positive, these running means move by that fraction towards the chains' mean
@@ -139,20 +158,42 @@ struct LevelKernel {
   int width;
   // These are interleaved: the likelihood's scale, the prior precision's lower triangle, and the
   // change in the coefficients.
-  const double* parameters;
+  double* parameters;
   const double* curvature;  // This is H: [entry of the lower triangle][level].
   TiledMatrix coupling;     // This is C, one matrix for each column of z. It may have no columns.
   ChainVectors effects, level_sums, sums;
   // The stages of a move pass values to each other through these three.
   ChainVectors initial, standardised, scratch;
   double *initial_log_density, *log_step_size;
-  U64 key, subsequence;
-  U32 epoch;
-  double max_log_step_size, gain;
-  bool greedy;  // See Adaptation.
+  const Tick* tick;
+  int move;  // This is the number of the random streams.
+  double max_log_step_size;
 
   GPUBAYES_FN int pieces() const { return slices.count(); }
   double seconds() const { return 1e-9 * slices.items * width * (20 * width + coupling.columns); }
+};
+
+// This kernel does a factor's part of the scale move or of a translation. See effects.h.
+struct EffectsKernel {
+  static constexpr LaunchShape kShape{kBlockThreads, kBlockThreads, 4};
+
+  enum Stage {
+    kMultiply,          // The effects are multiplied by their chain's value.
+    kSumProducts,       // Each column's products with the multipliers are summed.
+    kSubtractProducts,  // Each column loses the multipliers times its own vector of values.
+    kSubtractParents    // Each level loses its one multiplier times its parent's value.
+  };
+
+  Slices slices;
+  Stage stage;
+  int width;
+  ChainVectors effects, sums;
+  TiledMatrix multipliers;
+  const int* parents;
+  const double* values;  // These are interleaved.
+
+  GPUBAYES_FN int pieces() const { return slices.count(); }
+  double seconds() const { return 1e-9 * slices.items * width * (1 + multipliers.columns); }
 };
 
 }  // namespace gpubayes::regression

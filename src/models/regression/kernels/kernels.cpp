@@ -6,6 +6,7 @@
 #else
 #include "models/regression/kernels/thread_group.h"
 #endif
+#include "models/regression/kernels/effects.h"
 #include "models/regression/kernels/levels.h"
 
 namespace gpubayes {
@@ -27,6 +28,7 @@ GPUBAYES_KERNEL(regression::RowKernel);
 GPUBAYES_KERNEL(regression::LevelSumKernel);
 GPUBAYES_KERNEL(regression::RangeSumKernel);
 GPUBAYES_KERNEL(regression::LevelKernel);
+GPUBAYES_KERNEL(regression::EffectsKernel);
 
 }  // namespace gpubayes
 

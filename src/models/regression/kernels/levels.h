@@ -17,7 +17,7 @@ namespace gpubayes::regression {
 
 template <class L>
 GPUBAYES_FN Stream<typename L::Real> stream_of(const L& level) {
-  return {level.kernel.key, level.kernel.subsequence + level.at.lane(), level.kernel.epoch};
+  return level.kernel.tick->template stream<typename L::Real>(level.kernel.move, level.at.lane());
 }
 
 template <class L, class Real>
@@ -64,18 +64,16 @@ GPUBAYES_FN void hamiltonian_step(const L& level) {
   }
 
   const Real density_change = log_density() - at.load(kernel.initial_log_density);
-  Real accept_prob = acceptance_probability(density_change + at.load(kernel.scratch[0]) -
-                                            0.5 * level.dot(momentum, momentum));
-  if (kernel.greedy) {
-    accept_prob = select(density_change > 0 && is_finite(density_change), Real(1), accept_prob);
-  }
+  const Real accept_prob = kernel.tick->accept_prob(
+      density_change + at.load(kernel.scratch[0]) - 0.5 * level.dot(momentum, momentum),
+      density_change);
   level.each([&](int i) {
     at.store(kernel.effects[i],
              select(uniforms.second < accept_prob, u[i], at.load(kernel.initial[i])));
   });
-  if (kernel.gain > 0) {
+  if (kernel.tick->gain > 0) {
     const StepSizeRule rule{kTargetAcceptance, kernel.max_log_step_size};
-    at.store(kernel.log_step_size, rule.update(log_step_size, accept_prob, kernel.gain));
+    at.store(kernel.log_step_size, rule.update(log_step_size, accept_prob, kernel.tick->gain));
   }
 }
 

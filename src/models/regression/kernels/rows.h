@@ -80,28 +80,25 @@ GPUBAYES_FN void with_values(TiledMatrix tiles, Body body) {
   tiles.floats != nullptr ? body(tiles.floats) : body(tiles.doubles);
 }
 
-template <class Group, class Cursor>
-GPUBAYES_FN typename Group::Real predictor(const RowKernel& kernel, Cursor at) {
-  typename Group::Real eta = at.load(kernel.fixed);
-  for (int e = 0; e < kernel.effect_count; ++e) {
-    const EffectColumn effect = kernel.effects[e];
-    const auto value = at.gather(effect.values, effect.level);
-    eta = effect.z == nullptr ? eta + value : mul_add(at.broadcast(effect.z), value, eta);
-  }
-  return eta;
+template <class Real, class Cursor>
+GPUBAYES_FN Real working_score(const RowKernel& kernel, Cursor at, Real eta) {
+  return mul_add(-at.broadcast(kernel.working_weights), eta, at.broadcast(kernel.working_response));
 }
 
 template <class Family, class Group>
 GPUBAYES_FN void score_rows(const RowKernel& kernel, Group group, int slice) {
   using Real = typename Group::Real;
-  const Auxiliary<Real> aux{Group::chain_value(kernel.parameters),
-                            Group::chain_value(kernel.parameters + kChains)};
+  const Auxiliary<Real> aux{Group::chain_value(kernel.parameters + RowKernel::kAux * kChains),
+                            Group::chain_value(kernel.parameters + RowKernel::kLogAux * kChains)};
   Real log_lik(0), aux_gradient(0);
   group.for_each_item(kernel.slices.begin(slice), kernel.slices.end(slice), [&](auto at) {
-    const Real eta = predictor<Group>(kernel, at), weight = at.broadcast(kernel.weights);
+    const Real eta = kernel.predictor(at), weight = at.broadcast(kernel.weights);
     const RowTerms<Real> row = Family::template row<false>(at.broadcast(kernel.response), eta, aux);
     at.store(kernel.scores, weight * row.score);
     if (kernel.log_liks != nullptr) at.store(kernel.log_liks, weight * row.log_lik);
+    if (kernel.working_scores != nullptr) {
+      at.store(kernel.working_scores, working_score(kernel, at, eta));
+    }
     log_lik = mul_add(weight, row.log_lik, log_lik);
     if constexpr (Family::kHasAux) aux_gradient = mul_add(weight, row.aux_gradient, aux_gradient);
     if (kernel.rate > 0) {
@@ -125,12 +122,12 @@ GPUBAYES_FN void prefetch_rows(const RowKernel& kernel, Group group, int begin, 
   if (kernel.coefficients_changed || kernel.with_gradient) {
     with_values(kernel.design, [&](const auto* tiles) { fetch(tiles, kernel.design.columns); });
   }
-  kernel.coefficients_changed ? fetch(kernel.offset, 1) : fetch(kernel.fixed, kChains);
+  kernel.coefficients_changed ? fetch(kernel.offset, 1) : fetch(kernel.predictor.fixed, kChains);
   fetch(kernel.response, 1);
   fetch(kernel.weights, 1);
-  for (int e = 0; e < kernel.effect_count; ++e) {
-    fetch(kernel.effects[e].level, 1);
-    fetch(kernel.effects[e].z, 1);
+  for (int e = 0; e < kernel.predictor.effect_count; ++e) {
+    fetch(kernel.predictor.effects[e].level, 1);
+    fetch(kernel.predictor.effects[e].z, 1);
   }
 }
 
@@ -142,15 +139,16 @@ GPUBAYES_FN void perform_with(const RowKernel& kernel, Group group, int slice) {
   if (kernel.coefficients_changed) {
     with_values(kernel.design, [&](const auto* tiles) {
       group.for_each_item(begin, end, [&](auto at) {
-        const auto sum = row_product<Group>(tiles, columns, kernel.parameters + 2 * kChains, at);
-        at.store(kernel.fixed, kernel.offset == nullptr ? sum : sum + at.broadcast(kernel.offset));
+        const auto sum = row_product<Group>(
+            tiles, columns, kernel.parameters + RowKernel::kCoefficients * kChains, at);
+        at.store(kernel.predictor.fixed,
+                 kernel.offset == nullptr ? sum : sum + at.broadcast(kernel.offset));
       });
     });
   }
   if (kernel.family == RowKernel::kWorking) {
     group.for_each_item(begin, end, [&](auto at) {
-      at.store(kernel.scores, mul_add(-at.broadcast(kernel.weights), predictor<Group>(kernel, at),
-                                      at.broadcast(kernel.response)));
+      at.store(kernel.scores, working_score(kernel, at, kernel.predictor(at)));
     });
   }
   Families::with(kernel.family,

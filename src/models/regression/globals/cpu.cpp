@@ -1,0 +1,6 @@
+// Compiles the kernels of the globals for the CPU.
+#include "device/kernels_begin.h"
+
+#include "models/regression/globals/compile.h"
+
+#include "device/kernels_end.h"
