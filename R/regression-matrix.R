@@ -68,7 +68,8 @@ backquote <- function(names) {
 layout_matrix <- function(layout, frame, count, keys) {
   copied <- frame[names(layout$copied)]
   if (length(layout$to) + length(layout$lookups) == 0) {
-    x <- as.double(unlist(c(if (layout$intercept) list(rep(1, count)), copied), FALSE, FALSE))
+    plain <- function(column) as.double(unclass(column))
+    x <- .Call(C_join_columns, lapply(c(if (layout$intercept) list(rep(1, count)), copied), plain))
     attributes(x) <- list(dim = c(count, length(layout$names)), dimnames = list(NULL, layout$names))
     return(x)
   }

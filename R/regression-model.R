@@ -86,9 +86,11 @@ least_squares_start <- function(model, gram, intercept) {
   # A second step recovers the digits that the normal equations lose.
   for (step in seq_len(if (is.null(cholesky)) 0 else 1 + family$quadratic)) {
     weighted <- weights * residuals
-    gradient <- crossprod(model$x, weighted) - model$centre * sum(weighted)
+    gradient <- .Call(C_column_products, model$x, as.double(weighted)) - model$centre * sum(weighted)
     change <- c(backsolve(cholesky, backsolve(cholesky, gradient, transpose = TRUE)))
     coefficients <- coefficients + change
+    # Behind a link, the residuals are of no use.
+    if (!family$additive) break
     residuals <- residuals - (c(model$x %*% change) - sum(model$centre * change))
   }
   squares <- sum(weights * residuals^2)

@@ -47,6 +47,8 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("graph_evaluate", glue::graph_evaluate),
       entry("start_sample", glue::start_sample),
       entry("centred_gram", glue::centred_gram),
+      entry("column_products", glue::column_products),
+      entry("join_columns", glue::join_columns),
       entry("family_traits", glue::family_traits),
       entry("family_log_lik", glue::family_log_lik),
       entry("vector_make", glue::vector_make),

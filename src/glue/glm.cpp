@@ -1,7 +1,6 @@
 // These are the entry points for regressions and mixed models.
 #include "glue/glue.h"
 #include "models/regression/cost.h"
-#include "models/regression/gram.h"
 #include "models/regression/kernels/log_lik.h"
 #include "models/regression/sampler.h"
 
@@ -128,15 +127,6 @@ SEXP family_log_lik(SEXP name, SEXP y, SEXP trials, SEXP eta, SEXP aux) {
         family.index, draws, rows, REAL_RO(y), has_trials ? REAL_RO(trials) : nullptr,
         family.has_aux ? REAL_RO(aux) : nullptr, REAL_RO(eta), REAL(result)});
     return result;
-  });
-}
-
-SEXP centred_gram(SEXP x, SEXP centre, SEXP weights) {
-  return guarded([&] {
-    const arma::mat gram = regression::weighted_gram(
-        {Rf_nrows(x), Rf_ncols(x), REAL_RO(x), REAL_RO(centre), optional_values(weights)},
-        read_settings().threads);
-    return Rcpp::NumericMatrix(Rf_ncols(x), Rf_ncols(x), gram.begin());
   });
 }
 

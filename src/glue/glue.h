@@ -96,6 +96,8 @@ SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data);
 SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device);
 SEXP start_sample(SEXP handle, SEXP ids, SEXP options, SEXP plan);
 SEXP centred_gram(SEXP x, SEXP centre, SEXP weights);
+SEXP column_products(SEXP x, SEXP values);
+SEXP join_columns(SEXP columns);
 SEXP family_traits(SEXP name);
 SEXP family_log_lik(SEXP name, SEXP y, SEXP trials, SEXP eta, SEXP aux);
 

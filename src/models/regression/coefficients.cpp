@@ -29,7 +29,7 @@ CoefficientMoves::CoefficientMoves(State& state, Likelihood& likelihood, int thr
 
 void CoefficientMoves::rebuild(const std::vector<double>& weights) {
   if (!state_->model->family.quadratic || curvature_.factor.is_empty()) {
-    curvature_ = Curvature(*state_->model, weights, threads_);
+    curvature_ = Curvature(*state_->model, *likelihood_, weights, threads_);
   }
   if (shares_mass_) {
     shared_mass_.set(state_->globals.scale(arma::mean(state_->log_aux)) * curvature_.gram +
@@ -62,7 +62,7 @@ void CoefficientMoves::move(Adaptation adaptation) {
 
 void CoefficientMoves::evaluate(Point& point) {
   const arma::mat rows =
-      likelihood_->totals_at(point.position, state_->log_aux, Likelihood::kGradient);
+      likelihood_->totals_at(point.position, state_->log_aux, RowKernel::kWithGradient);
   point.log_density = state_->coefficient_log_density(point.position, point.gradient);
   for (int chain = 0; chain < kChains; ++chain) {
     const double scale = state_->globals.scale(state_->log_aux[chain]);

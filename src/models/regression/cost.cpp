@@ -1,6 +1,6 @@
 #include "models/regression/cost.h"
 
-#include "models/regression/kernels/arguments.h"
+#include "models/regression/level_index.h"
 
 namespace gpubayes::regression {
 namespace {
@@ -54,12 +54,14 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   // levels, and all chain groups share the data.
   const double single = settings.precision == Precision::kSingle ? 0.5 : 1;
   double on_host = 16 * columns * std::min(rows, columns) + 4 * rows;
-  double per_group = 16 * rows, shared = rows * (single * columns + 3);
+  double per_group = rows * (10 + (columns + 2) * kChains / kBlockItems),
+         shared = rows * (single * columns + 3);
   for (const Grouping& grouping : model.groupings) {
     const double effects = static_cast<double>(grouping.levels) * grouping.width;
     on_host += effects * (columns + 16);
     per_group += effects * (columns + grouping.width + 28);
-    shared += rows * (2 * grouping.width + 1);
+    // Padding makes the rows in a factor's order about a third more.
+    shared += rows * (2.4 * grouping.width + 4.5);
   }
   return {
       device, 8 * chain_groups * on_host, 8 * (shared + chain_groups * per_group),

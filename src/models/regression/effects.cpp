@@ -1,7 +1,6 @@
 #include "models/regression/effects.h"
 
 #include "base/parallel.h"
-#include "models/regression/level_sums.h"
 
 namespace gpubayes::regression {
 namespace {
@@ -20,24 +19,25 @@ Effects::Effects(const State& state, const DeviceData& data, int index, bool cou
                  Likelihood& likelihood, Queue& queue)
     : model_(state.model),
       index_(index),
-      indexed_(&data.groupings[index]),
       likelihood_(&likelihood),
       queue_(&queue),
       slice_sums_(queue, count_sums(model_->groupings[index].width, coupled ? model_->columns : 0),
-                  indexed_->levels),
+                  {data.groupings[index].levels.count()}),
       kernel_{} {
-  const int width = model_->groupings[index].width, columns = coupled ? model_->columns : 0;
-  const Index levels = indexed_->levels.items;
+  const GroupingData& indexed = data.groupings[index];
+  const int width = indexed.order.width, columns = coupled ? model_->columns : 0;
+  const Index levels = indexed.levels.items;
   const auto allocate = [&](int vectors, Index items) {
     return ChainVectors{queue.allocate<double>(vectors * items * kChains), items};
   };
-  kernel_.slices = indexed_->levels;
+  kernel_.slices = indexed.levels;
   kernel_.width = width;
   kernel_.parameters = allocate(1 + triangle(width) + columns, 1).first;
   kernel_.curvature = queue.allocate<double>(levels * triangle(width));
-  kernel_.coupling = {queue.allocate<double>(levels * width * columns), nullptr, columns};
+  kernel_.coupling = {queue.allocate<double>(levels * width * columns + kTile), nullptr, columns};
   kernel_.effects = likelihood.effects(index);
-  kernel_.level_sums = allocate(width + 1, indexed_->sum_items);
+  kernel_.level_sums = allocate(width + 1, indexed.sum_items);
+  kernel_.linear_terms = allocate(width, indexed.sum_items);
   for (ChainVectors* array : {&kernel_.initial, &kernel_.standardised, &kernel_.scratch}) {
     *array = allocate(width, levels);
   }
@@ -68,7 +68,7 @@ void Effects::rebuild(const std::vector<double>& weights, int threads) {
           sums[grouping.level[row] - 1] += weights[row] * left[row] * (right[row] - centre);
         }
         for (Index level = 0; level < levels(); ++level) {
-          (j < 0 ? coupling[tile_index(Index{i} * levels() + level, j + columns, columns)]
+          (j < 0 ? coupling[(Index{i} * levels() + level) * columns + j + columns]
                  : curvature[Index{triangle(i) + j} * levels() + level]) = sums[level];
         }
       });
@@ -76,31 +76,37 @@ void Effects::rebuild(const std::vector<double>& weights, int threads) {
   queue_->send(kernel_.coupling.doubles, coupling);
 }
 
+void Effects::prepare() {
+  likelihood_->pass_by_level(index_, RowKernel::kStoreRest | RowKernel::kWorking,
+                             kernel_.linear_terms);
+}
+
 void Effects::update() {
   kernel_.move = 1 + 2 * index_;
-  const RowKernel& rows = likelihood_->arrays();
   const int steps = leapfrog_steps(kernel_.width);
   for (int step = 0; step <= steps; ++step) {
     const bool at_an_end = step == 0 || step == steps;
-    likelihood_->pass((at_an_end ? Likelihood::kLogLiks : 0) |
-                      (step == 0 ? Likelihood::kNewCoefficients : 0));
-    sum_by_level(*queue_, *indexed_, kernel_.level_sums, rows.scores,
-                 at_an_end ? rows.log_liks : nullptr);
+    likelihood_->pass_by_level(index_,
+                               RowKernel::kFromRest | (at_an_end ? RowKernel::kLevelLogLiks : 0U),
+                               kernel_.level_sums);
     launch(step == 0   ? LevelKernel::kDrawMomentum
            : at_an_end ? LevelKernel::kAcceptReject
                        : LevelKernel::kLeapfrogStep);
   }
 }
 
-void Effects::start_transport(const double* working_scores, bool redraw) {
+void Effects::start_transport(bool redraw) {
   kernel_.move = 2 + 2 * index_;
-  sum_by_level(*queue_, *indexed_, kernel_.level_sums, working_scores);
-  launch(redraw ? LevelKernel::kRedrawAndStartTransport : LevelKernel::kStartTransport);
+  if (redraw) launch(LevelKernel::kRedraw);
+  evaluate(redraw ? LevelKernel::kBackpropagate : LevelKernel::kStartTransport, nullptr);
 }
 
-void Effects::backpropagate() {
-  sum_by_level(*queue_, *indexed_, kernel_.level_sums, likelihood_->arrays().scores);
-  launch(LevelKernel::kBackpropagate);
+void Effects::evaluate(LevelKernel::Stage stage, const double* change) {
+  const bool coupled = kernel_.coupling.columns > 0;
+  likelihood_->pass_by_level(
+      index_, RowKernel::kFromRest | RowKernel::kTotals | (coupled ? RowKernel::kWithGradient : 0U),
+      kernel_.level_sums, coupled ? change : nullptr);
+  launch(stage);
   slice_sums_.add_up(count_sums(kernel_.width, kernel_.coupling.columns));
 }
 

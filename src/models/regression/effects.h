@@ -21,26 +21,28 @@ class Effects {
   // Sums the levels' curvature and coupling from the rows' weights.
   void rebuild(const std::vector<double>& weights, int threads);
 
+  // Stores the rest of the linear predictor, and sums the levels' linear terms. The other moves
+  // follow this.
+  void prepare();
   // Makes a Hamiltonian transition for each level, given everything else.
   void update();
-
-  // Starts a transport move from the rows' working scores. `redraw` also makes a Gibbs draw of a
-  // gaussian model's effects, which apply_transport() completes.
-  void start_transport(const double* working_scores, bool redraw);
+  // Starts a transport move, and evaluates its start. With `redraw`, a gaussian model's effects are
+  // first drawn anew.
+  void start_transport(bool redraw);
   // Maps the effects to the published parameters.
   void apply_transport() { launch(LevelKernel::kApplyTransport); }
-  // Sets the totals of LevelKernel::Sum. The likelihood's pass at the mapped effects comes first.
-  void backpropagate();
+  // Sets the likelihood's totals and those of LevelKernel::Sum, at the mapped effects.
+  void evaluate() { evaluate(LevelKernel::kBackpropagate, kernel_.change()); }
 
   void archive(Archive& archive);
 
  private:
   int levels() const { return kernel_.slices.items; }
+  void evaluate(LevelKernel::Stage stage, const double* change);
   void launch(LevelKernel::Stage stage);
 
   const Model* model_;
   int index_;
-  const GroupingData* indexed_;
   Likelihood* likelihood_;
   Queue* queue_;
   SliceSums slice_sums_;

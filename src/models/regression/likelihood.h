@@ -14,32 +14,30 @@ namespace gpubayes::regression {
 
 class Likelihood {
  public:
-  enum Output {
-    kScores = 0,
-    kLogLiks = 1,
-    kGradient = 2,
-    kWorking = 4,          // The working scores take the place of the scores.
-    kWorkingScores = 8,    // They go beside the scores.
-    kTotals = 16,          // The sums are added up on the device.
-    kNewCoefficients = 32  // This must be given unless they are those of the last pass.
-  };
-
   Likelihood(const Model& model, const DeviceData& data, Queue& queue);
 
-  // Computes each row's score, and whatever else `outputs` names, at the parameters and the random
-  // effects that are on the device. Nothing is multiplied by the likelihood's scale.
-  void pass(int outputs);
+  // These make a pass with RowKernel's `tasks`, at the parameters and the random effects that are
+  // on the device, and add up the sums that those ask for. Nothing is multiplied by the
+  // likelihood's scale.
+  void pass(unsigned tasks) const;
+  // This pass is in a factor's order, and also sums the scores by level. From the stored rest of
+  // the predictor, the coefficients may have a `change`.
+  void pass_by_level(int grouping, unsigned tasks, ChainVectors level_sums,
+                     const double* change = nullptr) const;
   // Makes a pass at the host's parameters, and returns its sums in the order of RowKernel::Sum.
-  arma::mat totals_at(const arma::mat& beta, const arma::rowvec& log_aux, int outputs);
+  arma::mat totals_at(const arma::mat& beta, const arma::rowvec& log_aux, unsigned tasks = 0);
 
   // Adds this state to the averages for the next approximation.
   void accumulate_curvature(const arma::mat& beta, const arma::rowvec& log_aux);
   // Starts to use that approximation, and returns its weights.
   std::vector<double> adopt_approximation();
+  // Returns X'WX for those weights, from a pass for every four columns.
+  arma::mat working_gram();
   // Archives the approximation if it is `in_use`, and while `adapting` the next one too. If it
   // loads an approximation, it returns its weights.
   std::vector<double> archive(Archive& archive, bool adapting, bool in_use);
 
+  bool on_gpu() const { return queue_->on_gpu(); }
   ChainVectors effects(int grouping) const { return effects_[grouping]; }
   // These are the arrays on the device.
   const RowKernel& arrays() const { return kernel_; }
@@ -47,13 +45,17 @@ class Likelihood {
 
  private:
   void send_parameters(const arma::mat& beta, const arma::rowvec& log_aux);
-  int count_sums(int outputs) const;
+  void launch(const RowKernel& kernel, int order) const;
+  arma::mat download_totals(unsigned tasks) const;
+  int count_sums(unsigned tasks) const;
   std::vector<double> weights() const;
 
+  const DeviceData* data_;
   Queue* queue_;
   SliceSums slice_sums_;
   RowKernel kernel_;
   std::vector<ChainVectors> effects_;
+  std::vector<Predictor> rests_;  // Each leaves out one factor.
   double *working_weights_, *working_response_;
   int accumulated_ = 0;
 };

@@ -53,12 +53,14 @@ arma::mat SharedMassMatrix::velocity(const arma::mat& momentum) const {
   return times(inverse_cholesky_transposed_, times(inverse_cholesky_, momentum));
 }
 
-Curvature::Curvature(const Model& model, const std::vector<double>& weights, int threads) {
+Curvature::Curvature(const Model& model, Likelihood& likelihood, const std::vector<double>& weights,
+                     int threads) {
   const Columns columns{model.rows, model.columns, model.x, model.centre.data(), weights.data()};
   if (model.columns > model.rows) {
     factor = weighted_rows(columns, 0, model.rows);
   } else {
-    gram = weighted_gram(columns, threads);
+    // The CPU's passes are slower than one product in blocks.
+    gram = likelihood.on_gpu() ? likelihood.working_gram() : weighted_gram(columns, threads);
     factor = jittered_cholesky(gram).t();
   }
   diagonal = arma::sum(arma::square(factor), 0).t();

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "mcmc/hamiltonian.h"
+#include "models/regression/likelihood.h"
 #include "models/regression/state.h"
 
 namespace gpubayes::regression {
@@ -36,7 +37,9 @@ class SharedMassMatrix final : public MassMatrix {
 // no more rows than columns, and is called wide if it has fewer.
 struct Curvature {
   Curvature() = default;
-  Curvature(const Model& model, const std::vector<double>& weights, int threads);
+  // `weights` are those of the likelihood's approximation.
+  Curvature(const Model& model, Likelihood& likelihood, const std::vector<double>& weights,
+            int threads);
 
   bool wide() const { return gram.is_empty(); }
 

@@ -29,7 +29,7 @@ void ScaleMove::launch() {
   kernel_.stage = ScaleKernel::kStart;
   queue_->launch(kernel_);
   for (const ScaleKernel::Stage stage : {ScaleKernel::kPropose, ScaleKernel::kTest}) {
-    likelihood_->pass(Likelihood::kNewCoefficients | Likelihood::kTotals);
+    likelihood_->pass(RowKernel::kTotals);
     kernel_.stage = stage;
     queue_->launch(kernel_);
     for (const EffectsKernel& multiplication : multiplications_) queue_->launch(multiplication);

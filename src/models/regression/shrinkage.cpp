@@ -40,8 +40,7 @@ void ShrinkageMoves::move(Adaptation adaptation) {
 }
 
 arma::rowvec ShrinkageMoves::log_likelihood(const arma::mat& beta) {
-  return likelihood_->totals_at(beta, state_->log_aux, Likelihood::kScores)
-             .row(RowKernel::kLogLik) %
+  return likelihood_->totals_at(beta, state_->log_aux).row(RowKernel::kLogLik) %
          arma::exp(state_->model->family.scale_power * state_->log_aux);
 }
 
@@ -60,7 +59,7 @@ void ShrinkageMoves::sweep_blocks(arma::rowvec& log_lik, Adaptation adaptation) 
   const int blocks = std::min(kMaxBlocks, (columns + count - 1) / count);
   const arma::mat gradient =
       likelihood_
-          ->totals_at(state.beta, state.log_aux, Likelihood::kWorking | Likelihood::kGradient)
+          ->totals_at(state.beta, state.log_aux, RowKernel::kWorking | RowKernel::kWithGradient)
           .tail_rows(columns);
   // This is A times the change in the coefficients since `gradient` was computed.
   arma::mat projected_change(curvature_->factor.n_rows, kChains, arma::fill::zeros);

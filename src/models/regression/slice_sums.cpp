@@ -2,18 +2,21 @@
 
 namespace gpubayes::regression {
 
-SliceSums::SliceSums(Queue& queue, int max_vectors, Slices slices) : queue_(&queue) {
-  const Index items = round_up(slices.count(), kTile);
+SliceSums::SliceSums(Queue& queue, int max_vectors, const std::vector<int>& slice_counts)
+    : queue_(&queue) {
+  const Index items = round_up(*std::max_element(slice_counts.begin(), slice_counts.end()), kTile);
+  std::vector<Range> ranges;
+  ranges.reserve(slice_counts.size());
+  for (const int count : slice_counts) ranges.push_back({0, count, 0});
   kernel_ = {1,
              0,
-             queue.store(std::vector<Range>{{0, slices.count(), 0}}),
+             queue.store(ranges),
              {queue.allocate<double>(max_vectors * items * kChains), items},
              {queue.allocate<double>(Index{max_vectors} * kChains), 1}};
 }
 
-void SliceSums::add_up(int vectors) {
-  kernel_.vectors = vectors;
-  queue_->launch(kernel_);
+void SliceSums::add_up(int vectors, int kind) const {
+  queue_->launch(RangeSumKernel{1, vectors, kernel_.ranges + kind, kernel_.from, kernel_.to});
 }
 
 }  // namespace gpubayes::regression

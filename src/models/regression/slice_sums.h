@@ -8,11 +8,12 @@ namespace gpubayes::regression {
 
 class SliceSums {
  public:
-  SliceSums(Queue& queue, int max_vectors, Slices slices);
+  // Each kind of launch may have its own number of slices.
+  SliceSums(Queue& queue, int max_vectors, const std::vector<int>& slice_counts);
 
   ChainVectors sums() const { return kernel_.from; }
   // Adds up the first `vectors`, and leaves their interleaved totals on the device.
-  void add_up(int vectors);
+  void add_up(int vectors, int kind = 0) const;
   const double* totals() const { return kernel_.to.first; }
 
  private:

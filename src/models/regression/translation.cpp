@@ -1,7 +1,5 @@
 #include "models/regression/translation.h"
 
-#include "models/regression/level_sums.h"
-
 namespace gpubayes::regression {
 
 TranslationMoves::TranslationMoves(const Translations& translations, State& state,
@@ -10,7 +8,7 @@ TranslationMoves::TranslationMoves(const Translations& translations, State& stat
   for (const AliasedColumns& aliased : translations.aliased) {
     const Slices levels = data.groupings[aliased.grouping].levels;
     const int width = aliased.combinations.rows;
-    const SliceSums sums(queue, width * aliased.count, levels);
+    const SliceSums sums(queue, width * aliased.count, {levels.count()});
     const AliasedKernel draw{
         state.new_move(), aliased, sums.totals(),
         queue.allocate<double>(Index{width} * aliased.count * kChains),
@@ -33,6 +31,7 @@ TranslationMoves::TranslationMoves(const Translations& translations, State& stat
         parent,
         {queue.allocate<double>(child_width * sum_items * kChains), sum_items},
         queue.allocate<double>(parent.items * kChains),
+        data.design,
         likelihood.arrays().predictor,
         queue.allocate<double>(parent.items),
         allocate_matrix(queue, NestedKernel::memory_size(parent.items, nested.crossings), kChains)};
@@ -66,18 +65,14 @@ void TranslationMoves::rebuild(const std::vector<double>& weights) {
 }
 
 void TranslationMoves::launch() {
-  // This pass renews the predictor's fixed part, which the crossing rows need.
-  const auto crosses = [](const Nested& nested) { return !nested.nesting->crossing_rows.empty(); };
-  if (std::any_of(nested_.begin(), nested_.end(), crosses)) {
-    likelihood_->pass(Likelihood::kNewCoefficients | Likelihood::kWorking);
-  }
   for (const Nested& nested : nested_) {
-    const int child = nested.move.nested.child;
+    const int child = nested.move.nested.child, width = model_->groupings[child].width;
+    const LevelIndex& children = nested.nesting->children;
     const ChainVectors sums = nested.move.child_sums;
-    for (int c = 0; c < model_->groupings[child].width; ++c) {
-      sum_by_level(*queue_, nested.nesting->children, {sums[c], sums.items},
-                   likelihood_->effects(child)[c]);
+    for (int c = 0; c < width; ++c) {
+      queue_->launch(LevelSumKernel{children.order, likelihood_->effects(child)[c], sums[c]});
     }
+    children.add_parts(*queue_, sums, width);
     queue_->launch(nested.move);
     queue_->launch(nested.children);
   }

@@ -16,8 +16,6 @@ class TranslationMoves {
 
   // Sums the curvature of the crossing rows from the rows' weights.
   void rebuild(const std::vector<double>& weights);
-  // The likelihood's parameters must be those of the globals, as a transport or scale move leaves
-  // them.
   void launch();
 
  private:

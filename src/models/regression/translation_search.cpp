@@ -40,14 +40,14 @@ dense::Matrix store_matrix(Queue& queue, const arma::mat& values) {
 }
 
 // The padded levels get multipliers of 0.
-TiledMatrix store_multipliers(Queue& queue, const arma::mat& multipliers) {
+RowMatrix store_multipliers(Queue& queue, const arma::mat& multipliers) {
   const Index levels = static_cast<Index>(multipliers.n_rows);
   const int count = static_cast<int>(multipliers.n_cols);
-  std::vector<double> tiles(round_up(levels, kTile) * count);
+  std::vector<double> values(round_up(levels, kTile) * count + kTile);
   for (int s = 0; s < count; ++s) {
-    for (Index i = 0; i < levels; ++i) tiles[tile_index(i, s, count)] = multipliers.at(i, s);
+    for (Index i = 0; i < levels; ++i) values[i * count + s] = multipliers.at(i, s);
   }
-  return {queue.store(tiles), nullptr, count};
+  return {queue.store(values), nullptr, count};
 }
 
 void find_aliased(const Model& model, int grouping, Queue& queue, int threads,
@@ -155,16 +155,16 @@ void find_nested(const Model& model, int parent, int child, Queue& queue,
   constexpr double kMaxCrossingShare = 0.1;
   const Grouping &outer = model.groupings[parent], &inner = model.groupings[child];
   const std::vector<int> parents = find_main_parents(outer, inner, model.rows);
-  Nesting nesting{};
+  std::vector<int> crossing_rows, main_parents;
   std::vector<int> sizes(outer.levels);
   for (int row = 0; row < model.rows; ++row) {
     ++sizes[outer.level[row] - 1];
     if (parents[inner.level[row] - 1] == outer.level[row]) continue;
-    nesting.crossing_rows.push_back(row);
-    nesting.main_parents.push_back(parents[inner.level[row] - 1] - 1);
+    crossing_rows.push_back(row);
+    main_parents.push_back(parents[inner.level[row] - 1] - 1);
   }
   const int outside = model.rows - *std::max_element(sizes.begin(), sizes.end());
-  if (static_cast<double>(nesting.crossing_rows.size()) > kMaxCrossingShare * outside) return;
+  if (static_cast<double>(crossing_rows.size()) > kMaxCrossingShare * outside) return;
 
   for (int column = 0; column < outer.width; ++column) {
     arma::vec multipliers;
@@ -175,17 +175,15 @@ void find_nested(const Model& model, int parent, int child, Queue& queue,
     for (int level = 0; level < inner.levels; ++level) {
       squares[parents[level] - 1] += multipliers[level] * multipliers[level];
     }
-    nesting.column = {parent,
-                      child,
-                      column,
-                      child_column,
-                      queue.store(squares),
-                      nesting.crossing_rows.empty()
-                          ? Crossings{}
-                          : store_crossings(model, outer, z, nesting, queue)};
-    nesting.children =
-        index_levels(outer.levels, parents.data(), 1, multipliers.memptr(), inner.levels, queue);
-    nesting.multipliers = store_multipliers(queue, multipliers);
+    Nesting nesting{
+        {parent, child, column, child_column, queue.store(squares), {}},
+        {outer.levels, parents.data(), 1, multipliers.memptr(), inner.levels, kMaxSliceRows, queue},
+        store_multipliers(queue, multipliers),
+        crossing_rows,
+        main_parents};
+    if (!crossing_rows.empty()) {
+      nesting.column.crossings = store_crossings(model, outer, z, nesting, queue);
+    }
     found.push_back(nesting);
   }
 }

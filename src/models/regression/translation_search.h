@@ -9,8 +9,8 @@ namespace gpubayes::regression {
 
 struct Nesting {
   NestedColumn column;
-  GroupingData children;  // Its rows are the child's levels, and its levels their main parents.
-  TiledMatrix multipliers;
+  LevelIndex children;  // Its rows are the child's levels, and its levels their main parents.
+  RowMatrix multipliers;
   std::vector<int> crossing_rows, main_parents;  // The second has one for each of the first.
 };
 

@@ -99,28 +99,17 @@ void TransportMove::launch_move(int steps) {
 void TransportMove::begin(bool update_effects) {
   launch(TransportKernel::kStart);
   if (effects_ == nullptr) return pass();
-  const RowKernel& rows = likelihood_->arrays();
-  // A gaussian model's scores are its working scores, and its effects are drawn exactly.
-  if (state_->model->family.quadratic) {
-    likelihood_->pass(Likelihood::kWorking | Likelihood::kNewCoefficients);
-    effects_->start_transport(rows.scores, update_effects);
-    return pass();
-  }
-  if (update_effects) effects_->update();
-  likelihood_->pass(Likelihood::kWorkingScores | Likelihood::kTotals |
-                    (kernel_.columns > 0 ? Likelihood::kGradient : 0) |
-                    (update_effects ? 0 : Likelihood::kNewCoefficients));
-  effects_->start_transport(rows.working_scores, false);
-  effects_->backpropagate();
+  const bool quadratic = state_->model->family.quadratic;
+  effects_->prepare();
+  if (update_effects && !quadratic) effects_->update();
+  effects_->start_transport(update_effects && quadratic);
 }
 
 // Maps the effects to the next point, and computes the sums that its density needs.
 void TransportMove::pass() {
-  if (effects_ != nullptr) effects_->apply_transport();
-  likelihood_->pass(
-      Likelihood::kTotals |
-      (kernel_.columns > 0 ? Likelihood::kGradient | Likelihood::kNewCoefficients : 0));
-  if (effects_ != nullptr) effects_->backpropagate();
+  if (effects_ == nullptr) return likelihood_->pass(RowKernel::kTotals);
+  effects_->apply_transport();
+  effects_->evaluate();
 }
 
 void TransportMove::finish(unsigned stages) {

@@ -106,7 +106,7 @@ struct AliasedColumns {
   const int* columns;
   const double* intercept_changes;
   dense::Matrix combinations, gram;  // The second is the cross product of the multipliers.
-  TiledMatrix multipliers;
+  RowMatrix multipliers;
 };
 
 // This kernel draws the change in the aliased coefficients, with a piece for each chain. See
@@ -157,6 +157,7 @@ struct NestedKernel : GlobalMove {
   ChainVectors effects, child_sums;
   double* changes;  // The children are to lose their multipliers times these interleaved values.
   // These serve the crossing rows. `curvatures` has each parent's sum over its entries.
+  RowMatrix design;
   Predictor predictor;
   const double* curvatures;
   dense::Matrix memory;

@@ -12,17 +12,15 @@
 
 namespace gpubayes::regression {
 
-// This is a cursor, as in kernels/rows.h, for one chain of one item.
-struct ChainCursor {
-  int item, chain;
+// This is a cursor, as in kernels/rows.h, for one chain of one row.
+struct ChainRow {
+  Index row;
+  int chain;
 
-  GPUBAYES_FN double load(const double* interleaved) const {
-    return interleaved[Index{item} * kChains + chain];
-  }
   GPUBAYES_FN double gather(const double* interleaved, const int* indices) const {
-    return ChainCursor{indices[item], chain}.load(interleaved);
+    return interleaved[Index{indices[row]} * kChains + chain];
   }
-  GPUBAYES_FN double broadcast(const double* values) const { return values[item]; }
+  GPUBAYES_FN double broadcast(const double* values) const { return values[row]; }
 };
 
 template <class Team>
@@ -151,7 +149,15 @@ class NestedMove {
           1 / sqrt(information(level) + prior_precision() + scale * kernel_.curvatures[level]);
     });
     Team::each(crossings_.count, [&](int i) {
-      array(kStartPredictors)[i] = kernel_.predictor(ChainCursor{crossings_.rows[i], chain_});
+      const ChainRow at{crossings_.rows[i], chain_};
+      const RowMatrix& x = kernel_.design;
+      double eta = 0;
+      for (int j = 0; j < x.columns; ++j) {
+        const Index entry = at.row * x.columns + j;
+        eta += (x.floats != nullptr ? x.floats[entry] : x.doubles[entry]) *
+               kernel_.globals.beta(j, chain_);
+      }
+      array(kStartPredictors)[i] = kernel_.predictor.add_to(eta, at);
     });
     // Returns the derivative of the priors' log density, at that share of the level's change.
     const auto prior_gradient = [&](int level, double share) {

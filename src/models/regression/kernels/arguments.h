@@ -21,10 +21,19 @@ constexpr int kMaxWidth = 20;
 // A GPU block takes 64 items at a time, and four blocks leave each thread 64 registers.
 constexpr int kBlockThreads = 256;
 
+// Item i of a list is the row rows[first + i], or the row first + i if `rows` is null.
+struct RowList {
+  const int* rows;
+  int first, count;
+
+  GPUBAYES_FN int operator[](int i) const { return rows == nullptr ? first + i : rows[first + i]; }
+};
+
 // The items are cut into consecutive slices, and each slice is one piece of a kernel.
 struct Slices {
   int items, length;
 
+  GPUBAYES_FN RowList all() const { return {nullptr, 0, items}; }
   GPUBAYES_FN int count() const { return (items - 1) / length + 1; }
   GPUBAYES_FN int begin(int slice) const { return slice * length; }
   GPUBAYES_FN int end(int slice) const { return begin(slice) + min(length, items - begin(slice)); }
@@ -41,8 +50,8 @@ struct ChainVectors {
   }
 };
 
-// The layout is [tile][column][item in the tile]. One of the pointers is null.
-struct TiledMatrix {
+// The matrix is stored row by row, and kTile spare values follow it. One of the pointers is null.
+struct RowMatrix {
   const double* doubles;
   const float* floats;
   int columns;
@@ -54,52 +63,23 @@ struct EffectColumn {
   const double *z, *values;
 };
 
-// This gives a row's linear predictor, at a cursor as in rows.h.
+// This gives the part of a row's linear predictor that is not from the model matrix.
 struct Predictor {
-  double* fixed;  // This is the predictor without random effects.
+  const double* offset;  // This may be null.
   const EffectColumn* effects;
   int effect_count;
 
-  template <class Cursor>
-  GPUBAYES_FN auto operator()(Cursor at) const {
-    auto eta = at.load(fixed);
+  // Returns `eta` plus that part, at a cursor for rows as in rows.h.
+  template <class Real, class Rows>
+  GPUBAYES_FN Real add_to(Real eta, Rows at) const {
+    if (offset != nullptr) eta = eta + at.broadcast(offset);
     for (int e = 0; e < effect_count; ++e) {
       const EffectColumn effect = effects[e];
-      const auto value = at.gather(effect.values, effect.level);
+      const Real value = at.gather(effect.values, effect.level);
       eta = effect.z == nullptr ? eta + value : mul_add(at.broadcast(effect.z), value, eta);
     }
     return eta;
   }
-};
-
-// This kernel computes each row's linear predictor, log likelihood and score. See rows.h.
-struct RowKernel {
-  static constexpr LaunchShape kShape{kBlockThreads, kBlockThreads, 4};
-
-  // These index `sums`. The gradient has one entry for each coefficient.
-  enum Sum { kLogLik, kAuxGradient, kGradient };
-  // These index `parameters`, which are interleaved.
-  enum Parameter { kAux, kLogAux, kCoefficients };
-  // As a `family`, this puts the working scores in place of the scores.
-  static constexpr int kWorking = -1;
-
-  Slices slices;
-  int family;
-  TiledMatrix design;
-  const double *offset, *response, *weights;  // The offset may be null.
-  const double *working_response, *working_weights;
-  double* parameters;
-  bool coefficients_changed;  // If so, the predictor's fixed part is computed again.
-  Predictor predictor;
-  double *scores, *log_liks, *working_scores;  // The last two may be null.
-  bool with_gradient;
-  ChainVectors sums;
-  // If `rate` is positive, these running means move by that fraction towards the chains' mean
-  // curvature, and towards their mean of score + curvature * predictor.
-  double rate, *mean_curvature, *mean_response;
-
-  GPUBAYES_FN int pieces() const { return slices.count(); }
-  double seconds() const { return 1e-9 * slices.items * (10 + design.columns); }
 };
 
 // The sum over the positions from `begin` up to `end` goes to the item `target`.
@@ -107,21 +87,77 @@ struct Range {
   int begin, end, target;
 };
 
-// This kernel sums over each level's rows: first the score times each column of z, and then the log
-// likelihood. A position is a row's rank when the rows are sorted by level.
+// A slice of the rows has at most this many, so that their scores fit in a GPU's shared memory.
+constexpr int kMaxSliceRows = 256;
+
+// This puts the rows at positions, in the user's order or by a factor's levels, and cuts those into
+// slices of whole tiles. A position that only pads a slice has no weight.
+struct RowOrder {
+  int slices, positions;
+  const int* starts;  // This has each slice's first position, and then the end of the last.
+  const int* rows;    // This has the row at each position. It is null for the user's order.
+  const double *response, *weights;
+
+  // The rest is only for an order by levels. Each slice has whole ranges, of one level each.
+  int width, range_count;
+  const int *level, *range_starts;
+  const Range* ranges;
+  const double* z;  // The layout is [column][position]. It is null for a single column of ones.
+};
+
+// This kernel computes each row's linear predictor, log likelihood and score, and sums them. See
+// rows.h.
+struct RowKernel {
+  static constexpr LaunchShape kShape{kBlockThreads, kBlockThreads, 4};
+
+  // These index `sums`. The gradient has one entry for each coefficient.
+  enum Sum { kLogLik, kAuxGradient, kGradient };
+  // These index `parameters`, which are interleaved.
+  enum Parameter { kAux, kLogAux, kCoefficients };
+  enum Task : unsigned {
+    // A pass in a factor's order has one of these two. The first computes the predictor without the
+    // factor and stores it in `rest`. The second starts from `rest`, and adds the factor's effects.
+    kStoreRest = 1U << 0,
+    kFromRest = 1U << 1,
+    kWorking = 1U << 2,       // The working scores take the place of the scores.
+    kLevelLogLiks = 1U << 3,  // The levels' sums of scores are followed by their log likelihoods.
+    kTotals = 1U << 4,        // The sums before kGradient are wanted.
+    kWithGradient = 1U << 5
+  };
+
+  unsigned tasks;
+  int family;
+  RowOrder order;
+  RowMatrix design;
+  double* parameters;
+  const double* coefficients;  // The predictor gets the model matrix times these, unless null.
+  Predictor predictor;
+  double* rest;
+  ChainVectors effects, level_sums, sums;
+  // These are in the user's order. A null response stands for zeros.
+  const double *working_response, *working_weights;
+  // If `rate` is positive, these running means move by that fraction towards the chains' mean
+  // curvature, and towards their mean of score + curvature * predictor.
+  double rate, *mean_curvature, *mean_response;
+
+  GPUBAYES_FN bool has(unsigned task) const { return (tasks & task) != 0; }
+  GPUBAYES_FN bool reads_design() const { return coefficients != nullptr || has(kWithGradient); }
+  GPUBAYES_FN int pieces() const { return order.slices; }
+  double seconds() const {
+    return 1e-9 * order.positions * (10 + 2 * order.width + (reads_design() ? design.columns : 0));
+  }
+};
+
+// This kernel sums interleaved values times the one column of z, over each range of an order.
 struct LevelSumKernel {
   static constexpr LaunchShape kShape{kBlockThreads, kWarp, 4};
 
-  int count, positions, width;
-  const Range* ranges;
-  const int* rows;  // This gives the row at each position.
-  // The layout is [column][position]. It is null if the only column is all ones.
-  const double* z;
-  const double *scores, *log_liks;  // `log_liks` may be null.
-  ChainVectors sums;
+  RowOrder order;
+  const double* values;
+  double* sums;
 
-  GPUBAYES_FN int pieces() const { return count; }
-  double seconds() const { return 2e-9 * positions * width; }
+  GPUBAYES_FN int pieces() const { return order.range_count; }
+  double seconds() const { return 2e-9 * order.positions; }
 };
 
 // This kernel adds up the same ranges of several vectors.
@@ -144,8 +180,8 @@ struct LevelKernel {
     kDrawMomentum,
     kLeapfrogStep,
     kAcceptReject,
-    kStartTransport,
-    kRedrawAndStartTransport,
+    kStartTransport,  // This includes kBackpropagate.
+    kRedraw,          // This includes kApplyTransport.
     kApplyTransport,
     kBackpropagate
   };
@@ -160,8 +196,9 @@ struct LevelKernel {
   // change in the coefficients.
   double* parameters;
   const double* curvature;  // This is H: [entry of the lower triangle][level].
-  TiledMatrix coupling;     // This is C, one matrix for each column of z. It may have no columns.
+  RowMatrix coupling;       // This is C, one matrix for each column of z. It may have no columns.
   ChainVectors effects, level_sums, sums;
+  ChainVectors linear_terms;  // This is b at the start of a transport move.
   // The stages of a move pass values to each other through these three.
   ChainVectors initial, standardised, scratch;
   double *initial_log_density, *log_step_size;
@@ -169,6 +206,7 @@ struct LevelKernel {
   int move;  // This is the number of the random streams.
   double max_log_step_size;
 
+  GPUBAYES_FN double* change() const { return parameters + Index{1 + triangle(width)} * kChains; }
   GPUBAYES_FN int pieces() const { return slices.count(); }
   double seconds() const { return 1e-9 * slices.items * width * (20 * width + coupling.columns); }
 };
@@ -188,7 +226,7 @@ struct EffectsKernel {
   Stage stage;
   int width;
   ChainVectors effects, sums;
-  TiledMatrix multipliers;
+  RowMatrix multipliers;
   const int* parents;
   const double* values;  // These are interleaved.
 

@@ -11,8 +11,8 @@ GPUBAYES_FN void perform_with(const EffectsKernel& kernel, Group group, int slic
   const int count = kernel.multipliers.columns;
   for (int c = 0; c < kernel.width; ++c) {
     if (kernel.stage == EffectsKernel::kSumProducts) {
-      column_products(group, multipliers, count, 1, {kernel.effects[c], 0}, kernel.slices, slice,
-                      {kernel.sums[Index{c} * count], kernel.sums.items});
+      level_products<Group>(kernel.multipliers, {kernel.effects[c], 0}, 1, kernel.slices, slice,
+                            {kernel.sums[Index{c} * count], kernel.sums.items});
       continue;
     }
     group.for_each_item(kernel.slices.begin(slice), kernel.slices.end(slice), [&](auto at) {
@@ -21,7 +21,8 @@ GPUBAYES_FN void perform_with(const EffectsKernel& kernel, Group group, int slic
         effect = effect * Group::chain_value(kernel.values);
       } else if (kernel.stage == EffectsKernel::kSubtractProducts) {
         const double* values = kernel.values + Index{c} * count * kChains;
-        effect = effect - row_product<Group>(multipliers, count, values, at);
+        effect =
+            effect - Group::row_product(multipliers, count, values, at.rows(kernel.slices.all()));
       } else {
         effect = effect - at.broadcast(multipliers) * at.gather(kernel.values, kernel.parents);
       }

@@ -87,24 +87,16 @@ GPUBAYES_FN void apply_transport(const L& level, const typename L::Vector& b,
   })));
 }
 
-// Starts a transport move, by storing b0 in `initial` and z in `standardised`. The rows' working
-// scores must just have been summed by level. Drawing a new z is a Gibbs draw of u, which is valid
-// only if the log likelihood is exactly quadratic.
+// Starts a transport move, by storing z = R^-1 (P u - s b) in `standardised`.
 template <class L>
 GPUBAYES_FN void start_transport(const L& level) {
   const LevelKernel& kernel = level.kernel;
-  const auto u = level.load(kernel.effects), curvature_term = level.times_curvature(u);
-  const auto score = level.load(kernel.level_sums);
-  const auto b = level.make([&](int i) { return score[i] + curvature_term[i]; });
-  level.store(kernel.initial, b);
-  if (kernel.stage == LevelKernel::kRedrawAndStartTransport) {
-    auto stream = stream_of(level);
-    level.store(kernel.standardised, draw_normals(level, stream));
-  } else {
-    // Here z = R^-1 (P u - s b), and P u - s b is minus the gradient of the quadratic.
-    const auto minus_z = level.factor.solve_lower(level.gradient(u));
-    level.each([&](int i) { level.at.store(kernel.standardised[i], -minus_z[i]); });
-  }
+  const auto u = level.load(kernel.effects), curvature_term = level.times_curvature(u),
+             prior_term = level.times_precision(u);
+  level.store(kernel.standardised, level.factor.solve_lower(level.make([&](int i) {
+    return mul_add(level.scale, curvature_term[i] - level.at.load(kernel.linear_terms[i]),
+                   prior_term[i]);
+  })));
 }
 
 // Let F = log likelihood - u'Qu / 2 - log det R. This adds the level's share of F, without the log
@@ -157,31 +149,34 @@ GPUBAYES_FN void perform_with(const LevelKernel& kernel, Group group, int slice,
   using Real = typename Group::Real;
   constexpr int kMaxSums = LevelKernel::kPrecisionGradient + triangle(capacity);
   const int columns = kernel.coupling.columns, entries = triangle(kernel.width);
+  const bool backpropagating =
+      kernel.stage == LevelKernel::kStartTransport || kernel.stage == LevelKernel::kBackpropagate;
   Real sums[kMaxSums] = {};
   group.for_each_item(kernel.slices.begin(slice), kernel.slices.end(slice), [&](auto at) {
     const Level<Group, decltype(at), capacity, exact> level(kernel, at);
-    if (kernel.stage == LevelKernel::kBackpropagate) {
-      backpropagate(level, sums);
-    } else if (kernel.stage == LevelKernel::kApplyTransport) {
-      const auto b = level.make([&](int i) {
-        const double* coupling = kernel.coupling.doubles + Index{i} * kernel.slices.items * columns;
-        const double* change = kernel.parameters + (1 + entries) * kChains;
-        return at.load(kernel.initial[i]) - row_product<Group>(coupling, columns, change, at);
-      });
-      apply_transport(level, b, level.load(kernel.standardised));
-    } else if (kernel.stage == LevelKernel::kStartTransport ||
-               kernel.stage == LevelKernel::kRedrawAndStartTransport) {
-      start_transport(level);
-    } else {
-      hamiltonian_step(level);
+    if (backpropagating) {
+      if (kernel.stage == LevelKernel::kStartTransport) start_transport(level);
+      return backpropagate(level, sums);
     }
+    if (kernel.stage < LevelKernel::kStartTransport) return hamiltonian_step(level);
+    // A new z is a Gibbs draw of u, which is valid only if the log likelihood is exactly quadratic.
+    if (kernel.stage == LevelKernel::kRedraw) {
+      auto stream = stream_of(level);
+      level.store(kernel.standardised, draw_normals(level, stream));
+    }
+    const auto b = level.make([&](int i) {
+      const double* coupling = kernel.coupling.doubles + Index{i} * kernel.slices.items * columns;
+      return at.load(kernel.linear_terms[i]) -
+             Group::row_product(coupling, columns, kernel.change(), at.rows(kernel.slices.all()));
+    });
+    apply_transport(level, b, level.load(kernel.standardised));
   });
-  if (kernel.stage != LevelKernel::kBackpropagate) return;
+  if (!backpropagating) return;
   const int count = exact ? kMaxSums : LevelKernel::kPrecisionGradient + entries;
   Extent<kMaxSums, exact>{count}.below(
       count, [&](int i) { group.store_sum(kernel.sums.at(i, slice), sums[i]); });
-  column_products(group, kernel.coupling.doubles, columns, kernel.width, kernel.scratch,
-                  kernel.slices, slice, {kernel.sums[count], kernel.sums.items});
+  level_products<Group>(kernel.coupling, kernel.scratch, kernel.width, kernel.slices, slice,
+                        {kernel.sums[count], kernel.sums.items});
 }
 
 }  // namespace gpubayes::regression
