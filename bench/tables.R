@@ -97,6 +97,7 @@ tables <- list(
     sampler,
     shape = by_data
   ),
+  regression_defaults = table_of("glmer_defaults", Data = "data", Chains = "chains", scores),
   largest = table_of(
     c("hmnl_million", "glmer_scale"),
     Data = "data", Precision = "precision", sweeps, Seconds = "seconds", ESS = "ess",

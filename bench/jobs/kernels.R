@@ -76,10 +76,6 @@ hmnl_rows <- function(launches, work) {
   map_rows(typical, list(launches), work, kernels)
 }
 
-glm_rows <- function(launches, work, kernels) {
-  map_rows(typical, list(launches), work, kernels, paste0("pieces_kernel<.*", kernels))
-}
-
 needs <- c("GPU", "ncu")
 
 list(
@@ -107,19 +103,22 @@ list(
     )
   }),
   # These two skip the warm-up's launches, which do other work.
-  kernels_glm = job("gpu", 22, needs, function() {
-    launches <- profile("glm", functions = "pieces_kernel", skip = 400, count = 12, {
+  kernels_glm = job("gpu", 18, needs, function() {
+    launches <- profile("glm", functions = "pieces_kernel", skip = 1000, count = 12, {
       data <- tall_workload(scaled(1e6, 1000))
-      quietly(gpu_glm(y ~ ., data, binomial, warmup = 30, draws = 500, seed = 1))
+      quietly(gpu_glm(y ~ ., data, binomial, warmup = 12, draws = 300, seed = 1))
     })
-    glm_rows(launches, "Tall", "RowKernel")
+    map_rows(typical, list(launches), "Tall", c("RowKernel", "RangeSumKernel"))
   }),
-  kernels_glmer = job("gpu", 20, needs, function() {
-    launches <- profile("glmer", functions = "pieces_kernel", skip = 2500, count = 60, {
-      data <- purchases_workload(50 * scaled(1e6 / 50))
-      quietly(gpu_glmer(purchases_formula, data, binomial, warmup = 30, draws = 400, seed = 1))
-    })
-    glm_rows(launches, "Purchases", c("RowKernel", "LevelSumKernel", "LevelKernel"))
+  kernels_glmer = job("gpu", 25, needs, function() {
+    map_rows(function(power) {
+      launches <- do.call(profile, list(paste0("glmer", power), bquote({
+        data <- purchases_workload(50 * scaled(.(10^power) / 50))
+        quietly(gpu_glmer(purchases_formula, data, binomial, warmup = 40, draws = 60, seed = 1))
+      }), "(pieces|globals)_kernel", skip = 6000, count = 90))
+      kernels <- paste0(c("Row", "Level", "RangeSum", "Transport", "Aliased"), "Kernel")
+      map_rows(typical, list(launches), paste0("Purchases, 10^", power, " rows"), kernels)
+    }, 5:6)
   }),
   # Program 1 is the gradient. It has a kernel for each pass, of which the slowest is given.
   kernels_sample = job("gpu", 15, needs, function() {

@@ -63,6 +63,21 @@ list(
   glm_tall = job("gpu", 70, "GPU", function() {
     on_gpu("Tall", y ~ ., tall(), 20000, sampler = gpu_glm)
   }),
+  glmer_defaults = job("gpu", 30, "GPU", function() {
+    begin(device = "gpu")
+    by_default <- function(name, sampler, formula, data, ...) {
+      force(data)
+      score(name, timed_fit(sampler(formula, data, binomial, seed = 1, ...), function(fit) TRUE))
+    }
+    on_purchases <- function(power, ...) {
+      name <- paste0("Purchases, 10^", power, " rows")
+      by_default(name, gpu_glmer, purchases_formula, purchases(10^power), ...)
+    }
+    rbind(
+      on_purchases(5), on_purchases(5, chains = 16), on_purchases(6),
+      by_default("Tall", gpu_glm, y ~ ., tall())
+    )
+  }),
   glmer_numpyro = job("numpyro", 160, c("GPU", "numpyro", "jax"), function() {
     data <- purchases()
     parts <- list(
