@@ -58,7 +58,7 @@
 #' The model is sequential. The best item is chosen from the set, and then the worst from the
 #' remaining items with their utilities negated, in tasks such as `"3 best"` and `"3 worst"`. The
 #' first item is the baseline, with utility 0, and each other item has a column, so there can be at
-#' most 129 items. [part_worths()] gives every item's score. The result's attribute `"items"` codes
+#' most 513 items. [part_worths()] gives every item's score. The result's attribute `"items"` codes
 #' every item, as products for [choice_shares()].
 #'
 #' @param data A data frame, or bayesm's list.

@@ -6,7 +6,7 @@
 # `keys` say where the rows came from, for refuse_rows(). If `keys$rows` is given, only those rows
 # are used.
 
-max_coefficients <- 128 # This must equal kMaxCoefficients in the C++ panel kernels.
+max_coefficients <- 512 # This must equal kMaxCoefficients in the C++ panel kernels.
 
 # Returns the frame of `data` and the coding learnt from it. `advice` ends the error about a missing
 # value. `extra` names the coefficients that the caller adds.

@@ -25,6 +25,8 @@ unit_design <- function(formula, data, id, aside = character()) {
     terms[[2]], response, Map(read_class, sources, names(sources)), environment(terms)
   )
   units <- group_units(coding, learnt$frame, response, keys)
+  # The units' factors are in memory together with the sampler's two triangles of data.
+  check_unit_memory(length(units$ids), length(coding$names), "unit", bytes = 3 * 8)
   moments <- column_moments(units$design, nrow(data))
   check_regressors(moments, units$design, nrow(data))
   stored <- used_columns(data, id, terms)

@@ -87,6 +87,8 @@ sample_units <- function(design) {
 # The estimate only scales a weak prior, so the optimiser's work is bounded by its rows, its
 # restarts and the iterations of each.
 noise_rows <- 3000
+# A row costs k^2 operations, so a model of over 128 coefficients has fewer.
+noise_row_operations <- noise_rows * 128^2
 noise_restarts <- 4
 noise_iterations <- 20
 
@@ -100,9 +102,10 @@ units_per_column <- 4
 # then it is diagonal.
 random_coefficient_noise <- function(units, scale, residual_df, squares) {
   ranks <- lengths(lapply(units, `[[`, "y"))
-  picked <- thin_rows(length(units), ceiling(noise_rows / mean(ranks)))
-  picked <- picked[ranks[picked] > 0]
   k <- ncol(units[[1]]$x)
+  rows <- min(noise_rows, noise_row_operations / k^2)
+  picked <- thin_rows(length(units), max(ceiling(rows / mean(ranks)), 2))
+  picked <- picked[ranks[picked] > 0]
   if (length(picked) < 2) {
     return(if (residual_df > 0) squares / residual_df else 1)
   }

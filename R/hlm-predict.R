@@ -21,7 +21,7 @@ predict.gpubayes_hlm <- function(object, newdata = NULL, units = NULL, probs = c
   visit <- function(members, coefficients, indices, z) {
     own <- run_items(rows$unit_starts, members)
     k <- dim(coefficients)[3]
-    map_chunks(length(own$items), max(nrow(coefficients), k^2), function(chunk) {
+    map_chunks(length(own$items), max(nrow(coefficients), k * max(NCOL(z), 1)), function(chunk) {
       x <- rows$design(own$items[chunk])
       at <- rows$rows[own$items[chunk]]
       owners <- indices[own$owner[chunk]]
@@ -72,18 +72,23 @@ log_normal_pdf <- function(y, mean, sd) {
 new_unit_response <- function(fit, x, z) {
   kept <- fit$kept
   draws <- length(kept$chain)
-  # Row by row, the outer product of `x` and `b`, in the order of a matrix's elements.
-  products <- function(b) {
-    x[, rep(seq_len(ncol(x)), ncol(b)), drop = FALSE] *
-      b[, rep(seq_len(ncol(b)), each = ncol(x)), drop = FALSE]
+  # Row by row, the outer product of `a` and `b`, in the order of a matrix's elements.
+  products <- function(a, b) {
+    a[, rep(seq_len(ncol(a)), ncol(b)), drop = FALSE] *
+      b[, rep(seq_len(ncol(b)), each = ncol(a)), drop = FALSE]
   }
   weigh <- function(parameters, by) t(by %*% matrix(parameters, ncol = draws))
   mean <- weigh(kept$means, x)
-  if (ncol(z) > 0) mean <- mean + weigh(kept$effects, products(z))
+  if (ncol(z) > 0) mean <- mean + weigh(kept$effects, products(x, z))
   cycle <- rep(seq_len(draws), ceiling(min_summary_draws / draws))
   prior <- fit$error_prior
   errors <- prior$degrees * prior$scale / stats::qchisq(stats::ppoints(cycle), prior$degrees)
-  variance <- weigh(kept$covariances, products(x))[cycle, , drop = FALSE] + errors
+  covariances <- matrix(kept$covariances, ncol = draws)
+  spreads <- map_chunks(nrow(x), nrow(covariances), function(rows) {
+    own <- x[rows, , drop = FALSE]
+    t(products(own, own) %*% covariances)
+  })
+  variance <- do.call(cbind, spreads)[cycle, , drop = FALSE] + errors
   list(mean = mean[cycle, , drop = FALSE], sd = sqrt(variance))
 }
 

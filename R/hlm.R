@@ -6,9 +6,13 @@
 #' of `bayesm::rhierLinearModel()`.
 #'
 #' The formula is read as in [lm()], with an intercept unless it is removed. A unit may have fewer
-#' rows than coefficients. Missing values are errors. There can be at most 128 coefficients, and
+#' rows than coefficients. Missing values are errors. There can be at most 512 coefficients, and
 #' 2,048 covariate effects. The sampler always computes in double precision. [gpubayes_data] says
 #' how the columns are read.
+#'
+#' With `k` coefficients, each unit's time in a sweep grows as `k^3`, and its memory as `k^2` for
+#' each chain. Above 128 coefficients the correlations are not among the parameters, because their
+#' draws would take gigabytes. `fit$kept$covariances` still has the kept draws of the covariance.
 #'
 #' @section Default prior:
 #' The prior has the form of [gpu_hmnl()]'s, without its global scale. So the answer does not depend

@@ -30,6 +30,8 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
     extra = if (has_none(none)) "none"
   )
   coding <- c(learnt$coding, list(id = id, task = task, none = none))
+  # A fit stores each respondent's mass matrix, in single precision or better.
+  check_unit_memory(length(choices$ids), length(coding$names), "respondent", bytes = 4)
   coding$fitted_ids <- id_prototype(data, id)
   coding$response_levels <- response$levels
   coding$coded <- attr(data, "coded", exact = TRUE)
@@ -118,7 +120,8 @@ measure_contrasts <- function(choices, coding) {
   blank <- 0
   map_chunks(tasks, length(coding$names) * positions / tasks, function(chunk) {
     rows <- task_contrasts(choices, chunk)
-    gram <<- gram + crossprod(rows$x)
+    # In this form the reference BLAS skips zeros, which are most of a wide design.
+    gram <<- gram + tcrossprod(t(rows$x))
     if (isTRUE(coding$none)) {
       is_zero <- function(x) rowSums(x != 0) == 0
       has_blank <- union(which(is_zero(rows$chosen)), rows$owners[is_zero(rows$unchosen)])

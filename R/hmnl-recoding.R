@@ -71,7 +71,7 @@ refuse_loose_sign <- function(names, reason) {
 logit_directions <- function(choices, bound) {
   k <- length(bound$signs)
   count <- length(choices$task_starts) - 1
-  tasks <- evenly(min(count, ceiling(sampled_values / k * count / length(choices$rows))), count)
+  tasks <- evenly(min(count, ceiling(sampled_rows(k) * count / length(choices$rows))), count)
   rows <- run_items(choices$task_starts, tasks)
   values <- recoded_design(choices$design, bound$recoding)(rows$items)
   # The mean square of these is that of the differences between two alternatives of a task.

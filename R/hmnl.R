@@ -14,11 +14,21 @@
 #' Attributes are coded by [model.matrix()] and the intercept is dropped, because it cancels within
 #' a task. So a factor's first level is the baseline, with or without `0 +` or `- 1`. A `.` stands
 #' for all columns but the response, `id`, `task`, `none` and the covariates. Printing the fit shows
-#' the coding. There can be at most 128 coefficients, and 2,048 covariate effects.
+#' the coding. There can be at most 512 coefficients, and 2,048 covariate effects.
 #'
 #' A declared `none` option gets a coefficient, `none`: its utility, where 0 is a product with every
 #' factor at its baseline and every number at 0. If the other rows' dummies already set it apart, as
 #' in [cameras], leave it as an ordinary row of zeros.
+#'
+#' @section Many coefficients:
+#' The population has a full covariance matrix, so with `k` coefficients its time for a sweep grows
+#' as `k^3`, and each respondent's memory as `k^2`. At 300 coefficients a sweep of one chain takes
+#' about a second of a CPU core, and the fit takes 0.36 MB for each respondent. So start with few
+#' `draws`, and add more with [gpu_extend()].
+#'
+#' Above 128 coefficients the correlations are not among the parameters, because their draws would
+#' take gigabytes. `fit$kept$covariances` still has the kept draws of the covariance. `print()` and
+#' `plot()` then show the first 15 coefficients, and `summary()` has them all.
 #'
 #' @section Default prior:
 #' The prior takes its scales from the design, so the answer does not depend on a number's units or

@@ -3,9 +3,14 @@
 # The effects are drawn jointly, at a cost that grows with the cube of their number.
 max_effects <- 2048
 
+# Above this many coefficients, correlations are not among the variables, because the default number
+# of draws would take gigabytes: 7 GB at 300. It must equal kMaxCorrelated in the C++ report.
+max_correlated <- 128
+
 # Returns the names of a population's variables, in the order of src/models/panel/report.h.
 population_variables <- function(coefficients, covariates) {
-  pairs <- which(lower.tri(diag(length(coefficients))), arr.ind = TRUE)
+  k <- length(coefficients)
+  pairs <- which(lower.tri(diag(k)) & k <= max_correlated, arr.ind = TRUE)
   c(
     sprintf("mean[%s]", coefficients), sprintf("sd[%s]", coefficients),
     sprintf("cor[%s,%s]", coefficients[pairs[, "col"]], coefficients[pairs[, "row"]]),
@@ -23,6 +28,21 @@ check_effects <- function(covariates, k) {
     fail(
       q, " covariates on ", k, " coefficients make ", big_number(q * k), " effects; the limit is ",
       big_number(max_effects), "."
+    )
+  }
+}
+
+# The sampler makes a full estimate of its memory, but only after R's passes over the data. This
+# comes before them, and refuses what could not fit on any device. The host needs at least `bytes`
+# for each entry of each unit's triangular matrix.
+check_unit_memory <- function(units, k, noun, bytes) {
+  need <- bytes * units * choose(k + 1, 2)
+  limit <- .Call(C_usable_memory)
+  if (need > limit) {
+    fail(
+      counted(units, noun), " with ", k, " coefficients each would need at least ",
+      gigabytes(need), " GB of memory; the limit is ", gigabytes(limit), " GB.\nUse fewer ", noun,
+      "s or coefficients."
     )
   }
 }

@@ -5,14 +5,23 @@ panel_advice <- c(
   respondents = "Use `units`.", units = "Use `respondents`."
 )
 
+# Above `max_correlated` coefficients, print() and plot() show only this many of them.
+wide_shown <- 15
+
 describe_model <- function(title, formula, counts, design, covariates, prior, more = NULL) {
   counts <- c(counts, coefficients = length(design$names))
+  is_wide <- length(design$names) > max_correlated
+  coding <- describe_coding(design$coding)
+  if (is_wide && length(coding) > max_headline_rows) {
+    coding <- c(coding[seq_len(wide_shown)], paste("and", length(coding) - wide_shown, "more"))
+  }
   c(
     paste0(title, ": ", deparse1(formula)),
     toString(paste0(names(counts), ": ", big_number(counts))),
-    "Coding:", paste(" ", describe_coding(design$coding)),
+    "Coding:", paste(" ", coding),
     if (!is.null(covariates)) c("Covariates:", paste(" ", describe_coding(covariates$coding))),
-    more, paste("Prior:", format(prior))
+    more, paste("Prior:", format(prior)),
+    if (is_wide) paste("Correlations: not reported above", max_correlated, "coefficients")
   )
 }
 
@@ -27,7 +36,8 @@ panel_record <- function(description, design, covariates, population, keep) {
     covariates = stored_coding(covariates$coding), data = without_surrounding_code(design$data),
     prior = population$prior
   )
-  headline <- utils::head(population_variables(names, NULL), 2 * length(names))
+  shown <- if (length(names) > max_correlated) names[seq_len(wide_shown)] else names
+  headline <- utils::head(population_variables(shown, NULL), 2 * length(shown))
   record <- new_record(description, headline, fields, list(model = population$model, keep = keep))
   with_call_fingerprints(record, panel_formula_code(record))
 }

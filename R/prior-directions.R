@@ -5,8 +5,9 @@
 # model. A term's size counts each of its distinct values once, so that a rare value does not widen
 # the prior.
 
-# At most this many values of the design are used, which bounds the time and memory.
-sampled_values <- 2^20
+# Returns how many rows of a design with `k` columns are used. The first bound limits the time and
+# memory, and the second makes it all but certain that every level of a wide factor is among them.
+sampled_rows <- function(k) max(2^20 / k, 32 * k)
 
 # A column whose residual is below this share of its size is a combination of the others, to
 # rounding. qr()'s default of 1e-7 would drop columns that only lack centring.
@@ -20,20 +21,27 @@ prior_terms <- function(coding, columns) {
   variables <- lapply(term, function(t) if (t > 0) all.vars(str2lang(labels[t])))
   is_alone <- function(column) sum(coding$assign == coding$assign[column]) == 1
   first <- 1
+  is_taken <- columns[, 1] != 0
   for (j in seq_along(term)[-1]) {
     could_join <- all(term[first:j] > 0) && is_alone(first) && is_alone(j)
-    if (could_join && are_dummy_columns(columns[, first:j])) term[j] <- term[first] else first <- j
+    if (could_join && are_dummy_columns(columns, first, j, is_taken)) {
+      term[j] <- term[first]
+    } else {
+      first <- j
+      is_taken <- FALSE
+    }
+    is_taken <- is_taken | columns[, j] != 0
   }
   term <- match(term, unique(term))
   list(term = term, variables = lapply(split(variables, term), function(x) unique(unlist(x))))
 }
 
-# Tests whether the last column is one more level of a factor that was given as dummies or effects
-# codes. MaxDiff's items are such dummies, negated where the worst is chosen.
-are_dummy_columns <- function(columns) {
-  last <- columns[, ncol(columns)]
-  shared <- last != 0 & rowSums(columns != 0) > 1
-  is_indicator(last) && is_indicator(columns[, 1]) && all(columns[shared, ] == -1)
+# Tests whether the `last` column is one more level of a factor that starts at the `first`, and was
+# given as dummies or effects codes. MaxDiff's items are such dummies, negated where the worst is
+# chosen. `is_taken` marks the rows that are not 0 in the factor's earlier columns.
+are_dummy_columns <- function(columns, first, last, is_taken) {
+  is_indicator(columns[, last]) && is_indicator(columns[, first]) &&
+    all(columns[is_taken & columns[, last] != 0, first:last] == -1)
 }
 
 # Numbers the distinct rows of a matrix.

@@ -74,7 +74,7 @@ default_logit_prior <- function(basis, signs, z, components) {
 linear_directions <- function(design) {
   k <- length(design$names)
   count <- length(design$rows)
-  x <- design$design(evenly(min(count, sampled_values %/% k), count))[, seq_len(k), drop = FALSE]
+  x <- design$design(evenly(min(count, floor(sampled_rows(k))), count))[, seq_len(k), drop = FALSE]
   terms <- prior_terms(design$coding, x)
   spread <- sqrt(diag(design$covariance))
   basis <- term_directions(x, x, terms, ifelse(spread > 0, spread, abs(design$centre))[seq_len(k)])

@@ -104,12 +104,12 @@ test_that("part-worths and shares read durations and value labels as the fit did
 })
 
 test_that("a wrong column is refused before it makes a huge table", {
-  sets <- data.frame(id = 1, a = "x", b = paste0("row", 1:200), best = "x")
+  sets <- data.frame(id = 1, a = "x", b = paste0("row", 1:600), best = "x")
   expect_error(
-    choice_data(sets, "maxdiff", items = c("a", "b"), worst = FALSE), "201 different items.*`b`"
+    choice_data(sets, "maxdiff", items = c("a", "b"), worst = FALSE), "601 different items.*`b`"
   )
-  data <- data.frame(id = 1, set = rep(1:100, each = 2), alt = 1:2, cost = 0:199, y = 1:0)
-  expect_error(choice_data(data, "choicemodelr", xcoding = 0), "`cost` has 199 levels")
+  data <- data.frame(id = 1, set = rep(1:300, each = 2), alt = 1:2, cost = 0:599, y = 1:0)
+  expect_error(choice_data(data, "choicemodelr", xcoding = 0), "`cost` has 599 levels")
 })
 
 test_that("a column of yes and no is read by clear value labels, and refused with others", {

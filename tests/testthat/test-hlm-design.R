@@ -56,5 +56,5 @@ test_that("a linear model that cannot be fitted says why", {
   refused(y ~ 0 + x + I(2 * x), "redundant")
   refused(y ~ ., "`\\(Intercept\\)` and `area` are redundant", transform(stores, area = 0.1))
   refused(y ~ ., "Every row has 0 in `area`", transform(stores, area = 0))
-  refused(y ~ ., "129 coefficients", data.frame(id = 1, y = 1:128, diag(128)))
+  refused(y ~ ., "513 coefficients", data.frame(id = 1, y = 1:512, diag(512)))
 })

@@ -69,14 +69,14 @@ test_that("a formula that cannot be fitted says why", {
   )
   refused(choice ~ ., "`brand` has only one level", change("brand", TRUE, "a"))
   as_text <- change("price", TRUE, paste("about", 1:3200))
-  refused(choice ~ ., "most of them for `price`; the limit is 128", as_text)
+  refused(choice ~ ., "most of them for `price`; the limit is 512", as_text)
 })
 
 test_that("the limit on coefficients is exact", {
   withr::local_seed(1)
-  data <- simulate_choices(matrix(0, 10, 129), 10, 3)
-  expect_error(quiet_fit(data), "129 coefficients")
-  expect_true(all(is.finite(quiet_fit(data[-3], chains = 1, warmup = 5, draws = 5)$draws)))
+  data <- simulate_choices(matrix(0, 10, 513), 30, 3)
+  expect_error(quiet_fit(data), "513 coefficients")
+  expect_true(all(is.finite(quiet_fit(data[-3], chains = 1, warmup = 0, draws = 2)$draws)))
 })
 
 test_that("64-bit integers are ids and numbers like any other", {

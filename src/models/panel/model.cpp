@@ -11,7 +11,8 @@ Placement estimate_memory(const Model& model, Dimensions dimensions,
                           const std::vector<double>& sizes, Device device, Precision precision) {
   // The populations take about this many arrays as large as a component's cross-products, on the
   // device. The host has half as many.
-  constexpr double kCopies = 12;
+  constexpr double kSharedCopies = 8, kCopiesPerBin = 4;
+  const double copies = kSharedCopies + kCopiesPerBin * Tiling(sizes, kWidestTile).bins();
   const double k = dimensions.k, chains = dimensions.chains;
   const bool single = precision == Precision::kSingle;
   const double scalar = single ? sizeof(float) : sizeof(double);
@@ -20,12 +21,14 @@ Placement estimate_memory(const Model& model, Dimensions dimensions,
   // The counts for each unit are those of Panel::allocate_state() and Panel::archive(), rounded up.
   const double data = linear ? units * (chains + 3) * k * k / 2
                              : k * std::accumulate(sizes.begin(), sizes.end(), units * k);
-  const double cross_products = sizeof(double) * kCopies * chains * dimensions.components *
+  const double cross_products = sizeof(double) * copies * chains * dimensions.components *
                                 dimensions.features() * dimensions.inputs();
-  const double archived =
-      scalar * units * (chains * (4 * k + 6) + k * k / 2 * (linear ? chains : 1));
+  const double scratch = (device == Device::kGpu ? chains : 1) * dimensions.vectors_size();
+  // The linear model's two triangles of data also pass through the host, before the archive exists.
+  const double triangles = linear ? std::max(chains, 2.0) : 1;
+  const double archived = scalar * units * (chains * (4 * k + 6) + k * k / 2 * triangles);
   return {device, cross_products / 2 + archived,
-          cross_products + scalar * (data + units * chains * (6 * k + 9)),
+          cross_products + scalar * (data + units * (chains * (6 * k + 9) + scratch)),
           std::string("Lower `chains`") + (dimensions.components > 1 ? " or `components`" : "") +
               (linear || single ? "." : ", or use `precision = \"single\"`.")};
 }

@@ -53,6 +53,10 @@ void Panel<Scalar>::allocate_state() {
   args_.label = queue_.allocate<Scalar>(states);
   (exact ? args_.error_sd : args_.log_step_size) = queue_.allocate<Scalar>(states);
   args_.monitor_sum = queue_.allocate<double>(states);
+  if (args_.vectors_size() > 0) {
+    args_.scratch =
+        queue_.allocate<Scalar>((queue_.on_gpu() ? states : slots) * args_.vectors_size());
+  }
   args_.parameters = queue_.allocate<Scalar>(groups * args_.parameters_size());
   args_.transport_maps = queue_.allocate<Scalar>(groups * args_.bins * args_.map_size());
   if (args_.components > 1) {

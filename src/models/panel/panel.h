@@ -54,19 +54,20 @@ class Panel {
   void archive(Archive& archive, bool after_warmup);
 
  private:
-  // Copies pass through the host this many tiles at a time, which bounds its memory.
-  static constexpr Index kBatchTiles = 1024;
+  // Copies pass through the host about this many values at a time, which bounds its memory.
+  static constexpr Index kBatchValues = Index{1} << 21;
 
   // This is like read(), but if `writing` is set it sends back the changes that `visit` makes.
   template <class T, class Visit>
   void each_batch(const T* array, int size, int chain, bool writing, Visit visit) {
     const Index lanes = tiling_.lanes, tile_values = size * lanes;
+    const Index batch_tiles = divide_up(kBatchValues, tile_values);
     std::vector<T> batch;
-    for (Index first = 0; first < args_.tiles; first += kBatchTiles) {
-      batch.resize(std::min(kBatchTiles, args_.tiles - first) * tile_values);
+    for (Index first = 0; first < args_.tiles; first += batch_tiles) {
+      batch.resize(std::min(batch_tiles, args_.tiles - first) * tile_values);
       const T* part = array + (Index{chain} * args_.tiles + first) * tile_values;
       queue_.download(batch.data(), part, batch.size() * sizeof(T));
-      const Index end = std::min(tiling_.unit_count(), (first + kBatchTiles) * lanes);
+      const Index end = std::min(tiling_.unit_count(), (first + batch_tiles) * lanes);
       for (Index slot = first * lanes; slot < end; ++slot) {
         T* values = &batch[(slot / lanes - first) * tile_values + slot % lanes];
         for (int j = 0; j < size; ++j) visit(tiling_.units[slot], j, values[j * lanes]);

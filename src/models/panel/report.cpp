@@ -2,10 +2,14 @@
 
 namespace gpubayes::panel {
 
+// R's `max_correlated` must equal this, and has the reason.
+constexpr int kMaxCorrelated = 128;
+
 Report::Report(const Model& model)
     : k_(model.prior.k),
       covariates_(model.prior.regressors - 1),
       components_(static_cast<int>(model.prior.concentration.size())),
+      has_correlations_(k_ <= kMaxCorrelated),
       has_error_sds_(model.likelihood() == LikelihoodKind::kLinear),
       signs_(model.signs),
       origin_(model.origin),
@@ -51,7 +55,7 @@ void Report::write_variables(const Population& population, double* values) const
   double* sd = std::copy(mean.begin(), mean.end(), values);
   for (int j = 0; j < k_; ++j) sd[j] = std::sqrt(covariance(j, j));
   double* next = sd + k_;
-  for (int j = 0; j < k_; ++j) {
+  for (int j = 0; j < k_ && has_correlations_; ++j) {
     for (int i = j + 1; i < k_; ++i) *next++ = covariance(i, j) / (sd[i] * sd[j]);
   }
   for (const double effect : effects(population)) *next++ = effect;

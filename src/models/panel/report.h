@@ -14,9 +14,11 @@ class Report {
 
   explicit Report(const Model& model);
 
-  // The variables are the means, the SDs and the correlations below the diagonal (column by column)
+  // The variables are the means, the SDs and any correlations below the diagonal (column by column)
   // of the whole mixture where the covariates are 0, and then the effects, k by covariates.
-  int variables() const { return 2 * k_ + k_ * (k_ - 1) / 2 + k_ * covariates_; }
+  int variables() const {
+    return 2 * k_ + (has_correlations_ ? triangle(k_ - 1) : 0) + k_ * covariates_;
+  }
   void write_variables(const Population& population, double* values) const;
 
   std::vector<Detail> details(int units) const;
@@ -37,7 +39,7 @@ class Report {
   arma::mat effects(const Population& population) const;
 
   int k_, covariates_, components_;
-  bool has_error_sds_;
+  bool has_correlations_, has_error_sds_;
   // Model describes these.
   std::vector<double> signs_;
   arma::vec origin_;

@@ -65,12 +65,11 @@ class CholeskyFactor {
 };
 
 // This writes L^-1 to the packed triangle `inverse`, which has [] and set(). It finds each row of L
-// from the rows of L^-1 above it, so it needs room for only one row of L.
+// from the rows of L^-1 above it, so it needs room for only one `row` of L.
 template <class Real, class Size, class Entry, class Triangle>
-GPUBAYES_FN void inverse_cholesky(Size size, Entry entry, const Triangle& inverse) {
+GPUBAYES_FN void inverse_cholesky(Size size, Entry entry, const Triangle& inverse, Real* row) {
   // A pivot below this share of its diagonal entry is rounding error, and may not be positive.
   constexpr auto kMinPivot = 16 * FormatOf<Real>::epsilon;
-  Real row[Size::kCapacity];
   for (int i = 0; i < size.size; ++i) {
     const Real diagonal = entry(i, i);
     Real pivot = diagonal;

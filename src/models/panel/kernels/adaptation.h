@@ -1,7 +1,6 @@
 // What a window of warm-up learns about each unit's likelihood. It affects only the rate of mixing.
 #pragma once
 
-#include "gpubayes/linalg/cholesky.h"
 #include "models/panel/kernels/prior.h"
 
 namespace gpubayes::panel {
@@ -13,7 +12,8 @@ GPUBAYES_FN void apply(AddToWindow<Likelihood> /*operation*/, const Tile& tile, 
   const Arguments<ScalarOf<Real>>& args = tile.args;
   const int k = size.size;
   const auto state_sum = tile.at(args.state_sum, tile.index, 2 * k);
-  Real beta[Size::kCapacity];
+  VectorOf<Real, Size> beta;
+  prepare(size, kBeta, beta);
   for (int chain = 0; chain < args.chains; ++chain) {
     size.each([&](int j) {
       beta[j] = tile.at(args.current.beta, tile.state(chain), k)[j];
@@ -51,7 +51,7 @@ GPUBAYES_FN void apply(EndWindow<Likelihood> /*operation*/, const Tile& tile, Si
         sum = sum + component_precision(tile, chain, entry);
       return curvature[entry] * args.window_weight + sum / Real(args.chains);
     };
-    inverse_cholesky<Real>(size, mass, tile.at(args.inverse_cholesky, tile.index, triangle(k)));
+    write_inverse_factor<Real>(size, mass, tile.at(args.inverse_cholesky, tile.index, triangle(k)));
   }
   for (int entry = 0; entry < triangle(k); ++entry) curvature.set(entry, Real(0));
   for (int j = 0; j < 2 * k; ++j) state_sum.set(j, Real(0));

@@ -1,7 +1,9 @@
 // Products of one unit's vectors and triangular matrices, in every lane at once.
 #pragma once
 
+#include "gpubayes/linalg/cholesky.h"
 #include "gpubayes/linalg/triangular.h"
+#include "models/panel/kernels/vectors.h"
 
 namespace gpubayes::panel {
 
@@ -10,6 +12,14 @@ GPUBAYES_FN WideOf<Real> half_dot(Size size, const Real* a, const Real* b) {
   WideOf<Real> sum = Lanes<Real>::widen(Real(0));
   size.each([&](int j) { sum = sum + Lanes<Real>::widen(Real(0.5) * a[j] * b[j]); });
   return sum;
+}
+
+// Writes the inverse Cholesky factor of the matrix whose lower triangle is entry(i, j).
+template <class Real, class Size, class Entry, class Triangle>
+GPUBAYES_FN void write_inverse_factor(Size size, Entry entry, const Triangle& inverse_factor) {
+  VectorOf<Real, Size> row;
+  prepare(size, kTemporary, row);
+  inverse_cholesky(size, entry, inverse_factor, row);
 }
 
 // Makes both halves of a leapfrog step in one pass over S, the mass matrix's inverse Cholesky

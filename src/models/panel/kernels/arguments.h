@@ -57,6 +57,10 @@ struct Arguments : Dimensions {
   double* beta_sum;     // [chain][tile][k][lane]: with the signs applied
   double* monitor_sum;  // [chain][tile][lane]
 
+  // This lasts only for one launch. It is [piece][lane][vectors_size()] on the GPU, and
+  // [piece][vectors_size()][lane] on the CPU.
+  Scalar* scratch;
+
   // PopulationKernel computes these from the population.
   const Scalar* parameters;      // [chain][component][parameters_size()]
   const Scalar* transport_maps;  // [chain][component][bin][input][k]: to the change in beta

@@ -8,10 +8,27 @@
 
 namespace gpubayes::panel {
 
-// This is the capacity of a kernel's local vectors. R's `max_coefficients` must equal it.
-constexpr int kMaxCoefficients = 128;
+// R's `max_coefficients` must equal this.
+constexpr int kMaxCoefficients = 512;
+// This is the capacity of a kernel's local arrays. vectors.h says where longer vectors go.
+constexpr int kMaxOnStack = 128;
 // A GPU thread has 255 registers, which hold the update's vectors up to about this length.
 constexpr int kMaxInRegisters = 24;
+
+// OuterProducts reads and writes its triangle once for this many vectors.
+constexpr int kHeldVectors = 4;
+
+// Two of a unit's vectors that are in use at the same time must have different roles.
+enum VectorRole : int {
+  kBeta,
+  kGradient,
+  kMomentum,
+  kPosteriorGradient,
+  kSignedBeta,
+  kTemporary,  // This is for a function that calls none with vectors of its own.
+  kFirstHeld,
+  kVectorRoles = kFirstHeld + kHeldVectors
+};
 
 struct Dimensions {
   int k;
@@ -29,6 +46,9 @@ struct Dimensions {
   GPUBAYES_FN int switch_size() const { return 2 * map_size() + 1; }
   // A correction of the mass matrices is a lower triangle, and then 1 if it is needed.
   GPUBAYES_FN int correction_size() const { return triangle(k) + 1; }
+
+  // A thread keeps this many values for each lane in Arguments::scratch.
+  GPUBAYES_FN int vectors_size() const { return k > kMaxOnStack ? kVectorRoles * k : 0; }
 
   // A component's parameters are its regression, [regressor][k]; the lower triangle of its
   // precision; its log constant, which is log(weight) plus half the precision's log determinant;

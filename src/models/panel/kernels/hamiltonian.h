@@ -30,10 +30,10 @@ GPUBAYES_FN void update_hamiltonian(const Tile& tile, Size size, int chain) {
   const auto log_step_size = tile.at(args.log_step_size, state, 1);
   const auto inverse_factor = tile.at(args.inverse_cholesky, tile.index, triangle(k));
 
-  Real beta[Size::kCapacity], gradient[Size::kCapacity], momentum[Size::kCapacity];
-  size.clear_spare(beta);
-  size.clear_spare(gradient);
-  size.clear_spare(momentum);
+  VectorOf<Real, Size> beta, gradient, momentum;
+  prepare(size, kBeta, beta);
+  prepare(size, kGradient, gradient);
+  prepare(size, kMomentum, momentum);
   Stream<Real> stream = tile.stream(chain);
   const Pair<Real> uniforms = stream.uniforms();
   draw_normals(rolled_on_cpu(size), stream, momentum);
@@ -54,8 +54,8 @@ GPUBAYES_FN void update_hamiltonian(const Tile& tile, Size size, int chain) {
     asm volatile("" ::: "memory");
     const bool last = step == args.leapfrog_steps, at_an_end = step == 0 || last;
     if (step > 0) value = log_likelihood<Likelihood>(tile, size, chain, beta, gradient, last);
-    Real posterior_gradient[Size::kCapacity];
-    size.clear_spare(posterior_gradient);
+    VectorOf<Real, Size> posterior_gradient;
+    prepare(size, kPosteriorGradient, posterior_gradient);
     prior_energy = add_prior(tile, size, chain, beta, gradient, posterior_gradient, at_an_end);
     if (step == 0) initial_log_joint = initial_log_joint - prior_energy;
     if (corrected) correct_gradient(tile, size, chain, posterior_gradient);

@@ -13,8 +13,8 @@ template <class Tile, class Size, class Real>
 GPUBAYES_CPU_OUTLINE Real log_joint(const Tile& tile, Size size, int chain, int component,
                                     MaskOf<Real> members, const Real* beta) {
   const auto* parameters = tile.args.parameters_of(chain, component);
-  Real product[Size::kCapacity];
-  size.clear_spare(product);
+  VectorOf<Real, Size> product;
+  prepare(size, kPosteriorGradient, product);
   size.each([&](int j) { product[j] = Real(0); });
   return parameters[tile.args.log_constant_at()] -
          Lanes<Real>::narrow(
@@ -33,9 +33,9 @@ GPUBAYES_FN void update_label(const Tile& tile, Size size, int chain) {
   const int k = size.size;
   const Index state = tile.state(chain);
   const auto stored_beta = tile.at(args.current.beta, state, k);
-  Real beta[Size::kCapacity], work[Size::kCapacity];
-  size.clear_spare(beta);
-  size.clear_spare(work);
+  VectorOf<Real, Size> beta, work;
+  prepare(size, kBeta, beta);
+  prepare(size, kGradient, work);
   size.each([&](int j) { beta[j] = stored_beta[j]; });
 
   Stream<Real> stream = tile.stream(chain, kFirstLabelSlot);

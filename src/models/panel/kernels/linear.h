@@ -1,7 +1,6 @@
 // The linear model's likelihood for one tile, and the exact draw of its units.
 #pragma once
 
-#include "gpubayes/linalg/cholesky.h"
 #include "models/panel/kernels/linear_layout.h"
 #include "models/panel/kernels/prior.h"
 
@@ -72,8 +71,11 @@ struct Linear {
     const LinearLayout layout{size.size};
     const Index state = tile.state(chain);
     const auto stored_beta = tile.at(args.current.beta, state, size.size);
-    Real beta[Size::kCapacity], gradient[Size::kCapacity];
-    Real posterior_gradient[Size::kCapacity], noise[Size::kCapacity];
+    VectorOf<Real, Size> beta, gradient, posterior_gradient, noise;
+    prepare(size, kBeta, beta);
+    prepare(size, kGradient, gradient);
+    prepare(size, kPosteriorGradient, posterior_gradient);
+    prepare(size, kMomentum, noise);
     size.each([&](int j) { beta[j] = stored_beta[j]; });
 
     Stream<Real> stream = tile.stream(chain);
@@ -93,7 +95,7 @@ struct Linear {
       const int entry = triangle(i) + j;
       return curvature_at(tile, chain, entry) + component_precision(tile, chain, entry);
     };
-    inverse_cholesky<Real>(size, precision, inverse_factor);
+    write_inverse_factor<Real>(size, precision, inverse_factor);
     evaluate(tile, size, chain, beta, gradient, false);
     add_prior(tile, size, chain, beta, gradient, posterior_gradient, false);
     kick_and_drift(size, inverse_factor, posterior_gradient, Real(1), Real(1), noise, beta);

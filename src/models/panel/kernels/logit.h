@@ -107,16 +107,16 @@ struct Logit {
   GPUBAYES_CPU_OUTLINE static WideOf<Real> evaluate(const Tile& tile, Size size, int /*chain*/,
                                                     const Real* beta, Real* gradient,
                                                     bool with_value) {
-    Real coefficients[Size::kCapacity];
-    size.clear_spare(coefficients);
+    VectorOf<Real, Size> coefficients;
+    prepare(size, kSignedBeta, coefficients);
     apply_signs(tile.args, size, beta, coefficients);
     WideOf<Real> value = Lanes<Real>::widen(Real(0));
     Real product = Real(1);
     size.each([&](int j) { gradient[j] = Real(0); });
     const Index end = tile.args.tile_tasks[tile.index + 1];
     for (Index task = tile.args.tile_tasks[tile.index]; task < end; ++task) {
-      Real weighted[Size::kCapacity];
-      size.clear_spare(weighted);
+      VectorOf<Real, Size> weighted;
+      prepare(size, kTemporary, weighted);
       const Normaliser<Real> normaliser = softmax(tile, size, task, coefficients, weighted);
       const Real scale = -1 / normaliser.total;
       size.each([&](int j) { gradient[j] = mul_add(scale, weighted[j], gradient[j]); });
@@ -139,8 +139,10 @@ struct Logit {
   GPUBAYES_FN static void add_curvature(const Tile& tile, Size size, int /*chain*/,
                                         const Real* beta, const Triangle& curvature) {
     const Arguments<ScalarOf<Real>>& args = tile.args;
-    Real coefficients[Size::kCapacity], mean[Size::kCapacity];
-    OuterProducts<Real, Size> products;
+    VectorOf<Real, Size> coefficients, mean;
+    prepare(size, kSignedBeta, coefficients);
+    prepare(size, kTemporary, mean);
+    OuterProducts<Real, Size> products(size);
     apply_signs(args, size, beta, coefficients);
     for (Index task = args.tile_tasks[tile.index]; task < args.tile_tasks[tile.index + 1]; ++task) {
       const Normaliser<Real> normaliser = softmax(tile, size, task, coefficients, mean);

@@ -1,15 +1,19 @@
 // Adds weighted outer products to a lower triangle in memory.
 #pragma once
 
-#include "gpubayes/linalg/extent.h"
+#include "models/panel/kernels/vectors.h"
 
 namespace gpubayes::panel {
 
 template <class Real, class Size>
 struct OuterProducts {
-  static constexpr int kHeld = 4;  // The triangle is read and written once for this many.
-  Real vectors[kHeld][Size::kCapacity], weights[kHeld];
+  VectorOf<Real, Size> vectors[kHeldVectors];
+  Real weights[kHeldVectors];
   int held = 0;
+
+  GPUBAYES_FN explicit OuterProducts(Size size) {
+    repeat<kHeldVectors>([&](int r) { prepare(size, kFirstHeld + r, vectors[r]); });
+  }
 
   GPUBAYES_FN Real* next() { return vectors[held]; }
 
@@ -17,12 +21,12 @@ struct OuterProducts {
   template <class Triangle>
   GPUBAYES_FN void add(Size size, Real weight, const Triangle& sum) {
     weights[held++] = weight;
-    if (held == kHeld) flush(size, sum);
+    if (held == kHeldVectors) flush(size, sum);
   }
 
   template <class Triangle>
   GPUBAYES_FN void flush(Size size, const Triangle& sum) {
-    in_groups<kHeld>(held, [&](auto group, int first) {
+    in_groups<kHeldVectors>(held, [&](auto group, int first) {
       constexpr int kCount = decltype(group)::kCount;
       size.each([&](int i) {
         Real weighted[kCount];

@@ -14,8 +14,8 @@ GPUBAYES_FN WideOf<Real> add_precision_product(const Tile& tile, Size size,
                                                const ScalarOf<Real>* parameters,
                                                MaskOf<Real> members, const Real* beta,
                                                Real* product, bool with_value) {
-  Real residual[Size::kCapacity];
-  size.clear_spare(residual);
+  VectorOf<Real, Size> residual;
+  prepare(size, kTemporary, residual);
   size.each([&](int j) {
     residual[j] = select(members, beta[j] - parameters[coordinate(size, j)], Real(0));
   });

@@ -17,9 +17,11 @@ constexpr int kTeamRows = 64;
 template <int capacity>
 struct TeamExtent {
   static constexpr int kCapacity = capacity;
-  static constexpr bool kUnrolled = true;
   static constexpr int kRows = 6;
+  // Shared memory cannot hold a longer vector on every GPU.
+  static constexpr bool kWide = capacity * kTeamWarps > kMaxOnStack;
   int size;
+  void* scratch;  // If the extent is wide, this is the block's part of Arguments::scratch.
 
   __device__ static int warp() { return static_cast<int>(threadIdx.x / kWarp); }
   __device__ static int lane() { return static_cast<int>(threadIdx.x % kWarp); }
@@ -30,9 +32,14 @@ struct TeamExtent {
   }
   template <class Body>
   __device__ __forceinline__ void each(Body body) const {
-    repeat<capacity>([&](int slot) {
-      if (slot * kTeamWarps + warp() < size) body(slot);
-    });
+    if constexpr (kWide) {
+#pragma unroll 1
+      for (int slot = 0; slot * kTeamWarps + warp() < size; ++slot) body(slot);
+    } else {
+      repeat<capacity>([&](int slot) {
+        if (slot * kTeamWarps + warp() < size) body(slot);
+      });
+    }
   }
 };
 
@@ -55,8 +62,12 @@ GPUBAYES_TEAM_FN LaneArray<Value, kTeamWarps * kWarp, Element> own_entries(
 // These return the lane's view of the block's shared arrays.
 template <class Real, int capacity>
 GPUBAYES_TEAM_FN LaneArray<Real, kWarp, Real> shared_vector(TeamExtent<capacity> size) {
-  __shared__ Real values[capacity * kTeamWarps * kWarp];
-  return {values + size.lane()};
+  if constexpr (TeamExtent<capacity>::kWide) {
+    return {static_cast<Real*>(size.scratch) + size.lane()};
+  } else {
+    __shared__ Real values[capacity * kTeamWarps * kWarp];
+    return {values + size.lane()};
+  }
 }
 GPUBAYES_TEAM_FN double* shared_row_memory() {
   __shared__ double values[kTeamRows * kWarp];

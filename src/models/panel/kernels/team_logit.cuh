@@ -71,8 +71,9 @@ GPUBAYES_TEAM_FN double log_likelihood(const Tile& tile, TeamExtent<capacity> si
 template <class Operation, class Scalar, int capacity>
 __global__ void __launch_bounds__(kTeamWarps* kWarp)
     team_kernel(const __grid_constant__ TileKernel<Operation, Scalar> kernel) {
-  const TeamExtent<capacity> size{kernel.k};
   const int block = static_cast<int>(blockIdx.x);
+  const TeamExtent<capacity> size{kernel.k,
+                                  kernel.scratch + Index{block} * kWarp * kernel.vectors_size()};
   apply(Operation(), TileView<Scalar, kWarp>{kernel, block / kernel.chains, size.lane()}, size,
         block % kernel.chains);
 }
@@ -80,10 +81,11 @@ __global__ void __launch_bounds__(kTeamWarps* kWarp)
 template <class Operation, class Scalar>
 void launch_teams(const TileKernel<Operation, Scalar>& kernel, cuda::Stream stream) {
   const int slots = static_cast<int>(divide_up(kernel.k, kTeamWarps));
-  static_assert(kMaxCoefficients <= 8 * kTeamWarps);
-  cuda::launch_grid(slots <= 1   ? &team_kernel<Operation, Scalar, 1>
-                    : slots <= 4 ? &team_kernel<Operation, Scalar, 4>
-                                 : &team_kernel<Operation, Scalar, 8>,
+  constexpr int kLongSlots = kMaxOnStack / kTeamWarps, kWideSlots = kMaxCoefficients / kTeamWarps;
+  cuda::launch_grid(slots <= 1            ? &team_kernel<Operation, Scalar, 1>
+                    : slots <= 4          ? &team_kernel<Operation, Scalar, 4>
+                    : slots <= kLongSlots ? &team_kernel<Operation, Scalar, kLongSlots>
+                                          : &team_kernel<Operation, Scalar, kWideSlots>,
                     kernel.pieces(), kTeamWarps * kWarp, stream, kernel);
 }
 

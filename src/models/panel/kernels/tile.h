@@ -3,6 +3,7 @@
 
 #include "gpubayes/linalg/draws.h"
 #include "models/panel/kernels/kernels.h"
+#include "models/panel/kernels/vectors.h"
 
 namespace gpubayes::panel {
 
@@ -57,7 +58,7 @@ struct TileView {
 
 // The GPU inlines everything, which keeps a unit's vectors in registers. On the CPU they outnumber
 // the registers anyway, so a long function is compiled once, with rolled loops, and then called.
-using Rolled = Extent<kMaxCoefficients, false>;
+using Rolled = Extent<kMaxOnStack, false>;
 #if defined(__CUDACC__)
 #define GPUBAYES_CPU_OUTLINE GPUBAYES_FN
 template <class Size>
@@ -72,6 +73,7 @@ template <class Size>
 GPUBAYES_FN RolledOnCpu<Size> rolled_on_cpu(Size size) {
   return {size.size};
 }
+GPUBAYES_FN ScratchExtent rolled_on_cpu(ScratchExtent size) { return size; }
 
 // A thread holds the whole of a unit's vectors, unless team.cuh overloads these. They give the
 // coefficient that a local vector has at `slot`; whether this thread is the one to change the

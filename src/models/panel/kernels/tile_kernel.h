@@ -17,7 +17,12 @@ template <class Operation, class Scalar, class Group, class Size>
 GPUBAYES_FN void perform(const TileKernel<Operation, Scalar>& kernel, Group /*group*/, Index piece,
                          Size /*variant*/) {
   using Real = typename Group::template Real<Scalar>;
-  const Size size{kernel.k};
+  Size size{};
+  size.size = kernel.k;
+  if constexpr (uses_scratch<Size>) {
+    const Index thread = Lanes<Real>::width == 1 ? piece * kWarp + Group::rank() : piece;
+    size.vectors = kernel.scratch + thread * kernel.vectors_size() * Lanes<Real>::width;
+  }
   if constexpr (Lanes<Real>::width == 1) {  // This is a GPU thread.
     const int index = static_cast<int>(piece / kernel.pieces_per_tile);
     apply(Operation(), TileView<Real, kWarp>{kernel, index, Group::rank()}, size,
@@ -48,13 +53,14 @@ constexpr int kMaxUnrolled<UpdateUnits<Likelihood>> = Likelihood::kUnrolled ? kM
 
 template <class Operation, class Scalar, class Body>
 void with_variant(const TileKernel<Operation, Scalar>& kernel, Body body) {
+  if (kernel.k > kMaxOnStack) return body(ScratchExtent{});
 #if defined(__CUDACC__)
   if constexpr (kMaxUnrolled<Operation> == 0) {
     // CUDA reserves a kernel's stack for every thread that the GPU can hold, so small is cheaper.
     if (kernel.k <= kMaxInRegisters) return body(Extent<kMaxInRegisters, false>{kernel.k});
   }
 #endif
-  with_extent<kMaxUnrolled<Operation>, kMaxCoefficients>(kernel.k, body);
+  with_extent<kMaxUnrolled<Operation>, kMaxOnStack>(kernel.k, body);
 }
 
 }  // namespace gpubayes::panel
@@ -67,7 +73,9 @@ namespace gpubayes::cuda {
 // it could repeat. Otherwise two blocks allow a thread all of its 255 registers.
 template <class Operation, class Scalar, class Size>
 constexpr int kMinBlocks<panel::TileKernel<Operation, Scalar>, Size> =
-    panel::kMaxUnrolled<Operation> == 0 ? 0 : (Size::kCapacity * sizeof(Scalar) <= 96 ? 3 : 2);
+    panel::kMaxUnrolled<Operation> == 0 || panel::uses_scratch<Size>
+        ? 0
+        : (Size::kCapacity * sizeof(Scalar) <= 96 ? 3 : 2);
 
 }  // namespace gpubayes::cuda
 #endif

@@ -43,9 +43,9 @@ GPUBAYES_FN void apply(ProposeTransport<Likelihood> /*operation*/, const Tile& t
   const int k = size.size;
   const Index state = tile.state(chain);
   const auto stored_beta = tile.at(args.current.beta, state, k);
-  Real beta[Size::kCapacity], gradient[Size::kCapacity];
-  size.clear_spare(beta);
-  size.clear_spare(gradient);
+  VectorOf<Real, Size> beta, gradient;
+  prepare(size, kBeta, beta);
+  prepare(size, kGradient, gradient);
 
   size.each([&](int j) { beta[j] = Real(0); });
   for (int component = 0; component < args.components; ++component) {
@@ -78,8 +78,8 @@ GPUBAYES_FN void apply(AcceptTransport /*operation*/, const Tile& tile, Size siz
               tile.template at<WideOf<Real>>(args.proposed.log_likelihood, state, 1)[0]);
   if (!args.after_warmup) return;
 
-  Real coefficients[Size::kCapacity];
-  size.clear_spare(coefficients);
+  VectorOf<Real, Size> coefficients;
+  prepare(size, kSignedBeta, coefficients);
   apply_signs(args, size, own_entries<Real>(tile, size, args.current.beta, state), coefficients);
   const auto sum = own_entries<WideOf<Real>>(tile, size, args.beta_sum, state);
   size.each([&](int j) { sum.add(j, Lanes<Real>::widen(coefficients[j])); });
