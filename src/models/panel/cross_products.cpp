@@ -49,7 +49,7 @@ CrossProducts::CrossProducts(Dimensions dimensions, const Tiling& tiling, Queue&
   if (dimensions.k % kSubmatrixSide == 0) proposed.push_back({change, 0});
   covers_ = {Cover{cover_rows(0, change, inputs), nullptr},
              Cover{cover_rows(inputs - dimensions.k, change, inputs), nullptr},
-             Cover{proposed, nullptr}};
+             Cover{proposed, nullptr}, Cover{{{change, 0}}, nullptr}};
   std::size_t largest = 0;
   for (Cover& cover : covers_) {
     cover.on_device = queue.store(cover.corners);

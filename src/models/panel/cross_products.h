@@ -11,9 +11,10 @@
 namespace gpubayes::panel {
 
 enum class Products {
-  kAll,      // These are all products with an input, in the current state.
-  kMoving,   // These are the ones among them with beta or the gradient.
-  kProposed  // These are the proposed gradient times the inputs, and the change in log likelihood.
+  kAll,       // These are all products with an input, in the current state.
+  kMoving,    // These are the ones among them with beta or the gradient.
+  kProposed,  // These are the proposed gradient times the inputs, and the change in log likelihood.
+  kChange     // This is that change alone.
 };
 
 class CrossProducts {
@@ -25,7 +26,8 @@ class CrossProducts {
   ProductSums sum(Products which, const Arguments<Scalar>& arguments, Queue& queue) const {
     const Cover& cover = covers_[static_cast<int>(which)];
     const auto submatrices = static_cast<int>(cover.corners.size());
-    const auto& state = which == Products::kProposed ? arguments.proposed : arguments.current;
+    const bool is_current = which == Products::kAll || which == Products::kMoving;
+    const auto& state = is_current ? arguments.current : arguments.proposed;
     queue.launch(CrossProductKernel<Scalar>{arguments, chunks_, submatrices, chunk_tiles_,
                                             cover.on_device, state.gradient, sums_});
     return {sums_, cover.on_device, bin_chunks_, submatrices};
@@ -40,7 +42,7 @@ class CrossProducts {
 
   int chunks_;
   const int *bin_chunks_, *chunk_tiles_;
-  std::array<Cover, 3> covers_;  // [Products]
+  std::array<Cover, 4> covers_;  // [Products]
   double* sums_;
 };
 

@@ -1,6 +1,7 @@
 // A sweep moves every unit, draws each chain's population from sums over its units, and then moves
-// the population and the units together (population/transport_density.h). After warm-up the host
-// only queues these kernels, and collects several draws at a time.
+// the population and the units together (population/transport_density.h, and for a mixture
+// population/scale_move.h). After warm-up the host only queues these kernels, and collects several
+// draws at a time.
 #include "models/panel/sampler.h"
 
 #include <numeric>
@@ -61,6 +62,7 @@ class PanelSampler final : public Sampler {
     kernel.transport_maps = tile_input(args_.transport_maps);
     kernel.switch_maps = tile_input(args_.switch_maps);
     kernel.corrections = tile_input(args_.corrections);
+    kernel.signs = panel_.queue().store(model.signs);
     kernel.key = key;
     std::visit([&](const auto& data) { load(panel_, data, settings.threads); }, model.data);
     std::vector<Sign<Scalar>> signs;
@@ -202,6 +204,14 @@ class PanelSampler final : public Sampler {
     for (int step = 1; step <= transport_steps_; ++step) {
       panel_.template launch<ProposeTransport>();
       populations_.end_step(sum(Products::kProposed), step);
+    }
+    if (args_.components > 1) {
+      // Only the sweep's last state goes into the sums.
+      const bool after_warmup = std::exchange(args_.after_warmup, false);
+      panel_.template launch<AcceptTransport>();
+      args_.after_warmup = after_warmup;
+      panel_.template launch<ProposeTransport>();
+      populations_.end_scale_move(sum(Products::kChange));
     }
     panel_.template launch<AcceptTransport>();
   }

@@ -52,7 +52,7 @@ struct Dimensions {
 
   // A component's parameters are its regression, [regressor][k]; the lower triangle of its
   // precision; its log constant, which is log(weight) plus half the precision's log determinant;
-  // and a flag that is 1 if it accepted the last transport move.
+  // and a flag that is 1 if it accepted the last transport or scale move.
   GPUBAYES_FN int precision_at() const { return regressors * k; }
   GPUBAYES_FN int log_constant_at() const { return precision_at() + triangle(k); }
   GPUBAYES_FN int accepted_at() const { return log_constant_at() + 1; }
@@ -61,7 +61,7 @@ struct Dimensions {
 
 // Each chain has 2^40 subsequences of the random generator. A unit has one in the first half for
 // its update and one in the third quarter for its label. The last quarter is for the population:
-// its Gibbs draws, each component's transport move, and the host's starting values.
+// its Gibbs draws, each component's transport and scale moves, and the host's starting values.
 GPUBAYES_FN constexpr U64 subsequence(int chain, Index slot) {
   return (static_cast<U64>(chain) << 40) + slot;
 }
@@ -69,6 +69,9 @@ constexpr Index kFirstLabelSlot = Index{1} << 39;
 constexpr Index kFirstGibbsSlot = Index{3} << 38;
 GPUBAYES_FN constexpr Index first_transport_slot(int component) {
   return (Index{7} << 37) + (Index{component} << 22);
+}
+GPUBAYES_FN constexpr Index first_scale_slot(int component) {
+  return first_transport_slot(component) + (Index{1} << 21);
 }
 constexpr Index kPopulationSlot = (Index{1} << 40) - 1;
 constexpr Index kClusteringSlot = kPopulationSlot - 1;

@@ -21,7 +21,8 @@ struct UpdateLabels : PerChain {};
 // This carries the coefficients along with a proposed population.
 template <class Likelihood>
 struct ProposeTransport : PerChain {};
-// This takes that proposal in the components that accepted it, and ends the sweep.
+// This takes that proposal in the components that accepted it. After warm-up it also adds the
+// coefficients to their sums.
 struct AcceptTransport : PerChain {};
 // This adds all chains' states to the sums of a window of warm-up.
 template <class Likelihood>

@@ -24,7 +24,7 @@ GPUBAYES_CPU_OUTLINE Real log_joint(const Tile& tile, Size size, int chain, int 
 // A Gibbs step first draws the component given beta, as the one whose log density plus Gumbel noise
 // is largest. That cannot reach a distant component, so a Metropolis step then proposes a switch to
 // another one at random. The switch keeps beta's standardised residual under the approximate
-// posterior, which population/transport_density.h defines.
+// posterior, as write_switch_maps() in population/publish.h defines it.
 template <class Likelihood, class Tile, class Size>
 GPUBAYES_FN void update_label(const Tile& tile, Size size, int chain) {
   using Real = typename Tile::Real;

@@ -34,7 +34,7 @@ struct ComponentLayout {
 // The record of a component's transport move starts with this.
 struct MoveHeader {
   double built;     // This is 1 once warm-up has written the basis.
-  double accepted;  // This is 1 if the last move was accepted.
+  double accepted;  // This is 1 if the last transport or scale move was accepted.
   // The others describe the present trajectory.
   double failed, gain, units, half_kick, drift, uniform, initial_log_joint, log_density;
 };
@@ -91,6 +91,8 @@ struct ProductSums {
   int submatrices;
 };
 
+enum class ScaleStage { kNone, kPropose, kDecide };
+
 // The stages run in this order. A piece is a component of a chain, or a whole chain for a mixture's
 // Gibbs draws.
 struct PopulationKernel : Dimensions {
@@ -98,7 +100,10 @@ struct PopulationKernel : Dimensions {
 
   bool draws;  // This makes the Gibbs draws.
   int step;  // The transport move has ended this many leapfrog steps, or none is made if it is -1.
-  bool publishes;  // This writes what the tile kernels need of the population.
+  ScaleStage scale_stage;
+  // This writes what the tile kernels need of the population. In a mixture it reads the other
+  // components, so no other stage may share its launch.
+  bool publishes;
 
   int steps, bins, own;
   int terms, factors;  // Both are 0 unless the prior is half-t.
@@ -107,6 +112,7 @@ struct PopulationKernel : Dimensions {
   U32 sweep;
   double gain, degrees, global_degrees, global_scale;
 
+  const double* signs;         // [k]: -1, 0 or 1
   const int* direction_terms;  // [k]
   const int* term_directions;  // [k]: the directions, in the order of their terms
   const int* term_starts;      // [term + 1]: a term's first place in that

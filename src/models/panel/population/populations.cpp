@@ -77,9 +77,10 @@ void Populations::restart(int chain, const Population& population, bool accepted
   }
 }
 
-void Populations::launch(bool draws, int step, bool publishes) {
+void Populations::launch(bool draws, int step, ScaleStage scale_stage, bool publishes) {
   kernel_.draws = draws;
   kernel_.step = step;
+  kernel_.scale_stage = scale_stage;
   kernel_.publishes = publishes;
   queue_.launch(kernel_);
   stale_ = true;
@@ -90,16 +91,23 @@ void Populations::draw_and_propose(ProductSums sums, int steps) {
   kernel_.steps = steps;
   // A mixture's components are drawn together, and then move apart from each other.
   const bool is_mixture = kernel_.components > 1;
-  if (is_mixture) launch(true, -1, false);
-  launch(!is_mixture, 0, false);
+  if (is_mixture) launch(true, -1, ScaleStage::kNone, false);
+  launch(!is_mixture, 0, ScaleStage::kNone, false);
 }
 
 void Populations::end_step(ProductSums sums, int step) {
   kernel_.product_sums = sums;
-  launch(false, step, step == kernel_.steps);
+  const bool last = step == kernel_.steps, scales = last && kernel_.components > 1;
+  launch(false, step, scales ? ScaleStage::kPropose : ScaleStage::kNone, last && !scales);
 }
 
-void Populations::publish() { launch(false, -1, true); }
+void Populations::end_scale_move(ProductSums sums) {
+  kernel_.product_sums = sums;
+  launch(false, -1, ScaleStage::kDecide, false);
+  publish();
+}
+
+void Populations::publish() { launch(false, -1, ScaleStage::kNone, true); }
 
 const Population& Populations::of(int chain) {
   if (stale_) {
@@ -209,8 +217,10 @@ int Populations::steps_needed() {
           std::max(steps, kTransportLength / std::exp(component.log_step_size) - kStepShortfall);
     }
   }
-  return static_cast<int>(
-      std::min(std::ceil(steps), prior_.half_t() ? kMaxHalfTSteps : kMaxTransportSteps));
+  const double most = kernel_.components > 1
+                          ? kMaxMixtureSteps
+                          : (prior_.half_t() ? kMaxHalfTSteps : kMaxTransportSteps);
+  return static_cast<int>(std::min(std::ceil(steps), most));
 }
 
 void Populations::archive_tuning(Archive& archive, Index group) {

@@ -20,9 +20,11 @@ class Populations {
   void restart(int chain, const Population& population, bool accepted);
 
   // These queue work. The first draws the populations and starts their transport moves, and the
-  // second ends a leapfrog step of those. The last step also publishes.
+  // second ends a leapfrog step of those. The last step also publishes, or in a mixture proposes
+  // the scale moves, which the third then ends before it publishes.
   void draw_and_propose(ProductSums sums, int steps);
   void end_step(ProductSums sums, int step);
+  void end_scale_move(ProductSums sums);
   // Writes what the tile kernels need of the populations.
   void publish();
 
@@ -44,7 +46,7 @@ class Populations {
   void archive(Archive& archive, const std::vector<double>& curvatures, const arma::mat& reference);
 
  private:
-  void launch(bool draws, int step, bool publishes);
+  void launch(bool draws, int step, ScaleStage scale_stage, bool publishes);
   Index group(int chain, int c) const { return Index{chain} * kernel_.components + c; }
   double* move_record(Index group) const {
     return kernel_.move_records + group * kernel_.move_size;

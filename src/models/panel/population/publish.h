@@ -13,6 +13,14 @@ GPUBAYES_FN void write_triangle(Team team, TileInput to, Index first, Matrix low
   });
 }
 
+// One thread calls this.
+template <class Team>
+GPUBAYES_FN void write_acceptance(const Workspace<Team>& work, int c) {
+  const PopulationKernel& kernel = work.kernel;
+  kernel.parameters.set(work.group(c) * kernel.parameters_size() + kernel.accepted_at(),
+                        work.move(c).header().accepted);
+}
+
 template <class Team>
 GPUBAYES_FN void write_parameters(const Workspace<Team>& work, int c) {
   const PopulationKernel& kernel = work.kernel;
@@ -27,22 +35,45 @@ GPUBAYES_FN void write_parameters(const Workspace<Team>& work, int c) {
     if (!is_finite(log_determinant)) header.broken = 1;
     kernel.parameters.set(first + kernel.log_constant_at(),
                           Team::log(header.weight) + log_determinant);
-    kernel.parameters.set(first + kernel.accepted_at(), work.move(c).header().accepted);
+    write_acceptance(work, c);
   });
 }
 
-// `factor` is the approximate posterior's R, which transport_density.h defines. The maps take
-// (z, b, beta) to u = R' beta - R^-1 (b + Q G z), and (z, b, u) back to beta. If R is not finite,
-// nor are they, which rejects every switch.
+// Returns the power to which a switch raises the approximate likelihood in this component. The
+// approximation is fitted where most units are. Far from there it would drag a unit's coefficients
+// out of the component, and no unit could enter or leave.
+template <class Team>
+GPUBAYES_FN double likelihood_power(const Workspace<Team>& work, int c, Matrix curvature) {
+  // The power is a half at this mean squared distance from the mixture's mean, in standard errors
+  // of one unit's data. Values from 1.5 to 5 mixed about equally well.
+  constexpr double kHalfPowerDistance = 2.5;
+  const int k = work.kernel.k;
+  const Matrix gap = work.vector(0);
+  work.team.each(k, [&](int i) {
+    gap[i] = work.regression(c)[i];
+    for (int other = 0; other < work.kernel.components; ++other) {
+      gap[i] -= work.component(other).header().weight * work.regression(other)[i];
+    }
+  });
+  const double distance = work.team.sum(k, k, [&](int i, int j) {
+    return gap[i] * curvature(i, j) * gap[j];
+  }) / (k * kHalfPowerDistance);
+  return 1 / (1 + distance * distance);
+}
+
+// `factor` is the approximate posterior's R, which transport_density.h defines, with H and b
+// multiplied by the `power`. The maps take (z, b, beta) to u = R' beta - R^-1 (power b + Q G z),
+// and (z, b, u) back to beta. If R is not finite, nor are they, which rejects every switch.
 template <class Team>
 GPUBAYES_FN void write_switch_maps(const Workspace<Team>& work, int c, Index entry, Matrix factor,
-                                   Matrix inverse, double log_determinant) {
+                                   Matrix inverse, double log_determinant, double power) {
   const PopulationKernel& kernel = work.kernel;
   const int k = kernel.k, regressors = kernel.regressors, known = regressors + k;
   const Matrix whitened = work.wide(0, known), mean = work.wide(1, known);
   work.team.multiply(work.narrow(0), work.precision(c), work.regression(c));
   work.team.multiply(whitened.left(regressors), inverse, work.narrow(0));
-  copy(work.team, whitened.part(0, regressors, k, k), inverse);
+  assign(work.team, whitened.part(0, regressors, k, k),
+         [&](int i, int j) { return power * inverse(i, j); });
   work.team.multiply(mean, inverse.t(), whitened);
   const Index first = entry * kernel.switch_size(), size = kernel.map_size();
   work.team.each(k, kernel.inputs(), [&](int i, int j) {
@@ -80,18 +111,26 @@ template <class Team>
 GPUBAYES_FN void publish(const Workspace<Team>& work, int c) {
   const PopulationKernel& kernel = work.kernel;
   write_parameters(work, c);
-  const bool corrects = kernel.corrections.values != nullptr, switches = kernel.components > 1;
-  for (int bin = 0; bin < kernel.bins && (corrects || switches); ++bin) {
-    const Matrix curvature = work.prior(kernel.in_prior.curvatures, bin),
-                 precision = work.precision(c), factor = work.square(0), inverse = work.square(1);
-    const auto cholesky =
-        work.cholesky(kernel.k, [&](int i, int j) { return curvature(i, j) + precision(i, j); });
-    cholesky.write_inverse(inverse);
-    const Index entry = work.group(c) * kernel.bins + bin;
-    if (corrects) write_correction(work, bin, entry, inverse);
-    if (!switches) continue;
-    cholesky.write_factor(factor);
-    write_switch_maps(work, c, entry, factor, inverse, cholesky.log_determinant());
+  // The first pass writes the corrections, and the second the switches. The loop lets both share
+  // one copy of the code.
+  const int begin = kernel.corrections.values != nullptr ? 0 : 1,
+            end = kernel.components > 1 ? 2 : 1;
+  for (int pass = begin; pass < end; ++pass) {
+    for (int bin = 0; bin < kernel.bins; ++bin) {
+      const Matrix curvature = work.prior(kernel.in_prior.curvatures, bin),
+                   precision = work.precision(c), factor = work.square(0), inverse = work.square(1);
+      const double power = pass == 0 ? 1 : likelihood_power(work, c, curvature);
+      const auto cholesky = work.cholesky(
+          kernel.k, [&](int i, int j) { return power * curvature(i, j) + precision(i, j); });
+      cholesky.write_inverse(inverse);
+      const Index entry = work.group(c) * kernel.bins + bin;
+      if (pass == 0) {
+        write_correction(work, bin, entry, inverse);
+      } else {
+        cholesky.write_factor(factor);
+        write_switch_maps(work, c, entry, factor, inverse, cholesky.log_determinant(), power);
+      }
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "models/panel/population/gibbs.h"
 #include "models/panel/population/publish.h"
+#include "models/panel/population/scale_move.h"
 #include "models/panel/population/transport_move.h"
 
 namespace gpubayes::panel {
@@ -23,13 +24,17 @@ GPUBAYES_FN void run_stages(const PopulationKernel& kernel, Team team, Index pie
                        {place(kernel.elimination_size)},
                        place(kernel.elimination_size + kernel.scratch_size),
                        kFirstGibbsSlot};
-  if (kernel.draws || kernel.step > 0) {
+  if (kernel.draws || kernel.step > 0 || kernel.scale_stage == ScaleStage::kDecide) {
     for (int each = c; each < c + kernel.components / per_chain; ++each)
       gather_products(work, each);
   }
   if (kernel.draws) GibbsDraws<Team>(work).run();
   work.next_slot = first_transport_slot(c);
   if (kernel.step >= 0) TransportMove<Team>(work, c).advance();
+  if (kernel.scale_stage != ScaleStage::kNone) {
+    ScaleMove<Team>(work, c).advance();
+    work.team.once([&] { write_acceptance(work, c); });
+  }
   if (kernel.publishes) publish(work, c);
 }
 

@@ -82,8 +82,7 @@ class TransportMove {
     if (starting) {
       begin(state);
     } else {
-      // The last feature times the constant regressor is the change in log likelihood.
-      state.log_density += work_.total(c_, kernel_.features() - 1, 0);
+      state.log_density += work_.log_likelihood_change(c_);
       if (state.gain > 0) adapt_mass(state.units, now, gradient(kernel_.step - 1));
     }
     const double duration = (starting || kernel_.step == kernel_.steps ? 1 : 2) * state.half_kick;

@@ -16,5 +16,7 @@ constexpr double kStepShortfall = 0.2;
 // These bound the cost of a sweep. With weak data, a half-t prior lets some directions be much
 // narrower than others.
 constexpr double kMaxTransportSteps = 4, kMaxHalfTSteps = 8;
+// A mixture mixes no faster than its labels, which the move holds fixed. So short sweeps do better.
+constexpr double kMaxMixtureSteps = 2;
 
 }  // namespace gpubayes::panel

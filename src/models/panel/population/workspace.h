@@ -80,6 +80,11 @@ struct Workspace {
     return sum;
   }
 
+  // A proposal's change in log likelihood is the last feature times the constant regressor.
+  GPUBAYES_FN double log_likelihood_change(int c) const {
+    return total(c, kernel.features() - 1, 0);
+  }
+
   // Returns the sum of value(j) over the directions of a term, in the calling thread.
   template <class Value>
   GPUBAYES_FN double over_term(int term, Value value) const {
