@@ -28,10 +28,18 @@ choose_targets() {
       case $known in *" $number "*) numbers="$numbers $number" ;; esac
     done
   fi
-  # One PTX, for the oldest target, serves them all and lets the driver compile for newer GPUs.
+  # One PTX serves all targets with the same tensor instructions for doubles, which came with sm_80
+  # and grew with sm_90. It also lets the driver compile for newer GPUs.
   set -- ${numbers:-75}
   targets=$(printf 'sm_%s\n' "$@" | xargs)
-  gencode="-arch=compute_$1 -code=compute_$1$(printf ',sm_%s' "$@")"
+  gencode= last_kind=
+  for number; do
+    kind=$(((number >= 80) + (number >= 90)))
+    if [ "$kind" != "$last_kind" ]; then
+      gencode="$gencode -gencode=arch=compute_$number,code=[compute_$number]"
+    fi
+    gencode="${gencode%]},sm_$number]" last_kind=$kind
+  done
 }
 
 # try_toolkit NVCC: compiles a kernel, and links it with R's compiler as the package will be.

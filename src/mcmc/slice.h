@@ -5,8 +5,7 @@
 
 namespace gpubayes {
 
-// It steps out by `width` and then shrinks (Neal, "Slice sampling",
-// 2003).
+// The interval steps out by `width` and then shrinks (Neal, "Slice sampling", 2003).
 template <class LogDensity>
 GPUBAYES_FN double slice_sample(double x, LogDensity log_density, double width,
                                 Stream<double>& stream) {

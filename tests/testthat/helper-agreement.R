@@ -243,14 +243,17 @@ panel_cases <- function() {
 regression_rows <- 703
 
 # One level of `b` has so many rows that it is summed in parts.
-regression_results <- function(sampler, formula, family, ..., n = regression_rows, columns = 6,
-                               chains = 3) {
-  data <- data.frame(x = matrix(stats::rnorm(n * columns), n), a = rep_len(1:37, n), b = 1:n > 99)
+regression_results <- function(sampler, formula, family, ..., rows = regression_rows, columns = 6,
+                               levels = 37) {
+  n <- rows
+  x <- matrix(stats::rnorm(n * columns), n)
+  data <- data.frame(x = x, a = rep_len(seq_len(levels), n), b = 1:n > 99)
   data$count <- stats::rpois(n, exp(0.3 * data$x.1 + cos(data$a) / 2)) + 1
   data$won <- data$count > 2
   data$near <- (data$a + (1:n < 9)) %% 5
-  fit <- sampler(formula, data, family, ..., chains = chains, warmup = 2, draws = 1, seed = 1)
-  fit_results(fit)
+  settings <- utils::modifyList(list(chains = 3, warmup = 2, draws = 1, seed = 1), list(...))
+  fit <- do.call(sampler, c(list(formula, data, family), settings))
+  c(fit_results(fit), lapply(fit$groups, function(group) c(group$mean, group$sd)))
 }
 
 regression_cases <- function() {
@@ -277,12 +280,23 @@ regression_cases <- function() {
         regression(paste("gpu_glmer,", name), gpu_glmer, formula("(x.1 | a)", "(1 | b)"), family)
       )
     }),
-    # With this many columns, a row's product is unrolled and each warp sums columns of its own.
-    regression("gpu_glm, 30 columns", gpu_glm, won ~ . - count - a - near, "binomial", columns = 30),
+    # The number of columns decides how many warps share a batch of them.
+    for_each(c(12, 30, 70), function(columns, name) {
+      formula <- function(...) stats::reformulate(c(paste0("x.", seq_len(columns)), ...), "won")
+      wide <- function(label, ...) {
+        regression(paste(label, name, "columns"), ..., "binomial", columns = columns)
+      }
+      c(wide("gpu_glm,", gpu_glm, formula()), wide("gpu_glmer,", gpu_glmer, formula("(1 | a)")))
+    }),
+    regression("gpu_glmer, no columns", gpu_glmer, won ~ 0 + (1 | a), "binomial"),
     regression(
-      "gpu_glmer, 30 columns", gpu_glmer,
-      stats::reformulate(c(paste0("x.", 1:30), "(1 | a)"), "won"), "binomial",
-      columns = 30
+      "gpu_glmer, more parents than a block has threads", gpu_glmer, x.2 ~ x.1 + (1 | a / won),
+      "gaussian",
+      rows = 2100, levels = 600
+    ),
+    regression(
+      "gpu_glmer, more draws than are queued", gpu_glmer, x.2 ~ x.1 + (1 | a), "gaussian",
+      warmup = 8, draws = 19
     ),
     for_each(widths, function(formula, width) {
       regression(paste("gpu_glmer,", width, "effects a level"), gpu_glmer, formula, "binomial")

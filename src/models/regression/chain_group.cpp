@@ -14,10 +14,7 @@ ChainGroup::ChainGroup(const Model& model, const DeviceData& data, const Transla
       likelihood_(model, data, queue),
       translations_(translations, state_, data, likelihood_, queue) {
   const int groupings = static_cast<int>(model.groupings.size());
-  // A transport move's mass matrix is fixed, so the coefficients stay out of it when their
-  // curvature varies much: in high dimensions, and under a horseshoe.
-  const bool transports_coefficients =
-      groupings > 0 && !model.high_dimensional() && !model.any_prior(Prior::kHorseshoe);
+  const bool transports_coefficients = model.transports_coefficients();
   for (int g = 0; g < groupings; ++g) {
     effects_.emplace_back(state_, data, g, transports_coefficients, likelihood_, queue);
     transports_.emplace_back(state_, likelihood_, &effects_.back(), transports_coefficients, queue);

@@ -54,14 +54,17 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   // levels, and all chain groups share the data.
   const double single = settings.precision == Precision::kSingle ? 0.5 : 1;
   double on_host = 16 * columns * std::min(rows, columns) + 4 * rows;
-  double per_group = rows * (10 + (columns + 2) * kChains / kBlockItems),
-         shared = rows * (single * columns + 3);
+  // A factor's slices may be little more than half full.
+  double per_group = rows * (10 + 2 * (columns + 2) * kChains / kBlockItems);
+  double shared = rows * (single * columns + 3);
   for (const Grouping& grouping : model.groupings) {
-    const double effects = static_cast<double>(grouping.levels) * grouping.width;
-    on_host += effects * (columns + 16);
-    per_group += effects * (columns + grouping.width + 28);
-    // Padding makes the rows in a factor's order about a third more.
-    shared += rows * (2.4 * grouping.width + 4.5);
+    const double width = grouping.width, effects = grouping.levels * width;
+    const double moved =
+        (model.transports_coefficients() ? columns : 0) + grouping.prior.parameters;
+    on_host += effects * (columns + 16) + 4 * moved * moved;
+    // This allows for a move of the factor as a parent, and for a mass matrix and its transpose.
+    per_group += effects * (columns + width + 32) + 45.0 * grouping.levels + 2 * moved * moved;
+    shared += rows * (2.25 * width + 4.5);
   }
   return {
       device, 8 * chain_groups * on_host, 8 * (shared + chain_groups * per_group),

@@ -74,7 +74,7 @@ DeviceData::DeviceData(const Model& model, Queue& queue, const Settings& setting
     indexed.order.weights = queue.store(indexed.sorted(model.weights, 0));
     for (Index c = 0; c < grouping.width; ++c) {
       const double* z = grouping.z + c * model.rows;
-      const bool ones = std::all_of(z, z + model.rows, [](double value) { return value == 1; });
+      const bool ones = all_ones(z, model.rows);
       indexed.z.push_back(ones ? nullptr : copy_rows(queue, z, model.rows, 0));
     }
     covariance_priors.push_back(grouping.prior);

@@ -69,7 +69,7 @@ LevelIndex::LevelIndex(int level_count, const int* row_levels, int width, const 
   order.level = queue.store(sorted_levels);
   order.range_starts = queue.store(range_starts);
   order.ranges = queue.store(ranges);
-  if (width == 1 && std::all_of(z, z + rows, [](double value) { return value == 1; })) return;
+  if (width == 1 && all_ones(z, rows)) return;
   order.z = queue.allocate<double>(Index{order.positions} * width);
   for (Index c = 0; c < width; ++c) {
     queue.send(order.z + c * order.positions, sorted(z + c * rows, 0));

@@ -9,6 +9,10 @@ namespace gpubayes::regression {
 // A GPU block takes this many items at a time.
 constexpr int kBlockItems = kBlockThreads / kChains;
 
+inline bool all_ones(const double* values, int count) {
+  return std::all_of(values, values + count, [](double value) { return value == 1; });
+}
+
 struct LevelIndex {
   // `row_levels` run from 1, and `z` is a matrix of `rows` by `width`. A slice has at most
   // `slice_length` positions. The order gets no response or weights.

@@ -55,6 +55,11 @@ struct Model {
   // Returns whether the coefficients are too many, for the number of rows, for all chains to share
   // one fixed mass matrix.
   bool high_dimensional() const;
+  // A transport move's mass matrix is fixed, so the coefficients stay out of it when their
+  // curvature varies much: in high dimensions, and under a horseshoe.
+  bool transports_coefficients() const {
+    return !groupings.empty() && !high_dimensional() && !any_prior(Prior::kHorseshoe);
+  }
 };
 
 }  // namespace gpubayes::regression

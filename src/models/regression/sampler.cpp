@@ -1,6 +1,7 @@
 #include "models/regression/sampler.h"
 
 #include "models/regression/chain_group.h"
+#include "models/regression/cost.h"
 #include "models/regression/report.h"
 
 namespace gpubayes::regression {
@@ -9,8 +10,16 @@ namespace {
 // On the GPU the chain groups run side by side, on up to this many streams. CUDA has so many
 // hardware queues by default.
 constexpr int kMaxQueues = 8;
-// The host queues at most this many sweeps ahead, so that it soon notices a deadline.
 constexpr int kMaxQueuedSweeps = 16;
+
+// The host queues few enough sweeps that it soon notices a deadline.
+int count_queued_sweeps(const Model& model, Schedule schedule) {
+  // A large GPU does this much of one CPU thread's work in about a tenth of a second.
+  constexpr double kQueuedSeconds = 10;
+  const double seconds =
+      repetition_seconds(model) * static_cast<double>(divide_up(schedule.chains, kChains));
+  return static_cast<int>(std::clamp<double>(kQueuedSeconds / seconds, 1, kMaxQueuedSweeps));
+}
 
 class RegressionSampler final : public Sampler {
  public:
@@ -19,19 +28,21 @@ class RegressionSampler final : public Sampler {
         schedule_(schedule),
         data_(model_, queues_.emplace_back(settings), settings),
         translations_(model_, queues_[0], settings.threads),
-        layout_(model_) {
+        layout_(model_),
+        max_queued_sweeps_(count_queued_sweeps(model_, schedule)) {
     queues_[0].wait();
     for (int number = 0; number * kChains < schedule.chains; ++number) {
       if (queues_[0].on_gpu() && number > 0 && number < kMaxQueues) queues_.emplace_back(settings);
       chain_groups_.emplace_back(model_, data_, translations_, queues_[number % queues_.size()],
                                  schedule, key, number);
     }
-    snapshots_ = queues_[0].allocate_pinned(kMaxQueuedSweeps * chain_groups_.size() *
+    snapshots_ = queues_[0].allocate_pinned(max_queued_sweeps_ * chain_groups_.size() *
                                             layout_.reported_size * sizeof(double));
   }
 
   bool sweep(Index number, Deadline /*deadline*/) override {
-    if (++queued_sweeps_ > kMaxQueuedSweeps) finish_draws();
+    if (queued_sweeps_ == max_queued_sweeps_) finish_draws();
+    ++queued_sweeps_;
     const Index sampled = number + 1 - schedule_.warmup;
     for (ChainGroup& chain_group : chain_groups_) {
       chain_group.start_sweep(number);
@@ -50,7 +61,6 @@ class RegressionSampler final : public Sampler {
                                     layout_.reported_size * sizeof(double));
     }
     unwritten_draws_.push_back(values);
-    if (unwritten_draws_.size() == kMaxQueuedSweeps) finish_draws();
   }
 
   void finish_draws() override {
@@ -118,7 +128,7 @@ class RegressionSampler final : public Sampler {
   // Each draw that is still to be written has a copy of every chain group's reported globals.
   Buffer snapshots_;
   std::vector<double*> unwritten_draws_;
-  int queued_sweeps_ = 0;
+  int max_queued_sweeps_, queued_sweeps_ = 0;
 };
 
 }  // namespace

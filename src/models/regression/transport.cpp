@@ -11,8 +11,7 @@ bool needs_shear(const Model& model, const Grouping& grouping) {
   // Below this, most levels have one row.
   constexpr double kMaxRowsPerLevel = 1.5;
   return model.family.quadratic && grouping.width == 1 &&
-         model.rows < kMaxRowsPerLevel * grouping.levels &&
-         std::all_of(grouping.z, grouping.z + model.rows, [](double z) { return z == 1; });
+         model.rows < kMaxRowsPerLevel * grouping.levels && all_ones(grouping.z, model.rows);
 }
 
 }  // namespace

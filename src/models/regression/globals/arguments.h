@@ -8,7 +8,8 @@
 
 namespace gpubayes::regression {
 
-// These kernels are mostly scalar code, so the CPU compiles them for one instruction set.
+// These kernels are mostly scalar code, so the CPU compiles them for one instruction set. On the
+// GPU a team has its own launch, which takes nothing from the shape.
 constexpr LaunchShape kTeamShape{0, 1, 0, 1, false};
 constexpr LaunchShape kElementShape{kBlockThreads, 1, 0, kAnyPieces, false};
 

@@ -86,7 +86,7 @@ struct InterleavedGroup : InterleavedGroupBase {
   __device__ __forceinline__ static void prefetch_rows(const T* matrix, int columns, RowList list) {
     // If every block prefetched more than this, it would be evicted before it was read.
     constexpr int kMaxValues = (128 << 10) / sizeof(T);
-    if (list.count * columns > kMaxValues) return;
+    if (columns == 0 || list.count * columns > kMaxValues) return;
     if (list.rows == nullptr) {
       return prefetch(matrix + Index{list.first} * columns, list.count * columns);
     }
