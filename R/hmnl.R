@@ -81,6 +81,10 @@
 #' adapts these moves. The same seed gives the same draws on the same device and instruction set,
 #' with any number of threads. Ctrl-C stops the run.
 #'
+#' In a mixture, a sweep also moves respondents between components, and rescales each component with
+#' its respondents. More components than the data need still mix more slowly than fewer, and much
+#' more so under the defaults of [prior_bayesm()].
+#'
 #' @param formula A formula. Its right side has the attributes. Its left side marks the chosen
 #'   alternative of each task: 0 and 1, `FALSE` and `TRUE`, or a factor with two levels.
 #' @param data A data frame.
