@@ -120,8 +120,7 @@ measure_contrasts <- function(choices, coding) {
   blank <- 0
   map_chunks(tasks, length(coding$names) * positions / tasks, function(chunk) {
     rows <- task_contrasts(choices, chunk)
-    # In this form the reference BLAS skips zeros, which are most of a wide design.
-    gram <<- gram + tcrossprod(t(rows$x))
+    gram <<- gram + sparse_crossprod(rows$x)
     if (isTRUE(coding$none)) {
       is_zero <- function(x) rowSums(x != 0) == 0
       has_blank <- union(which(is_zero(rows$chosen)), rows$owners[is_zero(rows$unchosen)])

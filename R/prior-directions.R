@@ -66,7 +66,8 @@ distinct_rows <- function(x) {
 # 1. The `frames` are from level_frame(), or NULL for a term that is not a plain factor.
 term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE) {
   k <- ncol(x)
-  qr_factor <- qr.R(qr(rbind(x, matrix(0, k, k)), tol = 0))
+  # The factor takes seconds for a wide design, and is not needed if no term rests on another.
+  delayedAssign("qr_factor", qr.R(qr(rbind(x, matrix(0, k, k)), tol = 0)))
   is_free <- rep_len(free, k)
   own <- lapply(seq_along(terms$variables), function(t) terms$term == t)
   inside <- lapply(seq_along(own), function(t) {
@@ -87,10 +88,13 @@ term_directions <- function(x, values, terms, spread, free = TRUE, blank = FALSE
   for (t in seq_along(own)) {
     columns <- own[[t]]
     factors <- is_free & !is_quantity & any(is_quantity[columns])
-    slopes <- term_regression(qr_factor, columns, inside[[t]], factors)
-    centring[, columns] <- centring[, columns] - slopes
-    used <- which(rowSums(centring[, columns, drop = FALSE] != 0) > 0)
-    residual <- x[, used, drop = FALSE] %*% centring[used, columns, drop = FALSE]
+    residual <- x[, columns, drop = FALSE]
+    if (any(inside[[t]] | factors)) {
+      slopes <- term_regression(qr_factor, columns, inside[[t]], factors)
+      centring[, columns] <- centring[, columns] - slopes
+      used <- which(rowSums(centring[, columns, drop = FALSE] != 0) > 0)
+      residual <- x[, used, drop = FALSE] %*% centring[used, columns, drop = FALSE]
+    }
     key <- distinct_rows(do.call(cbind, keys[unique(c(t, terms$term[inside[[t]]]))]))
     is_counted <- rep_len(!blank | length(terms$variables[[t]]) == 0, nrow(x))
     weights <- is_counted / pmax(tabulate(key[is_counted], nrow(x))[key], 1)
@@ -128,7 +132,7 @@ level_frame <- function(values, directions) {
 
 # Returns the lower triangular matrix that makes the columns of `x` orthonormal under those weights.
 whitener <- function(x, weights, spread) {
-  gram <- crossprod(x * sqrt(weights / sum(weights)))
+  gram <- sparse_crossprod(x * sqrt(weights / sum(weights)))
   zero_variance <- 1e-24 # This is the square of `rank_tolerance`.
   is_zero <- !(diag(gram) > zero_variance * spread^2)
   gram[is_zero, ] <- gram[, is_zero] <- 0

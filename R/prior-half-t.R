@@ -1,10 +1,10 @@
 # The default priors of gpu_hmnl() and gpu_hlm() put half-t priors on the SDs along the directions
 # of term_directions(). The C++ header population/prior.h has the distribution.
 
-# `basis` has the `centring`, `directions`, `frames` and `terms`. The prior is for the coefficients of the
-# design times the centring. The directions have the half-t's scales as their lengths, and the terms
-# say which share a scale. `mean_sds` and `effect_sds` are the SDs of the normal priors in those
-# lengths, and `least` is the share of them below which an SD is cut off.
+# `basis` has the `centring`, `directions`, `frames` and `terms`. The prior is for the coefficients
+# of the design times the centring. The directions have the half-t's scales as their lengths, and
+# the terms say which share a scale. `mean_sds` and `effect_sds` are the SDs of the normal priors in
+# those lengths, and `least` is the share of them below which an SD is cut off.
 half_t_prior <- function(basis, signs, centre, z, df, mean_sds, effect_sds, least) {
   inverse <- forwardsolve(basis$directions, diag(length(signs)))
   prior <- new_prior(

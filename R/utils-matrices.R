@@ -52,3 +52,8 @@ invert_gram <- function(gram, least = 1e-12, instead = 1) {
   values <- replace(spectrum$values, spectrum$values < least, instead)
   crossprod(t(spectrum$vectors) / sqrt(values)) / sizes
 }
+
+# This is crossprod(x), in the form in which the reference BLAS skips a wide design's many zeros.
+sparse_crossprod <- function(x) {
+  tcrossprod(t(x))
+}

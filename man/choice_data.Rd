@@ -167,7 +167,7 @@ second is a task of its own, such as \code{"3 none"}.
 The model is sequential. The best item is chosen from the set, and then the worst from the
 remaining items with their utilities negated, in tasks such as \code{"3 best"} and \code{"3 worst"}. The
 first item is the baseline, with utility 0, and each other item has a column, so there can be at
-most 129 items. \code{\link[=part_worths]{part_worths()}} gives every item's score. The result's attribute \code{"items"} codes
+most 513 items. \code{\link[=part_worths]{part_worths()}} gives every item's score. The result's attribute \code{"items"} codes
 every item, as products for \code{\link[=choice_shares]{choice_shares()}}.
 }
 

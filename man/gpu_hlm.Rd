@@ -94,9 +94,13 @@ of \code{bayesm::rhierLinearModel()}.
 }
 \details{
 The formula is read as in \code{\link[=lm]{lm()}}, with an intercept unless it is removed. A unit may have fewer
-rows than coefficients. Missing values are errors. There can be at most 128 coefficients, and
+rows than coefficients. Missing values are errors. There can be at most 512 coefficients, and
 2,048 covariate effects. The sampler always computes in double precision. \link{gpubayes_data} says
 how the columns are read.
+
+With \code{k} coefficients, each unit's time in a sweep grows as \code{k^3}, and its memory as \code{k^2} for
+each chain. Above 128 coefficients the correlations are not among the parameters, because their
+draws would take gigabytes. \code{fit$kept$covariances} still has the kept draws of the covariance.
 }
 \section{Default prior}{
 

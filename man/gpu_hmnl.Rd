@@ -123,11 +123,23 @@ are read.
 Attributes are coded by \code{\link[=model.matrix]{model.matrix()}} and the intercept is dropped, because it cancels within
 a task. So a factor's first level is the baseline, with or without \verb{0 +} or \code{- 1}. A \code{.} stands
 for all columns but the response, \code{id}, \code{task}, \code{none} and the covariates. Printing the fit shows
-the coding. There can be at most 128 coefficients, and 2,048 covariate effects.
+the coding. There can be at most 512 coefficients, and 2,048 covariate effects.
 
 A declared \code{none} option gets a coefficient, \code{none}: its utility, where 0 is a product with every
 factor at its baseline and every number at 0. If the other rows' dummies already set it apart, as
 in \link{cameras}, leave it as an ordinary row of zeros.
+}
+
+\section{Many coefficients}{
+
+The population has a full covariance matrix, so with \code{k} coefficients its time for a sweep grows
+as \code{k^3}, and each respondent's memory as \code{k^2}. At 300 coefficients a sweep of one chain takes
+about a second of a CPU core, and the fit takes 0.36 MB for each respondent. So start with few
+\code{draws}, and add more with \code{\link[=gpu_extend]{gpu_extend()}}.
+
+Above 128 coefficients the correlations are not among the parameters, because their draws would
+take gigabytes. \code{fit$kept$covariances} still has the kept draws of the covariance. \code{print()} and
+\code{plot()} then show the first 15 coefficients, and \code{summary()} has them all.
 }
 
 \section{Default prior}{
@@ -185,6 +197,10 @@ Each sweep moves every respondent by Hamiltonian Monte Carlo, draws the populati
 conditional distribution, and then moves the population and the respondents together. Warm-up
 adapts these moves. The same seed gives the same draws on the same device and instruction set,
 with any number of threads. Ctrl-C stops the run.
+
+In a mixture, a sweep also moves respondents between components, and rescales each component with
+its respondents. More components than the data need still mix more slowly than fewer, and much
+more so under the defaults of \code{\link[=prior_bayesm]{prior_bayesm()}}.
 }
 
 \examples{
