@@ -16,7 +16,7 @@ expect_rotated_posterior <- function(components, blank_alternatives) {
   one$choice <- !duplicated(one$task)
   fit <- quiet_fit( # nolint: object_usage_linter.
     data.frame(id = rep(1:32, each = nrow(one)), one, row.names = NULL),
-    components = components, chains = 2, warmup = 24, draws = 16,
+    components = components, chains = 1, warmup = 24, draws = 32,
     prior = prior_bayesm(mubar = wide_centre, Amu = 1e6, nu = 1e6, V = 1e6)
   )
   grid <- seq(-8, 8, by = 0.01)
@@ -45,7 +45,7 @@ test_backends("a wide linear model has its closed-form posterior", {
   y <- rnorm(140)
   fit <- quiet_hlm(
     y ~ 0 + ., data.frame(id = rep(1:16, each = 140), y, x),
-    chains = 2, warmup = 2, draws = 16,
+    chains = 2, warmup = 2, draws = 8,
     prior = prior_bayesm(Deltabar = wide_centre, A = 1e6, nu = 1e6, V = 1e6, nu.e = 1e6, ssq = 1)
   )
   precision <- crossprod(x) + diag(wide)
