@@ -176,8 +176,10 @@ fit_results <- function(fit) {
   list(draws = fit$draws, extended = gpu_extend(fit, 1)$draws)
 }
 
+# With over 128 coefficients, a few tasks would leave some columns redundant.
 panel_data <- function(units, k, alternatives = 2:4) {
-  data <- simulate_choices(matrix(stats::rnorm(units * k, sd = 0.5), units), 2:6, alternatives)
+  beta <- matrix(stats::rnorm(units * k, sd = if (k > 128) 0.1 else 0.5), units)
+  data <- simulate_choices(beta, if (k > 128) 12:20 else 2:6, alternatives)
   cbind(data, age = sin(data$id))
 }
 
@@ -214,16 +216,16 @@ panel_cases <- function() {
   }
   in_double <- half_the_digits["double"]
   c(
-    # A block of threads shares a tile of respondents, and is compiled for three ranges of k.
-    for_each(c(1, 17, 66), function(k, name) logit("", k)),
+    # A block of threads shares a tile of respondents, and is compiled for four ranges of k.
+    for_each(c(1, 17, 66, 131), function(k, name) logit("", k)),
     logit(", tasks in several batches", 5, alternatives = c(3, 30)),
     # With very large tasks or very many respondents, each has one thread instead. Those kernels are
-    # compiled for each multiple of 4 up to 24, and for any larger number.
-    for_each(c(1, 7, 10, 16, 17, 23, 30), function(k, name) {
+    # compiled for each multiple of 4 up to 24, for up to 128, and for more.
+    for_each(c(1, 7, 10, 16, 17, 23, 30, 131), function(k, name) {
       logit(", large tasks", k, alternatives = c(2:4, 66))
     }),
-    # The other stages have one kernel for up to 24 coefficients, and one for more.
-    for_each(c(3, 25), function(k, name) {
+    # The other stages have kernels for up to 24 coefficients, for up to 128, and for more.
+    for_each(c(3, 25, 131), function(k, name) {
       c(
         logit(", a mixture", k, covariates = ~age, components = 2, signs = c(x1 = 1)),
         agreement_case(

@@ -33,6 +33,15 @@ for (row in seq_len(nrow(stored_cases))) {
   })
 }
 
+# Version 0.5.0 made this from the "glmer" case, with 6 chains and every draw of the effects kept.
+test_backends("a stored fit with two chain groups keeps its effects' sums", on = main_backends(), {
+  fit <- without_warnings(gpu_extend(readRDS(test_path("fixtures", "glmer-6-chains-1.rds")), 8))
+  effects <- fit$kept$effects$g
+  expect_identical(nrow(effects), 120L)
+  expect_equal(fit$groups$g$mean, apply(effects, 2:3, mean), ignore_attr = TRUE)
+  expect_equal(fit$groups$g$sd, apply(effects, 2:3, sd), ignore_attr = TRUE)
+})
+
 test_that("a checkpoint in format 1 is refused where its groups are sorted otherwise", {
   data <- data.frame(g = c("adidas", "Nike", "eBay", "Puma"), y = 10 * 1:4 + sin(1:80))
   run <- function(levels) {
