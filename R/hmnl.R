@@ -48,10 +48,12 @@
 #' | Mean | Normal with mean 0 and an SD of `3 * tau` units |
 #' | `tau^2` | Scaled inverse chi-squared with 12 degrees of freedom and a scale of 1 |
 #' | Effect of one SD of a covariate | Normal with mean 0 and an SD of 1 unit |
-#' | Components' weights | Dirichlet(5) |
+#' | Components' weights | Dirichlet(`0.5 / components`), so that spare ones can be empty |
 #'
 #' Here `df` is 10, or three quarters of the number of coefficients if that is more. The global
 #' scale `tau` is learnt from the data, so dozens of weak attributes do not inflate one another.
+#' The levels of a factor share a scale too, so with many items and few tasks for each, as in a large
+#' MaxDiff study, the items' SDs are drawn towards one another.
 #'
 #' The `none` coefficient and main effects get these priors where the numbers are at their means.
 #' The log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of `tau`
@@ -83,7 +85,7 @@
 #'
 #' In a mixture, a sweep also moves respondents between components, and rescales each component with
 #' its respondents. More components than the data need still mix more slowly than fewer, and much
-#' more so under the defaults of [prior_bayesm()].
+#' more so under the defaults of [prior_bayesm()], where they also inflate the population's SDs.
 #'
 #' @param formula A formula. Its right side has the attributes. Its left side marks the chosen
 #'   alternative of each task: 0 and 1, `FALSE` and `TRUE`, or a factor with two levels.

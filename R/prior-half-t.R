@@ -62,7 +62,9 @@ default_logit_prior <- function(basis, signs, z, components) {
   # the variance, which shrinks the respondents too much in the others.
   df <- max(if (narrow) 30 else 10, 0.75 * length(signs))
   prior <- half_t_prior(basis, signs, centre, z, df, mean_sds = 3, effect_sds = 1, least = 1e-3)
-  prior$a <- rep(5, components)
+  # Small concentrations let the components that the data do not need be empty (Rousseau and
+  # Mengersen, 2011). If they had to hold respondents, they would inflate the population's SDs.
+  prior$a <- rep(0.5 / components, components)
   # Choices say little about the overall size of the utilities. Dozens of independent priors would
   # settle it between them, and too high, so the terms without signs share a scale that is learnt.
   prior$global <- list(terms = unique(basis$terms[!is_signed]), df = 12, scale = 1)

@@ -159,12 +159,14 @@ about 1.4.\tabular{ll}{
    Mean \tab Normal with mean 0 and an SD of \code{3 * tau} units \cr
    \code{tau^2} \tab Scaled inverse chi-squared with 12 degrees of freedom and a scale of 1 \cr
    Effect of one SD of a covariate \tab Normal with mean 0 and an SD of 1 unit \cr
-   Components' weights \tab Dirichlet(5) \cr
+   Components' weights \tab Dirichlet(\code{0.5 / components}), so that spare ones can be empty \cr
 }
 
 
 Here \code{df} is 10, or three quarters of the number of coefficients if that is more. The global
 scale \code{tau} is learnt from the data, so dozens of weak attributes do not inflate one another.
+The levels of a factor share a scale too, so with many items and few tasks for each, as in a large
+MaxDiff study, the items' SDs are drawn towards one another.
 
 The \code{none} coefficient and main effects get these priors where the numbers are at their means.
 The log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of \code{tau}
@@ -200,7 +202,7 @@ with any number of threads. Ctrl-C stops the run.
 
 In a mixture, a sweep also moves respondents between components, and rescales each component with
 its respondents. More components than the data need still mix more slowly than fewer, and much
-more so under the defaults of \code{\link[=prior_bayesm]{prior_bayesm()}}.
+more so under the defaults of \code{\link[=prior_bayesm]{prior_bayesm()}}, where they also inflate the population's SDs.
 }
 
 \examples{

@@ -153,7 +153,7 @@ half_t_ranks <- function(units, linear = FALSE, components = 1) {
   prior[c("mean_precision", "Ad")] <- lapply(prior[c("mean_precision", "Ad")], `*`, 16)
   scales <- draw_global_scales(prior)
   population <- replicate(components, draw_half_t(prior, scales), simplify = FALSE)
-  weights <- proportions(stats::rgamma(components, 5))
+  weights <- proportions(stats::rgamma(components, 0.5 / components))
   effects <- c(draw_around(t(double(4)), solve(prior$Ad)))
   age <- data$age[!duplicated(data$id)]
   beta <- outer(age - mean(age), effects) +

@@ -65,3 +65,33 @@ test_that("a mixture's draws do not depend on the threads", {
   }
   expect_identical(run(2), run(1))
 })
+
+test_backends("spare components leave the population's SDs alone", on = main_backends(), {
+  withr::local_seed(1)
+  beta <- t(c(1.5, -1, -1) + 0.4 * matrix(rnorm(3 * 200), 3))
+  data <- simulate_choices(beta, 12, 3)
+  sds <- function(components) {
+    fit <- without_warnings(
+      gpu_hmnl(choice ~ x1 + x2 + x3, data, components = components, draws = 1000, seed = 1)
+    )
+    summary(fit, paste0("sd[x", 1:3, "]"))
+  }
+  one <- sds(1)
+  expect_lt(max(abs(sds(6)$median - one$median) / one$sd), 1)
+})
+
+test_backends("weights that underflow to 0 do no harm", {
+  withr::local_seed(1)
+  data <- simulate_choices(matrix(rnorm(60), 30), 6, 3)
+  prior <- without_warnings(
+    gpu_hmnl(choice ~ x1 + x2, data, components = 6, warmup = 0, draws = 1)
+  )$prior
+  prior$a[] <- 1e-4
+  fit <- without_warnings(gpu_extend(draws = 20, gpu_hmnl(
+    choice ~ x1 + x2, data,
+    components = 6, prior = prior, warmup = 60, draws = 20, seed = 1
+  )))
+  expect_true(any(fit$kept$weights == 0))
+  expect_true(all(is.finite(fit$draws)) && all(is.finite(coef(fit))))
+  expect_true(all(is.finite(unlist(Filter(is.numeric, predict(fit))))))
+})
