@@ -85,8 +85,8 @@ least_squares_start <- function(model, gram, intercept) {
   }
   # A second step recovers the digits that the normal equations lose.
   for (step in seq_len(if (is.null(cholesky)) 0 else 1 + family$quadratic)) {
-    weighted <- weights * residuals
-    gradient <- .Call(C_column_products, model$x, as.double(weighted)) - model$centre * sum(weighted)
+    weighted <- as.double(weights * residuals)
+    gradient <- .Call(C_column_products, model$x, weighted) - model$centre * sum(weighted)
     change <- c(backsolve(cholesky, backsolve(cholesky, gradient, transpose = TRUE)))
     coefficients <- coefficients + change
     # Behind a link, the residuals are of no use.

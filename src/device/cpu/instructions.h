@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/cpu/pack.h"
+#include "gpubayes/math/lanes.h"
 
 namespace gpubayes::GPUBAYES_ISA_NAMESPACE::instruction {
 

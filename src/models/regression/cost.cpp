@@ -5,11 +5,15 @@
 namespace gpubayes::regression {
 namespace {
 
-// Returns the typical number of passes over the rows when each move is made once.
+// These return the typical number of passes over the rows when each move is made once.
+double count_host_passes(const Model& model) {
+  constexpr double kCoefficientPasses = 2, kShrinkagePasses = 8;
+  return kCoefficientPasses + (model.has_local_scales() ? kShrinkagePasses : 0);
+}
+
 double count_passes(const Model& model) {
-  constexpr double kCoefficientPasses = 2, kShrinkagePasses = 8, kGroupingPasses = 7;
-  return kCoefficientPasses + (model.has_local_scales() ? kShrinkagePasses : 0) +
-         kGroupingPasses * static_cast<double>(model.groupings.size());
+  constexpr double kGroupingPasses = 7;
+  return count_host_passes(model) + kGroupingPasses * static_cast<double>(model.groupings.size());
 }
 
 // A row takes a nanosecond for each column, and more for its family's formula.
@@ -40,15 +44,19 @@ double repetition_seconds(const Model& model) {
 Placement place_model(const Model& model, Schedule schedule, const Settings& settings) {
   const double rows = model.rows, columns = model.columns;
   const auto chain_groups = static_cast<double>(divide_up(schedule.chains, kChains));
-  // On a GPU, four passes have about the latency that choose_sampler_device() assumes for one
-  // sweep.
-  constexpr double kPassesPerSweep = 4;
-  const double sweeps =
-      static_cast<double>(schedule.sweeps()) * chain_groups * count_passes(model) / kPassesPerSweep;
+  // choose_sampler_device() assumes a latency for each sweep. On a GPU, one factor's moves have
+  // about that latency, for all chain groups together. So do four passes that the host waits for.
+  constexpr double kWaitsPerSweep = 4;
+  const double waits = model.transports_coefficients() && !model.has_local_scales()
+                           ? 0
+                           : chain_groups * count_host_passes(model);
+  const double latencies = static_cast<double>(model.groupings.size()) + waits / kWaitsPerSweep;
+  const double seconds = chain_groups * count_passes(model) * pass_seconds(model);
   Settings arithmetic = settings;
   arithmetic.precision = Precision::kDouble;  // Single precision only affects storage.
-  const Device device = choose_sampler_device(kPassesPerSweep * pass_seconds(model), rows * kChains,
-                                              sweeps, arithmetic);
+  const Device device =
+      choose_sampler_device(seconds / latencies, rows * kChains,
+                            static_cast<double>(schedule.sweeps()) * latencies, arithmetic);
 
   // These count doubles. Each chain group has its own matrices and its own arrays over rows and
   // levels, and all chain groups share the data.

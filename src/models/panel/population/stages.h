@@ -13,7 +13,8 @@ template <class Team>
 GPUBAYES_FN void run_stages(const PopulationKernel& kernel, Team team, Index piece, double* fast,
                             Index fast_size) {
   const auto place = [&](Index offset) {
-    return (offset < fast_size ? fast : kernel.memory + piece * kernel.memory_size()) + offset;
+    const bool is_fast = fast != nullptr && offset < fast_size;
+    return (is_fast ? fast : kernel.memory + piece * kernel.memory_size()) + offset;
   };
   const int per_chain = kernel.by_chain() ? 1 : kernel.components;
   const int c = static_cast<int>(piece % per_chain);
