@@ -78,7 +78,6 @@ tables <- list(
     sampler,
     shape = by_data
   ),
-  hmnl_studies = table_of("hmnl_studies", Data = "data", Chains = "chains", scores),
   hmnl_shapes = table_of(
     c("hmnl_shapes", "hmnl_wide"),
     Shape = "data", Precision = "precision", scores

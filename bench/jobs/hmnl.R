@@ -32,10 +32,12 @@ list(
   }),
   hmnl_threads = job("gpu", 10, run = function() on_threads(gpu_options()$threads)),
   hmnl_one_thread = job("cpu", 70, run = function() on_threads(1)),
-  hmnl_gibbs = job("numpyro", 40, c("GPU", "jax"), function() {
-    score("Conjoint", gibbs_peer(conjoint(10000), scaled(1000, 100), scaled(5000, 100)))
+  hmnl_gibbs = job("numpyro", 70, c("GPU", "jax"), function() {
+    map_rows(function(draws) {
+      score("Conjoint", gibbs_peer(conjoint(10000), scaled(1000, 100), scaled(draws, 100)))
+    }, c(5000, 40000))
   }),
-  hmnl_studies = job("gpu", 45, "GPU", function() {
+  hmnl_studies = job("gpu", 120, "GPU", function() {
     study <- function(respondents, attributes) study_workload(scaled(respondents), attributes)
     rbind(
       by_default("cameras", cameras),

@@ -104,9 +104,9 @@ list(
   }),
   # These two skip the warm-up's launches, which do other work.
   kernels_glm = job("gpu", 18, needs, function() {
-    launches <- profile("glm", functions = "pieces_kernel", skip = 1000, count = 12, {
+    launches <- profile("glm", functions = "pieces_kernel", skip = 700, count = 12, {
       data <- tall_workload(scaled(1e6, 1000))
-      quietly(gpu_glm(y ~ ., data, binomial, warmup = 12, draws = 300, seed = 1))
+      quietly(gpu_glm(y ~ ., data, binomial, warmup = 12, draws = 600, seed = 1))
     })
     map_rows(typical, list(launches), "Tall", c("RowKernel", "RangeSumKernel"))
   }),
