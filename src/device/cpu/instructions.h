@@ -80,7 +80,8 @@ GPUBAYES_FN Longs multiply_low(Longs a, Longs b) {
 template <class Vector>
 GPUBAYES_FN Vector fuse(Vector a, Vector b, Vector c) {
   if constexpr (!has_fma) return a * b + c;
-  for (unsigned i = 0; i < sizeof(c) / sizeof(c[0]); ++i) c[i] = mul_add(a[i], b[i], c[i]);
+  for (unsigned i = 0; i < sizeof(c) / sizeof(c[0]); ++i)
+    c[i] = gpubayes::mul_add(a[i], b[i], c[i]);
   return c;
 }
 
