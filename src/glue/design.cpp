@@ -15,10 +15,9 @@ int threads_for(Index values) { return values < 100000 ? 1 : read_settings().thr
 
 SEXP centred_gram(SEXP x, SEXP centre, SEXP weights) {
   return guarded([&] {
-    const arma::mat gram =
-        regression::weighted_gram({Rf_nrows(x), Rf_ncols(x), REAL_RO(x), REAL_RO(centre),
-                                   Rf_isNull(weights) ? nullptr : REAL_RO(weights)},
-                                  read_settings().threads);
+    const arma::mat gram = regression::weighted_gram(
+        {Rf_nrows(x), Rf_ncols(x), REAL_RO(x), REAL_RO(centre), optional_values(weights)},
+        read_settings().threads);
     return Rcpp::NumericMatrix(Rf_ncols(x), Rf_ncols(x), gram.begin());
   });
 }

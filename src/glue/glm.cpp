@@ -7,8 +7,6 @@
 namespace gpubayes::glue {
 namespace {
 
-const double* optional_values(SEXP values) { return Rf_isNull(values) ? nullptr : REAL_RO(values); }
-
 // Reads a table of kind, location, scale and df. A table of one row may also have a taper.
 std::vector<regression::Prior> read_priors(const Rcpp::List& table) {
   const std::vector<std::string> kinds = table["kind"];

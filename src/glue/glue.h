@@ -40,6 +40,10 @@ SEXP guarded(Body body) {
 // no room.
 Rcpp::RObject allocate(SEXPTYPE type, Index length);
 
+inline const double* optional_values(SEXP values) {
+  return Rf_isNull(values) ? nullptr : REAL_RO(values);
+}
+
 // Lets R act on Ctrl-C or a time limit.
 void check_interrupt();
 

@@ -16,6 +16,12 @@ inline void send_matrix(Queue& queue, dense::Matrix to, const arma::mat& values)
   queue.upload(to.first, values.memptr(), values.n_elem * sizeof(double));
 }
 
+inline arma::mat download_matrix(Queue& queue, const double* from, Index rows, Index columns = 1) {
+  arma::mat values(rows, columns, arma::fill::none);
+  queue.download(values.memptr(), from, values.n_elem * sizeof(double));
+  return values;
+}
+
 struct GroupingData : LevelIndex {
   using LevelIndex::LevelIndex;
 

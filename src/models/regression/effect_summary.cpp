@@ -48,10 +48,4 @@ void EffectSummary::archive(Archive& archive) {
   }
 }
 
-arma::vec EffectSummary::download(const double* values) const {
-  arma::vec copy(size(), arma::fill::none);
-  queue_->download(copy.memptr(), values, copy.n_elem * sizeof(double));
-  return copy;
-}
-
 }  // namespace gpubayes::regression

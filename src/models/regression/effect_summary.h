@@ -4,8 +4,8 @@
 
 #include "mcmc/archive.h"
 #include "mcmc/chains.h"
+#include "models/regression/data.h"
 #include "models/regression/globals/arguments.h"
-#include "models/regression/model.h"
 
 namespace gpubayes::regression {
 
@@ -30,7 +30,9 @@ class EffectSummary {
 
  private:
   Index size() const { return Index{kernel_.levels} * kernel_.width; }
-  arma::vec download(const double* values) const;
+  arma::vec download(const double* values) const {
+    return download_matrix(*queue_, values, size());
+  }
 
   Queue* queue_;
   SummaryKernel kernel_;

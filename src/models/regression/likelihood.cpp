@@ -106,9 +106,7 @@ arma::mat Likelihood::working_gram() {
 }
 
 arma::mat Likelihood::download_totals(unsigned tasks) const {
-  arma::mat interleaved(kChains, count_sums(tasks), arma::fill::none);
-  queue_->download(interleaved.memptr(), totals(), interleaved.n_elem * sizeof(double));
-  return interleaved.t();
+  return download_matrix(*queue_, totals(), kChains, count_sums(tasks)).t();
 }
 
 void Likelihood::send_parameters(const arma::mat& beta, const arma::rowvec& log_aux) {

@@ -121,12 +121,6 @@ void TransportMove::launch(unsigned stages) {
   queue_->launch(kernel_);
 }
 
-arma::mat TransportMove::download(dense::Matrix matrix) const {
-  arma::mat copy(matrix.rows, matrix.columns, arma::fill::none);
-  queue_->download(copy.memptr(), matrix.first, copy.n_elem * sizeof(double));
-  return copy;
-}
-
 void TransportMove::accumulate_curvature(bool greedy) {
   // The forward differences take this step, relative to the scale of each coordinate.
   constexpr double kStep = 1e-3;
@@ -134,6 +128,9 @@ void TransportMove::accumulate_curvature(bool greedy) {
   state.tick({0, greedy});
   begin(false);
   launch(TransportKernel::kEvaluate | TransportKernel::kAdopt);
+  const auto download = [&](dense::Matrix matrix) {
+    return download_matrix(*queue_, matrix.first, size(), kChains);
+  };
   const arma::mat position = download(kernel_.position), gradient = download(kernel_.gradient);
   const double noise = 1 / std::sqrt(state.globals.scale(arma::mean(state.log_aux)));
   const arma::mat precisions = state.mean_precisions();

@@ -38,7 +38,6 @@ class TransportMove {  // NOLINT(bugprone-exception-escape): Armadillo's moves m
   void pass();
   void finish(unsigned stages);
   void launch(unsigned stages);
-  arma::mat download(dense::Matrix matrix) const;
   void adopt_mass_matrix();
 
   State* state_;
