@@ -13,18 +13,25 @@ half_t_prior <- function(basis, signs, centre, z, df, mean_sds, effect_sds, leas
     mean_precision = crossprod(inverse / mean_sds), nu = length(signs) - 1 + df,
     directions = basis$directions, terms = basis$terms, V = tcrossprod(least * basis$directions)
   )
-  prior$factors <- scale_factors(basis)
+  prior$factors <- scale_factors(basis, prior$nu)
   if (!is.null(z)) prior$Ad <- kronecker(crossprod(z) / nrow(z), crossprod(inverse / effect_sds))
   prior
+}
+
+# Returns the share of a factor's prior variance that its `levels` have in common, for an inverse
+# Wishart with these `degrees`. Each level's variance then has a tail like an inverse gamma's whose
+# shape is the share times half the degrees. A fixed share would so pool the levels ever more as a
+# model grows, and the shape is held instead. A smaller share mixes more slowly, and below one over
+# twice the levels it hardly loosens them further.
+common_share <- function(levels, degrees) {
+  tail_shape <- 1.75
+  min(0.1, max(2 * tail_shape / degrees, 1 / (2 * levels)))
 }
 
 # The prior's scale matrix has a random factor for each term, and one more for each level of a plain
 # factor. Returns the `frame` of directions that they multiply, the `column_factors`, and each
 # factor's `terms` and `shares`.
-scale_factors <- function(basis) {
-  # At 1, chains mix several times more slowly. Well below this, a level on which people differ
-  # sharply is shrunk towards the others.
-  level_share <- 0.9
+scale_factors <- function(basis, degrees) {
   parts <- lapply(seq_along(basis$frames), function(t) {
     own <- basis$directions[, basis$terms == t, drop = FALSE]
     frame <- basis$frames[[t]]
@@ -32,6 +39,7 @@ scale_factors <- function(basis) {
       return(list(columns = own, sizes = ncol(own), shares = 1))
     }
     levels <- ncol(frame)
+    level_share <- 1 - common_share(levels, degrees)
     list(
       columns = cbind(sqrt(1 - level_share) * own, sqrt(level_share) * own %*% frame),
       sizes = c(ncol(own), rep(1, levels)),
