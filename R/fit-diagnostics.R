@@ -9,7 +9,9 @@ min_ess <- 400
 min_draws_for_stuck <- 20
 
 diagnose_fit <- function(fit) {
-  diagnostics <- .Call(C_diagnose, fit$draws, fit$sampling$superchains %||% 0L)
+  # A worker's GPU may have made the draws, so this session's is not demanded.
+  device <- if (identical(fit$sampling$device, "gpu")) "auto" else "cpu"
+  diagnostics <- .Call(C_diagnose, fit$draws, fit$sampling$superchains %||% 0L, device)
   diagnostics[is.nan(diagnostics)] <- NA
   dimnames(diagnostics) <- list(dimnames(fit$draws)$variable, c("rhat", "ess_bulk", "ess_tail"))
   fit$diagnostics <- diagnostics

@@ -2,8 +2,8 @@
 
 # This is the version of a checkpoint's contents and of `fit$sampler`. Raise it, and migrate older
 # ones in open_sampler_format(), when the run state or a sampler's archive changes. Format 2 only
-# adds fields: those of new priors, and each chain group's own sums of a regression's effects. The
-# samplers read format 1 without them.
+# adds fields: those of new priors, each chain group's own sums of a regression's effects, and the
+# momenta of a panel's transport moves. The samplers read format 1 without them.
 sampler_format_version <- 2L
 
 open_sampler_format <- function(stored, what) {

@@ -37,7 +37,7 @@ numpyro <- function(name, model, chains, draws) {
   values <- readBin(path, "double", file.size(path) / 8)
   kept <- min(chains, 256)
   dim(values) <- c(draws, kept, length(values) / draws / kept)
-  found <- .Call(gpubayes:::C_diagnose, values, 0L)
+  found <- .Call(gpubayes:::C_diagnose, values, 0L, "cpu")
   ess <- min(found[, 2]) * chains / kept
   data.frame(
     sampler = "NumPyro", call = c("first", "first, less compiling", "later"), chains, warmup, draws,

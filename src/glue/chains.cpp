@@ -1,9 +1,6 @@
 // These entry points run any sampler's chains and diagnose their draws.
-#include <algorithm>
-
-#include "base/parallel.h"
 #include "glue/archive.h"
-#include "mcmc/diagnostics.h"
+#include "mcmc/diagnostics/diagnostics.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -101,29 +98,17 @@ SEXP close_chains(SEXP handle) {
 }
 
 // `draws` is a draw by chain by variable array. The result has a row for each variable.
-SEXP diagnose(SEXP draws, SEXP superchains) {
+SEXP diagnose(SEXP draws, SEXP superchains, SEXP device) {
   return guarded([&] {
     const Rcpp::IntegerVector size = Rf_getAttrib(draws, R_DimSymbol);
-    const Index variables = size[2], stride = Index{size[0]} * size[1];
-    const double* values = REAL_RO(draws);
-    const int threads = read_settings().threads;
-    const Diagnoser diagnoser(size[0], size[1], Rcpp::as<int>(superchains), threads);
+    const std::vector<Diagnostics> found =
+        diagnose_draws(REAL_RO(draws), {size[0], size[1], Rcpp::as<int>(superchains)}, size[2],
+                       read_settings(device), check_interrupt);
     Rcpp::NumericMatrix result(size[2], 3);
-    double* table = result.begin();
-    // A thread diagnoses about this many draws, in 0.2 s, between checks for an interrupt.
-    constexpr Index kDrawsPerCheck = Index{1} << 20;
-    const Index batch = threads * divide_up(kDrawsPerCheck, stride);
-    std::vector<Diagnoser::Scratch> scratch(threads);
-    for (Index first = 0; first < variables; first += batch) {
-      check_interrupt();
-      parallel_for(threads, threads, [&](Index task) {
-        for (Index v = first + task; v < std::min(variables, first + batch); v += threads) {
-          const Diagnostics found = diagnoser(values + v * stride, scratch[task]);
-          table[v] = found.rhat;
-          table[v + variables] = found.ess_bulk;
-          table[v + 2 * variables] = found.ess_tail;
-        }
-      });
+    for (int v = 0; v < size[2]; ++v) {
+      result(v, 0) = found[v].rhat;
+      result(v, 1) = found[v].ess_bulk;
+      result(v, 2) = found[v].ess_tail;
     }
     return result;
   });

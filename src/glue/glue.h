@@ -90,7 +90,7 @@ SEXP close_chains(SEXP handle);
 SEXP multivariate_call(SEXP name, SEXP call, SEXP attributes);
 SEXP choice_probabilities(SEXP coefficients, SEXP weights, SEXP design, SEXP task_starts,
                           SEXP answerers, SEXP logged, SEXP device);
-SEXP diagnose(SEXP draws, SEXP superchains);
+SEXP diagnose(SEXP draws, SEXP superchains, SEXP device);
 SEXP start_hmnl(SEXP choices, SEXP population, SEXP plan);
 SEXP start_hlm(SEXP units, SEXP population, SEXP plan);
 SEXP reduce_units(SEXP units);

@@ -190,6 +190,22 @@ panel_results <- function(sampler, response, k, ..., units = 37, alternatives = 
   c(fit_results(fit), list(coefficients = fit$coefficients))
 }
 
+coded_results <- function(levels, ..., alternatives = 2:4) {
+  data <- factor_choices(levels, alternatives = alternatives)
+  fit <- gpu_hmnl(choice ~ ., data, ..., chains = 3, warmup = 2, draws = 1, seed = 1)
+  c(fit_results(fit), list(coefficients = fit$coefficients))
+}
+
+# The GPU leaves the slowest of these variables to the CPU.
+diagnostics_results <- function() {
+  chains <- function(memory) replicate(6, c(stats::filter(stats::rnorm(1301), memory, "recursive")))
+  draws <- c(chains(-0.5), round(chains(0.5)), chains(0.9), chains(0.999), 0 * chains(0))
+  diagnose <- function(superchains) {
+    .Call(gpubayes:::C_diagnose, array(draws, c(1301, 6, 5)), superchains, NULL)
+  }
+  list(split = diagnose(0L), nested = diagnose(2L))
+}
+
 # Under a conjugate prior, a block of 512 threads factorises a matrix with a row for each covariate.
 many_covariates_results <- function() {
   units <- data.frame(id = 1:600, matrix(stats::rnorm(600 * 515), 600))
@@ -234,6 +250,16 @@ panel_cases <- function() {
         )
       )
     }),
+    # Level codes have a kernel for each range of k above 24. Their part-worths are in shared memory
+    # where they fit.
+    for_each(list(`32` = c(16, 4, 14), `72` = c(70, 3), `142` = c(140, 3)), function(levels, k) {
+      agreement_case(paste("gpu_hmnl, level codes, k =", k), half_the_digits, coded_results, levels)
+    }),
+    agreement_case(
+      "gpu_hmnl, level codes, large tasks", half_the_digits, coded_results, c(16, 4, 14),
+      alternatives = c(2:4, 66)
+    ),
+    agreement_case("R-hat and ESS", in_double, diagnostics_results),
     agreement_case("gpu_hlm, more covariates than threads", in_double, many_covariates_results),
     logit(", bayesm's prior", 5, prior = prior_bayesm()),
     # Among so many, rounding to float would reverse some respondent's decision to accept.

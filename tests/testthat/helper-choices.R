@@ -10,6 +10,17 @@ simulate_choices <- function(beta, tasks, alternatives, scale = 1) {
   data.frame(id = owner[task], task, x, choice = utility == stats::ave(utility, task, FUN = max))
 }
 
+# Choices among alternatives with a numeric `x1`, and then the contrasts of factors with these
+# numbers of `levels`.
+factor_choices <- function(levels, coding = "contr.treatment", units = 37, alternatives = 2:4) {
+  data <- simulate_choices(matrix(1, units), if (sum(levels) > 128) 20:30 else 4:9, alternatives)
+  x <- do.call(cbind, lapply(levels, function(count) {
+    get(coding, asNamespace("stats"))(count)[sample.int(count, nrow(data), replace = TRUE), ]
+  }))
+  dimnames(x) <- list(NULL, paste0("x", seq_len(ncol(x)) + 1))
+  cbind(data, x)
+}
+
 # A fit whose convergence is not what is being tested.
 quiet_fit <- function(data, formula = choice ~ ., ..., prior = prior_bayesm(), warmup = 20,
                       draws = 20, seed = 1) {

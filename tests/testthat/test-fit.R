@@ -27,7 +27,7 @@ test_that("the summary is posterior's", {
   expect_error(summary(fit, "mean[prize]"), "Did you mean `mean\\[price\\]`")
 })
 
-test_that("diagnostics are posterior's for slow, antithetic, tied, odd and single chains", {
+test_backends("diagnostics are posterior's for slow, antithetic, tied, odd and single chains", {
   withr::local_seed(1)
   for (size in list(c(7, 30), c(9, 4), c(100, 1), c(501, 3), c(3000, 2))) {
     for (memory in c(-0.8, 0, 0.9, 0.999)) {
@@ -36,7 +36,7 @@ test_that("diagnostics are posterior's for slow, antithetic, tied, odd and singl
         want <- suppressWarnings(
           c(posterior::rhat(draws), posterior::ess_bulk(draws), posterior::ess_tail(draws))
         )
-        got <- c(.Call(gpubayes:::C_diagnose, array(draws, c(size, 1)), 0L))
+        got <- c(.Call(gpubayes:::C_diagnose, array(draws, c(size, 1)), 0L, NULL))
         expect_equal(got, want, tolerance = 1e-8)
       }
     }
@@ -67,8 +67,8 @@ test_that("a missing diagnostic hides no other, and a stuck chain is named", {
   expect_false(grepl("never moved|distinct", gpubayes:::convergence_problem(fit)))
 })
 
-test_that("constant or infinite draws have no diagnostics, and two values have an R-hat", {
-  diagnose <- function(x) c(.Call(gpubayes:::C_diagnose, array(x, c(100, 4, 1)), 0L))
+test_backends("constant or infinite draws have no diagnostics, and two values have an R-hat", {
+  diagnose <- function(x) c(.Call(gpubayes:::C_diagnose, array(x, c(100, 4, 1)), 0L, NULL))
   expect_true(all(is.na(c(diagnose(3), diagnose(c(Inf, 1:399))))))
   coins <- matrix(withr::with_seed(1, sample(rep(c(0, 1), 200))), 100)
   expect_equal(diagnose(coins)[1:2], c(posterior::rhat_basic(coins), posterior::ess_bulk(coins)))

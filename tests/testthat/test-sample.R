@@ -43,10 +43,10 @@ test_backends("many short chains agree too, under nested R-hat", on = main_backe
 test_that("nested R-hat compares groups of chains", {
   withr::local_seed(1)
   draws <- array(rnorm(6 * 800), c(6, 800, 1))
-  expect_lt(.Call(C_diagnose, draws, 8L)[1], 1.005)
+  expect_lt(.Call(C_diagnose, draws, 8L, NULL)[1], 1.005)
   # The variance between groups is var(1:8) / 100, and that within is about 7 / 6 with 3 draws.
   shifted <- draws + rep(rep_len(1:8, 800), each = 6) / 10
-  expect_equal(.Call(C_diagnose, shifted, 8L)[1], sqrt(1 + 0.06 * 3 / 4), tolerance = 0.01)
+  expect_equal(.Call(C_diagnose, shifted, 8L, NULL)[1], sqrt(1 + 0.06 * 3 / 4), tolerance = 0.01)
 })
 
 test_backends("the centred eight schools warn", on = main_backends(), {

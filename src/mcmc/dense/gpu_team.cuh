@@ -81,22 +81,49 @@ class DenseTeam {
     product(to, a, b, factor, true);
   }
 
-  // A step reads its pivot's column and writes only later ones, so it needs one barrier.
+  // A step reads its pivot's column and writes only later ones, so it needs one barrier. A thread
+  // has one row of every few columns, and holds those of the last columns in registers until each
+  // becomes the pivot's. The spare column has the inverses of the pivots.
   __device__ __noinline__ static void eliminate(dense::Matrix work, bool symmetric) {
+    constexpr int kHeld = 4;
     const int size = work.rows, stride = work.column_stride, group = quotient(rank(), size),
-              first_row = rank() - group * size, groups = max(quotient(kThreads, size), 1);
+              row = rank() - group * size, groups = max(quotient(kThreads, size), 1);
+    const int last = group < groups ? size - 1 - group : -1;
+    double* const inverses = work.first + size * stride;
+    double held[kHeld];
+#pragma unroll
+    for (int s = 0; s < kHeld; ++s)
+      held[s] = last - s * groups > 0 ? work.first[row + (last - s * groups) * stride] : 0;
+    each(size, [&](int j) { inverses[j] = -__drcp_rn(work.first[j + j * stride]); });
     const double* pivots = work.first;
 #pragma unroll 1
     for (int j = 0; j + 1 < size; ++j, pivots += stride) {
-      const int rows = group >= groups || j + 1 + group >= size ? 0 : (symmetric ? size : j + 1);
-#pragma unroll 1
-      for (int row = first_row; row < rows; row += kThreads) {
-        const double scaled = (row == j ? 1 : pivots[row]) * -__drcp_rn(pivots[j]);
-#pragma unroll 1
-        for (int c = j + 1 + group; c < size; c += groups) {
-          double& entry = work.first[row + c * stride];
-          entry = mul_add(pivots[c], scaled, row == j ? 0 : entry);
+      const int rows = last <= j ? 0 : (symmetric ? size : j + 1);
+      const auto multiplier = [&](int i) { return (i == j ? 1 : pivots[i]) * inverses[j]; };
+      const auto write = [&](int i, int c, double value) {
+        work.first[i + c * stride] = value;
+        if (i == j + 1 && c == j + 1) inverses[c] = -__drcp_rn(value);
+      };
+      if (row < rows) {
+        const double scaled = multiplier(row);
+        double next = 0;
+        bool has_next = false;
+#pragma unroll
+        for (int s = 0; s < kHeld; ++s) {
+          const int c = last - s * groups;
+          if (c > j) held[s] = mul_add(pivots[c], scaled, row == j ? 0 : held[s]);
+          next = c == j + 1 ? held[s] : next;
+          has_next = has_next || c == j + 1;
         }
+        if (has_next) write(row, j + 1, next);
+      }
+#pragma unroll 1
+      for (int i = row, first = last - kHeld * groups; i < rows; i += kThreads, first = last) {
+        if (first <= j) continue;
+        const double scaled = multiplier(i);
+#pragma unroll 1
+        for (int c = first; c > j; c -= groups)
+          write(i, c, mul_add(pivots[c], scaled, i == j ? 0 : work.first[i + c * stride]));
       }
       __syncthreads();
     }

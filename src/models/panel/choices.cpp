@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/parallel.h"
+#include "models/panel/level_coding.h"
 
 namespace gpubayes::panel {
 
@@ -58,9 +59,26 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
   args.tile_tasks = panel.queue().store(layout.tile_tasks);
   args.task_rows = panel.queue().store(layout.task_rows);
   args.max_task_rows = layout.max_rows;
-  args.data = panel.queue().template allocate<Scalar>(layout.first_row(args.tiles) * k * lanes);
+
+  // The CPU looks up each lane's level in turn, which takes as long as products with this many
+  // columns in all lanes at once.
+  constexpr int kMinCpuColumns = 12, kMinGpuColumns = 3;
+  const LevelCoding coding(choices.design, choices.first_row(choices.respondents), args.k,
+                           panel.queue().on_gpu() ? kMinGpuColumns : kMinCpuColumns);
+  const Index numerics = coding.numerics.size(), factors = coding.factors.size();
+  const Index row_values = numerics * lanes, row_codes = 2 * factors * lanes;
+  args.data = panel.queue().template allocate<Scalar>(layout.first_row(args.tiles) * row_values);
+  LevelCodes<Scalar>& stored = args.level_codes;
+  if (factors > 0) {
+    stored = coding.store<Scalar>(panel.queue());
+    stored.codes =
+        panel.queue().template allocate<std::uint16_t>(layout.first_row(args.tiles) * row_codes);
+    stored.scratch = panel.queue().template allocate<Scalar>(lanes * args.tiles * args.chains *
+                                                             (2 * stored.levels + layout.max_rows));
+  }
 
   std::vector<Scalar> counts(layout.tile_tasks.back() * lanes), batch;
+  std::vector<std::uint16_t> codes;
   for (int first = 0, end = 0; first < args.tiles; first = end) {
     std::vector<int> rows;
     std::vector<Index> offsets;  // [slot]: from a row of the design to its place in `rows`
@@ -76,20 +94,31 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
     }
     const double* design = choices.design(rows);
     const Index height = rows.size(), base = layout.first_row(first);
-    batch.assign((layout.first_row(end) - base) * k * lanes, 0);
+    batch.assign((layout.first_row(end) - base) * row_values, 0);
+    codes.assign((layout.first_row(end) - base) * row_codes, 0);
 
     const auto write = [&](Index slot) {
       const Index lane = slot % lanes, offset = offsets[slot - first * lanes];
       const int* starts = choices.respondent_starts + panel.tiling().units[slot];
+      std::vector<double> pattern;
       for (Index t = starts[0], to = layout.tile_tasks[slot / lanes]; t < starts[1]; ++t, ++to) {
         const int task = layout.tasks[t];
-        const double* chosen = design + choices.task_starts[task] + offset;
+        const DesignRow chosen{design + choices.task_starts[task] + offset, height};
         counts[to * lanes + lane] = static_cast<Scalar>(choices.unchosen(task));
         for (Index other = 0; other < choices.unchosen(task); ++other) {
-          Scalar* contrast = &batch[(layout.task_rows[to] - base + other) * k * lanes + lane];
-          for (Index j = 0; j < k; ++j) {
-            contrast[j * lanes] =
-                static_cast<Scalar>(chosen[1 + other + j * height] - chosen[j * height]);
+          const DesignRow unchosen{chosen.first + 1 + other, height};
+          const Index row = layout.task_rows[to] - base + other;
+          for (Index i = 0; i < numerics; ++i) {
+            const int j = coding.numerics[i];
+            batch[row * row_values + i * lanes + lane] =
+                static_cast<Scalar>(unchosen[j] - chosen[j]);
+          }
+          for (Index f = 0; f < factors; ++f) {
+            const Factor& factor = coding.factors[f];
+            std::uint16_t* pair = &codes[row * row_codes + 2 * (f * lanes + lane)];
+            pair[0] = factor.levels.at(factor.read(unchosen, pattern));
+            pair[1] =
+                other == 0 ? factor.levels.at(factor.read(chosen, pattern)) : pair[1 - row_codes];
           }
         }
       }
@@ -98,7 +127,8 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
       const Index slot = (first + i) * lanes;
       for (Index s = slot; s < std::min<Index>(slot + lanes, choices.respondents); ++s) write(s);
     });
-    panel.queue().send(args.data + base * k * lanes, batch);
+    panel.queue().send(args.data + base * row_values, batch);
+    panel.queue().send(stored.codes + base * row_codes, codes);
   }
   args.unchosen_counts = panel.queue().store(counts);
 }

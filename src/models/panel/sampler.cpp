@@ -140,7 +140,7 @@ class PanelSampler final : public Sampler {
     archive.number("measured", window_states_);
     archive.number("rebuilt", window_ended_);
     archive.number("transport_steps", transport_steps_);
-    if (transport_steps_ < 1 || transport_steps_ > kMaxHalfTSteps)
+    if (transport_steps_ < 1 || transport_steps_ > kMaxTransportSteps)
       Archive::refuse("transport_steps");
     archive.vector("curvatures", curvatures_);
     // The stored format has these two, which publish() writes again.
@@ -151,6 +151,7 @@ class PanelSampler final : public Sampler {
     if (args_.corrections != nullptr) archive.matrix("reference_precision", reference_precision_);
     populations_.archive(archive, curvatures_, reference_precision_);
     panel_.archive(archive, sweeps_after_warmup_ > 0);
+    if (!archive.ended()) populations_.archive_momenta(archive);
     if (!archive.loading()) return;
     send(args_.bin_curvature, curvatures_);
     populations_.publish();

@@ -6,6 +6,8 @@
 // as much data, and so share one approximate curvature (minus the log likelihood's Hessian).
 #pragma once
 
+#include <cstdint>
+
 #include "models/panel/kernels/dimensions.h"
 
 namespace gpubayes::panel {
@@ -24,6 +26,24 @@ struct Sign {
   Scalar sign;
 };
 
+// This has compressed sparse rows.
+template <class Scalar>
+struct SparseMatrix {
+  const int *starts, *columns;
+  const Scalar* values;
+};
+
+// coded_rows.h describes these. There are no factors if the logit's rows are stored whole.
+template <class Scalar>
+struct LevelCodes {
+  int numerics, factors, levels;
+  const int* first_levels;      // [factor]
+  const std::uint16_t* codes;   // [row][factor][lane][2]: the unchosen level, and the chosen one
+  SparseMatrix<Scalar> coding;  // levels by k
+  SparseMatrix<Scalar> transposed_coding;
+  Scalar* scratch;  // [chain][tile][2 levels + max_task_rows][lane]
+};
+
 template <class Scalar>
 struct Arguments : Dimensions {
   int tiles, bins;
@@ -35,6 +55,7 @@ struct Arguments : Dimensions {
   const Index* task_rows;         // [task + 1]: a task's first row
   const Scalar* unchosen_counts;  // [task][lane]: how many of the task's rows the lane has
   int max_task_rows;
+  LevelCodes<Scalar> level_codes;
   const Sign<Scalar>* signs;
   int signed_count;
   const Scalar* covariates;  // [tile][regressor][lane]

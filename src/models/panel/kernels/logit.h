@@ -1,9 +1,11 @@
 // The multinomial logit's likelihood for one tile.
 //
 // Arguments::data is [row][k][lane]. A row is a contrast: an unchosen alternative minus the chosen
-// one. So a task's likelihood is 1 / (1 + sum exp(contrast' coefficients)).
+// one. So a task's likelihood is 1 / (1 + sum exp(contrast' coefficients)). coded_rows.h has the
+// other way to store the rows.
 #pragma once
 
+#include "models/panel/kernels/coded_rows.h"
 #include "models/panel/kernels/hamiltonian.h"
 #include "models/panel/kernels/outer_products.h"
 #include "models/panel/kernels/signs.h"
@@ -95,6 +97,86 @@ GPUBAYES_FN Normaliser<Real> softmax(const Tile& tile, Size size, Index task, co
   return normaliser;
 }
 
+// Replaces a task's utilities by minus their probabilities, and returns its log likelihood. The
+// lane has the first `count` of the rows.
+template <class Values, class Real>
+GPUBAYES_FN Real weigh_task(Values values, int begin, int end, Real count, bool with_value) {
+  Real shift = Real(0);
+  for (int row = begin; row < end; ++row) shift = max(shift, values[row]);
+  Real total = exp(-shift);
+  for (int row = begin; row < end; ++row) {
+    values.set(row, select(Real(row - begin) < count, exp(values[row] - shift), Real(0)));
+    total = total + values[row];
+  }
+  const Real scale = -1 / total;
+  for (int row = begin; row < end; ++row) values.set(row, values[row] * scale);
+  return with_value ? -shift - log(total) : Real(0);
+}
+
+// These two write the gradient by the coefficients, and return the log likelihood if `with_value`
+// is set.
+template <class Tile, class Size, class Real>
+GPUBAYES_FN WideOf<Real> sum_whole_rows(const Tile& tile, Size size, const Real* coefficients,
+                                        Real* gradient, bool with_value) {
+  WideOf<Real> value = Lanes<Real>::widen(Real(0));
+  Real product = Real(1);
+  size.each([&](int j) { gradient[j] = Real(0); });
+  const Index end = tile.args.tile_tasks[tile.index + 1];
+  for (Index task = tile.args.tile_tasks[tile.index]; task < end; ++task) {
+    VectorOf<Real, Size> weighted;
+    prepare(size, kTemporary, weighted);
+    const Normaliser<Real> normaliser = softmax(tile, size, task, coefficients, weighted);
+    const Real scale = -1 / normaliser.total;
+    size.each([&](int j) { gradient[j] = mul_add(scale, weighted[j], gradient[j]); });
+    if (!with_value) continue;
+    product = product * normaliser.total;
+    const MaskOf<Real> flush =
+        product > Real(kMaxProduct) || normaliser.shift > 0 || MaskOf<Real>(task + 1 == end);
+    if (any(flush)) {
+      value = value - Lanes<Real>::widen(select(flush, normaliser.shift + log(product), Real(0)));
+      product = select(flush, Real(1), product);
+    }
+  }
+  return value;
+}
+
+template <class Tile, class Size, class Real>
+GPUBAYES_FN WideOf<Real> sum_coded_rows(const Tile& tile, Size size, int chain,
+                                        const Real* coefficients, Real* gradient, bool with_value) {
+  const Arguments<ScalarOf<Real>>& args = tile.args;
+  const CodedRows rows(tile, chain);
+  const auto values = rows.task_values();
+  for (int level = 0; level < args.level_codes.levels; ++level)
+    rows.start_level(level, coefficients);
+  WideOf<Real> value = Lanes<Real>::widen(Real(0));
+  for (Index task = args.tile_tasks[tile.index]; task < args.tile_tasks[tile.index + 1]; ++task) {
+    const Index first = args.task_rows[task];
+    const auto count = static_cast<int>(args.task_rows[task + 1] - first);
+    for (int r = 0; r < count; ++r) values.set(r, rows.utility(first + r));
+    value = value + Lanes<Real>::widen(weigh_task(
+                        values, 0, count, tile.at(args.unchosen_counts, task, 1)[0], with_value));
+    for (int r = 0; r < count; ++r) {
+      for (int field = 0; field < rows.fields(); ++field) rows.add(first + r, field, values[r]);
+    }
+  }
+  size.each([&](int j) { gradient[j] = rows.total(j); });
+  return value;
+}
+
+// Writes a row, however it is stored, and returns its utility.
+template <class Tile, class Size, class Real>
+GPUBAYES_CPU_OUTLINE Real read_row(const Tile& tile, Size size, int chain, Index row,
+                                   const Real* coefficients, Real* contrast) {
+  if (kReadsCodes<Size> && tile.args.level_codes.factors > 0) {
+    CodedRows(tile, chain).decode(size, row, contrast);
+  } else {
+    size.each([&](int j) { contrast[j] = tile.at(tile.args.data, row, size.size)[j]; });
+  }
+  Real utility = Real(0);
+  size.each([&](int j) { utility = mul_add(contrast[j], coefficients[j], utility); });
+  return utility;
+}
+
 struct Logit {
   static constexpr bool kUnrolled = true, kHasMassMatrix = true, kHasMixtures = true;
 
@@ -104,31 +186,16 @@ struct Logit {
   }
 
   template <class Tile, class Size, class Real>
-  GPUBAYES_CPU_OUTLINE static WideOf<Real> evaluate(const Tile& tile, Size size, int /*chain*/,
+  GPUBAYES_CPU_OUTLINE static WideOf<Real> evaluate(const Tile& tile, Size size, int chain,
                                                     const Real* beta, Real* gradient,
                                                     bool with_value) {
     VectorOf<Real, Size> coefficients;
     prepare(size, kSignedBeta, coefficients);
     apply_signs(tile.args, size, beta, coefficients);
-    WideOf<Real> value = Lanes<Real>::widen(Real(0));
-    Real product = Real(1);
-    size.each([&](int j) { gradient[j] = Real(0); });
-    const Index end = tile.args.tile_tasks[tile.index + 1];
-    for (Index task = tile.args.tile_tasks[tile.index]; task < end; ++task) {
-      VectorOf<Real, Size> weighted;
-      prepare(size, kTemporary, weighted);
-      const Normaliser<Real> normaliser = softmax(tile, size, task, coefficients, weighted);
-      const Real scale = -1 / normaliser.total;
-      size.each([&](int j) { gradient[j] = mul_add(scale, weighted[j], gradient[j]); });
-      if (!with_value) continue;
-      product = product * normaliser.total;
-      const MaskOf<Real> flush =
-          product > Real(kMaxProduct) || normaliser.shift > 0 || MaskOf<Real>(task + 1 == end);
-      if (any(flush)) {
-        value = value - Lanes<Real>::widen(select(flush, normaliser.shift + log(product), Real(0)));
-        product = select(flush, Real(1), product);
-      }
-    }
+    const WideOf<Real> value =
+        kReadsCodes<Size> && tile.args.level_codes.factors > 0
+            ? sum_coded_rows(tile, size, chain, coefficients, gradient, with_value)
+            : sum_whole_rows(tile, size, coefficients, gradient, with_value);
     apply_chain_rule(tile.args, size, coefficients, gradient);
     return value;
   }
@@ -136,8 +203,8 @@ struct Logit {
   // A task's information is the covariance of its contrasts under the choice probabilities.
   // Summing centred terms keeps it positive semi-definite in float.
   template <class Tile, class Size, class Real, class Triangle>
-  GPUBAYES_FN static void add_curvature(const Tile& tile, Size size, int /*chain*/,
-                                        const Real* beta, const Triangle& curvature) {
+  GPUBAYES_FN static void add_curvature(const Tile& tile, Size size, int chain, const Real* beta,
+                                        const Triangle& curvature) {
     const Arguments<ScalarOf<Real>>& args = tile.args;
     VectorOf<Real, Size> coefficients, mean;
     prepare(size, kSignedBeta, coefficients);
@@ -145,21 +212,32 @@ struct Logit {
     OuterProducts<Real, Size> products(size);
     apply_signs(args, size, beta, coefficients);
     for (Index task = args.tile_tasks[tile.index]; task < args.tile_tasks[tile.index + 1]; ++task) {
-      const Normaliser<Real> normaliser = softmax(tile, size, task, coefficients, mean);
-      const Real scale = 1 / normaliser.total;
+      const Index first = args.task_rows[task], end = args.task_rows[task + 1];
+      const Real count = tile.at(args.unchosen_counts, task, 1)[0];
+      const auto weight_of = [&](Index row, Real log_weight) {
+        return select(Real(row - first) < count, exp(log_weight), Real(0));
+      };
+      Real shift = Real(0), total = Real(1);
+      size.each([&](int j) { mean[j] = Real(0); });
+      for (Index row = first; row < end; ++row) {
+        const Real utility = read_row(tile, size, chain, row, coefficients, products.next());
+        const Real factor = exp(min(shift - utility, Real(0)));
+        shift = max(shift, utility);
+        const Real weight = weight_of(row, utility - shift);
+        total = mul_add(total, factor, weight);
+        size.each([&](int j) { mean[j] = mul_add(weight, products.next()[j], mean[j] * factor); });
+      }
+      const Real scale = 1 / total;
       size.each([&](int j) { products.next()[j] = mean[j] = mean[j] * scale; });
       // The chosen alternative, whose contrast is 0, goes first.
-      Real probability = exp(-normaliser.shift) * scale;
-      Real remaining = tile.at(args.unchosen_counts, task, 1)[0];
-      for (Index row = args.task_rows[task];; ++row, remaining = remaining - 1) {
+      Real weight = exp(-shift);
+      for (Index row = first;; ++row) {
         apply_chain_rule(args, size, coefficients, products.next());
-        products.add(size, probability, curvature);
-        if (row == args.task_rows[task + 1]) break;
-        const auto contrast = tile.at(args.data, row, size.size);
-        Real utility;
-        utilities<1>(tile, size, row, coefficients, &utility);
-        probability = select(remaining > 0, exp(utility - normaliser.shift) * scale, Real(0));
-        size.each([&](int j) { products.next()[j] = contrast[j] - mean[j]; });
+        products.add(size, weight * scale, curvature);
+        if (row == end) break;
+        Real* const contrast = products.next();
+        weight = weight_of(row, read_row(tile, size, chain, row, coefficients, contrast) - shift);
+        size.each([&](int j) { contrast[j] = contrast[j] - mean[j]; });
       }
     }
     products.flush(size, curvature);

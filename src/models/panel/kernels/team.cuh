@@ -21,7 +21,8 @@ struct TeamExtent {
   // Shared memory cannot hold a longer vector on every GPU.
   static constexpr bool kWide = capacity * kTeamWarps > kMaxOnStack;
   int size;
-  void* scratch;  // If the extent is wide, this is the block's part of Arguments::scratch.
+  void* scratch;       // If the extent is wide, this is the block's part of Arguments::scratch.
+  void* level_memory;  // This is shared memory for CodedRows, or null.
 
   __device__ static int warp() { return static_cast<int>(threadIdx.x / kWarp); }
   __device__ static int lane() { return static_cast<int>(threadIdx.x % kWarp); }

@@ -35,8 +35,10 @@ struct ComponentLayout {
 struct MoveHeader {
   double built;     // This is 1 once warm-up has written the basis.
   double accepted;  // This is 1 if the last transport or scale move was accepted.
+  // The momentum and the uniform last from one move to the next, once `has_momentum` is 1.
+  double has_momentum, signed_uniform;
   // The others describe the present trajectory.
-  double failed, gain, units, half_kick, drift, uniform, initial_log_joint, log_density;
+  double failed, gain, units, half_kick, drift, initial_log_joint, log_density;
 };
 struct MoveLayout {
   dense::Field products;  // features by inputs: each bin's sums of cross-products
@@ -49,7 +51,7 @@ struct MoveLayout {
   dense::Field gradient_squares, drift_squares;
 
   // The momentum is whitened by the `mass_scales`.
-  dense::Field position, momentum, gradient, last_drift, mass_scales;
+  dense::Field position, momentum, first_momentum, gradient, last_drift, mass_scales;
 
   // TransportDensity keeps these for the present position.
   dense::Field regression, upper, stretched_upper, precision_factor, precision, stretches;

@@ -210,17 +210,31 @@ void Populations::end_windows(const std::vector<double>& curvatures, const arma:
 }
 
 int Populations::steps_needed() {
-  double steps = 1;
+  double log_step_size = kMaxTransportLogStepSize;
   for (int chain = 0; chain < kernel_.chains; ++chain) {
     for (const Component& component : of(chain)) {
-      steps =
-          std::max(steps, kTransportLength / std::exp(component.log_step_size) - kStepShortfall);
+      log_step_size = std::min(log_step_size, component.log_step_size);
     }
   }
-  const double most = kernel_.components > 1
-                          ? kMaxMixtureSteps
-                          : (prior_.half_t() ? kMaxHalfTSteps : kMaxTransportSteps);
-  return static_cast<int>(std::min(std::ceil(steps), most));
+  const auto steps_for = [&](double length, double most) {
+    return std::min(std::ceil(length / std::exp(log_step_size) - kStepShortfall), most);
+  };
+  if (kernel_.components > 1)
+    return static_cast<int>(steps_for(kTransportLength, kMaxMixtureSteps));
+  return static_cast<int>(std::max(steps_for(kTransportLength, kUsualTransportSteps),
+                                   steps_for(kMinTransportLength, kMaxTransportSteps)));
+}
+
+void Populations::archive_momenta(Archive& archive) {
+  const dense::Field momentum = kernel_.in_move.momentum;
+  for (Index g = 0; g < group(kernel_.chains, 0); ++g) {
+    MoveHeader header;
+    queue_.download(&header, move_record(g), sizeof(header));
+    archive.number("has_momentum", header.has_momentum);
+    archive.number("signed_uniform", header.signed_uniform);
+    archive.array("momentum", queue_, move_record(g) + momentum.offset, momentum.size());
+    if (archive.loading()) queue_.upload(move_record(g), &header, sizeof(header));
+  }
 }
 
 void Populations::archive_tuning(Archive& archive, Index group) {

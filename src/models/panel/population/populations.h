@@ -44,6 +44,8 @@ class Populations {
 
   // The arguments are those of the last end_windows().
   void archive(Archive& archive, const std::vector<double>& curvatures, const arma::mat& reference);
+  // This must follow archive(), and an older format lacks it.
+  void archive_momenta(Archive& archive);
 
  private:
   void launch(bool draws, int step, ScaleStage scale_stage, bool publishes);

@@ -59,7 +59,7 @@ void lay_out_move(PopulationKernel& kernel) {
     *field = layout.add(k, k);
   }
   for (dense::Field* field : {&in.gradient_squares, &in.drift_squares, &in.position, &in.momentum,
-                              &in.last_drift, &in.mass_scales}) {
+                              &in.first_momentum, &in.last_drift, &in.mass_scales}) {
     *field = layout.add(dimension);
   }
   in.gradient = layout.add(dimension, 1, 2);

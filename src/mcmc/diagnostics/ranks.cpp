@@ -1,6 +1,6 @@
 // This is a bucket sort. Draws are spread smoothly, so two rounds of equally wide buckets leave
 // little to compare.
-#include "mcmc/ranks.h"
+#include "mcmc/diagnostics/ranks.h"
 
 #include <algorithm>
 #include <cmath>

@@ -9,7 +9,7 @@ struct Ranked {
   double value;
   Index position;
 
-  bool operator<(const Ranked& other) const { return value < other.value; }
+  GPUBAYES_FN bool operator<(const Ranked& other) const { return value < other.value; }
 };
 
 // The values must be finite, and `spare` must have room for as many.

@@ -1,0 +1,103 @@
+#include "mcmc/diagnostics/diagnostics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+
+#include "base/parallel.h"
+#include "device/cost_model.h"
+#include "device/queue.h"
+#include "gpubayes/math/standard_normal.h"
+
+namespace gpubayes {
+namespace {
+
+// The GPU takes about this many draws at a time, in 200 MB. A longer variable is left to the CPU.
+constexpr Index kGpuBatchDraws = Index{1} << 22;
+
+std::vector<double> normal_scores(Index count, int threads) {
+  constexpr Index kScoresPerTask = 1 << 16;
+  std::vector<double> scores(count);
+  parallel_for(divide_up(count, kScoresPerTask), threads, [&](Index task) {
+    for (Index i = task * kScoresPerTask; i < std::min(count, (task + 1) * kScoresPerTask); ++i) {
+      const double rank = 1 + 0.5 * static_cast<double>(i);
+      // The offsets are Blom's, as in the paper.
+      scores[i] = normal_quantile((rank - 0.375) / (static_cast<double>(count) + 0.25), Tail());
+    }
+  });
+  return scores;
+}
+
+Device choose_diagnostics_device(DrawShape shape, Index variables, const Settings& settings) {
+  constexpr double kBlockThreads = 512, kSetUpSeconds = 5e-3;
+  // The scratch memory would not count towards a limit.
+  if (shape.size() > kGpuBatchDraws || std::isfinite(settings.memory_limit)) return Device::kCpu;
+  const auto draws = static_cast<double>(shape.size() * variables);
+  const auto blocks = static_cast<double>(std::min(variables, kGpuBatchDraws / shape.size()));
+  return choose_device({DiagnosticsKernel::kSecondsPerDraw * draws, kBlockThreads * blocks,
+                        kSetUpSeconds, draws, Transfer::kSerial},
+                       settings);
+}
+
+// Fills in the results that are not finished. A GPU with no room leaves them as they are.
+void diagnose_on(const Settings& settings, const double* values, DrawShape shape,
+                 const std::vector<double>& scores, std::vector<Diagnostics>& results,
+                 const std::function<void()>& between_batches) {
+  // A CPU thread takes about this many draws, in 0.1 s, between checks for an interrupt.
+  constexpr Index kThreadBatchDraws = Index{1} << 20;
+  Queue queue(settings);
+  const auto variables = static_cast<Index>(results.size());
+  const Index batch = std::min(
+      variables, queue.on_gpu() ? kGpuBatchDraws / shape.size()
+                                : settings.threads * divide_up(kThreadBatchDraws, shape.size()));
+  DiagnosticsKernel kernel{};
+  static_cast<DrawShape&>(kernel) = shape;
+  kernel.teams = queue.on_gpu() ? batch : std::min<Index>(batch, settings.threads);
+  // With millions of draws, clearing this memory would take longer than the arithmetic.
+  const Index entries = kernel.teams * kernel.entries_size(),
+              numbers = kernel.teams * kernel.numbers_size();
+  const Index staged = queue.on_gpu() ? batch * shape.size() : 0;
+  const Buffer memory =
+      queue.try_allocate(entries * sizeof(Ranked) + (numbers + staged) * sizeof(double));
+  if (!memory && queue.on_gpu()) return;
+  if (!memory) throw std::bad_alloc();
+  kernel.entries = reinterpret_cast<Ranked*>(memory.get());
+  kernel.numbers = reinterpret_cast<double*>(kernel.entries + entries);
+  kernel.scores = queue.on_gpu() ? queue.store(scores) : scores.data();
+  Diagnostics* const found =
+      queue.on_gpu() ? queue.allocate<Diagnostics>(variables) : results.data();
+
+  for (Index first = 0; first < variables; first += batch) {
+    between_batches();
+    kernel.variables = std::min(batch, variables - first);
+    kernel.values = values + first * shape.size();
+    kernel.results = found + first;
+    if (queue.on_gpu()) {
+      queue.upload(kernel.numbers + numbers, kernel.values,
+                   kernel.variables * shape.size() * sizeof(double));
+      kernel.values = kernel.numbers + numbers;
+    }
+    queue.launch(kernel);
+  }
+  if (queue.on_gpu()) queue.download(results.data(), found, variables * sizeof(Diagnostics));
+}
+
+}  // namespace
+
+std::vector<Diagnostics> diagnose_draws(const double* values, DrawShape shape, Index variables,
+                                        Settings settings,
+                                        const std::function<void()>& between_batches) {
+  std::vector<Diagnostics> results(variables);
+  if (variables == 0) return results;
+  const std::vector<double> scores = normal_scores(shape.split_size(), settings.threads);
+  settings.device = choose_diagnostics_device(shape, variables, settings);
+  diagnose_on(settings, values, shape, scores, results, between_batches);
+  const auto is_finished = [](const Diagnostics& result) { return result.finished; };
+  if (!std::all_of(results.begin(), results.end(), is_finished)) {
+    settings.device = Device::kCpu;
+    diagnose_on(settings, values, shape, scores, results, between_batches);
+  }
+  return results;
+}
+
+}  // namespace gpubayes
