@@ -75,6 +75,18 @@ test_backends("an item on which people differ sharply keeps its SD", on = main_b
   expect_equal(mean(sds[-1]), mean(truth[-1]), tolerance = 0.2)
 })
 
+test_that("a large factor's levels are pooled no more than a smaller one's", {
+  # A level's variance has an inverse gamma's tail, and this is its shape.
+  tail_shape <- function(levels) {
+    data <- expand.grid(alternative = 1:4, task = 1:20, id = 1:30)
+    data$item <- factor(c(withr::with_seed(1, replicate(nrow(data) / 4, sample(levels, 4)))))
+    data$choice <- data$alternative == 1
+    prior <- quiet_fit(data, choice ~ item, prior = NULL, chains = 1, warmup = 0, draws = 1)$prior
+    prior$factors$shares[1] * prior$nu / 2
+  }
+  expect_equal(tail_shape(100), tail_shape(25))
+})
+
 test_that("each level's scale factor raises that level alone, however the levels are coded", {
   dummies <- diag(4)[, -1]
   codings <- list(dummies, contr.sum(4), contr.poly(4), rbind(dummies, -dummies))
