@@ -35,7 +35,7 @@ pick_draws <- function(fit, rows, kept) {
 # Returns the list of fun(eta, chunk) for consecutive chunks of the `reader`'s rows.
 map_linear <- function(fit, reader, draws, terms, fun) {
   linear <- linear_predictor(fit, draws, terms, reader$count)
-  map_chunks(reader$count, linear_width(draws, terms), function(rows) {
+  map_chunks(reader$count, linear_width(fit, draws, terms), function(rows) {
     chunk <- reader$read(rows)
     fun(linear(chunk), chunk)
   })
@@ -54,8 +54,9 @@ fill_linear <- function(fit, reader, draws, terms, fun, advice) {
 }
 
 # Returns about how many values a row takes to compute.
-linear_width <- function(draws, terms) {
-  max(ncol(draws$beta), length(draws$rows) * max(1, lengths(lapply(terms, `[[`, "columns"))))
+linear_width <- function(fit, draws, terms) {
+  dense <- min(ncol(draws$beta), length(fit$coding$fixed$names))
+  max(dense, length(draws$rows) * max(1, lengths(lapply(terms, `[[`, "columns"))))
 }
 
 # Returns a function from a chunk of `count` rows to its [draws, rows] linear predictor.
@@ -63,7 +64,7 @@ linear_predictor <- function(fit, draws, terms, count) {
   sources <- lapply(terms, effect_source, fit, draws, count)
   checks <- lapply(terms, covariance_check, fit, draws)
   function(chunk) {
-    eta <- tcrossprod(draws$beta, chunk$x)
+    eta <- combine_columns(draws$beta, chunk)
     if (!is.null(chunk$offset)) eta <- eta + along_rows(chunk$offset, eta)
     for (i in seq_along(terms)) {
       group <- chunk$groups[[terms[[i]]$group]]

@@ -15,7 +15,7 @@ likelihood_points.gpubayes_glm <- function(fit, what) {
       chunk <- reader$read(rows)
       weighted_log_lik(fit, linear(chunk), chunk, draws)
     },
-    count = reader$count, width = linear_width(draws, terms), chain = draws$chain,
+    count = reader$count, width = linear_width(fit, draws, terms), chain = draws$chain,
     response = c(list(response_counts(fit)), counts)
   )
 }

@@ -135,7 +135,8 @@ column_terms <- function(layout, frame) {
   found <- rep("(Intercept)", length(layout$names))
   found[layout$to] <- labels[assign[layout$from]]
   found[unlist(layout$copied)] <- rep(names(layout$copied), lengths(layout$copied))
-  found
+  coded <- layout$coded
+  append(found, rep(coded$variable, length(coded$names)), coded$before %||% 0)
 }
 
 #' @rdname model.frame.gpubayes_glm
@@ -144,12 +145,14 @@ model.matrix.gpubayes_glm <- function(object, ...) {
   check_dots_empty(...)
   fit <- open_coded_fit(object)
   layout <- fit$coding$fixed
-  x <- code_block(fit, fit$data, seq_along(fit$y), character(), NULL, TRUE)$x
-  if (length(fit$columns) < ncol(x)) x <- x[, fit$columns, drop = FALSE]
+  check_size(length(fit$y), length(fit$columns), "For the variables, use model.frame().")
+  design <- code_block(fit, fit$data, seq_along(fit$y), character(), NULL, TRUE)
+  x <- expand_columns(design, fit$columns)
   terms <- column_terms(layout, fit$coding$frame)
   rownames(x) <- rownames(fit$data)
   attr(x, "assign") <- (match(terms, unique(terms)) - layout$intercept)[fit$columns]
   contrasts <- c(layout$contrasts, layout$lookups)
+  contrasts[layout$coded$variable] <- list("contr.treatment")
   attr(x, "contrasts") <- if (length(contrasts) > 0) contrasts
   x
 }

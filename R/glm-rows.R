@@ -4,9 +4,9 @@
 block_values <- 2^22
 
 # Returns a list of the `count` of rows, their `row_names`, and `read(rows)`. For consecutive rows,
-# that gives the `rows`, `x`, `offset`, the `groups` that the `terms` use, which rows have only
-# `known` levels, and what `response` has of `y`, `trials` and `weights`. A new level gets a number
-# beyond the fit's, and keeps it from block to block.
+# that gives the `rows`, `x`, any coded `factor`, `offset`, the `groups` that the `terms` use, which
+# rows have only `known` levels, and what `response` has of `y`, `trials` and `weights`. A new level
+# gets a number beyond the fit's, and keeps it from block to block.
 row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_levels = TRUE) {
   data <- if (is.null(newdata)) fit$data else check_table(newdata, "newdata", "observation")
   count <- nrow(data)
@@ -30,7 +30,8 @@ row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_
       code_block(fit, data, first:last, wanted, offset, is.null(newdata)),
       classes = "gpubayes_new_levels"[!new_levels]
     ))
-    warn_of_aliased_rows(aliases, design$x, first:last)
+    warn_of_aliased_rows(aliases, design, first:last)
+    design <- select_columns(design, fit$columns)
     for (name in wanted) {
       group <- design$groups[[name]]
       if (length(group$levels) > group$known) {
@@ -43,7 +44,7 @@ row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_
   }
   read <- function(rows) {
     if (rows[1] < first || rows[length(rows)] > last) load(rows)
-    chunk <- block_chunk(block, rows - (first - 1), fit$columns)
+    chunk <- block_chunk(block, rows - (first - 1))
     c(chunk, lapply(response, `[`, rows), list(rows = rows))
   }
   list(count = count, row_names = .row_names_info(data, 0L), read = read)
@@ -114,13 +115,15 @@ code_block <- function(fit, data, rows, groups, offset, fitted) {
   )
 }
 
-block_chunk <- function(block, at, columns) {
+block_chunk <- function(block, at) {
   groups <- lapply(block$groups, function(group) {
     list(level = group$level[at], z = group$z[at, , drop = FALSE], known = group$known)
   })
   known <- lapply(groups, function(group) group$level <= group$known)
+  factor <- block$factor
+  factor$level <- factor$level[at]
   list(
-    x = block$x[at, columns, drop = FALSE], offset = block$offset[at], groups = groups,
+    x = block$x[at, , drop = FALSE], factor = factor, offset = block$offset[at], groups = groups,
     known = Reduce(`&`, known, rep(TRUE, length(at)))
   )
 }

@@ -41,21 +41,21 @@ rstanarm_defaults <- function(family, design) {
   )
 }
 
-# `moments` are of all the columns of `design$x`, of which `columns` are fitted. A scale is 0 if the
+# `moments` are of all the columns of `design`, of which `columns` are fitted. A scale is 0 if the
 # response is constant, so these are not made by the constructors, which would refuse that.
 regression_defaults <- function(family, design, moments, columns) {
   rows <- length(design$y)
   # With fewer than two rows a column, the columns are nearly collinear by chance.
-  inverse <- if (length(columns) > 0 && 2 * length(columns) < rows) {
-    invert_gram(moments$gram[columns, columns, drop = FALSE], min_eigenvalue, min_eigenvalue)
+  regression <- if (length(columns) > 0 && 2 * length(columns) < rows) {
+    column_regression(design, moments, columns)
   }
   # `ones` are the coefficients that make the linear predictor 1 in every row, or as near as they
   # can.
-  ones <- double(ncol(design$x))
+  ones <- double(length(moments$size))
   if (design$intercept) {
     ones[1] <- 1
-  } else if (!is.null(inverse)) {
-    ones[columns] <- inverse %*% colSums(design$x)[columns]
+  } else if (!is.null(regression)) {
+    ones[columns] <- regression$inverse %*% colSums(design$x)[columns]
   }
   level <- typical_predictor(family, design)
   baseline <- level * if (design$intercept) 1 else c(design$x %*% ones)
@@ -66,13 +66,13 @@ regression_defaults <- function(family, design, moments, columns) {
   # coefficient for a small effect. So a slope's scale comes from its column's residual on the
   # others.
   spreads <- replace(moments$size, moments$size == 0, 1)
-  if (!is.null(inverse)) spreads[columns] <- 1 / sqrt(diag(inverse) * (rows - 1))
+  if (!is.null(regression)) spreads[columns] <- 1 / sqrt(regression$variances * (rows - 1))
   is_slope <- seq_along(ones) > design$intercept
   # A gaussian response bounds the coefficients. With a link function nothing does: a steep effect
   # or a skewed column can put them hundreds of scales out, where only a heavy tail yields to the
   # data. But many columns with few rows need the shrinkage of a normal prior.
   many_columns <- 8
-  is_normal <- family$additive || (is.null(inverse) && length(columns) > many_columns)
+  is_normal <- family$additive || (is.null(regression) && length(columns) > many_columns)
   located <- function(location, scale) {
     fields <- list(location = location, scale = weak_prior_width * scale)
     do.call(new_prior, c(if (is_normal) "normal" else list("student_t", df = 3), fields))
@@ -87,20 +87,30 @@ regression_defaults <- function(family, design, moments, columns) {
       new_prior("inverse_root", scale = 1, taper = taper)
     },
     prior_covariance = if (length(design$groups) > 0) {
-      remaining <- regression_residuals(residuals, design$x, moments$centre, columns, inverse)
-      new_prior("standardised", df = 3, scale = residual_size(family, design, remaining))
+      # Groups can explain only what least squares on the columns leaves.
+      if (!is.null(regression) && length(residuals) > 1) {
+        residuals <- regression$fit(residuals)$residuals
+      }
+      new_prior("standardised", df = 3, scale = residual_size(family, design, residuals))
     }
   )
 }
 
-# Returns the residuals after least squares on the `columns` of `x`. Groups can explain only those.
-regression_residuals <- function(residuals, x, centre, columns, inverse) {
-  if (is.null(inverse) || length(residuals) == 1) {
-    return(residuals)
+# Prepares least squares on the `columns`, as coded_least_squares() does. With no coded factor, the
+# result also has the `inverse` of their cross product.
+column_regression <- function(design, moments, columns) {
+  centre <- moments$centre
+  if (!is.null(design$factor)) {
+    return(coded_least_squares(select_columns(design, columns), centre[columns]))
   }
-  slopes <- double(ncol(x))
-  slopes[columns] <- inverse %*% (crossprod(x, residuals) - centre * sum(residuals))[columns]
-  residuals - c(x %*% slopes) + sum(centre * slopes)
+  gram <- moments$gram[columns, columns, drop = FALSE]
+  inverse <- invert_gram(gram, min_eigenvalue, min_eigenvalue)
+  fit <- function(target) {
+    slopes <- double(length(centre))
+    slopes[columns] <- inverse %*% (crossprod(design$x, target) - centre * sum(target))[columns]
+    list(residuals = target - c(design$x %*% slopes) + sum(centre * slopes))
+  }
+  list(variances = diag(inverse), fit = fit, inverse = inverse)
 }
 
 # Returns the link of the mean response, minus the offset.

@@ -9,7 +9,7 @@ prior_kinds <- list(
 )
 
 # `priors` are the user's four arguments, checked and named. `moments` are of all the columns of
-# `design$x`, of which `columns` are fitted. The result has
+# `design`, of which `columns` are fitted. The result has
 #   kind          of the slopes' prior
 #   coefficients  a row for each column: kind, location, scale, df. The intercept's is for centred
 #                 predictors. A horseshoe's scale multiplies its whole prior, and its df is local
@@ -20,7 +20,8 @@ prior_kinds <- list(
 # and the fields of complete_group_prior(). With `rstanarm`, the defaults are those of that package.
 complete_regression_prior <- function(priors, family, design, moments, columns, rstanarm = FALSE) {
   family <- regression_families[[family]]
-  is_slope <- seq_len(ncol(design$x)) > design$intercept
+  names <- column_names(design)
+  is_slope <- seq_along(names) > design$intercept
   is_theirs <- vapply(priors, prior_kind, "") == "rstanarm"
   rstanarm <- rstanarm || is_theirs[["prior"]]
   theirs <- rstanarm_defaults(family, design)
@@ -38,10 +39,9 @@ complete_regression_prior <- function(priors, family, design, moments, columns, 
   is_scaled <- vapply(chosen, function(x) isTRUE(x$autoscale), NA) |
     (is_used & !rstanarm & vapply(priors, is.null, NA))
   unit <- response_unit(design, family, any(is_scaled))
-  names <- as.character(colnames(design$x))
   given <- stats::setNames(chosen[c(2, 1, 3)], c("Intercept", "Slopes", family$aux %||% ""))
   # A user's own t or other shrinkage prior brings local scales, which then serve all coefficients.
-  has_scales <- vapply(priors[1:2], prior_kind, "") %in% c("student_t", "laplace", "horseshoe")
+  has_scales <- vapply(priors[1:2], has_local_scales, NA)
   is_marginal <- !any(has_scales) && "student_t" %in% vapply(chosen[1:2], prior_kind, "")
   structure(class = "gpubayes_regression_prior", c(
     list(
@@ -56,6 +56,10 @@ complete_regression_prior <- function(priors, family, design, moments, columns, 
     if (is_marginal) list(marginal_t = TRUE),
     complete_group_prior(chosen$prior_covariance, design$groups, unit)
   ))
+}
+
+has_local_scales <- function(prior) {
+  inherits(prior, paste0("gpubayes_prior_", c("student_t", "laplace", "horseshoe")))
 }
 
 slopes_kind <- function(prior) {

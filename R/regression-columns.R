@@ -90,18 +90,25 @@ with_far_columns <- function(x, moments, useful, independent) {
 }
 
 # Rows with no weight or no trials say nothing, so a flat prior needs the others to fix `columns`.
-refuse_unweighted_columns <- function(design, columns) {
+refuse_unweighted_columns <- function(design, moments, columns) {
   is_used <- (design$weights %||% 1) * (design$trials %||% 1) > 0
-  if (!all(is_used)) {
+  if (all(is_used)) {
+    return(invisible())
+  }
+  undetermined <- if (is.null(design$factor)) {
     x <- design$x[is_used, columns, drop = FALSE]
     useful <- suppressMessages(useful_columns(x, design_moments(x, design$intercept), "flat"))
-    if (length(useful) < ncol(x)) {
-      fail(
-        "Only rows with a weight of 0 or no trials determine ",
-        enumerate(setdiff(colnames(x), colnames(x)[useful]), "`"), ", so a flat prior gives no ",
-        "posterior.\nLeave those rows out with `subset`, or use prior_normal()."
-      )
-    }
+    setdiff(colnames(x), colnames(x)[useful])
+  } else {
+    design <- select_columns(design, columns)
+    undetermined_coded_columns(design, keep_columns(moments, columns), is_used)
+  }
+  if (length(undetermined) > 0) {
+    fail(
+      "Only rows with a weight of 0 or no trials determine ", enumerate(undetermined, "`"),
+      ", so a flat prior gives no posterior.\nLeave those rows out with `subset`, or use ",
+      "prior_normal()."
+    )
   }
 }
 

@@ -1,15 +1,18 @@
 # Turns a formula and data into the design of gpu_glmer() or gpu_glm().
 
 # `call` is the user's, for `weights`, `offset`, `subset` and `na.action`, and `envir` is where it
-# was made. `family` is a key of `regression_families`. The result has
+# was made. `family` is a key of `regression_families`. `may_code` allows a coded factor. The
+# result has
 #   x, intercept                 the model matrix, and whether its first column is an intercept
+#   factor                       NULL, or the coded factor, whose columns `x` lacks
 #   y, trials, weights, offset   a value for each row, or NULL
 #   groups                       for each grouping factor: each row's `level`, the `levels`, the
 #                                model matrix `z`, and the widths of its terms' `blocks`
 #   data, coding                 from which new_regression_design() gives the matrices again
 #   dropped                      the number of rows that had missing values
 #   formula                      with only what it mentions in its environment
-regression_design <- function(call, envir, formula, data, family, contrasts, grouped) {
+regression_design <- function(call, envir, formula, data, family, contrasts, grouped,
+                              may_code = FALSE) {
   formula <- read_regression_formula(formula, envir, grouped)
   source <- read_regression_data(data, formula, envir)
   model <- split_formula(formula, source$data, grouped)
@@ -21,13 +24,14 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   frame <- values[unique(unlist(lapply(effects, function(term) names(term$variables))))]
   frame <- Map(as_predictor, frame, names(frame))
   contrasts <- read_contrasts(contrasts, frame[names(model$fixed$variables)])
-  fixed <- learn_layout(model$fixed, frame, contrasts, check_fixed_width(read$count))
   factors <- Map(group_factor, read$labels, names(read$labels))
   for (name in names(factors)) {
     warn_of_long_ids(read$labels[[name]], name)
     if (!is.numeric(read$labels[[name]])) warn_of_space_duplicates(levels(factors[[name]]), name)
   }
   groups <- learn_groups(model$bars, factors, frame)
+  candidates <- if (may_code) coded_candidates(model$fixed, frame, contrasts, groups)
+  fixed <- learn_fixed_layout(model$fixed, frame, contrasts, read$count, candidates)
   response <- read_fitted_response(values, deparse1(model$response), family, keys)
   warn_of_precision_weights(response$weights, call$weights, regression_families[[family]])
   coding <- c(read$coding, list(
@@ -41,6 +45,7 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   })
   list(
     x = layout_matrix(fixed, frame, read$count, keys), intercept = fixed$intercept,
+    factor = layout_factor(fixed, frame),
     y = response$y, trials = response$trials, weights = response$weights, offset = offset,
     groups = groups, data = read$data, coding = coding, dropped = length(coding$na_action),
     formula = without_surroundings(formula, names(source$data))

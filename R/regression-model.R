@@ -1,10 +1,12 @@
 # Turns a regression's design and prior into the list that src/glue/glm.cpp reads.
 
-# `design$x`, `moments` and `prior$coefficients` have only the useful columns.
+# `design`, `moments` and `prior$coefficients` have only the useful columns.
 regression_model <- function(design, moments, prior, family) {
   weights <- if (is.null(design$trials)) design$weights else design$trials * (design$weights %||% 1)
+  dense <- dense_columns(design)
   model <- list(
-    x = design$x, centre = moments$centre, spread = moments$size, y = as.double(design$y),
+    x = design$x, centre = moments$centre[dense], spread = moments$size[dense],
+    y = as.double(design$y),
     weights = if (!is.null(weights)) as.double(weights), offset = design$offset, family = family,
     coefficient_priors = prior$coefficients,
     aux_prior = prior$aux %||% list(kind = "flat", location = 0, scale = 1, df = Inf),
@@ -12,9 +14,13 @@ regression_model <- function(design, moments, prior, family) {
   )
   model$marginal_t <- prior[["marginal_t"]]
   model <- c(model, tally_response(model))
-  start <- least_squares_start(model, moments$gram, design$intercept)
+  start <- if (is.null(design$factor)) {
+    least_squares_start(model, moments$gram, design$intercept)
+  } else {
+    coded_start(model, design, moments$centre)
+  }
   noise <- if (family_of(model)$additive) start$noise else 1
-  model$start <- c(start$coefficients, log(noise))
+  model$start <- c(start$coefficients[dense], log(noise))
   owners <- rep(seq_along(design$groups), lengths(lapply(design$groups, `[[`, "blocks")))
   model$groups <- lapply(seq_along(design$groups), function(g) {
     group <- design$groups[[g]]
@@ -30,7 +36,12 @@ regression_model <- function(design, moments, prior, family) {
     result$sd_priors <- prior[["group_sds"]][[g]]
     result
   })
-  if (family_of(model)$quadratic && length(owners) == 0 && !is.null(start$cholesky)) {
+  is_reducible <- family_of(model)$quadratic && length(owners) == 0
+  if (!is.null(design$factor)) {
+    model$factor <- coded_factor_model(model, design, prior$coefficients, start$coefficients)
+    model$coefficient_priors <- prior$coefficients[dense, ]
+    if (is_reducible) model <- reduce_coded_rows(model)
+  } else if (is_reducible && !is.null(start$cholesky)) {
     model <- reduce_rows(model, start)
   }
   model
@@ -94,15 +105,31 @@ least_squares_start <- function(model, gram, intercept) {
     residuals <- residuals - (c(model$x %*% change) - sum(model$centre * change))
   }
   squares <- sum(weights * residuals^2)
-  if (family$additive && length(target) > 1 && squares <= exact_fit_tolerance * baseline) {
+  noise <- start_noise(model, squares, baseline)
+  list(coefficients = coefficients, cholesky = cholesky, squares = squares, noise = noise)
+}
+
+# This is the same for a design with a coded factor.
+coded_start <- function(model, design, centre) {
+  weights <- model$weights %||% rep(1, length(model$y))
+  target <- linked_response(model) - (model$offset %||% 0)
+  fit <- coded_least_squares(design, centre, model$weights)$fit(target)
+  baseline <- sum(weights * (target - stats::weighted.mean(target, weights))^2)
+  noise <- start_noise(model, sum(weights * fit$residuals^2), baseline)
+  list(coefficients = fit$coefficients, noise = noise)
+}
+
+# Returns the residual SD, from the residuals' sum of `squares` and that of the `baseline` model.
+start_noise <- function(model, squares, baseline) {
+  family <- family_of(model)
+  if (family$additive && length(model$y) > 1 && squares <= exact_fit_tolerance * baseline) {
     fail(
       "The formula fits the response exactly, so `", family$aux, "` has no posterior.\n",
       "Check that the response varies and is not among the predictors."
     )
   }
-  noise <- sqrt(squares / total)
-  noise <- noise + (noise == 0)
-  list(coefficients = coefficients, cholesky = cholesky, squares = squares, noise = noise)
+  noise <- sqrt(squares / sum(model$tally_weights))
+  noise + (noise == 0)
 }
 
 # A quadratic log likelihood depends on the rows only through these few.

@@ -1,7 +1,7 @@
 # Codes new rows as a regression's own were coded.
 
-# Returns `x`, `offset` and the wanted `groups`, each with the count of its `known` levels, which
-# new ones follow.
+# Returns `x`, any coded `factor`, `offset` and the wanted `groups`, each with the count of its
+# `known` levels, which new ones follow.
 #
 # `offset` takes the place of the fit's `offset` argument, or of the formula's if it had no other.
 new_regression_design <- function(coding, newdata, groups = names(coding$groups), name = "newdata",
@@ -28,7 +28,7 @@ code_new_rows <- function(coding, newdata, groups, name, offset) {
     for (variable in variables) warn_of_long_ids(labels[[variable]], variable)
   }
   list(
-    x = layout_matrix(coding$fixed, frame, count, keys),
+    x = layout_matrix(coding$fixed, frame, count, keys), factor = layout_factor(coding$fixed, frame),
     offset = new_offset(coding, newdata, keys, offset), groups = groups
   )
 }

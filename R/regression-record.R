@@ -5,7 +5,7 @@ regression_record <- function(design, call, family, prior, columns, aliases, sam
   variables <- regression_variables(design, family, prior$horseshoe)
   fields <- c(
     list(
-      fixed = as.character(colnames(design$x)), columns = columns, places = variables$indices,
+      fixed = column_names(design), columns = columns, places = variables$indices,
       family = family, call = call, prior = prior, groups = lapply(design$groups, describe_group),
       aliases = aliases
     ),
@@ -32,7 +32,7 @@ with_layout_contrasts <- function(coding) {
 # `indices` of some.
 regression_variables <- function(design, family, horseshoe) {
   aux <- regression_families[[family]]$aux
-  names <- c(colnames(design$x), aux)
+  names <- c(column_names(design), aux)
   indices <- list(aux = if (!is.null(aux)) length(names), groups = list())
   if (!is.null(horseshoe)) {
     names <- c(names, "global_scale", if (is.finite(horseshoe$slab_df)) "slab_scale")

@@ -2,17 +2,22 @@
 
 # `priors` is the user's four arguments, as a list. `released` is as from is_released().
 new_regression_spec <- function(design, call, family, priors, keep, released) {
-  moments <- design_moments(design$x, design$intercept)
+  moments <- regression_moments(design)
+  count <- length(column_names(design))
   priors <- check_regression_priors(priors)
-  kind <- slopes_kind(if (ncol(design$x) > design$intercept) priors[["prior"]])
-  columns <- with_released_reading(useful_columns(design$x, moments, kind), released)
-  aliases <- column_aliases(moments, columns)
+  kind <- slopes_kind(if (count > design$intercept) priors[["prior"]])
+  columns <- if (is.null(design$factor)) {
+    with_released_reading(useful_columns(design$x, moments, kind), released)
+  } else {
+    useful_coded_columns(design, moments, kind)
+  }
+  aliases <- column_aliases(design, moments, columns)
   prior <- complete_regression_prior(priors, family, design, moments, columns, released)
   if (prior$kind == "flat") {
-    with_released_reading(refuse_unweighted_columns(design, columns), released)
+    with_released_reading(refuse_unweighted_columns(design, moments, columns), released)
   }
-  if (length(columns) < ncol(design$x)) {
-    design$x <- design$x[, columns, drop = FALSE]
+  if (length(columns) < count) {
+    design <- select_columns(design, columns)
     moments <- keep_columns(moments, columns)
     prior$coefficients <- prior$coefficients[columns, ]
   }
@@ -25,6 +30,7 @@ new_regression_spec <- function(design, call, family, priors, keep, released) {
 # `model` is from regression_model().
 regression_spec <- function(record, model) {
   matrices <- c(list(model$x), lapply(model$groups, `[[`, "z"))
+  matrices$factor <- model$factor$level
   new_spec(
     "regression_spec", c(if (length(model$groups) > 0) "gpubayes_glmer", "gpubayes_glm"),
     record, model, record$headline,
@@ -36,11 +42,11 @@ regression_spec <- function(record, model) {
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 as_spec.gpubayes_glm <- function(fit) {
-  design <- new_regression_design(fit$coding, fit$data)[c("x", "groups")]
+  design <- new_regression_design(fit$coding, fit$data)[c("x", "factor", "groups")]
   design <- c(design, unclass(fit)[c("y", "trials", "weights", "offset")])
   design$intercept <- fit$coding$fixed$intercept
-  moments <- keep_columns(design_moments(design$x, design$intercept), fit$columns)
-  if (length(fit$columns) < ncol(design$x)) design$x <- design$x[, fit$columns, drop = FALSE]
+  moments <- keep_columns(regression_moments(design), fit$columns)
+  design <- select_columns(design, fit$columns)
   regression_spec(fit_record(fit), regression_model(design, moments, fit$prior, fit$family))
 }
 
@@ -56,6 +62,7 @@ model_fingerprint.regression_spec <- function(spec) {
     group[intersect(c("count", "blocks", "prior", "start_sd", "sd_priors"), names(group))]
   })
   small <- model[setdiff(names(model), c("x", "y", "weights", "offset", "groups"))]
+  small$factor <- small$factor[setdiff(names(small$factor), c("level", "z"))]
   list(
     data = hash_columns(spec$record$data), model = list(small, groups),
     labels = lapply(spec$record$groups, `[[`, "levels")
@@ -67,7 +74,8 @@ model_fingerprint.regression_spec <- function(spec) {
 finish_draws.regression_spec <- function(spec, draws, earlier, seed) {
   model <- spec$inputs
   is_flat <- model$coefficient_priors$kind == "flat" & !family_of(model)$additive
-  refuse_unbounded_draws(draws[, , which(is_flat), drop = FALSE], model$spread[is_flat])
+  flat <- dense_columns(model)[is_flat]
+  refuse_unbounded_draws(draws[, , flat, drop = FALSE], model$spread[is_flat])
   centre <- spec$record$sampler$centre
   shift <- 0
   for (j in which(centre != 0)) shift <- shift + centre[j] * draws[, , j]

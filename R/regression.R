@@ -92,10 +92,10 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
   family <- regression_family(family)
   call <- match.call()
   envir <- parent.frame()
-  design <- with_released_reading(
-    regression_design(call, envir, formula, data, family, contrasts, TRUE), is_released(plan)
-  )
   priors <- list(prior, prior_intercept, prior_aux, prior_covariance)
+  design <- with_released_reading(released = is_released(plan), regression_design(
+    call, envir, formula, data, family, contrasts, TRUE, allows_coded_factor(priors)
+  ))
   run_sampler(new_regression_spec(design, call, family, priors, keep, is_released(plan)), plan)
 }
 
@@ -134,10 +134,10 @@ gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, su
   family <- regression_family(family)
   call <- match.call()
   envir <- parent.frame()
-  design <- with_released_reading(
-    regression_design(call, envir, formula, data, family, contrasts, FALSE), is_released(plan)
-  )
   priors <- list(prior, prior_intercept, prior_aux, NULL)
+  design <- with_released_reading(released = is_released(plan), regression_design(
+    call, envir, formula, data, family, contrasts, FALSE, allows_coded_factor(priors)
+  ))
   run_sampler(new_regression_spec(design, call, family, priors, NULL, is_released(plan)), plan)
 }
 

@@ -54,6 +54,16 @@ regression::Grouping read_grouping(const Rcpp::List& group, int first_parameter)
           group["start_sd"]};
 }
 
+std::shared_ptr<const regression::CodedFactor> read_coded_factor(const Rcpp::List& model) {
+  if (!model.containsElementNamed("factor")) return nullptr;
+  const Rcpp::List factor = model["factor"];
+  const std::vector<double> shares = factor["shares"], start = factor["start"];
+  return std::make_shared<regression::CodedFactor>(regression::CodedFactor{
+      static_cast<int>(shares.size()), INTEGER_RO(factor["level"]), factor["fitted"],
+      factor["position"], read_priors(factor["priors"]), shares, start, factor["separated"],
+      factor["nested"], factor["parents"], factor["multipliers"], REAL_RO(factor["z"])});
+}
+
 regression::Model read_model(const Rcpp::List& list) {
   SEXP x = list["x"];
   const std::vector<double> horseshoe = list["horseshoe"];
@@ -73,7 +83,8 @@ regression::Model read_model(const Rcpp::List& list) {
                           read_priors(list["aux_prior"])[0],
                           {horseshoe[0], horseshoe[1], horseshoe[2], horseshoe[3]},
                           list.containsElementNamed("marginal_t"),
-                          list["start"]};
+                          list["start"],
+                          read_coded_factor(list)};
   const Rcpp::List groups = list["groups"];
   for (R_xlen_t g = 0; g < groups.size(); ++g) {
     model.groupings.push_back(read_grouping(groups[g], model.thetas()));

@@ -23,7 +23,9 @@ ChainGroup::ChainGroup(const Model& model, const DeviceData& data, const Transla
   if (groupings == 0 && model.family.has_aux) {
     transports_.emplace_back(state_, likelihood_, nullptr, false, queue);
   }
-  if (model.columns > 0 && (!transports_coefficients || model.has_local_scales())) {
+  if (model.factor) {
+    factor_ = std::make_unique<CodedFactorMoves>(state_, data, likelihood_, queue);
+  } else if (model.columns > 0 && (!transports_coefficients || model.has_local_scales())) {
     coefficients_.emplace(state_, likelihood_, threads_);
   }
   if (model.has_local_scales()) {
@@ -77,6 +79,11 @@ void ChainGroup::finish_sweep(Index number) {
 }
 
 void ChainGroup::make_moves(Adaptation adaptation) {
+  if (factor_) {
+    state_.download();
+    factor_->move(adaptation);
+    state_.upload();
+  }
   if (coefficients_) {
     state_.download();
     coefficients_->move(adaptation);
@@ -114,6 +121,7 @@ void ChainGroup::rebuild_mass_matrices(bool greedy) {
     weights = likelihood_.adopt_approximation();
     adopt_weights(weights);
   }
+  if (factor_) factor_->rebuild();
   if (coefficients_) coefficients_->rebuild(weights);
   for (TransportMove& transport : transports_) {
     transport.accumulate_curvature(greedy);
@@ -126,6 +134,7 @@ void ChainGroup::rebuild_mass_matrices(bool greedy) {
 void ChainGroup::adopt_weights(const std::vector<double>& weights) {
   for (Effects& effects : effects_) effects.rebuild(weights, threads_);
   translations_.rebuild(weights);
+  if (factor_) factor_->adopt_weights(weights);
 }
 
 void ChainGroup::archive(Archive& archive) {
@@ -137,10 +146,11 @@ void ChainGroup::archive(Archive& archive) {
   state_.archive(archive);
   repeat_tuner_.archive(archive);
   const std::vector<double> weights =
-      likelihood_.archive(archive, adapting_, !effects_.empty() || shrinkage_);
+      likelihood_.archive(archive, adapting_, !effects_.empty() || shrinkage_ || factor_);
   for (Effects& effects : effects_) effects.archive(archive);
   if (archive.loading()) adopt_weights(weights);
   for (TransportMove& transport : transports_) transport.archive(archive);
+  if (factor_) factor_->archive(archive);
   if (coefficients_) coefficients_->archive(archive);
   if (shrinkage_) shrinkage_->archive(archive);
   archive.number("log_stretch", *state_.on_host(state_.layout.log_scale_step));

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "mcmc/warmup.h"
+#include "models/regression/coded_factor_moves.h"
 #include "models/regression/effect_summary.h"
 #include "models/regression/repeat_tuner.h"
 #include "models/regression/scale_move.h"
@@ -35,6 +36,8 @@ class ChainGroup {
   int chains() const { return chains_; }
   Queue& queue() const { return *queue_; }
   const State& state() const { return state_; }
+  // The model must have a coded factor. The host's values are always current.
+  const arma::mat& level_coefficients() const { return factor_->coefficients(); }
   const EffectSummary& summary(std::size_t grouping) const { return summaries_[grouping]; }
   double summarised_draws() const { return summarised_draws_; }
 
@@ -57,6 +60,7 @@ class ChainGroup {
   double summarised_draws_ = 0;
   // There is one for each grouping factor, or else one for any auxiliary parameter.
   std::deque<TransportMove> transports_;
+  std::unique_ptr<CodedFactorMoves> factor_;  // These also move the other coefficients.
   std::optional<CoefficientMoves> coefficients_;
   std::optional<ShrinkageMoves> shrinkage_;
   std::optional<ScaleMove> scale_move_;

@@ -67,21 +67,27 @@ DeviceData::DeviceData(const Model& model, Queue& queue, const Settings& setting
   } else {
     design.doubles = copy_design<double>(model, queue, settings.threads);
   }
-  for (const Grouping& grouping : model.groupings) {
-    GroupingData& indexed = groupings.emplace_back(grouping.levels, grouping.level, grouping.width,
-                                                   grouping.z, model.rows, slices.length, queue);
+  const auto add_grouping = [&](int levels, const int* level, int width, const double* columns) {
+    GroupingData& indexed =
+        groupings.emplace_back(levels, level, width, columns, model.rows, slices.length, queue);
     indexed.order.response = queue.store(indexed.sorted(model.y, 1));
     indexed.order.weights = queue.store(indexed.sorted(model.weights, 0));
-    for (Index c = 0; c < grouping.width; ++c) {
-      const double* z = grouping.z + c * model.rows;
+    for (Index c = 0; c < width; ++c) {
+      const double* z = columns + c * model.rows;
       const bool ones = all_ones(z, model.rows);
       indexed.z.push_back(ones ? nullptr : copy_rows(queue, z, model.rows, 0));
     }
+  };
+  for (const Grouping& grouping : model.groupings) {
+    add_grouping(grouping.levels, grouping.level, grouping.width, grouping.z);
     covariance_priors.push_back(grouping.prior);
+  }
+  if (const auto& factor = model.factor) {
+    add_grouping(factor->levels, factor->level, factor->width(), factor->z);
   }
   priors = host_priors = {model.family.index,
                           model.family.scale_power,
-                          static_cast<int>(groupings.size()),
+                          static_cast<int>(model.groupings.size()),
                           static_cast<int>(model.distinct_responses.size()),
                           model.family.quadratic,
                           model.marginal_t,

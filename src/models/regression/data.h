@@ -37,7 +37,7 @@ struct DeviceData {
   RowOrder rows;  // This is the user's order.
   RowMatrix design;
   const double* offset;
-  std::vector<GroupingData> groupings;
+  std::vector<GroupingData> groupings;  // Any coded factor comes last.
   std::vector<CovariancePrior> covariance_priors;
   Priors priors, host_priors;
 };

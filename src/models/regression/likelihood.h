@@ -26,6 +26,9 @@ class Likelihood {
                      const double* change = nullptr) const;
   // Makes a pass at the host's parameters, and returns its sums in the order of RowKernel::Sum.
   arma::mat totals_at(const arma::mat& beta, const arma::rowvec& log_aux, unsigned tasks = 0);
+  // These are its first step and its last.
+  void send_parameters(const arma::mat& beta, const arma::rowvec& log_aux);
+  arma::mat download_totals(unsigned tasks) const;
 
   // Adds this state to the averages for the next approximation.
   void accumulate_curvature(const arma::mat& beta, const arma::rowvec& log_aux);
@@ -44,9 +47,7 @@ class Likelihood {
   const double* totals() const { return slice_sums_.totals(); }
 
  private:
-  void send_parameters(const arma::mat& beta, const arma::rowvec& log_aux);
   void launch(const RowKernel& kernel, int order) const;
-  arma::mat download_totals(unsigned tasks) const;
   int count_sums(unsigned tasks) const;
   std::vector<double> weights() const;
 

@@ -2,6 +2,7 @@
 // are into R's memory.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "mcmc/algebra.h"
@@ -26,6 +27,35 @@ struct Grouping {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
   std::vector<double> start_sd;
 };
 
+// This is a fixed factor with treatment contrasts that is stored as level codes, and not as columns
+// of the model matrix. The model's first column is then an intercept, and no prior has local
+// scales.
+struct CodedFactor {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
+  int levels;
+  const int* level;  // This is each row's level, from 1.
+  // These levels, from 0, have coefficients, which are reported after the first `position`
+  // columns'. The baseline and any redundant level stay at 0.
+  std::vector<int> fitted;
+  int position;
+  // These four have an entry for each level. A share is that of the rows. A level is separated if
+  // its likelihood bounds its coefficient on one side only.
+  std::vector<Prior> priors;
+  arma::vec shares, start;
+  std::vector<int> separated;
+
+  // The first column of effects of the grouping factor `nested`, unless that is -1, moves against
+  // the levels. Each of its own levels has a parent, from 1, and a multiplier, which is 0 unless
+  // all its rows have that parent.
+  int nested;
+  std::vector<int> parents;
+  std::vector<double> multipliers;
+  // This has a column of ones, and with nested effects their column times their multipliers.
+  const double* z;
+
+  bool has_nested() const { return nested >= 0; }
+  int width() const { return has_nested() ? 2 : 1; }
+};
+
 struct Model {
   int rows, columns;
   const double* x;                           // The sampler subtracts `centre` from these columns.
@@ -46,6 +76,7 @@ struct Model {
   bool marginal_t;
   // This holds the coefficients, and then the log of any auxiliary parameter.
   std::vector<double> start;
+  std::shared_ptr<const CodedFactor> factor;  // This may be null.
 
   const double* column(int j) const { return x + Index{j} * rows; }
   bool any_prior(Prior::Kind kind) const;

@@ -46,6 +46,12 @@ struct Prior {
     return log_value + student_t_log_density(z, kind == kStudentT ? df : infinity<double>());
   }
 
+  // Returns the log density of a flat, normal or Student t prior, and its derivative.
+  Pair<double> terms(double value) const {
+    const double z = (value - location) / scale;
+    return {student_t_log_density(z, df), -z * (1 + 1 / df) / (1 + z * z / df) / scale};
+  }
+
   // As a coefficient's prior it is a scale mixture of normals, with SD scale * lambda for a local
   // scale lambda.
   bool has_local_scale() const { return kind != kFlat && kind != kNormal; }

@@ -21,15 +21,22 @@ void write_sds_and_correlations(const Grouping& grouping, const double* theta, d
       });
 }
 
+int count_fitted_levels(const Model& model) {
+  return model.factor ? static_cast<int>(model.factor->fitted.size()) : 0;
+}
+
 }  // namespace
 
 int count_variables(const Model& model) {
-  return model.columns + int{model.family.has_aux} + int{model.horseshoe.in_use()} +
-         int{model.horseshoe.has_free_slab()} + model.thetas();
+  return model.columns + count_fitted_levels(model) + int{model.family.has_aux} +
+         int{model.horseshoe.in_use()} + int{model.horseshoe.has_free_slab()} + model.thetas();
 }
 
 void write_variables(const Model& model, const Globals& globals, int chain, double* values) {
-  for (int j = 0; j < model.columns; ++j) *values++ = globals.beta(j, chain);
+  for (int j = 0; j < model.columns; ++j) {
+    *values++ = globals.beta(j, chain);
+    if (model.factor && j + 1 == model.factor->position) values += count_fitted_levels(model);
+  }
   if (model.family.has_aux) *values++ = std::exp(globals.log_aux[chain]);
   if (model.horseshoe.in_use()) *values++ = std::exp(globals.log_global[chain]);
   if (model.horseshoe.has_free_slab()) *values++ = std::exp(globals.log_slab[chain]);
@@ -37,6 +44,11 @@ void write_variables(const Model& model, const Globals& globals, int chain, doub
     const int first = grouping.prior.first_parameter;
     write_sds_and_correlations(grouping, &globals.theta(first, chain), values + first);
   }
+}
+
+void write_level_variables(const CodedFactor& factor, const double* coefficients, double* values) {
+  values += factor.position;
+  for (const int level : factor.fitted) *values++ = coefficients[level];
 }
 
 }  // namespace gpubayes::regression

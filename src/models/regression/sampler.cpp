@@ -60,6 +60,11 @@ class RegressionSampler final : public Sampler {
                                     chain_groups_[i].state().on_device(layout_.beta),
                                     layout_.reported_size * sizeof(double));
     }
+    for (int chain = 0; model_.factor && chain < schedule_.chains; ++chain) {
+      const arma::mat& coefficients = chain_groups_[chain / kChains].level_coefficients();
+      write_level_variables(*model_.factor, coefficients.colptr(chain % kChains),
+                            values + Index{chain} * variables());
+    }
     unwritten_draws_.push_back(values);
   }
 

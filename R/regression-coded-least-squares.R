@@ -1,0 +1,47 @@
+# Does least squares with a coded factor. By the Frisch-Waugh-Lovell theorem, the other columns'
+# coefficients are those of a regression within the levels, so no matrix has a column for each level.
+
+# Returns the `totals` of the levels' weights, the weighted `means` of the columns of `x` in each
+# level, and what those leave of the columns, as `within`. The means are 0 in the levels that are not
+# `absorbed`, and in those with no weight.
+split_by_level <- function(x, level, weights = NULL, absorbed = TRUE) {
+  weights <- weights %||% rep(1, length(level))
+  totals <- c(rowsum(weights, level))
+  means <- unname(rowsum(weights * x, level)) / ifelse(absorbed & totals > 0, totals, Inf)
+  list(totals = totals, means = means, within = x - means[level, , drop = FALSE])
+}
+
+# The same for a design's dense columns, less their `centre`, with the `gram` of what is left.
+absorb_levels <- function(design, centre, weights = NULL,
+                          absorbed = !is.na(design$factor$columns)) {
+  x <- design$x - along_rows(unname(centre[design$factor$dense]), design$x)
+  split <- split_by_level(x, design$factor$level, weights, absorbed)
+  c(split, list(gram = .Call(C_centred_gram, split$within, double(ncol(x)), weights)))
+}
+
+# Prepares regressions on a design's columns less their `centre`. The result has `variances`, which
+# for the slopes are the diagonal of the inverse cross product, and `fit(target)`, which returns the
+# `coefficients` and the `residuals`.
+coded_least_squares <- function(design, centre, weights = NULL) {
+  factor <- design$factor
+  split <- absorb_levels(design, centre, weights)
+  gram <- split$gram
+  diag(gram)[diag(gram) == 0] <- 1
+  inverse <- invert_gram(gram, min_eigenvalue)
+  fit <- function(target) {
+    own <- split_by_level(cbind(target), factor$level, weights, !is.na(factor$columns))
+    residuals <- c(own$within)
+    dense <- 0
+    # A second step recovers the digits that the normal equations lose.
+    for (step in 1:2) {
+      change <- c(inverse %*% crossprod(split$within, (weights %||% 1) * residuals))
+      dense <- dense + change
+      residuals <- residuals - c(split$within %*% change)
+    }
+    levels <- c(own$means - split$means %*% dense)
+    dense[1] <- dense[1] + sum(level_shares(factor) * levels)
+    list(coefficients = join_columns(dense, levels, factor), residuals = residuals)
+  }
+  of_levels <- 1 / split$totals + rowSums(split$means %*% inverse * split$means)
+  list(variances = join_columns(diag(inverse), of_levels, factor), fit = fit)
+}
