@@ -7,7 +7,8 @@ namespace {
 
 // These return the typical number of passes over the rows when each move is made once.
 double count_host_passes(const Model& model) {
-  constexpr double kCoefficientPasses = 2, kShrinkagePasses = 8;
+  constexpr double kCoefficientPasses = 2, kShrinkagePasses = 8, kCodedFactorPasses = 7;
+  if (model.factor) return kCodedFactorPasses;
   return kCoefficientPasses + (model.has_local_scales() ? kShrinkagePasses : 0);
 }
 
@@ -32,6 +33,9 @@ double repetition_seconds(const Model& model) {
     constexpr double kLocalScaleSeconds = 10e-6;
     seconds += model.columns * (kLocalScaleSeconds + 1e-9 * rank * rank);
   }
+  // The host proposes and tests each level of a coded factor in every chain.
+  constexpr double kLevelSeconds = 2e-6;
+  if (model.factor) seconds += kLevelSeconds * model.factor->levels;
   // Each column of a term adds Metropolis steps and lengthens the transport move's trajectory, and
   // each of those steps factorises a matrix for every level.
   for (const Grouping& grouping : model.groupings) {
@@ -47,7 +51,7 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   // choose_sampler_device() assumes a latency for each sweep. On a GPU, one factor's moves have
   // about that latency, for all chain groups together. So do four passes that the host waits for.
   constexpr double kWaitsPerSweep = 4;
-  const double waits = model.transports_coefficients() && !model.has_local_scales()
+  const double waits = model.transports_coefficients() && !model.has_local_scales() && !model.factor
                            ? 0
                            : chain_groups * count_host_passes(model);
   const double latencies = static_cast<double>(model.groupings.size()) + waits / kWaitsPerSweep;
@@ -65,6 +69,7 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   // A factor's slices may be little more than half full.
   double per_group = rows * (10 + 2 * (columns + 2) * kChains / kBlockItems);
   double shared = rows * (single * columns + 3);
+  const auto indexed_rows = [&](double width) { return rows * (2.25 * width + 4.5); };
   for (const Grouping& grouping : model.groupings) {
     const double width = grouping.width, effects = grouping.levels * width;
     const double moved =
@@ -72,7 +77,12 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
     on_host += effects * (columns + 16) + 4 * moved * moved;
     // This allows for a move of the factor as a parent, and for a mass matrix and its transpose.
     per_group += effects * (columns + width + 32) + 45.0 * grouping.levels + 2 * moved * moved;
-    shared += rows * (2.25 * width + 4.5);
+    shared += indexed_rows(width);
+  }
+  if (const auto& factor = model.factor) {
+    on_host += factor->levels * (6 * columns + 100);
+    per_group += 6.0 * kChains * factor->levels;
+    shared += indexed_rows(factor->width());
   }
   return {
       device, 8 * chain_groups * on_host, 8 * (shared + chain_groups * per_group),
