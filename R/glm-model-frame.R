@@ -153,7 +153,9 @@ model.matrix.gpubayes_glm <- function(object, ...) {
   attr(x, "assign") <- (match(terms, unique(terms)) - layout$intercept)[fit$columns]
   contrasts <- c(layout$contrasts, layout$lookups)
   contrasts[layout$coded$variable] <- list("contr.treatment")
-  attr(x, "contrasts") <- if (length(contrasts) > 0) contrasts
+  attr(x, "contrasts") <- if (length(contrasts) > 0) {
+    contrasts[intersect(layout$variables, names(contrasts))]
+  }
   x
 }
 

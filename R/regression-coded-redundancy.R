@@ -11,12 +11,19 @@ useful_coded_columns <- function(design, moments, kind) {
   factor <- design$factor
   dense <- factor$dense[useful_columns(design$x, moments$dense, kind)]
   columns <- sort(c(dense, factor$columns))
-  split <- absorb_levels(select_columns(design, columns), moments$centre[columns], absorbed = TRUE)
-  combinations <- vanishing_combinations(split$gram, moments$size[dense], length(factor$level))
-  last <- dense[attr(combinations, "last")]
-  is_later <- last > factor$columns[2]
-  values <- split$means %*% combinations[, !is_later & last > 1, drop = FALSE]
-  redundant <- sort(c(last[is_later], factor$columns[determined_levels(values)]))
+  design <- select_columns(design, columns)
+  split <- absorb_levels(design, moments$centre[columns], absorbed = TRUE)
+  # The intercept always stays. It is orthogonal to what the levels leave of the other columns.
+  split$within[, 1] <- 1
+  split$gram[1, 1] <- rows <- length(factor$level)
+  combinations <- vanishing_combinations(split$gram, moments$size[dense], rows)
+  last <- attr(combinations, "last")
+  # A column must not be dropped if only a far origin makes it seem redundant.
+  read <- function(at) lapply(list(values = design$x, x = split$within), take_rows, at)
+  refuse_uncentred(find_uncentred(split$gram, factor$names[dense], last, read, rows))
+  is_later <- dense[last] > factor$columns[2]
+  values <- split$means %*% combinations[, !is_later, drop = FALSE]
+  redundant <- sort(c(dense[last[is_later]], factor$columns[determined_levels(values)]))
   if (length(redundant) > 0) {
     is_involved <- rowSums(abs(combinations) > min_named_weight / moments$size[dense]) > 0
     others <- factor$names[setdiff(dense[is_involved], c(1, redundant))]

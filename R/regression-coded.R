@@ -17,7 +17,7 @@ learn_fixed_layout <- function(effects, frame, contrasts, rows, candidates) {
     # A number stands for the factor, and gives the place and the prefix of its columns.
     stand_in <- replace(frame, name, list(double(rows)))
     others <- contrasts[names(contrasts) != name]
-    layout <- learn_layout(effects, stand_in, others, check_width)
+    layout <- learn_layout(effects, stand_in, others, check_width, check_names = identity)
     layout <- with_coded_factor(layout, name, levels(frame[[name]]))
     # With fewer rows, the default priors and the search for redundant columns follow other rules.
     if (2 * length(check_coefficient_names(layout_names(layout))) < rows) {

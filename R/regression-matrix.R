@@ -7,7 +7,8 @@
 
 # `effects` are from read_effects(). `check_width(count, term)` refuses too many columns, most of
 # them for that term; it first gets a lower bound, before anything of that size is made.
-learn_layout <- function(effects, frame, contrasts, check_width) {
+learn_layout <- function(effects, frame, contrasts, check_width,
+                         check_names = check_coefficient_names) {
   terms <- effects$terms
   runs <- effects$runs
   labels <- attr(terms, "term.labels")
@@ -39,7 +40,7 @@ learn_layout <- function(effects, frame, contrasts, check_width) {
   names <- as.list(colnames(empty))
   names[match(which(is_copied)[!is.na(run)], assign)] <- run_names[run[!is.na(run)]]
   source <- rep(seq_along(names), lengths(names))
-  names <- check_coefficient_names(as.character(unlist(names)))
+  names <- check_names(as.character(unlist(names)))
   check_width(length(names), labels[which.max(tabulate(assign))])
 
   copied <- as.character(unlist(replace(as.list(copied), !is.na(run), runs[run[!is.na(run)]])))

@@ -34,7 +34,7 @@ double repetition_seconds(const Model& model) {
     seconds += model.columns * (kLocalScaleSeconds + 1e-9 * rank * rank);
   }
   // The host proposes and tests each level of a coded factor in every chain.
-  constexpr double kLevelSeconds = 2e-6;
+  constexpr double kLevelSeconds = 1e-6;
   if (model.factor) seconds += kLevelSeconds * model.factor->levels;
   // Each column of a term adds Metropolis steps and lengthens the transport move's trajectory, and
   // each of those steps factorises a matrix for every level.
