@@ -12,8 +12,8 @@ check_level_counts <- function(levels) {
   if (any(levels > max_fixed_levels)) {
     name <- names(which.max(levels))
     fail(
-      "`", name, "` has ", big_number(max(levels)), " levels; the limit for a fixed factor is ",
-      big_number(max_fixed_levels), ".\n", many_levels_advice(name)
+      "`", name, "` has ", big_number(max(levels)), " levels; the limit for a fixed factor that is not ",
+      "stored as codes is ", big_number(max_fixed_levels), ".\n", many_levels_advice(name)
     )
   }
 }
@@ -21,7 +21,7 @@ check_level_counts <- function(levels) {
 many_levels_advice <- function(name) {
   paste0(
     "If it labels groups, use `(1 | ", name, ")` in gpu_glmer(). If it should be a number, ",
-    "convert it with as.numeric()."
+    "convert it with as.numeric(). ?gpu_glmer says when a large factor is stored as codes."
   )
 }
 

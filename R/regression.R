@@ -12,6 +12,19 @@
 #' With `precision = "single"` the model matrix is stored in float, which halves its memory.
 #' Arithmetic is always in double, and a gaussian model is also stored so.
 #'
+#' @section A fixed factor of many levels:
+#' A fixed factor of 100 or more levels is stored as one code for each row, and not as columns of
+#' the model matrix. The coefficients, their names and their priors are the same. This needs:
+#'
+#' * an intercept, and more than two rows for each coefficient;
+#' * treatment contrasts, which are R's default unless the factor is ordered;
+#' * no interaction with the factor;
+#' * default, normal or flat priors on the coefficients, or [prior_rstanarm()];
+#' * no group intercepts for the factor itself, or for groups that are made of its whole levels.
+#'
+#' Only the largest such factor is stored so. Any other has columns, and at most 10,000 levels.
+#' Every coefficient's draws are kept, which for 5,000 levels is 400 MB at the default `draws`.
+#'
 #' @section Default priors:
 #' The defaults are weak and take their scales from the data, so the answer does not depend on the
 #' units or the origin of a column, or on the units of a continuous response. With enough data it
@@ -104,6 +117,7 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
 #' Fits a regression with no group terms. With [prior_horseshoe()], or any other proper prior, there
 #' may be more predictors than rows.
 #'
+#' @inheritSection gpu_glmer A fixed factor of many levels
 #' @inheritSection gpu_glmer Default priors
 #' @inheritParams gpu_glmer
 #' @param formula A formula, as in [glm()].

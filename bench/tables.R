@@ -97,6 +97,11 @@ tables <- list(
     shape = by_data
   ),
   regression_defaults = table_of("glmer_defaults", Data = "data", Chains = "chains", scores),
+  regression_factor = table_of(
+    "glmer_factor",
+    Family = "data", Seconds = "seconds", "R-hat" = "rhat", ESS = "ess", "Host, GB" = "host_gb",
+    Coverage = "coverage"
+  ),
   largest = table_of(
     c("hmnl_million", "glmer_scale"),
     Data = "data", Precision = "precision", sweeps, Seconds = "seconds", ESS = "ess",

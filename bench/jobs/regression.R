@@ -110,6 +110,25 @@ list(
       ours(name, formula, data, family, draws = scaled(draws))
     })
   }),
+  glmer_factor = job("cpu", 300, character(), function() {
+    begin(device = "cpu", threads = 1)
+    data <- stores_workload(20 * scaled(5000, 100))
+    truth <- attr(data, "truth") - mean(attr(data, "truth"))
+    row <- function(name, response, family) {
+      formula <- stats::reformulate(c("price", "store", "(1 | product)"), response)
+      reset_host_peak()
+      run <- timed_fit(gpu_glmer(formula, data, family, seed = 1), function(fit) TRUE)
+      host_gb <- host_bytes("VmHWM") / 1e9
+      # The contrasts share the baseline's error, so the coverage is that of the centred effects.
+      effects <- cbind(0, matrix(run$draws[, , 1 + 2:length(truth)], ncol = length(truth) - 1))
+      limits <- apply(effects - rowMeans(effects), 2, stats::quantile, c(0.025, 0.975))
+      cbind(score(name, run), host_gb, coverage = mean(limits[1, ] < truth & truth < limits[2, ]))
+    }
+    rbind(
+      row("Gaussian", "amount", gaussian), row("Binomial", "cbind(sold, 5 - sold)", binomial),
+      row("Poisson", "count", poisson)
+    )
+  }),
   glmer_rstanarm = job("cpu", 240, c("rstanarm", "lme4"), function() {
     gpu_options(threads = 1)
     small_models(function(name, formula, data, family, draws, peer_warmup, peer_draws) {

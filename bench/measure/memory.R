@@ -7,12 +7,16 @@ host_bytes <- function(field) {
 
 device_memory_query <- c("--query-gpu=memory.used", "--format=csv,noheader,nounits")
 
+reset_host_peak <- function() {
+  gc()
+  writeLines("5", "/proc/self/clear_refs")
+}
+
 # Adds to the `rows` the most memory that the process and the GPU hold while they are made.
 with_peak_memory <- function(rows) {
   log <- tempfile()
   watcher <- callr::process$new("nvidia-smi", c(device_memory_query, "-lms", "100"), stdout = log)
-  gc()
-  writeLines("5", "/proc/self/clear_refs") # resets the peak
+  reset_host_peak()
   force(rows)
   host <- host_bytes("VmHWM")
   watcher$interrupt()

@@ -314,6 +314,16 @@ regression_cases <- function() {
       chains = 6
     ),
     regression(
+      "gpu_glm, a coded factor", gpu_glm, x.2 ~ x.1 + factor(a), "gaussian",
+      levels = 101
+    ),
+    # The first level has so many rows that it is summed in parts.
+    regression(
+      "gpu_glmer, a coded factor with nested effects", gpu_glmer,
+      count ~ x.1 + factor(pmax(a, 100)) + (x.1 | a) + (1 | b), "poisson",
+      levels = 201
+    ),
+    regression(
       "gpu_glm, horseshoe", gpu_glm, won ~ x.1 + x.2 + x.3, "binomial",
       prior = prior_horseshoe()
     )

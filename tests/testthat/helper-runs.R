@@ -4,6 +4,7 @@ run_cases <- local({
     data.frame(x = rnorm(90), w = runif(90), g = gl(9, 10), h = gl(5, 1, 90), count = rpois(90, 2))
   })
   rows$y <- rows$x + sin(as.integer(rows$g)) + cos(1:90)
+  visits <- data.frame(rows[rep(1:90, 3), ], f = gl(100, 1, 270), s = gl(200, 1, 270))
   choices <- cameras[cameras$id <= 37, ]
   choices$age <- choices$id %% 7
   density <- function(mu, tau, z, y) {
@@ -25,6 +26,7 @@ run_cases <- local({
     },
     glm = function(...) gpu_glm(count > 1 ~ x + w, rows, binomial, ...),
     horseshoe = function(...) gpu_glm(y ~ x + h, rows, prior = prior_horseshoe(), ...),
+    coded = function(...) gpu_glmer(count ~ x + f + (1 | s), visits, poisson, keep = 24, ...),
     sample = function(...) {
       gpu_sample(density, parameters, list(y = rows$y[1:3]), function(mu) list(a = 2 * mu), ...)
     }
