@@ -1,9 +1,9 @@
 # Does least squares with a coded factor. By the Frisch-Waugh-Lovell theorem, the other columns'
-# coefficients are those of a regression within the levels, so no matrix has a column for each level.
+# coefficients are those of a regression within the levels, so no matrix has a column for a level.
 
 # Returns the `totals` of the levels' weights, the weighted `means` of the columns of `x` in each
-# level, and what those leave of the columns, as `within`. The means are 0 in the levels that are not
-# `absorbed`, and in those with no weight.
+# level, and what those leave of the columns, as `within`. The means are 0 in the levels that are
+# not `absorbed`, and in those with no weight.
 split_by_level <- function(x, level, weights = NULL, absorbed = TRUE) {
   weights <- weights %||% rep(1, length(level))
   totals <- c(rowsum(weights, level))
@@ -11,7 +11,7 @@ split_by_level <- function(x, level, weights = NULL, absorbed = TRUE) {
   list(totals = totals, means = means, within = x - means[level, , drop = FALSE])
 }
 
-# The same for a design's dense columns, less their `centre`, with the `gram` of what is left.
+# Splits a design's dense columns, less their `centre`, and adds the `gram` of what is left.
 absorb_levels <- function(design, centre, weights = NULL,
                           absorbed = !is.na(design$factor$columns)) {
   x <- design$x - along_rows(unname(centre[design$factor$dense]), design$x)
@@ -44,4 +44,24 @@ coded_least_squares <- function(design, centre, weights = NULL) {
   }
   of_levels <- 1 / split$totals + rowSums(split$means %*% inverse * split$means)
   list(variances = join_columns(diag(inverse), of_levels, factor), fit = fit)
+}
+
+# A quadratic log likelihood depends on the rows only through the levels' means and the cross
+# product within the levels. So each level becomes one row, except that the heaviest becomes pairs
+# of rows on either side of its mean, whose spread has that cross product.
+reduce_coded_rows <- function(model) {
+  values <- cbind(model$x, model$y - (model$offset %||% 0))
+  split <- split_by_level(values, model$factor$level, model$weights)
+  cholesky <- qr.R(qr(sqrt(model$weights %||% 1) * split$within, tol = 0))
+  heaviest <- which.max(split$totals)
+  total <- split$totals[heaviest]
+  spread <- rbind(cholesky, -cholesky) * sqrt(nrow(cholesky) / total)
+  values <- rbind(split$means[-heaviest, ], spread + along_rows(split$means[heaviest, ], spread))
+  model$x <- values[, -ncol(values), drop = FALSE]
+  model$y <- values[, ncol(values)]
+  model$weights <- c(split$totals[-heaviest], rep(total / nrow(spread), nrow(spread)))
+  model["offset"] <- list(NULL)
+  model$factor$level <- c(seq_along(split$totals)[-heaviest], rep(heaviest, nrow(spread)))
+  model$factor$z <- rep(1, nrow(values))
+  model
 }

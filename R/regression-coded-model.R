@@ -62,23 +62,3 @@ nested_effects <- function(groups, level) {
   }
   best
 }
-
-# A quadratic log likelihood depends on the rows only through the levels' means and the cross
-# product within the levels. So each level becomes one row, except that the heaviest becomes pairs
-# of rows on either side of its mean, whose spread has that cross product.
-reduce_coded_rows <- function(model) {
-  values <- cbind(model$x, model$y - (model$offset %||% 0))
-  split <- split_by_level(values, model$factor$level, model$weights)
-  cholesky <- qr.R(qr(sqrt(model$weights %||% 1) * split$within, tol = 0))
-  heaviest <- which.max(split$totals)
-  total <- split$totals[heaviest]
-  spread <- rbind(cholesky, -cholesky) * sqrt(nrow(cholesky) / total)
-  values <- rbind(split$means[-heaviest, ], spread + along_rows(split$means[heaviest, ], spread))
-  model$x <- values[, -ncol(values), drop = FALSE]
-  model$y <- values[, ncol(values)]
-  model$weights <- c(split$totals[-heaviest], rep(total / nrow(spread), nrow(spread)))
-  model["offset"] <- list(NULL)
-  model$factor$level <- c(seq_along(split$totals)[-heaviest], rep(heaviest, nrow(spread)))
-  model$factor$z <- rep(1, nrow(values))
-  model
-}

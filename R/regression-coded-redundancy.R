@@ -78,5 +78,8 @@ undetermined_coded_columns <- function(design, moments, is_used) {
   factor <- design$factor
   split <- absorb_levels(design, moments$centre, as.double(is_used))
   found <- vanishing_combinations(split$gram, moments$size[factor$dense], sum(is_used))
-  factor$names[sort(c(factor$dense[attr(found, "last")], factor$columns[split$totals == 0]))]
+  dense <- factor$dense[attr(found, "last")]
+  # Without the baseline's rows the other levels add up to the intercept, so the last is named.
+  dense[dense == 1] <- max(1, factor$columns[split$totals > 0], na.rm = TRUE)
+  factor$names[sort(c(dense, factor$columns[split$totals == 0]))]
 }

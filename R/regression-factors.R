@@ -12,8 +12,8 @@ check_level_counts <- function(levels) {
   if (any(levels > max_fixed_levels)) {
     name <- names(which.max(levels))
     fail(
-      "`", name, "` has ", big_number(max(levels)), " levels; the limit for a fixed factor that is not ",
-      "stored as codes is ", big_number(max_fixed_levels), ".\n", many_levels_advice(name)
+      "`", name, "` has ", big_number(max(levels)), " levels; the limit for a fixed factor that ",
+      "is not stored as codes is ", big_number(max_fixed_levels), ".\n", many_levels_advice(name)
     )
   }
 }

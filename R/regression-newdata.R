@@ -28,7 +28,8 @@ code_new_rows <- function(coding, newdata, groups, name, offset) {
     for (variable in variables) warn_of_long_ids(labels[[variable]], variable)
   }
   list(
-    x = layout_matrix(coding$fixed, frame, count, keys), factor = layout_factor(coding$fixed, frame),
+    x = layout_matrix(coding$fixed, frame, count, keys),
+    factor = layout_factor(coding$fixed, frame),
     offset = new_offset(coding, newdata, keys, offset), groups = groups
   )
 }

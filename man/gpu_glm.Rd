@@ -94,6 +94,22 @@ A \link{gpubayes_fit}. Its parameters are the model matrix's columns; \code{sigm
 Fits a regression with no group terms. With \code{\link[=prior_horseshoe]{prior_horseshoe()}}, or any other proper prior, there
 may be more predictors than rows.
 }
+\section{A fixed factor of many levels}{
+
+A fixed factor of 100 or more levels is stored as one code for each row, and not as columns of
+the model matrix. The coefficients, their names and their priors are the same. This needs:
+\itemize{
+\item an intercept, and more than two rows for each coefficient;
+\item treatment contrasts, which are R's default unless the factor is ordered;
+\item no interaction with the factor;
+\item default, normal or flat priors on the coefficients, or \code{\link[=prior_rstanarm]{prior_rstanarm()}};
+\item no group intercepts for the factor itself, or for groups that are made of its whole levels.
+}
+
+Only the largest such factor is stored so. Any other has columns, and at most 10,000 levels.
+Every coefficient's draws are kept, which for 5,000 levels is 400 MB at the default \code{draws}.
+}
+
 \section{Default priors}{
 
 The defaults are weak and take their scales from the data, so the answer does not depend on the

@@ -165,8 +165,7 @@ about 1.4.\tabular{ll}{
 
 Here \code{df} is 10, or three quarters of the number of coefficients if that is more. The global
 scale \code{tau} is learnt from the data, so dozens of weak attributes do not inflate one another.
-The levels of a factor share a scale too, so with many items and few tasks for each, as in a
-large MaxDiff study, the items' SDs are drawn towards one another.
+Each level of a factor, or item of a MaxDiff study, has a scale of its own about a common one.
 
 The \code{none} coefficient and main effects get these priors where the numbers are at their means.
 The log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of \code{tau}

@@ -4,7 +4,7 @@ library(gpubayes)
 gpu_options(device = "cpu")
 sys.source("tests/testthat/helper-runs.R", globalenv(), keep.source = FALSE)
 
-for (case in c("mixture", "hlm", "glmer", "horseshoe", "sample")) {
+for (case in c("mixture", "hlm", "glmer", "horseshoe", "coded", "sample")) {
   paths <- sprintf(
     "tests/testthat/fixtures/%s-%s-%d.rds", case, c("sampler", "checkpoint"),
     c(gpubayes:::sampler_format_version, gpubayes:::checkpoint_format_version)

@@ -1,7 +1,7 @@
 # gpu_dnorm beside stats and CuPy, and the memory that it takes beyond its input and result.
 
 device_bytes <- function() {
-  as.numeric(system2("nvidia-smi", device_memory_query, stdout = TRUE)[1]) * 2^20
+  as.numeric(system2("nvidia-smi", gpu_query("memory.used"), stdout = TRUE)[1]) * 2^20
 }
 
 normals <- function(n) with_settings(gpu_rnorm(scaled(n)), device = "cpu")

@@ -21,7 +21,7 @@ shape <- function(name, data, ...) {
 by_default <- function(name, data, ...) {
   force(data)
   fit <- function() gpu_hmnl(choice ~ ., data, draws = scaled(5000), device = "gpu", seed = 1, ...)
-  score(name, timed_fit(fit(), function(fit) fit$headline))
+  with_idle_share(score(name, timed_fit(fit(), function(fit) fit$headline)))
 }
 
 list(
@@ -37,14 +37,15 @@ list(
       score("Conjoint", gibbs_peer(conjoint(10000), scaled(1000, 100), scaled(draws, 100)))
     }, c(5000, 40000))
   }),
-  hmnl_studies = job("gpu", 120, "GPU", function() {
+  hmnl_studies = job("gpu", 70, c("GPU", "nvidia-smi"), function() {
     study <- function(respondents, attributes) study_workload(scaled(respondents), attributes)
     rbind(
       by_default("cameras", cameras),
       by_default("300 respondents, 36 coefficients", study(300, 9)),
       by_default("1,000 respondents, 36 coefficients", study(1000, 9)),
       by_default("1,000 respondents, 36 coefficients", study(1000, 9), chains = 16),
-      by_default("1,000 respondents, 60 coefficients", study(1000, 15))
+      by_default("1,000 respondents, 60 coefficients", study(1000, 15)),
+      by_default("Conjoint", conjoint(10000))
     )
   }),
   hmnl_cpu = job("cpu", 120, run = function() {

@@ -63,11 +63,12 @@ list(
   glm_tall = job("gpu", 70, "GPU", function() {
     on_gpu("Tall", y ~ ., tall(), 20000, sampler = gpu_glm)
   }),
-  glmer_defaults = job("gpu", 30, "GPU", function() {
+  glmer_defaults = job("gpu", 30, c("GPU", "nvidia-smi"), function() {
     begin(device = "gpu")
     by_default <- function(name, sampler, formula, data, ...) {
       force(data)
-      score(name, timed_fit(sampler(formula, data, binomial, seed = 1, ...), function(fit) TRUE))
+      fit <- function() sampler(formula, data, binomial, seed = 1, ...)
+      with_idle_share(score(name, timed_fit(fit(), function(fit) TRUE)))
     }
     on_purchases <- function(power, ...) {
       name <- paste0("Purchases, 10^", power, " rows")

@@ -76,6 +76,20 @@ test_that("after a lost context \"auto\" says so once and uses the CPU", {
   expect_equal(got$values, c(10, 10, log(2)))
 })
 
+test_that("a failure of the GPU in the diagnostics leaves them to the CPU", {
+  skip_if_not(gpu_available())
+  withr::defer(.Call(C_inject_fault, 0))
+  local_gpu_options(threads = 1)
+  draws <- array(gpu_rnorm(4e6), c(2000, 4, 500))
+  expected <- .Call(C_diagnose, draws, 0L, "cpu")
+  .Call(C_diagnose, draws, 0L, "gpu")
+  for (call in 1:6) {
+    .Call(C_inject_fault, call)
+    expect_equal(.Call(C_diagnose, draws, 0L, "auto"), expected)
+    expect_identical(.Call(C_inject_fault, 0), 0)
+  }
+})
+
 test_that("a model too large for the GPU is refused, or under \"auto\" runs on the CPU", {
   skip_if_not(gpu_available())
   local_gpu_options(memory_limit = 1e6, threads = 1)

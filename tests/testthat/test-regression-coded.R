@@ -109,6 +109,8 @@ test_that("a coded factor refuses what has no posterior or cannot be resolved", 
   flat <- prior_flat()
   expect_error(gpu_glm(won ~ f, data, binomial, prior = flat), "levels of `f` the response is")
   expect_error(gpu_glm(y ~ f, data, weights = 1 * (f != 7), prior = flat), "determine `f7`")
+  last <- paste0("determine `f", nlevels(data$f), "`")
+  expect_error(gpu_glm(y ~ f, data, weights = 1 * (f != 1), prior = flat), last)
   expect_error(gpu_glm(size ~ f, data), "fits the response exactly")
   expect_error(gpu_glm(y ~ f + time * k, data), "`time` varies little")
   expect_error(gpu_glm(y ~ f + time:region, data), "varies little")

@@ -2,6 +2,7 @@
 stored_cases <- expand.grid(
   case = c("mixture", "hlm", "glmer", "horseshoe", "sample"), format = 1:2, stringsAsFactors = FALSE
 )
+stored_cases <- rbind(stored_cases, list("coded", 2L))
 
 for (row in seq_len(nrow(stored_cases))) {
   case <- stored_cases$case[row]

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <new>
 
+#include "base/error.h"
 #include "base/parallel.h"
 #include "device/cost_model.h"
 #include "device/queue.h"
@@ -90,8 +91,17 @@ std::vector<Diagnostics> diagnose_draws(const double* values, DrawShape shape, I
   std::vector<Diagnostics> results(variables);
   if (variables == 0) return results;
   const std::vector<double> scores = normal_scores(shape.split_size(), settings.threads);
-  settings.device = choose_diagnostics_device(shape, variables, settings);
-  diagnose_on(settings, values, shape, scores, results, between_batches);
+  const bool automatic = settings.device == Device::kAuto;
+  try {
+    settings.device = choose_diagnostics_device(shape, variables, settings);
+    if (settings.device == Device::kGpu) {
+      diagnose_on(settings, values, shape, scores, results, between_batches);
+    }
+  } catch (const Error&) {
+    // The sampling is done by now, and a failure of the GPU must not lose it.
+    if (!automatic) throw;
+    results.assign(variables, {});
+  }
   const auto is_finished = [](const Diagnostics& result) { return result.finished; };
   if (!std::all_of(results.begin(), results.end(), is_finished)) {
     settings.device = Device::kCpu;

@@ -74,7 +74,7 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
     stored.codes =
         panel.queue().template allocate<std::uint16_t>(layout.first_row(args.tiles) * row_codes);
     stored.scratch = panel.queue().template allocate<Scalar>(lanes * args.tiles * args.chains *
-                                                             (2 * stored.levels + layout.max_rows));
+                                                             stored.scratch_size(layout.max_rows));
   }
 
   std::vector<Scalar> counts(layout.tile_tasks.back() * lanes), batch;

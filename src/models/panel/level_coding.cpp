@@ -40,7 +40,7 @@ std::vector<Factor> find_runs(const double* sample, Index rows, int k) {
   return runs;
 }
 
-// This has the value at each row and column that is not zero.
+// This maps the row and column of each nonzero entry of a matrix to its value.
 using Entries = std::map<std::pair<int, int>, double>;
 
 template <class Scalar>

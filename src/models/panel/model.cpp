@@ -23,7 +23,11 @@ Placement estimate_memory(const Model& model, Dimensions dimensions,
                              : k * std::accumulate(sizes.begin(), sizes.end(), units * k);
   const double cross_products = sizeof(double) * copies * chains * dimensions.components *
                                 dimensions.features() * dimensions.inputs();
-  const double scratch = (device == Device::kGpu ? chains : 1) * dimensions.vectors_size();
+  // The data are counted as whole rows, which level codes never exceed. Those need scratch memory
+  // for up to about two levels for each coefficient.
+  const double level_scratch = !linear && k > kMaxInRegisters ? chains * 4 * k : 0;
+  const double scratch =
+      (device == Device::kGpu ? chains : 1) * dimensions.vectors_size() + level_scratch;
   // The linear model's two triangles of data also pass through the host, before the archive exists.
   const double triangles = linear ? std::max(chains, 2.0) : 1;
   const double archived = scalar * units * (chains * (4 * k + 6) + k * k / 2 * triangles);

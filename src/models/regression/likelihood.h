@@ -26,7 +26,7 @@ class Likelihood {
                      const double* change = nullptr) const;
   // Makes a pass at the host's parameters, and returns its sums in the order of RowKernel::Sum.
   arma::mat totals_at(const arma::mat& beta, const arma::rowvec& log_aux, unsigned tasks = 0);
-  // These are its first step and its last.
+  // totals_at() calls these before and after its pass, as does a move that makes its own pass.
   void send_parameters(const arma::mat& beta, const arma::rowvec& log_aux);
   arma::mat download_totals(unsigned tasks) const;
 

@@ -47,7 +47,7 @@ struct Prior {
   }
 
   // Returns the log density of a flat, normal or Student t prior, and its derivative.
-  Pair<double> terms(double value) const {
+  GPUBAYES_FN Pair<double> terms(double value) const {
     const double z = (value - location) / scale;
     return {student_t_log_density(z, df), -z * (1 + 1 / df) / (1 + z * z / df) / scale};
   }

@@ -41,7 +41,10 @@ struct LevelCodes {
   const std::uint16_t* codes;   // [row][factor][lane][2]: the unchosen level, and the chosen one
   SparseMatrix<Scalar> coding;  // levels by k
   SparseMatrix<Scalar> transposed_coding;
-  Scalar* scratch;  // [chain][tile][2 levels + max_task_rows][lane]
+  Scalar* scratch;  // [chain][tile][scratch_size()][lane]
+
+  // A unit has a part-worth and a sum for each level, and a value for each row of a task.
+  GPUBAYES_FN int scratch_size(int max_task_rows) const { return 2 * levels + max_task_rows; }
 };
 
 template <class Scalar>

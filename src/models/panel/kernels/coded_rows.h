@@ -34,7 +34,7 @@ class CodedRows {
       : tile_(tile),
         codes_(tile.args.level_codes),
         scratch_(tile.at(codes_.scratch, tile.state(chain),
-                         2 * codes_.levels + tile.args.max_task_rows)),
+                         codes_.scratch_size(tile.args.max_task_rows))),
         worths_{fast_memory != nullptr ? fast_memory + tile.lane : scratch_.first},
         sums_{worths_.first + codes_.levels * lanes} {}
 
@@ -107,5 +107,45 @@ class CodedRows {
   const LevelCodes<Scalar>& codes_;
   Array scratch_, worths_, sums_;
 };
+
+// Replaces a task's utilities by minus their probabilities, and returns its log likelihood. The
+// lane has the first `count` of the rows.
+template <class Values, class Real>
+GPUBAYES_FN Real weigh_task(Values values, int begin, int end, Real count, bool with_value) {
+  Real shift = Real(0);
+  for (int row = begin; row < end; ++row) shift = max(shift, values[row]);
+  Real total = exp(-shift);
+  for (int row = begin; row < end; ++row) {
+    values.set(row, select(Real(row - begin) < count, exp(values[row] - shift), Real(0)));
+    total = total + values[row];
+  }
+  const Real scale = -1 / total;
+  for (int row = begin; row < end; ++row) values.set(row, values[row] * scale);
+  return with_value ? -shift - log(total) : Real(0);
+}
+
+// Writes the gradient by the coefficients, and returns the log likelihood if `with_value` is set.
+template <class Tile, class Size, class Real>
+GPUBAYES_FN WideOf<Real> sum_coded_rows(const Tile& tile, Size size, int chain,
+                                        const Real* coefficients, Real* gradient, bool with_value) {
+  const Arguments<ScalarOf<Real>>& args = tile.args;
+  const CodedRows rows(tile, chain);
+  const auto values = rows.task_values();
+  for (int level = 0; level < args.level_codes.levels; ++level)
+    rows.start_level(level, coefficients);
+  WideOf<Real> value = Lanes<Real>::widen(Real(0));
+  for (Index task = args.tile_tasks[tile.index]; task < args.tile_tasks[tile.index + 1]; ++task) {
+    const Index first = args.task_rows[task];
+    const auto count = static_cast<int>(args.task_rows[task + 1] - first);
+    for (int r = 0; r < count; ++r) values.set(r, rows.utility(first + r));
+    value = value + Lanes<Real>::widen(weigh_task(
+                        values, 0, count, tile.at(args.unchosen_counts, task, 1)[0], with_value));
+    for (int r = 0; r < count; ++r) {
+      for (int field = 0; field < rows.fields(); ++field) rows.add(first + r, field, values[r]);
+    }
+  }
+  size.each([&](int j) { gradient[j] = rows.total(j); });
+  return value;
+}
 
 }  // namespace gpubayes::panel

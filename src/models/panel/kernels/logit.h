@@ -97,24 +97,7 @@ GPUBAYES_FN Normaliser<Real> softmax(const Tile& tile, Size size, Index task, co
   return normaliser;
 }
 
-// Replaces a task's utilities by minus their probabilities, and returns its log likelihood. The
-// lane has the first `count` of the rows.
-template <class Values, class Real>
-GPUBAYES_FN Real weigh_task(Values values, int begin, int end, Real count, bool with_value) {
-  Real shift = Real(0);
-  for (int row = begin; row < end; ++row) shift = max(shift, values[row]);
-  Real total = exp(-shift);
-  for (int row = begin; row < end; ++row) {
-    values.set(row, select(Real(row - begin) < count, exp(values[row] - shift), Real(0)));
-    total = total + values[row];
-  }
-  const Real scale = -1 / total;
-  for (int row = begin; row < end; ++row) values.set(row, values[row] * scale);
-  return with_value ? -shift - log(total) : Real(0);
-}
-
-// These two write the gradient by the coefficients, and return the log likelihood if `with_value`
-// is set.
+// Writes the gradient by the coefficients, and returns the log likelihood if `with_value` is set.
 template <class Tile, class Size, class Real>
 GPUBAYES_FN WideOf<Real> sum_whole_rows(const Tile& tile, Size size, const Real* coefficients,
                                         Real* gradient, bool with_value) {
@@ -137,29 +120,6 @@ GPUBAYES_FN WideOf<Real> sum_whole_rows(const Tile& tile, Size size, const Real*
       product = select(flush, Real(1), product);
     }
   }
-  return value;
-}
-
-template <class Tile, class Size, class Real>
-GPUBAYES_FN WideOf<Real> sum_coded_rows(const Tile& tile, Size size, int chain,
-                                        const Real* coefficients, Real* gradient, bool with_value) {
-  const Arguments<ScalarOf<Real>>& args = tile.args;
-  const CodedRows rows(tile, chain);
-  const auto values = rows.task_values();
-  for (int level = 0; level < args.level_codes.levels; ++level)
-    rows.start_level(level, coefficients);
-  WideOf<Real> value = Lanes<Real>::widen(Real(0));
-  for (Index task = args.tile_tasks[tile.index]; task < args.tile_tasks[tile.index + 1]; ++task) {
-    const Index first = args.task_rows[task];
-    const auto count = static_cast<int>(args.task_rows[task + 1] - first);
-    for (int r = 0; r < count; ++r) values.set(r, rows.utility(first + r));
-    value = value + Lanes<Real>::widen(weigh_task(
-                        values, 0, count, tile.at(args.unchosen_counts, task, 1)[0], with_value));
-    for (int r = 0; r < count; ++r) {
-      for (int field = 0; field < rows.fields(); ++field) rows.add(first + r, field, values[r]);
-    }
-  }
-  size.each([&](int j) { gradient[j] = rows.total(j); });
   return value;
 }
 

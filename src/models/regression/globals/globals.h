@@ -63,10 +63,9 @@ struct Globals {
   // Returns the coefficient's log prior without coefficient_constant(), and its derivative.
   GPUBAYES_FN Pair<double> coefficient_terms(int j, int chain, double value) const {
     const Prior& prior = priors.coefficients[j];
-    const double deviation = value - prior.location, mean = mean_precision(j, chain, value);
-    return {
-        (is_marginal_t(j) ? (prior.df + 1) * std::log(mean) : -mean * deviation * deviation) / 2,
-        -mean * deviation};
+    if (is_marginal_t(j)) return prior.terms(value);
+    const double deviation = value - prior.location, slope = -precision(j, chain) * deviation;
+    return {slope * deviation / 2, slope};
   }
   GPUBAYES_FN double coefficient_constant(int j, int chain) const {
     return precision(j, chain) > 0 ? std::log(precision(j, chain)) / 2 : 0;
