@@ -48,6 +48,7 @@ priors_side_by_side <- function(rows) {
 
 beside_peer <- c(ms = "ms", Peer = "peer", "Peer's ms" = "peer_ms", "Speed-up" = "gain")
 scores <- c(Seconds = "seconds", "R-hat" = "rhat", "ESS/s" = "rate")
+idle <- c("GPU idle, %" = "idle")
 sweeps <- c("Warm-up" = "warmup", Draws = "draws")
 sampler <- c(
   Data = "data", Sampler = "sampler", On = "device", Precision = "precision", sweeps, scores
@@ -78,6 +79,7 @@ tables <- list(
     sampler,
     shape = by_data
   ),
+  hmnl_studies = table_of("hmnl_studies", Data = "data", Chains = "chains", scores, idle),
   hmnl_shapes = table_of(
     c("hmnl_shapes", "hmnl_wide"),
     Shape = "data", Precision = "precision", scores
@@ -96,7 +98,7 @@ tables <- list(
     sampler,
     shape = by_data
   ),
-  regression_defaults = table_of("glmer_defaults", Data = "data", Chains = "chains", scores),
+  regression_defaults = table_of("glmer_defaults", Data = "data", Chains = "chains", scores, idle),
   regression_factor = table_of(
     "glmer_factor",
     Family = "data", Seconds = "seconds", "R-hat" = "rhat", ESS = "ess", "Host, GB" = "host_gb",

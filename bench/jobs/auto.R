@@ -49,7 +49,12 @@ list(
         data <- conjoint_workload(respondents)
         fit <- function(...) gpu_hmnl(choice ~ ., data, seed = 1, ...)
         near_crossover(paste("Conjoint,", count(respondents), "respondents"), fit, 200, 1000)
-      }, scaled(c(300, 1000, 3000))),
+      }, scaled(c(100, 300, 1000))),
+      map_rows(function(respondents) {
+        data <- study_workload(respondents)
+        fit <- function(...) gpu_hmnl(choice ~ ., data, seed = 1, ...)
+        near_crossover(paste("Study,", count(respondents), "respondents"), fit, 200, 1000)
+      }, scaled(200)),
       map_rows(function(rows) {
         data <- tall_workload(rows)
         fit <- function(...) gpu_glm(y ~ ., data, binomial, seed = 1, ...)

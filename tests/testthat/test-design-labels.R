@@ -17,7 +17,7 @@ test_that("no option, locale or type of number changes a design", {
     fixed <- y ~ brand + factor(n) + cut(x, 2) + relevel(factor(s), "0.5")
     grouped <- y ~ as.factor(brand) + (1 | n:s) + (1 | interaction(brand, n)) + (1 | paste(n, s))
     list(
-      design_of(fixed, data)$x, design_of(grouped, data)[1:7],
+      design_of(fixed, data)$x, design_of(grouped, data)[c("x", "y", "groups")],
       unit_design(fixed, data, "n")[c("ids", "names", "covariance")]
     )
   }

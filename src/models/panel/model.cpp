@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/process.h"
 #include "mcmc/build.h"
 
 namespace gpubayes::panel {
@@ -54,7 +55,10 @@ std::vector<double> Model::sizes() const {
 Placement place(const Model& model, Schedule schedule, const Settings& settings) {
   // These are rough nanoseconds of one AVX2 core, in a pass over the data.
   constexpr double kPerRow = 3, kPerContrast = 0.3, kPerMatrixEntry = 0.45;
-  constexpr int kTransportPasses = 3;  // This allows for two leapfrog steps and the cross-products.
+  constexpr int kTransportPasses = 4;  // These are three leapfrog steps and the cross-products.
+  // A component's algebra takes this many nanoseconds times k^3 in a sweep, on one core or in one
+  // GPU block alike. So it counts against the CPU only where components must wait for a thread.
+  constexpr double kPerCube = 12;
   // Past the registers, a block shares out the logit's work, and gains this much on a thread for
   // each unit. The linear model's threads mostly wait for memory, so more are needed to fill the
   // GPU.
@@ -68,11 +72,14 @@ Placement place(const Model& model, Schedule schedule, const Settings& settings)
   const double busy = logit ? rows / *std::max_element(sizes.begin(), sizes.end()) : units;
   const double gain = !logit ? kLinearGain : (k > kMaxInRegisters ? kTeamGain : 1);
   const double threads = busy * schedule.chains * gain;
-  const Device device = choose_sampler_device(
-      1e-9 * pass * (leapfrog_steps(model.prior.k) + kTransportPasses) * schedule.chains, threads,
-      static_cast<double>(schedule.sweeps()), settings);
-  return estimate_memory(model, model.dimensions(schedule.chains), sizes, device,
-                         settings.precision);
+  const Dimensions dimensions = model.dimensions(schedule.chains);
+  const int waiting =
+      std::max(schedule.chains * dimensions.components - usable_threads(settings.threads), 0);
+  const double sweep = pass * (leapfrog_steps(model.prior.k) + kTransportPasses) * schedule.chains +
+                       kPerCube * k * k * k * waiting;
+  const Device device = choose_sampler_device(1e-9 * sweep, threads,
+                                              static_cast<double>(schedule.sweeps()), settings);
+  return estimate_memory(model, dimensions, sizes, device, settings.precision);
 }
 
 }  // namespace gpubayes::panel
