@@ -17,13 +17,14 @@
 #   flat_aux_fault         This says why a flat prior on `aux` gives no posterior.
 #   aux_taper(y, weights)  This returns a value of `aux` that the data cannot tell from infinity.
 #   rstanarm_scale         rstanarm multiplies the coefficients' prior scales by this.
+#   pseudo_count           The default prior adds this many successes and failures to a small level.
 #   discrete               This is TRUE if responses are whole numbers.
 # A family with the identity link is `additive`: its coefficients and `aux` are in the response's
 # units.
 new_family <- function(name, link_name, link, mean, read, simulate, usage = name,
                        aliases = NULL, name_note = NULL, aux = NULL, sigma = NULL,
                        flat_aux_fault = NULL, aux_taper = NULL, rstanarm_scale = 1,
-                       discrete = FALSE) {
+                       pseudo_count = NULL, discrete = FALSE) {
   c(
     as.list(environment()),
     list(label = paste0(name, " (", link_name, ")"), additive = link_name == "identity")
@@ -53,15 +54,19 @@ regression_families <- list(
     aux = "sigma", sigma = identity
   ),
   logit = binomial_family(
-    "logit", function(mu) stats::qlogis(mu), function(eta) stats::plogis(eta)
+    "logit", function(mu) stats::qlogis(mu), function(eta) stats::plogis(eta),
+    pseudo_count = 1
   ),
   probit = binomial_family(
     "probit", function(mu) stats::qnorm(mu), function(eta) stats::pnorm(eta),
     # rstanarm widens a probit's priors by the ratio of the two links' slopes at 0.
-    rstanarm_scale = stats::dnorm(0) / stats::dlogis(0)
+    rstanarm_scale = stats::dnorm(0) / stats::dlogis(0),
+    # This link's and the next one's tails are lighter, so their pseudo-counts pull harder.
+    pseudo_count = 2 / 3
   ),
   cloglog = binomial_family(
-    "cloglog", function(mu) log(-log1p(-mu)), function(eta) -expm1(-exp(eta))
+    "cloglog", function(mu) log(-log1p(-mu)), function(eta) -expm1(-exp(eta)),
+    pseudo_count = 2 / 3
   ),
   poisson = new_family(
     "poisson", "log", log, exp, read_counts,

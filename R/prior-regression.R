@@ -16,6 +16,7 @@ prior_kinds <- list(
 #   horseshoe     NULL, or global_df, global_scale, slab_df and slab_scale
 #   aux           NULL, or kind, location, scale and df, to be truncated at 0
 #   given         those priors before scaling, named by what they are for
+#   pseudo_counts NULL until new_regression_spec() adds those of level_pseudo_counts()
 #   marginal_t    TRUE if the coefficients' only t priors are defaults, which need no local scales
 # and the fields of complete_group_prior(). With `rstanarm`, the defaults are those of that package.
 complete_regression_prior <- function(priors, family, design, moments, columns, rstanarm = FALSE) {
@@ -202,7 +203,8 @@ format.gpubayes_regression_prior <- function(x, ...) {
       format_scaled_prior(prior, scale, x$horseshoe)
     )
   }, character(1), USE.NAMES = FALSE)
-  c(lines, format_group_prior(x))
+  levels <- sprintf("Levels of %s: pseudo-counts, against bias", x$pseudo_counts$variable)
+  c(lines, levels, format_group_prior(x))
 }
 
 format_scaled_prior <- function(prior, scale, horseshoe = NULL) {

@@ -5,6 +5,7 @@
 # result has
 #   x, intercept                 the model matrix, and whether its first column is an intercept
 #   factor                       NULL, or the coded factor, whose columns `x` lacks
+#   largest_factor               as from largest_factor(), for the default prior
 #   y, trials, weights, offset   a value for each row, or NULL
 #   groups                       for each grouping factor: each row's `level`, the `levels`, the
 #                                model matrix `z`, and the widths of its terms' `blocks`
@@ -45,7 +46,7 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   })
   list(
     x = layout_matrix(fixed, frame, read$count, keys), intercept = fixed$intercept,
-    factor = layout_factor(fixed, frame),
+    factor = layout_factor(fixed, frame), largest_factor = largest_factor(frame[fixed$variables]),
     y = response$y, trials = response$trials, weights = response$weights, offset = offset,
     groups = groups, data = read$data, coding = coding, dropped = length(coding$na_action),
     formula = without_surroundings(formula, names(source$data))

@@ -35,6 +35,15 @@ check_fixed_width <- function(rows) {
   }
 }
 
+refuse_contrasts <- function(error, variables) {
+  max_polynomial_levels <- 95 # This is the limit of contr.poly().
+  long <- names(Filter(function(x) is.ordered(x) && nlevels(x) > max_polynomial_levels, variables))
+  fail(
+    "The contrasts are unusable: ", conditionMessage(error),
+    if (length(long) > 0) paste0("\nUse factor(", long[1], ", ordered = FALSE).")
+  )
+}
+
 # Returns the columns that model.matrix() gives a main effect, with a row for each level.
 level_lookup <- function(x, contrast) {
   x <- if (is.logical(x)) factor(NULL, c("FALSE", "TRUE")) else x[0]

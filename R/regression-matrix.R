@@ -21,7 +21,7 @@ learn_layout <- function(effects, frame, contrasts, check_width,
 
   in_runs <- frame[unlist(runs, use.names = FALSE)]
   categories <- Filter(Negate(is.numeric), in_runs)
-  tryCatch(error = function(error) fail("The contrasts are unusable: ", conditionMessage(error)), {
+  tryCatch(error = function(error) refuse_contrasts(error, frame[names(effects$variables)]), {
     lookups <- Map(level_lookup, categories, as.list(contrasts)[names(categories)])
     contrasts <- contrasts[!names(contrasts) %in% names(categories)]
     empty <- model_rows(terms, own, integer(), if (length(contrasts) > 0) contrasts)

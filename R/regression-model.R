@@ -12,6 +12,7 @@ regression_model <- function(design, moments, prior, family) {
     aux_prior = prior$aux %||% list(kind = "flat", location = 0, scale = 1, df = Inf),
     horseshoe = as.double(prior$horseshoe %||% double(4))
   )
+  if (!is.null(prior$pseudo_counts)) model <- add_pseudo_counts(model, prior$pseudo_counts$counts)
   model$marginal_t <- prior[["marginal_t"]]
   model <- c(model, tally_response(model))
   start <- if (is.null(design$factor)) {

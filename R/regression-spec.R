@@ -21,6 +21,9 @@ new_regression_spec <- function(design, call, family, priors, keep, released) {
     moments <- keep_columns(moments, columns)
     prior$coefficients <- prior$coefficients[columns, ]
   }
+  if (is.null(priors[["prior"]]) && !released) {
+    prior$pseudo_counts <- level_pseudo_counts(design, moments, regression_families[[family]])
+  }
   if (!"horseshoe" %in% prior$coefficients$kind) prior["horseshoe"] <- list(NULL)
   sampler <- list(keep = keep, centre = moments$centre)
   record <- regression_record(design, call, family, prior, columns, aliases, sampler)

@@ -41,6 +41,8 @@ check_probs <- function(probs) {
 # Returns a hint at the candidate that `name` is probably a misspelling of, or "".
 did_you_mean <- function(name, candidates) {
   distance <- drop(utils::adist(name, candidates, ignore.case = TRUE))
+  # Codes that differ only in their digits name different things.
+  distance[gsub("[0-9]", "", candidates) == gsub("[0-9]", "", name)] <- Inf
   max_edits <- min(2, nchar(name) / 2) # More would suggest unrelated names.
   if (!any(distance <= max_edits, na.rm = TRUE)) {
     return("")

@@ -140,6 +140,15 @@ what the term's earlier columns leave of it, which centres it if the term has an
 \code{r} is its root mean square. The SDs and correlations are reported for the columns as you gave
 them.
 
+In a binomial model, a fixed factor of many small levels inflates the other slopes: with five
+rows a level, by about a quarter in \code{\link[=glm]{glm()}} and a half under wide priors. So if the largest
+factor has 10 or more levels, with on average fewer than 100 of the rarer outcome, the default
+\code{prior} adds one success and one failure to each level that has both (2/3 of each with a probit
+or cloglog link). They are shared among its rows by their information. The slopes then agree with
+a conditional logit from about five rows a level; with two or three, a strong effect comes out
+too small. The pseudo-counts do not enter \code{log_lik()}. To compare small levels with each other,
+use group effects.
+
 The prior of \code{shape} tapers off near 10^12, and that of \code{reciprocal_dispersion} where the data
 could not tell it from a Poisson model. If counts are nearly Poisson, read its median.
 }

@@ -122,8 +122,9 @@ are read.
 
 Attributes are coded by \code{\link[=model.matrix]{model.matrix()}} and the intercept is dropped, because it cancels within
 a task. So a factor's first level is the baseline, with or without \verb{0 +} or \code{- 1}. A \code{.} stands
-for all columns but the response, \code{id}, \code{task}, \code{none} and the covariates. Printing the fit shows
-the coding. There can be at most 512 coefficients, and 2,048 covariate effects.
+for all columns but the response, \code{id}, \code{task}, \code{none} and the covariates. Other contrasts are
+set with \code{\link[=C]{C()}} in the formula, and printing the fit shows the coding. There can be at most 512
+coefficients, and 2,048 covariate effects.
 
 A declared \code{none} option gets a coefficient, \code{none}: its utility, where 0 is a product with every
 factor at its baseline and every number at 0. If the other rows' dummies already set it apart, as
@@ -166,6 +167,9 @@ about 1.4.\tabular{ll}{
 Here \code{df} is 10, or three quarters of the number of coefficients if that is more. The global
 scale \code{tau} is learnt from the data, so dozens of weak attributes do not inflate one another.
 Each level of a factor, or item of a MaxDiff study, has a scale of its own about a common one.
+Correlations near 1, as among the products of one brand, need many respondents to be learnt. With
+a few hundred, such levels seem to differ too much within a respondent and to substitute too
+little. Where you can, code them as the attributes that they share, such as \code{brand + size}.
 
 The \code{none} coefficient and main effects get these priors where the numbers are at their means.
 The log of a signed coefficient is centred on the log of its unit, and has 0.7 in place of \code{tau}

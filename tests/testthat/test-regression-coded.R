@@ -115,3 +115,10 @@ test_that("a coded factor refuses what has no posterior or cannot be resolved", 
   expect_error(gpu_glm(y ~ f + time * k, data), "`time` varies little")
   expect_error(gpu_glm(y ~ f + time:region, data), "varies little")
 })
+
+test_that("a long ordered factor is refused by name, and a code gets no hint at another", {
+  data <- data.frame(store = gl(150, 3, labels = paste0("s", 101:250)), y = sin(1:450))
+  expect_error(gpu_glm(y ~ store, transform(data, store = as.ordered(store))), "factor\\(store, ")
+  expect_identical(did_you_mean("s251", levels(data$store)), "")
+  expect_match(did_you_mean("S250", levels(data$store)), "`s250`")
+})

@@ -1,0 +1,99 @@
+# A binomial model with a coefficient for each of many small levels overstates its other slopes,
+# however many levels there are (Neyman and Scott, 1948). Wide priors double the bias of maximum
+# likelihood. A prior proportional to each level's information removes its leading term (Arellano
+# and Bonhomme, 2009), and the default prior approximates that one by pseudo-counts.
+
+# With fewer levels, or more of the rarer outcome in each, the bias is small beside the error.
+min_biasing_levels <- 10
+max_biasing_outcomes <- 100
+
+# Returns the `variable` and each row's `level` for the fixed factor with the most levels, or NULL
+# if none has enough to bias the slopes. `variables` are the fixed effects' own.
+largest_factor <- function(variables) {
+  counts <- vapply(variables, nlevels, integer(1))
+  if (any(counts >= min_biasing_levels)) {
+    at <- which.max(counts)
+    list(variable = names(variables)[at], level = as.integer(variables[[at]]))
+  }
+}
+
+# Returns NULL, or the factor's `variable` and the `counts` of successes, and of as many failures,
+# that the prior adds to each row. `design` and `moments` have only the useful columns.
+level_pseudo_counts <- function(design, moments, family) {
+  factor <- design$largest_factor
+  if (is.null(family$pseudo_count) || is.null(factor)) {
+    return(NULL)
+  }
+  trials <- rep_len((design$weights %||% 1) * (design$trials %||% 1), length(design$y))
+  outcomes <- rowsum(trials * cbind(design$y, 1 - design$y), factor$level)
+  # A level with only one outcome says nothing about the slopes, and gets no pseudo-counts.
+  is_mixed <- (outcomes[, 1] > 0 & outcomes[, 2] > 0)[factor$level]
+  if (!any(is_mixed) || min(colSums(outcomes)) >= max_biasing_outcomes * nrow(outcomes)) {
+    return(NULL)
+  }
+  dense <- dense_columns(design)
+  x <- design$x - along_rows(unname(moments$centre[dense]), design$x)
+  within <- split_by_level(x, factor$level)$within
+  varies <- column_mean_squares(within) > redundancy_tolerance * moments$size[dense]^2
+  # Contrasts or interactions may leave the levels with few coefficients of their own.
+  if (!identical(design$factor$variable, factor$variable) && 2 * sum(!varies) <= nrow(outcomes)) {
+    return(NULL)
+  }
+  codes <- function(level) match(level[is_mixed], unique(level[is_mixed]))
+  intercepts <- Filter(function(group) all(group$z[, 1] == 1), design$groups)
+  rows <- list(
+    x = within[is_mixed, varies, drop = FALSE], y = design$y[is_mixed], trials = trials[is_mixed],
+    offset = design$offset[is_mixed] %||% 0, level = codes(factor$level),
+    groups = lapply(intercepts, function(group) codes(group$level))
+  )
+  shares <- information_shares(rows, stats::binomial(family$link_name))
+  counts <- replace(double(length(trials)), is_mixed, family$pseudo_count * shares)
+  list(variable = factor$variable, counts = counts)
+}
+
+# Returns each row's share of its level's Fisher information. They are taken at Firth's (1993)
+# estimate with those shares as the leverages, which is always finite. The intercepts of the
+# `groups` are backfitted, under a standard normal prior. `family` is R's own object.
+information_shares <- function(rows, family) {
+  scoring_steps <- 12
+  eta <- double(length(rows$y))
+  effects <- matrix(0, length(eta), length(rows$groups))
+  for (step in seq_len(scoring_steps)) {
+    mean <- family$linkinv(eta)
+    slope <- family$mu.eta(eta)
+    information <- slope^2 / family$variance(mean)
+    shares <- rows$trials * information / rowsum(rows$trials * information, rows$level)[rows$level]
+    trials <- rows$trials + shares
+    weights <- trials * information
+    target <- eta + ((rows$trials * rows$y + shares / 2) / trials - mean) / slope
+    left <- within_residuals(rows$x, target - rows$offset - rowSums(effects), rows$level, weights)
+    for (g in seq_along(rows$groups)) {
+      left <- left + effects[, g]
+      sums <- rowsum(weights * cbind(left, 1), rows$groups[[g]])
+      effects[, g] <- (sums[, 1] / (sums[, 2] + 1))[rows$groups[[g]]]
+      left <- left - effects[, g]
+    }
+    eta <- target - left
+  }
+  shares
+}
+
+# Returns the residuals of weighted least squares on the levels and the columns of `x`.
+within_residuals <- function(x, target, level, weights) {
+  residuals <- c(split_by_level(cbind(target), level, weights)$within)
+  if (ncol(x) == 0) {
+    return(residuals)
+  }
+  x <- split_by_level(x, level, weights)$within
+  gram <- .Call(C_centred_gram, x, double(ncol(x)), weights)
+  diag(gram)[diag(gram) == 0] <- 1
+  residuals - c(x %*% (invert_gram(gram) %*% crossprod(x, weights * residuals)))
+}
+
+# Returns a binomial model with `counts` more successes, and as many more failures, in each row.
+add_pseudo_counts <- function(model, counts) {
+  weights <- model$weights %||% 1
+  model$weights <- weights + 2 * counts
+  model$y <- ifelse(counts > 0, (weights * model$y + counts) / model$weights, model$y)
+  model
+}
