@@ -9,8 +9,8 @@ differs <- function(a, b) {
 
 # Returns a weighted sum of each column. It is a list, so that each sum is compared by itself.
 fingerprint_columns <- function(x) {
-  weights <- 2 + sin(seq_len(NROW(x)))
-  as.list(crossprod(weights, x))
+  if (!is.matrix(x) || !is.double(x)) x <- matrix(as.double(x), NROW(x), NCOL(x))
+  as.list(.Call(C_column_products, x, 2 + sin(seq_len(nrow(x)))))
 }
 
 # Returns that sum for a numeric or logical vector, which is clamped so that the sum is finite.

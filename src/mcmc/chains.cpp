@@ -8,10 +8,10 @@
 namespace gpubayes {
 namespace {
 
-// One draw's values lie far apart in the result, so draws are buffered and written together. 16 of
-// them fill two cache lines of each variable. The buffer takes at most 16 MiB, or else one draw.
-// The details have a second buffer of that size.
-constexpr Index kMaxBufferedDraws = 16, kMaxBufferedValues = Index{1} << 21;
+// One draw's values lie far apart in the result, so draws are buffered and written together. A GPU
+// stands idle while they are collected, so that is done seldom. The buffer takes at most 16 MiB, or
+// else one draw. The details have a second buffer of that size.
+constexpr Index kMaxBufferedDraws = 64, kMaxBufferedValues = Index{1} << 21;
 
 // Writes a buffer's `rows`, each of `size` values, so that value i of row r goes to place(i)[r].
 template <class Place>

@@ -18,9 +18,11 @@ known_respondents <- lapply(c(1, 3, 6, 11, 13, 18, 24, 25, 66), function(k) {
 test_backends("respondents' means match importance sampling", precisions = both_precisions, {
   # The widest is slow on the host, and takes the same kernels as the one before it.
   for (case in head(known_respondents, if (backend %in% main_backends()) Inf else -1)) {
-    fit <- quiet_fit(case$data, prior = case$prior, chains = 2, warmup = 50, draws = 50, thin = 20)
+    # Copies of the respondents give their draws in fewer sweeps of the population.
+    copies <- do.call(rbind, lapply(35 * 0:4, function(by) transform(case$data, id = id + by)))
+    fit <- quiet_fit(copies, prior = case$prior, chains = 2, warmup = 50, draws = 50, thin = 4)
     # Posterior SDs are at most 1, so 2,000 nearly independent draws give errors near 0.025.
-    error <- coef(fit) - case$means
+    error <- rowsum(coef(fit), rep(1:35, 5)) / 5 - case$means
     expect_lt(sqrt(mean(error^2)), 0.04)
     expect_lt(max(abs(error)), 0.15)
   }

@@ -30,7 +30,9 @@ std::vector<double> normal_scores(Index count, int threads) {
 }
 
 Device choose_diagnostics_device(DrawShape shape, Index variables, const Settings& settings) {
-  constexpr double kBlockThreads = 512, kSetUpSeconds = 5e-3;
+  // A block mostly waits for memory, and takes about twice as long as a CPU core. To the cost model
+  // that is the work of this many threads.
+  constexpr double kBlockThreads = 40, kSetUpSeconds = 5e-3;
   // The scratch memory would not count towards a limit.
   if (shape.size() > kGpuBatchDraws || std::isfinite(settings.memory_limit)) return Device::kCpu;
   const auto draws = static_cast<double>(shape.size() * variables);

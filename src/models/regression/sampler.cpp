@@ -10,7 +10,7 @@ namespace {
 // On the GPU the chain groups run side by side, on up to this many streams. CUDA has so many
 // hardware queues by default.
 constexpr int kMaxQueues = 8;
-constexpr int kMaxQueuedSweeps = 16;
+constexpr int kMaxQueuedSweeps = 64;
 
 // The host queues few enough sweeps that it soon notices a deadline.
 int count_queued_sweeps(const Model& model, Schedule schedule) {

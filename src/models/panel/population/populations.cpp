@@ -9,7 +9,7 @@ namespace gpubayes::panel {
 namespace {
 
 // The host waits for the device once for this many draws, or fewer if they would take over 16 MiB.
-constexpr Index kMaxSnapshots = 16, kMaxSnapshotValues = Index{1} << 21;
+constexpr Index kMaxSnapshots = 64, kMaxSnapshotValues = Index{1} << 21;
 
 }  // namespace
 
