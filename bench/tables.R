@@ -58,8 +58,7 @@ tables <- list(
   auto_functions = table_of("auto_functions"),
   auto_samplers = table_of(
     "auto_samplers",
-    Data = "data", "CPU, us a sweep" = "cpu_us", "GPU, us a sweep" = "gpu_us",
-    "`\"auto\"` picks" = "choice", "Its seconds" = "seconds"
+    Data = "data", "CPU, us a sweep" = "cpu_us", "GPU, us a sweep" = "gpu_us"
   ),
   calls = table_of(
     c("dnorm_calls", "distributions_calls"),
@@ -79,7 +78,10 @@ tables <- list(
     sampler,
     shape = by_data
   ),
-  hmnl_studies = table_of("hmnl_studies", Data = "data", Chains = "chains", scores, idle),
+  hmnl_studies = table_of(
+    c("hmnl_studies", "hmnl_study_cpu"),
+    Data = "data", On = "device", Chains = "chains", scores, idle
+  ),
   hmnl_shapes = table_of(
     c("hmnl_shapes", "hmnl_wide"),
     Shape = "data", Precision = "precision", scores

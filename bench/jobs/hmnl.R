@@ -20,8 +20,8 @@ shape <- function(name, data, ...) {
 
 by_default <- function(name, data, ...) {
   force(data)
-  fit <- function() gpu_hmnl(choice ~ ., data, draws = scaled(5000), device = "gpu", seed = 1, ...)
-  with_idle_share(score(name, timed_fit(fit(), function(fit) fit$headline)))
+  fit <- function() gpu_hmnl(choice ~ ., data, draws = scaled(5000), seed = 1, ...)
+  score(name, timed_fit(fit(), function(fit) fit$headline))
 }
 
 list(
@@ -37,15 +37,17 @@ list(
       score("Conjoint", gibbs_peer(conjoint(10000), scaled(1000, 100), scaled(draws, 100)))
     }, c(5000, 40000))
   }),
-  hmnl_studies = job("gpu", 70, c("GPU", "nvidia-smi"), function() {
+  hmnl_studies = job("gpu", 80, c("GPU", "nvidia-smi"), function() {
+    gpu_options(device = "gpu")
+    row <- function(...) with_idle_share(by_default(...))
     study <- function(respondents, attributes) study_workload(scaled(respondents), attributes)
     rbind(
-      by_default("cameras", cameras),
-      by_default("300 respondents, 36 coefficients", study(300, 9)),
-      by_default("1,000 respondents, 36 coefficients", study(1000, 9)),
-      by_default("1,000 respondents, 36 coefficients", study(1000, 9), chains = 16),
-      by_default("1,000 respondents, 60 coefficients", study(1000, 15)),
-      by_default("Conjoint", conjoint(10000))
+      row("cameras", cameras),
+      row("300 respondents, 36 coefficients", study(300, 9)),
+      row("1,000 respondents, 36 coefficients", study(1000, 9)),
+      row("1,000 respondents, 36 coefficients", study(1000, 9), chains = 16),
+      row("1,000 respondents, 60 coefficients", study(1000, 15)),
+      row("Conjoint", conjoint(10000))
     )
   }),
   hmnl_cpu = job("cpu", 120, run = function() {
@@ -54,6 +56,10 @@ list(
       in_both_precisions("cameras", cameras, 10000, warmup = scaled(1000)),
       in_both_precisions("Conjoint, 1,000 respondents", conjoint(1000), 4000, warmup = scaled(1000))
     )
+  }),
+  hmnl_study_cpu = job("cpu", 70, run = function() {
+    gpu_options(device = "cpu", threads = 1)
+    by_default("200 respondents, 36 coefficients", study_workload(scaled(200)))
   }),
   hmnl_bayesm = job("cpu", 830, "bayesm", function() {
     gpu_options(threads = 1)

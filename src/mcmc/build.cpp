@@ -11,10 +11,10 @@
 namespace gpubayes {
 
 Device choose_sampler_device(double sweep_seconds, double parallelism, double sweeps,
-                             const Settings& settings, double compile_seconds) {
+                             const Settings& settings, double handicap) {
   // A sweep's launches, copies and waits take this long on the GPU; see bench/jobs/auto.R.
   constexpr double kSweepOverhead = 150e-6;
-  Work work{sweep_seconds * sweeps, parallelism, compile_seconds + sweeps * kSweepOverhead};
+  Work work{sweep_seconds * sweeps, parallelism, handicap + sweeps * kSweepOverhead};
   work.repeatable = true;
   return choose_device(work, settings);
 }

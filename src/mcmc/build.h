@@ -16,9 +16,10 @@ struct Placement {
 };
 
 // `sweep_seconds` is one CPU thread's estimated time for a sweep, in which `parallelism` GPU
-// threads could work at once.
+// threads could work at once. `handicap` is any further time of the whole run on the GPU, such as
+// to compile, less any further time on the CPU.
 Device choose_sampler_device(double sweep_seconds, double parallelism, double sweeps,
-                             const Settings& settings, double compile_seconds = 0);
+                             const Settings& settings, double handicap = 0);
 
 using MakeSampler = std::function<std::unique_ptr<Sampler>(const Settings&)>;
 

@@ -59,6 +59,9 @@ Placement place(const Model& model, Schedule schedule, const Settings& settings)
   // A component's algebra takes this many nanoseconds times k^3 in a sweep, on one core or in one
   // GPU block alike. So it counts against the CPU only where components must wait for a thread.
   constexpr double kPerCube = 12;
+  // The population's kernels add this latency to a sweep on the GPU. On the CPU a sweep is many
+  // short steps, so a team of threads loses about the second time, or else one thread does them.
+  constexpr double kGpuLatency = 100e-6, kUnsharedSeconds = 450e-6;
   // Past the registers, a block shares out the logit's work, and gains this much on a thread for
   // each unit. The linear model's threads mostly wait for memory, so more are needed to fill the
   // GPU.
@@ -73,12 +76,15 @@ Placement place(const Model& model, Schedule schedule, const Settings& settings)
   const double gain = !logit ? kLinearGain : (k > kMaxInRegisters ? kTeamGain : 1);
   const double threads = busy * schedule.chains * gain;
   const Dimensions dimensions = model.dimensions(schedule.chains);
-  const int waiting =
-      std::max(schedule.chains * dimensions.components - usable_threads(settings.threads), 0);
-  const double sweep = pass * (leapfrog_steps(model.prior.k) + kTransportPasses) * schedule.chains +
-                       kPerCube * k * k * k * waiting;
-  const Device device = choose_sampler_device(1e-9 * sweep, threads,
-                                              static_cast<double>(schedule.sweeps()), settings);
+  const int cores = usable_threads(settings.threads);
+  const int waiting = std::max(schedule.chains * dimensions.components - cores, 0);
+  const double sweep =
+      1e-9 * (pass * (leapfrog_steps(model.prior.k) + kTransportPasses) * schedule.chains +
+              kPerCube * k * k * k * waiting);
+  const auto sweeps = static_cast<double>(schedule.sweeps());
+  const double unshared = std::min(sweep - sweep / cores, kUnsharedSeconds);
+  const Device device =
+      choose_sampler_device(sweep, threads, sweeps, settings, sweeps * (kGpuLatency - unshared));
   return estimate_memory(model, dimensions, sizes, device, settings.precision);
 }
 
