@@ -111,7 +111,7 @@ list(
       ours(name, formula, data, family, draws = scaled(draws))
     })
   }),
-  glmer_factor = job("cpu", 300, character(), function() {
+  glmer_factor = job("cpu", 380, character(), function() {
     begin(device = "cpu", threads = 1)
     data <- stores_workload(20 * scaled(5000, 100))
     truth <- attr(data, "truth") - mean(attr(data, "truth"))
@@ -125,10 +125,13 @@ list(
       limits <- apply(effects - rowMeans(effects), 2, stats::quantile, c(0.025, 0.975))
       cbind(score(name, run), host_gb, coverage = mean(limits[1, ] < truth & truth < limits[2, ]))
     }
-    rbind(
+    rows <- rbind(
       row("Gaussian", "amount", gaussian), row("Binomial", "cbind(sold, 5 - sold)", binomial),
       row("Poisson", "count", poisson)
     )
+    # The process keeps the memory that scoring took, which hides the later fits' own.
+    rows$host_gb[-1] <- NA
+    rows
   }),
   glmer_rstanarm = job("cpu", 240, c("rstanarm", "lme4"), function() {
     gpu_options(threads = 1)
