@@ -7,7 +7,10 @@ coded_and_whole <- function(data, ...) {
   noisy[columns] <- data[columns] + 1e-11 * stats::runif(nrow(data) * length(columns))
   lapply(list(data, noisy), function(rows) {
     formula <- stats::reformulate(names(data)[columns], "choice")
-    fit <- quiet_fit(rows, formula, ..., chains = 2, warmup = 3, draws = 2)
+    fit <- quiet_fit( # nolint: object_usage_linter.
+      rows, formula, ...,
+      chains = 2, warmup = 3, draws = 2
+    )
     c(fit$draws, fit$coefficients)
   })
 }

@@ -9,7 +9,9 @@ small_stores <- function(stores, rows, link = "logit", slope = -1) {
 }
 
 fit_stores <- function(data, formula = y ~ price + store, family = binomial, draws = 300, ...) {
-  without_warnings(gpu_glm(formula, data, family, warmup = 150, draws = draws, seed = 1, ...))
+  without_warnings( # nolint: object_usage_linter.
+    gpu_glm(formula, data, family, warmup = 150, draws = draws, seed = 1, ...)
+  )
 }
 
 # Conditioning on each store's count of successes removes its effect exactly.

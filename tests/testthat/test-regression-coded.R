@@ -17,9 +17,9 @@ store_visits <- function(levels, rows) {
 
 # Fits a call as if factors were coded from that many levels.
 fit_coding_from <- function(levels, call, data, ...) {
-  local_patch("min_coded_levels", function(usual) levels)
+  local_patch("min_coded_levels", function(usual) levels) # nolint: object_usage_linter.
   call <- as.call(c(as.list(call), data = quote(data), seed = 1, list(...)))
-  suppressMessages(without_warnings(eval(call)))
+  suppressMessages(without_warnings(eval(call))) # nolint: object_usage_linter.
 }
 
 coded_variable <- function(fit) fit$coding$fixed$coded$variable
