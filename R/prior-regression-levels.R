@@ -27,7 +27,7 @@ level_pseudo_counts <- function(design, moments, family) {
   trials <- rep_len((design$weights %||% 1) * (design$trials %||% 1), length(design$y))
   outcomes <- rowsum(trials * cbind(design$y, 1 - design$y), factor$level)
   # A level with only one outcome says nothing about the slopes, and gets no pseudo-counts.
-  is_mixed <- (outcomes[, 1] > 0 & outcomes[, 2] > 0)[factor$level]
+  is_mixed <- (outcomes[, 1] > 0 & outcomes[, 2] > 0)[factor$level] & trials > 0
   if (!any(is_mixed) || min(colSums(outcomes)) >= max_biasing_outcomes * nrow(outcomes)) {
     return(NULL)
   }

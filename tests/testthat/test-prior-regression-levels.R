@@ -63,6 +63,8 @@ test_that("the pseudo-counts do not depend on how the data are written", {
   expect_equal(counts(transform(data, y = 1 - y)), want)
   expect_equal(rev(counts(data[rev(seq_len(nrow(data))), ])), want)
   expect_equal(counts(data, contrasts = list(store = "contr.sum")), want)
+  padded <- cbind(rbind(data, transform(data[1:50, ], price = 9)), n = rep(1:0, c(720, 50)))
+  expect_equal(counts(padded, cbind(n * y, n - n * y) ~ price + store), c(want, double(50)))
   expect_equal(counts(data, cbind(2 * y, 2 - 2 * y) ~ price + store), {
     colSums(matrix(counts(rbind(data, data)), 2, byrow = TRUE))
   })
