@@ -61,7 +61,7 @@ list(
     gpu_options(device = "cpu", threads = 1)
     by_default("200 respondents, 36 coefficients", study_workload(scaled(200)))
   }),
-  hmnl_bayesm = job("cpu", 830, "bayesm", function() {
+  hmnl_bayesm = job("cpu", 570, "bayesm", function() {
     gpu_options(threads = 1)
     rbind(
       score("cameras", bayesm_peer(cameras, 50 * scaled(2000, 4))),
