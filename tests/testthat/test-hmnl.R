@@ -15,9 +15,12 @@ known_respondents <- lapply(c(1, 3, 6, 11, 13, 18, 24, 25, 66), function(k) {
   list(data = data, prior = fixed_population(mean, covariance), means = t(matrix(means, k)))
 })
 
+# Inside a test, main_backends() would name that test's own instruction set.
+fastest <- main_backends()
+
 test_backends("respondents' means match importance sampling", precisions = both_precisions, {
   # The widest is slow on the host, and takes the same kernels as the one before it.
-  for (case in head(known_respondents, if (backend %in% main_backends()) Inf else -1)) {
+  for (case in head(known_respondents, if (backend %in% fastest) Inf else -1)) {
     # Copies of the respondents give their draws in fewer sweeps of the population.
     copies <- do.call(rbind, lapply(35 * 0:4, function(by) transform(case$data, id = id + by)))
     fit <- quiet_fit(copies, prior = case$prior, chains = 2, warmup = 50, draws = 50, thin = 4)
