@@ -115,7 +115,7 @@ column_regression <- function(design, moments, columns) {
 
 # Returns the link of the mean response, minus the offset.
 typical_predictor <- function(family, design) {
-  weights <- rep_len((design$weights %||% 1) * (design$trials %||% 1), length(design$y))
+  weights <- weighted_trials(design)
   offset <- design$offset %||% 0
   # Half an event keeps the mean inside the family's range.
   half <- family$discrete / 2

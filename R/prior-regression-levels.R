@@ -24,7 +24,7 @@ level_pseudo_counts <- function(design, moments, family) {
   if (is.null(family$pseudo_count) || is.null(factor)) {
     return(NULL)
   }
-  trials <- rep_len((design$weights %||% 1) * (design$trials %||% 1), length(design$y))
+  trials <- weighted_trials(design)
   outcomes <- rowsum(trials * cbind(design$y, 1 - design$y), factor$level)
   # A level with only one outcome says nothing about the slopes, and gets no pseudo-counts.
   is_mixed <- (outcomes[, 1] > 0 & outcomes[, 2] > 0)[factor$level] & trials > 0
@@ -86,7 +86,6 @@ within_residuals <- function(x, target, level, weights) {
   }
   x <- split_by_level(x, level, weights)$within
   gram <- .Call(C_centred_gram, x, double(ncol(x)), weights)
-  diag(gram)[diag(gram) == 0] <- 1
   residuals - c(x %*% (invert_gram(gram) %*% crossprod(x, weights * residuals)))
 }
 

@@ -25,9 +25,7 @@ absorb_levels <- function(design, centre, weights = NULL,
 coded_least_squares <- function(design, centre, weights = NULL) {
   factor <- design$factor
   split <- absorb_levels(design, centre, weights)
-  gram <- split$gram
-  diag(gram)[diag(gram) == 0] <- 1
-  inverse <- invert_gram(gram, min_eigenvalue)
+  inverse <- invert_gram(split$gram, min_eigenvalue)
   fit <- function(target) {
     own <- split_by_level(cbind(target), factor$level, weights, !is.na(factor$columns))
     residuals <- c(own$within)

@@ -91,7 +91,7 @@ with_far_columns <- function(x, moments, useful, independent) {
 
 # Rows with no weight or no trials say nothing, so a flat prior needs the others to fix `columns`.
 refuse_unweighted_columns <- function(design, moments, columns) {
-  is_used <- (design$weights %||% 1) * (design$trials %||% 1) > 0
+  is_used <- weighted_trials(design) > 0
   if (all(is_used)) {
     return(invisible())
   }

@@ -53,6 +53,11 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   )
 }
 
+# Returns each row's weight times its trials, where either counts as 1 if the design has none.
+weighted_trials <- function(design) {
+  rep_len((design$weights %||% 1) * (design$trials %||% 1), length(design$y))
+}
+
 read_regression_formula <- function(formula, envir, grouped) {
   if (is.character(formula) && length(formula) == 1) {
     formula <- with_formula_errors(str2lang(formula), "formula")

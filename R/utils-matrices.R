@@ -47,6 +47,7 @@ is_identity <- function(x) {
 # Inverts a Gram matrix. After scaling to a unit diagonal, its eigenvalues below `least` become
 # `instead`, so that directions that the data do not span get a finite value.
 invert_gram <- function(gram, least = 1e-12, instead = 1) {
+  diag(gram)[diag(gram) == 0] <- 1
   sizes <- outer(sqrt(diag(gram)), sqrt(diag(gram)))
   spectrum <- eigen(gram / sizes, symmetric = TRUE)
   values <- replace(spectrum$values, spectrum$values < least, instead)
