@@ -3,6 +3,10 @@
 
 calibration_draws <- 49
 
+# A GPU takes no longer for seven small chains than for one.
+calibration_chains <- function() if (gpu_options()$device == "gpu") 7 else 1
+draws_per_chain <- function() calibration_draws / calibration_chains()
+
 draw_covariance <- function(prior, k) solve(stats::rWishart(1, prior$nu, diag(k) / prior$V)[, , 1])
 
 draw_around <- function(means, covariance) {
@@ -54,8 +58,8 @@ logit_ranks <- function(respondents, components = 1, covariates = FALSE, sign = 
   fit <- quiet_fit( # nolint: object_usage_linter.
     data,
     covariates = if (covariates) ~ age + income, respondents = table, components = components,
-    signs = c(x2 = sign), prior = do.call(prior_bayesm, prior), chains = 1, warmup = 100,
-    draws = calibration_draws, thin = thin, seed = NULL
+    signs = c(x2 = sign), prior = do.call(prior_bayesm, prior), chains = calibration_chains(),
+    warmup = 100, draws = draws_per_chain(), thin = thin, seed = NULL
   )
   log_likelihood <- function(beta) {
     odds <- exp(pmin(data$x1 * beta[data$id, 1] + data$x2 * beta[data$id, 2], 700))
@@ -65,7 +69,8 @@ logit_ranks <- function(respondents, components = 1, covariates = FALSE, sign = 
   truth <- c(
     mixture_summary(weights, means, covariances, sign), effects, beta[1, ], log_likelihood(beta)
   )
-  rowSums(t(cbind(fit$draws[, 1, ], kept[, 1, ], apply(kept, 1, log_likelihood))) < truth)
+  drawn <- matrix(fit$draws, calibration_draws)
+  rowSums(t(cbind(drawn, kept[, 1, ], apply(kept, 1, log_likelihood))) < truth)
 }
 
 linear_ranks <- function(units, thin = 3) {
@@ -84,14 +89,15 @@ linear_ranks <- function(units, thin = 3) {
   y <- stats::rnorm(length(id), beta[id, 1] + beta[id, 2] * x, sigma[id])
   fit <- quiet_hlm( # nolint: object_usage_linter.
     y ~ x, data.frame(id, x, y),
-    covariates = ~ age + income, units = table, prior = do.call(prior_bayesm, prior), chains = 1,
-    warmup = 60, draws = calibration_draws, thin = thin, seed = NULL
+    covariates = ~ age + income, units = table, prior = do.call(prior_bayesm, prior),
+    chains = calibration_chains(), warmup = 60, draws = draws_per_chain(), thin = thin, seed = NULL
   )
   truth <- c(
     regression[1, ], sqrt(diag(covariance)), stats::cov2cor(covariance)[2], t(regression[-1, ]),
     beta[1, ], sigma[1]
   )
-  rowSums(t(cbind(fit$draws[, 1, ], fit$kept$coefficients[, 1, ], fit$kept$sigma[, 1])) < truth)
+  drawn <- matrix(fit$draws, calibration_draws)
+  rowSums(t(cbind(drawn, fit$kept$coefficients[, 1, ], fit$kept$sigma[, 1])) < truth)
 }
 
 # Returns each coefficient's factor from the global scale of a fit's half-t prior.
@@ -144,7 +150,8 @@ half_t_ranks <- function(units, linear = FALSE, components = 1) {
   data$none <- data$alternative == 3
   data$y <- if (linear) stats::rnorm(nrow(data)) else data$alternative == 1
   fit <- function(...) {
-    given <- list(formula = y ~ f + price, data = data, covariates = ~age, chains = 1, seed = NULL)
+    given <- list(formula = y ~ f + price, data = data, covariates = ~age, seed = NULL)
+    given$chains <- calibration_chains()
     logit <- list(none = "none", signs = c(price = -1), components = components)
     do.call(if (linear) "quiet_hlm" else "quiet_fit", c(given, if (!linear) logit, list(...)))
   }
@@ -172,7 +179,7 @@ half_t_ranks <- function(units, linear = FALSE, components = 1) {
     utility <- rowSums(x * beta[data$id, ]) - log(stats::rexp(nrow(data)))
     data$y <- utility == stats::ave(utility, data$id, data$task, FUN = max)
   }
-  kept <- fit(prior = prior, warmup = 100, draws = calibration_draws, thin = 6)$kept
+  kept <- fit(prior = prior, warmup = 100, draws = draws_per_chain(), thin = 6)$kept
   summarise <- function(weights, means, covariances) {
     c(matrix(means, 4) %*% weights, (matrix(covariances, 16) %*% weights)[c(1, 2, 6, 11, 12, 16)])
   }
@@ -200,7 +207,7 @@ variant_ranks <- function(in_money, components) {
       data, y ~ a + level + price + b,
       none = "none", orders = c(level = 1), signs = c(price = -1, b = 1), fixed = ~ a + b,
       wtp_space = if (in_money) "price", task_weight = "counts", components = components,
-      covariates = ~age, chains = 1, seed = NULL, ...
+      covariates = ~age, chains = calibration_chains(), seed = NULL, ...
     )
   }
   withr::with_seed(1, {
@@ -245,7 +252,7 @@ variant_ranks <- function(in_money, components) {
     data$y <<- c(apply(matrix(exp(log_probabilities(beta)), 3), 2, function(p) {
       stats::rmultinom(1, sample(3, 1), p)
     }))
-    kept <- fit(prior = prior, warmup = 100, draws = calibration_draws, thin = 6)$kept
+    kept <- fit(prior = prior, warmup = 100, draws = draws_per_chain(), thin = 6)$kept
     summarise <- function(weights, means, covariances, effects, beta) {
       c(
         matrix(means, 6) %*% weights, (matrix(covariances, 36) %*% weights)[c(8, 10, 22, 36)],
