@@ -22,7 +22,7 @@ install: setup
 	GPUBAYES_BUILD=$(GPUBAYES_BUILD) MAKEFLAGS=-j$(JOBS) Rscript tools/install.R
 
 setup:
-	tools/setup.sh cli nlme posterior Rcpp RcppArmadillo reformulas
+	tools/setup.sh cli mgcv nlme posterior Rcpp RcppArmadillo reformulas
 
 lint:
 	tools/setup.sh lintr

@@ -10,6 +10,8 @@ read_class <- function(x, name) {
     integer64_numbers(x)
   } else if (inherits(x, "POSIXlt")) {
     as.POSIXct(x)
+  } else if (inherits(x, "Surv")) {
+    censoring_matrix(x, name)
   } else if (is_labelled(x)) {
     read_labelled(x, name)
   } else {

@@ -11,17 +11,36 @@ regression_family <- function(family) {
   if (!inherits(family, "family")) {
     fail("`family` must be a family or its name, not ", describe(family), ".\n", family_advice())
   }
-  key <- unname(keys_by_link(family$family)[family$link])
+  keys <- keys_by_link(family$family)
+  key <- unname(keys[family$link])
   if (is.na(key)) {
     fail(
-      "The ", family$family, " family cannot have the ", family$link, " link.\n", family_advice()
+      "The ", family$family, " family cannot have the ", family$link, " link.\nIt can have ",
+      enumerate(names(keys), "\"", last = "or"), "."
     )
   }
+  check_brms_settings(family)
   aux <- regression_families[[key]]$aux
   if (!is.null(aux) && grepl("(", family$family, fixed = TRUE)) {
     inform("The theta of ", family$family, " is ignored: `", aux, "` is estimated.")
   }
   key
+}
+
+# A family of brms has further settings, of which only the defaults are fitted here.
+check_brms_settings <- function(family) {
+  usual <- list(
+    link_sigma = "log", link_shape = "log", link_phi = "log", link_zi = "logit", link_hu = "logit",
+    threshold = "flexible", refcat = NULL
+  )
+  for (name in intersect(names(usual), names(Filter(Negate(is.null), unclass(family))))) {
+    if (!identical(family[[name]], usual[[name]])) {
+      fail(
+        "The family's `", name, " = ", describe(family[[name]]), "` cannot be fitted.\n",
+        if (name == "refcat") "Put that category first, with relevel()." else "Leave it out."
+      )
+    }
+  }
 }
 
 # A key, such as "probit", also serves as a name.
@@ -46,6 +65,6 @@ keys_by_link <- function(given) {
 }
 
 family_advice <- function() {
-  usages <- unique(vapply(regression_families, `[[`, "", "usage"))
-  paste0("The families are ", enumerate(usages, most = Inf), ".")
+  names <- unique(vapply(regression_families, `[[`, "", "name"))
+  paste0("The families are ", enumerate(sub(" ", "_", names), "\"", most = Inf), ".")
 }

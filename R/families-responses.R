@@ -8,7 +8,10 @@ refuse_response <- function(bad, values, name, rows, advice) {
     shown <- toString(vapply(take_rows(values, first), format, character(1), digits = 12))
     fail(
       "The response `", name, "` is ", shown, " in row ", if (is.null(rows)) first else rows[first],
-      if (length(faults) > 1) paste0(" (the first of ", big_number(length(faults)), " such rows)"),
+      if (length(faults) > 1) {
+        later <- name_rows((rows %||% seq_along(bad))[faults[-1]])
+        paste0(" (the first of ", big_number(length(faults)), " such rows; also ", later, ")")
+      },
       ".\n", advice
     )
   }
@@ -58,6 +61,21 @@ positive_reader <- function(family) {
   }
 }
 
+read_amounts <- function(values, weights, name, rows) {
+  response <- read_numbers(values, weights, name, rows)
+  refuse_response(response$y < 0, response$y, name, rows, "This family needs values of 0 or more.")
+  response
+}
+
+read_fractions <- function(values, weights, name, rows) {
+  response <- read_numbers(values, weights, name, rows)
+  refuse_response(response$y <= 0 | response$y >= 1, response$y, name, rows, paste(
+    "The beta family needs values strictly between 0 and 1. Divide percentages by 100. For",
+    "successes out of trials, use \"beta_binomial\"."
+  ))
+  response
+}
+
 read_binomial <- function(values, weights, name, rows) {
   if (is.factor(values) || is.character(values)) {
     values <- as.integer(two_outcomes(values, name, rows)) - 1
@@ -82,7 +100,7 @@ read_binomial <- function(values, weights, name, rows) {
 # A labelled response is its codes, unless it is a binomial's and they are other than 0 and 1. The
 # success is then the label that says yes, if one does.
 labelled_response <- function(values, name, family) {
-  if (!identical(family$read, read_binomial)) {
+  if (is.null(family$has_trials)) {
     return(labelled_numbers(values, name))
   }
   if (is_reversed(values)) inform("In `", name, "`, 1 is the success, though its label says no.")

@@ -1,112 +1,135 @@
-# This file has the families of gpu_glmer() and gpu_glm(). A new one is a functor in
-# src/models/regression/kernels/families.h, which holds its density, and an entry in
-# `regression_families` under that functor's kName. No other code asks which family it has.
+# This file lists the families of gpu_glmer() and gpu_glm(). R loads it after the other files of
+# families, and families-contract.R describes an entry.
 
-# Every entry has these fields.
-#   name, link_name                    These are as in a family object. A name that is given
-#                                      without a link means its first entry.
-#   link(mu), mean(eta)                These are the link function and its inverse.
-#   read(values, weights, name, rows)  This checks a response, and returns list(y, trials, weights).
-#   simulate(trials, eta, aux)         This draws new responses, which for a binomial are counts.
-# `eta` and the simulations are matrices of draws by rows. `aux` has a value for each draw, and `y`
-# and `trials` have one for each row. A binomial `y` is a proportion. The other fields are optional.
-#   usage, aliases         An error suggests `usage`, and the aliases are other accepted names.
-#   name_note              This message goes to users who give the family by name.
-#   aux                    This is the name of the auxiliary parameter.
-#   sigma(aux)             This returns the draws of what sigma() reports, if that is not 1.
-#   flat_aux_fault         This says why a flat prior on `aux` gives no posterior.
-#   aux_taper(y, weights)  This returns a value of `aux` that the data cannot tell from infinity.
-#   rstanarm_scale         rstanarm multiplies the coefficients' prior scales by this.
-#   pseudo_count           The default prior adds this many successes and failures to a small level.
-#   discrete               This is TRUE if responses are whole numbers.
-# A family with the identity link is `additive`: its coefficients and `aux` are in the response's
-# units.
-new_family <- function(name, link_name, link, mean, read, simulate, usage = name,
-                       aliases = NULL, name_note = NULL, aux = NULL, sigma = NULL,
-                       flat_aux_fault = NULL, aux_taper = NULL, rstanarm_scale = 1,
-                       pseudo_count = NULL, discrete = FALSE) {
-  c(
-    as.list(environment()),
-    list(label = paste0(name, " (", link_name, ")"), additive = link_name == "identity")
-  )
+# `transforms` has the transform for each link, of which the first is the default. That one has the
+# `key`, and the others have their link after it.
+with_links <- function(key, transforms, name, ...) {
+  entries <- Map(function(link, transform) {
+    is_free <- transform %in% c("none", "exp")
+    new_family(name, link, ..., transform = transform, sign = if (is_free) 0 else 1)
+  }, names(transforms), transforms)
+  stats::setNames(entries, c(key, paste(key, names(transforms)[-1], sep = "_", recycle0 = TRUE)))
 }
 
-shaped_like <- function(x, eta) {
-  eta[] <- x
-  eta
-}
+count_links <- c(log = "none", identity = "log", sqrt = "log_of_square")
 
-binomial_family <- function(link_name, link, mean, ...) {
+binomial_family <- function(link_name, functor = link_name, ...) {
+  draw <- function(trials, at, mean) {
+    stats::rbinom(length(at$eta), along_rows(trials, at$eta), mean(at$eta))
+  }
   new_family(
-    "binomial", link_name, link, mean, read_binomial,
-    simulate = function(trials, eta, aux) {
-      shaped_like(stats::rbinom(length(eta), along_rows(trials, eta), mean(eta)), eta)
-    },
-    usage = "binomial (logit, probit or cloglog link)", discrete = TRUE, ...
+    "binomial", link_name, functor, read_binomial, draw,
+    aliases = "bernoulli", discrete = TRUE, has_trials = "weights", ...
   )
 }
 
-# The readers are in families-responses.R, which R loads before this file.
-regression_families <- list(
-  gaussian = new_family(
-    "gaussian", "identity", identity, identity, read_numbers,
-    simulate = function(trials, eta, aux) shaped_like(stats::rnorm(length(eta), eta, aux), eta),
-    aux = "sigma", sigma = identity
+negative_binomial_traits <- list(
+  aux = "reciprocal_dispersion", levels_off = TRUE, discrete = TRUE,
+  # Near the Poisson, the standard error of 1 / aux is about sqrt(2 / sum(mu^2)).
+  aux_taper = function(design) 100 * sqrt(1 + sum((design$weights %||% 1) * design$y^2))
+)
+
+draw_beta <- function(at, mean) {
+  stats::rbeta(length(at$eta), at$aux * mean(at$eta), at$aux * mean(-at$eta))
+}
+
+single_families <- c(
+  with_links(
+    "gaussian", c(identity = "none", log = "exp", inverse = "reciprocal"), "gaussian",
+    "normal", read_numbers,
+    function(trials, at, mean) stats::rnorm(length(at$eta), mean(at$eta), at$aux),
+    plain_functor = "gaussian", real = TRUE, aux = "sigma", sigma = identity, censorable = TRUE
   ),
-  logit = binomial_family(
-    "logit", function(mu) stats::qlogis(mu), function(eta) stats::plogis(eta),
-    pseudo_count = 1
+  list(
+    logit = binomial_family("logit", pseudo_count = 1),
+    probit = binomial_family(
+      "probit",
+      # rstanarm widens a probit's priors by the ratio of the two links' slopes at 0.
+      rstanarm_scale = stats::dnorm(0) / stats::dlogis(0),
+      # This link's and the next one's tails are lighter, so their pseudo-counts pull harder.
+      pseudo_count = 2 / 3
+    ),
+    cloglog = binomial_family("cloglog", pseudo_count = 2 / 3),
+    binomial_log = binomial_family("log", "logit", transform = "logit_of_exp", sign = -1)
   ),
-  probit = binomial_family(
-    "probit", function(mu) stats::qnorm(mu), function(eta) stats::pnorm(eta),
-    # rstanarm widens a probit's priors by the ratio of the two links' slopes at 0.
-    rstanarm_scale = stats::dnorm(0) / stats::dlogis(0),
-    # This link's and the next one's tails are lighter, so their pseudo-counts pull harder.
-    pseudo_count = 2 / 3
-  ),
-  cloglog = binomial_family(
-    "cloglog", function(mu) log(-log1p(-mu)), function(eta) -expm1(-exp(eta)),
-    pseudo_count = 2 / 3
-  ),
-  poisson = new_family(
-    "poisson", "log", log, exp, read_counts,
-    simulate = function(trials, eta, aux) shaped_like(stats::rpois(length(eta), exp(eta)), eta),
+  with_links(
+    "poisson", count_links, "poisson", "poisson", read_counts,
+    function(trials, at, mean) stats::rpois(length(at$eta), mean(at$eta)),
     discrete = TRUE
   ),
-  negative_binomial = new_family(
-    "negative binomial", "log", log, exp, read_counts,
-    simulate = function(trials, eta, aux) {
-      shaped_like(stats::rnbinom(length(eta), size = aux, mu = exp(eta)), eta)
-    },
-    usage = "\"negative_binomial\"",
-    aliases = c("neg_binomial_2", "negbinomial", "negativebinomial"),
-    aux = "reciprocal_dispersion",
-    flat_aux_fault = "the likelihood levels off as `reciprocal_dispersion` grows",
-    # Near the Poisson, the standard error of 1 / aux is about sqrt(2 / sum(mu^2)).
-    aux_taper = function(y, weights) 100 * sqrt(1 + sum(weights * y^2)),
-    discrete = TRUE
+  do.call(with_links, c(negative_binomial_traits, list(
+    "negative_binomial", count_links, "negative binomial", "negative_binomial", read_counts,
+    function(trials, at, mean) stats::rnbinom(length(at$eta), size = at$aux, mu = mean(at$eta)),
+    aliases = c("neg_binomial_2", "negbinomial", "negativebinomial", "nbinom2")
+  ))),
+  with_links(
+    "gamma", c(log = "none", inverse = "log_of_reciprocal", identity = "log"), "Gamma", "gamma",
+    positive_reader("Gamma"),
+    function(trials, at, mean) stats::rgamma(length(at$eta), at$aux, at$aux) * mean(at$eta),
+    name_note = "The name \"Gamma\" means the log link here. For the inverse, use Gamma().",
+    aux = "shape", sigma = function(aux) 1 / sqrt(aux)
   ),
-  gamma = new_family(
-    "Gamma", "log", log, exp, positive_reader("Gamma"),
-    simulate = function(trials, eta, aux) {
-      shaped_like(stats::rgamma(length(eta), shape = aux, rate = aux) * exp(eta), eta)
-    },
-    usage = "Gamma(link = \"log\")",
-    name_note = "The Gamma family has the log link here; in glm() its default is the inverse.",
-    aux = "shape", sigma = function(aux) 1 / sqrt(aux),
-    aux_taper = function(y, weights) 1e12
+  list(
+    student = new_family(
+      "student", "identity", "student", read_numbers,
+      function(trials, at, mean) at$eta + at$aux * stats::rt(length(at$eta), at$df),
+      aliases = c("t", "student_t"), real = TRUE, aux = "sigma", df = "nu", sigma = identity
+    ),
+    lognormal = new_family(
+      "lognormal", "identity", "normal", positive_reader("lognormal"),
+      function(trials, at, mean) stats::rlnorm(length(at$eta), at$eta, at$aux),
+      expected = function(at) exp(at$eta + at$aux^2 / 2), mean_uses_aux = TRUE,
+      plain_functor = "gaussian", logged = TRUE, real = TRUE, aux = "sigma", sigma = identity,
+      censorable = TRUE
+    ),
+    weibull = new_family(
+      "weibull", "log", "weibull", positive_reader("Weibull"),
+      function(trials, at, mean) {
+        exp(at$eta + log(stats::rexp(length(at$eta))) / at$aux - lgamma(1 + 1 / at$aux))
+      },
+      logged = TRUE, aux = "shape", censorable = TRUE
+    ),
+    beta = new_family(
+      "beta", "logit", "beta", read_fractions, function(trials, at, mean) draw_beta(at, mean),
+      aliases = "beta_family", aux = "phi"
+    ),
+    beta_binomial = new_family(
+      "beta_binomial", "logit", "beta_binomial", read_binomial,
+      function(trials, at, mean) {
+        stats::rbinom(length(at$eta), along_rows(trials, at$eta), draw_beta(at, mean))
+      },
+      aliases = "betabinomial", aux = "phi", levels_off = TRUE, discrete = TRUE,
+      has_trials = "extra",
+      aux_taper = function(design) 100 * sqrt(1 + sum((design$weights %||% 1) * design$trials^2))
+    ),
+    cumulative = cumulative_family("logit"), cumulative_probit = cumulative_family("probit"),
+    categorical = categorical_family(),
+    truncated_poisson = truncated_family(
+      "truncated_poisson", "truncated_poisson",
+      log_zero = function(at) -exp(at$eta),
+      upper_quantile = function(p, at) stats::qpois(p, exp(at$eta), lower.tail = FALSE),
+      traits = list(discrete = TRUE)
+    ),
+    truncated_negbinomial = truncated_family(
+      "truncated_negbinomial", "truncated_negative_binomial",
+      log_zero = function(at) -at$aux * log1p(exp(at$eta) / at$aux),
+      upper_quantile = function(p, at) {
+        stats::qnbinom(p, at$aux, mu = exp(at$eta), lower.tail = FALSE)
+      },
+      traits = c(negative_binomial_traits, aliases = "truncated_nbinom2", mean_uses_aux = TRUE)
+    )
   )
 )
 
-# Returns the entry for a fit, or for anything else that holds its key as `family`. It adds the
-# fields that come from the functor.
-#   log_lik(y, trials, eta, aux)  This returns the normalised log densities, in the shape of `eta`.
-#   quadratic                     This is TRUE if least squares gives the mode.
-#   tallied                       This is TRUE if the sampler needs each distinct response's weight.
-family_of <- function(x) {
-  key <- x$family
-  log_lik <- function(y, trials, eta, aux) {
-    .Call(C_family_log_lik, key, as.double(y), as.double(trials), eta, as.double(aux))
-  }
-  c(regression_families[[key]], .Call(C_family_traits, key), log_lik = log_lik)
-}
+regression_families <- c(single_families, local({
+  mixtures <- list(
+    zero_inflated_poisson = c("inflated", "poisson"),
+    zero_inflated_negbinomial = c("inflated", "negative_binomial"),
+    hurdle_poisson = c("hurdle", "truncated_poisson"),
+    hurdle_negbinomial = c("hurdle", "truncated_negbinomial"),
+    hurdle_gamma = c("hurdle", "gamma"), hurdle_lognormal = c("hurdle", "lognormal")
+  )
+  Map(function(name, parts) {
+    with_zeros(single_families[[parts[2]]], name, parts[1], parts[2])
+  }, names(mixtures), mixtures)
+}))

@@ -20,6 +20,7 @@ prediction_kinds <- list(
   choices = c("Choice probabilities", "Predicted probability"),
   means = c("Expected responses", "Expected response"),
   events = c("Probabilities", "Predicted probability"),
+  dispersions = c("Dispersions", "Dispersion"),
   links = c("Linear predictors", "Linear predictor")
 )
 
@@ -92,7 +93,7 @@ plot.gpubayes_predictions <- function(x, col = "steelblue4", ...) {
     share <- if (attr(x, "kind") == "choices") "Share chosen" else "Observed share"
     plot_calibration(x$mean, x$observed, share, col, ...)
   } else {
-    limits <- range(x$mean, x$observed)
+    limits <- range(x$mean, x$observed, na.rm = TRUE)
     plot_frame(list(xlim = limits, ylim = limits, xlab = what, ylab = "Observed response"), ...)
     graphics::abline(0, 1, col = "grey60", lty = 2)
     rows <- thin_rows(nrow(x), max_plot_points)

@@ -4,14 +4,17 @@
 stored_call <- function(fields) {
   call <- with_sampler_name(fields$call, fields$groups)
   for (name in setdiff(names(call)[-1], c("formula", "data"))) {
-    call[name] <- list(self_contained(call[[name]]))
+    is_object <- inherits(call[[name]], "formula") && name %in% names(fields[["others"]])
+    call[name] <- list(
+      if (is_object) fields$others[[name]]$formula else self_contained(call[[name]])
+    )
   }
   is_object <- inherits(call$formula, "formula")
   call$formula <- if (is_object) fields$formula else self_contained(call$formula)
   if (is.language(call[["data"]])) {
     call$data <- self_contained(call$data)
   } else if (!is.null(call[["data"]])) {
-    arguments <- as.list(call)[intersect(c("weights", "offset", "subset"), names(call))]
+    arguments <- as.list(call)[intersect(c("weights", "offset", "se", "subset"), names(call))]
     used <- c(names(fields$data), all.vars(formula_of(arguments)))
     if (!is.data.frame(call$data)) used <- c(used, all.vars(fields$formula))
     call$data <- used_data(call$data, used)

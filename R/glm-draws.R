@@ -1,6 +1,7 @@
-# Computes a regression's linear predictor for each draw.
+# Computes a regression's linear predictors for each draw.
 
-# Returns the draws that an answer uses: `beta` [draws, p], `aux`, `chain`, their `rows` in
+# Returns the draws that an answer uses: `beta` [draws, p], the smooths' `basis`
+# coefficients, any `aux`, `df` and `thresholds`, `chain`, their `rows` in
 # pooled_draws() and their indices among the `kept` draws. They are the kept draws if there are any,
 # so that all the answers of a fit line up, and in the order of as.matrix(). `count` of them are
 # spread evenly.
@@ -25,14 +26,16 @@ random_draws <- function(fit, count, joint) {
 }
 
 pick_draws <- function(fit, rows, kept) {
+  of <- function(kind) if (!is.null(fit$places[[kind]])) draws_at(fit, rows, fit$places[[kind]])
   list(
     rows = rows, kept = kept, chain = (rows - 1) %/% nrow(fit$draws) + 1,
-    beta = draws_at(fit, rows, seq_along(fit$fixed)),
-    aux = if (!is.null(aux_index(fit))) c(draws_at(fit, rows, aux_index(fit)))
+    beta = draws_at(fit, rows, seq_along(fit$fixed)), basis = of("basis"), aux = c(of("aux")),
+    df = c(of("df")), thresholds = of("thresholds")
   )
 }
 
-# Returns the list of fun(eta, chunk) for consecutive chunks of the `reader`'s rows.
+# Returns the list of fun(at, chunk) for consecutive chunks of the `reader`'s rows. `at` has the
+# family's parameters, as families-contract.R describes.
 map_linear <- function(fit, reader, draws, terms, fun) {
   linear <- linear_predictor(fit, draws, terms, reader$count)
   map_chunks(reader$count, linear_width(fit, draws, terms), function(rows) {
@@ -41,13 +44,21 @@ map_linear <- function(fit, reader, draws, terms, fun) {
   })
 }
 
-# Returns the [draws, rows] matrix of fun(eta, chunk), filled in place.
-fill_linear <- function(fit, reader, draws, terms, fun, advice) {
-  check_size(length(draws$rows), reader$count, advice)
-  names <- list(draw_labels(fit, draws$rows), row_labels(reader))
-  result <- matrix(0, length(draws$rows), reader$count, dimnames = names)
-  map_linear(fit, reader, draws, terms, function(eta, chunk) {
-    result[, chunk$rows] <<- fun(eta, chunk)
+# Returns the [draws, rows] matrix of fun(at, chunk), filled in place. If there are `categories`,
+# that is a list of matrices, and the result is an array with a layer for each.
+fill_linear <- function(fit, reader, draws, terms, fun, advice, categories = NULL) {
+  layers <- if (!is.null(categories)) length(categories)
+  check_size(length(draws$rows), reader$count * as.double(layers %||% 1), advice)
+  names <- c(
+    list(draw_labels(fit, draws$rows), row_labels(reader)), if (!is.null(layers)) list(categories)
+  )
+  result <- array(0, c(length(draws$rows), reader$count, layers), dimnames = names)
+  map_linear(fit, reader, draws, terms, function(at, chunk) {
+    if (is.null(layers)) {
+      result[, chunk$rows] <<- fun(at, chunk)
+    } else {
+      result[, chunk$rows, ] <<- unlist(fun(at, chunk))
+    }
     NULL
   })
   result
@@ -56,27 +67,55 @@ fill_linear <- function(fit, reader, draws, terms, fun, advice) {
 # Returns about how many values a row takes to compute.
 linear_width <- function(fit, draws, terms) {
   dense <- min(ncol(draws$beta), length(fit$coding$fixed$names))
-  max(dense, length(draws$rows) * max(1, lengths(lapply(terms, `[[`, "columns"))))
+  matrices <- max(length(fit_predictors(fit)), length(fit_categories(fit)))
+  max(dense, length(draws$rows) * max(matrices, lengths(lapply(terms, `[[`, "columns"))))
 }
 
-# Returns a function from a chunk of `count` rows to its [draws, rows] linear predictor.
+# Returns a function from a chunk of `count` rows to the family's parameters there. Those of a role
+# that the chunk has no columns for are left out.
 linear_predictor <- function(fit, draws, terms, count) {
   sources <- lapply(terms, effect_source, fit, draws, count)
   checks <- lapply(terms, covariance_check, fit, draws)
+  predictors <- lapply(fit_predictors(fit), function(predictor) {
+    beta <- draws$beta[, predictor$fixed, drop = FALSE]
+    beta[, is.na(predictor$fixed)] <- 0
+    basis <- if (length(predictor[["basis"]]) > 0) draws$basis[, predictor$basis, drop = FALSE]
+    list(role = predictor$role, beta = beta, basis = basis)
+  })
+  roles <- vapply(predictors, `[[`, "", "role")
+  is_categorical <- identical(family_of(fit)$categories, "unordered")
   function(chunk) {
-    eta <- combine_columns(draws$beta, chunk)
-    if (!is.null(chunk$offset)) eta <- eta + along_rows(chunk$offset, eta)
+    etas <- lapply(predictors, function(predictor) {
+      part <- part_for(chunk, predictor$role)
+      if (!is.null(part)) population_predictor(predictor, part)
+    })
     for (i in seq_along(terms)) {
       group <- chunk$groups[[terms[[i]]$group]]
       checks[[i]](group)
-      effects <- sources[[i]](group$level)
-      for (j in seq_along(effects)) {
-        z <- group$z[, terms[[i]]$columns[j]]
-        eta <- eta + if (all(z == 1)) effects[[j]] else effects[[j]] * along_rows(z, eta)
-      }
+      k <- predictor_of(fit$groups[[terms[[i]]$group]])
+      etas[[k]] <- add_effects(etas[[k]], sources[[i]](group$level), group$z, terms[[i]]$columns)
     }
-    eta
+    of <- function(role) if (role %in% roles) etas[[match(role, roles)]]
+    list(
+      eta = if (is_categorical) etas else etas[[1]], zero = of("zi"), df = draws$df,
+      aux = if (is.null(of("dispersion"))) draws$aux else exp(of("dispersion")),
+      thresholds = draws$thresholds
+    )
   }
+}
+
+population_predictor <- function(predictor, part) {
+  eta <- combine_columns(predictor$beta, part)
+  if (!is.null(predictor$basis)) eta <- eta + tcrossprod(predictor$basis, part$basis)
+  if (is.null(part$offset)) eta else eta + along_rows(part$offset, eta)
+}
+
+add_effects <- function(eta, effects, z, columns) {
+  for (j in seq_along(effects)) {
+    own <- z[, columns[j]]
+    eta <- eta + if (all(own == 1)) effects[[j]] else effects[[j]] * along_rows(own, eta)
+  }
+  eta
 }
 
 # Returns a function from rows' levels to a [draws, rows] matrix of effects for each column of a

@@ -50,18 +50,21 @@ coef.gpubayes_glm <- function(object, ...) {
 #' @rdname fixef.gpubayes_glm
 #' @export
 coef.gpubayes_glmer <- function(object, ...) {
-  fixed <- fixef(object, ...)
-  groups <- open_fit(object)$groups
-  warn_of_mixed_contrasts(open_fit(object)$coding)
-  unmatched <- setdiff(unlist(lapply(groups, `[[`, "columns")), names(fixed))
-  fixed <- c(stats::setNames(double(length(unmatched)), unmatched), fixed)
-  lapply(groups, function(group) {
-    columns <- lapply(fixed, rep.int, length(group$levels))
-    for (j in seq_along(group$columns)) {
-      columns[[group$columns[j]]] <- fixed[[group$columns[j]]] + unname(group$mean[, j])
-    }
-    structure(columns, class = "data.frame", row.names = group$levels)
+  estimates <- fixef(object, ...)
+  fit <- open_fit(object)
+  warn_of_mixed_contrasts(fit$coding)
+  prefixes <- predictor_table(family_of(fit), names(fit[["others"]]), fit_categories(fit))$prefix
+  # Terms on one factor may share a column, and their effects then add up.
+  varying <- lapply(fit$coding$groups, function(group) {
+    paste0(prefixes[predictor_of(group)], unlist(lapply(group$layouts, `[[`, "names")))
   })
+  unmatched <- setdiff(unlist(varying), names(estimates))
+  fixed <- c(stats::setNames(double(length(unmatched)), unmatched), estimates)
+  Map(function(group, names) {
+    columns <- lapply(fixed, rep.int, length(group$levels))
+    for (j in seq_along(names)) columns[[names[j]]] <- columns[[names[j]]] + unname(group$mean[, j])
+    structure(columns, class = "data.frame", row.names = group$levels)
+  }, fit$groups, varying)
 }
 
 # As in lme4, `contrasts` does not reach the group terms, yet their columns may get the same names.
@@ -110,7 +113,7 @@ interval_indices <- function(fit, parm) {
   if (identical(parm, "beta_")) {
     seq_along(fit$fixed)
   } else if (identical(parm, "theta_")) {
-    all[all > length(fit$fixed)]
+    setdiff(all[all > length(fit$fixed)], fit$places[["basis"]])
   } else if (is.numeric(parm)) {
     vapply(parm, check_count, integer(1), "parm", most = length(all))
   } else if (is.null(parm) || is.character(parm)) {
@@ -126,7 +129,10 @@ sigma.gpubayes_glm <- function(object, ...) {
   check_dots_empty(...)
   fit <- open_fit(object)
   sigma <- family_of(fit)$sigma
-  if (is.null(sigma)) 1 else colMeans(sigma(pooled_draws(fit, aux_index(fit))))
+  if (is.null(sigma)) {
+    return(1)
+  }
+  if (is.null(aux_index(fit))) NA_real_ else colMeans(sigma(pooled_draws(fit, aux_index(fit))))
 }
 
 #' @rdname fixef.gpubayes_glm

@@ -142,7 +142,8 @@ VarCorr.gpubayes_glm <- function(x, sigma = 1, ...) {
   structure(
     unlist(matrices, recursive = FALSE),
     names = make.unique(rep(names(fit$groups), lengths(matrices))),
-    sc = stats::sigma(fit), useSc = family_of(fit)$additive, class = "gpubayes_varcorr"
+    sc = stats::sigma(fit), useSc = family_of(fit)$real && !is.null(aux_index(fit)),
+    class = "gpubayes_varcorr"
   )
 }
 

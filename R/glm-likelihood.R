@@ -9,11 +9,11 @@ likelihood_points.gpubayes_glm <- function(fit, what) {
   draws <- regression_draws(fit)
   reader <- row_reader(fit, NULL, terms)
   linear <- linear_predictor(fit, draws, terms, reader$count)
-  counts <- Filter(function(x) any(x != 1), unclass(fit)[c("trials", "weights")])
+  counts <- Filter(function(x) any(x != 1), response_of(fit)[-1])
   list(
     log_likelihood = function(rows) {
       chunk <- reader$read(rows)
-      weighted_log_lik(fit, linear(chunk), chunk, draws)
+      weighted_log_lik(fit, linear(chunk), chunk)
     },
     count = reader$count, width = linear_width(fit, draws, terms), chain = draws$chain,
     response = c(list(response_counts(fit)), counts)
@@ -21,7 +21,7 @@ likelihood_points.gpubayes_glm <- function(fit, what) {
 }
 # nolint end
 
-weighted_log_lik <- function(fit, eta, chunk, draws) {
-  logs <- family_of(fit)$log_lik(chunk$y, chunk$trials, eta, draws$aux)
+weighted_log_lik <- function(fit, at, chunk) {
+  logs <- family_of(fit)$log_lik(chunk, at)
   if (is.null(chunk$weights)) logs else times_log(along_rows(chunk$weights, logs), logs)
 }

@@ -45,7 +45,7 @@ regression_frame <- function(fit, fixed_only) {
   variables <- as.list(attr(terms, "variables"))[-1]
   is_offset <- vapply(variables, is_offset_call, logical(1))
   wanted <- names(name_calls(replace(variables, is_offset, lapply(variables[is_offset], `[[`, 2))))
-  wanted <- c(wanted, intersect(c("(weights)", "(offset)"), names(coding$variables$calls)))
+  wanted <- c(wanted, intersect(c("(weights)", "(offset)", "(se)"), names(coding$variables$calls)))
   grouping <- setdiff(wanted, names(coding$variables$calls))
   values <- c(
     fitted_variables(fit, setdiff(wanted, grouping)), fitted_variables(fit, grouping, "grouping")
@@ -79,6 +79,19 @@ frame_terms <- function(fit, fixed_only) {
   coding <- fit$coding
   unbarred <- function(bar) call("(", call("+", bar[[2]], bar[[3]]))
   formula <- replace_bars(fit$formula, if (!fixed_only) unbarred)
+  for (other in if (!fixed_only) fit[["others"]]) {
+    side <- replace_bars(call("~", 1, other$formula[[2]]), unbarred)[[3]]
+    variables <- attr(
+      stats::terms(stats::as.formula(call("~", side)), allowDotAsName = TRUE), "variables"
+    )
+    for (variable in as.list(variables)[-1]) {
+      if (is_offset_call(variable)) variable <- variable[[2]]
+      formula[[3]] <- call("+", formula[[3]], variable)
+    }
+  }
+  if (length(fit$places[["basis"]]) > 0 || !is.null(coding$fixed[["smooths"]])) {
+    formula[[3]] <- without_smooths(formula[[3]])
+  }
   environment(formula) <- coding$scope
   formula <- expand_dot(formula, plain_predictors(coding), "formula")
   if (identical(fit$formula[[3]], quote(.)) && is.call(formula[[3]])) {
@@ -92,6 +105,17 @@ frame_terms <- function(fit, fixed_only) {
   }
   # The fit does not hold a column that was taken away, as in `. - id`.
   stats::terms(stats::formula(stats::terms(formula, simplify = TRUE)))
+}
+
+# Puts the sum of each smooth's variables in its place.
+without_smooths <- function(side) {
+  if (is_call_to(side, c("s", "t2", "mgcv::s", "mgcv::t2"))) {
+    arguments <- as.list(side)[-1]
+    is_variable <- (names(arguments) %||% character(length(arguments))) %in% c("", "by")
+    return(Reduce(function(a, b) call("+", a, b), arguments[is_variable]))
+  }
+  if (is_call_to(side, c("+", "-", "("))) side[-1] <- lapply(as.list(side)[-1], without_smooths)
+  side
 }
 
 # Returns the formula with change(bar) in the place of each group term, or without them.
@@ -136,7 +160,8 @@ column_terms <- function(layout, frame) {
   found[layout$to] <- labels[assign[layout$from]]
   found[unlist(layout$copied)] <- rep(names(layout$copied), lengths(layout$copied))
   coded <- layout$coded
-  append(found, rep(coded$variable, length(coded$names)), coded$before %||% 0)
+  smooth <- lapply(layout[["smooths"]], function(own) rep(own$basis$label, length(own$fixed)))
+  c(append(found, rep(coded$variable, length(coded$names)), coded$before %||% 0), unlist(smooth))
 }
 
 #' @rdname model.frame.gpubayes_glm
@@ -181,18 +206,20 @@ family.gpubayes_glm <- function(object, ...) {
   check_dots_empty(...)
   fit <- open_fit(object)
   entry <- family_of(fit)
-  if (entry$name %in% getNamespaceExports("stats")) {
+  if (entry$name %in% c("gaussian", "binomial", "poisson", "Gamma")) {
     return(do.call(getExportedValue("stats", entry$name), list(link = entry$link_name)))
   }
-  negative_binomial_object(entry, posterior_means(fit, aux_index(fit)))
+  # stats has no such family.
+  link <- stats::make.link(entry$link_name)[c("linkfun", "linkinv", "mu.eta", "valideta")]
+  fields <- c(list(family = entry$name, link = entry$link_name), link)
+  if (entry$name == "negative binomial" && !is.null(aux_index(fit))) {
+    fields$variance <- negative_binomial_variance(posterior_means(fit, aux_index(fit)))
+  }
+  structure(fields, class = "family")
 }
 
-# stats has no such family.
-negative_binomial_object <- function(entry, size) {
-  link <- stats::make.link(entry$link_name)[c("linkfun", "linkinv", "mu.eta", "valideta")]
-  variance <- self_contained(function(mu) mu + mu^2 / size)
-  fields <- c(list(family = entry$name, link = entry$link_name), link, variance = variance)
-  structure(fields, class = "family")
+negative_binomial_variance <- function(size) {
+  self_contained(function(mu) mu + mu^2 / size)
 }
 
 #' @rdname model.frame.gpubayes_glm

@@ -94,6 +94,7 @@ max_predictive_rows <- 50000
 # `replicated` data. `open` says that something fell beyond the breaks, and is counted in an end
 # bin.
 predictive_bins <- function(fit) {
+  refuse_censored(fit, "This check")
   rows <- thin_rows(length(fit$y), max_predictive_rows)
   y <- response_counts(fit)[rows]
   whole <- family_of(fit)$discrete
@@ -108,8 +109,8 @@ predictive_bins <- function(fit) {
   terms <- read_re_form(fit, NULL)
   draws <- regression_draws(fit, min(predictive_replicates, length(draw_rows(fit))))
   reader <- row_reader(fit_rows(fit, rows), NULL, terms)
-  replicated <- Reduce(`+`, map_linear(fit, reader, draws, terms, function(eta, chunk) {
-    tally(simulate_chunk(fit, eta, chunk, draws))
+  replicated <- Reduce(`+`, map_linear(fit, reader, draws, terms, function(at, chunk) {
+    tally(simulate_chunk(fit, at, chunk))
   }))
   observed <- c(tally(t(y)))
   list(breaks = breaks, observed = observed, replicated = replicated, whole = whole, open = open)

@@ -55,25 +55,36 @@ predict.gpubayes_glm <- function(object, newdata = NULL, re.form = NULL, type = 
                                  allow.new.levels = TRUE, ...) {
   check_dots_empty(..., .known = names(formals(predict.gpubayes_glm)))
   fit <- open_coded_fit(object)
-  type <- check_option(type, "type", c("response", "link"))
+  type <- check_option(type, "type", prediction_types)
+  quantity <- regression_quantity(fit, type)
   probs <- check_probs(probs)
-  terms <- read_re_form(fit, re.form)
   scored <- check_flag(summary, "summary") && type == "response"
   response <- if (scored) optional_response(fit, newdata)
   scored <- scored && (is.null(newdata) || !is.null(response))
+  terms <- read_re_form(fit, re.form, roles = if (scored) fit_roles(fit) else quantity$roles)
   reader <- row_reader(fit, newdata, terms, offset, response, allow.new.levels)
   draws <- regression_draws(fit, draws)
-  transform <- if (type == "link") identity else family_of(fit)$mean
   if (!summary) {
     advice <- "Use `summary = TRUE` or fewer `draws`, or predict part of `newdata` at a time."
-    return(fill_linear(fit, reader, draws, terms, function(eta, chunk) transform(eta), advice))
+    return(fill_quantity(fit, reader, draws, terms, quantity, advice))
+  }
+  if (!is.null(quantity$categories)) {
+    return(
+      category_predictions(fit, reader, draws, terms, quantity, probs, scored, is.null(newdata))
+    )
   }
   found <- if (only_means(fit, reader, terms, type)) {
     summarise_means(fit, reader, terms, scored)
   } else {
-    summarise_rows(fit, reader, draws, terms, transform, probs, scored)
+    summarise_rows(fit, reader, draws, terms, quantity$value, probs, scored)
   }
   regression_predictions(fit, reader, found, type, is.null(newdata))
+}
+
+# `quantity` is from regression_quantity().
+fill_quantity <- function(fit, reader, draws, terms, quantity, advice) {
+  value <- function(at, chunk) quantity$value(at)
+  fill_linear(fit, reader, draws, terms, value, advice, quantity$categories)
 }
 
 # A row that is only read, and not predicted, is counted as this many values of a chunk.
@@ -81,32 +92,45 @@ row_read_width <- 100
 
 # Returns whether the answer is linear in effects of which the fit has the means but no draws.
 only_means <- function(fit, reader, terms, type) {
-  is.null(fit$kept) && length(terms) > 0 && (type == "link" || family_of(fit)$additive) &&
+  is_linear <- type == "link" || (family_of(fit)$additive && type != "dispersion")
+  is.null(fit$kept) && length(terms) > 0 && is_linear &&
     all(unlist(map_chunks(reader$count, row_read_width, function(rows) reader$read(rows)$known)))
 }
 
 # Returns a list of the `estimates`, and if `scored` each row's `observed`, `log_score` and `known`.
-summarise_rows <- function(fit, reader, draws, terms, transform, probs, scored) {
+summarise_rows <- function(fit, reader, draws, terms, value, probs, scored) {
   estimates <- prediction_space(reader$count, length(draws$rows), probs, TRUE)
-  scores <- map_linear(fit, reader, draws, terms, function(eta, chunk) {
-    estimates[chunk$rows, ] <<- prediction_summary(transform(eta), probs)
-    if (scored) {
-      logs <- family_of(fit)$log_lik(chunk$y, chunk$trials, eta, draws$aux)
-      list(observed = chunk$y, log_score = log_column_means(logs), known = chunk$known)
-    }
+  scores <- map_linear(fit, reader, draws, terms, function(at, chunk) {
+    estimates[chunk$rows, ] <<- prediction_summary(value(at), probs)
+    if (scored) score_rows(fit, at, chunk)
   })
   c(list(estimates = estimates), join_chunks(scores))
 }
 
+score_rows <- function(fit, at, chunk) {
+  log_score <- log_column_means(family_of(fit)$log_lik(chunk, at))
+  list(observed = observed_response(chunk), log_score = log_score, known = chunk$known)
+}
+
+# A censored row has no one value.
+observed_response <- function(rows) {
+  replace(rows$y, !exact_rows(rows), NA)
+}
+
 # What is linear in the coefficients has its mean at theirs, so one draw of them does for all.
 summarise_means <- function(fit, reader, terms, scored) {
-  draws <- list(rows = 1, kept = 1, beta = t(colMeans(pick_draws(fit, draw_rows(fit), NULL)$beta)))
+  all <- Filter(length, pick_draws(fit, draw_rows(fit), NULL)["basis"])
+  all$beta <- draws_at(fit, draw_rows(fit), seq_along(fit$fixed))
+  draws <- c(list(rows = 1, kept = 1), lapply(all, function(x) t(colMeans(x))))
   fit$kept$effects <- sapply(names(fit$groups), simplify = FALSE, function(name) {
     means <- fit$groups[[name]]$mean
     array(if (is.null(fit$kept)) means else colMeans(fit$kept$effects[[name]]), c(1, dim(means)))
   })
-  found <- join_chunks(map_linear(fit, reader, draws, terms, function(eta, chunk) {
-    c(list(estimates = c(eta)), if (scored) list(observed = chunk$y, known = chunk$known))
+  found <- join_chunks(map_linear(fit, reader, draws, terms, function(at, chunk) {
+    c(
+      list(estimates = c(at$eta)),
+      if (scored) list(observed = observed_response(chunk), known = chunk$known)
+    )
   }))
   found$estimates <- cbind(mean = found$estimates)
   found
@@ -126,9 +150,11 @@ regression_predictions <- function(fit, reader, found, type, fitted) {
     names <- c("groups", "rows")
     scores <- error_scores(found$estimates, observed, found$log_score, found$known, names)
     if (length(fit$groups) == 0) scores$groups <- NULL
+    if (anyNA(observed)) scores$rmse <- NULL
   }
   is_event <- !is.null(fit$trials) && all(observed %in% 0:1)
-  kind <- if (type == "link") "links" else if (is_event) "events" else "means"
+  kinds <- c(link = "links", zi = "events", dispersion = "dispersions")
+  kind <- if (type %in% names(kinds)) kinds[[type]] else if (is_event) "events" else "means"
   keys <- as_table(list(), reader$count)
   result <- new_predictions(keys, found$estimates, kind, observed, scores, fitted)
   structure(result, row.names = reader$row_names)
@@ -150,16 +176,21 @@ with_excluded <- function(fit, values) {
 }
 
 fitted_means <- function(fit) {
-  terms <- read_re_form(fit, NULL)
+  quantity <- regression_quantity(fit, "response")
+  terms <- read_re_form(fit, NULL, roles = quantity$roles)
   reader <- row_reader(fit, NULL, terms)
-  means <- if (family_of(fit)$additive) {
-    summarise_means(fit, reader, terms, FALSE)$estimates
-  } else {
-    unlist(map_linear(fit, reader, regression_draws(fit), terms, function(eta, chunk) {
-      colMeans(family_of(fit)$mean(eta))
-    }))
+  if (family_of(fit)$additive) {
+    return(
+      stats::setNames(c(summarise_means(fit, reader, terms, FALSE)$estimates), row_labels(reader))
+    )
   }
-  stats::setNames(c(means), row_labels(reader))
+  draws <- regression_draws(fit)
+  means <- do.call(rbind, map_linear(fit, reader, draws, terms, function(at, chunk) {
+    values <- quantity$value(at)
+    do.call(cbind, lapply(if (is.list(values)) values else list(values), colMeans))
+  }))
+  dimnames(means) <- list(row_labels(reader), quantity$categories)
+  if (is.null(quantity$categories)) stats::setNames(c(means), rownames(means)) else means
 }
 
 #' @rdname predict.gpubayes_glm
@@ -168,5 +199,7 @@ residuals.gpubayes_glm <- function(object, type = "response", ...) {
   check_dots_empty(..., .known = "type")
   check_option(type, "type", "response")
   fit <- open_coded_fit(object)
-  with_excluded(fit, fit$y - fitted_means(fit))
+  means <- fitted_means(fit)
+  observed <- if (is.matrix(means)) col(means) == fit$y else observed_response(fit)
+  with_excluded(fit, observed - means)
 }

@@ -4,15 +4,15 @@
 block_values <- 2^22
 
 # Returns a list of the `count` of rows, their `row_names`, and `read(rows)`. For consecutive rows,
-# that gives the `rows`, `x`, any coded `factor`, `offset`, the `groups` that the `terms` use, which
-# rows have only `known` levels, and what `response` has of `y`, `trials` and `weights`. A new level
-# gets a number beyond the fit's, and keeps it from block to block.
+# that gives the `rows`, `x`, any coded `factor` and `basis`, `offset`, the `others` and the
+# `groups` that the `terms` use, which rows have only `known` levels, and what `response` has of the
+# `response_fields`. A new level gets a number beyond the fit's, and keeps it from block to block.
 row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_levels = TRUE) {
   data <- if (is.null(newdata)) fit$data else check_table(newdata, "newdata", "observation")
   count <- nrow(data)
   check_offset(offset, count)
   check_flag(new_levels, "allow.new.levels")
-  if (is.null(newdata)) response <- fit[c("y", "trials", "weights")]
+  if (is.null(newdata)) response <- response_of(fit)
   wanted <- unique(vapply(terms, `[[`, "", "group"))
   check_group_variables(fit$coding, wanted, data)
   levels <- lapply(fit$groups[wanted], `[[`, "levels")
@@ -27,11 +27,16 @@ row_reader <- function(fit, newdata, terms, offset = NULL, response = NULL, new_
     first <<- rows[1]
     last <<- min(count, first + max(size, length(rows)) - 1)
     design <- once(suppressMessages(
-      code_block(fit, data, first:last, wanted, offset, is.null(newdata)),
+      code_block(fit, data, first:last, wanted, offset, is.null(newdata), attr(terms, "roles")),
       classes = "gpubayes_new_levels"[!new_levels]
     ))
     warn_of_aliased_rows(aliases, design, first:last)
     design <- select_columns(design, fit$columns)
+    for (role in names(design$others)) {
+      own <- fit$others[[role]]
+      if (!is.null(newdata)) warn_of_aliased_rows(own$aliases, design$others[[role]], first:last)
+      design$others[[role]] <- select_columns(design$others[[role]], own$columns)
+    }
     for (name in wanted) {
       group <- design$groups[[name]]
       if (length(group$levels) > group$known) {
@@ -84,12 +89,14 @@ block_rows <- function(fit, groups, newdata) {
     return(Inf)
   }
   varying <- lengths(lapply(fit$groups[groups], `[[`, "columns"))
-  block_values %/% (length(coding$fixed$names) + sum(varying + 1) + 1)
+  layouts <- c(list(coding$fixed), lapply(coding[["others"]], `[[`, "fixed"))
+  columns <- vapply(layouts, function(x) length(x$names) + sum(smooth_sizes(x[["smooths"]])), 1)
+  block_values %/% (sum(columns) + sum(varying + 1) + 1)
 }
 
 # Returns the design of some `rows` of the data. If they are `fitted` rows, the fit has their
 # offset, and has already said what there is to say about them.
-code_block <- function(fit, data, rows, groups, offset, fitted) {
+code_block <- function(fit, data, rows, groups, offset, fitted, roles = NULL) {
   if (length(rows) < nrow(data)) {
     used <- which(names(data) %in% names(fit$coding$columns))
     data <- as_table(lapply(.subset(data, used), take_rows, rows), length(rows))
@@ -97,13 +104,13 @@ code_block <- function(fit, data, rows, groups, offset, fitted) {
   if (length(offset) > 1) offset <- offset[rows]
   if (fitted) {
     design <- suppressMessages(
-      new_regression_design(fit$coding, data, groups, name = "data", offset = offset %||% 0)
+      new_regression_design(fit$coding, data, groups, "data", offset %||% 0, roles)
     )
     if (is.null(offset)) design["offset"] <- list(fit$offset[rows])
     return(design)
   }
   withCallingHandlers(
-    new_regression_design(fit$coding, data, groups, offset = offset),
+    new_regression_design(fit$coding, data, groups, offset = offset, roles = roles),
     gpubayes_error = function(error) {
       if (rows[1] > 1) {
         fail(
@@ -120,11 +127,19 @@ block_chunk <- function(block, at) {
     list(level = group$level[at], z = group$z[at, , drop = FALSE], known = group$known)
   })
   known <- lapply(groups, function(group) group$level <= group$known)
-  factor <- block$factor
+  c(part_rows(block, at), list(
+    others = lapply(block$others, part_rows, at), groups = groups,
+    known = Reduce(`&`, known, rep(TRUE, length(at)))
+  ))
+}
+
+# Returns some rows of one predictor's columns.
+part_rows <- function(part, at) {
+  factor <- part$factor
   factor$level <- factor$level[at]
   list(
-    x = block$x[at, , drop = FALSE], factor = factor, offset = block$offset[at], groups = groups,
-    known = Reduce(`&`, known, rep(TRUE, length(at)))
+    x = part$x[at, , drop = FALSE], factor = factor, offset = part$offset[at],
+    basis = if (!is.null(part$basis)) part$basis[at, , drop = FALSE]
   )
 }
 
@@ -163,7 +178,9 @@ needed_response <- function(fit, newdata) {
 optional_response <- function(fit, newdata) {
   coding <- fit$coding
   name <- coding$response$name
-  if (is.null(newdata) || !can_evaluate(name, coding, newdata)) {
+  of_dispersion <- coding[["others"]]$dispersion
+  wanted <- c(name, of_dispersion$fixed$variables, of_dispersion$offsets, of_dispersion$se)
+  if (is.null(newdata) || !can_evaluate(wanted, coding, newdata)) {
     return(NULL)
   }
   columns <- needed_columns(calls_for(coding$variables, name, newdata), coding)
@@ -216,7 +233,7 @@ fitted_variables <- function(fit, wanted, role = "variables") {
 # Returns the fit as if it had only these rows.
 fit_rows <- function(fit, rows) {
   fit$data <- as_table(lapply(fit$data, take_rows, rows), length(rows))
-  fields <- c("y", "trials", "weights", "offset")
+  fields <- intersect(c(response_fields, "offset"), names(fit))
   fit[fields] <- lapply(fields, function(field) fit[[field]][rows])
   fit
 }

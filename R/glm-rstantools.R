@@ -13,7 +13,9 @@
 #' @inheritParams predict.gpubayes_glm
 #' @param fun A function to apply to the result, such as `exp`, or `NULL`.
 #' @param seed A whole number that seeds this call alone, or `NULL` to follow [set.seed()].
-#' @param transform `TRUE` to apply the inverse link, or `FALSE`.
+#' @param transform `TRUE` for what `posterior_epred()` gives, or `FALSE`.
+#' @param dpar `NULL`, or a string that names one part of the family, as in brms: `"mu"` for the
+#'   response without its extra zeros; `"zi"` or `"hu"`; or `"dispersion"` or that parameter's name.
 #' @param ... For `pp_check()`, arguments for bayesplot's function, where `group` and `x` may name a
 #'   variable of the model. Otherwise empty.
 #' @return A matrix with a row for each draw and a column for each row of `newdata`:
@@ -49,25 +51,25 @@ fewer_draws_advice <- "Use fewer `draws`, or part of `newdata` at a time."
 #' @rdname posterior_predict.gpubayes_glm
 #' @exportS3Method rstantools::posterior_epred
 posterior_epred.gpubayes_glm <- function(object, newdata = NULL, draws = NULL, re.form = NULL,
-                                         offset = NULL, ...) {
-  posterior_linpred.gpubayes_glm(object, TRUE, newdata, draws, re.form, offset, ...)
+                                         offset = NULL, dpar = NULL, ...) {
+  posterior_linpred.gpubayes_glm(object, TRUE, newdata, draws, re.form, offset, dpar, ...)
 }
 
 #' @rdname posterior_predict.gpubayes_glm
 #' @exportS3Method rstantools::posterior_linpred
 posterior_linpred.gpubayes_glm <- function(object, transform = FALSE, newdata = NULL, draws = NULL,
-                                           re.form = NULL, offset = NULL, ...) {
+                                           re.form = NULL, offset = NULL, dpar = NULL, ...) {
   check_dots_empty(..., .known = names(formals(posterior_linpred.gpubayes_glm)))
   fit <- open_coded_fit(object)
   if (is.data.frame(transform)) {
     fail("The second argument is `transform`. Give the data as `newdata = `.")
   }
-  check_flag(transform, "transform")
-  mean <- if (transform) family_of(fit)$mean else identity
-  terms <- read_re_form(fit, re.form)
+  type <- if (is.null(dpar)) "response" else dpar_type(fit, dpar)
+  if (!check_flag(transform, "transform") && type %in% c("response", "conditional")) type <- "link"
+  quantity <- regression_quantity(fit, type, linked = !transform)
+  terms <- read_re_form(fit, re.form, roles = quantity$roles)
   reader <- row_reader(fit, newdata, terms, offset)
-  draws <- regression_draws(fit, draws)
-  fill_linear(fit, reader, draws, terms, function(eta, chunk) mean(eta), fewer_draws_advice)
+  fill_quantity(fit, reader, regression_draws(fit, draws), terms, quantity, fewer_draws_advice)
 }
 
 #' @rdname posterior_predict.gpubayes_glm
@@ -78,7 +80,7 @@ log_lik.gpubayes_glm <- function(object, newdata = NULL, offset = NULL, draws = 
   terms <- read_re_form(fit, NULL)
   reader <- row_reader(fit, newdata, terms, offset, needed_response(fit, newdata))
   draws <- regression_draws(fit, draws)
-  compute <- function(eta, chunk) weighted_log_lik(fit, eta, chunk, draws)
+  compute <- function(at, chunk) weighted_log_lik(fit, at, chunk)
   fill_linear(fit, reader, draws, terms, compute, fewer_draws_advice)
 }
 

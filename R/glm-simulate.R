@@ -68,17 +68,27 @@ first_response <- function(fit) {
 
 # Simulates a [draws, rows] matrix of new responses.
 simulate_rows <- function(fit, reader, draws, terms, advice) {
-  compute <- function(eta, chunk) simulate_chunk(fit, eta, chunk, draws)
+  compute <- function(at, chunk) simulate_chunk(fit, at, chunk)
   fill_linear(fit, reader, draws, terms, compute, advice)
 }
 
-simulate_chunk <- function(fit, eta, chunk, draws) {
-  family_of(fit)$simulate(chunk$trials, eta, draws$aux)
+simulate_chunk <- function(fit, at, chunk) {
+  category_values(fit, family_of(fit)$simulate(chunk$trials, at))
 }
 
 # Returns the fitted response in the units of simulate_chunk().
 response_counts <- function(fit) {
-  if (is.null(fit$trials)) fit$y else round(fit$y * fit$trials)
+  if (is.null(fit$trials)) category_values(fit, fit$y) else round(fit$y * fit$trials)
+}
+
+# Simulated responses are not censored, so they cannot be compared with ones that are.
+refuse_censored <- function(fit, what) {
+  if (!all(exact_rows(fit))) {
+    fail(
+      what, " compares the response with simulated ones, but some of it is censored.\n",
+      "Use bayesplot::pp_check(fit, \"km_overlay\")."
+    )
+  }
 }
 
 # Returns a function that gives simulated values the form in which the user wrote the response.
@@ -89,7 +99,10 @@ response_shaper <- function(fit, trials) {
     function(x) matrix(c(x, trials - x), ncol = 2, dimnames = list(NULL, names))
   } else if (response$form == "proportion") {
     function(x) x / pmax(trials, 1)
-  } else if (!is.null(response$labels)) {
+  } else if (response$form == "category" && is.null(response[["values"]])) {
+    is_ordinal <- family_of(fit)$categories == "ordered"
+    function(x) factor(response$labels[x], response$labels, ordered = is_ordinal)
+  } else if (response$form == "binary" && !is.null(response$labels)) {
     function(x) as_factor(as.integer(x) + 1L, response$labels)
   } else {
     identity

@@ -3,10 +3,13 @@
 # Returns a list with an entry for each term in use: the name of its `group`, its `block` from
 # covariance_blocks(), the `columns` of the group's matrix that count, and whether its effects are
 # `redrawn` from the population. With `redraw`, that happens to the terms that `re.form` leaves out.
-read_re_form <- function(fit, re.form, redraw = FALSE) {
+# Only the predictors with these `roles` count, and the list has those as an attribute.
+read_re_form <- function(fit, re.form, redraw = FALSE, roles = fit_roles(fit)) {
   bars <- if (!is.null(re.form)) with_reading_of(fit$coding, re_form_bars(re.form))
   named <- lapply(bars, bar_columns, fit$coding)
-  terms <- lapply(names(fit$groups), function(group) {
+  role_of <- function(group) fit_predictors(fit)[[predictor_of(group)]]$role
+  used <- names(Filter(function(group) role_of(group) %in% roles, fit$groups))
+  terms <- lapply(used, function(group) {
     names <- fit$groups[[group]]$columns
     wanted <- if (is.null(re.form)) names else unlist(lapply(named, `[[`, group))
     lapply(covariance_blocks(fit, group), function(block) {
@@ -22,7 +25,7 @@ read_re_form <- function(fit, re.form, redraw = FALSE) {
       list(group = group, block = block, columns = columns, redrawn = redrawn)
     })
   })
-  Filter(function(term) length(term$columns) > 0, unlist(terms, recursive = FALSE))
+  structure(Filter(function(term) length(term$columns) > 0, join_lists(terms)), roles = roles)
 }
 
 re_form_bars <- function(re.form) {
@@ -42,30 +45,38 @@ re_form_bars <- function(re.form) {
 }
 
 # Returns the names of the columns that a bar stands for, in a list named by the fit's grouping
-# factor.
+# factors. A bar counts in every predictor that has it.
 bar_columns <- function(bar, coding) {
   factors <- names(crossed_factors(bar[[3]]))
   is_same <- vapply(coding$groups, function(g) setequal(names(crossed_levels(g)), factors), TRUE)
-  group <- intersect(c(deparse1(bar[[3]]), names(which(is_same))), names(coding$groups))[1]
+  groups <- unique(intersect(c(deparse1(bar[[3]]), names(which(is_same))), names(coding$groups)))
+  groups <- groups[!duplicated(vapply(coding$groups[groups], predictor_of, 1))]
   start <- paste0("`re.form` has `(", deparse1(bar), ")`, but ")
-  if (is.na(group)) {
+  if (length(groups) == 0) {
     fail(
       start, "the fit has no grouping factor `", deparse1(bar[[3]]), "`.",
       if (length(is_same) > 0) paste0("\nIt has ", enumerate(names(is_same), "`"), ".")
     )
   }
-  varying <- unlist(lapply(coding$groups[[group]]$layouts, `[[`, "names"))
   effects <- read_effects(summands(bar[[2]]), logical())
-  columns <- names(effects$variables)
-  if (all(columns %in% names(coding$frame))) {
-    contrasts <- group_contrasts(coding$groups[group])
-    contrasts <- if (any(names(contrasts) %in% columns)) contrasts[names(contrasts) %in% columns]
-    columns <- learn_layout(effects, coding$frame, contrasts, function(count, term) NULL)$names
+  found <- lapply(coding$groups[groups], function(group) {
+    columns <- names(effects$variables)
+    if (all(columns %in% names(coding$frame))) {
+      contrasts <- group_contrasts(list(group))
+      contrasts <- if (any(names(contrasts) %in% columns)) contrasts[names(contrasts) %in% columns]
+      columns <- learn_layout(effects, coding$frame, contrasts, function(count, term) NULL)$names
+    }
+    # Where terms share a column, the bar that is one of them has that one's own.
+    by_term <- lapply(group$layouts, `[[`, "names")
+    own <- rep(vapply(by_term, setequal, NA, columns), lengths(by_term))
+    varying <- unlist(by_term)
+    if (all(columns %in% varying)) make.unique(varying)[if (any(own)) own else varying %in% columns]
+  })
+  if (all(lengths(found) == 0)) {
+    varying <- unlist(lapply(coding$groups[[groups[1]]]$layouts, `[[`, "names"))
+    fail(start, "what varies by `", groups[1], "` in the fit is ", enumerate(varying, "`"), ".")
   }
-  if (!all(columns %in% varying)) {
-    fail(start, "what varies by `", group, "` in the fit is ", enumerate(varying, "`"), ".")
-  }
-  stats::setNames(list(columns), group)
+  found
 }
 
 # Returns the contrasts of the factors in the terms of some groups of a coding.

@@ -7,7 +7,8 @@
 #   group_sds   a table for each grouping factor, with a row for each column: kind, location, scale
 #               and df, to be truncated at 0
 #   bases       for the default, each factor's orthogonal_basis(), to which the prior applies
-complete_group_prior <- function(prior, groups, unit) {
+# `is_mean` says which groups are in the mean's predictor. The others have no `unit`.
+complete_group_prior <- function(prior, groups, unit, is_mean) {
   if (is.null(prior)) {
     return(NULL)
   }
@@ -21,8 +22,8 @@ complete_group_prior <- function(prior, groups, unit) {
     return(result)
   }
   c(result, list(given_sds = prior), switch(kind,
-    standardised = standardised_sd_priors(prior, groups),
-    list(group_sds = given_sd_priors(prior, groups, unit))
+    standardised = standardised_sd_priors(prior, groups, ifelse(is_mean, prior$scale, 1)),
+    list(group_sds = given_sd_priors(prior, groups, ifelse(is_mean, unit, 1)))
   ))
 }
 
@@ -46,24 +47,25 @@ recycle_fields <- function(fields, labels, noun) {
   structure(columns, class = "data.frame", row.names = labels)
 }
 
-given_sd_priors <- function(prior, groups, unit) {
+given_sd_priors <- function(prior, groups, units) {
   z <- lapply(groups, `[[`, "z")
   labels <- unlist(Map(paste, lapply(z, colnames), "by", names(groups)), use.names = FALSE)
   table <- recycle_fields(prior_fields(prior), labels, "SD")
   if (prior$autoscale) {
     spreads <- unlist(lapply(z, apply, 2, stats::sd), use.names = FALSE)
-    table$scale <- table$scale * unit / ifelse(is.finite(spreads) & spreads > 0, spreads, 1)
+    units <- rep(units, vapply(z, ncol, 1L))
+    table$scale <- table$scale * units / ifelse(is.finite(spreads) & spreads > 0, spreads, 1)
   }
   table$kind <- prior_kind(prior)
   stats::setNames(split(table, rep(seq_along(z), vapply(z, ncol, 1L))), names(groups))
 }
 
-standardised_sd_priors <- function(prior, groups) {
+standardised_sd_priors <- function(prior, groups, scales) {
   found <- lapply(groups, orthogonal_basis)
   list(
-    group_sds = lapply(found, function(own) {
-      data.frame(kind = "student_t", location = 0, scale = prior$scale / own$sizes, df = prior$df)
-    }),
+    group_sds = Map(function(own, scale) {
+      data.frame(kind = "student_t", location = 0, scale = scale / own$sizes, df = prior$df)
+    }, found, scales),
     bases = lapply(found, `[[`, "basis")
   )
 }

@@ -41,59 +41,79 @@ rstanarm_defaults <- function(family, design) {
   )
 }
 
-# `moments` are of all the columns of `design`, of which `columns` are fitted. A scale is 0 if the
-# response is constant, so these are not made by the constructors, which would refuse that.
-regression_defaults <- function(family, design, moments, columns) {
-  rows <- length(design$y)
+# `view` is from least_squares_view(). `moments` are of all its columns, of which `columns` are
+# fitted. A scale is 0 if the response is constant, so these are not made by the constructors, which
+# would refuse that. The result also has the `unit` of the mean's predictor.
+regression_defaults <- function(family, view, moments, columns) {
+  geometry <- column_geometry(view, moments, columns)
+  level <- typical_predictor(view$family, view)
+  baseline <- level * if (view$intercept) 1 else c(view$x %*% geometry$ones)
+  residuals <- linked_residuals(view$family, view, baseline)
+  unit <- residual_size(view$family, view, residuals)
+  # An exact gaussian response bounds the coefficients. With a link function or censoring nothing
+  # does: a steep effect or a skewed column can put them hundreds of scales out, where only a heavy
+  # tail yields to the data. But many columns with few rows need the shrinkage of a normal prior.
+  many_columns <- 8
+  is_bounded <- view$family$additive && all(exact_rows(view))
+  is_normal <- is_bounded || (is.null(geometry$regression) && length(columns) > many_columns)
+  located <- function(location, scale) {
+    default_prior(if (is_normal) Inf else 3, location, weak_prior_width * scale)
+  }
+  is_slope <- seq_along(geometry$ones) > view$intercept
+  list(
+    prior = located(level * geometry$ones[is_slope], unit / geometry$spreads[is_slope]),
+    prior_intercept = located(if (identical(family$categories, "ordered")) -level else level, unit),
+    prior_aux = default_aux_prior(family, view, unit),
+    prior_covariance = if (length(view$groups) > 0) {
+      # Groups can explain only what least squares on the columns leaves.
+      if (!is.null(geometry$regression) && length(residuals) > 1 && all(view$is_used)) {
+        residuals <- geometry$regression$fit(residuals)$residuals
+      }
+      new_prior("standardised", df = 3, scale = residual_size(view$family, view, residuals))
+    },
+    unit = unit
+  )
+}
+
+default_prior <- function(df, location, scale) {
+  fields <- list(location = location, scale = scale)
+  do.call(new_prior, c(if (is.finite(df)) list("student_t", df = df) else "normal", fields))
+}
+
+# `unit` is that of the mean's predictor.
+default_aux_prior <- function(family, view, unit) {
+  if (identical(family$categories, "ordered")) {
+    default_prior(3, 0, weak_prior_width)
+  } else if (family$real) {
+    size <- if (view$family$additive) unit else view$spread
+    is_exact <- all(exact_rows(view))
+    if (is_exact) new_prior("exponential", rate = 1 / size) else default_prior(3, 0, size)
+  } else if (!is.null(family$aux)) {
+    new_prior("inverse_root", scale = 1, taper = family$aux_taper(view))
+  }
+}
+
+# Returns the `ones`, which are the coefficients that make the linear predictor 1 in every row, or
+# as near as they can; the `spreads` that the slopes' scales are divided by; and any `regression` on
+# the columns.
+column_geometry <- function(design, moments, columns) {
+  rows <- nrow(design$x)
   # With fewer than two rows a column, the columns are nearly collinear by chance.
   regression <- if (length(columns) > 0 && 2 * length(columns) < rows) {
     column_regression(design, moments, columns)
   }
-  # `ones` are the coefficients that make the linear predictor 1 in every row, or as near as they
-  # can.
   ones <- double(length(moments$size))
   if (design$intercept) {
     ones[1] <- 1
   } else if (!is.null(regression)) {
     ones[columns] <- regression$inverse %*% colSums(design$x)[columns]
   }
-  level <- typical_predictor(family, design)
-  baseline <- level * if (design$intercept) 1 else c(design$x %*% ones)
-  residuals <- linked_residuals(family, design, baseline)
-  unit <- residual_size(family, design, residuals)
-
   # A column that is nearly collinear with others, as with year and year^2, needs a large
   # coefficient for a small effect. So a slope's scale comes from its column's residual on the
   # others.
   spreads <- replace(moments$size, moments$size == 0, 1)
   if (!is.null(regression)) spreads[columns] <- 1 / sqrt(regression$variances * (rows - 1))
-  is_slope <- seq_along(ones) > design$intercept
-  # A gaussian response bounds the coefficients. With a link function nothing does: a steep effect
-  # or a skewed column can put them hundreds of scales out, where only a heavy tail yields to the
-  # data. But many columns with few rows need the shrinkage of a normal prior.
-  many_columns <- 8
-  is_normal <- family$additive || (is.null(regression) && length(columns) > many_columns)
-  located <- function(location, scale) {
-    fields <- list(location = location, scale = weak_prior_width * scale)
-    do.call(new_prior, c(if (is_normal) "normal" else list("student_t", df = 3), fields))
-  }
-  list(
-    prior = located(level * ones[is_slope], unit / spreads[is_slope]),
-    prior_intercept = located(level, unit),
-    prior_aux = if (family$additive) {
-      new_prior("exponential", rate = 1 / unit)
-    } else if (!is.null(family$aux)) {
-      taper <- family$aux_taper(design$y, design$weights %||% 1)
-      new_prior("inverse_root", scale = 1, taper = taper)
-    },
-    prior_covariance = if (length(design$groups) > 0) {
-      # Groups can explain only what least squares on the columns leaves.
-      if (!is.null(regression) && length(residuals) > 1) {
-        residuals <- regression$fit(residuals)$residuals
-      }
-      new_prior("standardised", df = 3, scale = residual_size(family, design, residuals))
-    }
-  )
+  list(regression = regression, ones = ones, spreads = spreads)
 }
 
 # Prepares least squares on the `columns`, as coded_least_squares() does. With no coded factor, the
@@ -117,6 +137,13 @@ column_regression <- function(design, moments, columns) {
 typical_predictor <- function(family, design) {
   weights <- weighted_trials(design)
   offset <- design$offset %||% 0
+  if (identical(family$categories, "unordered")) {
+    return(0)
+  }
+  if (!is.null(family$categories)) {
+    threshold <- marginal_thresholds(family, design)[middle_threshold(design)]
+    return(-threshold - sum(weights * offset) / sum(weights))
+  }
   # Half an event keeps the mean inside the family's range.
   half <- family$discrete / 2
   total <- sum(weights * design$y) + half
@@ -143,10 +170,10 @@ linked_residuals <- function(family, design, baseline) {
 }
 
 # Returns the residual SD. A link other than the identity has a natural unit, so there it is at
-# least 1.
+# least that.
 residual_size <- function(family, design, residuals) {
   weights <- design$weights %||% 1
   rows <- length(design$y)
   squares <- sum(weights * residuals^2) / mean(weights)
-  max(sqrt(squares / max(rows - 1, 1)), if (!family$additive) 1)
+  max(sqrt(squares / max(rows - 1, 1)), design[["least_unit"]])
 }

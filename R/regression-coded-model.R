@@ -29,7 +29,7 @@ coded_factor_model <- function(model, design, priors, start) {
 
 # Returns whether each level has only counts of 0, only failures or only successes.
 separated_levels <- function(model, design) {
-  if (!family_of(model)$discrete) {
+  if (!family_of(model)$discrete || !has_plain_response(model)) {
     return(logical(length(design$factor$columns)))
   }
   outcomes <- cbind(model$y, if (is.null(design$trials)) 1 else 1 - model$y)

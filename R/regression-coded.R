@@ -10,6 +10,11 @@ allows_coded_factor <- function(priors) {
   !reads_as_released() && !any(vapply(priors[1:2], has_local_scales, NA))
 }
 
+# The coded factor's moves need a log likelihood that is concave in one unbounded predictor.
+takes_coded_factor <- function(family) {
+  family$sign == 0 && family$transform == "none" && is.null(family$categories) && is.null(family$df)
+}
+
 # Returns the fixed effects' layout, with a coded factor if one of the `candidates` can be one.
 learn_fixed_layout <- function(effects, frame, contrasts, rows, candidates) {
   check_width <- check_fixed_width(rows)
@@ -73,7 +78,8 @@ with_coded_factor <- function(layout, name, levels) {
 
 # Returns the names of all the columns that a layout stands for.
 layout_names <- function(layout) {
-  append(layout$names, layout$coded$names, layout$coded$before %||% 0)
+  smooth <- unlist(lapply(layout[["smooths"]], `[[`, "fixed"))
+  c(append(layout$names, layout$coded$names, layout$coded$before %||% 0), smooth)
 }
 
 # Returns the `factor` of a design, as regression-coded-columns.R describes it, or NULL.

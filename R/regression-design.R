@@ -1,56 +1,116 @@
 # Turns a formula and data into the design of gpu_glmer() or gpu_glm().
 
-# `call` is the user's, for `weights`, `offset`, `subset` and `na.action`, and `envir` is where it
-# was made. `family` is a key of `regression_families`. `may_code` allows a coded factor. The
-# result has
-#   x, intercept                 the model matrix, and whether its first column is an intercept
-#   factor                       NULL, or the coded factor, whose columns `x` lacks
-#   largest_factor               as from largest_factor(), for the default prior
-#   y, trials, weights, offset   a value for each row, or NULL
-#   groups                       for each grouping factor: each row's `level`, the `levels`, the
+# `call` is the user's, for `weights`, `offset`, `se`, `subset` and `na.action`, and `envir` is
+# where it was made. `family` is a key of `regression_families`. `may_code` allows a coded factor,
+# and `others` are from other_formulas(). The result has
+#   x, intercept                 the mean's model matrix, and whether its first column is an
+#   intercept factor                       NULL, or the coded factor, whose columns `x` lacks basis,
+#   sizes                 NULL, or its smooths' basis columns and the widths of their blocks
+#   largest_factor               as from largest_factor(), for the default prior y, trials, weights,
+#   offset   a value for each row, or NULL. So have a censored `lower` and `upper` others
+#   for each other role: its `x`, `intercept`, `basis`, `sizes` and `offset` predictors
+#   as from predictor_table() groups                       for each grouping factor: each row's
+#   `level`, the `levels`, the
 #                                model matrix `z`, and the widths of its terms' `blocks`
 #   data, coding                 from which new_regression_design() gives the matrices again
 #   dropped                      the number of rows that had missing values
-#   formula                      with only what it mentions in its environment
+#   formula, formulas            the mean's and the others, with only what they mention in their
+#                                environments
 regression_design <- function(call, envir, formula, data, family, contrasts, grouped,
-                              may_code = FALSE) {
+                              may_code = FALSE, others = list()) {
   formula <- read_regression_formula(formula, envir, grouped)
   source <- read_regression_data(data, formula, envir)
-  model <- split_formula(formula, source$data, grouped)
-  read <- read_variables(model, call, envir, source$data, source$scope)
+  mean <- split_formula(formula, source$data)
+  sides <- c(
+    list(mean = mean),
+    Map(split_side, others, list(mean$response), list(source$data), names(others))
+  )
+  check_grouping(join_lists(lapply(sides, `[[`, "bars")), grouped)
+  for (other in others) copy_outside_values(other, source)
+  read <- read_variables(sides, call, envir, source$data, source$scope)
   keys <- read$keys
   values <- read$values
 
-  effects <- c(list(model$fixed), lapply(model$bars, `[[`, "effects"))
-  frame <- values[unique(unlist(lapply(effects, function(term) names(term$variables))))]
+  frame <- values[unique(as.character(names(join_lists(lapply(sides, side_variables)))))]
   frame <- Map(as_predictor, frame, names(frame))
-  contrasts <- read_contrasts(contrasts, frame[names(model$fixed$variables)])
+  in_fixed <- lapply(sides, function(side) names(side$fixed$variables))
+  contrasts <- read_contrasts(contrasts, frame[unique(as.character(unlist(in_fixed)))])
   factors <- Map(group_factor, read$labels, names(read$labels))
   for (name in names(factors)) {
     warn_of_long_ids(read$labels[[name]], name)
     if (!is.numeric(read$labels[[name]])) warn_of_space_duplicates(levels(factors[[name]]), name)
   }
-  groups <- learn_groups(model$bars, factors, frame)
-  candidates <- if (may_code) coded_candidates(model$fixed, frame, contrasts, groups)
-  fixed <- learn_fixed_layout(model$fixed, frame, contrasts, read$count, candidates)
-  response <- read_fitted_response(values, deparse1(model$response), family, keys)
-  warn_of_precision_weights(response$weights, call$weights, regression_families[[family]])
+  groups <- lapply(sides, function(side) learn_groups(side$bars, factors, frame))
+  entry <- regression_families[[family]]
+  may_code <- may_code && length(sides) == 1 && length(mean$smooths) == 0 &&
+    takes_coded_factor(entry)
+  layouts <- Map(function(side, names) {
+    own <- if (any(names(contrasts) %in% names)) contrasts[names(contrasts) %in% names]
+    candidates <- if (may_code) coded_candidates(side$fixed, frame, own, groups$mean)
+    with_smooths(
+      learn_fixed_layout(side$fixed, frame, own, read$count, candidates), side$smooths, frame
+    )
+  }, sides, in_fixed)
+  response <- read_fitted_response(values, deparse1(mean$response), family, keys)
+  warn_of_precision_weights(response$weights, call$weights, entry)
+  predictors <- predictor_table(entry, names(others), response$coding$labels)
+  groups <- join_groups(groups, predictors)
   coding <- c(read$coding, list(
-    fixed = fixed, groups = lapply(groups, `[[`, "coding"), frame = lapply(frame, take_rows, 0),
-    offsets = c(names(model$offsets), intersect("(offset)", names(values))),
+    fixed = layouts$mean, groups = lapply(groups, `[[`, "coding"),
+    frame = lapply(frame, take_rows, 0),
+    offsets = c(names(mean$offsets), intersect("(offset)", names(values))),
     response = response$coding, reader = reader_version()
   ))
+  for (role in names(others)) {
+    coding$others[[role]] <- list(
+      fixed = layouts[[role]], offsets = names(sides[[role]]$offsets),
+      se = if (role == "dispersion") intersect("(se)", names(values))
+    )
+  }
   offset <- check_log_offset(total_offset(values[coding$offsets]), family, keys)
-  groups <- lapply(groups, function(group) {
-    group_design(group$coding, group$level, group$coding$levels, frame, keys)
-  })
-  list(
-    x = layout_matrix(fixed, frame, read$count, keys), intercept = fixed$intercept,
-    factor = layout_factor(fixed, frame), largest_factor = largest_factor(frame[fixed$variables]),
-    y = response$y, trials = response$trials, weights = response$weights, offset = offset,
-    groups = groups, data = read$data, coding = coding, dropped = length(coding$na_action),
-    formula = without_surroundings(formula, names(source$data))
-  )
+  check_category_terms(entry, layouts$mean, offset)
+  c(predictor_columns(layouts$mean, frame, read$count, keys), response_of(response), list(
+    largest_factor = largest_factor(frame[in_fixed$mean]), offset = offset, predictors = predictors,
+    others = lapply(coding$others, other_columns, frame, values, read$count, keys),
+    groups = lapply(groups, function(group) {
+      group_design(group$coding, group$level, group$coding$levels, frame, keys)
+    }),
+    data = read$data, coding = coding, dropped = length(coding$na_action),
+    formula = without_surroundings(formula, names(source$data)),
+    formulas = lapply(others, without_surroundings, names(source$data))
+  ))
+}
+
+# Returns the columns of a predictor other than the mean's, from its `coding`. Known standard errors
+# are an offset of the dispersion's.
+other_columns <- function(coding, frame, values, count, keys) {
+  offsets <- values[coding$offsets]
+  for (se in values[coding$se]) {
+    refuse_rows(se <= 0, keys, "se", se, "Standard errors must be above 0.")
+    offsets$se <- log(se)
+  }
+  c(predictor_columns(coding$fixed, frame, count, keys), list(offset = total_offset(offsets)))
+}
+
+# All the formulas are evaluated in the mean's scope, which gets what another one finds only at
+# home.
+copy_outside_values <- function(formula, source) {
+  for (name in setdiff(all.names(formula), names(source$data))) {
+    if (!exists(name, source$scope) && exists(name, environment(formula))) {
+      assign(name, get(name, environment(formula)), source$scope)
+    }
+  }
+}
+
+check_category_terms <- function(family, layout, offset) {
+  if (identical(family$categories, "ordered") && !layout$intercept) {
+    fail(
+      "The thresholds of a cumulative model are its intercepts.\nTake the 0 or -1 out of `formula`."
+    )
+  }
+  if (identical(family$categories, "unordered") && !is.null(offset)) {
+    fail("A categorical model has a predictor for each category, so it cannot have an offset.")
+  }
 }
 
 # Returns each row's weight times its trials, where either counts as 1 if the design has none.
@@ -59,6 +119,7 @@ weighted_trials <- function(design) {
 }
 
 read_regression_formula <- function(formula, envir, grouped) {
+  refuse_brms_formula(formula)
   if (is.character(formula) && length(formula) == 1) {
     formula <- with_formula_errors(str2lang(formula), "formula")
   }
@@ -77,21 +138,20 @@ without_surroundings <- function(formula, columns) {
 # Returns the `values` of the variables, the response first, and the `labels` of the grouping
 # variables, both in the rows used; with the fit's `data` and the part of the `coding` that
 # evaluates them.
-read_variables <- function(model, call, envir, data, scope) {
-  arguments <- lapply(c(weights = "weights", offset = "offset", subset = "subset"), function(name) {
+read_variables <- function(sides, call, envir, data, scope) {
+  arguments <- sapply(c("weights", "offset", "se", "subset"), simplify = FALSE, function(name) {
     row_argument(call, name, data, scope, envir)
   })
   action <- read_na_action(call, envir)
-  of_bars <- function(pick) do.call(c, c(list(list()), lapply(model$bars, pick)))
   calls <- first_of_each(c(
-    name_calls(list(model$response)), model$fixed$variables,
-    of_bars(function(bar) bar$effects$variables), model$offsets
+    name_calls(list(sides$mean$response)),
+    join_lists(lapply(sides, function(side) c(side_variables(side), side$offsets)))
   ))
-  grouping <- first_of_each(of_bars(function(bar) bar$factors))
+  grouping <- first_of_each(join_lists(lapply(sides, side_factors)))
   columns <- gather_columns(c(calls, grouping, arguments), data, scope)
   numbers <- read_integer64(columns_of(formula_of(c(calls, arguments)), columns))
   given <- Map(argument_value, arguments, names(arguments), MoreArgs = list(numbers, scope, data))
-  extra <- names(Filter(Negate(is.null), given[c("weights", "offset")]))
+  extra <- names(Filter(Negate(is.null), given[c("weights", "offset", "se")]))
   in_brackets <- function(x) stats::setNames(x[extra], sprintf("(%s)", extra))
   values <- c(evaluate_calls(calls, numbers, scope, data), in_brackets(given))
   calls <- c(calls, in_brackets(arguments))
@@ -158,32 +218,4 @@ check_log_offset <- function(offset, family, keys) {
     ))
   }
   offset
-}
-
-# Returns the family's reading of the response, and the `coding` that reads a new one in the same
-# way.
-read_fitted_response <- function(values, name, family, keys) {
-  given <- values[[name]]
-  is_declared <- is.factor(given)
-  if (is_labelled(given)) given <- labelled_response(given, name, regression_families[[family]])
-  weights <- check_weights(values[["(weights)"]], keys)
-  response <- regression_families[[family]]$read(given, weights, name, keys$rows)
-  if (!is.null(weights) && max(weights) == 0) fail("`weights` is 0 in every row.")
-  if (!is.null(response$trials) && max(response$trials) == 0) {
-    fail("The response `", name, "` has no trials in any row.")
-  }
-  labels <- if (is.character(given) || is.factor(given)) levels(two_outcomes(given, name, NULL))
-  if (!is.null(labels) && !is_declared) {
-    inform("In `", name, "`, \"", labels[2], "\" is the success.")
-  }
-  form <- if (NCOL(given) == 2) {
-    "counts"
-  } else if (!is.null(weights) && is.null(response$weights)) {
-    "proportion"
-  } else if (!is.null(response$trials)) {
-    "binary"
-  } else {
-    "number"
-  }
-  c(response, list(coding = list(name = name, family = family, form = form, labels = labels)))
 }

@@ -1,20 +1,31 @@
 # Takes a regression formula apart: response, fixed terms, offsets and lme4's group terms.
 
-# The result has the `response`, the `offsets`, the `fixed` effects and the `bars`. A bar has its
-# `effects`, whether they are `independent`, and the `name` and `factors` of its grouping. Effects
-# are as from read_effects().
-split_formula <- function(formula, data, grouped) {
+# The result has the `response`, and the fields of split_side().
+split_formula <- function(formula, data) {
   response <- formula[[2]]
-  addends <- summands(formula[[3]])
+  refuse_brms_response(response)
+  c(list(response = response), split_side(formula, response, data, "formula"))
+}
+
+# Takes apart the right side of the argument called `name`. The result has the `offsets`, the
+# `fixed` effects, the `smooths` and the `bars`. A bar has its `effects`, whether they are
+# `independent`, and the `name` and `factors` of its grouping. Effects are as from read_effects(),
+# and smooths as from read_smooth().
+split_side <- function(formula, response, data, name) {
+  side <- formula[[length(formula)]]
+  scope <- environment(formula) %||% globalenv()
+  addends <- summands(side)
   columns <- simple_columns(data)
-  if ("." %in% all.vars(formula[[3]])) {
-    if (length(columns) == 0) fail("A `.` in `formula` needs `data`.")
-    columns <- columns[dot_columns(names(columns), response, "formula")]
+  if ("." %in% all.vars(side)) {
+    if (length(columns) == 0) fail("A `.` in `", name, "` needs `data`.")
+    columns <- columns[dot_columns(names(columns), response, name)]
   }
+  refuse_brms_terms(side, scope)
   is_group <- addends$added & vapply(addends$calls, is_bar, logical(1))
   is_offset <- addends$added & vapply(addends$calls, is_offset_call, logical(1))
-  fixed <- read_effects(lapply(addends, `[`, !is_group & !is_offset), columns)
-  check_grouping(addends$calls[is_group], grouped)
+  is_smooth <- find_smooths(addends, scope)
+  fixed <- read_effects(lapply(addends, `[`, !is_group & !is_offset & !is_smooth), columns)
+  smooths <- lapply(unique(addends$calls[is_smooth]), read_smooth, scope)
   bars <- unlist(lapply(addends$calls[is_group], expand_bar), recursive = FALSE)
   bars <- lapply(bars, function(bar) {
     list(
@@ -23,11 +34,12 @@ split_formula <- function(formula, data, grouped) {
       independent = is_call_to(bar, "||")
     )
   })
-  in_bars <- lapply(bars, function(bar) names(c(bar$effects$variables, bar$factors)))
-  if (deparse1(response) %in% c(names(fixed$variables), unlist(in_bars))) {
-    fail("The response `", deparse1(response), "` is also on the right side of `formula`.")
+  offsets <- lapply(unique(addends$calls[is_offset]), `[[`, 2)
+  found <- list(fixed = fixed, smooths = smooths, offsets = name_calls(offsets), bars = bars)
+  if (deparse1(response) %in% names(c(side_variables(found), side_factors(found)))) {
+    fail("The response `", deparse1(response), "` is also on the right side of `", name, "`.")
   }
-  warn_of_bare_bar(formula[[3]])
+  warn_of_bare_bar(side)
   doubled <- intersect(vapply(bars, `[[`, "", "name"), names(fixed$variables))
   doubled <- setdiff(doubled, all.vars(formula_of(addends$calls[!is_group])))
   if (length(doubled) > 0) {
@@ -36,8 +48,21 @@ split_formula <- function(formula, data, grouped) {
       "write `. - ", doubled[1], "`."
     )
   }
-  offsets <- lapply(unique(addends$calls[is_offset]), `[[`, 2)
-  list(response = response, fixed = fixed, offsets = name_calls(offsets), bars = bars)
+  found
+}
+
+# These return the named calls of a side's predictors, and of its grouping variables.
+side_variables <- function(side) {
+  effects <- c(list(side$fixed), lapply(side$bars, `[[`, "effects"), side$smooths)
+  join_lists(lapply(effects, `[[`, "variables"))
+}
+
+side_factors <- function(side) {
+  join_lists(lapply(side$bars, `[[`, "factors"))
+}
+
+join_lists <- function(lists) {
+  do.call(c, c(list(list()), unname(lists)))
 }
 
 name_calls <- function(calls) {
@@ -79,7 +104,7 @@ check_grouping <- function(bars, grouped) {
     fail("`formula` has no group term such as `(1 | group)`. Add one, or use gpu_glm().")
   }
   if (!grouped && length(bars) > 0) {
-    fail("`formula` has the group term `(", deparse1(bars[[1]]), ")`, so it needs gpu_glmer().")
+    fail("`formula` has the group term `", bars[[1]]$label, "`, so it needs gpu_glmer().")
   }
 }
 
@@ -97,7 +122,10 @@ warn_of_bare_bar <- function(side) {
 # bar that is already plain does without it.
 expand_bar <- function(bar) {
   if (is_bar(bar[[2]])) {
-    fail("`", deparse1(bar), "` has two bars. Bracket each group term: `(1 | a) + (1 | b)`.")
+    fail(
+      "`", deparse1(bar), "` has two bars. Bracket each group term: `(1 | a) + (1 | b)`.\n",
+      "brms's `(1 | id | g)`, for effects that are correlated across formulas, cannot be fitted."
+    )
   }
   if (is_call_to(bar, "||") && !reads_as_released()) {
     # reformulas would split the terms, and leave a factor's columns correlated.

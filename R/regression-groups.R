@@ -35,7 +35,7 @@ learn_groups <- function(bars, factors, frame) {
       if (length(layout$names) == 0) fail("The group term `", bar$label, "` has no coefficients.")
       c(layout, list(independent = bar$independent))
     })
-    check_group_columns(unlist(lapply(layouts, `[[`, "names")), name)
+    check_group_columns(lapply(layouts, `[[`, "names"), name)
     coding <- list(levels = levels(level), parts = lapply(crossed, levels), layouts = layouts)
     list(level = as.integer(level), coding = coding)
   })
@@ -73,26 +73,30 @@ check_group_width <- function(name) {
   }
 }
 
+# `columns` has the names of each term's. Terms may share some, as two with an intercept do.
 check_group_columns <- function(columns, name) {
-  check_group_width(name)(length(columns), NULL)
-  if (anyDuplicated(columns) > 0) {
+  check_group_width(name)(sum(lengths(columns)), NULL)
+  twice <- anyDuplicated(lapply(columns, sort))
+  if (twice > 0) {
     fail(
-      "`", columns[anyDuplicated(columns)], "` varies by `", name, "` in more than one term.\n",
-      "Keep it in one. A term has an intercept unless it starts with 0, as in `(0 + x | ", name,
-      ")`."
+      enumerate(columns[[twice]], "`"), " varies by `", name, "` in two terms that are alike.\n",
+      "Keep one of them."
     )
   }
 }
 
 group_design <- function(group, level, levels, frame, keys) {
   blocks <- lapply(group$layouts, layout_matrix, frame, length(level), keys)
-  list(
-    level = level, levels = levels,
-    z = if (length(blocks) == 1) blocks[[1]] else do.call(cbind, blocks),
+  z <- if (length(blocks) == 1) blocks[[1]] else do.call(cbind, blocks)
+  if (anyDuplicated(colnames(z)) > 0) colnames(z) <- make.unique(colnames(z))
+  found <- list(
+    level = level, levels = levels, z = z,
     blocks = unlist(lapply(group$layouts, function(layout) {
       if (isTRUE(layout$independent)) rep(1L, length(layout$names)) else length(layout$names)
     }))
   )
+  found$predictor <- group[["predictor"]]
+  found
 }
 
 # Returns the design of a group in new data, whose new levels follow the `known` ones.

@@ -1,19 +1,21 @@
 # Codes new rows as a regression's own were coded.
 
-# Returns `x`, any coded `factor`, `offset` and the wanted `groups`, each with the count of its
-# `known` levels, which new ones follow.
+# Returns the mean's columns as from predictor_columns(), its `offset`, the `others` of these
+# `roles`, and the wanted `groups`, each with the count of its `known` levels, which new ones
+# follow.
 #
 # `offset` takes the place of the fit's `offset` argument, or of the formula's if it had no other.
 new_regression_design <- function(coding, newdata, groups = names(coding$groups), name = "newdata",
-                                  offset = NULL) {
-  with_reading_of(coding, code_new_rows(coding, newdata, groups, name, offset))
+                                  offset = NULL, roles = names(coding[["others"]])) {
+  with_reading_of(coding, code_new_rows(coding, newdata, groups, name, offset, roles))
 }
 
-code_new_rows <- function(coding, newdata, groups, name, offset) {
+code_new_rows <- function(coding, newdata, groups, name, offset, roles) {
   count <- nrow(check_table(newdata, name, "observation"))
   keys <- observation_keys(name)
   groups <- coding$groups[as.character(groups)]
-  layouts <- c(list(coding$fixed), group_layouts(groups))
+  others <- coding[["others"]][intersect(names(coding[["others"]]), roles)]
+  layouts <- c(list(coding$fixed), lapply(others, `[[`, "fixed"), group_layouts(groups))
   wanted <- unique(as.character(unlist(lapply(layouts, `[[`, "variables"))))
   frame <- new_frame(coding, wanted, newdata, keys)
 
@@ -27,11 +29,13 @@ code_new_rows <- function(coding, newdata, groups, name, offset) {
   if (any(vapply(groups, function(group) length(group$levels) > group$known, TRUE))) {
     for (variable in variables) warn_of_long_ids(labels[[variable]], variable)
   }
-  list(
-    x = layout_matrix(coding$fixed, frame, count, keys),
-    factor = layout_factor(coding$fixed, frame),
-    offset = new_offset(coding, newdata, keys, offset), groups = groups
+  offsets <- new_frame(
+    coding, as.character(unlist(lapply(others, `[`, c("offsets", "se")))), newdata, keys
   )
+  c(predictor_columns(coding$fixed, frame, count, keys), list(
+    offset = new_offset(coding, newdata, keys, offset), groups = groups,
+    others = lapply(others, other_columns, frame, offsets, count, keys)
+  ))
 }
 
 # Returns the checked values of some variables, with the types and levels of any that are
@@ -73,45 +77,4 @@ add_columns_advice <- function(variable, coding) {
     columns <- needed_columns(coding$variables$calls[variable], coding)
     paste0(", or add ", enumerate(columns, "`"), " to the new rows")
   }
-}
-
-# Returns the `y` and `trials` of new rows.
-new_outcome <- function(coding, newdata, keys) {
-  response <- coding$response
-  name <- response$name
-  wanted <- c(name, if (response$form == "proportion") "(weights)")
-  if (!can_evaluate(wanted, coding, newdata)) {
-    needed <- needed_columns(calls_for(coding$variables, wanted, newdata), coding)
-    fail(
-      "`", keys$table, "` needs the response, but has no column ",
-      enumerate(setdiff(needed, names(newdata)), "`"), "."
-    )
-  }
-  values <- new_frame(coding, wanted, newdata, keys)
-  y <- values[[1]]
-  if (!is.null(response$labels)) {
-    y <- conform(y, factor(NULL, response$labels), name, keys)
-  } else if (response$form != "number" && !is.logical(y) && !is.matrix(y)) {
-    y <- conform(y, double(), name, keys)
-  }
-  weights <- if (length(wanted) == 2) check_weights(conform(values[[2]], 0, "weights", keys), keys)
-  read <- family_of(response)$read(y, weights, name, NULL)
-  # Proportions that happen all to be 0 or 1 still have their trials.
-  if (!is.null(read$weights)) read <- read_proportions(read$y, weights, name, NULL)
-  read[c("y", "trials")]
-}
-
-# Returns a binomial's `trials`, or NULL if the rows do not tell them.
-new_trials <- function(coding, newdata, keys) {
-  form <- coding$response$form
-  source <- switch(form, counts = coding$response$name, proportion = "(weights)")
-  trials <- if (form == "binary") rep(1, nrow(newdata))
-  if (!is.null(source) && can_evaluate(source, coding, newdata)) {
-    trials <- tryCatch(
-      rowSums(as.matrix(new_values(coding$variables, source, coding, newdata, keys)[[1]])),
-      error = function(error) NA
-    )
-    trials <- if (isTRUE(all(is_count(trials)))) round(unname(trials))
-  }
-  trials
 }

@@ -3,18 +3,32 @@
 # `columns` are the useful ones of the model matrix, and `aliases` are from column_aliases().
 regression_record <- function(design, call, family, prior, columns, aliases, sampler) {
   variables <- regression_variables(design, family, prior$horseshoe)
+  if (is.unsorted(variables$order)) sampler$order <- variables$order
+  others <- Map(function(other, formula) {
+    list(
+      formula = without_surrounding_code(formula), columns = other$columns, aliases = other$aliases,
+      centre = other$moments$centre
+    )
+  }, design$others, design$formulas)
+  optional <- list(
+    lower = design[["lower"]], upper = design[["upper"]], others = others,
+    anchor = design[["anchor"]],
+    prior_only = if (design$prior_only) TRUE,
+    variables = if (length(variables$indices$basis) > 0) variables$names
+  )
   fields <- c(
     list(
-      fixed = column_names(design), columns = columns, places = variables$indices,
+      fixed = variables$fixed, columns = columns, places = variables$indices,
       family = family, call = call, prior = prior, groups = lapply(design$groups, describe_group),
       aliases = aliases
     ),
     lapply(design[c("formula", "coding", "data")], without_surrounding_code),
-    design[c("dropped", "y", "trials", "weights", "offset")]
+    design[c("dropped", "y", "trials", "weights", "offset")], Filter(length, optional)
   )
   fields$coding <- with_layout_contrasts(fields$coding)
   fields$call <- stored_call(fields)
-  record <- new_record(describe_regression(design, family, prior), variables$names, fields, sampler)
+  headline <- variables$names[!seq_along(variables$names) %in% variables$indices$basis]
+  record <- new_record(describe_regression(design, family, prior), headline, fields, sampler)
   with_call_fingerprints(record, formula_code.gpubayes_glm(record))
 }
 
@@ -22,53 +36,22 @@ regression_record <- function(design, call, family, prior, columns, aliases, sam
 with_layout_contrasts <- function(coding) {
   resolve <- function(layout) with_own_contrasts(layout, lapply(coding$frame, levels))
   coding$fixed <- resolve(coding$fixed)
+  for (role in names(coding[["others"]])) {
+    coding$others[[role]]$fixed <- resolve(coding$others[[role]]$fixed)
+  }
   for (name in names(coding$groups)) {
     coding$groups[[name]]$layouts <- lapply(coding$groups[[name]]$layouts, resolve)
   }
   coding
 }
 
-# Returns the `names` of the variables, in the order of src/models/regression/sampler.h, and the
-# `indices` of some.
-regression_variables <- function(design, family, horseshoe) {
-  aux <- regression_families[[family]]$aux
-  names <- c(column_names(design), aux)
-  indices <- list(aux = if (!is.null(aux)) length(names), groups = list())
-  if (!is.null(horseshoe)) {
-    names <- c(names, "global_scale", if (is.finite(horseshoe$slab_df)) "slab_scale")
-  }
-  for (name in names(design$groups)) {
-    columns <- colnames(design$groups[[name]]$z)
-    block <- block_of(design$groups[[name]])
-    pairs <- which(outer(block, block, `==`) & upper.tri(diag(length(block))), arr.ind = TRUE)
-    indices$groups[[name]] <- list(
-      sd = length(names) + seq_along(columns),
-      cor = length(names) + length(columns) + seq_len(nrow(pairs))
-    )
-    names <- c(
-      names, sprintf("sd[%s,%s]", name, columns),
-      sprintf("cor[%s,%s,%s]", name, columns[pairs[, 1]], columns[pairs[, 2]])
-    )
-  }
-  if (length(names) == 0) fail("The model has no parameters.\nAdd an intercept or a predictor.")
-  # A predictor may be called sigma, and then it is the predictor that gets the suffix.
-  list(names = rev(make.unique(rev(names))), indices = indices)
-}
-
-# These two read the `indices` of regression_variables() from a fit.
-aux_index <- function(fit) {
-  fit$places$aux
-}
-
-covariance_indices <- function(fit) {
-  fit$places$groups
-}
-
 describe_group <- function(group) {
-  list(
+  found <- list(
     levels = group$levels, columns = colnames(group$z), blocks = group$blocks,
     counts = tabulate(group$level, length(group$levels))
   )
+  found$predictor <- group[["predictor"]]
+  found
 }
 
 describe_regression <- function(design, family, prior) {
@@ -81,14 +64,32 @@ describe_regression <- function(design, family, prior) {
       if (length(levels) > 0) "Mixed model: " else "Regression: ",
       cli::ansi_strtrim(deparse1(design$formula), 300)
     ),
-    paste("Family:", regression_families[[family]]$label),
+    if (has_known_sigma(design)) "Known standard errors" else describe_others(design$formulas),
+    paste0("Family: ", regression_families[[family]]$label, describe_categories(design)),
+    if (design$prior_only) "These are draws of the prior alone. They ignore the response.",
     paste0(
       "Rows: ", big_number(length(design$y)),
+      if (!all(exact_rows(design))) paste0(
+        ", of which ", big_number(sum(!exact_rows(design))), " censored"
+      ),
       if (design$dropped > 0) dropped, if (!is.null(design$weights)) weight,
       if (length(levels) > 0) sizes
     ),
     "Priors:", paste(" ", format(prior))
   )
+}
+
+describe_others <- function(formulas) {
+  sprintf("  %s: %s", names(formulas), cli::ansi_strtrim(vapply(formulas, deparse1, ""), 300))
+}
+
+describe_categories <- function(design) {
+  labels <- design$coding$response$labels
+  if (!is.null(design[["anchor"]])) {
+    paste0(", with the order ", cli::ansi_strtrim(paste(labels, collapse = " < "), 200))
+  } else if (design$coding$response$form == "category") {
+    paste0(", against \"", labels[1], "\"")
+  }
 }
 
 # nolint start: object_name_linter, object_length_linter.
@@ -112,7 +113,10 @@ check_fitted_rows.gpubayes_glm <- function(fit) {
     now <- tryCatch(now, gpubayes_error = function(error) fitted)
     if (differs(now, fitted)) refuse_changed(name)
   }
-  compare(coding$response$name, new_outcome(coding, fit$data, keys), unclass(fit)[c("y", "trials")])
+  compare(
+    coding$response$name, new_outcome(coding, fit$data, keys)[c("y", "trials")],
+    unclass(fit)[c("y", "trials")]
+  )
   compare("offset", new_offset(coding, fit$data, keys, NULL), fit$offset)
   for (name in names(fit$groups)) {
     groups <- new_regression_design(coding, fit$data, name, "data", offset = 0)$groups

@@ -9,7 +9,8 @@ check_unlabelled_state.regression_spec <- function(spec, run_state, path) {
   model <- spec$inputs
   groups <- spec$record$groups
   weights <- model$weights %||% rep(1, length(model$y))
-  target <- linked_response(model) - (model$offset %||% 0)
+  simple <- c(model, list(entry = family_of(model), total = sum(weights)))
+  target <- linked_response(simple) - (model$offset %||% 0)
   for (g in seq_along(groups)) {
     labels <- groups[[g]]$levels
     means <- run_state$batches[[1]]$averages[[paste0("mean", g)]]

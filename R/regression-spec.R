@@ -1,6 +1,6 @@
 # Builds the specification of gpu_glmer() and gpu_glm().
 
-# `priors` is the user's four arguments, as a list. `released` is as from is_released().
+# `priors` is the user's arguments, as a list. `released` is as from is_released().
 new_regression_spec <- function(design, call, family, priors, keep, released) {
   moments <- regression_moments(design)
   count <- length(column_names(design))
@@ -12,7 +12,18 @@ new_regression_spec <- function(design, call, family, priors, keep, released) {
     useful_coded_columns(design, moments, kind)
   }
   aliases <- column_aliases(design, moments, columns)
+  design$others <- lapply(design$others, function(other) {
+    other$moments <- regression_moments(other)
+    other$columns <- useful_columns(other$x, other$moments, "normal")
+    c(other, list(aliases = column_aliases(other, other$moments, other$columns)))
+  })
+  is_ordinal <- identical(regression_families[[family]]$categories, "ordered")
+  design$anchor <- if (is_ordinal) middle_threshold(design)
   prior <- complete_regression_prior(priors, family, design, moments, columns, released)
+  design$others <- lapply(design$others, with_useful_columns)
+  if (design$prior_only && "flat" %in% c(prior$coefficients$kind, prior$aux$kind)) {
+    fail("A flat prior has no draws, so `prior_only` cannot have one.")
+  }
   if (prior$kind == "flat") {
     with_released_reading(refuse_unweighted_columns(design, moments, columns), released)
   }
@@ -21,7 +32,7 @@ new_regression_spec <- function(design, call, family, priors, keep, released) {
     moments <- keep_columns(moments, columns)
     prior$coefficients <- prior$coefficients[columns, ]
   }
-  if (is.null(priors[["prior"]]) && !released) {
+  if (is.null(priors[["prior"]]) && !released && !design$prior_only) {
     prior$pseudo_counts <- level_pseudo_counts(design, moments, regression_families[[family]])
   }
   if (!"horseshoe" %in% prior$coefficients$kind) prior["horseshoe"] <- list(NULL)
@@ -30,32 +41,57 @@ new_regression_spec <- function(design, call, family, priors, keep, released) {
   regression_spec(record, regression_model(design, moments, prior, family))
 }
 
+# `other` is one of a design's `others`, with the `moments` of all its columns.
+with_useful_columns <- function(other) {
+  other$moments <- keep_columns(other$moments, other$columns)
+  select_columns(other, other$columns)
+}
+
 # `model` is from regression_model().
 regression_spec <- function(record, model) {
-  matrices <- c(list(model$x), lapply(model$groups, `[[`, "z"))
+  matrices <- c(
+    list(model$x),
+    lapply(c(model[["others"]], model$groups), function(part) part[["z"]] %||% part$x)
+  )
   matrices$factor <- model$factor$level
   new_spec(
     "regression_spec", c(if (length(model$groups) > 0) "gpubayes_glmer", "gpubayes_glm"),
-    record, model, record$headline,
+    record, model, record[["variables"]] %||% record$headline,
     detail_size = sum(vapply(model$groups, function(g) as.double(g$count) * ncol(g$z), 1)),
     fingerprint = lapply(matrices, fingerprint_columns)
   )
 }
 
+# Returns the `design` and the `moments` that a fit's model was made from, with only the useful
+# columns.
+fitted_design <- function(fit) {
+  design <- new_regression_design(fit$coding, fit$data)
+  design["offset"] <- list(fit$offset)
+  family <- regression_families[[fit$family]]
+  design <- c(design, response_of(fit), list(
+    predictors = predictor_table(family, names(design$others), fit$coding$response$labels),
+    anchor = fit[["anchor"]], prior_only = isTRUE(fit[["prior_only"]])
+  ))
+  design$others <- Map(function(other, role) {
+    other$moments <- regression_moments(other)
+    other$columns <- fit$others[[role]]$columns
+    with_useful_columns(other)
+  }, design$others, names(design$others))
+  moments <- keep_columns(regression_moments(design), fit$columns)
+  list(design = select_columns(design, fit$columns), moments = moments)
+}
+
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 as_spec.gpubayes_glm <- function(fit) {
-  design <- new_regression_design(fit$coding, fit$data)[c("x", "factor", "groups")]
-  design <- c(design, unclass(fit)[c("y", "trials", "weights", "offset")])
-  design$intercept <- fit$coding$fixed$intercept
-  moments <- keep_columns(regression_moments(design), fit$columns)
-  design <- select_columns(design, fit$columns)
-  regression_spec(fit_record(fit), regression_model(design, moments, fit$prior, fit$family))
+  fitted <- fitted_design(fit)
+  model <- regression_model(fitted$design, fitted$moments, fit$prior, fit$family)
+  regression_spec(fit_record(fit), model)
 }
 
 #' @export
 start_sampler.regression_spec <- function(spec, plan) {
-  .Call(C_start_glm, spec$inputs, plan)
+  .Call(C_start_glm, sampler_inputs(spec$inputs), plan)
 }
 
 #' @export
@@ -64,7 +100,10 @@ model_fingerprint.regression_spec <- function(spec) {
   groups <- lapply(model$groups, function(group) {
     group[intersect(c("count", "blocks", "prior", "start_sd", "sd_priors"), names(group))]
   })
-  small <- model[setdiff(names(model), c("x", "y", "weights", "offset", "groups"))]
+  small <- model[setdiff(names(model), c("x", "y", "extra", "weights", "offset", "groups"))]
+  small$others <- if (!is.null(small[["others"]])) {
+    lapply(small$others, function(other) other[setdiff(names(other), c("x", "offset"))])
+  }
   small$factor <- small$factor[setdiff(names(small$factor), c("level", "z"))]
   list(
     data = hash_columns(spec$record$data), model = list(small, groups),
@@ -72,18 +111,27 @@ model_fingerprint.regression_spec <- function(spec) {
   )
 }
 
-# The sampler's intercept is that of the centred columns.
+# The sampler's intercepts are those of the centred columns.
 #' @export
 finish_draws.regression_spec <- function(spec, draws, earlier, seed) {
   model <- spec$inputs
-  is_flat <- model$coefficient_priors$kind == "flat" & !family_of(model)$additive
-  flat <- dense_columns(model)[is_flat]
-  refuse_unbounded_draws(draws[, , flat, drop = FALSE], model$spread[is_flat])
-  centre <- spec$record$sampler$centre
-  shift <- 0
-  for (j in which(centre != 0)) shift <- shift + centre[j] * draws[, , j]
-  draws[, , 1] <- draws[, , 1] - shift
-  draws
+  record <- spec$record
+  if (!is.null(record$sampler[["order"]])) draws[] <- draws[, , record$sampler$order]
+  for (predictor in fit_predictors(record)) {
+    at <- replace(predictor$fixed, is.na(predictor$fixed), 1)
+    if (predictor$role == "mean") {
+      is_flat <- which(model$coefficient_priors$kind == "flat" & !family_of(model)$additive)
+      flat <- at[dense_columns(model)[is_flat]]
+      refuse_unbounded_draws(
+        draws[, , flat, drop = FALSE], model$spread[is_flat] / (model[["unit"]] %||% 1)
+      )
+    }
+    centre <- (record[["others"]][[predictor$role]] %||% record$sampler)$centre
+    shift <- 0
+    for (j in which(centre != 0)) shift <- shift + centre[j] * draws[, , at[j]]
+    if (any(centre != 0)) draws[, , at[1]] <- draws[, , at[1]] - shift
+  }
+  if (is.null(record[["anchor"]])) draws else gaps_to_thresholds(draws, record)
 }
 
 #' @export
@@ -98,6 +146,17 @@ stored_details.regression_spec <- function(spec, fit) {
   fit$kept$effects
 }
 # nolint end
+
+# The first of the draws are minus the threshold `anchor`, and then the gaps.
+gaps_to_thresholds <- function(draws, record) {
+  at <- record$places$thresholds
+  values <- matrix(draws[, , at], ncol = length(at))
+  intercept <- values[, 1]
+  values[, 1] <- 0
+  for (k in at[-1]) values[, k] <- values[, k] + values[, k - 1]
+  draws[, , at] <- values - values[, record$anchor] - intercept
+  draws
+}
 
 # Under a flat prior, separated data leave a coefficient no posterior, and its chains wander off.
 # Behind a link, a change this large for a typical value of its column is beyond any real effect,

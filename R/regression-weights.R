@@ -23,7 +23,7 @@ warn_of_precision_weights <- function(weights, call, family) {
       "times, so ", big_number(rows), " rows count as ", big_number(signif(sum(weights), 3)),
       " and the intervals are too ", if (sum(weights) > rows) "narrow" else "wide", ".\n",
       "For relative precisions, as in lm(), divide them by their mean. For known standard errors, ",
-      "as in a meta-analysis, write the model for gpu_sample().",
+      "as in a meta-analysis, give `se`.",
       class = "gpubayes_weights"
     )
   }

@@ -1,7 +1,8 @@
 #' Mixed models
 #'
-#' Fits a generalised linear mixed model written in lme4's syntax. [gpubayes_data] says how the
-#' columns are read.
+#' Fits a generalised linear mixed model written in lme4's syntax. [regression_families] lists the
+#' families, [regression_terms] has smooths and the formulas for zeros and dispersion, and
+#' [gpubayes_data] says how the columns are read.
 #'
 #' Group terms may have correlated slopes, `(x | g)`, or independent ones, `(x || g)`. Factors may
 #' be nested, `(1 | a/b)`, combined, `(1 | a:b)`, or crossed. One factor can have at most 20
@@ -69,9 +70,17 @@
 #' @inheritParams gpu_hmnl
 #' @param formula A formula with at least one group term, such as `y ~ x + (1 + x | g)`.
 #' @param data A data frame, or `NULL` if the variables are in the formula's environment.
-#' @param family A family object, function or name: `gaussian`; `binomial` with the link `"logit"`,
-#'   `"probit"` or `"cloglog"`; `poisson`; `"negative_binomial"`; or `Gamma(link = "log")`. A
-#'   binomial response is 0 and 1, logical, a factor, `cbind(successes, failures)`, or a proportion.
+#' @param family A family's name, or a family object or function of stats, brms or glmmTMB. See
+#'   [regression_families].
+#' @param zi,dispersion `NULL`, or a formula with no left side: for the log odds of a certain zero,
+#'   and for the log of the family's dispersion. See [regression_terms].
+#' @param se A numeric vector of known standard errors, which take the place of `sigma`. Like
+#'   `weights`, it is looked up in `data` first.
+#' @param prior_zi,prior_dispersion,prior_smooth `NULL` for the default, or a prior such as
+#'   [prior_normal()]: for all the coefficients of `zi`, for those of `dispersion`, and for the SD of
+#'   each smooth.
+#' @param prior_only `TRUE` to sample the prior and ignore the likelihood, or `FALSE`. Default priors
+#'   still take their scales from the data.
 #' @param weights A numeric vector that multiplies each row's log likelihood, so a weight of 2
 #'   counts the row twice. For a binomial proportion it is the number of trials.
 #' @param offset A numeric vector that is added to the linear predictor.
@@ -101,7 +110,9 @@
 gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, subset,
                       na.action, contrasts = NULL, prior = NULL, # nolint: object_name_linter.
                       prior_intercept = NULL, prior_aux = NULL, prior_covariance = NULL,
-                      keep = NULL, ..., chains = 4, warmup = 500, draws = 2500, thin = 1,
+                      keep = NULL, ..., zi = NULL, dispersion = NULL, se, prior_zi = NULL,
+                      prior_dispersion = NULL, prior_smooth = NULL, prior_only = FALSE, chains = 4,
+                      warmup = 500, draws = 2500, thin = 1,
                       seed = NULL, device = NULL, precision = NULL, progress = interactive(),
                       until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                       checkpoint_interval = NULL) {
@@ -110,15 +121,13 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
     chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
     checkpoint, checkpoint_interval
   )
-  keep <- check_keep(keep)
-  family <- regression_family(family)
-  call <- match.call()
-  envir <- parent.frame()
-  priors <- list(prior, prior_intercept, prior_aux, prior_covariance)
-  design <- with_released_reading(released = is_released(plan), regression_design(
-    call, envir, formula, data, family, contrasts, TRUE, allows_coded_factor(priors)
-  ))
-  run_sampler(new_regression_spec(design, call, family, priors, keep, is_released(plan)), plan)
+  priors <- list(
+    prior, prior_intercept, prior_aux, prior_covariance, prior_zi, prior_dispersion, prior_smooth
+  )
+  run_regression(
+    match.call(), parent.frame(), formula, data, family, zi, dispersion, contrasts, TRUE, priors,
+    prior_only, check_keep(keep), plan
+  )
 }
 
 #' Generalised linear models
@@ -144,9 +153,10 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
 #' @export
 gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, subset,
                     na.action, contrasts = NULL, prior = NULL, # nolint: object_name_linter.
-                    prior_intercept = NULL, prior_aux = NULL, ..., chains = 4, warmup = 500,
-                    draws = 2500, thin = 1, seed = NULL, device = NULL, precision = NULL,
-                    progress = interactive(),
+                    prior_intercept = NULL, prior_aux = NULL, ..., zi = NULL, dispersion = NULL, se,
+                    prior_zi = NULL, prior_dispersion = NULL, prior_smooth = NULL,
+                    prior_only = FALSE, chains = 4, warmup = 500, draws = 2500, thin = 1,
+                    seed = NULL, device = NULL, precision = NULL, progress = interactive(),
                     until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                     checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_glm, regression_advice)
@@ -154,14 +164,30 @@ gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, su
     chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
     checkpoint, checkpoint_interval
   )
+  priors <- list(prior, prior_intercept, prior_aux, NULL, prior_zi, prior_dispersion, prior_smooth)
+  run_regression(
+    match.call(), parent.frame(), formula, data, family, zi, dispersion, contrasts, FALSE, priors,
+    prior_only, NULL, plan
+  )
+}
+
+# `call` is the user's, and `envir` is where it was made. `priors` are in the order of
+# `prior_kinds`.
+run_regression <- function(call, envir, formula, data, family, zi, dispersion, contrasts, grouped,
+                           priors, prior_only, keep, plan) {
+  force(call)
+  force(envir)
+  force(keep)
+  check_flag(prior_only, "prior_only")
   family <- regression_family(family)
-  call <- match.call()
-  envir <- parent.frame()
-  priors <- list(prior, prior_intercept, prior_aux, NULL)
+  if (!is.null(check_side(zi, "zi")) && !is_empty_side(zi)) family <- family_with_zeros(family)
+  others <- other_formulas(zi, dispersion, !is.null(call[["se"]]), regression_families[[family]])
   design <- with_released_reading(released = is_released(plan), regression_design(
-    call, envir, formula, data, family, contrasts, FALSE, allows_coded_factor(priors)
+    call, envir, formula, data, family, contrasts, grouped,
+    !prior_only && allows_coded_factor(priors), others
   ))
-  run_sampler(new_regression_spec(design, call, family, priors, NULL, is_released(plan)), plan)
+  design$prior_only <- prior_only
+  run_sampler(new_regression_spec(design, call, family, priors, keep, is_released(plan)), plan)
 }
 
 regression_advice <- c(
@@ -171,7 +197,12 @@ regression_advice <- c(
   "algorithm method REML nAGQ" =
     "Leave it out: the fit is always a sample of the exact posterior, by MCMC.",
   "init init_r start etastart mustart" = "Leave it out: the chains find their own starting values.",
-  prior_PD = "The prior alone cannot be sampled; a fit prints the priors it used.",
+  "prior_PD sample_prior" = "To sample the prior alone, use `prior_only`.",
+  "ziformula hu" = "Use `zi`.",
+  "dispformula sigma shape phi" = "Use `dispersion`.",
+  "sei vi" = "Give the standard errors as `se`.",
+  knots = "Leave it out: mgcv places a smooth's knots.",
+  "backend save_pars stanvars silent" = "Leave it out: it sets how brms runs Stan.",
   link = "Give the link in `family`, as in binomial(link = \"probit\").",
   random = "Put terms such as (1 | group) in gpu_glmer()'s `formula`.",
   prior_covariance = "It is for the group terms of gpu_glmer().",

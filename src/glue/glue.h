@@ -105,6 +105,6 @@ SEXP centred_gram(SEXP x, SEXP centre, SEXP weights);
 SEXP column_products(SEXP x, SEXP values);
 SEXP join_columns(SEXP columns);
 SEXP family_traits(SEXP name);
-SEXP family_log_lik(SEXP name, SEXP y, SEXP trials, SEXP eta, SEXP aux);
+SEXP family_log_lik(SEXP code, SEXP y, SEXP extra, SEXP etas, SEXP aux);
 
 }  // namespace gpubayes::glue

@@ -244,7 +244,7 @@ test_that("bad formulas and arguments are refused", {
   refused("two bars", y ~ 1 | g + 1 | h)
   refused("must name a grouping variable", y ~ (x | 1))
   refused("`\\(0 \\| g\\)` has no coefficients", y ~ (0 | g))
-  refused("`\\(Intercept\\)` varies by `g` in more than one term", y ~ (1 | g) + (x | g))
+  refused("varies by `g` in two terms that are alike", y ~ (x | g) + (1 + x | g))
   refused("vary by `g`; the limit is 20", y ~ (factor(x) | g))
   refused("vary by `g`; the limit is 20", y ~ (h * f | g) + (0 + poly(x, 9) | g))
   refused("`g` has only one level", y ~ (1 | g), subset = g == 2)

@@ -20,8 +20,8 @@ ChainGroup::ChainGroup(const Model& model, const DeviceData& data, const Transla
     transports_.emplace_back(state_, likelihood_, &effects_.back(), transports_coefficients, queue);
     summaries_.emplace_back(model.groupings[g], likelihood_.effects(g), chains_, queue);
   }
-  if (groupings == 0 && model.family.has_aux) {
-    transports_.emplace_back(state_, likelihood_, nullptr, false, queue);
+  if (groupings == 0 && (model.family.auxiliaries > 0 || transports_coefficients)) {
+    transports_.emplace_back(state_, likelihood_, nullptr, transports_coefficients, queue);
   }
   if (model.factor) {
     factor_ = std::make_unique<CodedFactorMoves>(state_, data, likelihood_, queue);
@@ -31,7 +31,11 @@ ChainGroup::ChainGroup(const Model& model, const DeviceData& data, const Transla
   if (model.has_local_scales()) {
     shrinkage_.emplace(state_, likelihood_, coefficients_->curvature(), threads_);
   }
-  if (repeat_tuner_.cheap() && !model.family.has_aux) {
+  if (!model.smooths.empty()) {
+    smooths_.emplace(state_, likelihood_, coefficients_->curvature(), threads_);
+  }
+  const Family& family = model.family;
+  if (repeat_tuner_.cheap() && family.plain && !family.quadratic && family.auxiliaries == 0) {
     scale_move_.emplace(state_, data, likelihood_, queue);
   }
   if (!scale_move_ && translations.aliased.empty() && translations.nestings.empty()) return;
@@ -88,6 +92,7 @@ void ChainGroup::make_moves(Adaptation adaptation) {
     state_.download();
     coefficients_->move(adaptation);
     if (shrinkage_) shrinkage_->move(adaptation);
+    if (smooths_) smooths_->move(adaptation);
     state_.upload();
   }
   for (TransportMove& transport : transports_) transport.move(adaptation);
@@ -105,7 +110,7 @@ void ChainGroup::summarise() {
 // Hessians are skipped as needed to cost no more than the sweeps between them.
 void ChainGroup::accumulate_curvature(Index number, bool greedy) {
   constexpr Index kPassesPerSweep = 4;
-  likelihood_.accumulate_curvature(state_.beta, state_.log_aux);
+  likelihood_.accumulate_curvature(state_.beta, state_.all_log_aux);
   if (greedy || transports_.empty()) return;
   if (static_cast<Index>(transports_[0].size()) > kPassesPerSweep * (number - last_hessian_)) {
     return;
@@ -117,7 +122,7 @@ void ChainGroup::accumulate_curvature(Index number, bool greedy) {
 void ChainGroup::rebuild_mass_matrices(bool greedy) {
   std::vector<double> weights;
   if (!built_ || !state_.model->family.quadratic) {
-    likelihood_.accumulate_curvature(state_.beta, state_.log_aux);
+    likelihood_.accumulate_curvature(state_.beta, state_.all_log_aux);
     weights = likelihood_.adopt_approximation();
     adopt_weights(weights);
   }
@@ -145,8 +150,8 @@ void ChainGroup::archive(Archive& archive) {
   archive.matrix("built_scales", built_scales_);
   state_.archive(archive);
   repeat_tuner_.archive(archive);
-  const std::vector<double> weights =
-      likelihood_.archive(archive, adapting_, !effects_.empty() || shrinkage_ || factor_);
+  const std::vector<double> weights = likelihood_.archive(
+      archive, adapting_, !effects_.empty() || shrinkage_ || smooths_ || factor_);
   for (Effects& effects : effects_) effects.archive(archive);
   if (archive.loading()) adopt_weights(weights);
   for (TransportMove& transport : transports_) transport.archive(archive);

@@ -10,6 +10,7 @@
 #include "models/regression/repeat_tuner.h"
 #include "models/regression/scale_move.h"
 #include "models/regression/shrinkage.h"
+#include "models/regression/smooths.h"
 #include "models/regression/translation.h"
 #include "models/regression/transport.h"
 
@@ -58,11 +59,12 @@ class ChainGroup {
   std::deque<Effects> effects_;
   std::vector<EffectSummary> summaries_;
   double summarised_draws_ = 0;
-  // There is one for each grouping factor, or else one for any auxiliary parameter.
+  // There is one for each grouping factor, or else one if there is anything for it to move.
   std::deque<TransportMove> transports_;
   std::unique_ptr<CodedFactorMoves> factor_;  // These also move the other coefficients.
   std::optional<CoefficientMoves> coefficients_;
   std::optional<ShrinkageMoves> shrinkage_;
+  std::optional<SmoothMoves> smooths_;
   std::optional<ScaleMove> scale_move_;
   Recording last_moves_;  // These are the scale move and the translations.
   bool built_ = false, adapting_ = true;

@@ -36,7 +36,7 @@ CodedFactorState::CodedFactorState(State& state, const DeviceData& data, Likelih
 
 void CodedFactorState::begin() {
   if (factor_->has_nested()) read_nested();
-  likelihood_->send_parameters(state_->beta, state_->log_aux);
+  likelihood_->send_parameters(state_->beta, state_->all_log_aux);
   likelihood_->pass_by_level(index_, RowKernel::kStoreRest | RowKernel::kWorking, level_sums_);
 }
 

@@ -46,7 +46,8 @@ void CodedFactorMoves::adopt_weights(const std::vector<double>& weights) {
     means_.col(j) =
         sum_by_level([&](int row) { return model.column(j)[row] - model.centre[j]; }) / weights_;
   }
-  const Columns columns{model.rows, model.columns, model.x, model.centre.data(), weights.data()};
+  const Columns columns{model.rows, model.columns, model.predictors[0].x, model.centre.data(),
+                        weights.data()};
   within_ = weighted_gram(columns, threads_) - means_.t() * (means_.each_col() % weights_);
 }
 

@@ -23,9 +23,10 @@ CoefficientMoves::CoefficientMoves(State& state, Likelihood& likelihood, int thr
     : state_(&state),
       likelihood_(&likelihood),
       threads_(threads),
-      shares_mass_(!state.model->has_local_scales() && !state.model->high_dimensional()),
+      shares_mass_(!state.model->has_local_scales() && !state.model->high_dimensional() &&
+                   state.model->smooths.empty()),
       is_only_move_(shares_mass_ && state.model->groupings.empty() &&
-                    !state.model->family.has_aux) {}
+                    state.model->family.auxiliaries == 0) {}
 
 void CoefficientMoves::rebuild(const std::vector<double>& weights) {
   if (!state_->model->family.quadratic || curvature_.factor.is_empty()) {
@@ -47,11 +48,12 @@ void CoefficientMoves::move(Adaptation adaptation) {
       masses_.factors[chain] = PrecisionFactor(
           curvature_, state_->globals.scale(state_->log_aux[chain]), state_->precision.col(chain));
     });
-    if (state_->model->family.quadratic) {
-      collapsed_step(point_,
-                     state_->model->any_prior(Prior::kHorseshoe) &&
-                         (state_->epoch + state_->repetition) % 2 == 0,
-                     adaptation);
+    const Model& model = *state_->model;
+    const bool has_sigma = model.family.auxiliaries > 0;
+    const bool of_global = model.any_prior(Prior::kHorseshoe) &&
+                           (!has_sigma || (state_->epoch + state_->repetition) % 2 == 0);
+    if (model.family.quadratic && (has_sigma || of_global)) {
+      collapsed_step(point_, of_global, adaptation);
     }
   }
   const MassMatrix& mass = shares_mass_ ? static_cast<const MassMatrix&>(shared_mass_) : masses_;
@@ -62,7 +64,7 @@ void CoefficientMoves::move(Adaptation adaptation) {
 
 void CoefficientMoves::evaluate(Point& point) {
   const arma::mat rows =
-      likelihood_->totals_at(point.position, state_->log_aux, RowKernel::kWithGradient);
+      likelihood_->totals_at(point.position, state_->all_log_aux, RowKernel::kWithGradient);
   point.log_density = state_->coefficient_log_density(point.position, point.gradient);
   for (int chain = 0; chain < kChains; ++chain) {
     const double scale = state_->globals.scale(state_->log_aux[chain]);

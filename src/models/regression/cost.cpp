@@ -9,7 +9,9 @@ namespace {
 double count_host_passes(const Model& model) {
   constexpr double kCoefficientPasses = 2, kShrinkagePasses = 8, kCodedFactorPasses = 7;
   if (model.factor) return kCodedFactorPasses;
-  return kCoefficientPasses + (model.has_local_scales() ? kShrinkagePasses : 0);
+  const double smooth_passes =
+      model.smooths.empty() ? 0 : 2 + static_cast<double>(model.smooths.size());
+  return kCoefficientPasses + smooth_passes + (model.has_local_scales() ? kShrinkagePasses : 0);
 }
 
 double count_passes(const Model& model) {
@@ -20,7 +22,8 @@ double count_passes(const Model& model) {
 // A row takes a nanosecond for each column, and more for its family's formula.
 double pass_seconds(const Model& model) {
   constexpr int kFamilyNanoseconds = 15;
-  return 1e-9 * model.rows * (kFamilyNanoseconds + model.columns);
+  const int formulas = model.family.plain ? 1 : 1 + model.family.predictors;
+  return 1e-9 * model.rows * (kFamilyNanoseconds * formulas + model.columns);
 }
 
 }  // namespace
@@ -33,6 +36,9 @@ double repetition_seconds(const Model& model) {
     constexpr double kLocalScaleSeconds = 10e-6;
     seconds += model.columns * (kLocalScaleSeconds + 1e-9 * rank * rank);
   }
+  // Each chain factorises the coefficients' precision for its mass matrix, and for each smooth.
+  const auto smooths = static_cast<double>(model.smooths.size());
+  if (smooths > 0) seconds += (1 + smooths) * (50e-6 + 2e-9 * std::pow(model.columns, 3));
   // The host proposes and tests each level of a coded factor in every chain.
   constexpr double kLevelSeconds = 1e-6;
   if (model.factor) seconds += kLevelSeconds * model.factor->levels;
@@ -54,7 +60,8 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   const double waits = model.transports_coefficients() && !model.has_local_scales() && !model.factor
                            ? 0
                            : chain_groups * count_host_passes(model);
-  const double latencies = static_cast<double>(model.groupings.size()) + waits / kWaitsPerSweep;
+  const double moves = std::max<double>(model.groupings.size(), model.transports_coefficients());
+  const double latencies = moves + waits / kWaitsPerSweep;
   const double seconds = chain_groups * count_passes(model) * pass_seconds(model);
   Settings arithmetic = settings;
   arithmetic.precision = Precision::kDouble;  // Single precision only affects storage.
@@ -65,10 +72,14 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   // These count doubles. Each chain group has its own matrices and its own arrays over rows and
   // levels, and all chain groups share the data.
   const double single = settings.precision == Precision::kSingle ? 0.5 : 1;
-  double on_host = 16 * columns * std::min(rows, columns) + 4 * rows;
+  const double predictors = model.family.predictors;
+  const double stored_columns = model.family.categorical ? columns / predictors : columns;
+  const double slice_rows = std::min(slice_capacity(model.family.predictors) - kTile, kBlockItems);
+  double on_host = 16 * columns * std::min(rows * predictors, columns) + 4 * rows * predictors;
   // A factor's slices may be little more than half full.
-  double per_group = rows * (10 + 2 * (columns + 2) * kChains / kBlockItems);
-  double shared = rows * (single * columns + 3);
+  const double sums = columns + RowKernel::first_gradient(model.family);
+  double per_group = rows * (10 * predictors + 2 * sums * kChains / slice_rows);
+  double shared = rows * (single * stored_columns + 2 + predictors);
   const auto indexed_rows = [&](double width) { return rows * (2.25 * width + 4.5); };
   for (const Grouping& grouping : model.groupings) {
     const double width = grouping.width, effects = grouping.levels * width;

@@ -13,11 +13,11 @@ const double* copy_rows(Queue& queue, const double* values, int rows, double pad
 }
 
 template <class T>
-const T* copy_design(const Model& model, Queue& queue, int threads) {
+const T* copy_design(const Model& model, const PredictorColumns& own, Queue& queue, int threads) {
   // The host transposes 32 MiB of doubles at a time, so it never holds a second copy of the matrix.
   // A thread takes few enough rows that they stay in the cache.
   constexpr Index kBatchValues = Index{1} << 22, kChunkRows = 128;
-  const Index columns = model.columns, batch_rows = kBatchValues / (columns + 1) + 1;
+  const Index columns = own.columns, batch_rows = kBatchValues / (columns + 1) + 1;
   T* matrix = queue.allocate<T>(round_up(model.rows, kTile) * columns + kTile);
   std::vector<T> batch;
   for (Index first = 0; first < model.rows; first += batch_rows) {
@@ -25,9 +25,9 @@ const T* copy_design(const Model& model, Queue& queue, int threads) {
     batch.resize(count * columns);
     parallel_for(divide_up(count, kChunkRows), threads, [&](Index chunk) {
       for (int j = 0; j < columns; ++j) {
-        const double* values = model.column(j) + first;
+        const double* values = model.column(own.first + j) + first;
         for (Index i = chunk * kChunkRows; i < std::min(count, (chunk + 1) * kChunkRows); ++i) {
-          batch[i * columns + j] = static_cast<T>(values[i] - model.centre[j]);
+          batch[i * columns + j] = static_cast<T>(values[i] - model.centre[own.first + j]);
         }
       }
     });
@@ -41,19 +41,37 @@ const T* copy_design(const Model& model, Queue& queue, int threads) {
 int slice_length(const Model& model, const Settings& settings) {
   // This is roughly one running block's share of a large GPU's L2 cache.
   constexpr int kCachedBytes = 56 << 10;
-  if (settings.device != Device::kGpu) return kMaxSliceRows;
+  const int most = slice_capacity(model.family.predictors) - kTile;
+  if (settings.device != Device::kGpu || most < kBlockItems) return most;
   const int row_bytes = (model.columns + 1) * (settings.precision == Precision::kSingle ? 4 : 8);
-  return std::clamp(kCachedBytes / row_bytes / kBlockItems * kBlockItems, kBlockItems,
-                    kMaxSliceRows);
+  return std::clamp(kCachedBytes / row_bytes / kBlockItems * kBlockItems, kBlockItems, most);
+}
+
+// Predictors that have the same matrix share its copy.
+std::vector<Predictor> copy_predictors(const Model& model, Queue& queue, const Settings& settings) {
+  std::vector<Predictor> copies;
+  for (const PredictorColumns& own : model.predictors) {
+    RowMatrix design{nullptr, nullptr, own.columns};
+    if (!copies.empty() && own.x == model.predictors[0].x &&
+        own.columns == copies[0].design.columns) {
+      design = copies[0].design;
+    } else if (settings.precision == Precision::kSingle) {
+      design.floats = copy_design<float>(model, own, queue, settings.threads);
+    } else {
+      design.doubles = copy_design<double>(model, own, queue, settings.threads);
+    }
+    const double* offset =
+        own.offset == nullptr ? nullptr : copy_rows(queue, own.offset, model.rows, 0);
+    copies.push_back({design, own.first, offset, nullptr, 0});
+  }
+  return copies;
 }
 
 }  // namespace
 
-// Padded rows have no weight, and a response that every family allows.
+// Padded rows have no weight, and a response that every plain family allows.
 DeviceData::DeviceData(const Model& model, Queue& queue, const Settings& settings)
-    : rows{},
-      design{nullptr, nullptr, model.columns},
-      offset(model.offset == nullptr ? nullptr : copy_rows(queue, model.offset, model.rows, 0)) {
+    : rows{}, predictors(copy_predictors(model, queue, settings)) {
   const Slices slices{static_cast<int>(round_up(model.rows, kTile)), slice_length(model, settings)};
   std::vector<int> starts{0};
   for (int slice = 0; slice < slices.count(); ++slice) starts.push_back(slices.end(slice));
@@ -62,15 +80,12 @@ DeviceData::DeviceData(const Model& model, Queue& queue, const Settings& setting
   rows.starts = queue.store(starts);
   rows.response = copy_rows(queue, model.y, model.rows, 1);
   rows.weights = copy_rows(queue, model.weights, model.rows, 0);
-  if (settings.precision == Precision::kSingle) {
-    design.floats = copy_design<float>(model, queue, settings.threads);
-  } else {
-    design.doubles = copy_design<double>(model, queue, settings.threads);
-  }
+  if (model.extra != nullptr) rows.extra = copy_rows(queue, model.extra, model.rows, 1);
   const auto add_grouping = [&](int levels, const int* level, int width, const double* columns) {
     GroupingData& indexed =
         groupings.emplace_back(levels, level, width, columns, model.rows, slices.length, queue);
     indexed.order.response = queue.store(indexed.sorted(model.y, 1));
+    if (model.extra != nullptr) indexed.order.extra = queue.store(indexed.sorted(model.extra, 1));
     indexed.order.weights = queue.store(indexed.sorted(model.weights, 0));
     for (Index c = 0; c < width; ++c) {
       const double* z = columns + c * model.rows;
@@ -85,18 +100,17 @@ DeviceData::DeviceData(const Model& model, Queue& queue, const Settings& setting
   if (const auto& factor = model.factor) {
     add_grouping(factor->levels, factor->level, factor->width(), factor->z);
   }
-  priors = host_priors = {model.family.index,
-                          model.family.scale_power,
+  priors = host_priors = {model.family,
                           static_cast<int>(model.groupings.size()),
                           static_cast<int>(model.distinct_responses.size()),
-                          model.family.quadratic,
                           model.marginal_t,
-                          model.aux_prior,
                           model.horseshoe,
+                          model.aux_priors.data(),
                           model.coefficient_priors.data(),
                           covariance_priors.data(),
                           model.distinct_responses.data(),
                           model.response_weights.data()};
+  priors.aux = queue.store(model.aux_priors);
   priors.coefficients = queue.store(model.coefficient_priors);
   priors.covariances = queue.store(covariance_priors);
   priors.distinct_responses = queue.store(model.distinct_responses);

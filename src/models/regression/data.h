@@ -34,9 +34,8 @@ struct DeviceData {
   DeviceData(const DeviceData&) = delete;
   DeviceData& operator=(const DeviceData&) = delete;
 
-  RowOrder rows;  // This is the user's order.
-  RowMatrix design;
-  const double* offset;
+  RowOrder rows;                        // This is the user's order.
+  std::vector<Predictor> predictors;    // These have no effects.
   std::vector<GroupingData> groupings;  // Any coded factor comes last.
   std::vector<CovariancePrior> covariance_priors;
   Priors priors, host_priors;

@@ -13,28 +13,36 @@ int count_sums(int width, int columns) {
   return LevelKernel::kPrecisionGradient + triangle(width) + columns;
 }
 
+const PredictorColumns& columns_of(const Model& model, int grouping) {
+  return model.predictors[model.groupings[grouping].predictor];
+}
+
 }  // namespace
 
 Effects::Effects(const State& state, const DeviceData& data, int index, bool coupled,
                  Likelihood& likelihood, Queue& queue)
     : model_(state.model),
       index_(index),
+      coupled_(coupled),
       likelihood_(&likelihood),
       queue_(&queue),
-      slice_sums_(queue, count_sums(model_->groupings[index].width, coupled ? model_->columns : 0),
+      slice_sums_(queue,
+                  count_sums(model_->groupings[index].width,
+                             coupled ? columns_of(*model_, index).columns : 0),
                   {data.groupings[index].levels.count()}),
       kernel_{} {
   const GroupingData& indexed = data.groupings[index];
-  const int width = indexed.order.width, columns = coupled ? model_->columns : 0;
+  const int width = indexed.order.width, columns = coupled ? columns_of(*model_, index).columns : 0;
   const Index levels = indexed.levels.items;
   const auto allocate = [&](int vectors, Index items) {
     return ChainVectors{queue.allocate<double>(vectors * items * kChains), items};
   };
   kernel_.slices = indexed.levels;
   kernel_.width = width;
-  kernel_.parameters = allocate(1 + triangle(width) + columns, 1).first;
+  kernel_.parameters = allocate(1 + triangle(width) + (coupled ? model_->columns : 0), 1).first;
   kernel_.curvature = queue.allocate<double>(levels * triangle(width));
   kernel_.coupling = {queue.allocate<double>(levels * width * columns + kTile), nullptr, columns};
+  kernel_.first_coupled = coupled ? columns_of(*model_, index).first : 0;
   kernel_.effects = likelihood.effects(index);
   kernel_.level_sums = allocate(width + 1, indexed.sum_items);
   kernel_.linear_terms = allocate(width, indexed.sum_items);
@@ -53,6 +61,8 @@ Effects::Effects(const State& state, const DeviceData& data, int index, bool cou
 void Effects::rebuild(const std::vector<double>& weights, int threads) {
   const Grouping& grouping = model_->groupings[index_];
   const int width = grouping.width, columns = kernel_.coupling.columns, rows = model_->rows;
+  const int first = kernel_.first_coupled;
+  const double* const own_weights = model_->part_of(weights, grouping.predictor);
   std::vector<double> curvature(Index{levels()} * triangle(width));
   std::vector<double> coupling(Index{levels()} * width * columns);
   // Each call multiplies one column of z by one column of x or z.
@@ -61,11 +71,12 @@ void Effects::rebuild(const std::vector<double>& weights, int threads) {
         const int i = static_cast<int>(pair % width), j = static_cast<int>(pair / width) - columns;
         if (j > i) return;
         const double* left = grouping.z + Index{i} * rows;
-        const double* right = j < 0 ? model_->column(j + columns) : grouping.z + Index{j} * rows;
-        const double centre = j < 0 ? model_->centre[j + columns] : 0;
+        const double* right =
+            j < 0 ? model_->column(first + j + columns) : grouping.z + Index{j} * rows;
+        const double centre = j < 0 ? model_->centre[first + j + columns] : 0;
         std::vector<double> sums(levels());
         for (int row = 0; row < rows; ++row) {
-          sums[grouping.level[row] - 1] += weights[row] * left[row] * (right[row] - centre);
+          sums[grouping.level[row] - 1] += own_weights[row] * left[row] * (right[row] - centre);
         }
         for (Index level = 0; level < levels(); ++level) {
           (j < 0 ? coupling[(Index{i} * levels() + level) * columns + j + columns]
@@ -102,10 +113,10 @@ void Effects::start_transport(bool redraw) {
 }
 
 void Effects::evaluate(LevelKernel::Stage stage, const double* change) {
-  const bool coupled = kernel_.coupling.columns > 0;
   likelihood_->pass_by_level(
-      index_, RowKernel::kFromRest | RowKernel::kTotals | (coupled ? RowKernel::kWithGradient : 0U),
-      kernel_.level_sums, coupled ? change : nullptr);
+      index_,
+      RowKernel::kFromRest | RowKernel::kTotals | (coupled_ ? RowKernel::kWithGradient : 0U),
+      kernel_.level_sums, coupled_ ? change : nullptr);
   launch(stage);
   slice_sums_.add_up(count_sums(kernel_.width, kernel_.coupling.columns));
 }

@@ -43,6 +43,7 @@ class Effects {
 
   const Model* model_;
   int index_;
+  bool coupled_;
   Likelihood* likelihood_;
   Queue* queue_;
   SliceSums slice_sums_;

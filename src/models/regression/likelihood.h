@@ -24,17 +24,20 @@ class Likelihood {
   // the predictor, the coefficients may have a `change`.
   void pass_by_level(int grouping, unsigned tasks, ChainVectors level_sums,
                      const double* change = nullptr) const;
-  // Makes a pass at the host's parameters, and returns its sums in the order of RowKernel::Sum.
-  arma::mat totals_at(const arma::mat& beta, const arma::rowvec& log_aux, unsigned tasks = 0);
+  // Makes a pass at the host's parameters, where `log_aux` is as State::all_log_aux. It returns its
+  // sums in the order of RowKernel::Sum.
+  arma::mat totals_at(const arma::mat& beta, const arma::mat& log_aux, unsigned tasks = 0);
+  // Returns the log likelihood without the family's aux_term(), times the likelihood's scale.
+  arma::rowvec scaled_log_lik(const arma::mat& beta, const arma::mat& log_aux);
   // totals_at() calls these before and after its pass, as does a move that makes its own pass.
-  void send_parameters(const arma::mat& beta, const arma::rowvec& log_aux);
+  void send_parameters(const arma::mat& beta, const arma::mat& log_aux);
   arma::mat download_totals(unsigned tasks) const;
 
   // Adds this state to the averages for the next approximation.
-  void accumulate_curvature(const arma::mat& beta, const arma::rowvec& log_aux);
-  // Starts to use that approximation, and returns its weights.
+  void accumulate_curvature(const arma::mat& beta, const arma::mat& log_aux);
+  // Starts to use that approximation, and returns its weights, one predictor after another.
   std::vector<double> adopt_approximation();
-  // Returns X'WX for those weights, from a pass for every four columns.
+  // Returns X'WX for those weights, from a pass for every four columns. The model must be plain.
   arma::mat working_gram();
   // Archives the approximation if it is `in_use`, and while `adapting` the next one too. If it
   // loads an approximation, it returns its weights.
@@ -49,6 +52,7 @@ class Likelihood {
  private:
   void launch(const RowKernel& kernel, int order) const;
   int count_sums(unsigned tasks) const;
+  Index working_size() const { return kernel_.padded_rows * kernel_.family.predictors; }
   std::vector<double> weights() const;
 
   const DeviceData* data_;
@@ -56,7 +60,13 @@ class Likelihood {
   SliceSums slice_sums_;
   RowKernel kernel_;
   std::vector<ChainVectors> effects_;
-  std::vector<Predictor> rests_;  // Each leaves out one factor.
+  // Each factor has its predictors without its own effects: the first, and all on the device.
+  struct Rest {
+    Predictor first;
+    const Predictor* all;
+    int owner;
+  };
+  std::vector<Rest> rests_;
   double *working_weights_, *working_response_;
   int accumulated_ = 0;
 };

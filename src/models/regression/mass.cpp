@@ -55,13 +55,27 @@ arma::mat SharedMassMatrix::velocity(const arma::mat& momentum) const {
 
 Curvature::Curvature(const Model& model, Likelihood& likelihood, const std::vector<double>& weights,
                      int threads) {
-  const Columns columns{model.rows, model.columns, model.x, model.centre.data(), weights.data()};
-  if (model.columns > model.rows) {
-    factor = weighted_rows(columns, 0, model.rows);
-  } else {
-    // The CPU's passes are slower than one product in blocks.
-    gram = likelihood.on_gpu() ? likelihood.working_gram() : weighted_gram(columns, threads);
+  if (model.family.plain && model.columns <= model.rows && likelihood.on_gpu()) {
+    gram = likelihood.working_gram();
     factor = jittered_cholesky(gram).t();
+  } else {
+    // The CPU's passes are slower than one product in blocks. The predictors get a block each.
+    factor.set_size(0, model.columns);
+    gram.zeros(model.columns > model.rows ? 0 : model.columns, model.columns);
+    for (int k = 0; k < model.family.predictors; ++k) {
+      const PredictorColumns& own = model.predictors[k];
+      if (own.columns == 0) continue;
+      const Columns columns{model.rows, own.columns, own.x, model.centre.data() + own.first,
+                            model.part_of(weights, k)};
+      const arma::span span(own.first, own.first + own.columns - 1);
+      const bool is_wide = own.columns > model.rows;
+      const arma::mat product = is_wide ? arma::mat() : weighted_gram(columns, threads);
+      const arma::mat block = is_wide ? weighted_rows(columns, 0, model.rows)
+                                      : arma::mat(jittered_cholesky(product).t());
+      if (!wide()) gram(span, span) = product;
+      factor.resize(factor.n_rows + block.n_rows, model.columns);
+      factor(arma::span(factor.n_rows - block.n_rows, factor.n_rows - 1), span) = block;
+    }
   }
   diagonal = arma::sum(arma::square(factor), 0).t();
 }

@@ -34,7 +34,7 @@ class SharedMassMatrix final : public MassMatrix {
 // NOLINTBEGIN(bugprone-exception-escape): Armadillo's moves may copy, and so throw
 
 // This is the curvature A'A of the quadratic approximation with respect to the coefficients. A has
-// no more rows than columns, and is called wide if it has fewer.
+// no more rows than columns, and is called wide if the columns outnumber the data's rows.
 struct Curvature {
   Curvature() = default;
   // `weights` are those of the likelihood's approximation.

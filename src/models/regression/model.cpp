@@ -4,6 +4,12 @@
 
 namespace gpubayes::regression {
 
+const double* Model::column(int j) const {
+  const PredictorColumns* own = predictors.data();
+  while (j >= own->first + own->columns) ++own;
+  return own->x + Index{j - own->first} * rows;
+}
+
 bool Model::any_prior(Prior::Kind kind) const {
   return std::any_of(coefficient_priors.begin(), coefficient_priors.end(),
                      [&](const Prior& prior) { return prior.kind == kind; });
@@ -14,7 +20,7 @@ bool Model::has_local_scales() const {
          any_prior(Prior::kHorseshoe);
 }
 
-int Model::thetas() const {
+int Model::covariance_thetas() const {
   return groupings.empty()
              ? 0
              : groupings.back().prior.first_parameter + groupings.back().prior.parameters;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "mcmc/algebra.h"
-#include "models/regression/family.h"
+#include "models/regression/families/family.h"
 #include "models/regression/globals/covariance_prior.h"
 
 namespace gpubayes::regression {
@@ -25,6 +25,20 @@ struct Grouping {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
   arma::mat basis;
   CovariancePrior prior;
   std::vector<double> start_sd;
+  int predictor;  // The effects are in this one.
+};
+
+// These are the columns of one linear predictor, whose coefficients are consecutive.
+struct PredictorColumns {
+  int first, columns;
+  const double *x, *offset;  // The offset may be null.
+  double unit;  // A change of this size in the predictor matters to a row's likelihood.
+};
+
+// These consecutive coefficients of a smooth are normal about 0, with one unknown SD.
+struct Smooth {
+  int first, columns;
+  Prior sd_prior;
 };
 
 // This is a fixed factor with treatment contrasts that is stored as level codes, and not as columns
@@ -57,39 +71,48 @@ struct CodedFactor {  // NOLINT(bugprone-exception-escape): Armadillo's moves ma
 };
 
 struct Model {
-  int rows, columns;
-  const double* x;                           // The sampler subtracts `centre` from these columns.
-  std::vector<double> centre, column_scale;  // The second is each column's typical size.
-  const double *y, *weights, *offset;        // The weights and the offset may be null.
+  int rows, columns;  // The second counts the coefficients of all the predictors.
+  std::vector<PredictorColumns> predictors;
+  // The sampler subtracts `centre` from the columns. The second is each column's typical size,
+  // divided by its predictor's unit.
+  std::vector<double> centre, column_scale;
+  const double *y, *extra, *weights;  // The last two may be null.
   Family family;
   // These are the distinct responses and their total weights. If the family's aux_term() ignores
   // the response, one entry stands for all rows.
   std::vector<double> distinct_responses, response_weights;
   std::vector<Grouping> groupings;
+  std::vector<Smooth> smooths;
 
-  std::vector<Prior> coefficient_priors;
-  Prior aux_prior;
+  std::vector<Prior> coefficient_priors, aux_priors;
   Horseshoe horseshoe;
   // If this is true, the coefficients' Student t priors are evaluated directly, and not as scale
   // mixtures of normals. That is faster where they are weak. It is never true for a gaussian model
   // or with a horseshoe.
   bool marginal_t;
-  // This holds the coefficients, and then the log of any auxiliary parameter.
+  // This holds the coefficients, and then the logs of the auxiliary parameters.
   std::vector<double> start;
   std::shared_ptr<const CodedFactor> factor;  // This may be null.
 
-  const double* column(int j) const { return x + Index{j} * rows; }
+  const double* column(int j) const;
+  // Returns one predictor's part of a vector that has the same length for each.
+  const double* part_of(const std::vector<double>& values, int predictor) const {
+    return values.data() + predictor * (values.size() / predictors.size());
+  }
   bool any_prior(Prior::Kind kind) const;
   bool has_local_scales() const;
-  // Returns the number of all the factors' covariance parameters.
-  int thetas() const;
+  // Returns the number of all the factors' covariance parameters. The smooths' log SDs follow them.
+  int covariance_thetas() const;
+  int thetas() const { return covariance_thetas() + static_cast<int>(smooths.size()); }
   // Returns whether the coefficients are too many, for the number of rows, for all chains to share
   // one fixed mass matrix.
   bool high_dimensional() const;
   // A transport move's mass matrix is fixed, so the coefficients stay out of it when their
-  // curvature varies much: in high dimensions, and under a horseshoe.
+  // curvature varies much: in high dimensions, under a horseshoe, and in smooths. A plain model
+  // without groups has no need of it.
   bool transports_coefficients() const {
-    return !groupings.empty() && !high_dimensional() && !any_prior(Prior::kHorseshoe);
+    return (!groupings.empty() || !family.plain) && columns > 0 && !high_dimensional() &&
+           !any_prior(Prior::kHorseshoe) && smooths.empty();
   }
 };
 

@@ -46,6 +46,11 @@ struct Prior {
     return log_value + student_t_log_density(z, kind == kStudentT ? df : infinity<double>());
   }
 
+  GPUBAYES_FN double positive_gradient(double log_value) const {
+    return central_difference(positive_log_density(log_value - kDifferenceStep),
+                              positive_log_density(log_value + kDifferenceStep));
+  }
+
   // Returns the log density of a flat, normal or Student t prior, and its derivative.
   GPUBAYES_FN Pair<double> terms(double value) const {
     const double z = (value - location) / scale;
@@ -63,6 +68,7 @@ struct Prior {
 // (1 / (global * lambda)^2 + 1 / slab^2) / scale^2.
 struct Horseshoe {
   double global_df, global_scale, slab_df, slab_scale;
+  bool in_sigmas;  // If so, the global scale's prior is in units of the first auxiliary parameter.
 
   GPUBAYES_FN bool in_use() const { return global_scale > 0; }
   GPUBAYES_FN bool has_free_slab() const { return in_use() && is_finite(slab_df); }

@@ -28,7 +28,7 @@ int count_fitted_levels(const Model& model) {
 }  // namespace
 
 int count_variables(const Model& model) {
-  return model.columns + count_fitted_levels(model) + int{model.family.has_aux} +
+  return model.columns + count_fitted_levels(model) + model.family.auxiliaries +
          int{model.horseshoe.in_use()} + int{model.horseshoe.has_free_slab()} + model.thetas();
 }
 
@@ -37,12 +37,17 @@ void write_variables(const Model& model, const Globals& globals, int chain, doub
     *values++ = globals.beta(j, chain);
     if (model.factor && j + 1 == model.factor->position) values += count_fitted_levels(model);
   }
-  if (model.family.has_aux) *values++ = std::exp(globals.log_aux[chain]);
+  for (int a = 0; a < model.family.auxiliaries; ++a) {
+    *values++ = std::exp(globals.log_aux[a * kChains + chain]);
+  }
   if (model.horseshoe.in_use()) *values++ = std::exp(globals.log_global[chain]);
   if (model.horseshoe.has_free_slab()) *values++ = std::exp(globals.log_slab[chain]);
   for (const Grouping& grouping : model.groupings) {
     const int first = grouping.prior.first_parameter;
     write_sds_and_correlations(grouping, &globals.theta(first, chain), values + first);
+  }
+  for (int i = model.covariance_thetas(); i < model.thetas(); ++i) {
+    values[i] = std::exp(globals.theta(i, chain));
   }
 }
 

@@ -7,9 +7,9 @@
 namespace gpubayes::regression {
 
 // The sampler's variables are the coefficients of the centred columns, with a coded factor's among
-// them; any auxiliary parameter; a horseshoe's global scale and, unless it is fixed, its slab's
-// scale; and each grouping factor's SDs and correlations. Its details are each factor's effects,
-// and its averages are their "mean1", "sd1", "mean2" and so on.
+// them; the auxiliary parameters; a horseshoe's global scale and, unless it is fixed, its slab's
+// scale; each grouping factor's SDs and correlations; and each smooth's SD. Its details are each
+// factor's effects, and its averages are their "mean1", "sd1", "mean2" and so on.
 //
 // The memory that the model points to must outlive the sampler.
 std::unique_ptr<Sampler> make_sampler(const Model& model, Schedule schedule,

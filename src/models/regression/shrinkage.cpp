@@ -40,8 +40,7 @@ void ShrinkageMoves::move(Adaptation adaptation) {
 }
 
 arma::rowvec ShrinkageMoves::log_likelihood(const arma::mat& beta) {
-  return likelihood_->totals_at(beta, state_->log_aux).row(RowKernel::kLogLik) %
-         arma::exp(state_->model->family.scale_power * state_->log_aux);
+  return likelihood_->scaled_log_lik(beta, state_->all_log_aux);
 }
 
 // Each proposal is reversible for the prior times the quadratic approximation. So its log
@@ -59,7 +58,7 @@ void ShrinkageMoves::sweep_blocks(arma::rowvec& log_lik, Adaptation adaptation) 
   const int blocks = std::min(kMaxBlocks, (columns + count - 1) / count);
   const arma::mat gradient =
       likelihood_
-          ->totals_at(state.beta, state.log_aux, RowKernel::kWorking | RowKernel::kWithGradient)
+          ->totals_at(state.beta, state.all_log_aux, RowKernel::kWorking | RowKernel::kWithGradient)
           .tail_rows(columns);
   // This is A times the change in the coefficients since `gradient` was computed.
   arma::mat projected_change(curvature_->factor.n_rows, kChains, arma::fill::zeros);

@@ -6,7 +6,8 @@ StateLayout::StateLayout(const Model& model) {
   dense::RecordLayout record;
   beta = record.add(model.columns, kChains);
   theta = record.add(model.thetas(), kChains);
-  for (dense::Field* field : {&log_aux, &log_global, &log_slab}) *field = record.add(1, kChains);
+  log_aux = record.add(kChains, model.family.aux_places());
+  for (dense::Field* field : {&log_global, &log_slab}) *field = record.add(1, kChains);
   reported_size = record.size();
   for (dense::Field* field : {&precision, &log_local}) *field = record.add(model.columns, kChains);
   accept_probs = record.add(static_cast<Index>(model.groupings.size()) + 1);
@@ -42,6 +43,7 @@ State::State(const Model& model_, const DeviceData& data, Queue& queue, U64 key,
       theta(globals.theta.first, model->thetas(), kChains, false, true),
       precision(globals.precision.first, model->columns, kChains, false, true),
       log_local(globals.log_local.first, model->columns, kChains, false, true),
+      all_log_aux(globals.log_aux, kChains, model->family.aux_places(), false, true),
       log_aux(globals.log_aux, kChains, false, true),
       log_global(globals.log_global, kChains, false, true),
       log_slab(globals.log_slab, kChains, false, true) {
@@ -50,7 +52,12 @@ State::State(const Model& model_, const DeviceData& data, Queue& queue, U64 key,
   const int columns = model->columns;
   for (int chain = 0; chain < kChains; ++chain) {
     const auto jitter = [&] { return streams[chain].uniforms().first - 0.5; };
-    if (model->family.has_aux) log_aux[chain] = model->start[columns] + jitter();
+    for (int a = 0; a < model->family.auxiliaries; ++a) {
+      all_log_aux(chain, a) = model->start[columns + a] + jitter();
+    }
+    for (int s = 0; s < static_cast<int>(model->smooths.size()); ++s) {
+      set_smooth(s, chain, std::log(model->smooths[s].sd_prior.scale) - 1 + jitter());
+    }
     if (model->any_prior(Prior::kHorseshoe)) {
       // The global scale starts at about a twentieth of the slab's, which lets the data move the
       // coefficients however small the prior's scale is.
@@ -110,6 +117,15 @@ arma::vec State::precisions_at(int chain, double at_log_global) const {
   return result;
 }
 
+void State::set_smooth(int smooth, int chain, double log_sd) {
+  const Smooth& own = model->smooths[smooth];
+  theta(model->covariance_thetas() + smooth, chain) = log_sd;
+  for (int j = own.first; j < own.first + own.columns; ++j) {
+    log_local(j, chain) = log_sd;
+    globals.refresh_precision(j, chain);
+  }
+}
+
 void State::refresh_precisions(int chain) {  // NOLINT(readability-make-member-function-const)
   for (int j = 0; j < model->columns; ++j) globals.refresh_precision(j, chain);
 }
@@ -156,6 +172,12 @@ void State::archive(Archive& archive) {
     arma::mat own = rows;
     archive.matrix("theta", own);
     rows = own;
+  }
+  for (int a = 1; a < model->family.auxiliaries; ++a) {
+    for (int chain = 0; chain < kChains; ++chain) archive.number("log_aux", all_log_aux(chain, a));
+  }
+  for (int i = model->covariance_thetas(); i < model->thetas(); ++i) {
+    for (int chain = 0; chain < kChains; ++chain) archive.number("theta", theta(i, chain));
   }
 }
 

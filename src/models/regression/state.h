@@ -49,9 +49,11 @@ class State {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   double* on_device(dense::Field field) const { return device_record_ + field.offset; }
   const Tick* device_tick() const { return tick_; }
 
-  // Returns log_aux, log_global and theta, stacked by rows.
-  arma::mat log_scales() const { return arma::join_cols(log_aux, log_global, theta); }
+  // Returns the auxiliary parameters' logs, log_global and theta, stacked by rows.
+  arma::mat log_scales() const { return arma::join_cols(all_log_aux.t(), log_global, theta); }
   arma::vec precisions_at(int chain, double at_log_global) const;
+  // Sets a smooth's log SD, which its coefficients have as their local scale.
+  void set_smooth(int smooth, int chain, double log_sd);
   // This must be called after a prior scale has changed.
   void refresh_precisions(int chain);
   // These apply the functions of Globals to every coefficient.
@@ -80,6 +82,7 @@ class State {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   // These all view the host's copy.
   const Globals globals;
   arma::mat beta, theta, precision, log_local;
+  arma::mat all_log_aux;  // This has a row for each chain, and `log_aux` is its first column.
   arma::rowvec log_aux, log_global, log_slab;
 };
 

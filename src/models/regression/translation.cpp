@@ -31,7 +31,6 @@ TranslationMoves::TranslationMoves(const Translations& translations, State& stat
         parent,
         {queue.allocate<double>(child_width * sum_items * kChains), sum_items},
         queue.allocate<double>(parent.items * kChains),
-        data.design,
         likelihood.arrays().predictor,
         queue.allocate<double>(parent.items),
         allocate_matrix(queue, NestedKernel::memory_size(parent.items, nested.crossings), kChains)};

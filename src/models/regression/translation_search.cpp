@@ -55,15 +55,18 @@ void find_aliased(const Model& model, int grouping, Queue& queue, int threads,
   // With more columns, the move's Cholesky factorisation would outweigh the rest of a sweep.
   constexpr std::size_t kMaxColumns = 128;
   const Grouping& factor = model.groupings[grouping];
-  std::vector<int> matches(model.columns);
-  std::vector<arma::vec> multipliers(model.columns);
-  parallel_for(model.columns, model.rows > kMinParallelRows ? threads : 1, [&](Index j) {
-    matches[j] = find_matching_column(factor, factor.formula_z, model.rows, model.column(j),
-                                      model.column_scale[j], multipliers[j]);
+  const PredictorColumns& own = model.predictors[factor.predictor];
+  // Here j counts from the predictor's first column.
+  const double* const centre = model.centre.data() + own.first;
+  std::vector<int> matches(own.columns);
+  std::vector<arma::vec> multipliers(own.columns);
+  parallel_for(own.columns, model.rows > kMinParallelRows ? threads : 1, [&](Index j) {
+    matches[j] = find_matching_column(factor, factor.formula_z, model.rows, own.x + j * model.rows,
+                                      model.column_scale[own.first + j] * own.unit, multipliers[j]);
     if (matches[j] < 0) multipliers[j].reset();
   });
   std::vector<int> columns;
-  for (int j = 0; j < model.columns && columns.size() < kMaxColumns; ++j) {
+  for (int j = 0; j < own.columns && columns.size() < kMaxColumns; ++j) {
     if (matches[j] >= 0) columns.push_back(j);
   }
   if (columns.empty()) return;
@@ -79,15 +82,16 @@ void find_aliased(const Model& model, int grouping, Queue& queue, int threads,
     // The column was centred. If the intercept is aliased with the effects too, they absorb the
     // centre, which keeps the move well conditioned. Otherwise the intercept absorbs it.
     if (matches[0] == matches[j]) {
-      chosen.col(s) -= model.centre[j] * multipliers[0];
+      chosen.col(s) -= centre[j] * multipliers[0];
     } else if (matches[0] >= 0 && !factor.basis.empty() &&
                arma::all(multipliers[j] == multipliers[0])) {
-      combinations.col(s) -= model.centre[j] * combinations.col(0);
+      combinations.col(s) -= centre[j] * combinations.col(0);
     } else {
-      intercept_changes[s] = model.centre[j];
+      intercept_changes[s] = centre[j];
     }
   }
-  found.push_back({grouping, static_cast<int>(columns.size()), queue.store(columns),
+  for (int& j : columns) j += own.first;
+  found.push_back({grouping, static_cast<int>(columns.size()), own.first, queue.store(columns),
                    queue.store(intercept_changes), store_matrix(queue, combinations),
                    store_matrix(queue, chosen.t() * chosen), store_multipliers(queue, chosen)});
 }
@@ -154,6 +158,7 @@ void find_nested(const Model& model, int parent, int child, Queue& queue,
   // chance.
   constexpr double kMaxCrossingShare = 0.1;
   const Grouping &outer = model.groupings[parent], &inner = model.groupings[child];
+  if (outer.predictor != inner.predictor) return;
   const std::vector<int> parents = find_main_parents(outer, inner, model.rows);
   std::vector<int> crossing_rows, main_parents;
   std::vector<int> sizes(outer.levels);
@@ -165,6 +170,8 @@ void find_nested(const Model& model, int parent, int child, Queue& queue,
   }
   const int outside = model.rows - *std::max_element(sizes.begin(), sizes.end());
   if (static_cast<double>(crossing_rows.size()) > kMaxCrossingShare * outside) return;
+  // The move scores the crossing rows by a plain family's formula.
+  if (!model.family.plain && !crossing_rows.empty()) return;
 
   for (int column = 0; column < outer.width; ++column) {
     arma::vec multipliers;

@@ -10,8 +10,20 @@ namespace {
 bool needs_shear(const Model& model, const Grouping& grouping) {
   // Below this, most levels have one row.
   constexpr double kMaxRowsPerLevel = 1.5;
-  return model.family.quadratic && grouping.width == 1 &&
+  return model.family.quadratic && model.family.auxiliaries > 0 && grouping.width == 1 &&
          model.rows < kMaxRowsPerLevel * grouping.levels && all_ones(grouping.z, model.rows);
+}
+
+// A mixture, a Student t or a dispersion's predictor need not be log-concave in the coefficients.
+// This gives the likelihood's part of their negated Hessian the absolute values of its eigenvalues.
+arma::mat make_concave(const arma::mat& hessian, const arma::vec& prior_precisions) {
+  const arma::vec sizes = arma::sqrt(arma::abs(hessian.diag()) + prior_precisions);
+  const arma::mat units = sizes * sizes.t(), prior = arma::diagmat(prior_precisions);
+  const arma::mat scaled = arma::symmatl((hessian - prior) / units);
+  arma::vec values;
+  arma::mat vectors;
+  if (!scaled.is_finite() || !arma::eig_sym(values, vectors, scaled)) return hessian;
+  return vectors * arma::diagmat(arma::abs(values)) * vectors.t() % units + prior;
 }
 
 }  // namespace
@@ -23,11 +35,13 @@ TransportMove::TransportMove(State& state, Likelihood& likelihood, Effects* effe
   static_cast<GlobalMove&>(kernel_) = state.new_move();
   kernel_.grouping = effects == nullptr ? -1 : effects->index();
   kernel_.columns = with_coefficients ? model.columns : 0;
-  kernel_.aux = model.family.has_aux ? 1 : 0;
+  kernel_.aux = model.family.auxiliaries;
   if (effects != nullptr) {
     const Grouping& grouping = model.groupings[kernel_.grouping];
     kernel_.levels = effects->arrays().slices.items;
     kernel_.thetas = grouping.prior.parameters;
+    kernel_.first_coupled = effects->arrays().first_coupled;
+    kernel_.coupled = effects->arrays().coupling.columns;
     kernel_.sheared = needs_shear(model, grouping);
     kernel_.level_parameters = effects->arrays().parameters;
     kernel_.level_sums = effects->totals();
@@ -78,13 +92,16 @@ void TransportMove::launch_move(int steps) {
   // The proposal's scale is several SDs, so as to reach the tail, but at most a factor of e^2.
   constexpr double kScaleInSds = 4, kMaxScale = 2;
   const int first_theta = kernel_.columns + kernel_.aux;
-  const int first =
-      state_->model->aux_prior.kind == Prior::kInverseSqrt ? kernel_.columns : first_theta;
   const int end = first_theta + (effects_ == nullptr ? 0 : effects_->arrays().width);
-  for (int row = first; row < end; ++row) {
+  const std::vector<Prior>& aux_priors = state_->model->aux_priors;
+  for (int row = kernel_.columns, skipped = row; row < end; ++row) {
+    if (row < first_theta && aux_priors[row - kernel_.columns].kind != Prior::kInverseSqrt) {
+      ++skipped;
+      continue;
+    }
     for (int step = 0; step < kMetropolisSteps && marginal_sds_[row] > kMinMarginalSd; ++step) {
       kernel_.row = row;
-      kernel_.proposal = (row - first) * kMetropolisSteps + step;
+      kernel_.proposal = (row - skipped) * kMetropolisSteps + step;
       kernel_.proposal_scale = std::min(kScaleInSds * marginal_sds_[row], kMaxScale);
       launch(Stage::kEvaluate | waiting | Stage::kPropose);
       pass();
@@ -106,7 +123,10 @@ void TransportMove::begin(bool update_effects) {
 
 // Maps the effects to the next point, and computes the sums that its density needs.
 void TransportMove::pass() {
-  if (effects_ == nullptr) return likelihood_->pass(RowKernel::kTotals);
+  if (effects_ == nullptr) {
+    return likelihood_->pass(RowKernel::kTotals |
+                             (kernel_.columns > 0 ? RowKernel::kWithGradient : 0U));
+  }
   effects_->apply_transport();
   effects_->evaluate();
 }
@@ -161,24 +181,26 @@ void TransportMove::accumulate_curvature(bool greedy) {
   ++accumulated_;
 }
 
-// The log density is concave in the coefficients, but need not be in the other parameters. So the
+// The log density need not be concave in the parameters other than the coefficients. So the
 // eigenvalues of their Schur complement are made positive, and no less than the curvature of a
 // typical prior.
 void TransportMove::rebuild() {
   constexpr double kMinCurvature = 0.5;
-  const int columns = kernel_.columns;
+  const int columns = kernel_.columns, others = size() - columns;
   arma::mat mass = hessians_ / accumulated_;
   hessians_.zeros();
   accumulated_ = 0;
-  const arma::span rest(columns, size() - 1);
-  arma::mat explained(size() - columns, size() - columns, arma::fill::zeros), vectors;
-  if (columns > 0) {
-    const arma::span first(0, columns - 1);
+  const arma::span first(0, columns - 1), rest(columns, size() - 1);
+  if (columns > 0 && !state_->model->family.plain) {
+    mass(first, first) = make_concave(mass(first, first), arma::mean(state_->mean_precisions(), 1));
+  }
+  arma::mat explained(others, others, arma::fill::zeros), vectors;
+  if (columns > 0 && others > 0) {
     const arma::mat cross = invert_lower(jittered_cholesky(mass(first, first))) * mass(first, rest);
     explained = cross.t() * cross;
   }
   arma::vec values;
-  if (mass.is_finite() &&
+  if (others > 0 && mass.is_finite() &&
       arma::eig_sym(values, vectors, arma::symmatl(mass(rest, rest) - explained))) {
     values = arma::clamp(arma::abs(values), kMinCurvature, arma::datum::inf);
     mass(rest, rest) = explained + vectors * arma::diagmat(values) * vectors.t();

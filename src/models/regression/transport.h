@@ -2,8 +2,8 @@
 // factor's effects along with them, so that the effects keep their standardised residuals under
 // their approximate conditional posterior. docs/regression.md has the equations.
 //
-// Its position holds the coefficients, if they take part; the log of any auxiliary parameter; and
-// the factor's theta. With no grouping factor, it moves the auxiliary parameter alone.
+// Its position holds the coefficients, if they take part; the logs of the auxiliary parameters;
+// and the factor's theta. With no grouping factor, it is plain Hamiltonian Monte Carlo on the rest.
 #pragma once
 
 #include <map>

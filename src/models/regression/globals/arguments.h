@@ -59,7 +59,8 @@ struct TransportKernel : GlobalMove {
   struct Chain {
     double log_density, next_log_density;
     double half_kick, drift, uniform, initial_log_joint;
-    // These belong to the next point. The last is its theta, if that is sheared.
+    // These belong to the next point: its first auxiliary parameter, the likelihood's scale, and
+    // its theta if that is sheared.
     double log_aux, scale, log_sd;
   };
 
@@ -67,8 +68,9 @@ struct TransportKernel : GlobalMove {
   int row, proposal;  // `proposal` counts the move's Metropolis proposals.
   double proposal_scale;
 
-  int grouping, levels;      // `grouping` is -1 if there is none.
-  int columns, aux, thetas;  // These count the three parts of the position.
+  int grouping, levels;        // `grouping` is -1 if there is none.
+  int columns, aux, thetas;    // These count the three parts of the position.
+  int first_coupled, coupled;  // The effects follow so many of the coefficients, from that one on.
   bool sheared;
   Chain* chains;
   dense::Matrix position, gradient, next, next_gradient, momentum, work;
@@ -101,9 +103,9 @@ struct ScaleKernel : GlobalMove {
 
 // Each of these columns of x lies in the span of a grouping factor's effects. Column `columns[s]`
 // is z times column s of `combinations`, times a multiplier for each level. A unit change of its
-// coefficient changes the intercept by `intercept_changes[s]` as well.
+// coefficient changes its predictor's `first` coefficient by `intercept_changes[s]` as well.
 struct AliasedColumns {
-  int grouping, count;
+  int grouping, count, first;
   const int* columns;
   const double* intercept_changes;
   dense::Matrix combinations, gram;  // The second is the cross product of the multipliers.
@@ -158,7 +160,6 @@ struct NestedKernel : GlobalMove {
   ChainVectors effects, child_sums;
   double* changes;  // The children are to lose their multipliers times these interleaved values.
   // These serve the crossing rows. `curvatures` has each parent's sum over its entries.
-  RowMatrix design;
   Predictor predictor;
   const double* curvatures;
   dense::Matrix memory;

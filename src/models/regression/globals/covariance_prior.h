@@ -25,6 +25,7 @@ struct CovariancePrior {
   int parameters, first_parameter;
   // If this is true, the SDs have decov()'s prior. Otherwise each has its own, in `sds`.
   bool decov;
+  bool tied;  // If this is false, decov() takes the auxiliary parameter to be 1.
   TermPrior terms[kMaxWidth];
   Prior sds[kMaxWidth];
 
@@ -45,14 +46,12 @@ struct CovariancePrior {
                                       double* gradient = nullptr) const {
     double value = 0;
     for (int t = 0, first = 0; decov && t < term_count; first += terms[t++].size) {
-      value += decov_log_density(terms[t], theta + first, log_aux,
+      value += decov_log_density(terms[t], theta + first, tied ? log_aux : 0,
                                  gradient == nullptr ? nullptr : gradient + first);
     }
     for (int i = 0; !decov && i < width; ++i) {
       value += sds[i].positive_log_density(theta[i]);
-      if (gradient == nullptr) continue;
-      gradient[i] = central_difference(sds[i].positive_log_density(theta[i] - kDifferenceStep),
-                                       sds[i].positive_log_density(theta[i] + kDifferenceStep));
+      if (gradient != nullptr) gradient[i] = sds[i].positive_gradient(theta[i]);
     }
     each_correlation([&](const TermPrior& term, int first, int /*i*/, int j, int position) {
       const double power = 2 * term.regularization + term.size - 2 - (j - first);

@@ -3,18 +3,18 @@
 #pragma once
 
 #include "mcmc/dense/matrix.h"
+#include "models/regression/families/families.h"
 #include "models/regression/globals/covariance_prior.h"
-#include "models/regression/kernels/families.h"
 
 namespace gpubayes::regression {
 
 // These are the parts of a Model that the globals' densities need.
 struct Priors {
-  int family, scale_power, groupings, responses;
-  bool quadratic, marginal_t;
-  Prior aux;
+  Family family;
+  int groupings, responses;
+  bool marginal_t;
   Horseshoe horseshoe;
-  const Prior* coefficients;
+  const Prior *aux, *coefficients;
   const CovariancePrior* covariances;
   const double *distinct_responses, *response_weights;
 };
@@ -23,14 +23,14 @@ struct Globals {
   Priors priors;
   // Each has a column for each chain. `theta` has the rows of every grouping factor.
   dense::Matrix beta, theta, precision, log_local;
-  double *log_aux, *log_global, *log_slab;
+  double *log_aux, *log_global, *log_slab;  // The first interleaves the auxiliary parameters.
 
   GPUBAYES_FN double* theta_of(int grouping, int chain) const {
     return &theta(priors.covariances[grouping].first_parameter, chain);
   }
   // Returns the likelihood's scale, which multiplies the family's row terms.
   GPUBAYES_FN double scale(double at_log_aux) const {
-    return std::exp(priors.scale_power * at_log_aux);
+    return std::exp(priors.family.scale_power * at_log_aux);
   }
 
   GPUBAYES_OUTLINE double precision_at(int j, double at_log_local, double at_log_global,
@@ -71,25 +71,26 @@ struct Globals {
     return precision(j, chain) > 0 ? std::log(precision(j, chain)) / 2 : 0;
   }
 
-  // In a gaussian model the global scale is in units of sigma.
   GPUBAYES_FN double global_log_density(double at_log_global, double at_log_aux) const {
-    return priors.horseshoe.global_log_density(at_log_global - (priors.quadratic ? at_log_aux : 0));
+    return priors.horseshoe.global_log_density(at_log_global -
+                                               (priors.horseshoe.in_sigmas ? at_log_aux : 0));
   }
 
-  // Returns the sum of the log density's terms that depend on the auxiliary parameter, except the
-  // row terms and the covariance prior of the grouping factor `skipped`. The sum may be taken in
-  // several `parts`.
+  // Returns the sum of the log density's terms that depend on the first auxiliary parameter, except
+  // the row terms and the covariance prior of the grouping factor `skipped`. The sum may be taken
+  // in several `parts`.
   GPUBAYES_OUTLINE double aux_log_density(int chain, double at_log_aux, int skipped = -1,
                                           int part = 0, int parts = 1) const {
     const Auxiliary<double> aux{std::exp(at_log_aux), at_log_aux};
     double value = 0;
-    Families::with(priors.family, [&](auto family) {
+    Families::with(priors.family.index, [&](auto family) {
       for (int i = part; i < priors.responses; i += parts) {
-        value += priors.response_weights[i] * family.aux_term(priors.distinct_responses[i], aux);
+        value +=
+            priors.response_weights[i] * family.aux_term(priors.distinct_responses[i], aux).first;
       }
     });
     if (part > 0) return value;
-    value += priors.aux.positive_log_density(at_log_aux);
+    if (priors.family.auxiliaries > 0) value += priors.aux[0].positive_log_density(at_log_aux);
     for (int g = 0; g < priors.groupings; ++g) {
       if (g != skipped) value += priors.covariances[g].log_density(theta_of(g, chain), at_log_aux);
     }

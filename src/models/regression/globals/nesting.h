@@ -150,7 +150,7 @@ class NestedMove {
     });
     Team::each(crossings_.count, [&](int i) {
       const ChainRow at{crossings_.rows[i], chain_};
-      const RowMatrix& x = kernel_.design;
+      const RowMatrix& x = kernel_.predictor.design;
       double eta = 0;
       for (int j = 0; j < x.columns; ++j) {
         const Index entry = at.row * x.columns + j;
@@ -202,14 +202,16 @@ class NestedMove {
     const double log_aux = kernel_.globals.log_aux[chain_], aux = Team::exp(log_aux);
     Team::each_run(crossings_.count, [&](int i, auto zero) {
       using Real = decltype(zero);
-      Families::with(kernel_.globals.priors.family, [&](auto family) {
-        const RowTerms<Real> row = family.template row<false>(
-            Lanes<Real>::load(crossings_.response + i), Lanes<Real>::load(scores + i),
-            Auxiliary<Real>{Real(aux), Real(log_aux)});
-        const Real weight = Lanes<Real>::load(crossings_.weights + i);
-        Lanes<Real>::store(scores + i, weight * row.score);
-        Lanes<Real>::store(array(kLogLiks) + i, weight * row.log_lik);
+      const Real y = Lanes<Real>::load(crossings_.response + i),
+                 eta = Lanes<Real>::load(scores + i);
+      const Auxiliary<Real> own{Real(aux), Real(log_aux)};
+      RowTerms<Real> row{zero, zero, zero, zero};
+      Families::with(kernel_.globals.priors.family.index, [&](auto family) {
+        if constexpr (decltype(family)::kPlain) row = family.template row<false>(y, eta, own);
       });
+      const Real weight = Lanes<Real>::load(crossings_.weights + i);
+      Lanes<Real>::store(scores + i, weight * row.score);
+      Lanes<Real>::store(array(kLogLiks) + i, weight * row.log_lik);
     });
     Team::each(crossings_.parts, [&](int part) {
       double sum = 0;

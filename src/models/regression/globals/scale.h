@@ -31,8 +31,8 @@ GPUBAYES_FN void multiply_globals(const ScaleKernel& kernel, int chain, double l
   for (int j = 0; j < globals.beta.rows; ++j) {
     globals.beta(j, chain) *= factor;
     if (horseshoe.in_use()) globals.refresh_precision(j, chain);
-    kernel.row_parameters[(RowKernel::kCoefficients + j) * kChains + chain] =
-        globals.beta(j, chain);
+    kernel.row_parameters[(RowKernel::first_coefficient(globals.priors.family) + j) * kChains +
+                          chain] = globals.beta(j, chain);
   }
   for (int g = 0; g < globals.priors.groupings; ++g) {
     double* log_sds = globals.theta_of(g, chain);

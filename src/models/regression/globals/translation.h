@@ -14,7 +14,7 @@ GPUBAYES_FN void run_team(const AliasedKernel& kernel, int chain, Scratch& scrat
   enum Purpose { kPrecisions, kChanges };
   const Globals& globals = kernel.globals;
   const AliasedColumns& aliased = kernel.aliased;
-  const int count = aliased.count, width = aliased.combinations.rows;
+  const int count = aliased.count, first = aliased.first, width = aliased.combinations.rows;
   double* const elimination_memory = &kernel.memory(0, chain);
   const dense::Matrix inverse{elimination_memory + dense::elimination_size(count), count, count, 1,
                               count};
@@ -29,7 +29,7 @@ GPUBAYES_FN void run_team(const AliasedKernel& kernel, int chain, Scratch& scrat
       return covariance.set(globals.priors.covariances[aliased.grouping],
                             globals.theta_of(aliased.grouping, chain));
     }
-    const int j = s < count ? aliased.columns[s] : 0;
+    const int j = s < count ? aliased.columns[s] : first;
     precisions[s] = globals.mean_precision(j, chain, globals.beta(j, chain));
     if (!globals.is_marginal_t(j)) return;
     const double shape = (globals.priors.coefficients[j].df + 1) / 2;
@@ -44,15 +44,15 @@ GPUBAYES_FN void run_team(const AliasedKernel& kernel, int chain, Scratch& scrat
 
   // Change s moves the first coefficient by first_share(s), and any other of its own by 1.
   const auto first_share = [&](int s) {
-    return aliased.intercept_changes[s] + (aliased.columns[s] == 0 ? 1 : 0);
+    return aliased.intercept_changes[s] + (aliased.columns[s] == first ? 1 : 0);
   };
-  const auto own_precision = [&](int s) { return aliased.columns[s] == 0 ? 0 : precisions[s]; };
+  const auto own_precision = [&](int s) { return aliased.columns[s] == first ? 0 : precisions[s]; };
   const auto distance = [&](int j) {
     return globals.priors.coefficients[j].location - globals.beta(j, chain);
   };
   const auto interleaved = [&](int c, int s) { return (c * count + s) * kChains + chain; };
   Team::each(count, [&](int s) {
-    double sum = precisions[count] * first_share(s) * distance(0) +
+    double sum = precisions[count] * first_share(s) * distance(first) +
                  own_precision(s) * distance(aliased.columns[s]);
     for (int c = 0; c < width; ++c) sum += products(c, s) * kernel.sums[interleaved(c, s)];
     vector[s] = sum;
@@ -76,13 +76,13 @@ GPUBAYES_FN void run_team(const AliasedKernel& kernel, int chain, Scratch& scrat
     double change = 0;
     for (int t = s; t < count && !singular; ++t) change += inverse(t, s) * whitened[t];
     vector[s] = change;
-    if (aliased.columns[s] != 0) globals.beta(aliased.columns[s], chain) += change;
+    if (aliased.columns[s] != first) globals.beta(aliased.columns[s], chain) += change;
     for (int c = 0; c < width; ++c) {
       kernel.changes[interleaved(c, s)] = aliased.combinations(c, s) * change;
     }
   });
   Team::once([&] {
-    for (int s = 0; s < count; ++s) globals.beta(0, chain) += first_share(s) * vector[s];
+    for (int s = 0; s < count; ++s) globals.beta(first, chain) += first_share(s) * vector[s];
   });
 }
 

@@ -65,24 +65,34 @@ class TransportStages {
       if (i < kernel_.columns) {
         value = globals_.beta(i, chain);
       } else if (i < first_theta()) {
-        value = log_aux + (kernel_.sheared ? shear(theta[0] - log_aux) : 0);
+        value = globals_.log_aux[(i - kernel_.columns) * kChains + chain] +
+                (kernel_.sheared ? shear(theta[0] - log_aux) : 0);
       } else {
         value = theta[i - first_theta()] - (kernel_.sheared ? log_aux : 0);
       }
     });
   }
 
-  // One of a chain's threads does its scalars, while the others copy its coefficients.
+  // One of a chain's threads does its scalars, while the others copy its other parameters.
   GPUBAYES_FN void publish() const {
-    Team::each(kChains, 1 + globals_.beta.rows, [&](int chain, int task) {
+    const int places = globals_.priors.family.aux_places();
+    Team::each(kChains, places + globals_.beta.rows, [&](int chain, int task) {
       if (task == 0) return publish_scalars(chain);
-      const int j = task - 1;
+      if (task < places)
+        return publish_aux(task, chain, kernel_.next(kernel_.columns + task, chain));
+      const int j = task - places, first = RowKernel::first_coefficient(globals_.priors.family);
       const double start = globals_.beta(j, chain);
       const double value = kernel_.columns > 0 ? kernel_.next(j, chain) : start;
-      kernel_.row_parameters[(RowKernel::kCoefficients + j) * kChains + chain] = value;
-      if (kernel_.columns == 0) return;
+      kernel_.row_parameters[(first + j) * kChains + chain] = value;
+      if (kernel_.columns == 0 || kernel_.thetas == 0) return;
       kernel_.level_parameters[(1 + triangle(prior().width) + j) * kChains + chain] = value - start;
     });
+  }
+
+  GPUBAYES_FN void publish_aux(int a, int chain, double log_aux) const {
+    double* const own = kernel_.row_parameters + a * RowKernel::kAuxParameters * kChains + chain;
+    own[RowKernel::kAux * kChains] = std::exp(log_aux);
+    own[RowKernel::kLogAux * kChains] = log_aux;
   }
 
   GPUBAYES_FN void publish_scalars(int chain) const {
@@ -95,8 +105,7 @@ class TransportStages {
     const double scale = globals_.scale(log_aux);
     own.log_aux = log_aux;
     own.scale = scale;
-    kernel_.row_parameters[RowKernel::kAux * kChains + chain] = std::exp(log_aux);
-    kernel_.row_parameters[RowKernel::kLogAux * kChains + chain] = log_aux;
+    publish_aux(0, chain, log_aux);
     if (kernel_.thetas == 0) return;
     Covariance& covariance = scratch_.covariances[chain];
     covariance.set(prior(), next_theta(chain));
@@ -112,7 +121,9 @@ class TransportStages {
       if (i < kernel_.columns) {
         globals_.beta(i, chain) = kernel_.next(i, chain);
       } else if (i < first_theta()) {
-        globals_.log_aux[chain] = kernel_.chains[chain].log_aux;
+        const int a = i - kernel_.columns;
+        globals_.log_aux[a * kChains + chain] =
+            a == 0 ? kernel_.chains[chain].log_aux : kernel_.next(i, chain);
       } else {
         const int k = i - first_theta();
         globals_.theta_of(kernel_.grouping, chain)[k] = next_theta(chain)[k];
@@ -136,35 +147,57 @@ class TransportStages {
             globals_.aux_log_density(chain, log_aux, kernel_.grouping, part, aux_parts());
       });
     }
-    if (kernel_.columns > 0) {
-      const double* from_levels =
-          kernel_.level_sums +
-          (LevelKernel::kPrecisionGradient + triangle(prior().width)) * kChains;
-      Team::each(kernel_.columns, kChains, [&](int j, int chain) {
-        const Pair<double> terms = globals_.coefficient_terms(j, chain, kernel_.next(j, chain));
-        const double from_rows = kernel_.row_sums[(RowKernel::kGradient + j) * kChains + chain];
-        kernel_.work(j, chain) = terms.first;
-        kernel_.next_gradient(j, chain) = terms.second + kernel_.chains[chain].scale * from_rows +
-                                          from_levels[j * kChains + chain];
+    if (kernel_.columns > 0 || kernel_.aux > 1) {
+      Team::each(first_theta(), kChains, [&](int i, int chain) {
+        if (i < kernel_.columns) return evaluate_coefficient(i, chain);
+        if (i > kernel_.columns) evaluate_later_aux(i, chain);
       });
     }
     Team::each(kChains, [&](int chain) { evaluate_scalars(chain); });
   }
 
+  // These two leave the log prior of row i of the position in `work`.
+  GPUBAYES_FN void evaluate_coefficient(int i, int chain) const {
+    const Pair<double> terms = globals_.coefficient_terms(i, chain, kernel_.next(i, chain));
+    const int sum = RowKernel::first_gradient(globals_.priors.family) + i;
+    double gradient =
+        terms.second + kernel_.chains[chain].scale * kernel_.row_sums[sum * kChains + chain];
+    const int coupled = i - kernel_.first_coupled;
+    if (coupled >= 0 && coupled < kernel_.coupled) {
+      const int first = LevelKernel::kPrecisionGradient + triangle(prior().width);
+      gradient += kernel_.level_sums[(first + coupled) * kChains + chain];
+    }
+    kernel_.work(i, chain) = terms.first;
+    kernel_.next_gradient(i, chain) = gradient;
+  }
+
+  // Only the rows and its own prior depend on an auxiliary parameter after the first.
+  GPUBAYES_FN void evaluate_later_aux(int i, int chain) const {
+    const int a = i - kernel_.columns;
+    const Prior& own = globals_.priors.aux[a];
+    kernel_.work(i, chain) = own.positive_log_density(kernel_.next(i, chain));
+    kernel_.next_gradient(i, chain) =
+        own.positive_gradient(kernel_.next(i, chain)) +
+        kernel_.row_sums[(RowKernel::kAuxScores + a) * kChains + chain];
+  }
+
   GPUBAYES_FN void evaluate_scalars(int chain) const {
     Chain& own = kernel_.chains[chain];
     const auto row_sum = [&](int i) { return own.scale * kernel_.row_sums[i * kChains + chain]; };
-    const int power = globals_.priors.scale_power;
+    const int power = globals_.priors.family.scale_power;
     double* const theta_gradient = &kernel_.next_gradient(first_theta(), chain);
     double value = row_sum(RowKernel::kLogLik), aux_gradient = power * value;
-    for (int j = 0; j < kernel_.columns; ++j) value += kernel_.work(j, chain);
+    for (int i = 0; i < first_theta(); ++i) {
+      if (i != kernel_.columns) value += kernel_.work(i, chain);
+    }
     if (kernel_.thetas > 0) {
       const double* sums = kernel_.level_sums + chain;
       value += sums[LevelKernel::kValue * kChains] +
                prior().log_density(next_theta(chain), own.log_aux, theta_gradient);
       aux_gradient += power * sums[LevelKernel::kScaleGradient * kChains];
       // decov() depends on the SDs only through their ratios to the auxiliary parameter.
-      for (int i = 0; prior().decov && i < prior().width; ++i) aux_gradient -= theta_gradient[i];
+      for (int i = 0; prior().decov && prior().tied && i < prior().width; ++i)
+        aux_gradient -= theta_gradient[i];
       Covariance& covariance = scratch_.covariances[chain];
       covariance.set(prior(), next_theta(chain));
       value += covariance.backpropagate(prior(), next_theta(chain),
@@ -180,7 +213,7 @@ class TransportStages {
         return sum;
       };
       value += total(1);
-      aux_gradient += row_sum(RowKernel::kAuxGradient) + central_difference(total(0), total(2));
+      aux_gradient += row_sum(RowKernel::kAuxScores) + central_difference(total(0), total(2));
       if (kernel_.sheared) {
         aux_gradient += theta_gradient[0];
         theta_gradient[0] -= aux_gradient / (1 + std::exp(-2 * kernel_.next(first_theta(), chain)));

@@ -8,6 +8,7 @@
 
 #include "device/kernel.h"
 #include "gpubayes/linalg/extent.h"
+#include "models/regression/families/family.h"
 #include "models/regression/kernels/tick.h"
 
 namespace gpubayes::regression {
@@ -63,13 +64,15 @@ struct EffectColumn {
   const double *z, *values;
 };
 
-// This gives the part of a row's linear predictor that is not from the model matrix.
+// This is one linear predictor: the model matrix times its coefficients, an offset, and effects.
 struct Predictor {
+  RowMatrix design;
+  int first_coefficient;
   const double* offset;  // This may be null.
   const EffectColumn* effects;
   int effect_count;
 
-  // Returns `eta` plus that part, at a cursor for rows as in rows.h.
+  // Returns `eta` plus the offset and the effects, at a cursor for rows as in rows.h.
   template <class Real, class Rows>
   GPUBAYES_FN Real add_to(Real eta, Rows at) const {
     if (offset != nullptr) eta = eta + at.broadcast(offset);
@@ -89,6 +92,16 @@ struct Range {
 
 // A slice of the rows has at most this many, so that their scores fit in a GPU's shared memory.
 constexpr int kMaxSliceRows = 256;
+// That memory holds so many predictors of a whole slice. More predictors need shorter slices.
+constexpr int kSlicePredictors = 3, kMaxPredictors = 48;
+
+// Returns the items that a slice has room for in each predictor. A pack may read a tile past the
+// last range.
+GPUBAYES_FN constexpr int slice_capacity(int predictors) {
+  constexpr int kWhole = kMaxSliceRows + kTile;
+  return predictors <= kSlicePredictors ? kWhole
+                                        : kSlicePredictors * kWhole / predictors / kTile * kTile;
+}
 
 // This puts the rows at positions, in the user's order or by a factor's levels, and cuts those into
 // slices of whole tiles. A position that only pads a slice has no weight.
@@ -96,7 +109,7 @@ struct RowOrder {
   int slices, positions;
   const int* starts;  // This has each slice's first position, and then the end of the last.
   const int* rows;    // This has the row at each position. It is null for the user's order.
-  const double *response, *weights;
+  const double *response, *extra, *weights;  // RowInputs describes `extra`, which may be null.
 
   // The rest is only for an order by levels. Each slice has whole ranges, of one level each.
   int width, range_count;
@@ -105,15 +118,16 @@ struct RowOrder {
   const double* z;  // The layout is [column][position]. It is null for a single column of ones.
 };
 
-// This kernel computes each row's linear predictor, log likelihood and score, and sums them. See
+// This kernel computes each row's linear predictors, log likelihood and scores, and sums them. See
 // rows.h.
 struct RowKernel {
   static constexpr LaunchShape kShape{kBlockThreads, kBlockThreads, 4};
 
-  // These index `sums`. The gradient has one entry for each coefficient.
-  enum Sum { kLogLik, kAuxGradient, kGradient };
-  // These index `parameters`, which are interleaved.
-  enum Parameter { kAux, kLogAux, kCoefficients };
+  // These index `sums`. Each auxiliary parameter has a score, and then each coefficient.
+  enum Sum { kLogLik, kAuxScores };
+  // The interleaved `parameters` have these two for each auxiliary parameter, and then the
+  // coefficients.
+  enum Parameter { kAux, kLogAux, kAuxParameters };
   enum Task : unsigned {
     // A pass in a factor's order has one of these two. The first computes the predictor without the
     // factor and stores it in `rest`. The second starts from `rest`, and adds the factor's effects.
@@ -121,30 +135,39 @@ struct RowKernel {
     kFromRest = 1U << 1,
     kWorking = 1U << 2,       // The working scores take the place of the scores.
     kLevelLogLiks = 1U << 3,  // The levels' sums of scores are followed by their log likelihoods.
-    kTotals = 1U << 4,        // The sums before kGradient are wanted.
+    kTotals = 1U << 4,        // The sums before the coefficients' are wanted.
     kWithGradient = 1U << 5
   };
 
   unsigned tasks;
-  int family;
+  Family family;
   RowOrder order;
-  RowMatrix design;
   double* parameters;
-  const double* coefficients;  // The predictor gets the model matrix times these, unless null.
-  Predictor predictor;
+  const double* coefficients;  // The predictors get their model matrices times these, unless null.
+  Predictor predictor;         // This is the first of the `predictors`.
+  const Predictor* predictors;
+  int owner;    // The effects of the order's factor are in this predictor.
+  int columns;  // This counts all the predictors' coefficients.
   double* rest;
   ChainVectors effects, level_sums, sums;
-  // These are in the user's order. A null response stands for zeros.
+  // The rest have a vector of `padded_rows` for each predictor, in the user's order. A null
+  // response stands for zeros.
+  Index padded_rows;
   const double *working_response, *working_weights;
   // If `rate` is positive, these running means move by that fraction towards the chains' mean
   // curvature, and towards their mean of score + curvature * predictor.
   double rate, *mean_curvature, *mean_response;
 
+  GPUBAYES_FN static int first_gradient(const Family& of) { return kAuxScores + of.aux_places(); }
+  GPUBAYES_FN static int first_coefficient(const Family& of) {
+    return kAuxParameters * of.aux_places();
+  }
   GPUBAYES_FN bool has(unsigned task) const { return (tasks & task) != 0; }
   GPUBAYES_FN bool reads_design() const { return coefficients != nullptr || has(kWithGradient); }
   GPUBAYES_FN int pieces() const { return order.slices; }
   double seconds() const {
-    return 1e-9 * order.positions * (10 + 2 * order.width + (reads_design() ? design.columns : 0));
+    const int formulas = family.plain ? 10 : 20 + 10 * family.predictors;
+    return 1e-9 * order.positions * (formulas + 2 * order.width + (reads_design() ? columns : 0));
   }
 };
 
@@ -197,6 +220,7 @@ struct LevelKernel {
   double* parameters;
   const double* curvature;  // This is H: [entry of the lower triangle][level].
   RowMatrix coupling;       // This is C, one matrix for each column of z. It may have no columns.
+  int first_coupled;        // Its columns are the coefficients from this one on.
   ChainVectors effects, level_sums, sums;
   ChainVectors linear_terms;  // This is b at the start of a transport move.
   // The stages of a move pass values to each other through these three.

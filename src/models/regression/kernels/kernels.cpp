@@ -8,6 +8,7 @@
 #endif
 #include "models/regression/kernels/effects.h"
 #include "models/regression/kernels/levels.h"
+#include "models/regression/kernels/scores.h"
 
 namespace gpubayes {
 namespace regression {
@@ -17,12 +18,23 @@ void with_variant(const LevelKernel& kernel, Body body) {
   with_width(kernel.width, body);
 }
 
+template <class Body>
+void with_variant(const RowKernel& kernel, Body body) {
+  kernel.family.plain ? body(PassVariant<true>()) : body(PassVariant<false>());
+}
+
 template <class Kernel, class Group, class... Size>
 GPUBAYES_FN void perform(const Kernel& kernel, Group group, Index piece, Size... size) {
   perform_with(kernel, interleaved_group(group), static_cast<int>(piece), size...);
 }
 
 }  // namespace regression
+
+#if defined(__CUDACC__)
+// Three blocks leave each thread 80 registers.
+template <>
+constexpr int cuda::kMinBlocks<regression::RowKernel, regression::PassVariant<false>> = 3;
+#endif
 
 GPUBAYES_KERNEL(regression::RowKernel);
 GPUBAYES_KERNEL(regression::LevelSumKernel);

@@ -167,7 +167,8 @@ GPUBAYES_FN void perform_with(const LevelKernel& kernel, Group group, int slice,
     const auto b = level.make([&](int i) {
       const double* coupling = kernel.coupling.doubles + Index{i} * kernel.slices.items * columns;
       return at.load(kernel.linear_terms[i]) -
-             Group::row_product(coupling, columns, kernel.change(), at.rows(kernel.slices.all()));
+             Group::row_product(coupling, columns, kernel.change() + kernel.first_coupled * kChains,
+                                at.rows(kernel.slices.all()));
     });
     apply_transport(level, b, level.load(kernel.standardised));
   });

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/kernel.h"
+#include "models/regression/families/family.h"
 
 namespace gpubayes::regression {
 
@@ -10,11 +11,11 @@ namespace gpubayes::regression {
 struct LogLikKernel {
   static constexpr LaunchShape kShape{1};
 
-  int family;
+  Family family;
   Index draws, rows;
-  const double *y, *trials;  // These have a value for each row. Null trials are all ones.
-  const double* aux;         // This has a value for each draw, if the family needs one.
-  const double* eta;         // This and the result are matrices of draws by rows.
+  const double *y, *extra;    // These have a value for each row, as in RowInputs.
+  const double* aux;          // This is a matrix of draws by auxiliary parameters.
+  const double* const* etas;  // Each predictor, and the result, is a matrix of draws by rows.
   double* result;
 
   Index pieces() const { return rows; }

@@ -1,0 +1,79 @@
+# The default priors and the starting values come from least squares on a simpler form of the model.
+
+# Returns the design with the response as least squares is to see it, and with
+#   family       the entry whose link suits that response
+#   is_used      whether each row, or all, tells of the mean
+#   is_logged    whether the response is on a log scale
+#   spread       the SD of a real response
+#   se           the typical size of any known standard errors
+#   least_unit   the natural unit of the mean's predictor, or the least that the data leave open
+least_squares_view <- function(design, family) {
+  view <- c(
+    design[setdiff(names(design), c("data", "coding"))],
+    list(family = family, is_used = TRUE, is_logged = family$logged)
+  )
+  if (identical(family$zeros, "hurdle") && !family$discrete) {
+    view$is_used <- design$y > 0
+    view$weights <- (design$weights %||% 1) * view$is_used
+    view$y[!view$is_used] <- exp(mean(log(design$y[view$is_used])))
+  }
+  if (family$real && family$logged) {
+    view$y <- log(view$y)
+    view$family <- regression_families$gaussian
+  }
+  if (family$real) view$spread <- stats::sd(view$y)
+  if (family$real && family$link_name != "identity") {
+    # The link needs positive values.
+    view$y <- pmax(view$y, mean(abs(view$y)) / 100)
+  }
+  if (view$family$additive && has_known_sigma(design)) {
+    view$se <- exp(mean(design$others$dispersion$offset))
+  }
+  view$least_unit <- least_unit(view)
+  view
+}
+
+has_known_sigma <- function(design) {
+  identical(ncol(design$others$dispersion$x), 0L) && is.null(design$others$dispersion$basis) &&
+    !"dispersion" %in% group_roles(design)
+}
+
+least_unit <- function(view) {
+  family <- view$family
+  if (family$sign > 0) {
+    # The predictor has the response's units, or a power of them.
+    weights <- weighted_trials(view)
+    abs(family$link((sum(weights * view$y) + family$discrete / 2) / sum(weights)))
+  } else if (!family$additive) {
+    1
+  } else if (!all(exact_rows(view))) {
+    # Many rows may be censored at one value, which hides the spread of the others.
+    is_finite <- is.finite(view$lower) & is.finite(view$upper)
+    max(stats::sd(view$y[is_finite]), view[["se"]], view$is_logged, na.rm = TRUE)
+  } else {
+    view[["se"]]
+  }
+}
+
+# Returns each category's weight, with half a row more so that none is 0.
+category_weights <- function(design) {
+  c(rowsum(weighted_trials(design), design$y)) + 1 / 2
+}
+
+# Returns the thresholds of an ordinal response that has no predictors.
+marginal_thresholds <- function(family, design) {
+  family$link(utils::head(cumsum(proportions(category_weights(design))), -1))
+}
+
+# The sampler's intercept stands for the threshold that divides the rows most evenly. The data then
+# determine it nearly independently of the gaps.
+middle_threshold <- function(design) {
+  design[["anchor"]] %||% which.min(
+    abs(utils::head(cumsum(proportions(category_weights(design))), -1) - 0.5)
+  )
+}
+
+threshold_names <- function(design) {
+  labels <- design$coding$response$labels
+  paste0(utils::head(labels, -1), "|", labels[-1])
+}
