@@ -8,6 +8,7 @@ with_links <- function(key, transforms, name, ...) {
     is_free <- transform %in% c("none", "exp")
     new_family(name, link, ..., transform = transform, sign = if (is_free) 0 else 1)
   }, names(transforms), transforms)
+  entries[-1] <- lapply(entries[-1], replace, "name_note", list(NULL))
   stats::setNames(entries, c(key, paste(key, names(transforms)[-1], sep = "_", recycle0 = TRUE)))
 }
 

@@ -11,7 +11,7 @@ mean_start <- function(model, view, moments) {
   }
   simple <- c(model[c("x", "centre", "offset")], list(
     y = view$y, weights = sampler_weights(view, "weights"), entry = family,
-    has_sigma = is.null(view[["se"]]) && all(exact_rows(view))
+    has_sigma = is.null(view[["se"]]) && all(exact_rows(view), view$is_used)
   ))
   if (has_plain_response(model)) simple[c("y", "weights")] <- model[c("y", "weights")]
   simple$total <- sum(simple$weights %||% length(view$y))

@@ -114,6 +114,10 @@ tables <- list(
     sampler,
     shape = by_data
   ),
+  families = table_of(
+    c("families_cpu", "families_gpu"),
+    Model = "data", Sampler = "sampler", On = "device", scores, Ratio = "gain"
+  ),
   regression_defaults = table_of("glmer_defaults", Data = "data", Chains = "chains", scores, idle),
   regression_factor = table_of(
     "glmer_factor",

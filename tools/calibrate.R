@@ -4,9 +4,9 @@
 #
 # PATTERN is a regular expression that picks cases by name, such as "glmer" or "horseshoe".
 library(gpubayes)
-for (helper in c("choices", "calibration", "regression-calibration")) {
-  source(sprintf("tests/testthat/helper-%s.R", helper))
-}
+helpers <- c("choices", "families", paste0(c("", "regression-", "regression-family-"), "calibration"))
+for (helper in helpers) source(sprintf("tests/testthat/helper-%s.R", helper))
+calibration_cases <- c(calibration_cases, family_calibration_cases)
 arguments <- commandArgs(TRUE)
 replications <- as.integer(c(arguments, 2000)[1])
 cases <- grep(c(arguments[-1], "")[1], names(calibration_cases), value = TRUE)

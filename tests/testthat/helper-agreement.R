@@ -390,7 +390,40 @@ regression_cases <- function() {
     regression(
       "gpu_glm, horseshoe", gpu_glm, won ~ x.1 + x.2 + x.3, "binomial",
       prior = prior_horseshoe()
-    )
+    ),
+    general_regression_cases(regression)
+  )
+}
+
+# These run the kernel for several predictors, each of its families, and the moves of a smooth.
+general_regression_cases <- function(regression) {
+  grouped <- function(response) stats::reformulate(c("x.1", "(x.1 | a)", "(1 | b)"), response)
+  glmer <- function(name, response, ...) {
+    regression(paste("gpu_glmer,", name), gpu_glmer, grouped(response), ...)
+  }
+  glm <- function(name, response, ...) {
+    regression(paste("gpu_glm,", name), gpu_glm, stats::reformulate(c("x.1", "x.2"), response), ...)
+  }
+  censored <- "survival::Surv(count, count + a %% 2, ifelse(a %% 2 == 1, 3, a %% 3), type = 'interval')"
+  c(
+    # Fewer than four gaps share a block, and more take a warp each.
+    glmer("cumulative", "pmin(count, 4)", "cumulative"),
+    glm("cumulative probit", "round(2 * x.3)", "cumulative_probit"),
+    glmer("categorical", "pmin(count, 3)", "categorical"),
+    glm("categorical in short slices", "a %% 17", "categorical"),
+    glmer("zero-inflated", "count - 1", "zero_inflated_poisson", zi = ~ x.2 + (1 | a)),
+    glm("hurdle poisson", "count - 1", "hurdle_poisson"),
+    glm("hurdle negative binomial", "count - 1", "hurdle_negbinomial", dispersion = ~x.3),
+    glm("zero-inflated negative binomial", "count - 1", "zero_inflated_negbinomial"),
+    glmer("hurdle gamma", "count - 1", "hurdle_gamma", dispersion = ~ (1 | a)),
+    glmer("student", "x.2", "student"),
+    glmer("censored lognormal", censored, "lognormal"),
+    glm("censored weibull", censored, "weibull"),
+    glm("beta", "plogis(x.3)", "beta"),
+    glmer("beta-binomial", "cbind(count, a %% 4)", "beta_binomial"),
+    glm("inverse link", "count", stats::Gamma()),
+    glm("binomial, log link", "won", stats::binomial("log")),
+    regression("gpu_glmer, a smooth", gpu_glmer, count ~ s(x.1, k = 6) + (1 | a), "poisson")
   )
 }
 

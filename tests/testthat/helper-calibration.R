@@ -300,3 +300,15 @@ calibration_p_value <- function(ranks) {
   })
   min(p_values * length(p_values), 1)
 }
+
+test_calibration <- function(case, cases) {
+  # A memory checker's fits are too short to calibrate. See tools/test.R.
+  replicates <- if (nzchar(Sys.getenv("GPUBAYES_TEST_SWEEPS"))) 3 else 100
+  # nolint start: object_usage_linter.
+  test_backends(paste("the sampler is calibrated with", case), on = main_backends(), {
+    withr::local_seed(2)
+    local_gpu_options(threads = 1) # The fits are so small that a second thread only waits.
+    expect_gt(calibration_p_value(replicate(replicates, cases[[case]]())), 0.005)
+  })
+  # nolint end
+}
