@@ -80,20 +80,20 @@ test_backends("other links agree with glm()", on = main_backends(), {
 
 test_backends("zeros, dispersion and the beta agree with glmmTMB", on = main_backends(), {
   skip_if_not_installed("glmmTMB")
-  near_tmb <- function(formula, data, family, zi = ~0, dispersion = ~1, ours = family, gap = 0.5) {
-    fit <- short(formula, data, ours, zi = zi, dispersion = if (!identical(dispersion[[2]], 1)) dispersion)
+  near_tmb <- function(formula, data, family, zi = ~0, dispersion = ~1) {
+    fit <- short(formula, data, family, zi = zi, dispersion = if (!identical(dispersion[[2]], 1)) dispersion)
     peer <- glmmTMB::glmmTMB(formula, data, family, ziformula = zi, dispformula = dispersion)
     parts <- coef(summary(peer))
     table <- rbind(parts$cond, parts$disp, parts$zi)
-    expect_near_peer(fit, fit$fixed, table[, 1], table[, 2], gap)
+    expect_near_peer(fit, fit$fixed, table[, 1], table[, 2], gap = 0.5)
     expect_equal(fitted(fit), fitted(peer), tolerance = 0.1, ignore_attr = TRUE)
   }
   salamanders <- glmmTMB::Salamanders
-  near_tmb(count ~ mined + (1 | site), salamanders, poisson(), ~mined)
   near_tmb(count ~ mined + DOY, salamanders, glmmTMB::truncated_poisson(), ~mined)
   near_tmb(count ~ mined, salamanders, glmmTMB::nbinom2(), dispersion = ~DOY)
   owls <- glmmTMB::Owls
   calls <- SiblingNegotiation ~ FoodTreatment + offset(logBroodSize)
+  near_tmb(update(calls, ~ . + (1 | Nest)), owls, poisson(), ~FoodTreatment)
   near_tmb(calls, owls, glmmTMB::nbinom2(), ~FoodTreatment)
   near_tmb(calls, owls, glmmTMB::truncated_nbinom2(), ~FoodTreatment)
   near_tmb(NegPerChick ~ FoodTreatment, owls, glmmTMB::ziGamma("log"), ~FoodTreatment)
@@ -116,14 +116,39 @@ test_backends("a Student t and a hurdle lognormal agree with their peers", on = 
 test_backends("smooths agree with mgcv", on = main_backends(), {
   near_gam <- function(formula, data, family = gaussian()) {
     found <- predict(short(formula, data, family), data[1:100, ], type = "link", probs = NULL)
-    peer <- predict(mgcv::gam(formula, family, data, method = "REML"), data[1:100, ], se.fit = TRUE)
+    peer <- mgcv::gam(formula, family, data, method = "REML")
+    peer <- predict(peer, data[1:100, ], se.fit = TRUE, unconditional = TRUE)
     expect_lt(sqrt(mean(((found$mean - peer$fit) / peer$se.fit)^2)), 0.35)
     expect_equal(mean(found$sd / peer$se.fit), 1, tolerance = 0.15)
   }
   near_gam(accel ~ s(times, k = 25), MASS::mcycle)
   near_gam(stations ~ s(mag) + s(depth, bs = "cr", k = 6), quakes[1:300, ], poisson())
-  near_gam(depth ~ t2(lat, long, k = 4), quakes[1:300, ])
-  near_gam(weight ~ Diet + s(Time, by = Diet, k = 5), as.data.frame(ChickWeight))
+})
+
+# gam() fixes each penalty at its best value, which these data leave too uncertain to compare with.
+# Given the SDs, the posterior is penalised least squares on mgcv's own matrices.
+test_backends("a smooth's posterior is mgcv's, averaged over its SDs", on = main_backends(), {
+  check <- function(formula, data) {
+    fit <- short(formula, data)
+    setup <- mgcv::gam(formula, data = data, fit = FALSE)
+    x <- setup$X
+    penalties <- Map(function(penalty, first) {
+      own <- first - 1 + seq_len(nrow(penalty))
+      variances <- rowSums(x[, own] %*% MASS::ginv(penalty) * x[, own])
+      whole <- matrix(0, ncol(x), ncol(x))
+      whole[own, own] <- penalty * mean(variances[variances > 0])
+      whole
+    }, setup$S, setup$off)
+    draws <- as.matrix(fit, c("sigma", "sds"))[seq(1, 1200, 4), ]
+    means <- apply(draws, 1, function(sds) {
+      penalty <- Reduce(`+`, Map(`*`, penalties, (sds[1] / sds[-1])^2))
+      x %*% solve(crossprod(x) + penalty, crossprod(x, setup$y))
+    })
+    found <- predict(fit, probs = NULL)
+    expect_lt(sqrt(mean(((found$mean - rowMeans(means)) / found$sd)^2)), 0.1)
+  }
+  check(depth ~ t2(lat, long, k = 4), quakes[1:300, ])
+  check(weight ~ Diet + s(Time, by = Diet, k = 5), as.data.frame(ChickWeight))
 })
 
 test_backends("the eight schools have their exact posterior", on = main_backends(), {
