@@ -8,18 +8,23 @@
 #' @param object The result of [gpu_glmer()] or [gpu_glm()].
 #' @param parm A character vector of parameters or of groups of them, such as `"sd"`, or a vector of
 #'   their positions. As in lme4, `"beta_"` stands for the fixed effects and `"theta_"` for the
-#'   rest. The default is every parameter of [gpu_glmer()], and the coefficients of [gpu_glm()].
+#'   rest but a smooth's penalised coefficients. The default is every parameter of [gpu_glmer()],
+#'   and the fixed effects of [gpu_glm()].
 #' @param level A number between 0 and 1: the probability that each interval holds.
 #' @param ... Empty, except that `nobs()` ignores it.
 #' @return
 #' \describe{
-#'   \item{`fixef()`}{A named vector of the fixed effects.}
+#'   \item{`fixef()`}{A named vector of the fixed effects. They include any thresholds, the
+#'     coefficients of `zi` and `dispersion`, and the fixed columns of smooths.}
 #'   \item{`coef()`}{For [gpu_glm()], the same. For [gpu_glmer()], a list with a data frame for each
-#'     grouping factor, whose rows are the fixed effects plus one level's own.}
+#'     grouping factor, whose rows are the fixed effects plus one level's own. Effects that two
+#'     terms have for one column are added up. In an ordinal model the thresholds are the same for
+#'     every level, and `(Intercept)` is the level's own effect.}
 #'   \item{`vcov()`}{The posterior covariance matrix of the fixed effects.}
 #'   \item{`confint()`}{A matrix of central posterior intervals, with a row for each parameter.}
-#'   \item{`sigma()`}{The residual SD for the gaussian family, the coefficient of variation
-#'     `1 / sqrt(shape)` for the Gamma, and 1 for the others.}
+#'   \item{`sigma()`}{`sigma` for the families that have it, and the coefficient of variation
+#'     `1 / sqrt(shape)` for the Gamma. It is `NA` for those if `dispersion` or `se` makes it differ
+#'     between rows. It is 1 for the other families.}
 #'   \item{`nobs()`}{The number of rows that were fitted.}
 #' }
 #' @examples

@@ -8,6 +8,11 @@
 #' the covariance matrices from them. A variance there is thus the square of a mean SD, which is
 #' less than the posterior mean of the variance that rstanarm reports.
 #'
+#' A factor in `zi` or `dispersion` is listed apart, under the prefix of that formula's parameters,
+#' as in `zi_site` and `sigma_site`. A categorical response has each factor once for every category
+#' but the first. If two terms on a factor share a column, the second is named as in
+#' `(Intercept).1`. Smooths are not listed; `summary()` has their SDs.
+#'
 #' @param object,x The result of [gpu_glmer()]; for `print()` and `as.data.frame()`, of `ranef()` or
 #'   `VarCorr()`.
 #' @param condVar `TRUE` to include the effects' posterior covariances, or `FALSE`.

@@ -15,12 +15,16 @@
 #' @return
 #' \describe{
 #'   \item{`model.frame()`}{A data frame of the model's variables in the fitted rows, with any
-#'     `(weights)` and `(offset)`, or with the columns `id` and `task`.}
+#'     `(weights)`, `(offset)` and `(se)`, or with the columns `id` and `task`. It includes the
+#'     variables of smooths, `zi` and `dispersion`.}
 #'   \item{`model.matrix()`}{The design, with a row for each fitted row and a column for each fixed
-#'     effect, or for each coefficient of a respondent or unit.}
+#'     effect, or for each coefficient of a respondent or unit. It is that of `formula` alone, and
+#'     has only the fixed columns of a smooth. An ordinal model's has an intercept in place of the
+#'     thresholds, and a categorical model's has each column once.}
 #'   \item{`formula()`, `terms()`}{The formula and its [terms][terms.object].}
 #'   \item{`family()`}{A [family] object. [gpu_hmnl()] has none. A negative binomial's variance is
-#'     that of the posterior mean of `reciprocal_dispersion`.}
+#'     that of the posterior mean of `reciprocal_dispersion`, if that is the same in every row. The
+#'     other families that stats lacks have only their name and link.}
 #'   \item{`weights()`}{Each row's weight, times its trials for a binomial. `NULL` for [gpu_hlm()]
 #'     and [gpu_hmnl()].}
 #'   \item{`update()`}{A new fit of [gpu_glm()] or [gpu_glmer()]. Of data that [do.call()] passed, a

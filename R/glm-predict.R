@@ -1,8 +1,9 @@
 #' Predictions of a regression
 #'
 #' `predict()` gives the posterior of each row's expected response, or of its linear predictor. For
-#' a binomial it is the probability of success. For new responses, with their noise, see
-#' [simulate()][simulate.gpubayes_glm].
+#' a binomial it is the probability of success, and for categories the probability of each. A
+#' censored response is predicted as it would be without censoring. For new responses, with their
+#' noise, see [simulate()][simulate.gpubayes_glm].
 #'
 #' A level that is in the fit uses its kept draws. Any other is a new group: in each draw it gets
 #' effects from that draw's population, which all its rows share. So its intervals include the
@@ -21,12 +22,22 @@
 #' of known and of new groups apart. Every row counts equally. Scores of the fitted data flatter the
 #' model; use rows that were held out, or [`loo::loo()`][loo.gpubayes_fit].
 #'
+#' For categories, `hit_rate` takes the place of `rmse`: it is the share of rows whose most probable
+#' category is the observed one. A censored row's log score is for the probability of its interval,
+#' and if there is such a row there is no `rmse`. Only `type = "response"` is scored.
+#'
 #' @param object The result of [gpu_glmer()] or [gpu_glm()].
 #' @param newdata A data frame of the model's variables, by default those that were fitted. The
 #'   response may be left out, and so may the grouping factors that `re.form` leaves out.
 #' @param re.form The group terms to include: `NULL` for all, `NA` or `~0` for none, or a formula of
-#'   some, such as `~ (1 | school)`. The other effects are 0.
-#' @param type A string: `"response"` or, for `predict()`, `"link"`.
+#'   some, such as `~ (1 | school)`. The other effects are 0. A term counts in each of `formula`,
+#'   `zi` and `dispersion` that has it. Smooths are always included.
+#' @param type A string. `residuals()` takes only `"response"`, and `predict()` any of these:
+#'   * `"response"`: the expected response, with any extra zeros;
+#'   * `"link"`: the linear predictor of `formula`;
+#'   * `"conditional"`: the expected response, given that it is not a certain 0;
+#'   * `"zi"`: the probability of a certain 0;
+#'   * `"dispersion"`: the family's `sigma`, `shape`, `phi` or `reciprocal_dispersion`.
 #' @param offset A numeric vector with a value for each row, or one for all, in place of the fit's
 #'   offset, which by default is evaluated in `newdata`. If the fit had both an `offset` argument
 #'   and an `offset()` in its formula, it replaces only the argument.
@@ -43,7 +54,14 @@
 #'
 #'   `fitted()` gives a vector of the posterior means for the fitted rows, and `residuals()` the
 #'   response less those. A binomial response counts as a proportion. With
-#'   `na.action = na.exclude`, both have `NA` for the rows that were dropped.
+#'   `na.action = na.exclude`, both have `NA` for the rows that were dropped. A censored row's
+#'   `observed` value and residual are `NA`.
+#'
+#'   For an ordinal or categorical response, the data frame has a row for each `row` and `category`,
+#'   and the draws are an array of draws by rows by categories. `fitted()` gives a matrix with a
+#'   column for each category, and `residuals()` takes that from 1 for the observed category and
+#'   from 0 for the others. With `type = "link"`, an ordinal response has one value for each row,
+#'   without the thresholds, and a categorical one has a value for each category but the first.
 #' @examples
 #' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
 #' predict(fit, data.frame(Time = 21, Chick = c("1", "2", "unseen")))

@@ -3,6 +3,7 @@
 #' Each simulation takes one posterior draw at random, and draws a response for every row from the
 #' model with those parameters. As in [glm()], whole `weights` of a binomial response that is one
 #' column of numbers are its trials, even if every number is 0 or 1. Other weights play no part.
+#' Simulated responses are never censored.
 #'
 #' As in lme4, by default every group gets fresh effects from the population, so a simulation is a
 #' repeat of the study with other groups. `re.form = NULL` keeps the fitted groups' own effects,
@@ -12,12 +13,14 @@
 #' @param nsim A whole number of simulations. Draws are used again only if there are too few.
 #' @param seed A whole number that seeds this call alone, or `NULL` to follow [set.seed()].
 #' @param newdata A data frame of the model's variables, by default those that were fitted. For a
-#'   binomial response other than 0 or 1, it must tell each row's number of trials.
+#'   binomial response other than 0 or 1, it must tell each row's number of trials. For a fit with
+#'   `se`, it must have the standard errors.
 #' @param re.form The group terms that keep their fitted effects: `NA` or `~0` for none, `NULL` for
 #'   all, or a formula of some. The other terms, and new levels, get fresh effects.
 #' @return As from [stats::simulate()], a data frame with the columns `sim_1`, `sim_2`, ... and the
 #'   attribute `"seed"`. A binomial's columns have the form of its response: matrices of successes
-#'   and failures, proportions, factors, or 0 and 1.
+#'   and failures, proportions, factors, or 0 and 1. Categories are factors, or numbers if the
+#'   response was numbers.
 #' @examples
 #' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
 #' head(simulate(fit, nsim = 3, seed = 1))

@@ -1,19 +1,25 @@
 #' Priors for regression models
 #'
-#' Priors for the arguments `prior`, `prior_intercept`, `prior_aux` and `prior_covariance` of
-#' [gpu_glmer()] and [gpu_glm()]. They mean what rstanarm's `normal()`, `student_t()`, `laplace()`,
-#' `hs()`, `exponential()` and `decov()` mean. A fit prints the priors it used.
+#' Priors for the arguments of [gpu_glmer()] and [gpu_glm()] that are listed below. They mean what
+#' rstanarm's `normal()`, `student_t()`, `laplace()`, `hs()`, `exponential()` and `decov()` mean. A
+#' fit prints the priors it used.
 #'
 #' * `prior`, for the slopes, is normal, Student t, Laplace, horseshoe or flat.
 #' * `prior_intercept` is any of those but the horseshoe. It is for the intercept when every
-#'   predictor is at its mean.
-#' * `prior_aux`, for `sigma`, `shape` or `reciprocal_dispersion`, is exponential, normal, Student t
-#'   or (but for the last) flat.
+#'   predictor is at its mean. In an ordinal model it is for the threshold that divides the rows
+#'   most evenly.
+#' * `prior_aux`, for `sigma`, `shape`, `phi`, `reciprocal_dispersion` or each gap between
+#'   thresholds, is exponential, normal, Student t or flat. It cannot be flat for a negative
+#'   binomial or a beta-binomial.
 #' * `prior_covariance`, for the group terms, is an exponential, normal or Student t prior on each
 #'   SD, with correlations that are uniform (LKJ(1)); or it is `prior_decov()`.
+#' * `prior_zi` and `prior_dispersion`, for all the coefficients of those formulas, are normal or
+#'   Student t. Their intercepts too are for predictors at their means.
+#' * `prior_smooth`, for the SD of each smooth, is exponential, normal or Student t.
 #'
 #' A prior in `prior_aux` or on an SD is truncated at 0. Leaving an argument `NULL` gives the
-#' default, which [gpu_glmer()] describes; in rstanarm it gives what `prior_flat()` does here.
+#' default, which [gpu_glmer()], [regression_families] and [regression_terms] describe; in rstanarm
+#' it gives what `prior_flat()` does here.
 #'
 #' # The horseshoe
 #'
@@ -36,8 +42,10 @@
 #' @param scale Numeric, positive. The scale, which for `prior_normal()` is the standard deviation.
 #' @param df Numeric, positive. The degrees of freedom; for the horseshoe, of the local scales.
 #' @param autoscale Logical. Whether to put the scale in the data's units: that of a slope or of
-#'   its SD is divided by the standard deviation of its column, and for a gaussian response every
-#'   scale is multiplied by the response's. Locations are never changed.
+#'   its SD is divided by the standard deviation of its column, and for a gaussian or student
+#'   response with the identity link every scale is multiplied by the response's. For a lognormal it
+#'   is that of the log response. With another link, only `sigma`'s is multiplied, and in `zi` and
+#'   `dispersion` none is. Locations are never changed.
 #' @param global_df,global_scale Positive numbers. The prior of the horseshoe's global scale.
 #' @param slab_df,slab_scale Positive numbers. The prior of slopes that escape shrinkage.
 #'   `slab_df = Inf` fixes the slab at `slab_scale`.
@@ -54,6 +62,8 @@
 #' all the other slopes. Each argument of `prior_decov()` is one value, or one for each group term,
 #' in the order in which the fit prints them: the grouping factor with the most levels first. A
 #' normal or Student t prior on the SDs takes one value, or one for each SD in that order.
+#' `prior_zi` and `prior_dispersion` are like `prior`, but count the intercept as a slope, and their
+#' names have no prefix.
 #'
 #' @return A list of class `gpubayes_prior`.
 #' @examples

@@ -6,9 +6,11 @@
 #'
 #' Group terms may have correlated slopes, `(x | g)`, or independent ones, `(x || g)`. Factors may
 #' be nested, `(1 | a/b)`, combined, `(1 | a:b)`, or crossed. One factor can have at most 20
-#' columns of effects. A fixed column that earlier ones add up to is dropped with a message, unless
-#' the prior is a Laplace or a horseshoe, or the columns outnumber the rows. If they only nearly
-#' add up to it, because a date or a year lies far from 0, that is an error: centre the variable.
+#' columns of effects, in one term or several.
+#'
+#' A fixed column that earlier ones add up to is dropped with a message, unless the prior is a
+#' Laplace or a horseshoe, or the columns outnumber the rows. If they only nearly add up to it,
+#' because a date or a year lies far from 0, that is an error: centre the variable.
 #'
 #' With `precision = "single"` the model matrix is stored in float, which halves its memory.
 #' Arithmetic is always in double, and a gaussian model is also stored so.
@@ -30,24 +32,27 @@
 #' The defaults are weak and take their scales from the data, so the answer does not depend on the
 #' units or the origin of a column, or on the units of a continuous response. With enough data it
 #' agrees with `lme4` and `glmmTMB`. The fit prints the priors that it used, and [prior_rstanarm()]
-#' gives those of rstanarm.
+#' gives those of rstanarm. [regression_families] has the priors of `sigma`, the thresholds and the
+#' families' other parameters, and [regression_terms] those of `zi`, `dispersion` and smooths.
 #'
 #' | Parameter | Prior |
 #' |---|---|
 #' | Slope | Centred on 0, with scale `2.5 * s / r` |
 #' | Intercept, with the predictors centred | Centred on `m`, with scale `2.5 * s` |
-#' | `sigma` | Exponential with mean `s` |
-#' | `shape`, `reciprocal_dispersion` | The inverse square root is exponential with mean 1 |
 #' | A group SD | Half Student t with 3 degrees of freedom and scale `e / r` |
 #' | A group term's correlations | LKJ(1), which is uniform |
 #'
-#' The slopes and the intercept are normal for a gaussian response. Otherwise they are Student t
-#' with 3 degrees of freedom, unless there are more than 8 columns and fewer than two rows for each.
+#' The slopes and the intercept are normal for a gaussian, student or lognormal response with the
+#' identity link and no censoring. Otherwise they are Student t with 3 degrees of freedom, unless
+#' there are more than 8 columns and fewer than two rows for each.
 #'
-#' `m` is the link of the mean response, less any offset. `s` is the SD of a gaussian response, less
-#' any offset, and `e` that of what least squares on the fixed columns leaves. With a log link they
-#' are the same for the log response, but at least 1, and for a binomial they are 1. Without an
-#' intercept, the slopes' centres are those that come nearest to giving `m` in every row.
+#' `m` is the link of the mean response, less any offset. `s` is the SD of a gaussian or student
+#' response, less any offset, and `e` that of what least squares on the fixed columns leaves. Both
+#' are at least the geometric mean of any `se`. For a lognormal, all three are those of the log
+#' response. With a log link, `s` and `e` are those of the log response, but at least 1. With a
+#' logit, probit or cloglog link they are 1, and with any other link they are the link of the mean
+#' response. Without an intercept, the slopes' centres are those that come nearest to giving `m` in
+#' every row.
 #'
 #' For a slope, `r` is the SD of what the other columns leave of its column; with fewer than two
 #' rows for each column, it is the column's own SD. In a group term each column is first replaced by
@@ -64,11 +69,9 @@
 #' too small. The pseudo-counts do not enter `log_lik()`. To compare small levels with each other,
 #' use group effects.
 #'
-#' The prior of `shape` tapers off near 10^12, and that of `reciprocal_dispersion` where the data
-#' could not tell it from a Poisson model. If counts are nearly Poisson, read its median.
-#'
 #' @inheritParams gpu_hmnl
-#' @param formula A formula with at least one group term, such as `y ~ x + (1 + x | g)`.
+#' @param formula A formula with at least one group term, such as `y ~ x + (1 + x | g)`. It may have
+#'   smooths, and a `Surv()` as its response. The group term may be in `zi` or `dispersion` instead.
 #' @param data A data frame, or `NULL` if the variables are in the formula's environment.
 #' @param family A family's name, or a family object or function of stats, brms or glmmTMB. See
 #'   [regression_families].
@@ -77,10 +80,10 @@
 #' @param se A numeric vector of known standard errors, which take the place of `sigma`. Like
 #'   `weights`, it is looked up in `data` first.
 #' @param prior_zi,prior_dispersion,prior_smooth `NULL` for the default, or a prior such as
-#'   [prior_normal()]: for all the coefficients of `zi`, for those of `dispersion`, and for the SD of
-#'   each smooth.
-#' @param prior_only `TRUE` to sample the prior and ignore the likelihood, or `FALSE`. Default priors
-#'   still take their scales from the data.
+#'   [prior_normal()]: for all the coefficients of `zi`, for those of `dispersion`, and for the SD
+#'   of each smooth.
+#' @param prior_only `TRUE` to sample the prior and ignore the likelihood, or `FALSE`. Default
+#'   priors still take their scales from the data.
 #' @param weights A numeric vector that multiplies each row's log likelihood, so a weight of 2
 #'   counts the row twice. For a binomial proportion it is the number of trials.
 #' @param offset A numeric vector that is added to the linear predictor.
@@ -90,16 +93,18 @@
 #' @param contrasts `NULL`, or a named list of contrasts for the fixed factors, as in [lm()].
 #'   As in lme4, it does not apply within group terms; contrasts set on a factor do.
 #' @param prior,prior_intercept,prior_aux,prior_covariance `NULL` for the default, or a prior such
-#'   as [prior_normal()]: for the slopes; the intercept; `sigma`, `shape` or
-#'   `reciprocal_dispersion`; and the group terms. `prior = prior_rstanarm()` gives all of
+#'   as [prior_normal()]: for the slopes; the intercept; the family's dispersion, such as `sigma`,
+#'   or the gaps between thresholds; and the group terms. `prior = prior_rstanarm()` gives all of
 #'   rstanarm's defaults. Where rstanarm has `NULL` for a flat prior, use [prior_flat()].
 #' @param keep `NULL`, or a whole number or `Inf`: the most draws of all group effects to store,
 #'   over all chains, for predictions and `loo()`. The default is 1,000, or what fits in 128 MiB.
 #' @param chains A whole number. Chains run in fours, so fewer than four take as long as four.
-#' @return A [gpubayes_fit]. Its parameters are the model matrix's columns; `sigma`, `shape` or
-#'   `reciprocal_dispersion`; and for each factor, such as `g`, `sd[g,(Intercept)]` and
-#'   `cor[g,(Intercept),x]`. [update()] fits it again with another formula or other arguments.
-#' @seealso [gpu_glm()] for models with no groups, and `vignette("multilevel", "gpubayes")`.
+#' @return A [gpubayes_fit]. Its parameters are the model matrix's columns; those of the
+#'   [family][regression_families] and of any [further terms][regression_terms]; and for each
+#'   factor, such as `g`, `sd[g,(Intercept)]` and `cor[g,(Intercept),x]`. [update()] fits it again
+#'   with another formula or other arguments.
+#' @seealso [gpu_glm()] for models with no groups, `vignette("multilevel", "gpubayes")` and
+#'   `vignette("families", "gpubayes")`.
 #' @examples
 #' fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)
 #' fit
@@ -133,18 +138,20 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
 #' Generalised linear models
 #'
 #' Fits a regression with no group terms. With [prior_horseshoe()], or any other proper prior, there
-#' may be more predictors than rows.
+#' may be more predictors than rows. [regression_families] lists the families, and
+#' [regression_terms] has smooths, censoring and the formulas for zeros and dispersion.
 #'
 #' @inheritSection gpu_glmer A fixed factor of many levels
 #' @inheritSection gpu_glmer Default priors
 #' @inheritParams gpu_glmer
-#' @param formula A formula, as in [glm()].
+#' @param formula A formula, as in [glm()]. It may have smooths, and a `Surv()` as its response.
 #' @param prior,prior_intercept,prior_aux `NULL` for the default, or a prior such as
-#'   [prior_normal()]: for the slopes; the intercept; and `sigma`, `shape` or
-#'   `reciprocal_dispersion`. `prior = prior_rstanarm()` gives all of rstanarm's defaults. Where
-#'   rstanarm has `NULL` for a flat prior, use [prior_flat()].
-#' @return A [gpubayes_fit]. Its parameters are the model matrix's columns; `sigma`, `shape` or
-#'   `reciprocal_dispersion`; and a horseshoe's `global_scale` and `slab_scale`.
+#'   [prior_normal()]: for the slopes; the intercept; and the family's dispersion, such as `sigma`,
+#'   or the gaps between thresholds. `prior = prior_rstanarm()` gives all of rstanarm's defaults.
+#'   Where rstanarm has `NULL` for a flat prior, use [prior_flat()].
+#' @return A [gpubayes_fit]. Its parameters are the model matrix's columns; those of the
+#'   [family][regression_families] and of any [further terms][regression_terms]; and a horseshoe's
+#'   `global_scale` and `slab_scale`.
 #' @seealso [gpu_glmer()], which also describes redundant columns and `precision`.
 #' @examples
 #' gpu_glm(breaks ~ wool + tension, warpbreaks, family = "negative_binomial", seed = 1)
