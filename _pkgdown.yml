@@ -7,7 +7,7 @@ template:
 articles:
   - title: Guides
     navbar: ~
-    contents: [gpubayes, conjoint, maxdiff, multilevel, own-model, monte-carlo]
+    contents: [gpubayes, conjoint, maxdiff, multilevel, families, own-model, monte-carlo]
 
 reference:
   - title: Choice models
@@ -35,6 +35,8 @@ reference:
       - gpu_glmer
       - gpu_glm
       - gpu_hlm
+      - regression_families
+      - regression_terms
       - regression_priors
       - prior_rstanarm
       - ends_with(".gpubayes_glm")
