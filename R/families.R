@@ -71,6 +71,12 @@ single_families <- c(
     aux = "shape", sigma = function(aux) 1 / sqrt(aux)
   ),
   list(
+    nbinom1 = do.call(new_family, c(negative_binomial_traits, list(
+      "nbinom1", "log", "nbinom1", read_counts,
+      function(trials, at, mean) {
+        stats::rnbinom(length(at$eta), size = at$aux * exp(at$eta), mu = exp(at$eta))
+      }
+    ))),
     student = new_family(
       "student", "identity", "student", read_numbers,
       function(trials, at, mean) at$eta + at$aux * stats::rt(length(at$eta), at$df),
@@ -126,6 +132,7 @@ regression_families <- c(single_families, local({
   mixtures <- list(
     zero_inflated_poisson = c("inflated", "poisson"),
     zero_inflated_negbinomial = c("inflated", "negative_binomial"),
+    zero_inflated_nbinom1 = c("inflated", "nbinom1"),
     hurdle_poisson = c("hurdle", "truncated_poisson"),
     hurdle_negbinomial = c("hurdle", "truncated_negbinomial"),
     hurdle_gamma = c("hurdle", "gamma"), hurdle_lognormal = c("hurdle", "lognormal")

@@ -83,7 +83,9 @@ linear_predictor <- function(fit, draws, terms, count) {
     list(role = predictor$role, beta = beta, basis = basis)
   })
   roles <- vapply(predictors, `[[`, "", "role")
-  is_categorical <- identical(family_of(fit)$categories, "unordered")
+  family <- family_of(fit)
+  is_categorical <- identical(family$categories, "unordered")
+  once <- without_repeats()
   function(chunk) {
     etas <- lapply(predictors, function(predictor) {
       part <- part_for(chunk, predictor$role)
@@ -95,6 +97,7 @@ linear_predictor <- function(fit, draws, terms, count) {
       k <- predictor_of(fit$groups[[terms[[i]]$group]])
       etas[[k]] <- add_effects(etas[[k]], sources[[i]](group$level), group$z, terms[[i]]$columns)
     }
+    if (family$sign != 0 && any(family$sign * etas[[1]] < 0)) once(warn_of_range(family))
     of <- function(role) if (role %in% roles) etas[[match(role, roles)]]
     list(
       eta = if (is_categorical) etas else etas[[1]], zero = of("zi"), df = draws$df,
@@ -102,6 +105,17 @@ linear_predictor <- function(fit, draws, terms, count) {
       thresholds = draws$thresholds
     )
   }
+}
+
+warn_of_range <- function(family) {
+  warn(
+    "In some draws of these rows the linear predictor is ",
+    if (family$sign > 0) "below" else "above",
+    " 0, where the ", family$link_name,
+    " link gives no valid mean.\nThe model holds only near the ",
+    "fitted rows. Use the ", if (family$sign > 0) "log" else "logit",
+    " link to predict beyond them."
+  )
 }
 
 population_predictor <- function(predictor, part) {

@@ -134,13 +134,7 @@ replace_bars <- function(formula, change = NULL) {
   } else {
     addends$calls[is_group] <- lapply(addends$calls[is_group], change)
   }
-  side <- NULL
-  for (i in seq_along(addends$calls)) {
-    is_first <- is.null(side) && addends$added[i]
-    sign <- if (addends$added[i]) "+" else "-"
-    side <- if (is_first) addends$calls[[i]] else call(sign, side %||% 1, addends$calls[[i]])
-  }
-  formula[[3]] <- side %||% 1
+  formula[[3]] <- sum_of(addends)
   formula
 }
 

@@ -2,9 +2,9 @@
 # freedom.
 
 # Returns a list with those of these fields that the model needs:
-#   others    for each role, the `coefficients` as in the mean's, and the `given` priors by their
-#   labels smooths   a table with a row for each block's SD, in the order of the predictors nu
-#   the prior of the degrees of freedom
+#   others    for each role, its `coefficients` as in the mean's, its `label` and its `intercept`
+#   smooths   a table with a row for each block's SD, in the order of the predictors
+#   nu        the prior of the degrees of freedom
 # `unit` is that of the mean's predictor, and autoscaling multiplies by `response_unit`.
 complete_other_priors <- function(priors, family, design, view, unit, response_unit) {
   roles <- names(Filter(function(other) ncol(other$x) > 0, design$others))

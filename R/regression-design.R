@@ -3,14 +3,14 @@
 # `call` is the user's, for `weights`, `offset`, `se`, `subset` and `na.action`, and `envir` is
 # where it was made. `family` is a key of `regression_families`. `may_code` allows a coded factor,
 # and `others` are from other_formulas(). The result has
-#   x, intercept                 the mean's model matrix, and whether its first column is an
-#   intercept factor                       NULL, or the coded factor, whose columns `x` lacks basis,
-#   sizes                 NULL, or its smooths' basis columns and the widths of their blocks
-#   largest_factor               as from largest_factor(), for the default prior y, trials, weights,
-#   offset   a value for each row, or NULL. So have a censored `lower` and `upper` others
-#   for each other role: its `x`, `intercept`, `basis`, `sizes` and `offset` predictors
-#   as from predictor_table() groups                       for each grouping factor: each row's
-#   `level`, the `levels`, the
+#   x, intercept                 the mean's model matrix, and whether it starts with an intercept
+#   factor                       NULL, or the coded factor, whose columns `x` lacks
+#   basis, sizes                 NULL, or its smooths' basis columns and the widths of their blocks
+#   largest_factor               as from largest_factor(), for the default prior
+#   y, trials, weights, offset   a value for each row, or NULL; so are censored `lower` and `upper`
+#   others                       for each other role, as from other_columns()
+#   predictors                   as from predictor_table()
+#   groups                       for each grouping factor: each row's `level`, the `levels`, the
 #                                model matrix `z`, and the widths of its terms' `blocks`
 #   data, coding                 from which new_regression_design() gives the matrices again
 #   dropped                      the number of rows that had missing values
@@ -21,11 +21,12 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   formula <- read_regression_formula(formula, envir, grouped)
   source <- read_regression_data(data, formula, envir)
   mean <- split_formula(formula, source$data)
+  others <- lapply(others, with_mean_terms, formula)
   sides <- c(
     list(mean = mean),
     Map(split_side, others, list(mean$response), list(source$data), names(others))
   )
-  check_grouping(join_lists(lapply(sides, `[[`, "bars")), grouped)
+  check_grouping(lapply(sides, `[[`, "bars"), grouped)
   for (other in others) copy_outside_values(other, source)
   read <- read_variables(sides, call, envir, source$data, source$scope)
   keys <- read$keys

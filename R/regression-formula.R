@@ -94,17 +94,32 @@ summands <- function(sum) {
   list(calls = do.call(c, unname(expanded)), added = rep(c(TRUE, rev(added)), lengths(expanded)))
 }
 
+# This is the inverse of summands().
+sum_of <- function(addends) {
+  side <- NULL
+  for (i in seq_along(addends$calls)) {
+    is_first <- is.null(side) && addends$added[i]
+    sign <- if (addends$added[i]) "+" else "-"
+    term <- if (is_bar(addends$calls[[i]])) call("(", addends$calls[[i]]) else addends$calls[[i]]
+    side <- if (is_first) term else call(sign, side %||% 1, term)
+  }
+  side %||% 1
+}
+
 # A term is wrapped if it is in brackets, or follows a plus that was typed twice.
 is_wrapped <- function(x) {
   is_call_to(x, c("(", "+")) && length(x) == 2
 }
 
+# `bars` has those of each role.
 check_grouping <- function(bars, grouped) {
+  bars <- Filter(length, bars)
   if (grouped && length(bars) == 0) {
     fail("`formula` has no group term such as `(1 | group)`. Add one, or use gpu_glm().")
   }
   if (!grouped && length(bars) > 0) {
-    fail("`formula` has the group term `", bars[[1]]$label, "`, so it needs gpu_glmer().")
+    name <- sub("mean", "formula", names(bars)[1])
+    fail("`", name, "` has the group term `", bars[[1]][[1]]$label, "`, so it needs gpu_glmer().")
   }
 }
 

@@ -20,6 +20,7 @@
 #' | `negative_binomial` | `negbinomial`, `nbinom2` | log, identity, sqrt | Counts |
 #' | `truncated_poisson` | | log | Counts above 0 |
 #' | `truncated_negbinomial` | `truncated_nbinom2` | log | Counts above 0 |
+#' | `nbinom1`, `zero_inflated_nbinom1` | | log | Counts |
 #' | `zero_inflated_poisson` | | log | Counts |
 #' | `zero_inflated_negbinomial` | | log | Counts |
 #' | `hurdle_poisson` | | log | Counts |
@@ -52,6 +53,7 @@
 #' | `beta_binomial` | `phi` | The probability is beta, as above | `mu`, for one trial |
 #' | `poisson` | | The rate is `mu` | `mu` |
 #' | `negative_binomial` | `reciprocal_dispersion` | That is the `size` of [rnbinom()] | `mu` |
+#' | `nbinom1` | `reciprocal_dispersion` | The `size` is that times `mu` | `mu` |
 #' | Truncated | Those of the count | The count, given that it is above 0 | `mu / (1 - p0)` |
 #' | Zero-inflated, hurdle | `zi_(Intercept)` too | See below | `(1 - z)` times the other part's |
 #' | `cumulative` | Thresholds | See below | Each category's probability |
@@ -107,7 +109,7 @@
 #' * Some links allow a linear predictor of one sign only: it is positive for the identity, sqrt and
 #'   inverse links of counts and of the Gamma and for a gaussian's inverse link, and negative for a
 #'   binomial's log link. That holds in the fitted rows. A prediction for other rows or for new
-#'   groups may lie outside the range.
+#'   groups may lie outside the range, and then warns.
 #' * brms's families must have their default `link_sigma`, `threshold` and other such settings.
 #'
 #' @seealso [regression_terms], and `vignette("families", "gpubayes")`.
@@ -126,8 +128,8 @@ NULL
 #'
 #' @section Zeros and dispersion:
 #' `zi` and `dispersion` are formulas with no left side. They may have fixed terms, smooths and
-#' offsets, and in [gpu_glmer()] group terms. A `.` stands for the columns of `data`, and not for
-#' the right side of `formula` as it does in glmmTMB.
+#' offsets, and in [gpu_glmer()] group terms. As in glmmTMB, a `.` stands for the right side of
+#' `formula` without its offsets.
 #'
 #' `zi` predicts the log odds of a certain 0. It is `~1` by default in the zero-inflated and hurdle
 #' families. It makes a Poisson or a negative binomial zero-inflated, and adds a hurdle to a

@@ -40,6 +40,25 @@ check_side <- function(formula, name) {
   formula
 }
 
+# As in glmmTMB, a `.` in another predictor's formula stands for the terms of the mean's, but for
+# its offsets.
+with_mean_terms <- function(other, formula) {
+  if (!"." %in% all.vars(other)) {
+    return(other)
+  }
+  addends <- summands(formula[[3]])
+  own <- summands(other[[2]])
+  is_dot <- own$added & vapply(own$calls, identical, NA, quote(.))
+  if (sum(is_dot) != sum(all.vars(other, unique = FALSE) == ".")) {
+    fail(
+      "A `.` in `", deparse1(other), "` can only be added by itself, for the terms of `formula`."
+    )
+  }
+  addends <- lapply(addends, `[`, !vapply(addends$calls, is_offset_call, NA))
+  other[[2]] <- sum_of(Map(c, addends, lapply(own, `[`, !is_dot)))
+  other
+}
+
 is_empty_side <- function(formula) {
   !is.null(formula) && deparse1(formula[[2]]) %in% c("0", "-1")
 }

@@ -4,7 +4,9 @@
 #
 # PATTERN is a regular expression that picks cases by name, such as "glmer" or "horseshoe".
 library(gpubayes)
-helpers <- c("choices", "families", paste0(c("", "regression-", "regression-family-"), "calibration"))
+helpers <- c(
+  "choices", "families", paste0(c("", "regression-", "regression-family-"), "calibration")
+)
 for (helper in helpers) source(sprintf("tests/testthat/helper-%s.R", helper))
 calibration_cases <- c(calibration_cases, family_calibration_cases)
 arguments <- commandArgs(TRUE)

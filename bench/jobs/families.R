@@ -55,7 +55,8 @@ list(
       ours(name, stats::update(purchases_formula, paste(response, "~ .")), data, family)
     }
     rows <- rbind(
-      row("Binomial", "bought", "binomial"), row("Cumulative, 5 categories", "rating", "cumulative"),
+      row("Binomial", "bought", "binomial"),
+      row("Cumulative, 5 categories", "rating", "cumulative"),
       row("Zero-inflated Poisson", "units", "zero_inflated_poisson")
     )
     cbind(rows, gain = rows$rate / rows$rate[1])

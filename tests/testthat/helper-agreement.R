@@ -404,7 +404,7 @@ general_regression_cases <- function(regression) {
   glm <- function(name, response, ...) {
     regression(paste("gpu_glm,", name), gpu_glm, stats::reformulate(c("x.1", "x.2"), response), ...)
   }
-  censored <- "survival::Surv(count, count + a %% 2, ifelse(a %% 2 == 1, 3, a %% 3), type = 'interval')"
+  censored <- "survival::Surv(count, count + 1, a %% 4, type = 'interval')"
   c(
     # Fewer than four gaps share a block, and more take a warp each.
     glmer("cumulative", "pmin(count, 4)", "cumulative"),
@@ -412,6 +412,7 @@ general_regression_cases <- function(regression) {
     glmer("categorical", "pmin(count, 3)", "categorical"),
     glm("categorical in short slices", "a %% 17", "categorical"),
     glmer("zero-inflated", "count - 1", "zero_inflated_poisson", zi = ~ x.2 + (1 | a)),
+    glm("nbinom1", "count - 1", "nbinom1"),
     glm("hurdle poisson", "count - 1", "hurdle_poisson"),
     glm("hurdle negative binomial", "count - 1", "hurdle_negbinomial", dispersion = ~x.3),
     glm("zero-inflated negative binomial", "count - 1", "zero_inflated_negbinomial"),

@@ -79,6 +79,10 @@ family_truths <- local({
   beta <- continuous_truth("beta", shapes)
   inverse <- function(eta) 1 / eta
   square <- function(eta) eta^2
+  nbinom1 <- plain_truth(
+    function(p) stats::rnbinom(length(p$eta), p$aux * exp(p$eta), mu = exp(p$eta)),
+    function(y, p) stats::dnbinom(y, p$aux * exp(p$eta), mu = exp(p$eta), log = TRUE)
+  )
   list(
     gaussian = normal(identity), gaussian_log = normal(exp), gaussian_inverse = normal(inverse),
     binomial_log = plain_truth(
@@ -96,6 +100,7 @@ family_truths <- local({
       function(y, p) stats::dt((y - p$eta) / p$aux, p$df, log = TRUE) - log(p$aux)
     ),
     lognormal = lognormal, beta = beta,
+    nbinom1 = nbinom1, zero_inflated_nbinom1 = mixture_truth(nbinom1, TRUE),
     weibull = continuous_truth("weibull", function(p) {
       list(p$aux, exp(p$eta) / gamma(1 + 1 / p$aux))
     }),
@@ -107,7 +112,8 @@ family_truths <- local({
           lbeta(own[[1]], own[[2]])
       }
     ),
-    cumulative = cumulative_truth(stats::plogis), cumulative_probit = cumulative_truth(stats::pnorm),
+    cumulative = cumulative_truth(stats::plogis),
+    cumulative_probit = cumulative_truth(stats::pnorm),
     categorical = category_truth(function(p) proportions(exp(cbind(0, p$eta)), 1)),
     truncated_poisson = truncated_truth(poisson_truth()),
     truncated_negbinomial = truncated_truth(negative_binomial_truth()),

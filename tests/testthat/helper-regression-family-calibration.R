@@ -31,7 +31,11 @@ draw_predictor <- function(side, prefix, data, centred, slope) {
     ),
     effects = stats::setNames(lapply(group_sd, stats::rnorm, n = 5, mean = 0), group),
     predict = function(values, effects) {
-      eta <- c(cbind(columns$x, columns$basis) %*% replace(values[c(fixed, basis)], !c(fixed, basis) %in% names(values), 0))
+      eta <- c(
+        cbind(columns$x, columns$basis) %*% replace(
+          values[c(fixed, basis)], !c(fixed, basis) %in% names(values), 0
+        )
+      )
       if (side$grouped) eta + effects[[group]][data$g] else eta
     }
   )
@@ -43,7 +47,9 @@ read_side <- function(side, data) {
   grouped <- "g" %in% all.vars(side)
   call <- quote(design())
   design <- asNamespace("gpubayes")$regression_design
-  list(grouped = grouped, columns = design(call, globalenv(), formula, data, "gaussian", NULL, grouped))
+  list(
+    grouped = grouped, columns = design(call, globalenv(), formula, data, "gaussian", NULL, grouped)
+  )
 }
 
 # Returns a list of the `truth`, the group `effects`, and `parameters(values, effects)`, which gives
@@ -66,7 +72,9 @@ draw_family_model <- function(key, sides, data, level, aux, known) {
   )
   all <- c(predictors, unname(others))
   truth <- unlist(lapply(all, `[[`, "truth"))
-  if (!is.null(aux) && is.null(others$aux)) truth[aux] <- stats::qnorm(stats::runif(1, stats::pnorm(-4)), 2, 0.5)
+  if (!is.null(aux) && is.null(others$aux)) {
+    truth[aux] <- stats::qnorm(stats::runif(1, stats::pnorm(-4)), 2, 0.5)
+  }
   while (key == "student" && is.na(truth["nu"])) {
     nu <- 1 / stats::rexp(1, 4)^2
     if (stats::rexp(1) > nu / (100 * sqrt(nrow(data)))) truth["nu"] <- nu
@@ -110,7 +118,7 @@ family_ranks <- function(key, mean, zi = NULL, dispersion = NULL, aux = NULL, le
   formulas <- Filter(length, list(mean = mean, zi = zi, dispersion = dispersion))
   delayedAssign("sides", lapply(formulas, read_side, data))
   family <- family_truths[[key]] # nolint: object_usage_linter.
-  response <- if (key %in% c("binomial_log", "beta_binomial")) cbind(y, truth_trials - y) ~ . else y ~ .
+  response <- if (grepl("^binomial|beta_binomial", key)) cbind(y, truth_trials - y) ~ . else y ~ .
   if (!is.null(cuts)) response <- as_surv(lower, upper) ~ .
   formula <- stats::update(mean, response)
   function() {
@@ -125,7 +133,8 @@ family_ranks <- function(key, mean, zi = NULL, dispersion = NULL, aux = NULL, le
     has <- function(pattern) any(grepl(pattern, names))
     given <- list(
       formula, do.call(cbind, c(list(data, y = y), ends)), key,
-      zi = zi, dispersion = dispersion, se = if (known) quote(se), prior = if (has("x")) prior_normal(0.1, 0.3),
+      zi = zi, dispersion = dispersion, se = if (known) quote(se),
+      prior = if (has("x")) prior_normal(0.1, 0.3),
       prior_intercept = prior_normal(level, 0.5),
       prior_aux = if (has("3\\|4") || isTRUE(aux %in% names)) prior_normal(2, 0.5),
       prior_zi = if (!is.null(zi)) prior_student_t(4, 0, 0.5),
@@ -166,6 +175,7 @@ family_calibration_cases <- local({
     "hurdle poisson, a smooth" = family_ranks("hurdle_poisson", ~ x + s(w, k = 5), zi = ~1),
     "hurdle negative binomial, dispersion" =
       family_ranks("hurdle_negbinomial", ~x, zi = ~1, dispersion = ~w, aux = size, level = 1),
+    "nbinom1" = family_ranks("nbinom1", ~x, aux = size, level = 1),
     "hurdle gamma" = family_ranks("hurdle_gamma", ~x, zi = ~w, aux = "shape"),
     "hurdle lognormal, groups in the dispersion" =
       family_ranks("hurdle_lognormal", ~x, zi = ~1, dispersion = ~ w + (1 | g), aux = "sigma"),

@@ -1,4 +1,5 @@
-# Returns a family's parameters in `count` draws of one row, as the package and as its truth take them.
+# Returns a family's parameters in `count` draws of one row, as the package and as its truth take
+# them.
 family_point <- function(key, count, predicted = FALSE, random = TRUE) {
   family <- regression_families[[key]]
   uniform <- function(low, high) if (random) runif(count, low, high) else rep(low + 1, count)
@@ -36,7 +37,9 @@ test_backends("log likelihoods are those of base R", on = setdiff(backends(), "g
     for (predicted in c(FALSE, if (!is.null(regression_families[[key]]$aux)) TRUE)) {
       point <- family_point(key, 37, predicted)
       responses <- unique(truth$draw(family_point(key, 20, random = FALSE)$p))
-      got <- sapply(responses, function(y) family_of(list(family = key))$log_lik(one_row(key, y), point$at))
+      got <- sapply(
+        responses, function(y) family_of(list(family = key))$log_lik(one_row(key, y), point$at)
+      )
       want <- sapply(responses, function(y) truth$density(rep(y, 37), point$p))
       # The truth takes the log of a probability, or of a difference of two.
       is_exact <- want > -12 | is.null(regression_families[[key]]$categories) & want > -600
@@ -72,8 +75,12 @@ test_that("log likelihoods reach their limits", {
     dbinom(3, 10, plogis(0.4), TRUE)
   )
   expect_equal(at("truncated_poisson", list(y = 1), eta = matrix(-800)), 0)
-  expect_equal(at("zero_inflated_poisson", list(y = 0), eta = matrix(800), zero = eta), -log1p(exp(-0.4)))
-  expect_equal(at("cumulative", list(y = 2), eta = matrix(900), thresholds = t(0:1)), log(exp(1) - 1) - 900)
+  expect_equal(
+    at("zero_inflated_poisson", list(y = 0), eta = matrix(800), zero = eta), -log1p(exp(-0.4))
+  )
+  expect_equal(
+    at("cumulative", list(y = 2), eta = matrix(900), thresholds = t(0:1)), log(exp(1) - 1) - 900
+  )
   expect_equal(at("categorical", list(y = 1), eta = list(matrix(900), matrix(0))), -900)
   expect_identical(at("gamma_inverse", list(y = 1), eta = matrix(-1), aux = 2), -Inf)
 })

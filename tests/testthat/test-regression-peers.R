@@ -1,12 +1,14 @@
 # With enough data, a posterior under the default priors is close to another package's estimate.
 
-short <- function(...) quiet_regression(..., warmup = 200, draws = 300) # nolint: object_usage_linter.
+short <- function(...) {
+  quiet_regression(..., warmup = 200, draws = 300) # nolint: object_usage_linter.
+}
 
 # Posterior medians must be within `gap` standard errors, and the SDs within a quarter of those.
 expect_near_peer <- function(fit, names, estimates, errors, gap = 0.35) {
   found <- summary(fit, names)
-  expect_lt(max(abs(found$median - estimates) / errors), gap)
-  expect_lt(max(abs(log(found$sd / errors))), log(1.25))
+  testthat::expect_lt(max(abs(found$median - estimates) / errors), gap)
+  testthat::expect_lt(max(abs(log(found$sd / errors))), log(1.25))
 }
 
 expect_near_model <- function(fit, peer, names = fit$fixed, ...) {
@@ -81,7 +83,9 @@ test_backends("other links agree with glm()", on = main_backends(), {
 test_backends("zeros, dispersion and the beta agree with glmmTMB", on = main_backends(), {
   skip_if_not_installed("glmmTMB")
   near_tmb <- function(formula, data, family, zi = ~0, dispersion = ~1) {
-    fit <- short(formula, data, family, zi = zi, dispersion = if (!identical(dispersion[[2]], 1)) dispersion)
+    fit <- short(
+      formula, data, family, zi = zi, dispersion = if (!identical(dispersion[[2]], 1)) dispersion
+    )
     peer <- glmmTMB::glmmTMB(formula, data, family, ziformula = zi, dispformula = dispersion)
     parts <- coef(summary(peer))
     table <- rbind(parts$cond, parts$disp, parts$zi)
@@ -95,6 +99,7 @@ test_backends("zeros, dispersion and the beta agree with glmmTMB", on = main_bac
   calls <- SiblingNegotiation ~ FoodTreatment + offset(logBroodSize)
   near_tmb(update(calls, ~ . + (1 | Nest)), owls, poisson(), ~FoodTreatment)
   near_tmb(calls, owls, glmmTMB::nbinom2(), ~FoodTreatment)
+  near_tmb(calls, owls, glmmTMB::nbinom1(), ~FoodTreatment)
   near_tmb(calls, owls, glmmTMB::truncated_nbinom2(), ~FoodTreatment)
   near_tmb(NegPerChick ~ FoodTreatment, owls, glmmTMB::ziGamma("log"), ~FoodTreatment)
   near_tmb(I(mag / 10) ~ stations, quakes, glmmTMB::beta_family(), dispersion = ~stations)
@@ -108,7 +113,9 @@ test_backends("a Student t and a hurdle lognormal agree with their peers", on = 
   # A hurdle model's two parts are separate.
   rain <- transform(na.omit(airquality), excess = pmax(Ozone - 20, 0))
   fit <- short(excess ~ Wind, rain, "hurdle_lognormal", zi = ~Wind)
-  expect_near_model(fit, lm(log(excess) ~ Wind, rain, subset = excess > 0), c("(Intercept)", "Wind"))
+  expect_near_model(
+    fit, lm(log(excess) ~ Wind, rain, subset = excess > 0), c("(Intercept)", "Wind")
+  )
   zeros <- glm(excess == 0 ~ Wind, binomial, rain)
   expect_near_model(fit, zeros, c("zi_(Intercept)", "zi_Wind"), gap = 0.5)
 })
@@ -162,13 +169,17 @@ test_backends("the eight schools have their exact posterior", on = main_backends
   log_density <- dnorm(grid$mu, prior$location, prior$scale, TRUE) +
     dt(grid$tau / fit$prior$group_sds$school$scale, 3, log = TRUE)
   for (i in 1:8) {
-    log_density <- log_density + dnorm(schools$y[i], grid$mu, sqrt(grid$tau^2 + schools$se[i]^2), TRUE)
+    log_density <- log_density + dnorm(
+      schools$y[i], grid$mu, sqrt(grid$tau^2 + schools$se[i]^2), TRUE
+    )
   }
   found <- summary(fit)
   errors <- found$mean - colSums(grid * proportions(exp(log_density)))
   expect_lt(max(abs(errors) / found$sd * sqrt(found$ess_bulk)), 4)
   # The kept draws are the only ones with effects.
   means <- rstantools::posterior_epred(fit)
-  want <- dnorm(rep(schools$y, each = nrow(means)), means, rep(schools$se, each = nrow(means)), TRUE)
+  want <- dnorm(
+    rep(schools$y, each = nrow(means)), means, rep(schools$se, each = nrow(means)), TRUE
+  )
   expect_equal(c(rstantools::log_lik(fit)), c(want))
 })

@@ -13,14 +13,14 @@ field <- withr::with_seed(1, {
 field$amount <- field$time * field$event
 
 brief <- function(formula, family = "gaussian", ..., data = field, draws = 50) {
-  quiet_regression(formula, data, family, ..., warmup = 100, draws = draws) # nolint: object_usage_linter.
+  do.call("quiet_regression", list(formula, data, family, ..., warmup = 100, draws = draws), TRUE)
 }
 
 # The two fits' predictions must agree to within a share of their posterior SDs.
 expect_same_answers <- function(first, second, convert = identity, type = "response") {
   one <- predict(first, type = type, probs = NULL)
   other <- predict(second, type = type, probs = NULL)
-  expect_lt(sqrt(mean(((convert(other$mean) - one$mean) / one$sd)^2)), 0.2)
+  testthat::expect_lt(sqrt(mean(((convert(other$mean) - one$mean) / one$sd)^2)), 0.2)
 }
 
 test_backends("the units and origins of the data change no answer", on = main_backends(), {
@@ -110,7 +110,9 @@ test_that("each predictor is rebuilt from its own parameters for new rows", {
   fit <- brief(k ~ x + (1 | g), "nbinom2", zi = ~ w + (1 | g), dispersion = ~x)
   new <- field[c(1, 90), ]
   draws <- as.matrix(fit, kept = TRUE)
-  line <- function(prefix, name) draws[, paste0(prefix, c("(Intercept)", name))] %*% rbind(1, new[[name]])
+  line <- function(prefix, name) {
+    draws[, paste0(prefix, c("(Intercept)", name))] %*% rbind(1, new[[name]])
+  }
   effects <- function(name) fit$kept$effects[[name]][order(fit$kept$chain), new$g, 1]
   mean <- exp(line("", "x") + effects("g"))
   zero <- plogis(line("zi_", "w") + effects("zi_g"))
@@ -124,9 +126,26 @@ test_that("each predictor is rebuilt from its own parameters for new rows", {
   check(drawn("dispersion"), size)
   check(rstantools::posterior_linpred(fit, newdata = new, dpar = "shape"), log(size))
   k <- rep(new$k, each = nrow(draws))
-  check(rstantools::log_lik(fit, new), log((k == 0) * zero + (1 - zero) * dnbinom(k, size, mu = mean)))
-  expect_equal(coef(fit)$zi_g[["zi_(Intercept)"]], fixef(fit)[["zi_(Intercept)"]] + ranef(fit)$zi_g[[1]])
+  check(
+    rstantools::log_lik(fit, new), log((k == 0) * zero + (1 - zero) * dnbinom(k, size, mu = mean))
+  )
+  expect_equal(
+    coef(fit)$zi_g[["zi_(Intercept)"]], fixef(fit)[["zi_(Intercept)"]] + ranef(fit)$zi_g[[1]]
+  )
   expect_named(model.frame(fit), c("k", "x", "g", "w"))
+})
+
+test_that("a dot in `zi` stands for the terms of the mean, without its offsets", {
+  fit <- brief(k ~ x + offset(w) + (1 | g), "poisson", zi = ~ . + se)
+  expect_identical(fit$others$zi$formula[[2]], quote(x + (1 | g) + se))
+  expect_error(brief(k ~ x, "poisson", zi = ~ .:w), "only be added by itself")
+  expect_error(gpu_glm(k ~ x, field, poisson, zi = ~ (1 | g)), "`zi` has the group term")
+})
+
+test_that("a prediction outside a link's range warns", {
+  fit <- brief(k ~ x, poisson("identity"))
+  expect_no_warning(fitted(fit))
+  expect_warning(predict(fit, data.frame(x = -50)), "below 0, where the identity link")
 })
 
 test_that("categories are predicted and simulated as the user wrote them", {

@@ -6,7 +6,7 @@ ChainGroup::ChainGroup(const Model& model, const DeviceData& data, const Transla
                        Queue& queue, Schedule schedule, U64 key, int number)
     : queue_(&queue),
       warmup_(schedule.warmup, kChains),
-      repeat_tuner_(model, schedule.warmup),
+      repeat_tuner_(schedule.warmup, RepeatTuner::affordable(model)),
       warmup_sweeps_(schedule.warmup),
       chains_(std::min(schedule.chains - number * kChains, kChains)),
       threads_(queue.settings().threads),
@@ -35,7 +35,10 @@ ChainGroup::ChainGroup(const Model& model, const DeviceData& data, const Transla
     smooths_.emplace(state_, likelihood_, coefficients_->curvature(), threads_);
   }
   const Family& family = model.family;
-  if (repeat_tuner_.cheap() && family.plain && !family.quadratic && family.auxiliaries == 0) {
+  if (!family.plain && transports_coefficients) {
+    stretch_tuner_.emplace(schedule.warmup / 2, RepeatTuner::kMaxRepetitions);
+  }
+  if (RepeatTuner::cheap(model) && family.plain && !family.quadratic && family.auxiliaries == 0) {
     scale_move_.emplace(state_, data, likelihood_, queue);
   }
   if (!scale_move_ && translations.aliased.empty() && translations.nestings.empty()) return;
@@ -80,6 +83,17 @@ void ChainGroup::finish_sweep(Index number) {
   state_.download();
   for (TransportMove& transport : transports_) transport.adapt(warmup_.at(number).gain);
   repeat_tuner_.observe(number, state_);
+  if (stretch_tuner_) stretch_tuner_->observe(number, state_);
+}
+
+// A mixture's posterior can be far wider than its curvature says. Trajectories that are n times as
+// long then do nearly the work of n^2 repetitions. The second quarter of warm-up finds how many
+// repetitions would be needed.
+int ChainGroup::stretch() const {
+  // Beyond this, the effects are what mixes slowest.
+  constexpr int kMaxStretch = 3;
+  const int repetitions = stretch_tuner_ ? stretch_tuner_->repetitions() : 1;
+  return std::min(static_cast<int>(std::sqrt(repetitions + 1)), kMaxStretch);
 }
 
 void ChainGroup::make_moves(Adaptation adaptation) {
@@ -95,7 +109,7 @@ void ChainGroup::make_moves(Adaptation adaptation) {
     if (smooths_) smooths_->move(adaptation);
     state_.upload();
   }
-  for (TransportMove& transport : transports_) transport.move(adaptation);
+  for (TransportMove& transport : transports_) transport.move(adaptation, stretch());
   if (last_moves_.steps.empty()) return;
   state_.tick(adaptation);
   queue_->replay(last_moves_);
@@ -150,6 +164,7 @@ void ChainGroup::archive(Archive& archive) {
   archive.matrix("built_scales", built_scales_);
   state_.archive(archive);
   repeat_tuner_.archive(archive);
+  if (stretch_tuner_) stretch_tuner_->archive(archive);
   const std::vector<double> weights = likelihood_.archive(
       archive, adapting_, !effects_.empty() || shrinkage_ || smooths_ || factor_);
   for (Effects& effects : effects_) effects.archive(archive);

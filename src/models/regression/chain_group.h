@@ -47,10 +47,12 @@ class ChainGroup {
   void rebuild_mass_matrices(bool greedy);
   void adopt_weights(const std::vector<double>& weights);
   void make_moves(Adaptation adaptation);
+  int stretch() const;
 
   Queue* queue_;
   Warmup warmup_;
   RepeatTuner repeat_tuner_;
+  std::optional<RepeatTuner> stretch_tuner_;
   Index warmup_sweeps_;
   int chains_, threads_;
   State state_;

@@ -4,17 +4,18 @@
 
 namespace gpubayes::regression {
 
-RepeatTuner::RepeatTuner(const Model& model, Index warmup)
-    : batch_length_(warmup / 2 / kBatches), first_sweep_(warmup - batch_length_ * kBatches) {
+int RepeatTuner::affordable(const Model& model) {
   // At this many seconds a sweep, a thousand draws take eight seconds.
   constexpr double kMaxSweepSeconds = 8e-3;
+  return static_cast<int>(
+      std::min<double>(kMaxSweepSeconds / repetition_seconds(model), kMaxRepetitions));
+}
+
+RepeatTuner::RepeatTuner(Index sweeps, int most)
+    : batch_length_(sweeps / 2 / kBatches), first_sweep_(sweeps - batch_length_ * kBatches) {
   // Shorter batches say too little about the autocorrelation.
   constexpr Index kMinBatchLength = 5;
-  const double affordable = kMaxSweepSeconds / repetition_seconds(model);
-  cheap_ = affordable >= 2;
-  max_repetitions_ = batch_length_ < kMinBatchLength
-                         ? 1
-                         : static_cast<int>(std::min<double>(affordable, kMaxRepetitions));
+  max_repetitions_ = batch_length_ < kMinBatchLength ? 1 : most;
 }
 
 // For batches of length b, b times the variance between their means, divided by the variance within

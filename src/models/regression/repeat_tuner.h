@@ -14,11 +14,14 @@ class RepeatTuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may
   // Tick::stream() has four bits for the repetition.
   static constexpr int kMaxRepetitions = 16;
 
-  RepeatTuner(const Model& model, Index warmup);
+  // Returns whether the model is small enough that extra moves cost little.
+  static bool cheap(const Model& model) { return affordable(model) >= 2; }
+  static int affordable(const Model& model);
+
+  // It observes the second half of the first `sweeps`, and chooses at most `most` repetitions.
+  RepeatTuner(Index sweeps, int most);
 
   int repetitions() const { return repetitions_; }
-  // Returns whether the model is small enough that extra moves cost little.
-  bool cheap() const { return cheap_; }
   // This must be called after each sweep.
   void observe(Index sweep, const State& state);
   void archive(Archive& archive);
@@ -28,7 +31,6 @@ class RepeatTuner {  // NOLINT(bugprone-exception-escape): Armadillo's moves may
   static constexpr int kBatches = 10;
 
   Index batch_length_, first_sweep_;
-  bool cheap_;
   int max_repetitions_, repetitions_ = 1;
   // These cover the current batch, with a row for each parameter and a column for each chain.
   arma::mat mean_, squares_;

@@ -60,8 +60,11 @@ TransportMove::TransportMove(State& state, Likelihood& likelihood, Effects* effe
   hessians_.zeros(rows, rows);
 }
 
-void TransportMove::move(Adaptation adaptation) {
-  const TrajectoryTuner::Plan plan = tuner_.plan(state_->streams[0].uniforms().first);
+void TransportMove::move(Adaptation adaptation, int stretch) {
+  const Pair<double> uniforms = state_->streams[0].uniforms();
+  TrajectoryTuner::Plan plan = tuner_.plan(uniforms.first);
+  // The length is random, so that no direction comes back to where it began each time.
+  plan.steps *= 1 + static_cast<int>(uniforms.second * (2 * stretch - 1));
   Recording& recording = recordings_[plan.steps];
   if (recording.steps.empty()) recording = queue_->record([&] { launch_move(plan.steps); });
   state_->tick(adaptation, plan.step_size);

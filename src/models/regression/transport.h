@@ -20,8 +20,9 @@ class TransportMove {  // NOLINT(bugprone-exception-escape): Armadillo's moves m
   TransportMove(State& state, Likelihood& likelihood, Effects* effects, bool with_coefficients,
                 Queue& queue);
 
-  // Queues the update of the effects, and then the transport move.
-  void move(Adaptation adaptation);
+  // Queues the update of the effects, and then the transport move. Its trajectory is on average
+  // `stretch` times as long as suits a normal.
+  void move(Adaptation adaptation, int stretch);
   // Adapts the step size to the last move. The host's copy of the state must be current.
   void adapt(double gain);
 

@@ -55,6 +55,33 @@ struct NegativeBinomial : FamilyBase<NegativeBinomial> {
   }
 };
 
+// This negative binomial's size is its dispersion times its mean, so its variance is proportional
+// to the mean. The size differs between rows, so all of its terms are the row's.
+struct LinearNegativeBinomial : GeneralFamily<LinearNegativeBinomial> {
+  static constexpr const char* kName = "nbinom1";
+  static constexpr bool kHasAux = true;
+
+  template <class Real>
+  GPUBAYES_FN static RowInputs<Real> with_size(RowInputs<Real> at) {
+    at.dispersion = Auxiliary<Real>::from_predictor(at.eta + at.dispersion.log);
+    return at;
+  }
+  template <bool precise, class Real>
+  GPUBAYES_FN static RowTerms<Real> terms(const RowInputs<Real>& at) {
+    const RowInputs<Real> sized = with_size(at);
+    const RowTerms<Real> own = NegativeBinomial::terms<precise>(sized);
+    const Pair<Real> rising = NegativeBinomial::aux_term(at.y, sized.dispersion);
+    const Real size_score = own.aux_score + rising.second;
+    const Real size_curvature = own.aux_curvature * min(sized.dispersion.value, Real(1));
+    return {own.log_lik + rising.first, own.score + size_score, own.curvature + size_curvature,
+            size_score, size_curvature};
+  }
+  template <class Real>
+  GPUBAYES_FN static Real log_constant(Real y, Real /*extra*/) {
+    return Poisson::log_constant(y, y);
+  }
+};
+
 // These are counts given that they are not 0.
 template <class Counts>
 struct Truncated : Counts {

@@ -21,8 +21,9 @@ struct FamilyList {
   }
 };
 
-using Families = FamilyList<Gaussian, Logit, Probit, Cloglog, Poisson, NegativeBinomial, Gamma,
-                            TruncatedPoisson, TruncatedNegativeBinomial, Normal, Student, Weibull,
-                            Beta, BetaBinomial, CumulativeLogit, CumulativeProbit, Categorical>;
+using Families =
+    FamilyList<Gaussian, Logit, Probit, Cloglog, Poisson, NegativeBinomial, Gamma,
+               LinearNegativeBinomial, TruncatedPoisson, TruncatedNegativeBinomial, Normal, Student,
+               Weibull, Beta, BetaBinomial, CumulativeLogit, CumulativeProbit, Categorical>;
 
 }  // namespace gpubayes::regression
