@@ -9,8 +9,8 @@ demo: install
 	Rscript tools/demo.R
 
 test: install
-	tools/setup.sh bayesm bayesplot bit64 callr coda data.table future lme4 loo mlmRev mvtnorm \
-	  rstantools testthat tibble withr
+	tools/setup.sh bayesm bayesplot bayestestR bit64 callr coda data.table emmeans future generics \
+	  insight lme4 loo mlmRev mvtnorm rstantools survival testthat tibble withr
 	Rscript -e 'gpubayes::gpu_info()'
 	tools/test-files.sh
 

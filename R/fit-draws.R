@@ -33,6 +33,7 @@ as.mcmc.list.gpubayes_fit <- function(x, ...) { # nolint: object_name_linter.
 #' Draws of predictions, shares and log likelihoods pair row by row with `as.matrix(fit)`. If `keep`
 #' has stored the effects of groups or respondents for only some draws, they pair with
 #' `as.matrix(fit, kept = TRUE)`, and their row names are their row numbers in `as.matrix(fit)`.
+#' For a regression's group effects, see [`as_draws(group_effects = TRUE)`][as_draws.gpubayes_glm].
 #' @export
 as.array.gpubayes_fit <- function(x, variables = NULL, ...) {
   check_dots_empty(..., .known = "variables")

@@ -11,13 +11,20 @@
 #' One task can say a lot about a respondent who answered few, so some high Pareto k values are
 #' usual. If there are many, hold tasks out and use [predict()][predict.gpubayes_hmnl].
 #'
+#' For [gpu_glmer()] and [gpu_glm()], `reloo` or `k_threshold` fits the model again without each row
+#' whose k is high, as [`loo::kfold()`][kfold.gpubayes_glm] does. That row gets its exact score and
+#' a k of 0, and the attribute `"refitted"` lists such rows. A fit with `prior_only` is refused.
+#'
 #' `loo::waic(fit)` has the same points. `loo::loo_compare()` warns if the fits have different
 #' responses, as `y` and `log(y)` are, or different trials or weights. It cannot tell that of
-#' [gpu_sample()]'s fits. There is no refitting or moment matching for points with a high k.
+#' [gpu_sample()]'s fits. There is no moment matching.
 #'
 #' @param x The result of [gpu_hmnl()], [gpu_hlm()], [gpu_glmer()], [gpu_glm()] or [gpu_sample()].
 #' @param ... Must be empty. The arguments after it are given by name.
 #' @param save_psis,cores,is_method As in `loo::loo()`.
+#' @param reloo `TRUE` to refit a regression for each row with a high Pareto k, or `FALSE`.
+#' @param k_threshold The number above which a k is high, or `NULL` for 0.7.
+#' @param seed A whole number that seeds the refits, or `NULL` to follow [set.seed()].
 #' @return The result of `loo::loo()` or `loo::waic()`. Its points are the tasks, sorted by
 #'   respondent and then task, or the rows of the data in their order.
 #' @examplesIf requireNamespace("loo", quietly = TRUE)
@@ -27,20 +34,42 @@
 #' loo::loo(fit)
 #' @exportS3Method loo::loo
 loo.gpubayes_fit <- function(x, ..., save_psis = FALSE, # nolint: object_name_linter.
-                             cores = getOption("mc.cores", 1), is_method = "psis") {
-  for (name in intersect(...names(), c("k_threshold", "reloo", "moment_match"))) {
-    fail(
-      "There is no argument `", name, "`: points with a high Pareto k cannot be corrected.\n",
-      "Hold them out, and score them with predict()."
-    )
+                             cores = getOption("mc.cores", 1), is_method = "psis",
+                             reloo = !is.null(k_threshold), k_threshold = NULL, seed = NULL) {
+  if ("moment_match" %in% ...names()) {
+    fail("There is no argument `moment_match`. For a regression, use `reloo = TRUE`.")
   }
   check_dots_empty(..., .known = names(formals(loo.gpubayes_fit)))
   check_flag(save_psis, "save_psis")
   cores <- check_count(cores, "cores")
   is_method <- check_option(is_method, "is_method", c("psis", "tis", "sis"))
-  points <- likelihood_points(open_coded_fit(x), "loo::loo()")
-  found <- loo_by_blocks(points, save_psis = save_psis, cores = cores, is_method = is_method)
+  fit <- open_coded_fit(x)
+  if (check_flag(reloo, "reloo")) check_refits(fit, k_threshold, is_method)
+  points <- likelihood_points(fit, "loo::loo()")
+  found <- withCallingHandlers(
+    loo_by_blocks(points, save_psis = save_psis, cores = cores, is_method = is_method),
+    warning = function(condition) {
+      if (reloo && grepl("Pareto k", conditionMessage(condition))) invokeRestart("muffleWarning")
+    }
+  )
+  if (reloo) found <- seeded(seed, with_exact_scores(found, fit, k_threshold %||% max_pareto_k))
   structure(found, yhash = response_hash(points$response))
+}
+
+# Above this, loo calls importance sampling unreliable.
+max_pareto_k <- 0.7
+
+check_refits <- function(fit, threshold, is_method) {
+  if (!inherits(fit, "gpubayes_glm")) {
+    fail(
+      "`reloo` and `k_threshold` are for gpu_glmer() and gpu_glm(): this model's points with a ",
+      "high Pareto k cannot be corrected.\nHold them out, and score them with predict()."
+    )
+  }
+  if (!is.null(threshold) && !is_number(threshold)) {
+    fail("`k_threshold` must be a number, such as 0.7, not ", describe(threshold), ".")
+  }
+  if (is_method != "psis") fail("Refits need Pareto k values, and so `is_method = \"psis\"`.")
 }
 
 #' @rdname loo.gpubayes_fit

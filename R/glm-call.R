@@ -58,7 +58,9 @@ forget_whole_data <- function(handle) {
 }
 
 #' @rdname model.frame.gpubayes_glm
-#' @param formula. Changes to the formula, as in [update.formula()].
+#' @param formula. Changes to the formula, as in [update.formula()]. A `.` in a new `zi` or
+#'   `dispersion` likewise stands for the old one. Adding the first group term or dropping the last
+#'   changes between [gpu_glm()] and [gpu_glmer()].
 #' @param evaluate `TRUE` to fit the model, or `FALSE` for the call.
 #' @export
 # nolint start: object_name_linter.
@@ -77,7 +79,28 @@ update.gpubayes_glm <- function(object, formula., ..., evaluate = TRUE) {
   request[[1]] <- stats::update.default
   request[c("object", "evaluate")] <- list(list(call = call, formula = formula), FALSE)
   call <- eval.parent(request)
+  formulas <- list(formula = if (missing(formula.)) formula else call$formula)
+  for (role in c("zi", "dispersion")) {
+    old <- formulas[[role]] <- fit[["others"]][[role]]$formula
+    if (role %in% ...names()) {
+      new <- formulas[[role]] <- check_side(...elt(match(role, ...names())), role)
+      if (!is.null(old) && "." %in% all.vars(new)) {
+        environment(old) <- joined_scope(environment(old), new)
+        call[[role]] <- formulas[[role]] <- stats::update(old, new)
+      }
+    }
+  }
+  grouped <- length(join_lists(lapply(formulas, formula_bars))) > 0
+  if (grouped != (length(fit$groups) > 0)) call <- with_other_sampler(call, grouped, ...names())
   if (check_flag(evaluate, "evaluate")) eval.parent(call) else call
+}
+
+# Turns a call of gpu_glm() into one of gpu_glmer(), or back. An argument that is newly `given`
+# stays, so that the sampler can refuse it.
+with_other_sampler <- function(call, grouped, given) {
+  call[[1]] <- if (grouped) quote(gpubayes::gpu_glmer) else quote(gpubayes::gpu_glm)
+  unused <- if (!grouped) setdiff(names(formals(gpu_glmer)), c(names(formals(gpu_glm)), given))
+  call[!names(call) %in% unused]
 }
 
 # Returns the environment in which the names of an updated formula are found. Those in the `change`

@@ -1,14 +1,13 @@
-#' Methods for rstantools and bayesplot
+#' Methods for rstantools
 #'
 #' These generics work on fits of [gpu_glmer()] and [gpu_glm()] as on rstanarm's. The methods are
-#' registered when rstantools or bayesplot is loaded. Call them as
-#' `rstantools::posterior_predict(fit)`, or attach either package or rstanarm.
+#' registered when rstantools is loaded. Call them as `rstantools::posterior_predict(fit)`, or
+#' attach that package, rstanarm or brms.
 #'
 #' They use the same draws as [predict()][predict.gpubayes_glm], which pair with the rows of
 #' [`as.matrix(fit, kept = TRUE)`][gpubayes_fit], and treat new groups and `re.form` as it does.
-#' bayesplot's `mcmc_*()` plots take [any fit][gpubayes_fit].
-#' rstantools' `posterior_interval()` takes `as.matrix(fit)`, and its `predictive_interval()` the
-#' result of `posterior_predict()`.
+#' `posterior_interval()` uses every draw, and takes [any fit][gpubayes_fit]. See also
+#' [bayes_R2()][bayes_R2.gpubayes_glm] and [pp_check()][pp_check.gpubayes_glm].
 #'
 #' @inheritParams predict.gpubayes_glm
 #' @param fun A function to apply to the result, such as `exp`, or `NULL`.
@@ -16,8 +15,7 @@
 #' @param transform `TRUE` for what `posterior_epred()` gives, or `FALSE`.
 #' @param dpar `NULL`, or a string that names one part of the family, as in brms: `"mu"` for the
 #'   response without its extra zeros; `"zi"` or `"hu"`; or `"dispersion"` or that parameter's name.
-#' @param ... For `pp_check()`, arguments for bayesplot's function, where `group` and `x` may name a
-#'   variable of the model. Otherwise empty.
+#' @param ... For `predictive_interval()`, arguments of `posterior_predict()`. Otherwise empty.
 #' @return A matrix with a row for each draw and a column for each row of `newdata`:
 #' \describe{
 #'   \item{`posterior_predict()`}{New responses. A binomial's are counts of successes.}
@@ -25,7 +23,9 @@
 #'   \item{`posterior_linpred()`}{Linear predictors.}
 #'   \item{`log_lik()`}{Log densities of the response, times the weights if `newdata` is `NULL`.}
 #' }
-#' `prior_summary()` gives the priors that the fit used, and `pp_check()` a ggplot.
+#' `prior_summary()` gives the priors that the fit used. `posterior_interval()` and
+#' `predictive_interval()` give a matrix of central intervals, with a row for each parameter or for
+#' each row of `newdata`.
 #' @examplesIf requireNamespace("rstantools", quietly = TRUE)
 #' fit <- gpu_glm(breaks ~ wool + tension, warpbreaks, family = poisson, seed = 1)
 #' rstantools::posterior_predict(fit, warpbreaks[1:3, ], draws = 5)
@@ -33,6 +33,8 @@
 #' rstantools::posterior_linpred(fit, newdata = warpbreaks[1:3, ], draws = 5)
 #' rstantools::log_lik(fit, warpbreaks[1:3, ], draws = 5)
 #' rstantools::prior_summary(fit)
+#' rstantools::posterior_interval(fit)
+#' rstantools::predictive_interval(fit, newdata = warpbreaks[1:3, ])
 #' @exportS3Method rstantools::posterior_predict
 # nolint start: object_name_linter, object_length_linter.
 posterior_predict.gpubayes_glm <- function(object, newdata = NULL, draws = NULL, re.form = NULL,
@@ -92,45 +94,25 @@ prior_summary.gpubayes_glm <- function(object, ...) {
 }
 
 #' @rdname posterior_predict.gpubayes_glm
-#' @param plotfun One of bayesplot's `ppc_*()` functions, or its name with or without the prefix.
-#' @param nreps A whole number of replicated data sets. The default is 50 for overlaid curves, 8 for
-#'   plots with a panel for each, and otherwise up to 1,000.
-#' @exportS3Method bayesplot::pp_check
-pp_check.gpubayes_glm <- function(object, plotfun = "dens_overlay", nreps = NULL, seed = NULL,
-                                  ...) {
-  fit <- with_weights_as_trials(open_coded_fit(object))
-  name <- if (is.function(plotfun)) "" else ppc_name(plotfun)
-  if (!is.function(plotfun)) plotfun <- getExportedValue("bayesplot", name)
-  available <- length(draw_rows(fit))
-  nreps <- check_count(nreps %||% min(available, usual_replicates(name)), "nreps", most = available)
-  y <- response_counts(fit)
-  check_size(nreps, length(y), "Use fewer `nreps`, or plot(fit, type = \"predictive\").")
-  yrep <- posterior_predict.gpubayes_glm(fit, draws = nreps, seed = seed)
-  arguments <- list(...)
-  for (role in intersect(c("group", "x"), names(arguments))) {
-    given <- arguments[[role]]
-    if (is.character(given) && length(given) == 1) {
-      arguments[[role]] <- fit$data[[check_columns(given, fit$data)]]
-    }
+#' @param prob A number between 0 and 1: the probability that each interval holds.
+#' @param variables A character vector of parameters or of groups of them, or `NULL` for all.
+#' @exportS3Method rstantools::posterior_interval
+posterior_interval.gpubayes_fit <- function(object, prob = 0.9, variables = NULL, ...) {
+  check_dots_empty(..., .known = c("prob", "variables"))
+  central_probs(prob, "prob")
+  rstantools::posterior_interval(as.matrix(object, variables), prob)
+}
+
+#' @rdname posterior_predict.gpubayes_glm
+#' @exportS3Method rstantools::predictive_interval
+predictive_interval.gpubayes_glm <- function(object, prob = 0.9, ...) {
+  probs <- central_probs(prob, "prob")
+  family <- family_of(open_fit(object))
+  if (identical(family$categories, "unordered")) {
+    fail("Categories with no order have no intervals. For their probabilities, use predict().")
   }
-  # The data stay out of the call, which an error would print.
-  do.call(function(...) plotfun(y, yrep, ...), arguments)
+  draws <- posterior_predict.gpubayes_glm(object, ...)
+  # The limits of a discrete response are values that it can take.
+  t(apply(draws, 2, stats::quantile, probs, type = if (family$discrete) 1 else 7))
 }
 # nolint end
-
-ppc_name <- function(plotfun) {
-  if (!is.character(plotfun) || length(plotfun) != 1 || is.na(plotfun)) {
-    fail("`plotfun` must be a function of bayesplot or its name, not ", describe(plotfun), ".")
-  }
-  name <- sub("^(ppc_)?", "ppc_", plotfun)
-  known <- grep("^ppc_", getNamespaceExports("bayesplot"), value = TRUE)
-  if (!name %in% known) {
-    fail("bayesplot has no `", name, "`.", did_you_mean(name, known))
-  }
-  name
-}
-
-usual_replicates <- function(name) {
-  panels <- "^ppc_(error_)?(hist|dens|boxplot|freqpoly|scatter|binned)(_grouped)?$"
-  if (grepl("overlay", name)) 50 else if (grepl(panels, name)) 8 else 1000
-}

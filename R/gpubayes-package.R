@@ -9,6 +9,7 @@
     utils::getFromNamespace("isChild", "parallel")()
   .Call(C_load, forked)
   set_default_options()
+  register_with_marginaleffects()
 }
 
 .onAttach <- function(libname, pkgname) {

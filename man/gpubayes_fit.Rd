@@ -89,6 +89,7 @@ number of draws.
 Draws of predictions, shares and log likelihoods pair row by row with \code{as.matrix(fit)}. If \code{keep}
 has stored the effects of groups or respondents for only some draws, they pair with
 \code{as.matrix(fit, kept = TRUE)}, and their row names are their row numbers in \code{as.matrix(fit)}.
+For a regression's group effects, see \code{\link[=as_draws.gpubayes_glm]{as_draws(group_effects = TRUE)}}.
 }
 
 \examples{

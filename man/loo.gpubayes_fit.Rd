@@ -10,7 +10,10 @@ loo.gpubayes_fit(
   ...,
   save_psis = FALSE,
   cores = getOption("mc.cores", 1),
-  is_method = "psis"
+  is_method = "psis",
+  reloo = !is.null(k_threshold),
+  k_threshold = NULL,
+  seed = NULL
 )
 
 waic.gpubayes_fit(x, ...)
@@ -21,6 +24,12 @@ waic.gpubayes_fit(x, ...)
 \item{...}{Must be empty. The arguments after it are given by name.}
 
 \item{save_psis, cores, is_method}{As in \code{loo::loo()}.}
+
+\item{reloo}{\code{TRUE} to refit a regression for each row with a high Pareto k, or \code{FALSE}.}
+
+\item{k_threshold}{The number above which a k is high, or \code{NULL} for 0.7.}
+
+\item{seed}{A whole number that seeds the refits, or \code{NULL} to follow \code{\link[=set.seed]{set.seed()}}.}
 }
 \value{
 The result of \code{loo::loo()} or \code{loo::waic()}. Its points are the tasks, sorted by
@@ -39,9 +48,13 @@ For \code{\link[=gpu_sample]{gpu_sample()}} the points are the elements of the g
 One task can say a lot about a respondent who answered few, so some high Pareto k values are
 usual. If there are many, hold tasks out and use \link[=predict.gpubayes_hmnl]{predict()}.
 
+For \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}}, \code{reloo} or \code{k_threshold} fits the model again without each row
+whose k is high, as \code{\link[=kfold.gpubayes_glm]{loo::kfold()}} does. That row gets its exact score and
+a k of 0, and the attribute \code{"refitted"} lists such rows. A fit with \code{prior_only} is refused.
+
 \code{loo::waic(fit)} has the same points. \code{loo::loo_compare()} warns if the fits have different
 responses, as \code{y} and \code{log(y)} are, or different trials or weights. It cannot tell that of
-\code{\link[=gpu_sample]{gpu_sample()}}'s fits. There is no refitting or moment matching for points with a high k.
+\code{\link[=gpu_sample]{gpu_sample()}}'s fits. There is no moment matching.
 }
 \examples{
 \dontshow{if (requireNamespace("loo", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

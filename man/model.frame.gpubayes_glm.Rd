@@ -52,7 +52,9 @@
 \item{...}{For \code{update()}, arguments of the sampler to replace. \code{formula()} ignores it. Otherwise
 empty.}
 
-\item{formula.}{Changes to the formula, as in \code{\link[=update.formula]{update.formula()}}.}
+\item{formula.}{Changes to the formula, as in \code{\link[=update.formula]{update.formula()}}. A \code{.} in a new \code{zi} or
+\code{dispersion} likewise stands for the old one. Adding the first group term or dropping the last
+changes between \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glmer]{gpu_glmer()}}.}
 
 \item{evaluate}{\code{TRUE} to fit the model, or \code{FALSE} for the call.}
 

@@ -6,8 +6,9 @@
 \alias{posterior_linpred.gpubayes_glm}
 \alias{log_lik.gpubayes_glm}
 \alias{prior_summary.gpubayes_glm}
-\alias{pp_check.gpubayes_glm}
-\title{Methods for rstantools and bayesplot}
+\alias{posterior_interval.gpubayes_fit}
+\alias{predictive_interval.gpubayes_glm}
+\title{Methods for rstantools}
 \usage{
 posterior_predict.gpubayes_glm(
   object,
@@ -26,6 +27,7 @@ posterior_epred.gpubayes_glm(
   draws = NULL,
   re.form = NULL,
   offset = NULL,
+  dpar = NULL,
   ...
 )
 
@@ -36,6 +38,7 @@ posterior_linpred.gpubayes_glm(
   draws = NULL,
   re.form = NULL,
   offset = NULL,
+  dpar = NULL,
   ...
 )
 
@@ -43,13 +46,9 @@ log_lik.gpubayes_glm(object, newdata = NULL, offset = NULL, draws = NULL, ...)
 
 prior_summary.gpubayes_glm(object, ...)
 
-pp_check.gpubayes_glm(
-  object,
-  plotfun = "dens_overlay",
-  nreps = NULL,
-  seed = NULL,
-  ...
-)
+posterior_interval.gpubayes_fit(object, prob = 0.9, variables = NULL, ...)
+
+predictive_interval.gpubayes_glm(object, prob = 0.9, ...)
 }
 \arguments{
 \item{object}{The result of \code{\link[=gpu_glmer]{gpu_glmer()}} or \code{\link[=gpu_glm]{gpu_glm()}}.}
@@ -70,15 +69,16 @@ some, such as \code{~ (1 | school)}. The other effects are 0.}
 offset, which by default is evaluated in \code{newdata}. If the fit had both an \code{offset} argument
 and an \code{offset()} in its formula, it replaces only the argument.}
 
-\item{...}{For \code{pp_check()}, arguments for bayesplot's function, where \code{group} and \code{x} may name a
-variable of the model. Otherwise empty.}
+\item{...}{For \code{predictive_interval()}, arguments of \code{posterior_predict()}. Otherwise empty.}
 
-\item{transform}{\code{TRUE} to apply the inverse link, or \code{FALSE}.}
+\item{dpar}{\code{NULL}, or a string that names one part of the family, as in brms: \code{"mu"} for the
+response without its extra zeros; \code{"zi"} or \code{"hu"}; or \code{"dispersion"} or that parameter's name.}
 
-\item{plotfun}{One of bayesplot's \verb{ppc_*()} functions, or its name with or without the prefix.}
+\item{transform}{\code{TRUE} for what \code{posterior_epred()} gives, or \code{FALSE}.}
 
-\item{nreps}{A whole number of replicated data sets. The default is 50 for overlaid curves, 8 for
-plots with a panel for each, and otherwise up to 1,000.}
+\item{prob}{A number between 0 and 1: the probability that each interval holds.}
+
+\item{variables}{A character vector of parameters or of groups of them, or \code{NULL} for all.}
 }
 \value{
 A matrix with a row for each draw and a column for each row of \code{newdata}:
@@ -88,19 +88,20 @@ A matrix with a row for each draw and a column for each row of \code{newdata}:
 \item{\code{posterior_linpred()}}{Linear predictors.}
 \item{\code{log_lik()}}{Log densities of the response, times the weights if \code{newdata} is \code{NULL}.}
 }
-\code{prior_summary()} gives the priors that the fit used, and \code{pp_check()} a ggplot.
+\code{prior_summary()} gives the priors that the fit used. \code{posterior_interval()} and
+\code{predictive_interval()} give a matrix of central intervals, with a row for each parameter or for
+each row of \code{newdata}.
 }
 \description{
 These generics work on fits of \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}} as on rstanarm's. The methods are
-registered when rstantools or bayesplot is loaded. Call them as
-\code{rstantools::posterior_predict(fit)}, or attach either package or rstanarm.
+registered when rstantools is loaded. Call them as \code{rstantools::posterior_predict(fit)}, or
+attach that package, rstanarm or brms.
 }
 \details{
 They use the same draws as \link[=predict.gpubayes_glm]{predict()}, which pair with the rows of
 \code{\link[=gpubayes_fit]{as.matrix(fit, kept = TRUE)}}, and treat new groups and \code{re.form} as it does.
-bayesplot's \verb{mcmc_*()} plots take \link[=gpubayes_fit]{any fit}.
-rstantools' \code{posterior_interval()} takes \code{as.matrix(fit)}, and its \code{predictive_interval()} the
-result of \code{posterior_predict()}.
+\code{posterior_interval()} uses every draw, and takes \link[=gpubayes_fit]{any fit}. See also
+\link[=bayes_R2.gpubayes_glm]{bayes_R2()} and \link[=pp_check.gpubayes_glm]{pp_check()}.
 }
 \examples{
 \dontshow{if (requireNamespace("rstantools", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
@@ -110,5 +111,7 @@ rstantools::posterior_epred(fit, warpbreaks[1:3, ], draws = 5)
 rstantools::posterior_linpred(fit, newdata = warpbreaks[1:3, ], draws = 5)
 rstantools::log_lik(fit, warpbreaks[1:3, ], draws = 5)
 rstantools::prior_summary(fit)
+rstantools::posterior_interval(fit)
+rstantools::predictive_interval(fit, newdata = warpbreaks[1:3, ])
 \dontshow{\}) # examplesIf}
 }

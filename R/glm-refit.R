@@ -1,0 +1,128 @@
+# Fits a regression again without some of its rows, and scores those.
+#
+# The held-out rows stay in the design with a weight of 0. So every refit has the fit's columns,
+# smooths, categories, levels and priors, and a level with no row left gets effects from the
+# population.
+
+# `folds` is a list of vectors of rows. The result has a list for each fold, with each row's log
+# predictive density `elpd`, and the `mcse` and `ess` of that. `what` names the user's function.
+score_by_refits <- function(fit, folds, what, draws = NULL) {
+  refit <- refitter(fit, what, draws)
+  problems <- character()
+  once <- without_repeats()
+  scores <- once(lapply(folds, function(rows) {
+    withCallingHandlers(
+      held_out_scores(refit(rows), rows),
+      gpubayes_convergence = function(condition) {
+        problems <<- c(problems, conditionMessage(condition))
+        invokeRestart("muffleWarning")
+      },
+      gpubayes_interrupted = function(condition) fail(what, " was interrupted.")
+    )
+  }))
+  if (length(problems) > 0) {
+    warn(
+      length(problems), " of ", counted(length(folds), "refit"), " may not have converged. ",
+      "In the first:\n", problems[1],
+      class = "gpubayes_convergence"
+    )
+  }
+  scores
+}
+
+# Returns a function from the rows to hold out to a fit of the others. It follows set.seed().
+refitter <- function(fit, what, draws = NULL) {
+  if (is.null(fit[["sampler"]])) {
+    fail(
+      what, " cannot refit this model: it is from an earlier version of gpubayes, or ",
+      "`fit$sampler` was removed. Fit it again."
+    )
+  }
+  fit$sampler <- open_sampler_format(fit$sampler, "This fit")
+  fitted <- suppressMessages(fitted_design(fit))
+  record <- fit_record(fit)
+  # The fingerprint of reduced gaussian rows depends on the weights.
+  record$sampler$sketch <- NULL
+  if (is.null(fit$kept)) record$sampler["keep"] <- list(NULL)
+  sampling <- fit$sampling
+  plan <- sampling_plan(
+    sampling$chains, sampling$warmup, draws %||% sampling$draws, sampling$thin,
+    seed = NULL, device = NULL, precision = NULL, progress = FALSE, until_ess = NULL,
+    max_draws = NULL, checkpoint = NULL, checkpoint_interval = NULL
+  )
+  function(rows) {
+    design <- fitted$design
+    design$weights <- replace(design$weights %||% rep(1, length(design$y)), rows, 0)
+    prior <- fit$prior
+    if (!is.null(prior$pseudo_counts)) prior$pseudo_counts$counts[rows] <- 0
+    tryCatch(
+      {
+        if (!any(weighted_trials(design) > 0)) fail("No row with any weight is left.")
+        if (prior$kind == "flat") {
+          refuse_unweighted_columns(design, fitted$moments, seq_along(fit$columns))
+        }
+        model <- regression_model(design, fitted$moments, prior, fit$family)
+        run_sampler(regression_spec(record, model), plan)
+      },
+      gpubayes_error = function(error) {
+        fail("The refit without ", name_rows(rows), " failed.\n", conditionMessage(error))
+      }
+    )
+  }
+}
+
+# A refit's record has the original weights, which multiply the log likelihood as they do in loo().
+held_out_scores <- function(refit, rows) {
+  points <- likelihood_points(fit_rows(refit, rows), "A refit")
+  join_chunks(map_chunks(points$count, points$width, function(some) {
+    logs <- points$log_likelihood(some)
+    # A link with a limited range gives no density to a row that a draw puts outside it.
+    if (family_of(refit)$sign != 0) logs[is.na(logs)] <- -Inf
+    if (any(column_maxima(logs) == -Inf)) {
+      fail(
+        "No draw of a refit gives ", name_rows(rows[some][column_maxima(logs) == -Inf]),
+        " any density, so the score is minus infinity.\nUse a link with no limit to its range."
+      )
+    }
+    elpd <- log_column_means(logs)
+    ess <- nrow(logs) * relative_efficiency(logs, points$chain)
+    spread <- moment_summary(exp(logs - along_rows(elpd, logs)))[, "sd"]
+    list(elpd = elpd, mcse = spread / sqrt(ess), ess = ess)
+  }))
+}
+
+# Returns the result of loo::loo() with exact scores for the rows whose Pareto k is too high.
+with_exact_scores <- function(found, fit, threshold) {
+  is_high <- found$diagnostics$pareto_k > threshold
+  # A row with no weight has a constant likelihood, which has no k and needs no refit.
+  rows <- which(is_high & weighted_trials(fit) > 0)
+  if (length(rows) > 0) {
+    inform(
+      "Refitting for ", counted(length(rows), "row"), " with a Pareto k above ", threshold, "."
+    )
+    exact <- join_chunks(score_by_refits(fit, as.list(rows), "loo::loo()"))
+    within <- rowSums(found$pointwise[rows, c("elpd_loo", "p_loo"), drop = FALSE])
+    totalled <- c("elpd_loo", "p_loo", "looic")
+    found$pointwise[rows, totalled] <- score_columns(exact$elpd, within)
+    found$pointwise[rows, "mcse_elpd_loo"] <- exact$mcse
+    found$diagnostics$n_eff[rows] <- exact$ess
+    found$estimates <- score_totals(found$pointwise[, totalled, drop = FALSE])
+    found[c(totalled, paste0("se_", totalled))] <- as.list(found$estimates)
+  }
+  found$diagnostics$pareto_k[which(is_high)] <- 0
+  left <- sum(found$diagnostics$pareto_k > max_pareto_k, na.rm = TRUE)
+  if (left > 0) {
+    warn("Pareto k is still above ", max_pareto_k, " for ", counted(left, "row"), ".")
+  }
+  structure(found, refitted = rows)
+}
+
+# Returns each row's held-out score, effective number of parameters and information criterion.
+# `within` is its log predictive density in the whole fit.
+score_columns <- function(elpd, within) {
+  cbind(elpd, within - elpd, -2 * elpd)
+}
+
+score_totals <- function(pointwise) {
+  cbind(Estimate = colSums(pointwise), SE = sqrt(nrow(pointwise)) * apply(pointwise, 2, stats::sd))
+}
