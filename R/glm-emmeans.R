@@ -1,18 +1,19 @@
 #' Estimated marginal means with emmeans
 #'
 #' `emmeans::emmeans()`, `emtrends()` and `ref_grid()` take fits of [gpu_glmer()] and [gpu_glm()],
-#' and summarise all the posterior draws. The group effects are 0. To average over the fitted groups,
-#' use [marginaleffects][get_predict.gpubayes_glm]. Cells that the data cannot determine are not
-#' estimable.
+#' and summarise all the posterior draws. The group effects are 0. To average over the fitted
+#' groups, use [marginaleffects][get_predict.gpubayes_glm]. Cells that the data cannot determine are
+#' not estimable.
 #'
 #' By default the means are of the linear predictor, and `type = "response"` inverts its link. That
 #' leaves out any extra zeros or truncation, and gives a lognormal's median. An ordinal response has
-#' its latent scale, on which the thresholds lie. A categorical one has the log odds of each category
-#' against the first, as levels of a factor with the response's name.
+#' its latent scale, on which the thresholds lie. A categorical one has the log odds of each
+#' category against the first, as levels of a factor with the response's name.
 #'
 #' `epred = TRUE` gives the expected response with every part of the family, or the probability of
-#' each category, and averages on that scale. Any offset is then already in it, so set that with `at`
-#' and not with emmeans' `offset`. A fit's `offset` argument is the covariate `offset.`.
+#' each category, and averages on that scale. Any offset is then already in it, so set that with
+#' `at` and not with emmeans' `offset`. The variables of an `offset()` are covariates, by default at
+#' their means, and a fit's `offset` argument is the covariate `offset.`.
 #'
 #' @param object The result of [gpu_glmer()] or [gpu_glm()].
 #' @param dpar `NULL` or a string that names one part of the family, as in

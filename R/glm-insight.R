@@ -16,7 +16,7 @@
 #'   `NULL`.
 #' @param summary `TRUE` for a table of posterior means, or `FALSE` for the draws.
 #' @param flatten `TRUE` for a vector, or `FALSE` for a list by component.
-#' @param ... For `describe_posterior()`, the fit and then bayestestR's arguments. Otherwise ignored.
+#' @param ... For `describe_posterior()`, the fit and bayestestR's arguments. Otherwise ignored.
 #' @param rope_range As in bayestestR, which by default chooses it from the family and the response.
 #' @param diagnostic A character vector of any of `"Rhat"` and `"ESS"`, which is the bulk ESS.
 #' @return `get_parameters()` gives a data frame with a row for each draw, and `find_parameters()`
@@ -117,8 +117,20 @@ find_formula.gpubayes_glm <- function(x, ...) {
 }
 
 #' @exportS3Method insight::get_data
-get_data.gpubayes_glm <- function(x, ...) {
-  model_data(open_fit(x))
+get_data.gpubayes_glm <- function(x, effects = "all", ...) {
+  data <- model_data(open_fit(x))
+  effects <- check_option(effects, "effects", c("all", "fixed", "random"))
+  wanted <- switch(effects,
+    all = names(data),
+    fixed = insight::find_variables(x, effects = "fixed", flatten = TRUE),
+    random = insight::find_random(x, split_nested = TRUE, flatten = TRUE)
+  )
+  data[intersect(wanted, names(data))]
+}
+
+#' @exportS3Method insight::get_intercept
+get_intercept.gpubayes_glm <- function(x, ...) {
+  unname(fixef(x)["(Intercept)"])
 }
 
 #' @exportS3Method insight::model_info

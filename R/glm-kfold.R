@@ -5,8 +5,10 @@
 #' same `seed`.
 #'
 #' The refits share the fit's design: its columns, smooths, categories and levels, and its priors as
-#' they were scaled to all the rows. They have its `chains`, `warmup`, `thin` and `keep`, and run on
-#' the device of [gpu_options()]. One warning reports those that may not have converged.
+#' they were scaled to all the rows. They have its `chains`, `warmup` and `thin`, at least the
+#' default `keep`, and the device and precision of [gpu_options()]. Any pseudo-counts of the
+#' [default prior][regression_priors] come from a refit's own rows. One warning reports those that
+#' may not have converged.
 #'
 #' A group with no row left gets effects from the population, so folds of whole groups measure how
 #' well the model predicts a new group. Each row is scored by itself. As in
@@ -25,7 +27,7 @@
 #' @param seed A whole number that seeds the folds and the refits, or `NULL` to follow [set.seed()].
 #' @return An object of loo's class `"kfold"`. Its `estimates` are the totals, and its `pointwise`
 #'   each row's values, of `elpd_kfold`, `p_kfold` and `kfoldic`. Its attribute `"folds"` has each
-#'   row's fold. `p_kfold` is `NA` for a fit with `keep = 0`.
+#'   row's fold. `p_kfold` is `NA` if the fit kept fewer than 25 draws of its group effects.
 #' @examplesIf requireNamespace("loo", quietly = TRUE)
 #' fit <- gpu_glmer(weight ~ Time + (1 | Chick), ChickWeight, seed = 1)
 #' loo::kfold(fit, K = 3, seed = 1)
@@ -54,7 +56,7 @@ kfold.gpubayes_glm <- function(x, K = NULL, ..., folds = NULL, group = NULL, dra
 }
 
 fitted_log_scores <- function(fit) {
-  if (length(fit$groups) > 0 && is.null(fit$kept)) {
+  if (length(fit$groups) > 0 && length(fit$kept$chain) < min_loo_draws) {
     return(NA_real_)
   }
   points <- likelihood_points(fit, "loo::kfold()")

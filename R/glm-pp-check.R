@@ -79,7 +79,8 @@ draw_ppc <- function(fit, name, plotfun, count, arguments) {
   psis <- loo::psis(-log_lik.gpubayes_glm(fit, draws = count), r_eff = rep(1, length(y)))
   if (startsWith(name, "ppc_loo_pit")) {
     pit <- randomised_pit(y, yrep, stats::weights(psis, log = FALSE))
-    do.call(function(...) plotfun(pit = pit, ...), arguments)
+    # bayesplot would say that it ignores `y`, which it was not given.
+    suppressMessages(do.call(function(...) plotfun(pit = pit, ...), arguments))
   } else {
     do.call(function(...) plotfun(y, yrep, psis_object = psis, ...), arguments)
   }

@@ -3,8 +3,8 @@
 #' In each draw, this is the variance of the rows' expected responses over the sum of that and the
 #' variance of their residuals, as in brms. Call it as `rstantools::bayes_R2(fit)`.
 #'
-#' A binomial's response is its count of successes. The variances use the rows' `weights`. Categories
-#' and censored responses have no residuals, and so no R-squared.
+#' A binomial's response is its count of successes. The variances use the rows' `weights`.
+#' Categories and censored responses have no residuals, and so no R-squared.
 #'
 #' @inheritParams predict.gpubayes_glm
 #' @return A vector with a value for each draw. They pair with the rows of

@@ -40,10 +40,15 @@ refitter <- function(fit, what, draws = NULL) {
   }
   fit$sampler <- open_sampler_format(fit$sampler, "This fit")
   fitted <- suppressMessages(fitted_design(fit))
+  family <- regression_families[[fit$family]]
+  for (variable in fit$prior$pseudo_counts$variable) {
+    frame <- new_frame(fit$coding, variable, fit$data, observation_keys("data"))
+    fitted$design$largest_factor <- largest_factor(frame)
+  }
   record <- fit_record(fit)
   # The fingerprint of reduced gaussian rows depends on the weights.
   record$sampler$sketch <- NULL
-  if (is.null(fit$kept)) record$sampler["keep"] <- list(NULL)
+  if (length(fit$kept$chain) < default_keep) record$sampler["keep"] <- list(NULL)
   sampling <- fit$sampling
   plan <- sampling_plan(
     sampling$chains, sampling$warmup, draws %||% sampling$draws, sampling$thin,
@@ -54,7 +59,8 @@ refitter <- function(fit, what, draws = NULL) {
     design <- fitted$design
     design$weights <- replace(design$weights %||% rep(1, length(design$y)), rows, 0)
     prior <- fit$prior
-    if (!is.null(prior$pseudo_counts)) prior$pseudo_counts$counts[rows] <- 0
+    # Only levels with both outcomes get pseudo-counts, so the fit's would betray the held-out rows.
+    prior["pseudo_counts"] <- list(level_pseudo_counts(design, fitted$moments, family))
     tryCatch(
       {
         if (!any(weighted_trials(design) > 0)) fail("No row with any weight is left.")

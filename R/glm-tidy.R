@@ -43,7 +43,8 @@ tidy.gpubayes_glm <- function(x, effects = c("fixed", "ran_pars"), conf.int = FA
   table <- cbind(table[labels], tidy_estimates(draws, probs, robust))
   if ("ran_vals" %in% effects && length(fit$groups) > 0) {
     own <- cbind(effect = "ran_vals", effect_table(fit))
-    estimates <- if (conf.int || robust) tidy_estimates(effect_draws(fit), probs, robust) else own[0]
+    estimates <- own[0]
+    if (conf.int || robust) estimates <- tidy_estimates(effect_draws(fit), probs, robust)
     if (!robust) estimates[c("estimate", "std.error")] <- own[c("mean", "sd")]
     table <- rbind(table, cbind(own[labels], estimates))
   }

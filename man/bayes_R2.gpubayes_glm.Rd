@@ -25,8 +25,8 @@ In each draw, this is the variance of the rows' expected responses over the sum 
 variance of their residuals, as in brms. Call it as \code{rstantools::bayes_R2(fit)}.
 }
 \details{
-A binomial's response is its count of successes. The variances use the rows' \code{weights}. Categories
-and censored responses have no residuals, and so no R-squared.
+A binomial's response is its count of successes. The variances use the rows' \code{weights}.
+Categories and censored responses have no residuals, and so no R-squared.
 }
 \examples{
 \dontshow{if (requireNamespace("rstantools", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

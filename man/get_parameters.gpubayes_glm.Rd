@@ -52,7 +52,7 @@ family's own parameters, \code{"location"} for all but those and the dispersion'
 
 \item{summary}{\code{TRUE} for a table of posterior means, or \code{FALSE} for the draws.}
 
-\item{...}{For \code{describe_posterior()}, the fit and then bayestestR's arguments. Otherwise ignored.}
+\item{...}{For \code{describe_posterior()}, the fit and bayestestR's arguments. Otherwise ignored.}
 
 \item{flatten}{\code{TRUE} for a vector, or \code{FALSE} for a list by component.}
 

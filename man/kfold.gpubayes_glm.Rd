@@ -36,7 +36,7 @@ value for each fitted row, or \code{NULL}. Without \code{folds}, its levels are 
 \value{
 An object of loo's class \code{"kfold"}. Its \code{estimates} are the totals, and its \code{pointwise}
 each row's values, of \code{elpd_kfold}, \code{p_kfold} and \code{kfoldic}. Its attribute \code{"folds"} has each
-row's fold. \code{p_kfold} is \code{NA} for a fit with \code{keep = 0}.
+row's fold. \code{p_kfold} is \code{NA} if the fit kept fewer than 25 draws of its group effects.
 }
 \description{
 Fits the model again without each fold of the rows, and scores those rows. Call it as
@@ -45,8 +45,10 @@ same \code{seed}.
 }
 \details{
 The refits share the fit's design: its columns, smooths, categories and levels, and its priors as
-they were scaled to all the rows. They have its \code{chains}, \code{warmup}, \code{thin} and \code{keep}, and run on
-the device of \code{\link[=gpu_options]{gpu_options()}}. One warning reports those that may not have converged.
+they were scaled to all the rows. They have its \code{chains}, \code{warmup} and \code{thin}, at least the
+default \code{keep}, and the device and precision of \code{\link[=gpu_options]{gpu_options()}}. Any pseudo-counts of the
+\link[=regression_priors]{default prior} come from a refit's own rows. One warning reports those that
+may not have converged.
 
 A group with no row left gets effects from the population, so folds of whole groups measure how
 well the model predicts a new group. Each row is scored by itself. As in

@@ -33,19 +33,20 @@ What emmeans needs to build a reference grid.
 }
 \description{
 \code{emmeans::emmeans()}, \code{emtrends()} and \code{ref_grid()} take fits of \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}},
-and summarise all the posterior draws. The group effects are 0. To average over the fitted groups,
-use \link[=get_predict.gpubayes_glm]{marginaleffects}. Cells that the data cannot determine are not
-estimable.
+and summarise all the posterior draws. The group effects are 0. To average over the fitted
+groups, use \link[=get_predict.gpubayes_glm]{marginaleffects}. Cells that the data cannot determine are
+not estimable.
 }
 \details{
 By default the means are of the linear predictor, and \code{type = "response"} inverts its link. That
 leaves out any extra zeros or truncation, and gives a lognormal's median. An ordinal response has
-its latent scale, on which the thresholds lie. A categorical one has the log odds of each category
-against the first, as levels of a factor with the response's name.
+its latent scale, on which the thresholds lie. A categorical one has the log odds of each
+category against the first, as levels of a factor with the response's name.
 
 \code{epred = TRUE} gives the expected response with every part of the family, or the probability of
-each category, and averages on that scale. Any offset is then already in it, so set that with \code{at}
-and not with emmeans' \code{offset}. A fit's \code{offset} argument is the covariate \code{offset.}.
+each category, and averages on that scale. Any offset is then already in it, so set that with
+\code{at} and not with emmeans' \code{offset}. The variables of an \code{offset()} are covariates, by default at
+their means, and a fit's \code{offset} argument is the covariate \code{offset.}.
 }
 \examples{
 \dontshow{if (requireNamespace("emmeans", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
