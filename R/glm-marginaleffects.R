@@ -35,8 +35,9 @@ get_predict.gpubayes_glm <- function(model, newdata = NULL, type = "response", m
   }
   variables <- c(names(fit$coding$frame), setdiff(fit$coding$offsets, "(offset)"))
   refuse_unsettable(fit, variables, "marginaleffects")
-  if (!is.null(newdata)) newdata <- as.data.frame(newdata)
-  is_difference <- isS4(mfx) && !identical(attr(mfx, "calling_function"), "predictions")
+  ids <- newdata[["rowid"]]
+  if (!is.null(newdata)) newdata <- without_padding(as.data.frame(newdata))
+  is_difference <- !identical(attr(mfx, "calling_function"), "predictions")
   # marginaleffects hides the warnings of this method.
   draws <- withCallingHandlers(
     if (is.null(dpar)) {
@@ -52,7 +53,7 @@ get_predict.gpubayes_glm <- function(model, newdata = NULL, type = "response", m
   draws <- matrix(draws, nrow(draws))
   table <- plain_table(estimate = wide_draw_summary(draws, NULL)[, "median"])
   if (!is.null(categories)) table$group <- factor(rep(categories, each = rows), categories)
-  table$rowid <- rep_len(newdata[["rowid"]] %||% seq_len(rows), nrow(table))
+  table$rowid <- rep_len(ids %||% seq_len(rows), nrow(table))
   structure(table[rev(names(table))], posterior_draws = t(draws))
 }
 
@@ -70,6 +71,16 @@ get_vcov.gpubayes_glm <- function(model, vcov = NULL, ...) {
   NULL
 }
 # nolint end
+
+# marginaleffects adds rows with every level and a negative `rowid`, and discards their answers. One
+# of them could be an empty cell, so a real row stands in for them.
+without_padding <- function(newdata) {
+  is_padding <- if (is.numeric(newdata[["rowid"]])) newdata[["rowid"]] < 0
+  if (!any(is_padding)) {
+    return(newdata)
+  }
+  newdata[replace(seq_along(is_padding), is_padding, which.min(is_padding)), , drop = FALSE]
+}
 
 refuse_new_differences <- function() {
   fail(

@@ -61,6 +61,10 @@ without_prefix <- function(names, fit, role) {
 model_data <- function(fit) {
   coding <- fit$coding
   data <- fit$data
+  # The fit may also hold the value of a Surv(), which other packages cannot take as a column.
+  if (coding$variables$kinds[[coding$response$name]] == "relative") {
+    data[[coding$response$name]] <- NULL
+  }
   labelled <- intersect(names(Filter(is_labelled, data)), names(coding$frame))
   data[labelled] <- new_frame(coding, labelled, fit$data, list(table = "data"))
   data

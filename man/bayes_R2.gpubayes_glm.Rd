@@ -12,7 +12,8 @@ bayes_R2.gpubayes_glm(object, ..., re.form = NULL, draws = NULL)
 \item{...}{Empty.}
 
 \item{re.form}{The group terms to include: \code{NULL} for all, \code{NA} or \code{~0} for none, or a formula of
-some, such as \code{~ (1 | school)}. The other effects are 0.}
+some, such as \code{~ (1 | school)}. The other effects are 0. A term counts in each of \code{formula},
+\code{zi} and \code{dispersion} that has it. Smooths are always included.}
 
 \item{draws}{A whole number of draws to use, spread evenly, or \code{NULL} for all.}
 }

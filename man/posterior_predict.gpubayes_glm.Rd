@@ -59,7 +59,8 @@ response may be left out, and so may the grouping factors that \code{re.form} le
 \item{draws}{A whole number of draws to use, spread evenly, or \code{NULL} for all.}
 
 \item{re.form}{The group terms to include: \code{NULL} for all, \code{NA} or \code{~0} for none, or a formula of
-some, such as \code{~ (1 | school)}. The other effects are 0.}
+some, such as \code{~ (1 | school)}. The other effects are 0. A term counts in each of \code{formula},
+\code{zi} and \code{dispersion} that has it. Smooths are always included.}
 
 \item{fun}{A function to apply to the result, such as \code{exp}, or \code{NULL}.}
 
