@@ -20,7 +20,7 @@
 #' @param ndraws A whole number of draws to use, spread evenly, or `NULL` for all.
 #' @param mfx,... These are marginaleffects' own.
 #' @return `get_predict()` gives a data frame of estimates, with the draws as an attribute.
-#' @examplesIf requireNamespace("marginaleffects", quietly = TRUE)
+#' @examplesIf all(sapply(c("marginaleffects", "collapse"), requireNamespace, quietly = TRUE))
 #' fit <- gpu_glm(am ~ wt, mtcars, family = binomial, seed = 1)
 #' marginaleffects::avg_slopes(fit)
 #' @exportS3Method marginaleffects::get_predict

@@ -52,7 +52,7 @@ Only \code{predictions()} takes new groups, since a comparison would draw their 
 of its sides. A row that the fitted data cannot determine is an error.
 }
 \examples{
-\dontshow{if (requireNamespace("marginaleffects", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+\dontshow{if (all(sapply(c("marginaleffects", "collapse"), requireNamespace, quietly = TRUE))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 fit <- gpu_glm(am ~ wt, mtcars, family = binomial, seed = 1)
 marginaleffects::avg_slopes(fit)
 \dontshow{\}) # examplesIf}
