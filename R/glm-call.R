@@ -58,9 +58,9 @@ forget_whole_data <- function(handle) {
 }
 
 #' @rdname model.frame.gpubayes_glm
-#' @param formula. Changes to the formula, as in [update.formula()]. A `.` in a new `zi` or
-#'   `dispersion` likewise stands for the old one. Adding the first group term or dropping the last
-#'   changes between [gpu_glm()] and [gpu_glmer()].
+#' @param formula. Changes to the formula, as in [update.formula()]. Adding the first group term
+#'   or dropping the last, here or in a new `zi` or `dispersion`, changes between
+#'   [gpu_glm()] and [gpu_glmer()].
 #' @param evaluate `TRUE` to fit the model, or `FALSE` for the call.
 #' @export
 # nolint start: object_name_linter.
@@ -81,13 +81,13 @@ update.gpubayes_glm <- function(object, formula., ..., evaluate = TRUE) {
   call <- eval.parent(request)
   formulas <- list(formula = if (missing(formula.)) formula else call$formula)
   for (role in c("zi", "dispersion")) {
-    old <- formulas[[role]] <- fit[["others"]][[role]]$formula
-    if (role %in% ...names()) {
-      new <- formulas[[role]] <- check_side(...elt(match(role, ...names())), role)
-      if (!is.null(old) && "." %in% all.vars(new)) {
-        environment(old) <- joined_scope(environment(old), new)
-        call[[role]] <- formulas[[role]] <- stats::update(old, new)
-      }
+    formulas[[role]] <- if (role %in% ...names()) {
+      check_side(...elt(match(role, ...names())), role)
+    } else if (is_call_to(call[[role]], "~")) {
+      # The fit's own copy has the mean's old terms in the place of any dot.
+      call[[role]]
+    } else {
+      fit[["others"]][[role]]$formula
     }
   }
   grouped <- length(join_lists(lapply(formulas, formula_bars))) > 0

@@ -10,7 +10,8 @@
 #' adds its class to the option `marginaleffects_model_classes`.
 #'
 #' Only `predictions()` takes new groups, since a comparison would draw their effects anew for each
-#' of its sides. A row that the fitted data cannot determine is an error.
+#' of its sides. A row that the fitted data cannot determine, or outside the link's range, is an
+#' error.
 #'
 #' @inheritParams posterior_predict.gpubayes_glm
 #' @param model The result of [gpu_glmer()] or [gpu_glm()].
@@ -45,7 +46,9 @@ get_predict.gpubayes_glm <- function(model, newdata = NULL, type = "response", m
     } else {
       posterior_linpred.gpubayes_glm(fit, type == "response", newdata, ndraws, re.form, dpar = dpar)
     },
-    gpubayes_not_estimable = function(condition) fail(conditionMessage(condition)),
+    gpubayes_warning = function(condition) {
+      if (!inherits(condition, "gpubayes_few_draws")) fail(conditionMessage(condition))
+    },
     gpubayes_new_levels = function(condition) if (is_difference) refuse_new_differences()
   )
   rows <- ncol(draws)

@@ -49,7 +49,8 @@ The arguments below are given to those functions. marginaleffects warns that it 
 adds its class to the option \code{marginaleffects_model_classes}.
 
 Only \code{predictions()} takes new groups, since a comparison would draw their effects anew for each
-of its sides. A row that the fitted data cannot determine is an error.
+of its sides. A row that the fitted data cannot determine, or outside the link's range, is an
+error.
 }
 \examples{
 \dontshow{if (all(sapply(c("marginaleffects", "collapse"), requireNamespace, quietly = TRUE))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -52,9 +52,9 @@
 \item{...}{For \code{update()}, arguments of the sampler to replace. \code{formula()} ignores it. Otherwise
 empty.}
 
-\item{formula.}{Changes to the formula, as in \code{\link[=update.formula]{update.formula()}}. A \code{.} in a new \code{zi} or
-\code{dispersion} likewise stands for the old one. Adding the first group term or dropping the last
-changes between \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glmer]{gpu_glmer()}}.}
+\item{formula.}{Changes to the formula, as in \code{\link[=update.formula]{update.formula()}}. Adding the first group term
+or dropping the last, here or in a new \code{zi} or \code{dispersion}, changes between
+\code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glmer]{gpu_glmer()}}.}
 
 \item{evaluate}{\code{TRUE} to fit the model, or \code{FALSE} for the call.}
 
@@ -65,12 +65,16 @@ changes between \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glmer]{gp
 \value{
 \describe{
 \item{\code{model.frame()}}{A data frame of the model's variables in the fitted rows, with any
-\code{(weights)} and \code{(offset)}, or with the columns \code{id} and \code{task}.}
+\code{(weights)}, \code{(offset)} and \code{(se)}, or with the columns \code{id} and \code{task}. It includes the
+variables of smooths, \code{zi} and \code{dispersion}.}
 \item{\code{model.matrix()}}{The design, with a row for each fitted row and a column for each fixed
-effect, or for each coefficient of a respondent or unit.}
+effect, or for each coefficient of a respondent or unit. It is that of \code{formula} alone, and
+has only the fixed columns of a smooth. An ordinal model's has an intercept in place of the
+thresholds, and a categorical model's has each column once.}
 \item{\code{formula()}, \code{terms()}}{The formula and its \link[=terms.object]{terms}.}
 \item{\code{family()}}{A \link{family} object. \code{\link[=gpu_hmnl]{gpu_hmnl()}} has none. A negative binomial's variance is
-that of the posterior mean of \code{reciprocal_dispersion}.}
+that of the posterior mean of \code{reciprocal_dispersion}, if that is the same in every row. The
+other families that stats lacks have only their name and link.}
 \item{\code{weights()}}{Each row's weight, times its trials for a binomial. \code{NULL} for \code{\link[=gpu_hlm]{gpu_hlm()}}
 and \code{\link[=gpu_hmnl]{gpu_hmnl()}}.}
 \item{\code{update()}}{A new fit of \code{\link[=gpu_glm]{gpu_glm()}} or \code{\link[=gpu_glmer]{gpu_glmer()}}. Of data that \code{\link[=do.call]{do.call()}} passed, a
