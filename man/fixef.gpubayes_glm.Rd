@@ -31,19 +31,24 @@
 
 \item{parm}{A character vector of parameters or of groups of them, such as \code{"sd"}, or a vector of
 their positions. As in lme4, \code{"beta_"} stands for the fixed effects and \code{"theta_"} for the
-rest. The default is every parameter of \code{\link[=gpu_glmer]{gpu_glmer()}}, and the coefficients of \code{\link[=gpu_glm]{gpu_glm()}}.}
+rest but a smooth's penalised coefficients. The default is every parameter of \code{\link[=gpu_glmer]{gpu_glmer()}},
+and the fixed effects of \code{\link[=gpu_glm]{gpu_glm()}}.}
 
 \item{level}{A number between 0 and 1: the probability that each interval holds.}
 }
 \value{
 \describe{
-\item{\code{fixef()}}{A named vector of the fixed effects.}
+\item{\code{fixef()}}{A named vector of the fixed effects. They include any thresholds, the
+coefficients of \code{zi} and \code{dispersion}, and the fixed columns of smooths.}
 \item{\code{coef()}}{For \code{\link[=gpu_glm]{gpu_glm()}}, the same. For \code{\link[=gpu_glmer]{gpu_glmer()}}, a list with a data frame for each
-grouping factor, whose rows are the fixed effects plus one level's own.}
+grouping factor, whose rows are the fixed effects plus one level's own. Effects that two
+terms have for one column are added up. In an ordinal model the thresholds are the same for
+every level, and \code{(Intercept)} is the level's own effect.}
 \item{\code{vcov()}}{The posterior covariance matrix of the fixed effects.}
 \item{\code{confint()}}{A matrix of central posterior intervals, with a row for each parameter.}
-\item{\code{sigma()}}{The residual SD for the gaussian family, the coefficient of variation
-\code{1 / sqrt(shape)} for the Gamma, and 1 for the others.}
+\item{\code{sigma()}}{\code{sigma} for the families that have it, and the coefficient of variation
+\code{1 / sqrt(shape)} for the Gamma. It is \code{NA} for those if \code{dispersion} or \code{se} makes it differ
+between rows. It is 1 for the other families.}
 \item{\code{nobs()}}{The number of rows that were fitted.}
 }
 }

@@ -17,6 +17,13 @@ gpu_glm(
   prior_intercept = NULL,
   prior_aux = NULL,
   ...,
+  zi = NULL,
+  dispersion = NULL,
+  se,
+  prior_zi = NULL,
+  prior_dispersion = NULL,
+  prior_smooth = NULL,
+  prior_only = FALSE,
   chains = 4,
   warmup = 500,
   draws = 2500,
@@ -32,13 +39,12 @@ gpu_glm(
 )
 }
 \arguments{
-\item{formula}{A formula, as in \code{\link[=glm]{glm()}}.}
+\item{formula}{A formula, as in \code{\link[=glm]{glm()}}. It may have smooths, and a \code{Surv()} as its response.}
 
 \item{data}{A data frame, or \code{NULL} if the variables are in the formula's environment.}
 
-\item{family}{A family object, function or name: \code{gaussian}; \code{binomial} with the link \code{"logit"},
-\code{"probit"} or \code{"cloglog"}; \code{poisson}; \code{"negative_binomial"}; or \code{Gamma(link = "log")}. A
-binomial response is 0 and 1, logical, a factor, \code{cbind(successes, failures)}, or a proportion.}
+\item{family}{A family's name, or a family object or function of stats, brms or glmmTMB. See
+\link{regression_families}.}
 
 \item{weights}{A numeric vector that multiplies each row's log likelihood, so a weight of 2
 counts the row twice. For a binomial proportion it is the number of trials.}
@@ -54,11 +60,24 @@ looked up in \code{data} first.}
 As in lme4, it does not apply within group terms; contrasts set on a factor do.}
 
 \item{prior, prior_intercept, prior_aux}{\code{NULL} for the default, or a prior such as
-\code{\link[=prior_normal]{prior_normal()}}: for the slopes; the intercept; and \code{sigma}, \code{shape} or
-\code{reciprocal_dispersion}. \code{prior = prior_rstanarm()} gives all of rstanarm's defaults. Where
-rstanarm has \code{NULL} for a flat prior, use \code{\link[=prior_flat]{prior_flat()}}.}
+\code{\link[=prior_normal]{prior_normal()}}: for the slopes; the intercept; and the family's dispersion, such as \code{sigma},
+or the gaps between thresholds. \code{prior = prior_rstanarm()} gives all of rstanarm's defaults.
+Where rstanarm has \code{NULL} for a flat prior, use \code{\link[=prior_flat]{prior_flat()}}.}
 
 \item{...}{Must be empty. The arguments after it must be named in full.}
+
+\item{zi, dispersion}{\code{NULL}, or a formula with no left side: for the log odds of a certain zero,
+and for the log of the family's dispersion. See \link{regression_terms}.}
+
+\item{se}{A numeric vector of known standard errors, which take the place of \code{sigma}. Like
+\code{weights}, it is looked up in \code{data} first.}
+
+\item{prior_zi, prior_dispersion, prior_smooth}{\code{NULL} for the default, or a prior such as
+\code{\link[=prior_normal]{prior_normal()}}: for all the coefficients of \code{zi}, for those of \code{dispersion}, and for the SD
+of each smooth.}
+
+\item{prior_only}{\code{TRUE} to sample the prior and ignore the likelihood, or \code{FALSE}. Default
+priors still take their scales from the data.}
 
 \item{chains}{A whole number. Chains run in fours, so fewer than four take as long as four.}
 
@@ -87,12 +106,14 @@ which the same call resumes. See \link{gpubayes_runs}.}
 as the last save took.}
 }
 \value{
-A \link{gpubayes_fit}. Its parameters are the model matrix's columns; \code{sigma}, \code{shape} or
-\code{reciprocal_dispersion}; and a horseshoe's \code{global_scale} and \code{slab_scale}.
+A \link{gpubayes_fit}. Its parameters are the model matrix's columns; those of the
+\link[=regression_families]{family} and of any \link[=regression_terms]{further terms}; and a horseshoe's
+\code{global_scale} and \code{slab_scale}.
 }
 \description{
 Fits a regression with no group terms. With \code{\link[=prior_horseshoe]{prior_horseshoe()}}, or any other proper prior, there
-may be more predictors than rows.
+may be more predictors than rows. \link{regression_families} lists the families, and
+\link{regression_terms} has smooths, censoring and the formulas for zeros and dispersion.
 }
 \section{A fixed factor of many levels}{
 
@@ -115,24 +136,27 @@ Every coefficient's draws are kept, which for 5,000 levels is 400 MB at the defa
 The defaults are weak and take their scales from the data, so the answer does not depend on the
 units or the origin of a column, or on the units of a continuous response. With enough data it
 agrees with \code{lme4} and \code{glmmTMB}. The fit prints the priors that it used, and \code{\link[=prior_rstanarm]{prior_rstanarm()}}
-gives those of rstanarm.\tabular{ll}{
+gives those of rstanarm. \link{regression_families} has the priors of \code{sigma}, the thresholds and the
+families' other parameters, and \link{regression_terms} those of \code{zi}, \code{dispersion} and smooths.\tabular{ll}{
    Parameter \tab Prior \cr
    Slope \tab Centred on 0, with scale \code{2.5 * s / r} \cr
    Intercept, with the predictors centred \tab Centred on \code{m}, with scale \code{2.5 * s} \cr
-   \code{sigma} \tab Exponential with mean \code{s} \cr
-   \code{shape}, \code{reciprocal_dispersion} \tab The inverse square root is exponential with mean 1 \cr
    A group SD \tab Half Student t with 3 degrees of freedom and scale \code{e / r} \cr
    A group term's correlations \tab LKJ(1), which is uniform \cr
 }
 
 
-The slopes and the intercept are normal for a gaussian response. Otherwise they are Student t
-with 3 degrees of freedom, unless there are more than 8 columns and fewer than two rows for each.
+The slopes and the intercept are normal for a gaussian, student or lognormal response with the
+identity link and no censoring. Otherwise they are Student t with 3 degrees of freedom, unless
+there are more than 8 columns and fewer than two rows for each.
 
-\code{m} is the link of the mean response, less any offset. \code{s} is the SD of a gaussian response, less
-any offset, and \code{e} that of what least squares on the fixed columns leaves. With a log link they
-are the same for the log response, but at least 1, and for a binomial they are 1. Without an
-intercept, the slopes' centres are those that come nearest to giving \code{m} in every row.
+\code{m} is the link of the mean response, less any offset. \code{s} is the SD of a gaussian or student
+response, less any offset, and \code{e} that of what least squares on the fixed columns leaves. Both
+are at least the geometric mean of any \code{se}. For a lognormal, all three are those of the log
+response. With a log link, \code{s} and \code{e} are those of the log response, but at least 1. With a
+logit, probit or cloglog link they are 1, and with any other link they are the link of the mean
+response. Without an intercept, the slopes' centres are those that come nearest to giving \code{m} in
+every row.
 
 For a slope, \code{r} is the SD of what the other columns leave of its column; with fewer than two
 rows for each column, it is the column's own SD. In a group term each column is first replaced by
@@ -148,9 +172,6 @@ or cloglog link). They are shared among its rows by their information. The slope
 a conditional logit from about five rows a level; with two or three, a strong effect comes out
 too small. The pseudo-counts do not enter \code{log_lik()}. To compare small levels with each other,
 use group effects.
-
-The prior of \code{shape} tapers off near 10^12, and that of \code{reciprocal_dispersion} where the data
-could not tell it from a Poisson model. If counts are nearly Poisson, read its median.
 }
 
 \examples{

@@ -19,6 +19,13 @@ gpu_glmer(
   prior_covariance = NULL,
   keep = NULL,
   ...,
+  zi = NULL,
+  dispersion = NULL,
+  se,
+  prior_zi = NULL,
+  prior_dispersion = NULL,
+  prior_smooth = NULL,
+  prior_only = FALSE,
   chains = 4,
   warmup = 500,
   draws = 2500,
@@ -34,13 +41,13 @@ gpu_glmer(
 )
 }
 \arguments{
-\item{formula}{A formula with at least one group term, such as \code{y ~ x + (1 + x | g)}.}
+\item{formula}{A formula with at least one group term, such as \code{y ~ x + (1 + x | g)}. It may have
+smooths, and a \code{Surv()} as its response. The group term may be in \code{zi} or \code{dispersion} instead.}
 
 \item{data}{A data frame, or \code{NULL} if the variables are in the formula's environment.}
 
-\item{family}{A family object, function or name: \code{gaussian}; \code{binomial} with the link \code{"logit"},
-\code{"probit"} or \code{"cloglog"}; \code{poisson}; \code{"negative_binomial"}; or \code{Gamma(link = "log")}. A
-binomial response is 0 and 1, logical, a factor, \code{cbind(successes, failures)}, or a proportion.}
+\item{family}{A family's name, or a family object or function of stats, brms or glmmTMB. See
+\link{regression_families}.}
 
 \item{weights}{A numeric vector that multiplies each row's log likelihood, so a weight of 2
 counts the row twice. For a binomial proportion it is the number of trials.}
@@ -56,14 +63,27 @@ looked up in \code{data} first.}
 As in lme4, it does not apply within group terms; contrasts set on a factor do.}
 
 \item{prior, prior_intercept, prior_aux, prior_covariance}{\code{NULL} for the default, or a prior such
-as \code{\link[=prior_normal]{prior_normal()}}: for the slopes; the intercept; \code{sigma}, \code{shape} or
-\code{reciprocal_dispersion}; and the group terms. \code{prior = prior_rstanarm()} gives all of
+as \code{\link[=prior_normal]{prior_normal()}}: for the slopes; the intercept; the family's dispersion, such as \code{sigma},
+or the gaps between thresholds; and the group terms. \code{prior = prior_rstanarm()} gives all of
 rstanarm's defaults. Where rstanarm has \code{NULL} for a flat prior, use \code{\link[=prior_flat]{prior_flat()}}.}
 
 \item{keep}{\code{NULL}, or a whole number or \code{Inf}: the most draws of all group effects to store,
 over all chains, for predictions and \code{loo()}. The default is 1,000, or what fits in 128 MiB.}
 
 \item{...}{Must be empty. The arguments after it must be named in full.}
+
+\item{zi, dispersion}{\code{NULL}, or a formula with no left side: for the log odds of a certain zero,
+and for the log of the family's dispersion. See \link{regression_terms}.}
+
+\item{se}{A numeric vector of known standard errors, which take the place of \code{sigma}. Like
+\code{weights}, it is looked up in \code{data} first.}
+
+\item{prior_zi, prior_dispersion, prior_smooth}{\code{NULL} for the default, or a prior such as
+\code{\link[=prior_normal]{prior_normal()}}: for all the coefficients of \code{zi}, for those of \code{dispersion}, and for the SD
+of each smooth.}
+
+\item{prior_only}{\code{TRUE} to sample the prior and ignore the likelihood, or \code{FALSE}. Default
+priors still take their scales from the data.}
 
 \item{chains}{A whole number. Chains run in fours, so fewer than four take as long as four.}
 
@@ -92,20 +112,24 @@ which the same call resumes. See \link{gpubayes_runs}.}
 as the last save took.}
 }
 \value{
-A \link{gpubayes_fit}. Its parameters are the model matrix's columns; \code{sigma}, \code{shape} or
-\code{reciprocal_dispersion}; and for each factor, such as \code{g}, \code{sd[g,(Intercept)]} and
-\code{cor[g,(Intercept),x]}. \code{\link[=update]{update()}} fits it again with another formula or other arguments.
+A \link{gpubayes_fit}. Its parameters are the model matrix's columns; those of the
+\link[=regression_families]{family} and of any \link[=regression_terms]{further terms}; and for each
+factor, such as \code{g}, \code{sd[g,(Intercept)]} and \code{cor[g,(Intercept),x]}. \code{\link[=update]{update()}} fits it again
+with another formula or other arguments.
 }
 \description{
-Fits a generalised linear mixed model written in lme4's syntax. \link{gpubayes_data} says how the
-columns are read.
+Fits a generalised linear mixed model written in lme4's syntax. \link{regression_families} lists the
+families, \link{regression_terms} has smooths and the formulas for zeros and dispersion, and
+\link{gpubayes_data} says how the columns are read.
 }
 \details{
 Group terms may have correlated slopes, \code{(x | g)}, or independent ones, \code{(x || g)}. Factors may
 be nested, \code{(1 | a/b)}, combined, \code{(1 | a:b)}, or crossed. One factor can have at most 20
-columns of effects. A fixed column that earlier ones add up to is dropped with a message, unless
-the prior is a Laplace or a horseshoe, or the columns outnumber the rows. If they only nearly
-add up to it, because a date or a year lies far from 0, that is an error: centre the variable.
+columns of effects, in one term or several.
+
+A fixed column that earlier ones add up to is dropped with a message, unless the prior is a
+Laplace or a horseshoe, or the columns outnumber the rows. If they only nearly add up to it,
+because a date or a year lies far from 0, that is an error: centre the variable.
 
 With \code{precision = "single"} the model matrix is stored in float, which halves its memory.
 Arithmetic is always in double, and a gaussian model is also stored so.
@@ -131,24 +155,27 @@ Every coefficient's draws are kept, which for 5,000 levels is 400 MB at the defa
 The defaults are weak and take their scales from the data, so the answer does not depend on the
 units or the origin of a column, or on the units of a continuous response. With enough data it
 agrees with \code{lme4} and \code{glmmTMB}. The fit prints the priors that it used, and \code{\link[=prior_rstanarm]{prior_rstanarm()}}
-gives those of rstanarm.\tabular{ll}{
+gives those of rstanarm. \link{regression_families} has the priors of \code{sigma}, the thresholds and the
+families' other parameters, and \link{regression_terms} those of \code{zi}, \code{dispersion} and smooths.\tabular{ll}{
    Parameter \tab Prior \cr
    Slope \tab Centred on 0, with scale \code{2.5 * s / r} \cr
    Intercept, with the predictors centred \tab Centred on \code{m}, with scale \code{2.5 * s} \cr
-   \code{sigma} \tab Exponential with mean \code{s} \cr
-   \code{shape}, \code{reciprocal_dispersion} \tab The inverse square root is exponential with mean 1 \cr
    A group SD \tab Half Student t with 3 degrees of freedom and scale \code{e / r} \cr
    A group term's correlations \tab LKJ(1), which is uniform \cr
 }
 
 
-The slopes and the intercept are normal for a gaussian response. Otherwise they are Student t
-with 3 degrees of freedom, unless there are more than 8 columns and fewer than two rows for each.
+The slopes and the intercept are normal for a gaussian, student or lognormal response with the
+identity link and no censoring. Otherwise they are Student t with 3 degrees of freedom, unless
+there are more than 8 columns and fewer than two rows for each.
 
-\code{m} is the link of the mean response, less any offset. \code{s} is the SD of a gaussian response, less
-any offset, and \code{e} that of what least squares on the fixed columns leaves. With a log link they
-are the same for the log response, but at least 1, and for a binomial they are 1. Without an
-intercept, the slopes' centres are those that come nearest to giving \code{m} in every row.
+\code{m} is the link of the mean response, less any offset. \code{s} is the SD of a gaussian or student
+response, less any offset, and \code{e} that of what least squares on the fixed columns leaves. Both
+are at least the geometric mean of any \code{se}. For a lognormal, all three are those of the log
+response. With a log link, \code{s} and \code{e} are those of the log response, but at least 1. With a
+logit, probit or cloglog link they are 1, and with any other link they are the link of the mean
+response. Without an intercept, the slopes' centres are those that come nearest to giving \code{m} in
+every row.
 
 For a slope, \code{r} is the SD of what the other columns leave of its column; with fewer than two
 rows for each column, it is the column's own SD. In a group term each column is first replaced by
@@ -164,9 +191,6 @@ or cloglog link). They are shared among its rows by their information. The slope
 a conditional logit from about five rows a level; with two or three, a strong effect comes out
 too small. The pseudo-counts do not enter \code{log_lik()}. To compare small levels with each other,
 use group effects.
-
-The prior of \code{shape} tapers off near 10^12, and that of \code{reciprocal_dispersion} where the data
-could not tell it from a Poisson model. If counts are nearly Poisson, read its median.
 }
 
 \examples{
@@ -176,5 +200,6 @@ fit
 gpu_glmer(cbind(ncases, ncontrols) ~ alcgp + (1 | agegp), esoph, family = binomial, seed = 1)
 }
 \seealso{
-\code{\link[=gpu_glm]{gpu_glm()}} for models with no groups, and \code{vignette("multilevel", "gpubayes")}.
+\code{\link[=gpu_glm]{gpu_glm()}} for models with no groups, \code{vignette("multilevel", "gpubayes")} and
+\code{vignette("families", "gpubayes")}.
 }

@@ -30,9 +30,17 @@
 response may be left out, and so may the grouping factors that \code{re.form} leaves out.}
 
 \item{re.form}{The group terms to include: \code{NULL} for all, \code{NA} or \code{~0} for none, or a formula of
-some, such as \code{~ (1 | school)}. The other effects are 0.}
+some, such as \code{~ (1 | school)}. The other effects are 0. A term counts in each of \code{formula},
+\code{zi} and \code{dispersion} that has it. Smooths are always included.}
 
-\item{type}{A string: \code{"response"} or, for \code{predict()}, \code{"link"}.}
+\item{type}{A string. \code{residuals()} takes only \code{"response"}, and \code{predict()} any of these:
+\itemize{
+\item \code{"response"}: the expected response, with any extra zeros;
+\item \code{"link"}: the linear predictor of \code{formula};
+\item \code{"conditional"}: the expected response, given that it is not a certain 0;
+\item \code{"zi"}: the probability of a certain 0;
+\item \code{"dispersion"}: the family's \code{sigma}, \code{shape}, \code{phi} or \code{reciprocal_dispersion}.
+}}
 
 \item{offset}{A numeric vector with a value for each row, or one for all, in place of the fit's
 offset, which by default is evaluated in \code{newdata}. If the fit had both an \code{offset} argument
@@ -57,12 +65,20 @@ matrix with a row for each draw and a column for each row of \code{newdata}.
 
 \code{fitted()} gives a vector of the posterior means for the fitted rows, and \code{residuals()} the
 response less those. A binomial response counts as a proportion. With
-\code{na.action = na.exclude}, both have \code{NA} for the rows that were dropped.
+\code{na.action = na.exclude}, both have \code{NA} for the rows that were dropped. A censored row's
+\code{observed} value and residual are \code{NA}.
+
+For an ordinal or categorical response, the data frame has a row for each \code{row} and \code{category},
+and the draws are an array of draws by rows by categories. \code{fitted()} gives a matrix with a
+column for each category, and \code{residuals()} takes that from 1 for the observed category and
+from 0 for the others. With \code{type = "link"}, an ordinal response has one value for each row,
+without the thresholds, and a categorical one has a value for each category but the first.
 }
 \description{
 \code{predict()} gives the posterior of each row's expected response, or of its linear predictor. For
-a binomial it is the probability of success. For new responses, with their noise, see
-\link[=simulate.gpubayes_glm]{simulate()}.
+a binomial it is the probability of success, and for categories the probability of each. A
+censored response is predicted as it would be without censoring. For new responses, with their
+noise, see \link[=simulate.gpubayes_glm]{simulate()}.
 }
 \details{
 A level that is in the fit uses its kept draws. Any other is a new group: in each draw it gets
@@ -82,6 +98,10 @@ If \code{newdata} has the response, \code{summary()} of the predictions gives th
 the posterior mean (\code{rmse}) and the mean log posterior predictive density (\code{log_score}), for rows
 of known and of new groups apart. Every row counts equally. Scores of the fitted data flatter the
 model; use rows that were held out, or \code{\link[=loo.gpubayes_fit]{loo::loo()}}.
+
+For categories, \code{hit_rate} takes the place of \code{rmse}: it is the share of rows whose most probable
+category is the observed one. A censored row's log score is for the probability of its interval,
+and if there is such a row there is no \code{rmse}. Only \code{type = "response"} is scored.
 }
 
 \examples{

@@ -54,6 +54,11 @@ those of nlme, which lme4 and rstanarm share, so the order of attaching does not
 \code{VarCorr()} has the posterior means of the SDs and correlations, as \code{summary()} does, and builds
 the covariance matrices from them. A variance there is thus the square of a mean SD, which is
 less than the posterior mean of the variance that rstanarm reports.
+
+A factor in \code{zi} or \code{dispersion} is listed apart, under the prefix of that formula's parameters,
+as in \code{zi_site} and \code{sigma_site}. A categorical response has each factor once for every category
+but the first. If two terms on a factor share a column, the second is named as in
+\verb{(Intercept).1}. Smooths are not listed; \code{summary()} has their SDs.
 }
 \examples{
 fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)

@@ -38,8 +38,10 @@ prior_decov(regularization = 1, concentration = 1, shape = 1, scale = 1)
 \item{scale}{Numeric, positive. The scale, which for \code{prior_normal()} is the standard deviation.}
 
 \item{autoscale}{Logical. Whether to put the scale in the data's units: that of a slope or of
-its SD is divided by the standard deviation of its column, and for a gaussian response every
-scale is multiplied by the response's. Locations are never changed.}
+its SD is divided by the standard deviation of its column, and for a gaussian or student
+response with the identity link every scale is multiplied by the response's. For a lognormal it
+is that of the log response. With another link, only \code{sigma}'s is multiplied, and in \code{zi} and
+\code{dispersion} none is. Locations are never changed.}
 
 \item{df}{Numeric, positive. The degrees of freedom; for the horseshoe, of the local scales.}
 
@@ -62,23 +64,29 @@ and more favours equal shares. Below 0.1 there is a warning, as for \code{shape}
 A list of class \code{gpubayes_prior}.
 }
 \description{
-Priors for the arguments \code{prior}, \code{prior_intercept}, \code{prior_aux} and \code{prior_covariance} of
-\code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}}. They mean what rstanarm's \code{normal()}, \code{student_t()}, \code{laplace()},
-\code{hs()}, \code{exponential()} and \code{decov()} mean. A fit prints the priors it used.
+Priors for the arguments of \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}} that are listed below. They mean what
+rstanarm's \code{normal()}, \code{student_t()}, \code{laplace()}, \code{hs()}, \code{exponential()} and \code{decov()} mean. A
+fit prints the priors it used.
 }
 \details{
 \itemize{
 \item \code{prior}, for the slopes, is normal, Student t, Laplace, horseshoe or flat.
 \item \code{prior_intercept} is any of those but the horseshoe. It is for the intercept when every
-predictor is at its mean.
-\item \code{prior_aux}, for \code{sigma}, \code{shape} or \code{reciprocal_dispersion}, is exponential, normal, Student t
-or (but for the last) flat.
+predictor is at its mean. In an ordinal model it is for the threshold that divides the rows
+most evenly.
+\item \code{prior_aux}, for \code{sigma}, \code{shape}, \code{phi}, \code{reciprocal_dispersion} or each gap between
+thresholds, is exponential, normal, Student t or flat. It cannot be flat for a negative
+binomial or a beta-binomial.
 \item \code{prior_covariance}, for the group terms, is an exponential, normal or Student t prior on each
 SD, with correlations that are uniform (LKJ(1)); or it is \code{prior_decov()}.
+\item \code{prior_zi} and \code{prior_dispersion}, for all the coefficients of those formulas, are normal or
+Student t. Their intercepts too are for predictors at their means.
+\item \code{prior_smooth}, for the SD of each smooth, is exponential, normal or Student t.
 }
 
 A prior in \code{prior_aux} or on an SD is truncated at 0. Leaving an argument \code{NULL} gives the
-default, which \code{\link[=gpu_glmer]{gpu_glmer()}} describes; in rstanarm it gives what \code{prior_flat()} does here.
+default, which \code{\link[=gpu_glmer]{gpu_glmer()}}, \link{regression_families} and \link{regression_terms} describe; in rstanarm
+it gives what \code{prior_flat()} does here.
 }
 \section{The horseshoe}{
 The regularised horseshoe suits many slopes of which few matter. A slope is normal with mean 0
@@ -104,6 +112,8 @@ order of the model matrix, or named by its columns. Among named values, one with
 all the other slopes. Each argument of \code{prior_decov()} is one value, or one for each group term,
 in the order in which the fit prints them: the grouping factor with the most levels first. A
 normal or Student t prior on the SDs takes one value, or one for each SD in that order.
+\code{prior_zi} and \code{prior_dispersion} are like \code{prior}, but count the intercept as a slope, and their
+names have no prefix.
 }
 
 \examples{

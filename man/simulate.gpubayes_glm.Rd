@@ -23,7 +23,8 @@
 \item{seed}{A whole number that seeds this call alone, or \code{NULL} to follow \code{\link[=set.seed]{set.seed()}}.}
 
 \item{newdata}{A data frame of the model's variables, by default those that were fitted. For a
-binomial response other than 0 or 1, it must tell each row's number of trials.}
+binomial response other than 0 or 1, it must tell each row's number of trials. For a fit with
+\code{se}, it must have the standard errors.}
 
 \item{re.form}{The group terms that keep their fitted effects: \code{NA} or \code{~0} for none, \code{NULL} for
 all, or a formula of some. The other terms, and new levels, get fresh effects.}
@@ -39,12 +40,14 @@ and an \code{offset()} in its formula, it replaces only the argument.}
 \value{
 As from \code{\link[stats:simulate]{stats::simulate()}}, a data frame with the columns \code{sim_1}, \code{sim_2}, ... and the
 attribute \code{"seed"}. A binomial's columns have the form of its response: matrices of successes
-and failures, proportions, factors, or 0 and 1.
+and failures, proportions, factors, or 0 and 1. Categories are factors, or numbers if the
+response was numbers.
 }
 \description{
 Each simulation takes one posterior draw at random, and draws a response for every row from the
 model with those parameters. As in \code{\link[=glm]{glm()}}, whole \code{weights} of a binomial response that is one
 column of numbers are its trials, even if every number is 0 or 1. Other weights play no part.
+Simulated responses are never censored.
 }
 \details{
 As in lme4, by default every group gets fresh effects from the population, so a simulation is a
