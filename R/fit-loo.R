@@ -15,6 +15,9 @@
 #' whose k is high, as [`loo::kfold()`][kfold.gpubayes_glm] does. That row gets its exact score and
 #' a k of 0, and the attribute `"refitted"` lists such rows. A fit with `prior_only` is refused.
 #'
+#' If a binomial's default prior has [pseudo-counts][gpu_glmer], a row with a level's only success or
+#' only failure is always scored by one of up to ten refits, and `waic()` refuses the fit.
+#'
 #' `loo::waic(fit)` has the same points. `loo::loo_compare()` warns if the fits have different
 #' responses, as `y` and `log(y)` are, or different trials or weights. It cannot tell that of
 #' [gpu_sample()]'s fits. There is no moment matching.
@@ -52,6 +55,8 @@ loo.gpubayes_fit <- function(x, ..., save_psis = FALSE, # nolint: object_name_li
       if (reloo && grepl("Pareto k", conditionMessage(condition))) invokeRestart("muffleWarning")
     }
   )
+  lone <- lone_outcome_rows(fit)
+  if (length(lone) > 0) found <- seeded(seed, with_lone_scores(found, fit, lone))
   if (reloo) found <- seeded(seed, with_exact_scores(found, fit, k_threshold %||% max_pareto_k))
   structure(found, yhash = response_hash(points$response))
 }
@@ -76,7 +81,14 @@ check_refits <- function(fit, threshold, is_method) {
 #' @exportS3Method loo::waic
 waic.gpubayes_fit <- function(x, ...) { # nolint: object_name_linter.
   check_dots_empty(...)
-  points <- likelihood_points(open_coded_fit(x), "loo::waic()")
+  fit <- open_coded_fit(x)
+  if (length(lone_outcome_rows(fit)) > 0) {
+    fail(
+      "WAIC would flatter this fit, whose prior has pseudo-counts for the levels with both ",
+      "outcomes.\nUse loo::loo() or loo::kfold()."
+    )
+  }
+  points <- likelihood_points(fit, "loo::waic()")
   data <- cbind(seq_len(points$count))
   found <- loo::waic(point_reader(points), data = data, draws = points$chain)
   structure(found, yhash = response_hash(points$response))

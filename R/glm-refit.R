@@ -41,10 +41,7 @@ refitter <- function(fit, what, draws = NULL) {
   fit$sampler <- open_sampler_format(fit$sampler, "This fit")
   fitted <- suppressMessages(fitted_design(fit))
   family <- regression_families[[fit$family]]
-  for (variable in fit$prior$pseudo_counts$variable) {
-    frame <- new_frame(fit$coding, variable, fit$data, observation_keys("data"))
-    fitted$design$largest_factor <- largest_factor(frame)
-  }
+  fitted$design$largest_factor <- counted_factor(fit)
   record <- fit_record(fit)
   # The fingerprint of reduced gaussian rows depends on the weights.
   record$sampler$sketch <- NULL
@@ -97,6 +94,53 @@ held_out_scores <- function(refit, rows) {
   }))
 }
 
+# Returns largest_factor() of a fit whose prior has pseudo-counts, or else NULL.
+counted_factor <- function(fit) {
+  variable <- fit$prior[["pseudo_counts"]]$variable
+  if (!is.null(variable)) {
+    largest_factor(new_frame(fit$coding, variable, fit$data, observation_keys("data")))
+  }
+}
+
+# Returns the rows that have all of a level's successes, or all of its failures. Without such a row
+# the level would have no pseudo-counts, so the whole fit's draws flatter it.
+lone_outcome_rows <- function(fit) {
+  factor <- if (inherits(fit, "gpubayes_glm")) counted_factor(fit)
+  if (is.null(factor)) {
+    return(integer())
+  }
+  has <- weighted_trials(fit) * cbind(fit$y, 1 - fit$y) > 0
+  is_lone <- has & rowsum(has + 0, factor$level)[factor$level, ] == 1
+  which(rowSums(is_lone) > 0 & fit$prior$pseudo_counts$counts > 0)
+}
+
+# Returns the result of loo::loo() with those `rows` scored by refits. Each refit leaves out a tenth
+# of them, in different levels, and so keeps nearly all the information about the slopes.
+with_lone_scores <- function(found, fit, rows) {
+  count <- min(length(rows), 10)
+  inform(
+    "Refitting ", counted(count, "time"), " for ", counted(length(rows), "row"), " that alone give ",
+    "a level of `", fit$prior$pseudo_counts$variable, "` both outcomes."
+  )
+  rows <- rows[order(counted_factor(fit)$level[rows])]
+  with_refit_scores(found, fit, unname(split(rows, seq_along(rows) %% count)))
+}
+
+# Returns the result of loo::loo() with the scores of the rows in the `folds` from refits.
+with_refit_scores <- function(found, fit, folds) {
+  rows <- unlist(folds)
+  exact <- join_chunks(score_by_refits(fit, folds, "loo::loo()"))
+  within <- rowSums(found$pointwise[rows, c("elpd_loo", "p_loo"), drop = FALSE])
+  totalled <- c("elpd_loo", "p_loo", "looic")
+  found$pointwise[rows, totalled] <- score_columns(exact$elpd, within)
+  found$pointwise[rows, "mcse_elpd_loo"] <- exact$mcse
+  found$diagnostics$n_eff[rows] <- exact$ess
+  found$diagnostics$pareto_k[rows] <- 0
+  found$estimates <- score_totals(found$pointwise[, totalled, drop = FALSE])
+  found[c(totalled, paste0("se_", totalled))] <- as.list(found$estimates)
+  structure(found, refitted = sort(c(attr(found, "refitted"), rows)))
+}
+
 # Returns the result of loo::loo() with exact scores for the rows whose Pareto k is too high.
 with_exact_scores <- function(found, fit, threshold) {
   is_high <- found$diagnostics$pareto_k > threshold
@@ -106,21 +150,14 @@ with_exact_scores <- function(found, fit, threshold) {
     inform(
       "Refitting for ", counted(length(rows), "row"), " with a Pareto k above ", threshold, "."
     )
-    exact <- join_chunks(score_by_refits(fit, as.list(rows), "loo::loo()"))
-    within <- rowSums(found$pointwise[rows, c("elpd_loo", "p_loo"), drop = FALSE])
-    totalled <- c("elpd_loo", "p_loo", "looic")
-    found$pointwise[rows, totalled] <- score_columns(exact$elpd, within)
-    found$pointwise[rows, "mcse_elpd_loo"] <- exact$mcse
-    found$diagnostics$n_eff[rows] <- exact$ess
-    found$estimates <- score_totals(found$pointwise[, totalled, drop = FALSE])
-    found[c(totalled, paste0("se_", totalled))] <- as.list(found$estimates)
+    found <- with_refit_scores(found, fit, as.list(rows))
   }
   found$diagnostics$pareto_k[which(is_high)] <- 0
   left <- sum(found$diagnostics$pareto_k > max_pareto_k, na.rm = TRUE)
   if (left > 0) {
     warn("Pareto k is still above ", max_pareto_k, " for ", counted(left, "row"), ".")
   }
-  structure(found, refitted = rows)
+  structure(found, refitted = attr(found, "refitted") %||% integer())
 }
 
 # Returns each row's held-out score, effective number of parameters and information criterion.

@@ -69,6 +69,12 @@ test_that("pseudo-counts do not betray the held-out responses", {
   out <- which(seq_len(240) %% 2 == 0)
   expect_false(is.null(fit$prior$pseudo_counts))
   expect_lt(mean(quietly(score_by_refits(fit, list(out), "test"))[[1]]$elpd), log(0.5) - 0.1)
+  # After three tails, the posterior that the wide prior gives makes heads very unlikely.
+  sums <- ave(coins$y, coins$id, FUN = sum)
+  lone <- which((sums == 1 & coins$y == 1) | (sums == 3 & coins$y == 0))
+  expect_identical(lone_outcome_rows(fit), lone)
+  expect_lt(mean(quietly(loo::loo(fit))$pointwise[lone, "elpd_loo"]), -3)
+  expect_error(loo::waic(fit), "WAIC would flatter")
 })
 
 test_that("folds keep groups whole or spread them", {
