@@ -7,8 +7,9 @@
 #   group_sds   a table for each grouping factor, with a row for each column: kind, location, scale
 #               and df, to be truncated at 0
 #   bases       for the default, each factor's orthogonal_basis(), to which the prior applies
-# `is_mean` says which groups are in the mean's predictor. The others have no `unit`.
-complete_group_prior <- function(prior, groups, unit, is_mean) {
+# `is_mean` says which groups are in the mean's predictor. Only they have the `unit` of autoscaling, and
+# the `decov_unit` that multiplies the scale of decov().
+complete_group_prior <- function(prior, groups, unit, decov_unit, is_mean) {
   if (is.null(prior)) {
     return(NULL)
   }
@@ -19,6 +20,8 @@ complete_group_prior <- function(prior, groups, unit, is_mean) {
   decov <- if (kind == "decov") prior else prior_decov()
   result <- list(covariance = recycle_fields(unclass(decov), terms, "group term"))
   if (kind == "decov") {
+    units <- rep(ifelse(is_mean, decov_unit, 1), lengths(lapply(groups, `[[`, "blocks")))
+    result$covariance$scale <- result$covariance$scale * units
     return(result)
   }
   c(result, list(given_sds = prior), switch(kind,

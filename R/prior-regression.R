@@ -33,7 +33,7 @@ complete_regression_prior <- function(priors, family, design, moments, columns, 
   priors <- priors[1:4]
   is_theirs <- vapply(priors, prior_kind, "") == "rstanarm"
   rstanarm <- rstanarm || is_theirs[["prior"]]
-  theirs <- rstanarm_defaults(family, design)
+  theirs <- rstanarm_defaults(view$family, view)
   priors[is_theirs] <- if (rstanarm) list(NULL) else theirs[is_theirs]
   defaults <- if (rstanarm) theirs else own
   aux <- aux_label(family, design)
@@ -59,6 +59,9 @@ complete_regression_prior <- function(priors, family, design, moments, columns, 
   )
   # The sampler's intercept is minus the threshold.
   if (is_ordinal) coefficients$location[1] <- -coefficients$location[1]
+  # With no sigma for decov() to be tied to, the response's SD gives the groups' SDs their unit.
+  is_untied <- prior_kind(chosen$prior_covariance) == "decov" && !has_plain_sigma(family, design)
+  decov_unit <- response_unit(view, view$family$additive, is_untied)
   others <- complete_other_priors(later, family, design, view, own$unit, unit)
   # A user's own t or other shrinkage prior brings local scales, which then serve all coefficients.
   kinds <- c(
@@ -74,7 +77,7 @@ complete_regression_prior <- function(priors, family, design, moments, columns, 
     ),
     if (is_marginal) list(marginal_t = TRUE),
     complete_group_prior(
-      chosen$prior_covariance, design$groups, unit, group_roles(design) == "mean"
+      chosen$prior_covariance, design$groups, unit, decov_unit, group_roles(design) == "mean"
     ),
     others
   ))

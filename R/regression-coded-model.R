@@ -27,12 +27,18 @@ coded_factor_model <- function(model, design, priors, start) {
   )
 }
 
-# Returns whether each level has only counts of 0, only failures or only successes.
+# Returns whether each level's rows bound its predictor on one side only: they are all the least
+# count, all failures or all successes, or all censored on the same side.
 separated_levels <- function(model, design) {
-  if (!family_of(model)$discrete || !has_plain_response(model)) {
+  family <- family_of(model)
+  if (!is.null(design[["lower"]])) {
+    outcomes <- cbind(is.finite(model$y), is.finite(model$extra))
+  } else if (family$discrete) {
+    least <- startsWith(family$functor, "truncated")
+    outcomes <- cbind(model$y - least, if (is.null(design$trials)) 1 else 1 - model$y)
+  } else {
     return(logical(length(design$factor$columns)))
   }
-  outcomes <- cbind(model$y, if (is.null(design$trials)) 1 else 1 - model$y)
   totals <- rowsum((model$weights %||% 1) * outcomes, design$factor$level)
   unname(xor(totals[, 1] == 0, totals[, 2] == 0))
 }

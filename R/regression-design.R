@@ -21,13 +21,14 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   formula <- read_regression_formula(formula, envir, grouped)
   source <- read_regression_data(data, formula, envir)
   mean <- split_formula(formula, source$data)
+  arguments <- as.list(call)[intersect(c("weights", "offset", "se", "subset"), names(call))]
+  copy_outside_values(others, formula_of(c(formula, arguments)), source)
   others <- lapply(others, with_mean_terms, formula)
   sides <- c(
     list(mean = mean),
     Map(split_side, others, list(mean$response), list(source$data), names(others))
   )
   check_grouping(lapply(sides, `[[`, "bars"), grouped)
-  for (other in others) copy_outside_values(other, source)
   read <- read_variables(sides, call, envir, source$data, source$scope)
   keys <- read$keys
   values <- read$values
@@ -93,13 +94,23 @@ other_columns <- function(coding, frame, values, count, keys) {
   c(predictor_columns(coding$fixed, frame, count, keys), list(offset = total_offset(offsets)))
 }
 
-# All the formulas are evaluated in the mean's scope, which gets what another one finds only at
-# home.
-copy_outside_values <- function(formula, source) {
-  for (name in setdiff(all.names(formula), names(source$data))) {
-    if (!exists(name, source$scope) && exists(name, environment(formula))) {
-      assign(name, get(name, environment(formula)), source$scope)
+# All the formulas are evaluated in the mean's scope. That gets the values of the others' own
+# variables, which must not be those of the `shared` expressions under the same name.
+copy_outside_values <- function(others, shared, source) {
+  for (role in names(others)) {
+    home <- environment(others[[role]])
+    names <- setdiff(all.names(others[[role]]), names(source$data))
+    is_own <- function(name) exists(name, home) && !identical(get(name, home), get0(name, source$scope))
+    for (name in Filter(is_own, unique(names))) {
+      if (name %in% all.names(shared) && exists(name, source$scope)) {
+        fail(
+          "`", name, "` means one thing where `", role, "` was written, and another in the rest of ",
+          "the call.\nRename one, or make them columns of `data`."
+        )
+      }
+      assign(name, get(name, home), source$scope)
     }
+    shared <- formula_of(list(shared, others[[role]]))
   }
 }
 

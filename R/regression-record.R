@@ -64,7 +64,7 @@ describe_regression <- function(design, family, prior) {
       if (length(levels) > 0) "Mixed model: " else "Regression: ",
       cli::ansi_strtrim(deparse1(design$formula), 300)
     ),
-    if (has_known_sigma(design)) "Known standard errors" else describe_others(design$formulas),
+    if (length(design$coding[["others"]]$dispersion$se) > 0) "Known standard errors" else describe_others(design$formulas),
     paste0("Family: ", regression_families[[family]]$label, describe_categories(design)),
     if (design$prior_only) "These are draws of the prior alone. They ignore the response.",
     paste0(

@@ -4,7 +4,7 @@
 # basis columns for each penalty. The coefficients of a block are independent normal with one SD
 # (Wood, "Generalized Additive Models", 2017, section 5.8).
 
-# Each sweep factorises a matrix of the order of all the coefficients, once for each block.
+# Each sweep factorises a matrix of the order of the whole basis, once for each block.
 max_basis_columns <- 500
 
 # Returns which of the `addends` from summands() are smooths.

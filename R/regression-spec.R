@@ -120,7 +120,8 @@ finish_draws.regression_spec <- function(spec, draws, earlier, seed) {
   for (predictor in fit_predictors(record)) {
     at <- replace(predictor$fixed, is.na(predictor$fixed), 1)
     if (predictor$role == "mean") {
-      is_flat <- which(model$coefficient_priors$kind == "flat" & !family_of(model)$additive)
+      is_bounded <- family_of(model)$additive && has_plain_response(model)
+      is_flat <- which(model$coefficient_priors$kind == "flat" & !is_bounded)
       flat <- at[dense_columns(model)[is_flat]]
       refuse_unbounded_draws(
         draws[, , flat, drop = FALSE], model$spread[is_flat] / (model[["unit"]] %||% 1)

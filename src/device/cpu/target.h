@@ -47,6 +47,13 @@
 #define GPUBAYES_ISA_NAMESPACE baseline
 #endif
 
+// GPUBAYES_INLINE follows the parameters of a lambda that gcc would otherwise call from a hot loop.
+#if !defined(GPUBAYES_QUICK_BUILD)
+#define GPUBAYES_INLINE __attribute__((always_inline))
+#else
+#define GPUBAYES_INLINE
+#endif
+
 #if !defined(GPUBAYES_QUICK_BUILD)
 #define GPUBAYES_FLATTEN __attribute__((flatten))
 #elif GPUBAYES_ISA == 1

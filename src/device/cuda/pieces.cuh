@@ -5,6 +5,8 @@
 #include "device/kernel.h"
 #include "gpubayes/math/lanes.h"
 
+#define GPUBAYES_INLINE  // nvcc inlines lambdas unasked.
+
 namespace gpubayes::cuda {
 
 // On the GPU, `threads` neighbouring threads do a piece, and each is one lane.

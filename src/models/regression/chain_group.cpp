@@ -32,7 +32,7 @@ ChainGroup::ChainGroup(const Model& model, const DeviceData& data, const Transla
     shrinkage_.emplace(state_, likelihood_, coefficients_->curvature(), threads_);
   }
   if (!model.smooths.empty()) {
-    smooths_.emplace(state_, likelihood_, coefficients_->curvature(), threads_);
+    smooths_.emplace(state_, likelihood_, threads_);
   }
   const Family& family = model.family;
   if (!family.plain && transports_coefficients) {
@@ -106,7 +106,7 @@ void ChainGroup::make_moves(Adaptation adaptation) {
     state_.download();
     coefficients_->move(adaptation);
     if (shrinkage_) shrinkage_->move(adaptation);
-    if (smooths_) smooths_->move(adaptation);
+    if (smooths_) smooths_->move(*coefficients_->smooth_space(), adaptation);
     state_.upload();
   }
   for (TransportMove& transport : transports_) transport.move(adaptation, stretch());

@@ -23,16 +23,18 @@ CoefficientMoves::CoefficientMoves(State& state, Likelihood& likelihood, int thr
     : state_(&state),
       likelihood_(&likelihood),
       threads_(threads),
-      shares_mass_(!state.model->has_local_scales() && !state.model->high_dimensional() &&
-                   state.model->smooths.empty()),
+      shares_mass_(!state.model->has_local_scales() && !state.model->high_dimensional()),
       is_only_move_(shares_mass_ && state.model->groupings.empty() &&
-                    state.model->family.auxiliaries == 0) {}
+                    state.model->smooths.empty() && state.model->family.auxiliaries == 0) {}
 
 void CoefficientMoves::rebuild(const std::vector<double>& weights) {
   if (!state_->model->family.quadratic || curvature_.factor.is_empty()) {
     curvature_ = Curvature(*state_->model, *likelihood_, weights, threads_);
   }
-  if (shares_mass_) {
+  if (!state_->model->smooths.empty()) {
+    smooth_scale_ = state_->globals.scale(arma::mean(state_->log_aux));
+    smooth_space_.emplace(*state_, curvature_, smooth_scale_);
+  } else if (shares_mass_) {
     shared_mass_.set(state_->globals.scale(arma::mean(state_->log_aux)) * curvature_.gram +
                      arma::diagmat(arma::mean(state_->mean_precisions(), 1)));
   }
@@ -43,23 +45,31 @@ void CoefficientMoves::move(Adaptation adaptation) {
     point_.position = state_->beta;
     evaluate(point_);
   }
-  if (!shares_mass_) {
-    each_chain(factorisation_operations(curvature_), threads_, [&](int chain) {
-      masses_.factors[chain] = PrecisionFactor(
-          curvature_, state_->globals.scale(state_->log_aux[chain]), state_->precision.col(chain));
-    });
-    const Model& model = *state_->model;
-    const bool has_sigma = model.family.auxiliaries > 0;
-    const bool of_global = model.any_prior(Prior::kHorseshoe) &&
-                           (!has_sigma || (state_->epoch + state_->repetition) % 2 == 0);
-    if (model.family.quadratic && (has_sigma || of_global)) {
-      collapsed_step(point_, of_global, adaptation);
-    }
-  }
-  const MassMatrix& mass = shares_mass_ ? static_cast<const MassMatrix&>(shared_mass_) : masses_;
+  const MassMatrix& mass = prepare_mass(adaptation);
   hamiltonian_.move(
       point_, [this](Point& next) { evaluate(next); }, mass, state_->streams, adaptation);
   state_->beta = point_.position;
+}
+
+// A gaussian model whose chains have their own matrices also takes its collapsed step here.
+const MassMatrix& CoefficientMoves::prepare_mass(Adaptation adaptation) {
+  if (shares_mass_ && !smooth_space_) return shared_mass_;
+  if (shares_mass_) {
+    each_chain(std::pow(smooth_space_->basis.n_elem, 3), threads_,
+               [&](int chain) { smooth_space_->factorise(*state_, chain); });
+    return *smooth_space_;
+  }
+  each_chain(factorisation_operations(curvature_), threads_, [&](int chain) {
+    masses_.factors[chain] = PrecisionFactor(
+        curvature_, state_->globals.scale(state_->log_aux[chain]), state_->precision.col(chain));
+  });
+  const Model& model = *state_->model;
+  const bool has_sigma = model.family.auxiliaries > 0;
+  const bool of_global = model.any_prior(Prior::kHorseshoe) &&
+                         (!has_sigma || (state_->epoch + state_->repetition) % 2 == 0);
+  if (model.family.quadratic && (has_sigma || of_global))
+    collapsed_step(point_, of_global, adaptation);
+  return masses_;
 }
 
 void CoefficientMoves::evaluate(Point& point) {
@@ -82,7 +92,8 @@ void CoefficientMoves::collapsed_step(Point& point, bool of_global, Adaptation a
   const arma::mat precision = state.precision;
   // This returns the terms that evaluate() leaves out.
   const auto other_terms = [&](int chain) {
-    return state.globals.aux_log_density(chain, state.log_aux[chain]) +
+    return state.globals.tallied_terms(state.log_aux[chain], 0, 1).first +
+           state.globals.aux_log_prior(chain, state.log_aux[chain]) +
            state.coefficient_constant(chain);
   };
   arma::rowvec log_ratio = -point.log_density;
@@ -135,6 +146,11 @@ void CoefficientMoves::archive(Archive& archive) {
   shared_mass_.archive(archive);
   hamiltonian_.archive(archive);
   for (double& log_step_size : log_step_sizes_) archive.number("log_jump", log_step_size);
+  if (state_->model->smooths.empty()) return;
+  archive.number("smooth_scale", smooth_scale_);
+  if (archive.loading() && !curvature_.factor.is_empty()) {
+    smooth_space_.emplace(*state_, curvature_, smooth_scale_);
+  }
 }
 
 }  // namespace gpubayes::regression

@@ -36,9 +36,12 @@ double repetition_seconds(const Model& model) {
     constexpr double kLocalScaleSeconds = 10e-6;
     seconds += model.columns * (kLocalScaleSeconds + 1e-9 * rank * rank);
   }
-  // Each chain factorises the coefficients' precision for its mass matrix, and for each smooth.
+  // Each chain factorises the basis coefficients' precision for its mass matrix, and for each
+  // smooth.
+  double basis = 0;
+  for (const Smooth& smooth : model.smooths) basis += smooth.columns;
   const auto smooths = static_cast<double>(model.smooths.size());
-  if (smooths > 0) seconds += (1 + smooths) * (50e-6 + 2e-9 * std::pow(model.columns, 3));
+  if (smooths > 0) seconds += (1 + smooths) * (50e-6 + 4e-9 * basis * basis * basis);
   // The host proposes and tests each level of a coded factor in every chain.
   constexpr double kLevelSeconds = 1e-6;
   if (model.factor) seconds += kLevelSeconds * model.factor->levels;

@@ -43,7 +43,8 @@ int slice_length(const Model& model, const Settings& settings) {
   constexpr int kCachedBytes = 56 << 10;
   const int most = slice_capacity(model.family.predictors) - kTile;
   if (settings.device != Device::kGpu || most < kBlockItems) return most;
-  const int row_bytes = (model.columns + 1) * (settings.precision == Precision::kSingle ? 4 : 8);
+  const int columns = model.family.categorical ? model.predictors[0].columns : model.columns;
+  const int row_bytes = (columns + 1) * (settings.precision == Precision::kSingle ? 4 : 8);
   return std::clamp(kCachedBytes / row_bytes / kBlockItems * kBlockItems, kBlockItems, most);
 }
 

@@ -4,9 +4,7 @@
 #include "models/regression/gram.h"
 
 namespace gpubayes::regression {
-namespace {
 
-// Returns (LL')^-1 vector.
 arma::vec solve_factorised(const arma::mat& lower, const arma::vec& vector) {
   const auto quickly = arma::solve_opts::fast;
   arma::vec result = arma::solve(arma::trimatl(lower), vector, quickly);
@@ -16,8 +14,6 @@ arma::vec solve_factorised(const arma::mat& lower, const arma::vec& vector) {
   }
   return result;
 }
-
-}  // namespace
 
 arma::mat jittered_cholesky(const arma::mat& matrix) {
   arma::mat lower;
@@ -70,9 +66,13 @@ Curvature::Curvature(const Model& model, Likelihood& likelihood, const std::vect
       const arma::span span(own.first, own.first + own.columns - 1);
       const bool is_wide = own.columns > model.rows;
       const arma::mat product = is_wide ? arma::mat() : weighted_gram(columns, threads);
-      const arma::mat block = is_wide ? weighted_rows(columns, 0, model.rows)
-                                      : arma::mat(jittered_cholesky(product).t());
+      arma::mat block = is_wide ? weighted_rows(columns, 0, model.rows)
+                                : arma::mat(jittered_cholesky(product).t());
       if (!wide()) gram(span, span) = product;
+      if (own.columns == model.columns) {
+        factor = std::move(block);
+        break;
+      }
       factor.resize(factor.n_rows + block.n_rows, model.columns);
       factor(arma::span(factor.n_rows - block.n_rows, factor.n_rows - 1), span) = block;
     }

@@ -12,6 +12,9 @@ namespace gpubayes::regression {
 // Returns the lower Cholesky factor, after adding jitter to the diagonal if that is needed.
 arma::mat jittered_cholesky(const arma::mat& matrix);
 
+// Returns (LL')^-1 vector.
+arma::vec solve_factorised(const arma::mat& lower, const arma::vec& vector);
+
 // This one matrix serves all chains for many sweeps.
 class SharedMassMatrix final : public MassMatrix {
  public:

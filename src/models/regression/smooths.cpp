@@ -17,31 +17,22 @@ arma::vec solve_upper(const arma::mat& lower, const arma::vec& right) {
 
 }  // namespace
 
-SmoothMoves::SmoothMoves(State& state, Likelihood& likelihood, const Curvature& curvature,
-                         int threads)
-    : state_(&state), likelihood_(&likelihood), curvature_(&curvature), threads_(threads) {}
-
-void SmoothMoves::move(Adaptation adaptation) {
+void SmoothMoves::move(const SmoothSpace& space, Adaptation adaptation) {
+  constexpr unsigned kWorkingGradient = RowKernel::kWorking | RowKernel::kWithGradient;
   State& state = *state_;
   const Model& model = *state.model;
-  const arma::mat gram =
-      curvature_->wide() ? times(curvature_->factor.t(), curvature_->factor) : curvature_->gram;
-  const auto log_likelihood = [&](const arma::mat& beta) -> arma::rowvec {
-    return likelihood_->scaled_log_lik(beta, state.all_log_aux);
-  };
   arma::mat scores =
-      likelihood_
-          ->totals_at(state.beta, state.all_log_aux, RowKernel::kWorking | RowKernel::kWithGradient)
-          .tail_rows(model.columns);
-  arma::rowvec log_lik = log_likelihood(state.beta);
+      space.project(likelihood_->totals_at(state.beta, state.all_log_aux, kWorkingGradient)
+                        .tail_rows(model.columns));
+  arma::rowvec log_lik = likelihood_->scaled_log_lik(state.beta, state.all_log_aux);
   for (int smooth = 0; smooth < static_cast<int>(model.smooths.size()); ++smooth) {
     std::array<Proposal, kChains> proposals;
     arma::mat beta = state.beta;
-    each_chain(std::pow(model.columns, 3), threads_, [&](int chain) {
-      proposals[chain] = propose(smooth, chain, gram, scores.col(chain));
+    each_chain(std::pow(space.basis.n_elem, 3), threads_, [&](int chain) {
+      proposals[chain] = propose(space, smooth, chain, scores.col(chain));
       beta.col(chain) += proposals[chain].change;
     });
-    const arma::rowvec next = log_likelihood(beta);
+    const arma::rowvec next = likelihood_->scaled_log_lik(beta, state.all_log_aux);
     for (int chain = 0; chain < kChains; ++chain) {
       const Proposal& proposal = proposals[chain];
       const double gain = next[chain] - log_lik[chain];
@@ -55,28 +46,30 @@ void SmoothMoves::move(Adaptation adaptation) {
   }
 }
 
-// With the other coefficients integrated out, a change c in the smooth's own coefficients d has the
-// approximate log likelihood r'c - c'Sc / 2. With the prior precision t, their precision is
-// S + tI = LL', and the mean of c is (LL')^-1 (r - t d).
-SmoothMoves::Proposal SmoothMoves::propose(int smooth, int chain, const arma::mat& gram,
+// With the other smooths' coefficients integrated out, a change c in the smooth's own coefficients
+// d has the approximate log likelihood r'c - c'Sc / 2. With the prior precision t, their precision
+// is S + tI = LL', and the mean of c is (LL')^-1 (r - t d).
+SmoothMoves::Proposal SmoothMoves::propose(const SmoothSpace& space, int smooth, int chain,
                                            const arma::vec& scores) const {
   // A log SD's posterior is seldom much wider than this.
   constexpr double kSliceWidth = 2;
   State& state = *state_;
   const Smooth& own = state.model->smooths[smooth];
   const double scale = state.globals.scale(state.log_aux[chain]);
-  const arma::uvec inside = arma::regspace<arma::uvec>(own.first, own.first + own.columns - 1);
-  arma::uvec outside = arma::regspace<arma::uvec>(0, state.model->columns - 1);
-  outside.shed_rows(inside);
-  const arma::vec precision = state.precision.col(chain);
-  const arma::vec deviation = state.beta.col(chain) - state.location, d = deviation(inside);
-  const arma::vec gradient = scale * scores - precision % deviation;
+  const arma::uvec is_own = space.basis >= own.first && space.basis < own.first + own.columns;
+  const arma::uvec inside = arma::find(is_own), outside = arma::find(is_own == 0);
+  arma::vec precision = state.precision.col(chain);
+  precision(space.basis(inside)).zeros();
+  const arma::vec deviation = state.beta.col(chain) - state.location;
+  const arma::vec d = deviation(space.basis(inside));
+  const arma::vec gradient = scale * scores - space.project(precision % deviation);
+  const arma::mat curvature = space.curvature_at(scale) + arma::diagmat(precision(space.basis));
 
   const arma::mat others =
-      jittered_cholesky(scale * gram(outside, outside) + arma::diagmat(precision(outside)));
-  const arma::mat cross = solve_lower(others, scale * gram(outside, inside));
-  const arma::mat schur = scale * gram(inside, inside) - times(cross.t(), cross);
-  const arma::vec r = scale * scores(inside) - cross.t() * solve_lower(others, gradient(outside));
+      outside.is_empty() ? arma::mat() : jittered_cholesky(curvature(outside, outside));
+  const arma::mat cross = solve_lower(others, curvature(outside, inside));
+  const arma::mat schur = curvature(inside, inside) - cross.t() * cross;
+  const arma::vec r = gradient(inside) - cross.t() * solve_lower(others, gradient(outside));
   const auto factorise = [&](double log_sd) {
     return jittered_cholesky(schur + std::exp(-2 * log_sd) * arma::eye(arma::size(schur)));
   };
@@ -98,13 +91,14 @@ SmoothMoves::Proposal SmoothMoves::propose(int smooth, int chain, const arma::ma
   const arma::mat after = factorise(result.log_sd);
   const arma::vec change = solve_upper(
       after, whitened_mean(after, result.log_sd) - whitened_mean(factorise(start), start));
-  result.change.set_size(state.model->columns);
-  result.change(inside) = change;
-  result.change(outside) = -solve_upper(others, cross * change);
-  result.score_change = -gram * result.change;
-  result.log_correction = -scale * arma::dot(result.change, scores + result.score_change / 2);
-  // The proposal took each of the other priors to be normal, which a marginal t is not.
-  for (const arma::uword j : outside) {
+  arma::vec along(space.basis.n_elem);
+  along(inside) = change;
+  along(outside) = -solve_upper(others, cross * change);
+  result.change = space.expand(along);
+  result.score_change = -space.gram * along;
+  result.log_correction = -scale * arma::dot(along, scores + result.score_change / 2);
+  // The proposal took each follower's prior to be normal, which a marginal t is not.
+  for (const arma::uword j : space.followers) {
     const double from = state.beta(j, chain), step = result.change[j];
     const auto log_prior = [&](double value) {
       return state.globals.coefficient_terms(static_cast<int>(j), chain, value).first;

@@ -137,7 +137,7 @@ struct Gamma : FamilyBase<Gamma> {
   GPUBAYES_FN static Pair<Real> aux_term(Real /*y*/, Auxiliary<Real> shape) {
     const Stirling<Real> parts = stirling(shape.value);
     return {shape.log - 0.5 * log(parts.width) - parts.error,
-            shape.value * shape.log - log_gamma_terms(shape.value).second};
+            shape.value * log_less_digamma(shape.value)};
   }
   template <class Real>
   GPUBAYES_FN static Real log_constant(Real y, Real /*extra*/) {

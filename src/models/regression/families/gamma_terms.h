@@ -24,6 +24,12 @@ GPUBAYES_FN Pair<Real> log_gamma_terms(Real x) {
           x * (log_shifted - 0.5 / shifted + remainder.second - 1 / (x + 1)) - 1};
 }
 
+// Returns log(x) - digamma(x), without the cancellation.
+template <class Real>
+GPUBAYES_FN Real log_less_digamma(Real x) {
+  return (1 / x + 1 / (x + 1) - log1p(2 / x)) + (0.5 / (x + 2) - stirling_remainder(x + 2).second);
+}
+
 // Returns log Gamma(x + n) - log Gamma(x) for x > 0 and n >= 0, and its derivative with respect to
 // log(x). Neither cancels where x is large.
 template <class Real>

@@ -76,21 +76,26 @@ struct Globals {
                                                (priors.horseshoe.in_sigmas ? at_log_aux : 0));
   }
 
-  // Returns the sum of the log density's terms that depend on the first auxiliary parameter, except
-  // the row terms and the covariance prior of the grouping factor `skipped`. The sum may be taken
-  // in several `parts`.
-  GPUBAYES_OUTLINE double aux_log_density(int chain, double at_log_aux, int skipped = -1,
-                                          int part = 0, int parts = 1) const {
+  // Returns the sum of the family's aux_term() over one of so many `parts` of the responses, and
+  // its derivative.
+  GPUBAYES_OUTLINE Pair<double> tallied_terms(double at_log_aux, int part, int parts) const {
     const Auxiliary<double> aux{std::exp(at_log_aux), at_log_aux};
-    double value = 0;
+    Pair<double> sums{0, 0};
     Families::with(priors.family.index, [&](auto family) {
       for (int i = part; i < priors.responses; i += parts) {
-        value +=
-            priors.response_weights[i] * family.aux_term(priors.distinct_responses[i], aux).first;
+        const Pair<double> term = family.aux_term(priors.distinct_responses[i], aux);
+        sums.first += priors.response_weights[i] * term.first;
+        sums.second += priors.response_weights[i] * term.second;
       }
     });
-    if (part > 0) return value;
-    if (priors.family.auxiliaries > 0) value += priors.aux[0].positive_log_density(at_log_aux);
+    return sums;
+  }
+
+  // Returns the sum of the log priors that depend on the first auxiliary parameter, except the
+  // covariance prior of the grouping factor `skipped`.
+  GPUBAYES_OUTLINE double aux_log_prior(int chain, double at_log_aux, int skipped = -1) const {
+    double value =
+        priors.family.auxiliaries > 0 ? priors.aux[0].positive_log_density(at_log_aux) : 0;
     for (int g = 0; g < priors.groupings; ++g) {
       if (g != skipped) value += priors.covariances[g].log_density(theta_of(g, chain), at_log_aux);
     }

@@ -13,7 +13,7 @@ GPUBAYES_FN double scale_move_log_density(const ScaleKernel& kernel, int chain) 
   const Globals& globals = kernel.globals;
   const Horseshoe& horseshoe = globals.priors.horseshoe;
   double value =
-      kernel.row_sums[RowKernel::kLogLik * kChains + chain] + globals.aux_log_density(chain, 0);
+      kernel.row_sums[RowKernel::kLogLik * kChains + chain] + globals.aux_log_prior(chain, 0);
   for (int j = 0; j < globals.beta.rows; ++j) {
     value += globals.coefficient_terms(j, chain, globals.beta(j, chain)).first +
              globals.coefficient_constant(j, chain);

@@ -6,12 +6,13 @@
 namespace gpubayes::regression {
 
 struct Scratch {
-  // The terms of the auxiliary parameter are summed in up to this many parts, at each of the three
-  // points of a central difference. Together they fill a GPU block.
-  static constexpr int kMaxParts = 42, kPoints = 3;
+  // The tallied terms are summed in up to this many parts. The first auxiliary parameter's priors
+  // are taken at the three points of a central difference.
+  static constexpr int kMaxParts = 61, kPoints = 3;
 
   Covariance covariances[kChains];
-  double aux_terms[kChains * kPoints][kMaxParts];
+  Pair<double> tallied_terms[kChains][kMaxParts];
+  double aux_priors[kChains][kPoints];
   double accept_probs[kChains];
   bool accepted[kChains];
   double theta[triangle(kMaxWidth)], log_prior;

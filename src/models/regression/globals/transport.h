@@ -139,12 +139,15 @@ class TransportStages {
   GPUBAYES_FN void evaluate() const {
     constexpr int kPoints = Scratch::kPoints;
     if (kernel_.aux > 0) {
-      Team::each(aux_parts(), kChains * kPoints, [&](int part, int task) {
-        const int chain = task / kPoints;
-        const double log_aux =
-            kernel_.chains[chain].log_aux + (task % kPoints - 1) * kDifferenceStep;
-        scratch_.aux_terms[task][part] =
-            globals_.aux_log_density(chain, log_aux, kernel_.grouping, part, aux_parts());
+      Team::each(kChains, kPoints + aux_parts(), [&](int chain, int task) {
+        const double log_aux = kernel_.chains[chain].log_aux;
+        if (task < kPoints) {
+          scratch_.aux_priors[chain][task] = globals_.aux_log_prior(
+              chain, log_aux + (task - 1) * kDifferenceStep, kernel_.grouping);
+        } else {
+          scratch_.tallied_terms[chain][task - kPoints] =
+              globals_.tallied_terms(log_aux, task - kPoints, aux_parts());
+        }
       });
     }
     if (kernel_.columns > 0 || kernel_.aux > 1) {
@@ -205,15 +208,13 @@ class TransportStages {
                                         kernel_.levels, theta_gradient);
     }
     if (kernel_.aux > 0) {
-      const auto total = [&](int point) {
-        double sum = 0;
-        for (int part = 0; part < aux_parts(); ++part) {
-          sum += scratch_.aux_terms[chain * Scratch::kPoints + point][part];
-        }
-        return sum;
-      };
-      value += total(1);
-      aux_gradient += row_sum(RowKernel::kAuxScores) + central_difference(total(0), total(2));
+      for (int part = 0; part < aux_parts(); ++part) {
+        value += scratch_.tallied_terms[chain][part].first;
+        aux_gradient += scratch_.tallied_terms[chain][part].second;
+      }
+      const double* const priors = scratch_.aux_priors[chain];
+      value += priors[1];
+      aux_gradient += row_sum(RowKernel::kAuxScores) + central_difference(priors[0], priors[2]);
       if (kernel_.sheared) {
         aux_gradient += theta_gradient[0];
         theta_gradient[0] -= aux_gradient / (1 + std::exp(-2 * kernel_.next(first_theta(), chain)));

@@ -15,7 +15,7 @@ GPUBAYES_FN void score_plain(const SlicePass<Group, true>& pass) {
   const RowOrder& order = pass.order;
   const Auxiliary<Real> aux = pass.auxiliary(0);
   Real log_lik(0), aux_score(0);
-  Group::for_each_item(0, pass.list.count, [&](auto at) {
+  Group::for_each_item(0, pass.list.count, [&](auto at) GPUBAYES_INLINE {
     const Real eta = at.load(pass.memory), weight = at.broadcast(order.weights + pass.list.first);
     const RowTerms<Real> row =
         Functor::template row<false>(at.broadcast(order.response + pass.list.first), eta, aux);
@@ -136,9 +136,9 @@ template <class Group>
 GPUBAYES_FN void sum_gap_scores(const SlicePass<Group, false>& pass) {
   using Real = typename Group::Real;
   const Thresholds thresholds{pass.kernel.family.auxiliaries, pass.kernel.family.anchor};
-  Group::distribute(thresholds.gaps, [&](auto subgroup, int g) {
+  Group::distribute(thresholds.gaps, [&](auto subgroup, int g) GPUBAYES_INLINE {
     Real total(0);
-    subgroup.for_each_item(0, pass.list.count, [&](auto at) {
+    subgroup.for_each_item(0, pass.list.count, [&](auto at) GPUBAYES_INLINE {
       total = total + thresholds.gap_score(at.broadcast(pass.order.response + pass.list.first), g,
                                            at.load(pass.values(0)), at.load(pass.values(1)));
     });
@@ -151,7 +151,7 @@ GPUBAYES_FN void score(const SlicePass<Group, false>& pass) {
   using Real = typename Group::Real;
   const Family& family = pass.kernel.family;
   Real log_lik(0), aux_score(0), df_score(0);
-  Group::for_each_item(0, pass.list.count, [&](auto at) {
+  Group::for_each_item(0, pass.list.count, [&](auto at) GPUBAYES_INLINE {
     const Real y = at.broadcast(pass.order.response + pass.list.first);
     const Real weight = at.broadcast(pass.order.weights + pass.list.first);
     Real own(0);

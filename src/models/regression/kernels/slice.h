@@ -64,7 +64,7 @@ struct SlicePass {
                             etas);
       });
     }
-    Group::for_each_item(0, list.count, [&](auto at) {
+    Group::for_each_item(0, list.count, [&](auto at) GPUBAYES_INLINE {
       Real eta = kernel.coefficients != nullptr ? at.load(etas) : Real(0);
       if (kernel.has(RowKernel::kFromRest)) {
         eta = eta + at.load(rest(k));
@@ -107,22 +107,24 @@ struct SlicePass {
   GPUBAYES_FN void sum_levels() const {
     const int first = order.range_starts[slice];
     const double* const scores = values(owner());
-    Group::distribute(order.range_starts[slice + 1] - first, [&](auto subgroup, int i) {
-      const Range range = order.ranges[first + i];
-      const auto add = [&](int vector, auto term) {
-        Real total(0);
-        subgroup.for_each_item(range.begin - list.first, range.end - list.first,
-                               [&](auto at) { total = total + at.masked(term(at)); });
-        subgroup.store_sum(kernel.level_sums.at(vector, range.target), total);
-      };
-      if (order.z == nullptr) add(0, [&](auto at) { return at.load(scores); });
-      for (int c = 0; order.z != nullptr && c < order.width; ++c) {
-        add(c, [&](auto at) { return at.broadcast(z(c)) * at.load(scores); });
-      }
-      if (kernel.has(RowKernel::kLevelLogLiks)) {
-        add(order.width, [&](auto at) { return at.load(log_liks); });
-      }
-    });
+    Group::distribute(
+        order.range_starts[slice + 1] - first, [&](auto subgroup, int i) GPUBAYES_INLINE {
+          const Range range = order.ranges[first + i];
+          const auto add = [&](int vector, auto term) GPUBAYES_INLINE {
+            Real total(0);
+            subgroup.for_each_item(range.begin - list.first, range.end - list.first,
+                                   [&](auto at)
+                                       GPUBAYES_INLINE { total = total + at.masked(term(at)); });
+            subgroup.store_sum(kernel.level_sums.at(vector, range.target), total);
+          };
+          if (order.z == nullptr) add(0, [&](auto at) GPUBAYES_INLINE { return at.load(scores); });
+          for (int c = 0; order.z != nullptr && c < order.width; ++c) {
+            add(c, [&](auto at) GPUBAYES_INLINE { return at.broadcast(z(c)) * at.load(scores); });
+          }
+          if (kernel.has(RowKernel::kLevelLogLiks)) {
+            add(order.width, [&](auto at) GPUBAYES_INLINE { return at.load(log_liks); });
+          }
+        });
   }
 
   GPUBAYES_FN void sum_columns(int k) const {

@@ -164,7 +164,7 @@ struct InterleavedGroup {
     constexpr int kMinColumns = 16, kChunk = 512;
     // The processor's own prefetcher does not look far enough ahead, or across scattered rows.
     constexpr int kRowsAhead = 6;
-    for_each_item(0, list.count, [&](Cursor at) {
+    for_each_item(0, list.count, [&](Cursor at) GPUBAYES_INLINE {
       at.store(products, columns < kMinColumns ? row_product(matrix, columns, vector, at.rows(list))
                                                : Real(0));
     });
