@@ -77,7 +77,7 @@ category_factor <- function(values, name, family, rows) {
 check_category_order <- function(values, labels, name) {
   numbers <- suppressWarnings(as.numeric(labels))
   is_text <- is.character(values) || (is.factor(values) && !is.ordered(values))
-  if (is_text && length(labels) > 2 && !isFALSE(is.unsorted(numbers))) {
+  if (is_text && length(labels) > 1 && !isFALSE(is.unsorted(numbers))) {
     fail(
       "The response `", name, "` does not say in which order its categories come: ",
       enumerate(labels, "\""), ".\nMake it ordered(", name, ", levels = c(...)), lowest first."

@@ -20,6 +20,23 @@ censoring_matrix <- function(x, name) {
   matrix(c(x[, 1], end, status), ncol = 3, dimnames = list(NULL, censoring_columns))
 }
 
+# Surv() reads a status of 1 and 2 as censored and exact, but only if it sees a 2. New rows may have
+# none, so the call is made to say which it meant.
+unambiguous_surv <- function(call, columns, scope) {
+  if (!is_call_to(call, c("Surv", "survival::Surv"))) {
+    return(call)
+  }
+  matched <- match.call(survival::Surv, call)
+  type <- eval_formula(matched[["type"]], columns, scope) %||% "right"
+  at <- intersect(c("event", "time2"), names(matched))[1]
+  status <- if (!is.na(at) && !startsWith(type, "i")) eval_formula(matched[[at]], columns, scope)
+  if (!is.numeric(status) || !any(status == 2, na.rm = TRUE)) {
+    return(call)
+  }
+  matched[[at]] <- call("-", matched[[at]], 1)
+  matched
+}
+
 is_censored <- function(values) {
   identical(colnames(values), censoring_columns)
 }

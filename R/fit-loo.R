@@ -15,8 +15,8 @@
 #' whose k is high, as [`loo::kfold()`][kfold.gpubayes_glm] does. That row gets its exact score and
 #' a k of 0, and the attribute `"refitted"` lists such rows. A fit with `prior_only` is refused.
 #'
-#' If a binomial's default prior has [pseudo-counts][gpu_glmer], a row with a level's only success or
-#' only failure is always scored by one of up to ten refits, and `waic()` refuses the fit.
+#' If a binomial's default prior has [pseudo-counts][gpu_glmer], a row with a level's only success
+#' or only failure is always scored by one of up to ten refits, and `waic()` refuses the fit.
 #'
 #' `loo::waic(fit)` has the same points. `loo::loo_compare()` warns if the fits have different
 #' responses, as `y` and `log(y)` are, or different trials or weights. It cannot tell that of

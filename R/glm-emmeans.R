@@ -33,7 +33,7 @@ recover_data.gpubayes_glm <- function(object, data = NULL, ..., dpar = NULL, epr
   fit <- open_coded_fit(object)
   # emmeans reports a string as an error, and would replace the message of a real one.
   tryCatch(gpubayes_error = conditionMessage, {
-    refuse_grid_groups(list(...))
+    refuse_grid_arguments(list(...))
     target <- grid_target(fit, dpar, epred)
     terms <- grid_terms(fit, target)
     own <- model_data(fit)
@@ -74,7 +74,17 @@ emm_basis.gpubayes_glm <- function(object, trms, xlev, grid, ..., dpar = NULL, e
 }
 # nolint end
 
-refuse_grid_groups <- function(arguments) {
+# emmeans passes on any argument, so one that is meant for another package's fits would be ignored.
+refuse_grid_arguments <- function(arguments) {
+  usual <- c(component = "cond", mode = "latent")
+  for (name in intersect(names(usual), names(arguments))) {
+    if (!identical(arguments[[name]], usual[[name]])) {
+      fail(
+        "This fit has no `", name, " = ", describe(arguments[[name]]), "`. Use `epred = TRUE` for ",
+        "expected responses or probabilities, and `dpar` for the zeros or the dispersion."
+      )
+    }
+  }
   for (form in arguments[names(arguments) %in% c("re.form", "re_formula")]) {
     if (is.null(form) || length(re_form_bars(form)) > 0) {
       fail("emmeans sets this fit's group effects to 0. To include them, use marginaleffects.")

@@ -8,7 +8,8 @@
 #' `"predictive"` is a posterior predictive check. It draws a histogram of the response, and for
 #' each bar the median and 90% interval of its height in 200 data sets simulated from the fit. A bar
 #' far from its interval shows something that the model misses. A binomial response counts as its
-#' number of successes, and of more than 50,000 rows that many are used. It follows [set.seed()].
+#' number of successes, a row as often as its weight says, and of more than 50,000 rows that many
+#' are used. It follows [set.seed()].
 #'
 #' @param x The result of [gpu_glmer()] or [gpu_glm()].
 #' @param type A string: `"intervals"`, `"trace"`, `"groups"` or `"predictive"`.
@@ -95,7 +96,8 @@ max_predictive_rows <- 50000
 # bin.
 predictive_bins <- function(fit) {
   refuse_censored(fit, "This check")
-  rows <- thin_rows(length(fit$y), max_predictive_rows)
+  rows <- rows_by_weight(fit, max_predictive_rows)
+  rows <- rows[thin_rows(length(rows), max_predictive_rows)]
   y <- response_counts(fit)[rows]
   whole <- family_of(fit)$discrete
   breaks <- histogram_breaks(y, whole)

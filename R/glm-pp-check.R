@@ -2,6 +2,7 @@
 #'
 #' Draws one of bayesplot's `ppc_*()` plots, which compare the response with simulated ones. Call it
 #' as `bayesplot::pp_check(fit, type = "bars")`. A binomial's response is its count of successes.
+#' A row appears as often as its weight says, except in the LOO plots.
 #'
 #' The types `"loo_pit_overlay"`, `"loo_pit_qq"`, `"loo_intervals"` and `"loo_ribbon"` compare each
 #' row with its prediction from the other rows, by Pareto-smoothed importance sampling. Ties in the
@@ -55,6 +56,16 @@ pp_check.gpubayes_glm <- function(object, plotfun = "dens_overlay", nreps = NULL
     arguments$status_y <- arguments[["status_y"]] %||% event_status(fit)
   } else {
     refuse_censored(fit, "This plot")
+  }
+  # A LOO plot leaves out a row with all of its weight.
+  if (!is.null(fit$weights) && !startsWith(name, "ppc_loo_")) {
+    rows <- rows_by_weight(fit, max_predictive_rows)
+    check_size(count, length(rows), "Use fewer `ndraws`.")
+    by_row <- lengths(arguments) == length(fit$y) & names(arguments) %in% c(
+      "group", "x", "status_y"
+    )
+    arguments[by_row] <- lapply(arguments[by_row], `[`, rows)
+    fit <- fit_rows(fit, rows)
   }
   if (any(c("lw", "psis_object", "pit") %in% names(arguments))) name <- ""
   seeded(seed, draw_ppc(fit, name, plotfun, count, arguments))

@@ -111,7 +111,7 @@ lone_outcome_rows <- function(fit) {
   }
   has <- weighted_trials(fit) * cbind(fit$y, 1 - fit$y) > 0
   is_lone <- has & rowsum(has + 0, factor$level)[factor$level, ] == 1
-  which(rowSums(is_lone) > 0 & fit$prior$pseudo_counts$counts > 0)
+  which(unname(rowSums(is_lone)) > 0 & fit$prior$pseudo_counts$counts > 0)
 }
 
 # Returns the result of loo::loo() with those `rows` scored by refits. Each refit leaves out a tenth
@@ -119,7 +119,8 @@ lone_outcome_rows <- function(fit) {
 with_lone_scores <- function(found, fit, rows) {
   count <- min(length(rows), 10)
   inform(
-    "Refitting ", counted(count, "time"), " for ", counted(length(rows), "row"), " that alone give ",
+    "Refitting ", counted(count, "time"), " for ", counted(length(rows), "row"),
+    " that alone give ",
     "a level of `", fit$prior$pseudo_counts$variable, "` both outcomes."
   )
   rows <- rows[order(counted_factor(fit)$level[rows])]

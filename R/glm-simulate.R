@@ -84,6 +84,19 @@ response_counts <- function(fit) {
   if (is.null(fit$trials)) category_values(fit, fit$y) else round(fit$y * fit$trials)
 }
 
+# Returns the fit's rows, each as often as its weight counts it, but at most `most` in all unless
+# the fit has more. Fractions of a row are rounded evenly.
+rows_by_weight <- function(fit, most) {
+  rows <- seq_along(fit$y)
+  if (is.null(fit$weights)) {
+    return(rows)
+  }
+  total <- sum(fit$weights)
+  count <- length(rows)
+  if (all(is_count(fit$weights))) count <- min(round(total), max(most, count))
+  rep(rows, diff(c(0, round(cumsum(fit$weights) * (count / total)))))
+}
+
 # Simulated responses are not censored, so they cannot be compared with ones that are.
 refuse_censored <- function(fit, what) {
   if (!all(exact_rows(fit))) {

@@ -35,8 +35,9 @@
 #' For a term with \eqn{q} columns, the correlation matrix has an LKJ prior with `regularization`.
 #' The variances are \eqn{\pi q (\tau d)^2}, where the shares \eqn{\pi} are Dirichlet with
 #' `concentration`, \eqn{\tau} is gamma with `shape` and `scale`, and \eqn{d} is the family's
-#' `sigma`, `shape` or `reciprocal_dispersion`, or else 1. So the SDs are tied to that parameter,
-#' and their prior depends on the units of a slope's column.
+#' `sigma`, `shape` or `reciprocal_dispersion`, if that is one parameter. So the SDs are tied to it.
+#' Otherwise \eqn{d} is 1, or for a gaussian, lognormal or Student t response its SD on the scale of
+#' the predictor. Their prior depends on the units of a slope's column.
 #'
 #' @param location Numeric. The centre.
 #' @param scale Numeric, positive. The scale, which for `prior_normal()` is the standard deviation.

@@ -7,8 +7,8 @@
 #   group_sds   a table for each grouping factor, with a row for each column: kind, location, scale
 #               and df, to be truncated at 0
 #   bases       for the default, each factor's orthogonal_basis(), to which the prior applies
-# `is_mean` says which groups are in the mean's predictor. Only they have the `unit` of autoscaling, and
-# the `decov_unit` that multiplies the scale of decov().
+# `is_mean` says which groups are in the mean's predictor. Only they have the `unit` of autoscaling,
+# and the `decov_unit` that multiplies the scale of decov().
 complete_group_prior <- function(prior, groups, unit, decov_unit, is_mean) {
   if (is.null(prior)) {
     return(NULL)

@@ -50,11 +50,12 @@ regression_defaults <- function(family, view, moments, columns) {
   baseline <- level * if (view$intercept) 1 else c(view$x %*% geometry$ones)
   residuals <- linked_residuals(view$family, view, baseline)
   unit <- residual_size(view$family, view, residuals)
-  # An exact gaussian response bounds the coefficients. With a link function or censoring nothing
-  # does: a steep effect or a skewed column can put them hundreds of scales out, where only a heavy
-  # tail yields to the data. But many columns with few rows need the shrinkage of a normal prior.
+  # An exact gaussian response bounds the coefficients. With a link function, censoring or outliers
+  # nothing does: a steep effect or a skewed column can put them hundreds of scales out, where only
+  # a heavy tail yields to the data. But many columns with few rows need the shrinkage of a normal
+  # prior.
   many_columns <- 8
-  is_bounded <- view$family$additive && all(exact_rows(view))
+  is_bounded <- view$family$additive && all(exact_rows(view)) && is.null(family$df)
   is_normal <- is_bounded || (is.null(geometry$regression) && length(columns) > many_columns)
   located <- function(location, scale) {
     default_prior(if (is_normal) Inf else 3, location, weak_prior_width * scale)

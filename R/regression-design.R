@@ -100,11 +100,14 @@ copy_outside_values <- function(others, shared, source) {
   for (role in names(others)) {
     home <- environment(others[[role]])
     names <- setdiff(all.names(others[[role]]), names(source$data))
-    is_own <- function(name) exists(name, home) && !identical(get(name, home), get0(name, source$scope))
+    is_own <- function(name) {
+      exists(name, home) && !identical(get(name, home), get0(name, source$scope))
+    }
     for (name in Filter(is_own, unique(names))) {
       if (name %in% all.names(shared) && exists(name, source$scope)) {
         fail(
-          "`", name, "` means one thing where `", role, "` was written, and another in the rest of ",
+          "`", name, "` means one thing where `", role,
+          "` was written, and another in the rest of ",
           "the call.\nRename one, or make them columns of `data`."
         )
       }

@@ -60,7 +60,8 @@
 #' | `categorical` | | See below | Each category's probability |
 #'
 #' `p0` is the probability of 0 before truncation. A Student t has no mean if `nu` is 1 or less, and
-#' `mu` is then its median.
+#' `mu` is then its median. Outliers among its predictors can give the posterior several modes, and
+#' the chains start in the best that a robust fit finds.
 #'
 #' @section Extra zeros:
 #' A response is a certain 0 with probability `z`, and otherwise comes from the family's other part.

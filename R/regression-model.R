@@ -160,7 +160,8 @@ other_models <- function(model, design, view, prior, start) {
     with_basis(part = other, list(
       x = other$x, centre = other$moments$centre, spread = other$moments$size,
       offset = other$offset,
-      coefficient_priors = prior$others[[role]]$coefficients, start = other_start(other, level)
+      coefficient_priors = prior$others[[role]]$coefficients,
+      start = (if (role == "dispersion") start[["dispersion"]]) %||% other_start(other, level)
     ))
   })
 }

@@ -58,13 +58,14 @@ describe_regression <- function(design, family, prior) {
   levels <- vapply(design$groups, function(group) length(group$levels), integer(1))
   dropped <- paste0(" (", big_number(design$dropped), " with missing values dropped)")
   weight <- paste(", with weights that count them as", big_number(signif(sum(design$weights), 3)))
+  has_se <- length(design$coding[["others"]]$dispersion$se) > 0
   sizes <- paste0("; levels: ", toString(paste(names(levels), big_number(levels))))
   c(
     paste0(
       if (length(levels) > 0) "Mixed model: " else "Regression: ",
       cli::ansi_strtrim(deparse1(design$formula), 300)
     ),
-    if (length(design$coding[["others"]]$dispersion$se) > 0) "Known standard errors" else describe_others(design$formulas),
+    if (has_se) "Known standard errors" else describe_others(design$formulas),
     paste0("Family: ", regression_families[[family]]$label, describe_categories(design)),
     if (design$prior_only) "These are draws of the prior alone. They ignore the response.",
     paste0(

@@ -55,7 +55,10 @@ with_smooth_errors <- function(code, label) {
 
 # Returns the table that mgcv reads. `names` are those in the `frame` of its `terms`.
 smooth_data <- function(frame, names, terms) {
-  columns <- lapply(frame[names], function(x) if (is.factor(x)) x else as.double(unclass(x)))
+  columns <- lapply(frame[names], function(x) {
+    if (is.logical(x)) x <- factor(x, c(FALSE, TRUE))
+    if (is.factor(x)) x else as.double(unclass(x))
+  })
   as_table(stats::setNames(columns, terms), length(columns[[1]]))
 }
 

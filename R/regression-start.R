@@ -9,6 +9,9 @@ mean_start <- function(model, view, moments) {
     level <- typical_predictor(family, view)
     return(list(coefficients = level * (seq_along(moments$size) == 1 & view$intercept), noise = 1))
   }
+  if (needs_reweighting(view)) {
+    return(reweighted_start(view, model$centre))
+  }
   simple <- c(model[c("x", "centre", "offset")], list(
     y = view$y, weights = sampler_weights(view, "weights"), entry = family,
     has_sigma = is.null(view[["se"]]) && all(exact_rows(view), view$is_used)
@@ -62,7 +65,7 @@ aux_start <- function(family, view, start) {
     return(c(log(diff(marginal_thresholds(family, view))), if (max(view$y) == 2) 0))
   }
   # These degrees of freedom discount outliers from the start.
-  c(if (!is.null(family$df)) log(5), log_dispersion_start(family, view, start))
+  c(if (!is.null(family$df)) log(start[["df"]] %||% 3), log_dispersion_start(family, view, start))
 }
 
 log_dispersion_start <- function(family, view, start) {

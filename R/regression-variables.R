@@ -72,6 +72,7 @@ learn_calls <- function(calls, values, columns, scope, freeze = TRUE) {
       kinds[i] <- "outside"
       calls[[i]] <- as.name(names(calls)[i])
     } else {
+      calls[[i]] <- unambiguous_surv(calls[[i]], own, scope)
       if (freeze) calls[[i]] <- unambiguous_poly(freeze_call(calls[[i]], values[[i]], own, scope))
       if (depends_on_others(calls[[i]], values[[i]], own, scope)) kinds[i] <- "relative"
     }

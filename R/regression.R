@@ -42,7 +42,7 @@
 #' | A group SD | Half Student t with 3 degrees of freedom and scale `e / r` |
 #' | A group term's correlations | LKJ(1), which is uniform |
 #'
-#' The slopes and the intercept are normal for a gaussian, student or lognormal response with the
+#' The slopes and the intercept are normal for a gaussian or lognormal response with the
 #' identity link and no censoring. Otherwise they are Student t with 3 degrees of freedom, unless
 #' there are more than 8 columns and fewer than two rows for each.
 #'

@@ -51,3 +51,10 @@ test_that("categories have their probabilities", {
   }
   expect_equal(medians(fit, ~ grade | f), predict(fit, cells, type = "link")$median)
 })
+
+test_that("the arguments for other packages' fits are refused", {
+  skip_if_not_installed("emmeans")
+  fit <- quiet_regression(breaks ~ wool, warpbreaks, "zero_inflated_poisson", draws = 20)
+  expect_error(emmeans::emmeans(fit, ~1, component = "zi"), "dpar")
+  expect_error(emmeans::emmeans(fit, ~1, mode = "prob"), "epred")
+})

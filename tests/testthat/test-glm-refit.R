@@ -73,7 +73,8 @@ test_that("pseudo-counts do not betray the held-out responses", {
   sums <- ave(coins$y, coins$id, FUN = sum)
   lone <- which((sums == 1 & coins$y == 1) | (sums == 3 & coins$y == 0))
   expect_identical(lone_outcome_rows(fit), lone)
-  expect_lt(mean(quietly(loo::loo(fit))$pointwise[lone, "elpd_loo"]), -3)
+  expect_message(found <- suppressWarnings(loo::loo(fit)), "Refitting 10 times")
+  expect_lt(mean(found$pointwise[lone, "elpd_loo"]), -3)
   expect_error(loo::waic(fit), "WAIC would flatter")
 })
 

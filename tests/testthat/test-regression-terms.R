@@ -106,6 +106,79 @@ test_backends("a fit is extended as if it had run on", on = main_backends(), {
   check(survival::Surv(time, event) ~ x, "lognormal", prior_only = TRUE)
 })
 
+test_backends("a Student t finds its best mode among a predictor's outliers", on = main_backends(), {
+  clean <- withr::with_seed(
+    1, transform(data.frame(x = rnorm(400)), y = rnorm(400, 1 + 2 * x, 0.3))
+  )
+  for (wrong in list(rep(30, 20), rep(30, 10), 999, 9999)) {
+    data <- transform(clean, x = replace(x, seq_along(wrong), wrong))
+    expect_equal(fixef(brief(y ~ x, "student", data = data))[["x"]], 2, tolerance = 0.02)
+  }
+})
+
+test_backends("a dispersion that spans many orders converges", on = main_backends(), {
+  data <- withr::with_seed(
+    1, transform(data.frame(x = rnorm(400)), y = rnorm(400, x, exp(3 * x - 3)))
+  )
+  data$share <- withr::with_seed(1, rbeta(400, 1e6 * plogis(data$x - 9), 1e6 * plogis(9 - data$x)))
+  check <- function(truth, ...) {
+    found <- summary(brief(..., data = data, draws = 300))
+    expect_lt(max(found$rhat), 1.02)
+    expect_lt(max(abs(found$mean - truth) / found$sd), 3.5)
+  }
+  check(c(0, 1, -3, 3), y ~ x, dispersion = ~x)
+  check(c(-9, 1, 1e6), share ~ x, "beta")
+})
+
+test_backends("decov() keeps the response's unit where there is no sigma", on = main_backends(), {
+  large <- transform(field, y = 1000 * y, se = 1000 * se)
+  sd_of <- function(...) {
+    summary(brief(y ~ x + (1 | g), ..., prior = prior_rstanarm(), data = large), "sd")$mean
+  }
+  expect_equal(
+    c(sd_of("student"), sd_of(dispersion = ~w), sd_of(se = quote(se))), rep(sd_of(), 3),
+    tolerance = 0.25
+  )
+})
+
+test_that("a formula for the zeros finds its variables where it was written", {
+  local_formula <- function(v) ~v
+  v <- field$x
+  expect_equal(brief(k ~ x, "poisson", zi = local_formula(field$w))$data$v, field$w)
+  expect_error(brief(k ~ v, "poisson", zi = local_formula(field$w)), "`v` means one thing")
+})
+
+test_that("a level that bounds its coefficient on one side is found in every family", {
+  data <- data.frame(f = gl(100, 3), k = c(0, 0, 0, rep(0:2, 99)), event = c(0, 0, 0, rep(1, 297)))
+  refused <- function(...) expect_error(brief(..., data = data, prior = prior_flat()), "In 1 level")
+  data <- data[c(4:6, 1:3, 7:300), ]
+  data$f <- relevel(data$f, "2")
+  refused(cbind(k, 3 - k) ~ f, "beta_binomial")
+  refused(k + 1 ~ f, "truncated_poisson")
+  refused(survival::Surv(k + 1, event) ~ f, "weibull")
+})
+
+test_that("a status of 1 and 2 means the same in new rows that are all censored", {
+  fit <- brief(survival::Surv(time, event + 1) ~ x, "weibull")
+  rows <- which(field$event == 0)
+  expect_equal(rstantools::log_lik(fit, field[rows, ]), rstantools::log_lik(fit)[, rows])
+})
+
+test_that("each value of a logical `by` has its own curve", {
+  data <- transform(field, flag = x > 0, y = ifelse(x > 0, 0, 4 * w) + se - 0.75)
+  found <- predict(
+    brief(y ~ flag + s(w, by = flag), data = data), data.frame(flag = FALSE, w = 0:1)
+  )
+  expect_equal(found$mean, c(0, 4), tolerance = 0.05)
+})
+
+test_that("a predictive check counts each row by its weight", {
+  fit <- brief(Sat ~ Infl, "cumulative", data = MASS::housing, weights = quote(Freq))
+  totals <- c(rowsum(MASS::housing$Freq, MASS::housing$Sat))
+  expect_equal(predictive_bins(fit)$observed, totals)
+  expect_equal(bayesplot::pp_check(fit, function(y, yrep) tabulate(y), 5), totals)
+})
+
 test_that("each predictor is rebuilt from its own parameters for new rows", {
   fit <- brief(k ~ x + (1 | g), "nbinom2", zi = ~ w + (1 | g), dispersion = ~x)
   new <- field[c(1, 90), ]
@@ -197,6 +270,7 @@ test_that("a response outside its family is named with its rows", {
   refused("truncated_poisson", 2 * bad(0), "is 0 in row 3.*zi = ~1")
   refused("cumulative", 2 * bad(0.7), "is 1.4 in row 3.*whole numbers")
   refused("cumulative", field$brand, "does not say in which order")
+  refused("cumulative", c("low", "high")[field$event + 1], "does not say in which order")
   refused("categorical", seq_len(240), "240 categories; the limit")
   refused("beta_binomial", field$event, "one trial in each row")
   refused("hurdle_poisson", 0 * field$k, "is 0 in every row")
