@@ -74,7 +74,7 @@
 #' `threshold[k] - eta`, as in [MASS::polr()]. So a positive coefficient favours higher
 #' categories. The thresholds take the place of the intercept, and each is named by the categories
 #' that it divides, as in `Low|Medium`. The response is an ordered factor or whole numbers. Text or
-#' a plain factor of three or more levels is refused unless its labels are numbers in rising order.
+#' a plain factor is refused unless its labels are numbers in rising order.
 #'
 #' In the `categorical` family, every category but the first has a linear predictor for its log odds
 #' against the first. Its label starts its parameters' names: for category `b` they are
