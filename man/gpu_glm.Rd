@@ -146,7 +146,7 @@ families' other parameters, and \link{regression_terms} those of \code{zi}, \cod
 }
 
 
-The slopes and the intercept are normal for a gaussian, student or lognormal response with the
+The slopes and the intercept are normal for a gaussian or lognormal response with the
 identity link and no censoring. Otherwise they are Student t with 3 degrees of freedom, unless
 there are more than 8 columns and fewer than two rows for each.
 

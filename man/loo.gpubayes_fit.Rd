@@ -52,6 +52,9 @@ For \code{\link[=gpu_glmer]{gpu_glmer()}} and \code{\link[=gpu_glm]{gpu_glm()}},
 whose k is high, as \code{\link[=kfold.gpubayes_glm]{loo::kfold()}} does. That row gets its exact score and
 a k of 0, and the attribute \code{"refitted"} lists such rows. A fit with \code{prior_only} is refused.
 
+If a binomial's default prior has \link[=gpu_glmer]{pseudo-counts}, a row with a level's only success
+or only failure is always scored by one of up to ten refits, and \code{waic()} refuses the fit.
+
 \code{loo::waic(fit)} has the same points. \code{loo::loo_compare()} warns if the fits have different
 responses, as \code{y} and \code{log(y)} are, or different trials or weights. It cannot tell that of
 \code{\link[=gpu_sample]{gpu_sample()}}'s fits. There is no moment matching.

@@ -31,7 +31,8 @@ size. Of more than 40 levels it shows 40 evenly spaced in that order, the extrem
 \code{"predictive"} is a posterior predictive check. It draws a histogram of the response, and for
 each bar the median and 90\% interval of its height in 200 data sets simulated from the fit. A bar
 far from its interval shows something that the model misses. A binomial response counts as its
-number of successes, and of more than 50,000 rows that many are used. It follows \code{\link[=set.seed]{set.seed()}}.
+number of successes, a row as often as its weight says, and of more than 50,000 rows that many
+are used. It follows \code{\link[=set.seed]{set.seed()}}.
 }
 \examples{
 fit <- gpu_glmer(weight ~ Time + (Time | Chick), ChickWeight, seed = 1)

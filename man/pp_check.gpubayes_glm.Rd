@@ -34,6 +34,7 @@ A ggplot.
 \description{
 Draws one of bayesplot's \verb{ppc_*()} plots, which compare the response with simulated ones. Call it
 as \code{bayesplot::pp_check(fit, type = "bars")}. A binomial's response is its count of successes.
+A row appears as often as its weight says, except in the LOO plots.
 }
 \details{
 The types \code{"loo_pit_overlay"}, \code{"loo_pit_qq"}, \code{"loo_intervals"} and \code{"loo_ribbon"} compare each

@@ -68,7 +68,8 @@ A binomial's other links are named \code{"probit"}, \code{"cloglog"} and \code{"
 
 
 \code{p0} is the probability of 0 before truncation. A Student t has no mean if \code{nu} is 1 or less, and
-\code{mu} is then its median.
+\code{mu} is then its median. Outliers among its predictors can give the posterior several modes, and
+the chains start in the best that a robust fit finds.
 }
 
 \section{Extra zeros}{
@@ -85,7 +86,7 @@ In the \code{cumulative} family, the probability of category \code{k} or a lower
 \code{threshold[k] - eta}, as in \code{\link[MASS:polr]{MASS::polr()}}. So a positive coefficient favours higher
 categories. The thresholds take the place of the intercept, and each is named by the categories
 that it divides, as in \code{Low|Medium}. The response is an ordered factor or whole numbers. Text or
-a plain factor of three or more levels is refused unless its labels are numbers in rising order.
+a plain factor is refused unless its labels are numbers in rising order.
 
 In the \code{categorical} family, every category but the first has a linear predictor for its log odds
 against the first. Its label starts its parameters' names: for category \code{b} they are

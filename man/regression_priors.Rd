@@ -101,8 +101,9 @@ standardised predictors matter in \code{n} rows, a good \code{global_scale} is \
 For a term with \eqn{q} columns, the correlation matrix has an LKJ prior with \code{regularization}.
 The variances are \eqn{\pi q (\tau d)^2}, where the shares \eqn{\pi} are Dirichlet with
 \code{concentration}, \eqn{\tau} is gamma with \code{shape} and \code{scale}, and \eqn{d} is the family's
-\code{sigma}, \code{shape} or \code{reciprocal_dispersion}, or else 1. So the SDs are tied to that parameter,
-and their prior depends on the units of a slope's column.
+\code{sigma}, \code{shape} or \code{reciprocal_dispersion}, if that is one parameter. So the SDs are tied to it.
+Otherwise \eqn{d} is 1, or for a gaussian, lognormal or Student t response its SD on the scale of
+the predictor. Their prior depends on the units of a slope's column.
 }
 
 \section{Several values}{
