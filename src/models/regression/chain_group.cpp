@@ -93,7 +93,8 @@ int ChainGroup::stretch() const {
   // Beyond this, the effects are what mixes slowest.
   constexpr int kMaxStretch = 3;
   const int repetitions = stretch_tuner_ ? stretch_tuner_->repetitions() : 1;
-  return std::min(static_cast<int>(std::sqrt(repetitions + 1)), kMaxStretch);
+  return std::min(static_cast<int>(std::ceil(std::sqrt(std::max(repetitions - 1, 1)))),
+                  kMaxStretch);
 }
 
 void ChainGroup::make_moves(Adaptation adaptation) {

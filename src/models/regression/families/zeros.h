@@ -2,7 +2,7 @@
 // Otherwise it comes from the family, which in a hurdle model has no zeros.
 #pragma once
 
-#include "models/regression/families/binomial.h"
+#include "models/regression/families/terms.h"
 
 namespace gpubayes::regression {
 
@@ -13,22 +13,22 @@ struct ZeroTerms {
   Real log_lik, share, score, curvature;
 };
 
-// `log_lik` is the family's own. Where the response is 0, it must be normalised.
+// `log_lik` is the family's own. Where the response is 0, it must be normalised. The likelihood is
+// then (exp(eta) + exp(log_lik)) / (1 + exp(eta)), and elsewhere it lacks the first term. Each sum
+// is its larger term times 1 plus a ratio, so that one logarithm and one division serve both.
 template <bool precise, class Real>
 GPUBAYES_FN ZeroTerms<Real> zero_terms(MaskOf<Real> is_zero, bool hurdle, Real eta, Real log_lik) {
-  const Auxiliary<Real> none{Real(1), Real(0)};
-  const RowTerms<Real> part = Logit::row<precise>(select(is_zero, Real(1), Real(0)), eta, none);
-  if (hurdle) {
-    return {part.log_lik + select(is_zero, Real(0), log_lik), select(is_zero, Real(0), Real(1)),
-            part.score, part.curvature};
-  }
-  constexpr double kImpossible = -1e300;
-  const RowTerms<Real> certain =
-      Logit::row<precise>(Real(0), max(log_lik, Real(kImpossible)) - eta, none);
-  return {part.log_lik + select(is_zero, -certain.log_lik, log_lik),
-          select(is_zero, -certain.score, Real(1)),
-          part.score + select(is_zero, certain.score, Real(0)),
-          max(part.curvature - select(is_zero, certain.curvature, Real(0)), Real(0))};
+  const MaskOf<Real> is_certain = hurdle ? is_zero : is_zero && log_lik < eta;
+  const Real odds = exp(-abs(eta));
+  const Real ratio = hurdle ? Real(0) : select(is_zero, exp(-abs(log_lik - eta)), Real(0));
+  const Real inverse = 1 / ((1 + odds) * (1 + ratio));
+  const Real likelier = (1 + ratio) * inverse, larger = (1 + odds) * inverse;
+  const Real chance = select(eta < 0, odds * likelier, likelier);
+  const Real share = select(is_certain, ratio * larger, larger);
+  return {select(is_certain, eta, log_lik) - max(eta, Real(0)) +
+              log_one_plus<precise>((ratio - odds) * likelier),
+          share, 1 - share - chance,
+          max(odds * likelier * likelier - ratio * larger * larger, Real(0))};
 }
 
 }  // namespace gpubayes::regression
