@@ -106,7 +106,7 @@ test_backends("a fit is extended as if it had run on", on = main_backends(), {
   check(survival::Surv(time, event) ~ x, "lognormal", prior_only = TRUE)
 })
 
-test_backends("a Student t finds its best mode among a predictor's outliers", on = main_backends(), {
+test_backends("a Student t finds its best mode despite outliers in x", on = main_backends(), {
   clean <- withr::with_seed(
     1, transform(data.frame(x = rnorm(400)), y = rnorm(400, 1 + 2 * x, 0.3))
   )
