@@ -173,6 +173,7 @@ test_that("each value of a logical `by` has its own curve", {
 })
 
 test_that("a predictive check counts each row by its weight", {
+  skip_if_not_installed("bayesplot")
   fit <- brief(Sat ~ Infl, "cumulative", data = MASS::housing, weights = quote(Freq))
   totals <- c(rowsum(MASS::housing$Freq, MASS::housing$Sat))
   expect_equal(predictive_bins(fit)$observed, totals)
