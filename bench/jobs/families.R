@@ -37,7 +37,7 @@ small_models <- function(row) {
 }
 
 list(
-  families_cpu = job("cpu", 1200, c("brms", "glmmTMB"), function() {
+  families_cpu = job("cpu", 600, c("brms", "glmmTMB"), function() {
     gpu_options(device = "cpu", threads = 1)
     # As for the peer, loading packages is not timed.
     quietly(gpu_glm(mpg ~ s(wt), mtcars, warmup = 0, draws = 10))
@@ -47,7 +47,7 @@ list(
       cbind(rbind(row, peer), gain = c(row$rate / peer$rate, NA))
     })
   }),
-  families_gpu = job("gpu", 60, "GPU", function() {
+  families_gpu = job("gpu", 40, "GPU", function() {
     gpu_options(device = "gpu")
     quietly(gpu_glmer(weight ~ (1 | Chick), ChickWeight, warmup = 0, draws = 10))
     data <- with_other_responses(purchases_workload(50 * scaled(2e4)))
