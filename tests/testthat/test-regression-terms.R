@@ -44,6 +44,18 @@ test_backends("the units and origins of the data change no answer", on = main_ba
     suppressMessages()
 })
 
+test_that("the order of the rows changes no answer", {
+  check <- function(...) {
+    answers <- lapply(list(field, field[order(field$w), ]), function(data) {
+      predict(brief(..., data = data, draws = 250), field[1:40, ], probs = NULL)
+    })
+    expect_lt(sqrt(mean(((answers[[1]]$mean - answers[[2]]$mean) / answers[[1]]$sd)^2)), 0.2)
+  }
+  check(rating ~ x + s(w) + (1 | g), "cumulative")
+  check(k ~ x + (1 | g), "nbinom1", zi = ~w)
+  check(y ~ x, "student", dispersion = ~w)
+})
+
 test_backends("a scale that is turned round has mirrored thresholds", on = main_backends(), {
   one <- summary(brief(rating ~ x + (1 | g), "cumulative", draws = 500))
   other <- summary(brief(I(-rating) ~ x + (1 | g), "cumulative", draws = 500))
