@@ -157,8 +157,7 @@ NULL
 #' | Interval, or a mix | `Surv(lower, upper, type = "interval2")`, with `NA` for an open end |
 #'
 #' A censored row's likelihood is the probability of its interval. Predictions and simulations are
-#' of the response without censoring. If a status is coded 1 and 2, write `status == 2`: `Surv()`
-#' guesses the coding from the rows that it is given, which may mislead it in `newdata`.
+#' of the response without censoring. A status that is coded 1 and 2 keeps that coding in `newdata`.
 #'
 #' @section Smooths:
 #' [`s()`][mgcv::s] and [`t2()`][mgcv::t2] are those of mgcv, which need not be attached. They take

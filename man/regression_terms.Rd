@@ -43,8 +43,7 @@ In the gaussian, lognormal and Weibull families the response may be a \code{\lin
 
 
 A censored row's likelihood is the probability of its interval. Predictions and simulations are
-of the response without censoring. If a status is coded 1 and 2, write \code{status == 2}: \code{Surv()}
-guesses the coding from the rows that it is given, which may mislead it in \code{newdata}.
+of the response without censoring. A status that is coded 1 and 2 keeps that coding in \code{newdata}.
 }
 
 \section{Smooths}{
