@@ -95,8 +95,7 @@ refuse_grid_arguments <- function(arguments) {
 # Returns regression_quantity() for what the means are of, with `epred`, its `type`, and whether it
 # `has_offset` from the fit's argument.
 grid_target <- function(fit, dpar, epred) {
-  type <- if (is.null(dpar)) "response" else dpar_type(fit, dpar)
-  if (!check_flag(epred, "epred") && type %in% c("response", "conditional")) type <- "link"
+  type <- dpar_type(fit, dpar, check_flag(epred, "epred"))
   target <- regression_quantity(fit, type)
   if (type == "dispersion" && !"dispersion" %in% parameter_table(fit)$role) {
     fail("The fit has no `dispersion` formula, so its dispersion has no marginal means.")

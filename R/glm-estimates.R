@@ -101,11 +101,8 @@ vcov.gpubayes_glm <- function(object, ...) {
 confint.gpubayes_glm <- function(object, parm = NULL, level = 0.95, ...) {
   check_dots_empty(..., .known = c("parm", "level"))
   fit <- open_fit(object)
-  if (!is_number(level) || level <= 0 || level >= 1) {
-    fail("`level` must be a number between 0 and 1, such as 0.95, not ", describe(level), ".")
-  }
+  probs <- central_probs(level, "level")
   indices <- interval_indices(fit, parm %||% if (length(fit$groups) == 0) "beta_")
-  probs <- (1 + c(-level, level)) / 2
   limits <- vapply(indices, function(index) {
     stats::quantile(fit$draws[, , index], probs, names = FALSE)
   }, numeric(2))

@@ -28,12 +28,14 @@ regression_quantity <- function(fit, type, linked = FALSE) {
   )
 }
 
-# Returns the type of prediction that brms's `dpar` names.
-dpar_type <- function(fit, dpar) {
+# Returns the type of prediction that brms's `dpar` names, or the response if it is NULL. Unless it
+# is `transformed`, a mean is its linear predictor.
+dpar_type <- function(fit, dpar, transformed) {
   types <- c(mu = "conditional", zi = "zi", hu = "zi", dispersion = "dispersion")
   aux <- regression_families[[fit$family]]$aux
   if (!is.null(aux)) types[c(aux, if (aux == "reciprocal_dispersion") "shape")] <- "dispersion"
-  types[[check_option(dpar, "dpar", names(types))]]
+  type <- if (is.null(dpar)) "response" else types[[check_option(dpar, "dpar", names(types))]]
+  if (!transformed && type %in% c("response", "conditional")) "link" else type
 }
 
 # Returns the labels of an ordinal or categorical response, or NULL.

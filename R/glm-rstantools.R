@@ -66,8 +66,7 @@ posterior_linpred.gpubayes_glm <- function(object, transform = FALSE, newdata = 
   if (is.data.frame(transform)) {
     fail("The second argument is `transform`. Give the data as `newdata = `.")
   }
-  type <- if (is.null(dpar)) "response" else dpar_type(fit, dpar)
-  if (!check_flag(transform, "transform") && type %in% c("response", "conditional")) type <- "link"
+  type <- dpar_type(fit, dpar, check_flag(transform, "transform"))
   quantity <- regression_quantity(fit, type, linked = !transform)
   terms <- read_re_form(fit, re.form, roles = quantity$roles)
   reader <- row_reader(fit, newdata, terms, offset)

@@ -7,8 +7,7 @@
 read_re_form <- function(fit, re.form, redraw = FALSE, roles = fit_roles(fit)) {
   bars <- if (!is.null(re.form)) with_reading_of(fit$coding, re_form_bars(re.form))
   named <- lapply(bars, bar_columns, fit$coding)
-  role_of <- function(group) fit_predictors(fit)[[predictor_of(group)]]$role
-  used <- names(Filter(function(group) role_of(group) %in% roles, fit$groups))
+  used <- Filter(function(name) group_role(fit, name) %in% roles, names(fit$groups))
   terms <- lapply(used, function(group) {
     names <- fit$groups[[group]]$columns
     wanted <- if (is.null(re.form)) names else unlist(lapply(named, `[[`, group))

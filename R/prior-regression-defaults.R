@@ -86,7 +86,7 @@ default_aux_prior <- function(family, view, unit) {
   if (identical(family$categories, "ordered")) {
     default_prior(3, 0, weak_prior_width)
   } else if (family$real) {
-    size <- if (view$family$additive) unit else view$spread
+    size <- typical_dispersion(family, view, unit)
     is_exact <- all(exact_rows(view))
     if (is_exact) new_prior("exponential", rate = 1 / size) else default_prior(3, 0, size)
   } else if (!is.null(family$aux)) {

@@ -48,7 +48,7 @@ other_default_shape <- function(role, family, view, unit) {
   } else if (family$levels_off) {
     list(df = 7, level = 0, scale = weak_prior_width, width = 1)
   } else {
-    size <- if (!family$real) 1 else if (view$family$additive) unit else view$spread
+    size <- typical_dispersion(family, view, unit)
     list(df = 3, level = log(size), scale = weak_prior_width, width = 1)
   }
 }

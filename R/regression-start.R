@@ -69,7 +69,7 @@ aux_start <- function(family, view, start) {
 }
 
 log_dispersion_start <- function(family, view, start) {
-  if (!family$real) 0 else log(if (view$family$additive) start$noise else view$spread)
+  log(typical_dispersion(family, view, start$noise))
 }
 
 # Returns the coefficients that make another predictor nearly constant at a likely `level`.

@@ -55,22 +55,27 @@ least_unit <- function(view) {
   }
 }
 
-# Returns each category's weight, with half a row more so that none is 0.
-category_weights <- function(design) {
-  c(rowsum(weighted_trials(design), design$y)) + 1 / 2
+# Returns a likely value of the dispersion, given the `noise` in the mean's predictor.
+typical_dispersion <- function(family, view, noise) {
+  if (!family$real) 1 else if (view$family$additive) noise else view$spread
+}
+
+# Returns the share of the rows below each threshold. Each category gets half a row more, so that
+# none is empty.
+cumulative_shares <- function(design) {
+  weights <- c(rowsum(weighted_trials(design), design$y)) + 1 / 2
+  utils::head(cumsum(proportions(weights)), -1)
 }
 
 # Returns the thresholds of an ordinal response that has no predictors.
 marginal_thresholds <- function(family, design) {
-  family$link(utils::head(cumsum(proportions(category_weights(design))), -1))
+  family$link(cumulative_shares(design))
 }
 
 # The sampler's intercept stands for the threshold that divides the rows most evenly. The data then
 # determine it nearly independently of the gaps.
 middle_threshold <- function(design) {
-  design[["anchor"]] %||% which.min(
-    abs(utils::head(cumsum(proportions(category_weights(design))), -1) - 0.5)
-  )
+  design[["anchor"]] %||% which.min(abs(cumulative_shares(design) - 0.5))
 }
 
 threshold_names <- function(design) {
