@@ -138,28 +138,3 @@ check_density <- function(plain_at, traced, values, is_draw, in_tails) {
     )
   }
 }
-
-# In a far tail the graph keeps digits that R loses, so there it suffices that R gives values.
-generated_agrees <- function(check, model, traced, values, in_tails) {
-  at <- generated_at(model, check$generated)
-  for (k in seq_len(ncol(traced))) {
-    plain <- at(unlist(values[[k]], use.names = FALSE))
-    if (!is.numeric(plain) || !(in_tails[k] || all(agreement(traced[, k], plain)))) {
-      return(FALSE)
-    }
-  }
-  TRUE
-}
-
-# Returns the fit with R's own quantities in place of the traced ones, in its extensions too.
-regenerate <- function(fit, check) {
-  model <- fit$sampler$model
-  model$nodes[3] <- check$values_node
-  model$generated <- generated_in_r(model$generated, check$generated)
-  fit$sampler$model <- model
-  generator <- new_generator(model, check$generated)
-  sampled <- fit$draws[, , seq_len(sum(model$sizes)), drop = FALSE]
-  fit$draws <- add_generated(generator, sampled, 0, fit$sampler$seed)
-  warn_of_generated(generator)
-  diagnose_fit(fit)
-}

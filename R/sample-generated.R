@@ -94,7 +94,9 @@ try_generated <- function(fun, arguments, sizes) {
 generated_at <- function(model, callable) {
   taken <- intersect(names(model$sizes), names(callable$arguments))
   function(draw) {
-    arguments <- replace(callable$arguments, taken, split_values(draw, model$sizes)[taken])
+    arguments <- callable$arguments
+    values <- split_values(draw, model$sizes)
+    for (name in taken) arguments[[name]][] <- values[[name]]
     try_generated(callable$fun, arguments, model$generated$sizes)
   }
 }
@@ -142,18 +144,27 @@ warn_of_generated <- function(generator) {
   }
 }
 
-# nolint start: object_name_linter, object_length_linter.
-#' @export
-likelihood_points.gpubayes_sample <- function(fit, what) {
-  indices <- which(base_names(rownames(fit$diagnostics)) == "log_lik")
-  if (length(indices) == 0) {
-    fail(what, " needs a `log_lik` from `generated`, with each observation's log likelihood.")
+# In a far tail the graph keeps digits that R loses, so there it suffices that R gives values.
+generated_agrees <- function(check, model, traced, values, in_tails) {
+  at <- generated_at(model, check$generated)
+  for (k in seq_len(ncol(traced))) {
+    plain <- at(unlist(values[[k]], use.names = FALSE))
+    if (!is.numeric(plain) || !(in_tails[k] || all(agreement(traced[, k], plain)))) {
+      return(FALSE)
+    }
   }
-  check_loo_count(draw_count(fit), what, "Raise `draws`.")
-  list(
-    log_likelihood = function(points) pooled_draws(fit, indices[points]),
-    count = length(indices), width = draw_count(fit),
-    chain = rep(seq_len(fit$sampling$chains), each = fit$sampling$draws), response = list()
-  )
+  TRUE
 }
-# nolint end
+
+# Returns the fit with R's own quantities in place of the traced ones, in its extensions too.
+regenerate <- function(fit, check) {
+  model <- fit$sampler$model
+  model$nodes[3] <- check$values_node
+  model$generated <- generated_in_r(model$generated, check$generated)
+  fit$sampler$model <- model
+  generator <- new_generator(model, check$generated)
+  sampled <- fit$draws[, , seq_len(sum(model$sizes)), drop = FALSE]
+  fit$draws <- add_generated(generator, sampled, 0, fit$sampler$seed)
+  warn_of_generated(generator)
+  diagnose_fit(fit)
+}

@@ -63,6 +63,10 @@ print.gpubayes_parameter <- function(x, ...) {
   invisible(x)
 }
 
+parameter_variables <- function(parameters) {
+  unlist(Map(element_names, names(parameters), lapply(parameters, `[[`, "size")), FALSE, FALSE)
+}
+
 free_size <- function(parameter) {
   parameter$size - (parameter$type == "simplex")
 }

@@ -15,8 +15,7 @@ max_divergent_share <- 3e-4
 
 # `model` is from trace_model(), with its tape.
 sample_record <- function(model, parameters, acceptance, chains) {
-  variables <- unlist(Map(element_names, names(model$sizes), model$sizes), FALSE, FALSE)
-  model$variables <- c(variables, model$generated$variables)
+  model$variables <- c(parameter_variables(parameters), model$generated$variables)
   starts <- if (chains >= min_chains_for_nesting) superchain_count else chains
   model$options <- list(acceptance = acceptance, starts = starts, finite = model$start)
   headline <- sample_headline(c(model$sizes, model$generated$sizes), model$variables)
@@ -104,7 +103,7 @@ add_results.sample_spec <- function(spec, fit, run_state) {
 warn_of_divergences <- function(fit) {
   if (sum(fit$divergences) > max_divergent_share * trajectories(fit$sampling)) {
     warn(
-      describe_divergences(fit), ", so the draws may miss batch of the posterior.\n",
+      describe_divergences(fit), ", so the draws may miss part of the posterior.\n",
       "Raise `acceptance`, or rewrite the model; ?gpu_sample says how.",
       class = "gpubayes_divergence"
     )

@@ -1,7 +1,6 @@
 #include "glue/graph.h"
 
 #include "device/cost_model.h"
-#include "models/traced/sampler.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -51,6 +50,8 @@ Value add_node(Graph& graph, const std::string& name, const std::vector<Value>& 
   return graph.gather(inputs.at(0), std::move(positions));
 }
 
+}  // namespace
+
 KernelCache disk_cache() {
   return {[](const std::string& key) {
             const Rcpp::RawVector bytes = package_function("read_compiled")(key);
@@ -60,8 +61,6 @@ KernelCache disk_cache() {
             package_function("write_compiled")(key, Rcpp::RawVector(binary.begin(), binary.end()));
           }};
 }
-
-}  // namespace
 
 Graph& graph_of(SEXP handle) { return *Rcpp::XPtr<Graph>(handle); }
 
@@ -107,23 +106,6 @@ SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
     }
     list.names() = Rcpp::CharacterVector{"log_density", "gradient", "reported"};
     return list;
-  });
-}
-
-// R keeps the graph until the chains are closed.
-SEXP start_sample(SEXP handle, SEXP ids, SEXP option_list, SEXP plan_list) {
-  return guarded([&] {
-    const Rcpp::List list(option_list);
-    Plan plan(plan_list);
-    plan.settings.precision = Precision::kDouble;
-    const traced::Options options{list["acceptance"], list["starts"], plan.fit_key,
-                                  plan.first_chain, list["finite"]};
-    const traced::Dynamics dynamics(read_traced_model(graph_of(handle), ids));
-    return start_chains(plan, traced::choose_placement(dynamics, plan.schedule, plan.settings),
-                        [&](const Settings& settings) {
-                          return traced::make_sampler(dynamics, options, plan.schedule, settings,
-                                                      plan.key(), disk_cache());
-                        });
   });
 }
 

@@ -8,6 +8,9 @@ namespace gpubayes::glue {
 
 expr::Graph& graph_of(SEXP handle);
 
+// R keeps compiled models in files.
+KernelCache disk_cache();
+
 // The nodes are the position, the log density and the values to keep.
 traced::Model read_traced_model(expr::Graph& graph, SEXP ids);
 
