@@ -13,11 +13,24 @@ max_draws_for_nesting <- 500
 # the rare divergences that well-behaved models show in long runs.
 max_divergent_share <- 3e-4
 
-# `model` is from trace_model(), with its tape.
+# The starts cycle through the columns of `init`. With one column the groups would not differ, and
+# nested R-hat could not see that the chains have yet to leave it.
+count_starts <- function(chains, init) {
+  if (chains < min_chains_for_nesting || identical(ncol(init), 1L)) {
+    return(chains)
+  }
+  columns <- NCOL(init %||% 0)
+  as.integer(min(chains, columns * ceiling(superchain_count / columns)))
+}
+
+# `model` is from trace_model(), with its tape. Its `init` is NULL, or a matrix of unconstrained
+# starting values in columns, with NA for those to draw.
 sample_record <- function(model, parameters, acceptance, chains) {
   model$variables <- c(parameter_variables(parameters), model$generated$variables)
-  starts <- if (chains >= min_chains_for_nesting) superchain_count else chains
+  starts <- count_starts(chains, model[["init"]])
   model$options <- list(acceptance = acceptance, starts = starts, finite = model$start)
+  model$options$init <- model[["init"]]
+  model$init <- NULL
   headline <- sample_headline(c(model$sizes, model$generated$sizes), model$variables)
   record <- new_record(NULL, headline, list(parameters = parameters), list(model = model))
   with_call_fingerprints(record, NULL)
@@ -66,6 +79,7 @@ model_fingerprint.sample_spec <- function(spec) {
     generated = deparse(generated[["fun"]]), quantities = fingerprint_numbers(generated$fingerprint)
   )
   settings <- list(model$variables, model$options$acceptance)
+  settings$init <- c(model$options[["init"]])
   list(density = as.list(model$probes), tape = tape, model = settings)
 }
 

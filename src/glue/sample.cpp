@@ -10,8 +10,10 @@ SEXP start_sample(SEXP handle, SEXP ids, SEXP option_list, SEXP plan_list) {
     const Rcpp::List list(option_list);
     Plan plan(plan_list);
     plan.settings.precision = Precision::kDouble;
-    const traced::Options options{list["acceptance"], list["starts"], plan.fit_key,
-                                  plan.first_chain, list["finite"]};
+    traced::Options options{list["acceptance"], list["starts"], plan.fit_key,
+                            plan.first_chain,   list["finite"], {}};
+    if (list.containsElementNamed("init"))
+      options.init = Rcpp::as<std::vector<double>>(list["init"]);
     const traced::Dynamics dynamics(read_traced_model(graph_of(handle), ids));
     return start_chains(plan, traced::choose_placement(dynamics, plan.schedule, plan.settings),
                         [&](const Settings& settings) {

@@ -16,6 +16,8 @@ struct Options {
   U64 start_key;
   int first_chain;
   std::vector<double> finite_position;  // The density and its gradient are finite at this position.
+  // This is empty, or has columns that the starts cycle through. A NaN is drawn at random.
+  std::vector<double> init;
 };
 
 Placement choose_placement(const Dynamics& dynamics, Schedule schedule, const Settings& settings);

@@ -1,6 +1,6 @@
 // Starts are uniform on (-2, 2), as in Stan. An unusable one is drawn ever nearer to the centre, a
 // point that is known to be usable. Only differences of the log density count, so its constant does
-// not.
+// not. Coordinates that the user has given keep their values, in the centre too.
 #include "models/traced/starts.h"
 
 #include "base/error.h"
@@ -16,9 +16,17 @@ class StartSearch {
       : compiled_(&compiled),
         dynamics_(&dynamics),
         options_(&options),
-        centre_(options.finite_position),
-        positions_(arma::repmat(centre_, 1, compiled.layout().chains())),
-        centre_log_density_(log_densities(positions_)[0]) {}
+        centres_(arma::repmat(arma::vec(options.finite_position), 1, compiled.layout().chains())) {
+    for (arma::uword chain = 0; chain < centres_.n_cols; ++chain) {
+      for (arma::uword i = 0; i < centres_.n_rows; ++i) {
+        if (!is_drawn(i, chain)) centres_(i, chain) = given(i, chain);
+      }
+    }
+    positions_ = centres_;
+    centre_log_densities_ = log_densities(centres_);
+    // Beside a centre that the given values make impossible, any finite start is usable.
+    centre_log_densities_.replace(arma::datum::nan, -infinity<double>());
+  }
 
   const arma::mat& positions() const { return positions_; }
 
@@ -33,15 +41,18 @@ class StartSearch {
           attempt < kAttempts ? std::min(1.0, std::exp2(kFullAttempts - 1 - attempt)) : 0;
       for (const arma::uword chain : pending) {
         Stream<double> stream = stream_of(chain, attempt);
-        for (arma::uword i = 0; i < centre_.n_elem; ++i) {
-          positions_(i, chain) =
-              centre_[i] + share * (uniform_start(stream.uniforms().first) - centre_[i]);
+        for (arma::uword i = 0; i < centres_.n_rows; ++i) {
+          const double centre = centres_(i, chain), drawn = uniform_start(stream.uniforms().first);
+          if (is_drawn(i, chain)) positions_(i, chain) = centre + share * (drawn - centre);
         }
       }
       pending = arma::find(usable(positions_) == 0);
     }
-    if (!pending.is_empty()) throw Error("No start with a finite log density was found.");
-    return shrunk;
+    if (pending.is_empty()) return shrunk;
+    if (options_->init.empty()) throw Error("No start with a finite log density was found.");
+    throw Error("The log density or its gradient is not finite at start " +
+                std::to_string(column_of(pending[0]) + 1) +
+                " of `init`.\nGive other values, or values for more of the parameters.");
   }
 
   // Often only a few coordinates need the short range. Random subsets of all sizes are offered the
@@ -49,15 +60,17 @@ class StartSearch {
   void restore_range(const arma::uvec& chains) {
     // Each round costs up to two evaluations. Its random stream follows those of the attempts.
     constexpr int kRounds = 32, kFirstEpoch = 64;
-    const int halvings = 1 + static_cast<int>(std::log2(static_cast<double>(centre_.n_elem)));
+    const int halvings = 1 + static_cast<int>(std::log2(static_cast<double>(centres_.n_rows)));
     for (int round = 0; round < kRounds && !chains.is_empty(); ++round) {
       const double share = std::exp2(-1 - round % halvings);
       arma::mat proposals = positions_;
       for (const arma::uword chain : chains) {
         Stream<double> stream = stream_of(chain, kFirstEpoch + round);
-        for (arma::uword i = 0; i < centre_.n_elem; ++i) {
+        for (arma::uword i = 0; i < centres_.n_rows; ++i) {
           const Pair<double> uniforms = stream.uniforms();
-          if (uniforms.second < share) proposals(i, chain) = uniform_start(uniforms.first);
+          if (uniforms.second < share && is_drawn(i, chain)) {
+            proposals(i, chain) = uniform_start(uniforms.first);
+          }
         }
       }
       const arma::uvec accepted = arma::find(usable(proposals));
@@ -66,9 +79,21 @@ class StartSearch {
   }
 
  private:
+  U64 start_of(arma::uword chain) const {
+    return (options_->first_chain + chain) % options_->starts;
+  }
+  U64 column_of(arma::uword chain) const {
+    return start_of(chain) % (options_->init.size() / centres_.n_rows);
+  }
+  double given(arma::uword i, arma::uword chain) const {
+    return options_->init[column_of(chain) * centres_.n_rows + i];
+  }
+  bool is_drawn(arma::uword i, arma::uword chain) const {
+    return options_->init.empty() || std::isnan(given(i, chain));
+  }
+
   Stream<double> stream_of(arma::uword chain, int epoch) const {
-    const U64 start = (options_->first_chain + chain) % options_->starts;
-    return {options_->start_key, kHostStream + 1 + start, static_cast<U32>(epoch)};
+    return {options_->start_key, kHostStream + 1 + start_of(chain), static_cast<U32>(epoch)};
   }
 
   // A value is NaN where the density or its gradient is not finite.
@@ -83,11 +108,11 @@ class StartSearch {
   // far. A small fall for each parameter is harmless, whatever its shape.
   arma::urowvec usable(const arma::mat& positions) {
     constexpr double kMaxGrowth = 16, kHarmlessFall = 100;
-    const arma::rowvec excess = centre_log_density_ - log_densities(positions) -
-                                kHarmlessFall * static_cast<double>(centre_.n_elem);
+    const arma::rowvec excess = centre_log_densities_ - log_densities(positions) -
+                                kHarmlessFall * static_cast<double>(centres_.n_rows);
     if (arma::all(excess <= 0)) return excess <= 0;
     arma::rowvec halfway =
-        arma::abs(centre_log_density_ - log_densities((positions.each_col() + centre_) / 2));
+        arma::abs(centre_log_densities_ - log_densities((positions + centres_) / 2));
     halfway.replace(arma::datum::nan, infinity<double>());
     return excess <= kMaxGrowth * halfway;
   }
@@ -95,9 +120,8 @@ class StartSearch {
   CompiledGraph* compiled_;
   const Dynamics* dynamics_;
   const Options* options_;
-  arma::vec centre_;
-  arma::mat positions_;
-  double centre_log_density_;
+  arma::mat centres_, positions_;
+  arma::rowvec centre_log_densities_;
 };
 
 }  // namespace
