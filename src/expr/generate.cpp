@@ -1,6 +1,7 @@
 #include "expr/generate.h"
 
 #include <locale>
+#include <set>
 #include <sstream>
 
 #include "base/parallel.h"
@@ -17,17 +18,24 @@ std::ostream& operator<<(std::ostream& out, Array array) {
   return out << "{" << array.offset << ", " << array.length << "}";
 }
 
-std::ostream& write_value(std::ostream& out, const Instruction& step) {
-  const char* element = step.stride == 0 ? "" : " + i";
+// This is the position that an instruction loads or stores, at the step that `time` names.
+std::string position(const Instruction& step, const char* time) {
+  std::string text = std::to_string(step.start) + (step.stride == 0 ? "" : " + i");
+  if (step.step_stride == 0) return text;
+  return text + " + ((" + time + (step.code == Code::kStore ? " + 1" : "") + ") & " +
+         std::to_string(step.step_mask) + ") * " + std::to_string(step.step_stride);
+}
+
+std::ostream& write_value(std::ostream& out, const Instruction& step, const char* time = "time") {
   switch (step.code) {
     case Code::kConstant:
       return out << "bit_cast<double>(" << to_bits(step.value) << "ULL)";
     case Code::kControl:
       return out << "arguments.controls[" << step.operation << "]";
     case Code::kData:
-      return out << "t.data(" << step.table << "LL" << element << ")";
+      return out << "t.data(" << step.table << "LL + " << position(step, time) << ")";
     case Code::kLoad:
-      return out << "t.at(" << step.array << ", " << step.start << element << ")";
+      return out << "t.at(" << step.array << ", " << position(step, time) << ")";
     case Code::kGather:
       return out << "t.at(" << step.array << ", t.index(" << step.table << "LL + i))";
     case Code::kSegment:
@@ -35,6 +43,9 @@ std::ostream& write_value(std::ostream& out, const Instruction& step) {
     case Code::kRowDot:
     case Code::kColumnDot:
       return out << (step.code == Code::kRowDot ? "t.row_dot(" : "t.column_dot(") << step.array
+                 << ", " << step.table << ", " << step.rows << ", " << step.columns << ", i)";
+    case Code::kProduct:
+      return out << "t.product(" << step.array << ", " << step.second << ", " << step.operation
                  << ", " << step.table << ", " << step.rows << ", " << step.columns << ", i)";
     case Code::kSum:
       return out << "r" << step.result << " + r" << step.inputs[0];
@@ -54,14 +65,67 @@ std::ostream& write_value(std::ostream& out, const Instruction& step) {
 
 void write_instruction(std::ostream& out, const Instruction& step) {
   if (step.code == Code::kStore) {
-    out << "t.at(" << step.array << ", " << step.start << " + i) = r" << step.inputs[0] << ";\n";
+    out << "t.at(" << step.array << ", " << position(step, "time") << ") = r" << step.inputs[0]
+        << ";\n";
   } else {
     write_value(out << "r" << step.result << " = ", step) << ";\n";
   }
 }
 
+// One thread takes all of a chain's steps. Its carries stay in registers, and it loads each step's
+// other inputs during the step before.
+void write_scalar_recurrence(std::ostream& out, const Stage& stage) {
+  const std::vector<Instruction>& code = stage.code;
+  const auto count = static_cast<int>(code.size()), hoisted = stage.loop.hoisted;
+  std::set<Index> carried;
+  out << "if (t.is_first_lane()) {\nconstexpr int i = 0;\n";
+  for (int r = 0; r < stage.loop.registers; ++r) out << "double r" << r << " = 0;\n";
+  for (const Instruction& step : code) {
+    if (step.code != Code::kStore) continue;
+    carried.insert(step.array.offset);
+    out << "double carry" << step.array.offset << " = t.at(" << step.array << ", 0);\n";
+  }
+  const auto is_carry = [&](const Instruction& step) {
+    return step.code == Code::kLoad && carried.count(step.array.offset) != 0;
+  };
+  const auto is_input = [&](const Instruction& step) {
+    return step.step_stride != 0 && step.code != Code::kStore && !is_carry(step);
+  };
+  for (int k = 0; k < count; ++k) {
+    if (k < hoisted) write_instruction(out, code[k]);
+    if (is_input(code[k])) write_value(out << "double ahead" << k << " = ", code[k], "0") << ";\n";
+  }
+  out << "#pragma unroll 1\nfor (int time = 0; time < " << stage.repeat.steps << "; ++time) {\n"
+      << "const int next = gpubayes::min(time + 1, " << stage.repeat.steps - 1 << ");\n";
+  for (int k = hoisted; k < count; ++k) {
+    if (!is_input(code[k])) continue;
+    out << "const double now" << k << " = ahead" << k << ";\n";
+    write_value(out << "ahead" << k << " = ", code[k], "next") << ";\n";
+  }
+  for (int k = hoisted; k < count; ++k) {
+    const Instruction& step = code[k];
+    if (is_input(step)) {
+      out << "r" << step.result << " = now" << k << ";\n";
+    } else if (is_carry(step)) {
+      out << "r" << step.result << " = carry" << step.array.offset << ";\n";
+    } else {
+      write_instruction(out, step);
+    }
+    if (step.code == Code::kStore) {
+      out << "carry" << step.array.offset << " = r" << step.inputs[0] << ";\n";
+    }
+  }
+  out << "}\n}\n__syncthreads();\n";
+}
+
 void write_stage(std::ostream& out, const Stage& stage) {
   const Loop& loop = stage.loop;
+  if (const Instruction& step = stage.code[0]; is_matrix(step.code)) {
+    out << "t.matrix(Code(" << static_cast<int>(step.code) << "), " << step.rows << ", "
+        << step.columns << ", " << step.array << ", " << step.second << ", " << step.target
+        << ");\n";
+    return;
+  }
   out << "{\nconstexpr Loop loop{" << loop.length << ", " << loop.slice_length << "};\n";
   for (int r = 0; r < loop.registers; ++r) out << "double r" << r << " = 0;\n";
   for (const Instruction& step : stage.code) {
@@ -81,6 +145,19 @@ void write_stage(std::ostream& out, const Stage& stage) {
         << ", r" << step.result << ");\n";
   }
   out << "}\n__syncthreads();\n";
+}
+
+void write_pass(std::ostream& out, const Pass& pass) {
+  for (auto first = pass.stages.begin(); first != pass.stages.end();
+       first += first->repeat.stages) {
+    if (first->is_scalar_recurrence()) {
+      write_scalar_recurrence(out, *first);
+      continue;
+    }
+    out << "#pragma unroll 1\nfor (int time = 0; time < " << first->repeat.steps << "; ++time) {\n";
+    for (int s = 0; s < first->repeat.stages; ++s) write_stage(out, first[s]);
+    out << "}\n";
+  }
 }
 
 }  // namespace
@@ -112,7 +189,7 @@ std::string generate(const std::vector<Program>& programs, Layout layout) {
       out << "extern \"C\" __global__ void __launch_bounds__(" << kGeneratedThreads << ") "
           << kernel_name(program, pass) << "(const Arguments arguments) {\nconst Thread<"
           << layout.width << ", " << kGeneratedThreads << "> t{arguments};\n";
-      for (const Stage& stage : programs[program].passes[pass].stages) write_stage(out, stage);
+      write_pass(out, programs[program].passes[pass]);
       out << "}\n";
     }
   }

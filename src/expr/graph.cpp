@@ -13,6 +13,8 @@
 namespace gpubayes::expr {
 namespace {
 
+constexpr const char* kLeftLoop = "A value from one step of a loop is used outside that loop.";
+
 template <class T>
 U64 hash_of(const T* values, std::size_t count) {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(values), count * sizeof(T)});
@@ -58,19 +60,19 @@ int operation_named(const std::string& name) {
   return found->second;
 }
 
-int checked_length(Index length) {
-  if (length > Graph::kMaxElements) {
-    throw Error("A model's vectors may have at most 2^29 elements.");
-  }
-  return static_cast<int>(length);
-}
-
 bool ascends_by_one(const std::vector<int>& values) {
   return std::adjacent_find(values.begin(), values.end(),
                             [](int a, int b) { return b != a + 1; }) == values.end();
 }
 
 }  // namespace
+
+int checked_length(Index length) {
+  if (length > Graph::kMaxElements) {
+    throw Error("A model's vectors may have at most 2^29 elements.");
+  }
+  return static_cast<int>(length);
+}
 
 Value Graph::add(Node node) {
   const auto fields = fields_of(node);
@@ -86,6 +88,14 @@ Value Graph::add(Node node) {
         "Write its longest loop as arithmetic on vectors, each step of which counts as one.");
   }
   checked_length(node.length);
+  node.scope = node.code == Code::kRecurrence ? static_cast<int>(nodes_.size()) : kNoScope;
+  for (const int input : node.inputs) {
+    const int scope = nodes_[input].scope;
+    if (scope == kNoScope) continue;
+    if (node.scope != kNoScope && node.scope != scope) throw Error(kLeftLoop);
+    node.scope = scope;
+  }
+  if (node.code == Code::kEnd) node.scope = kNoScope;
   nodes_.push_back(std::move(node));
   return at(nodes_by_hash_.emplace(hash, static_cast<int>(nodes_.size()) - 1)->second);
 }
@@ -97,6 +107,12 @@ Value Graph::draws(Code kind, int length) { return add({kind, length, {}}); }
 Value Graph::state(int length) {
   state_size_ += length;
   return add({Code::kState, length, {}, 0, state_size_ - length});
+}
+
+// Its table keeps it apart from any other.
+Value Graph::recurrence(int steps) {
+  if (steps < 1) throw Error("A loop must have a step.");
+  return add({Code::kRecurrence, 1, {}, 0, static_cast<Index>(nodes_.size()), steps});
 }
 
 Index Graph::intern_data(const double* values, Index count) {
@@ -208,6 +224,7 @@ Value Graph::gather(Value x, std::vector<int> positions) {
 // Long ones are added in parts, which are then scattered in turn.
 Value Graph::scatter(Value x, const std::vector<int>& positions, int length) {
   const int count = static_cast<int>(positions.size());
+  if (count != x.length()) throw Error("Each element to scatter needs one position.");
   if (length == 1) return sum(x);
   std::vector<int> starts(length + 1), order(count);
   for (const int position : positions) ++starts[position + 1];
@@ -249,7 +266,10 @@ Value Graph::transpose_times(Matrix matrix, Value x) {
 
 std::vector<bool> needed_for(const Graph& graph, const std::vector<Value>& results) {
   std::vector<bool> needed(graph.nodes().size());
-  for (const Value result : results) needed[result.id] = true;
+  for (const Value result : results) {
+    if (result.node().scope != kNoScope) throw Error(kLeftLoop);
+    needed[result.id] = true;
+  }
   for (int id = static_cast<int>(needed.size()) - 1; id >= 0; --id) {
     if (!needed[id]) continue;
     for (const int input : graph.nodes()[id].inputs) needed[input] = true;

@@ -11,6 +11,8 @@
 
 namespace gpubayes::expr {
 
+constexpr int kNoScope = -1;
+
 struct Node {
   Code code;
   int length;
@@ -19,6 +21,7 @@ struct Node {
   Index table = 0;  // It is the start of a kLoad, the offset of a kState, or as in Code.
   int rows = 0, columns = 0;
   double value = 0;
+  int scope = kNoScope;  // It is the start of the recurrence whose body has this node.
 };
 
 class Graph;
@@ -56,6 +59,8 @@ class Graph {
   Value control(int number);
   Value draws(Code kind, int length);
   Value state(int length);
+  // This starts a new recurrence.
+  Value recurrence(int steps);
 
   // The first two return offsets in the data. The host may later fill a range that it reserved.
   Index intern_data(const double* values, Index count);
@@ -95,6 +100,9 @@ class Graph {
   Index state_size_ = 0;
 };
 
+// This refuses a vector that is too long for a graph.
+int checked_length(Index length);
+
 inline const Node& Value::node() const { return graph->nodes()[id]; }
 
 template <class... More>
@@ -129,6 +137,7 @@ Value derivative(Value result, int operand);
 // This vectorises identical scalar operations across loop iterations.
 std::vector<Value> vectorise(const std::vector<Value>& results);
 // This does so too, but first splits short vectors into scalars if that leaves far fewer nodes.
+// It then optimises the recurrences.
 std::vector<Value> merge_loops(const std::vector<Value>& results);
 
 }  // namespace gpubayes::expr

@@ -14,6 +14,8 @@ struct InterpretedStage {
   Loop loop;
   const Instruction* code;
   int instructions;
+  Repeat repeat;
+  bool is_scalar_recurrence;
 };
 
 // A piece is one slice for one chain group. The groups of a slice are neighbours, because they

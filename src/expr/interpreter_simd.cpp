@@ -1,8 +1,11 @@
 // The interpreter is compiled for each instruction set. A register holds a block of elements for
 // four chains, so that dispatching an instruction costs little beside running it.
+#include <string_view>
+
 #include "device/kernels_begin.h"
 
 #include "expr/interpreter.h"
+#include "expr/matrices.h"
 #include "expr/operations.h"
 #include "gpubayes/linalg/extent.h"
 
@@ -65,16 +68,81 @@ GPUBAYES_FN void multiply_rows(const double* matrix, Index rows, int columns,
   for (; j < columns; ++j) add_columns<1>(matrix + j * rows, rows, weights + j, count, totals);
 }
 
+// This is the Real of matrices.h. A bare vector may not be returned without AVX.
+struct __attribute__((may_alias)) Entry {
+  PerChain chains;
+};
+
+#define GPUBAYES_ENTRY_OPERATOR(op) \
+  GPUBAYES_FN Entry operator op(const Entry& a, const Entry& b) { return {a.chains op b.chains}; }
+GPUBAYES_ENTRY_OPERATOR(+)
+GPUBAYES_ENTRY_OPERATOR(-)
+GPUBAYES_ENTRY_OPERATOR(*)
+GPUBAYES_ENTRY_OPERATOR(/)
+#undef GPUBAYES_ENTRY_OPERATOR
+
+struct ThreadTeam {
+  template <class Function>
+  GPUBAYES_FN static Entry each_chain(const Entry& x, Function function) {
+    return {PerChain{function(x.chains[0]), function(x.chains[1]), function(x.chains[2]),
+                     function(x.chains[3])}};
+  }
+
+  GPUBAYES_FN static Entry constant(double value) { return {value - PerChain{}}; }
+  GPUBAYES_FN static Entry sqrt(const Entry& x) {
+    return each_chain(x, [](double own) { return gpubayes::sqrt(own); });
+  }
+  GPUBAYES_FN static Entry log(const Entry& x) {
+    return each_chain(x, [](double own) { return gpubayes::log(own); });
+  }
+  GPUBAYES_FN static Entry abs(const Entry& x) { return {x.chains < 0 ? -x.chains : x.chains}; }
+  GPUBAYES_FN static Entry if_equal(const Entry& a, const Entry& b, const Entry& yes,
+                                    const Entry& no) {
+    return {a.chains == b.chains ? yes.chains : no.chains};
+  }
+  GPUBAYES_FN static Entry if_greater(const Entry& a, const Entry& b, const Entry& yes,
+                                      const Entry& no) {
+    return {a.chains > b.chains ? yes.chains : no.chains};
+  }
+
+  template <class First, class Second>
+  GPUBAYES_FN static Entry dot(int begin, int end, First first, Second second) {
+    Entry total{};
+    sum_terms(begin, end, total.chains,
+              [&](PerChain& sum, int k) { sum += first(k).chains * second(k).chains; });
+    return total;
+  }
+  template <class Body>
+  GPUBAYES_FN static void each(int begin, int end, Body body) {
+    for (int i = begin; i < end; ++i) body(i);
+  }
+  template <class Body>
+  GPUBAYES_FN static void each(int begin, int end, int columns, Body body) {
+    for (int c = 0; c < columns; ++c) {
+      for (int i = begin; i < end; ++i) body(i, c);
+    }
+  }
+};
+
+void run_matrix_instruction(const Instruction& step, const Arguments& arguments, int group) {
+  const auto entries = [&](Array array) {
+    return reinterpret_cast<Entry*>(arguments.values(array, group, kChains));
+  };
+  run_matrix(ThreadTeam(), step.code, step.rows, step.columns, entries(step.array),
+             entries(step.second), entries(step.target));
+}
+
 struct Interpreter {
   const Arguments& arguments;
   int group, size;  // `size` counts the doubles in a register.
   double* registers;
+  int time;  // It is the step of a recurrence.
 
   PerChain* register_at(int index) const {
     return reinterpret_cast<PerChain*>(registers + Index{index} * size);
   }
-  PerChain* array(const Instruction& step) const {
-    return reinterpret_cast<PerChain*>(arguments.values(step.array, group, kChains));
+  PerChain* array(Array own) const {
+    return reinterpret_cast<PerChain*>(arguments.values(own, group, kChains));
   }
 
   // This runs one instruction on `count` elements, from `first`.
@@ -85,9 +153,9 @@ struct Interpreter {
                                              doubles(step.inputs[2]), count * kChains,
                                              doubles(step.result));
     }
-    PerChain *const result = register_at(step.result), *const values = array(step);
+    PerChain *const result = register_at(step.result), *const values = array(step.array);
     const PerChain* const input = register_at(step.inputs[0]);
-    const int stride = step.stride, start = step.start, rows = step.rows;
+    const int stride = step.stride, start = step.start_at(time), rows = step.rows;
     const auto each = [&](auto body) {
       for (int k = 0; k < count; ++k) body(result[k], k, first + k);
     };
@@ -100,7 +168,7 @@ struct Interpreter {
       case Code::kControl:
         return fill(arguments.controls[step.operation]);
       case Code::kData:
-        return each([stride, data = arguments.data + step.table](PerChain& to, int, int i) {
+        return each([stride, data = arguments.data + step.table + start](PerChain& to, int, int i) {
           to = data[i * stride] - PerChain{};
         });
       case Code::kLoad:
@@ -119,10 +187,16 @@ struct Interpreter {
                              result);
       case Code::kColumnDot:
         return each([&](PerChain& to, int, int i) {
-          const double* column = arguments.data + step.table + Index{i % step.columns} * rows;
-          const int begin = i / step.columns * kMaxTerms;
-          sum_terms(begin, min(rows, begin + kMaxTerms), to,
+          const Terms terms = column_dot_terms(rows, step.columns, i);
+          const double* column = arguments.data + step.table + terms.first;
+          sum_terms(terms.begin, terms.end, to,
                     [&](PerChain& sum, int k) { sum += column[k] * values[k]; });
+        });
+      case Code::kProduct:
+        return each([&, others = array(step.second)](PerChain& to, int, int i) {
+          const Terms terms = product_terms(step.operation, step.table, rows, step.columns, i);
+          const PerChain *a = values + terms.first, *b = others + terms.second;
+          sum_terms(terms.begin, terms.end, to, [&](PerChain& sum, int k) { sum += a[k] * b[k]; });
         });
       case Code::kStore:
         return each([&](PerChain&, int k, int i) { values[start + i] = input[k]; });
@@ -142,12 +216,64 @@ struct Interpreter {
   }
 };
 
-void run_stage(const Loop& loop, const Instruction* code, int instructions,
-               const Arguments& arguments, int group, int slice, double* registers) {
+constexpr int operation_number(std::string_view name) {
+  int number = 0;
+  while (name != kOperations[number].name) ++number;
+  return number;
+}
+
+// A step's time goes to dispatching its instructions, so the commonest have a short way here.
+void run_scalar_recurrence(const InterpretedStage& stage, const Arguments& arguments, int group,
+                           double* registers) {
+  Interpreter interpreter{arguments, group, Real::kWidth, registers, 0};
+  const Instruction *const body = stage.code + stage.loop.hoisted, *const end = stage.code +
+                                                                                stage.instructions;
+  for (const Instruction* step = stage.code; step < body; ++step) interpreter.run(*step, 0, 1);
+  for (; interpreter.time < stage.repeat.steps; ++interpreter.time) {
+    for (const Instruction* step = body; step < end; ++step) {
+      PerChain& result = *interpreter.register_at(step->result);
+      const PerChain &a = *interpreter.register_at(step->inputs[0]),
+                     &b = *interpreter.register_at(step->inputs[1]);
+      const auto stored = [&] {
+        return interpreter.array(step->array) + step->start_at(interpreter.time);
+      };
+      const auto is = [&](int operation) {
+        return step->code == Code::kOperation && step->operation == operation;
+      };
+      constexpr int kAdd = operation_number("+"), kSubtract = operation_number("-"),
+                    kMultiply = operation_number("*"), kDivide = operation_number("/"),
+                    kScale = operation_number("scale");
+      if (step->code == Code::kLoad) {
+        result = *stored();
+      } else if (step->code == Code::kStore) {
+        *stored() = a;
+      } else if (is(kAdd)) {
+        result = a + b;
+      } else if (is(kMultiply)) {
+        result = a * b;
+      } else if (is(kScale)) {
+        result = (a == 0) | (b == 0) ? PerChain{} : a * b;
+      } else if (is(kSubtract)) {
+        result = a - b;
+      } else if (is(kDivide)) {
+        result = a / b;
+      } else {
+        interpreter.run(*step, 0, 1);
+      }
+    }
+  }
+}
+
+void run_stage(const InterpretedStage& stage, const Arguments& arguments, int group, int slice,
+               double* registers, int time) {
+  const Loop& loop = stage.loop;
+  const Instruction* code = stage.code;
+  const int instructions = stage.instructions;
+  if (is_matrix(code->code)) return run_matrix_instruction(*code, arguments, group);
   const int begin = loop.begin(slice), end = loop.end(slice);
   const int block = min(kInterpretedElements, end - begin);
   const int size = (block * kChains + Real::kWidth - 1) / Real::kWidth * Real::kWidth;
-  const Interpreter interpreter{arguments, group, size, registers};
+  const Interpreter interpreter{arguments, group, size, registers, time};
   const auto each_reduction = [&](auto visit) {
     for (int i = loop.hoisted; i < instructions && loop.length > 1; ++i) {
       if (code[i].code == Code::kSum || code[i].code == Code::kMax) visit(code[i]);
@@ -169,7 +295,7 @@ void run_stage(const Loop& loop, const Instruction* code, int instructions,
     for (int k = 1; k < block; ++k) {
       total = step.code == Code::kSum ? total + parts[k] : parts[k] > total ? parts[k] : total;
     }
-    interpreter.array(step)[slice] = total;
+    interpreter.array(step.array)[slice] = total;
   });
 }
 
@@ -181,10 +307,18 @@ void run_pieces(const Interpret& kernel, simd::ThreadGroup /*group*/, Index begi
   const int groups = kernel.arguments.groups;
   double* registers = kernel.own_registers();
   for (Index piece = begin; piece < end; ++piece) {
-    for (int s = 0; s < kernel.stage_count; ++s) {
-      const InterpretedStage& stage = kernel.stages[s];
-      run_stage(stage.loop, stage.code, stage.instructions, kernel.arguments,
-                static_cast<int>(piece % groups), static_cast<int>(piece / groups), registers);
+    const auto group = static_cast<int>(piece % groups), slice = static_cast<int>(piece / groups);
+    for (int first = 0; first < kernel.stage_count; first += kernel.stages[first].repeat.stages) {
+      const InterpretedStage* stages = kernel.stages + first;
+      if (stages->is_scalar_recurrence) {
+        run_scalar_recurrence(*stages, kernel.arguments, group, registers);
+        continue;
+      }
+      for (int time = 0; time < stages->repeat.steps; ++time) {
+        for (int s = 0; s < stages->repeat.stages; ++s) {
+          run_stage(stages[s], kernel.arguments, group, slice, registers, time);
+        }
+      }
     }
   }
 }

@@ -41,6 +41,25 @@ Index Program::instructions() const {
   return count;
 }
 
+// The interpreter takes about the same time for an instruction as for two terms of a sum.
+double estimate_seconds(const Stage& stage) {
+  constexpr double kInstructionSeconds = 0.5e-9;  // This is for one element of one chain.
+  constexpr int kSetUpElements = 2;  // Starting a loop costs as much as this many elements.
+  double steps = 0;
+  for (const Instruction& step : stage.code) {
+    const double terms = step.code == Code::kRowDot      ? step.columns
+                         : step.code == Code::kColumnDot ? std::min(step.rows, kMaxTerms)
+                         : step.code == Code::kSegment   ? step.array.length / stage.loop.length
+                         : step.code == Code::kProduct   ? static_cast<double>(step.table)
+                                                         : 0;
+    if (is_matrix(step.code)) {
+      return kInstructionSeconds * matrix_operations(step.code, step.rows, step.columns) / 4;
+    }
+    steps += 1 + terms / 2;
+  }
+  return kInstructionSeconds * steps * (stage.loop.length + kSetUpElements);
+}
+
 // A register is free after its last use. Hoisted values and running sums have theirs throughout.
 Stage allocate_registers(std::vector<Instruction> code, int length, int slice_length) {
   const int count = static_cast<int>(code.size());

@@ -20,6 +20,12 @@ struct Layout {
 struct Stage {
   Loop loop;
   std::vector<Instruction> code;
+  Repeat repeat{};
+
+  // Such a stage is a whole body, of scalars. Its hoisted instructions serve all the steps.
+  bool is_scalar_recurrence() const {
+    return repeat.steps > 1 && repeat.stages == 1 && loop.length == 1;
+  }
 };
 
 // A pass is one launch: one stage of several slices, or a sequence of stages of one slice each.
@@ -44,6 +50,9 @@ struct Assignment {
 };
 
 Program schedule(const Graph& graph, const std::vector<Assignment>& assignments, Layout layout);
+
+// This is a rough time for one chain on one core.
+double estimate_seconds(const Stage& stage);
 
 // This turns code whose inputs are positions of earlier instructions into a stage with registers.
 Stage allocate_registers(std::vector<Instruction> code, int length, int slice_length);

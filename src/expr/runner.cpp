@@ -25,7 +25,8 @@ Runner::Runner(Queue& queue, std::vector<Program> programs, Layout layout, const
       names.push_back(kernel_name(passes_.size() - 1, loaded.size()));
       std::vector<InterpretedStage>& stages = loaded.emplace_back().stages;
       for (const Stage& stage : pass.stages) {
-        stages.push_back({stage.loop, stage.code.data(), static_cast<int>(stage.code.size())});
+        stages.push_back({stage.loop, stage.code.data(), static_cast<int>(stage.code.size()),
+                          stage.repeat, stage.is_scalar_recurrence()});
         constexpr Index kPackElements =
             pack_bytes(Isa::kAvx512) / sizeof(double) / kInterpretedChains;
         const Index block =

@@ -1,7 +1,7 @@
 // A loop whose iterations work on a few values each, such as a mixture's components, gives many
 // short vectors. Once they are split into scalars, vectorise() can merge them across iterations.
-#include "expr/graph.h"
-#include "expr/operations.h"
+#include "expr/recurrence.h"
+#include "expr/unroll.h"
 
 namespace gpubayes::expr {
 namespace {
@@ -35,33 +35,13 @@ class Splitter {
 
   // The result is empty if the node must stay whole.
   std::vector<Value> elements(const Node& node) {
-    std::vector<Value> parts;
-    if (node.code == Code::kData) {
-      for (int i = 0; i < node.length; ++i) {
-        parts.push_back(graph_.constant(graph_.data()[node.table + i]));
-      }
-    } else if (node.code == Code::kOperation) {
-      for (int i = 0; i < node.length; ++i) {
-        std::vector<Value> operands;
-        operands.reserve(node.inputs.size());
-        for (const int input : node.inputs) operands.push_back(element(input, i));
-        parts.push_back(graph_.apply(kOperations[node.operation].name, operands));
-      }
-    } else if (node.code == Code::kLoad || node.code == Code::kGather) {
-      for (const int i : graph_.positions(node)) parts.push_back(element(node.inputs[0], i));
-    } else if (node.code == Code::kConcat) {
-      for (const int input : node.inputs) {
-        for (int i = 0; i < length(input); ++i) parts.push_back(element(input, i));
-      }
-    } else if ((node.code == Code::kSum || node.code == Code::kMax) &&
-               length(node.inputs[0]) <= kMaxShortLength) {
-      Value total = element(node.inputs[0], 0);
-      for (int i = 1; i < length(node.inputs[0]); ++i) {
-        total = call(node.code == Code::kSum ? "+" : "pmax", total, element(node.inputs[0], i));
-      }
-      parts.push_back(total);
-    }
-    return parts;
+    const bool reduces = node.code == Code::kSum || node.code == Code::kMax;
+    const bool splits = reduces ? length(node.inputs[0]) <= kMaxShortLength
+                                : node.code == Code::kData || node.code == Code::kOperation ||
+                                      node.code == Code::kLoad || node.code == Code::kGather ||
+                                      node.code == Code::kConcat;
+    if (!splits) return {};
+    return unroll(graph_, node, [&](int id, int i) { return element(id, i); });
   }
 
   Graph& graph_;
@@ -88,14 +68,18 @@ int count_needed(const std::vector<Value>& results, Test test) {
   return count;
 }
 
-}  // namespace
-
-std::vector<Value> merge_loops(const std::vector<Value>& results) {
+std::vector<Value> merge_iterations(const std::vector<Value>& results) {
   std::vector<Value> whole = vectorise(results);
   if (count_needed(results, is_short) < kMinShortNodes) return whole;
   std::vector<Value> from_scalars = vectorise(split(results));
   const auto any = [](const Node& /*node*/) { return true; };
   return 2 * count_needed(from_scalars, any) < count_needed(whole, any) ? from_scalars : whole;
+}
+
+}  // namespace
+
+std::vector<Value> merge_loops(const std::vector<Value>& results) {
+  return optimise_recurrences(merge_iterations(results));
 }
 
 }  // namespace gpubayes::expr

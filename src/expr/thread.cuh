@@ -1,10 +1,50 @@
 // Generated kernels call these functions. A block has one chain group and one slice of elements.
 #pragma once
 
-#include "expr/instructions.h"
+#include "expr/matrices.h"
 #include "expr/operations.h"
 
 namespace gpubayes::expr {
+
+// This is the team of matrices.h. Each chain's threads share out the indices.
+template <int width, int threads>
+struct BlockTeam {
+  struct Pointer {
+    double* first;
+
+    __device__ double& operator[](int i) const { return first[Index{i} * width]; }
+  };
+
+  __device__ static double constant(double value) { return value; }
+  __device__ static double sqrt(double x) { return gpubayes::sqrt(x); }
+  __device__ static double log(double x) { return gpubayes::log(x); }
+  __device__ static double abs(double x) { return gpubayes::abs(x); }
+  __device__ static double if_equal(double a, double b, double yes, double no) {
+    return a == b ? yes : no;
+  }
+  __device__ static double if_greater(double a, double b, double yes, double no) {
+    return a > b ? yes : no;
+  }
+
+  template <class First, class Second>
+  __device__ static double dot(int begin, int end, First first, Second second) {
+    double sum = 0;
+#pragma unroll 16
+    for (int k = begin; k < end; ++k) sum = mul_add(first(k), second(k), sum);
+    return sum;
+  }
+  template <class Body>
+  __device__ static void each(int begin, int end, Body body) {
+#pragma unroll 1
+    for (int i = begin + threadIdx.x / width; i < end; i += threads / width) body(i);
+    __syncthreads();
+  }
+  template <class Body>
+  __device__ static void each(int begin, int end, int columns, Body body) {
+    const int rows = end - begin;
+    each(0, rows * columns, [&](int i) { body(begin + i % rows, i / rows); });
+  }
+};
 
 template <int width, int threads>
 struct Thread {
@@ -16,6 +56,7 @@ struct Thread {
   __device__ int group() const { return blockIdx.x; }
   __device__ int slice() const { return blockIdx.y; }
   __device__ int chain() const { return threadIdx.x % width; }
+  __device__ bool is_first_lane() const { return threadIdx.x < width; }
   __device__ int first(Loop loop) const { return loop.begin(slice()) + threadIdx.x / width; }
 
   __device__ double& at(Array array, int i) const {
@@ -40,10 +81,22 @@ struct Thread {
                      [&](int j) { return data(table + Index{j} * rows + i) * at(array, j); });
   }
   __device__ double column_dot(Array array, Index table, int rows, int columns, int i) const {
-    const int begin = i / columns * kMaxTerms;
-    const Index column = table + Index{i % columns} * rows;
-    return sum_terms(begin, min(rows, begin + kMaxTerms),
-                     [&](int k) { return data(column + k) * at(array, k); });
+    const Terms terms = column_dot_terms(rows, columns, i);
+    return sum_terms(terms.begin, terms.end,
+                     [&](int k) { return data(table + terms.first + k) * at(array, k); });
+  }
+  __device__ double product(Array a, Array b, int inner, int part, int rows, int columns,
+                            int i) const {
+    const Terms terms = product_terms(inner, part, rows, columns, i);
+    return sum_terms(terms.begin, terms.end, [&](int k) {
+      return at(a, static_cast<int>(terms.first) + k) * at(b, static_cast<int>(terms.second) + k);
+    });
+  }
+  __device__ void matrix(Code code, int rows, int columns, Array a, Array b, Array result) const {
+    using Team = BlockTeam<width, threads>;
+    using Pointer = typename Team::Pointer;
+    run_matrix(Team(), code, rows, columns, Pointer{&at(a, 0)}, Pointer{&at(b, 0)},
+               Pointer{&at(result, 0)});
   }
   __device__ double random(bool normal, int i) const {
     return draw<double>(arguments, normal, group() * width + chain(), i);

@@ -1,6 +1,8 @@
 #include "glue/graph.h"
 
 #include "device/cost_model.h"
+#include "expr/linear_algebra.h"
+#include "expr/recurrence.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -30,8 +32,51 @@ Value finite_max(Value x) {
   return call("ifelse", call("is.finite", largest), largest, x.graph->constant(0));
 }
 
+// This turns positions from 1 into positions from 0.
+std::vector<int> from_zero(std::vector<int> positions, int length) {
+  for (int& position : positions) {
+    if (position < 1 || position > length) throw Error("An index is out of range.");
+    --position;
+  }
+  return positions;
+}
+
+using Inputs = const std::vector<Value>&;
+using Integers = const std::vector<int>&;
+
+// These nodes are described by integers.
+const std::map<std::string, Value (*)(Graph&, Inputs, Integers)>& integer_nodes() {
+#define NODE(value)                                                                           \
+  []([[maybe_unused]] Graph& graph, [[maybe_unused]] Inputs x, [[maybe_unused]] Integers n) { \
+    return value;                                                                             \
+  }
+  static const std::map<std::string, Value (*)(Graph&, Inputs, Integers)> table = {
+      {"state", NODE(graph.state(n.at(0)))},
+      {"[", NODE(graph.gather(x.at(0), from_zero(n, x.at(0).length())))},
+      {"scatter",
+       NODE(graph.scatter(x.at(0), from_zero({n.begin() + 1, n.end()}, n.at(0)), n.at(0)))},
+      {"product", NODE(product(x.at(0), x.at(1), n.at(1)))},
+      {"chol", NODE(expr::cholesky(x.at(0), n.at(0)))},
+      {"backsolve", NODE(triangular_solve(x.at(0), x.at(1), n.at(0), n.at(1) != 0))},
+      {"solve", NODE(solve(x.at(0), x.at(1), n.at(0)))},
+      {"determinant", NODE(determinant(x.at(0), n.at(0)))},
+      {"loop", NODE(graph.recurrence(n.at(0)))},
+      {"carry", NODE(carry(x.at(0), x.at(1), n.at(0)))},
+      {"step", NODE(step_of(x.at(0), x.at(1), n.at(0), n.at(1), n.at(2)))},
+      {"last", NODE(result_of(x.at(0), Code::kLast, n.at(0)))},
+      {"history", NODE(result_of(x.at(0), Code::kHistory, n.at(0)))}};
+#undef NODE
+  return table;
+}
+
 Value add_node(Graph& graph, const std::string& name, const std::vector<Value>& inputs, SEXP data) {
-  if (name == "state") return graph.state(Rcpp::as<int>(data));
+  if (const auto found = integer_nodes().find(name); found != integer_nodes().end()) {
+    return found->second(graph, inputs, Rcpp::as<std::vector<int>>(data));
+  }
+  if (name == "end") {
+    const auto nexts = inputs.end() - static_cast<Index>(inputs.size() / 2);
+    return end_recurrence(inputs.at(0), {inputs.begin() + 1, nexts}, {nexts, inputs.end()});
+  }
   if (name == "data") return graph.vector(REAL_RO(data), length_of(data));
   if (name == "c") return graph.concatenate(inputs);
   if (name == "sum") return sum(inputs.at(0));
@@ -41,13 +86,7 @@ Value add_node(Graph& graph, const std::string& name, const std::vector<Value>& 
         {graph.intern_data(REAL_RO(data), Rf_xlength(data)), Rf_nrows(data), Rf_ncols(data)},
         inputs.at(0));
   }
-  if (name != "[") return graph.apply(name, inputs);
-  auto positions = Rcpp::as<std::vector<int>>(data);
-  for (int& position : positions) {
-    if (position < 1 || position > inputs.at(0).length()) throw Error("An index is out of range.");
-    --position;
-  }
-  return graph.gather(inputs.at(0), std::move(positions));
+  return graph.apply(name, inputs);
 }
 
 }  // namespace
