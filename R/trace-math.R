@@ -14,6 +14,9 @@ binary_op <- function(name, a, b) {
     return(elementwise_op("*", a, 1 / b))
   }
   if (name == "-" && identical(a, 1)) {
+    if (is_traced(b) && !is.null(b$complement)) {
+      return(b$complement())
+    }
     for (link in names(links)) {
       linear <- argument_of(b, link)
       if (!is.null(linear)) {

@@ -76,7 +76,7 @@ guarded_for <- function(variable, values, code) {
 
 # Wraps `fun` in a loop_guard(), for a function such as lapply() to call `iterations` times.
 guarded_function <- function(fun, iterations) {
-  force(fun)
+  fun <- find_override(fun)
   guard <- loop_guard(iterations, setdiff(all.names(body(fun)), "return"))
   function(...) {
     guard()

@@ -59,7 +59,7 @@ shape_of <- function(x) {
     return(x$shape)
   }
   all <- attributes(x)
-  if (!is.null(all)) all[names(all) %in% c("names", "dim", "dimnames")]
+  if (!is.null(all)) all[names(all) %in% c("names", "dim", "dimnames", "Size")]
 }
 
 with_shape <- function(x, shape) {
@@ -70,7 +70,7 @@ with_shape <- function(x, shape) {
 }
 
 # Beyond these arguments R's result, or 1 minus it, has lost digits that the graph keeps.
-tail_starts <- c(exp = 700, logistic = 15, normal = 5)
+tail_starts <- c(exp = 700, logistic = 15, normal = 5, complement = 15)
 
 with_origin <- function(x, name, argument) {
   tracer$tails[[paste(name, node_of(argument))]] <- TRUE
