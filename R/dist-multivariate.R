@@ -86,6 +86,13 @@ check_scale <- function(x, name, symmetric = TRUE) {
   x
 }
 
+check_lower_triangular <- function(x, name) {
+  if (any(x[upper.tri(x)] != 0)) {
+    fail("`", name, "` must be lower triangular. The factor from chol() is upper: use t() of it.")
+  }
+  x
+}
+
 # Returns `x` in the units that give `scale` a diagonal of ones, so that no variable's size hides
 # another's.
 standardise <- function(x, scale = x) {

@@ -14,7 +14,7 @@
 #'
 #' @param x A numeric matrix with a point in each row, or a vector for one point.
 #' @param n A number: how many draws.
-#' @param mean,delta A numeric vector: the centre.
+#' @param mean,delta A numeric vector: the centre. For a density, one number serves all dimensions.
 #' @param sigma A symmetric numeric matrix: the normal's covariance, or the t's scale. The t's
 #'   covariance is `sigma * df / (df - 2)`.
 #' @param df A number: the degrees of freedom. Both 0 and `Inf` give the normal distribution.
@@ -28,6 +28,9 @@
 #'   draws.
 #' @param checkSymmetry `TRUE` or `FALSE`: is an asymmetric `sigma` an error? If not, its upper
 #'   triangle is used.
+#' @param cholesky `NULL`, or in place of `sigma` its Cholesky factor: a lower triangular numeric
+#'   matrix with a positive diagonal, such as `t(chol(sigma))`. It saves factorising `sigma`. In
+#'   [gpu_sample()], standard deviations `tau` and a correlation's factor `L` give `tau * L`.
 #' @param ... `method`, `pre0.9_9994` and `checkSymmetry`.
 #' @return A numeric vector of densities, `NA` for a point with a missing value; or a matrix with a
 #'   draw in each row.
@@ -36,13 +39,15 @@
 #' x <- gpu_rmvnorm(1e4, mean = c(a = 1, b = 2), sigma = sigma)
 #' cov(x)
 #' gpu_dmvnorm(x[1:3, ], mean = c(1, 2), sigma = sigma)
+#' gpu_dmvnorm(x[1:3, ], mean = c(1, 2), cholesky = t(chol(sigma)))
 #' gpu_dmvt(gpu_rmvt(3, sigma, df = 5), sigma = sigma, df = 5)
 #' @export
 gpu_dmvnorm <- function(x, mean = rep(0, p), sigma = diag(p), log = FALSE,
-                        checkSymmetry = TRUE) { # nolint: object_name_linter.
+                        checkSymmetry = TRUE, cholesky = NULL) { # nolint: object_name_linter.
   x <- check_observations(x, "x")
   p <- ncol(x)
-  student_density(x, mean, "mean", sigma, Inf, log, checkSymmetry)
+  cholesky <- check_cholesky(cholesky, !missing(sigma))
+  student_density(x, mean, "mean", sigma, cholesky, Inf, log, checkSymmetry)
 }
 
 #' @rdname gpu_dmvnorm
@@ -63,11 +68,12 @@ gpu_rmvnorm <- function(n, mean = rep(0, nrow(sigma)), sigma = diag(length(mean)
 #' @rdname gpu_dmvnorm
 #' @export
 gpu_dmvt <- function(x, delta = rep(0, p), sigma = diag(p), df = 1, log = TRUE, type = "shifted",
-                     checkSymmetry = TRUE) { # nolint: object_name_linter.
+                     checkSymmetry = TRUE, cholesky = NULL) { # nolint: object_name_linter.
   x <- check_observations(x, "x")
   p <- ncol(x)
+  cholesky <- check_cholesky(cholesky, !missing(sigma))
   match_choice(type, "type", "shifted")
-  student_density(x, delta, "delta", sigma, check_student_df(df), log, checkSymmetry)
+  student_density(x, delta, "delta", sigma, cholesky, check_student_df(df), log, checkSymmetry)
 }
 
 #' @rdname gpu_dmvnorm
@@ -85,14 +91,30 @@ gpu_rmvt <- function(n, sigma = diag(2), df = 1, delta = rep(0, nrow(sigma)),
   student_draws(n, check_centre(delta, "delta", sigma), sigma, df, noncentral, names)
 }
 
-student_density <- function(x, centre, centre_name, sigma, df, log, symmetric) {
-  k <- ncol(x)
-  sigma <- check_scale(sigma, "sigma", check_flag(symmetric, "checkSymmetry"))
-  if (nrow(sigma) != k) {
-    fail("A point of `x` has ", k, " values, but `sigma` has ", nrow(sigma), " rows.")
+# Returns the upper triangular factor, or NULL if none was given.
+check_cholesky <- function(cholesky, has_sigma) {
+  if (is.null(cholesky)) {
+    return(NULL)
   }
-  centre <- check_centre(centre, centre_name, sigma)
-  cholesky <- try_cholesky(sigma)
+  if (has_sigma) {
+    fail("Give `sigma` or `cholesky`, not both.")
+  }
+  cholesky <- check_lower_triangular(check_scale(cholesky, "cholesky", FALSE), "cholesky")
+  if (any(diag(cholesky) <= 0)) {
+    fail("`cholesky` must have a positive diagonal.")
+  }
+  t(cholesky)
+}
+
+student_density <- function(x, centre, centre_name, sigma, cholesky, df, log, symmetric) {
+  k <- ncol(x)
+  sigma <- cholesky %||% check_scale(sigma, "sigma", check_flag(symmetric, "checkSymmetry"))
+  if (nrow(sigma) != k) {
+    name <- if (is.null(cholesky)) "sigma" else "cholesky"
+    fail("A point of `x` has ", k, " values, but `", name, "` has ", nrow(sigma), " rows.")
+  }
+  centre <- check_centre(if (length(centre) == 1) rep(centre, k) else centre, centre_name, sigma)
+  cholesky <- cholesky %||% try_cholesky(sigma)
   if (is.null(cholesky)) {
     warn_if_indefinite(t(sigma))
     # The density is infinite at the centre, and 0 where any coordinate differs from it.

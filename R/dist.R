@@ -9,7 +9,8 @@
 #' [pois][gpu_dpois], [nbinom][gpu_dnbinom], [geom][gpu_dgeom] and [hyper][gpu_dhyper]; and beyond
 #' `stats`, [truncnorm][gpu_dtruncnorm] and [invgamma][gpu_dinvgamma]. For vectors and matrices
 #' there are [gpu_dmvnorm()], [gpu_dmvt()], [gpu_ddirichlet()], [gpu_dmultinom()],
-#' [gpu_dWishart()], [gpu_dinvWishart()] and their generators, and [gpu_rcategorical()].
+#' [gpu_dWishart()], [gpu_dinvWishart()] and their generators, [gpu_dlkj()] and
+#' [gpu_rcategorical()].
 #'
 #' @section Conventions:
 #' Recycling, attributes, missing values, limits and warnings are as in `stats` in R 4.6. Impossible

@@ -1,13 +1,37 @@
 # This file writes log densities as arithmetic on values that may be traced or plain. What depends
 # on data alone is then computed once, and the gradient follows from those of the operations.
 
+# This is ifelse() with recycling. Where data decide all elements alike, one branch is evaluated,
+# and the result has that branch's length.
+select_by <- function(test, yes, no) {
+  if (is_surely(test)) {
+    return(yes)
+  }
+  if (!is_traced(test) && isFALSE(any(test))) {
+    return(no)
+  }
+  if (any_traced(list(test, yes, no))) {
+    return(elementwise_op("ifelse", test, yes, no))
+  }
+  ifelse(rep_len(test, max(length(test), length(yes), length(no))), yes, no)
+}
+
+is_surely <- function(ok) {
+  !is_traced(ok) && isTRUE(all(ok))
+}
+
+# In a loop's body, data that differ by step are traced too, and have their `values`.
+depends_on_parameters <- function(x) {
+  is_traced(x) && is.null(x$values)
+}
+
 # Returns `value` where `ok`, and otherwise -Inf. A sampler rejects that, as it would R's NaN.
 within_support <- function(ok, value) {
-  if (!is_traced(ok) && isTRUE(all(ok))) value else elementwise_op("ifelse", ok, value, -Inf)
+  if (is_surely(ok)) value else elementwise_op("ifelse", ok, value, -Inf)
 }
 
 all_true <- function(...) {
-  Reduce(`&`, Filter(function(ok) is_traced(ok) || !isTRUE(all(ok)), list(...)), TRUE)
+  Reduce(`&`, Filter(Negate(is_surely), list(...)), TRUE)
 }
 
 # An exponential or a probability needs no test.
@@ -24,10 +48,21 @@ is_probability <- function(x) {
 }
 
 is_count_data <- function(x) {
-  if (is_traced(x)) {
+  if (depends_on_parameters(x)) {
     fail("A count cannot depend on a parameter, because parameters are continuous.")
   }
   is_count(x)
+}
+
+# R rounds `k`.
+log_choose <- function(n, k) {
+  if (!is_traced(n) && !is_traced(k)) {
+    return(lchoose(n, k))
+  }
+  if (depends_on_parameters(k)) {
+    fail("Its `k` is a count, which cannot depend on a parameter. Use lgamma().")
+  }
+  lgamma(n + 1) - lgamma(round(k) + 1) - lgamma(n - round(k) + 1)
 }
 
 # A weight of 0 cancels an infinite logarithm.
@@ -54,11 +89,13 @@ log_rising <- function(a, x) {
     return(direct)
   }
   series <- (a + x - 0.5) * log1p(x / a) + x * (log(a) - 1)
-  with_shape(elementwise_op("ifelse", a > series_from, series, direct), shape_of(direct))
+  with_shape(select_by(a > series_from, series, direct), shape_of(direct))
 }
 
 log_complement <- function(p) {
-  if (is_traced(p) && isTRUE(p$origin$name %in% names(links))) log(1 - p) else log1p(-p)
+  has_both_tails <- is_traced(p) &&
+    (!is.null(p$complement) || isTRUE(p$origin$name %in% names(links)))
+  if (has_both_tails) log(1 - p) else log1p(-p)
 }
 
 log_normal_cdf <- function(x) {
@@ -152,11 +189,11 @@ log_densities <- list(
     ok <- all_true(is_count_data(x), is_count_data(size), x <= size)
     logit <- argument_of(prob, "logistic")
     if (!is.null(logit)) {
-      return(within_support(ok, x * logit - size * traced_softplus(logit) + lchoose(size, x)))
+      return(within_support(ok, x * logit - size * traced_softplus(logit) + log_choose(size, x)))
     }
     within_support(
       all_true(ok, is_probability(prob)),
-      weigh_log(x, log(prob)) + weigh_log(size - x, log_complement(prob)) + lchoose(size, x)
+      weigh_log(x, log(prob)) + weigh_log(size - x, log_complement(prob)) + log_choose(size, x)
     )
   },
   pois = function(x, lambda) {
@@ -183,22 +220,26 @@ log_densities <- list(
   },
   hyper = function(x, m, n, k) {
     lapply(list(x, m, n, k), is_count_data)
-  },
-  dirichlet = function(x, alpha) {
-    sum_tolerance <- 1e-8 # A computed simplex sums to 1 only to rounding.
-    within_support(
-      all_true(all(is_positive(alpha)), abs(sum(x) - 1) < sum_tolerance),
-      sum(weigh_log(alpha - 1, log(x)) - log_gamma(alpha)) + log_gamma(sum(alpha))
-    )
-  },
-  multinom = function(x, size = NULL, prob) {
-    within_support(
-      all_true(all(is_count_data(x)), all(is_nonnegative(prob))),
-      sum(weigh_log(x, log(prob))) - sum(x) * log(sum(prob)) +
-        (lfactorial(sum(x)) - sum(lfactorial(x)))
-    )
+    fail("All its arguments are data, so compute it before the loop.")
   }
 )
+
+# Returns the arguments by the full names that the plain function `original` gives them.
+matched_arguments <- function(original, ...) {
+  arguments <- as.list(match.call(original, as.call(list(original, ...))))[-1]
+  if (!is.null(arguments$ncp)) {
+    fail("The language has no `ncp`.")
+  }
+  arguments
+}
+
+recycled_numbers <- function(arguments) {
+  size <- max(vapply(arguments, length, 1))
+  lapply(arguments, function(x) {
+    if (!is_traced(x)) x <- with_shape(as.double(x), shape_of(x))
+    if (length(x) > 0) recycle(x, size) else x
+  })
+}
 
 # Returns the traced version of a density. `original` is the plain function, whose arguments it
 # takes.
@@ -206,26 +247,11 @@ traced_density <- function(family, original) {
   force(family)
   force(original)
   function(...) {
-    arguments <- as.list(match.call(original, as.call(list(original, ...))))[-1]
-    logged <- check_flag(arguments$log %||% FALSE, "log")
-    if (!is.null(arguments$ncp)) {
-      fail("The language has no `ncp`.")
-    }
+    arguments <- matched_arguments(original, ...)
+    logged <- arguments$log %||% FALSE
     arguments$log <- NULL
-    if (family %in% c("dirichlet", "multinom") && any(vapply(arguments, has_rows, NA))) {
-      fail("In the language it takes one vector at a time, and not a matrix.")
-    }
-    size <- max(vapply(arguments, length, 1))
-    arguments <- lapply(arguments, function(x) {
-      if (!is_traced(x)) x <- with_shape(as.double(x), shape_of(x))
-      if (length(x) > 0) recycle(x, size) else x
-    })
     # Data outside the support give warnings for values that are then not used.
-    value <- suppressWarnings(do.call(log_densities[[family]], arguments))
-    if (logged) value else exp(value)
+    value <- suppressWarnings(do.call(log_densities[[family]], recycled_numbers(arguments)))
+    on_scale(value, logged)
   }
-}
-
-has_rows <- function(x) {
-  length(dim(x)) > 1 && min(dim(x)) > 1
 }

@@ -26,21 +26,24 @@ traced_functions <- function() {
   tests <- sapply(c("isTRUE", "isFALSE", "identical", "all.equal", "%in%"), function(name) {
     function(...) fail(branching_advice)
   })
-  c(summaries, operators, reshapers, binders, extremes, tests, traced_probabilities, list(
+  tables <- c(
+    summaries, operators, reshapers, binders, extremes, tests, traced_quantiles, array_functions(),
+    linear_algebra_functions, multivariate_densities
+  )
+  c(tables, list(
     c = traced_c,
     as.vector = function(x, mode = "any") as.double(x),
-    drop = function(x) if (has_rows(x)) traced_view(drop(slots_of(x))) else as.double(x),
+    drop = function(x) with_shape(x, shape_of(drop(stand_in(x)))),
     ifelse = traced_ifelse,
-    "%*%" = matrix_product,
-    crossprod = function(x, y = NULL) matrix_product(t(x), y %||% x),
-    rowSums = row_sums,
-    colSums = function(x) row_sums(t(x)),
-    rowMeans = function(x) row_sums(x) / ncol(x),
-    colMeans = function(x) row_sums(t(x)) / nrow(x),
+    rowSums = array_summary(1, averaged = FALSE),
+    colSums = array_summary(2, averaged = FALSE),
+    rowMeans = array_summary(1, averaged = TRUE),
+    colMeans = array_summary(2, averaged = TRUE),
+    rowsum = traced_rowsum,
     lbeta = function(a, b) {
       within_support(all_true(is_positive(a), is_positive(b)), log_beta(a, b))
     },
-    lchoose = traced_lchoose,
+    lchoose = log_choose,
     log_sum_exp = traced_log_sum_exp
   ))
 }
@@ -52,35 +55,6 @@ name_by_symbols <- function(values, call) {
   unnamed <- !nzchar(labels) & vapply(written, is.name, NA)
   labels[unnamed] <- as.character(written[unnamed])
   stats::setNames(values, labels)
-}
-
-# R rounds `k`.
-traced_lchoose <- function(n, k) {
-  if (is_traced(k)) {
-    fail("Its `k` is a count, which cannot depend on a parameter. Use lgamma().")
-  }
-  lgamma(n + 1) - lgamma(round(k) + 1) - lgamma(n - round(k) + 1)
-}
-
-traced_probabilities <- list(
-  pnorm = function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
-    link_probability("normal", z_score(q, mean, sd), lower.tail, log.p)
-  },
-  plogis = function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
-    link_probability("logistic", z_score(q, location, scale), lower.tail, log.p)
-  },
-  qnorm = function(p, mean = 0, sd = 1) {
-    mean + sd * elementwise_op("qnorm", p)
-  },
-  qlogis = function(p, location = 0, scale = 1) {
-    location + scale * (log(p) - log_complement(p))
-  }
-)
-
-z_score <- function(x, location, scale) {
-  z <- binary_op("/", binary_op("-", x, location), scale)
-  ok <- is_positive(scale)
-  if (isTRUE(ok)) z else elementwise_op("ifelse", ok, z, NaN)
 }
 
 # As in R, a branch that the data never take is not evaluated.
@@ -117,24 +91,28 @@ unconditional_overrides <- function() {
       if (is.list(x) && any_traced(x)) do.call(traced_c, x) else unlist(x, ...)
     },
     "for" = guarded_for,
-    lapply = function(X, FUN, ...) lapply(X, guarded_function(match.fun(FUN), length(X)), ...),
+    lapply = function(X, FUN, ...) lapply(X, guarded_function(match_traced(FUN), length(X)), ...),
     sapply = function(X, FUN, ..., simplify = TRUE) {
-      results <- sapply(X, guarded_function(match.fun(FUN), length(X)), ..., simplify = FALSE)
+      results <- sapply(X, guarded_function(match_traced(FUN), length(X)), ..., simplify = FALSE)
       if (isFALSE(simplify)) {
         return(results)
       }
       simplified(results, sapply(results, identity, simplify = simplify))
     },
     vapply = function(X, FUN, FUN.VALUE, ...) {
-      results <- sapply(X, guarded_function(match.fun(FUN), length(X)), ..., simplify = FALSE)
+      results <- sapply(X, guarded_function(match_traced(FUN), length(X)), ..., simplify = FALSE)
       simplified(results, vapply(results, identity, FUN.VALUE))
     },
     mapply = function(FUN, ..., SIMPLIFY = TRUE) {
-      results <- mapply(match.fun(FUN), ..., SIMPLIFY = FALSE)
+      results <- mapply(match_traced(FUN), ..., SIMPLIFY = FALSE)
       if (isFALSE(SIMPLIFY)) results else simplified(results, sapply(results, identity))
     },
     apply = function(X, MARGIN, FUN, ..., simplify = TRUE) {
-      FUN <- match.fun(FUN)
+      FUN <- match_traced(FUN)
+      is_whole <- is_traced(X) && is.numeric(MARGIN) && ...length() == 0 && isTRUE(simplify)
+      if (is_whole && !is.null(summary_name(FUN))) {
+        return(apply_summary(X, MARGIN, summary_name(FUN)))
+      }
       wrap <- if (is_traced(X)) traced_view else identity
       each <- function(x) FUN(wrap(x), ...)
       results <- apply(if (is_traced(X)) slots_of(X) else X, MARGIN, each, simplify = FALSE)
@@ -151,6 +129,38 @@ unconditional_overrides <- function() {
   # nolint end
 }
 
+# These overrides are always called too, because their function may bring in a traced value.
+array_functionals <- function() {
+  # nolint start: object_name_linter.
+  list(
+    outer = function(X, Y, FUN = "*", ...) {
+      if (identical(FUN, "*")) {
+        return(if (any_traced(list(X, Y))) outer(X, Y, `*`, ...) else outer(X, Y, ...))
+      }
+      outer(X, Y, match_traced(FUN), ...)
+    },
+    kronecker = function(X, Y, FUN = "*", ...) {
+      FUN <- match_traced(FUN)
+      if (any_traced(list(X, Y))) traced_kronecker(X, Y, FUN, ...) else kronecker(X, Y, FUN, ...)
+    },
+    sweep = function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
+      FUN <- match_traced(FUN)
+      if (!any_traced(list(x, STATS))) {
+        return(sweep(x, MARGIN, STATS, FUN, check.margin, ...))
+      }
+      traced_sweep(x, MARGIN, STATS, FUN, ...)
+    },
+    tapply = function(X, INDEX, FUN = NULL, ...) {
+      if (!is.null(FUN)) FUN <- match_traced(FUN)
+      if (is_traced(X)) traced_tapply(X, INDEX, FUN, ...) else tapply(X, INDEX, FUN, ...)
+    },
+    ave = function(x, ..., FUN = mean) {
+      if (is_traced(x)) traced_ave(x, ..., FUN = FUN) else stats::ave(x, ..., FUN = FUN)
+    }
+  )
+  # nolint end
+}
+
 # Returns the plain functions that have that name, with or without "gpu_".
 plain_functions_named <- function(name) {
   find <- function(name, package) get0(name, asNamespace(package), inherits = FALSE)
@@ -159,26 +169,50 @@ plain_functions_named <- function(name) {
   Filter(is.function, stats::setNames(found, c(name, ours)))
 }
 
+# `kind` is "d" or "p".
+family_functions <- function(kind) {
+  unlist(lapply(paste0(kind, names(log_densities)), plain_functions_named))
+}
+
 density_functions <- function() {
-  unlist(lapply(paste0("d", names(log_densities)), plain_functions_named))
+  c(family_functions("d"), unlist(lapply(names(multivariate_densities), plain_functions_named)))
+}
+
+language_entry <- function(plain, traced) {
+  force(traced)
+  override <- function(...) if (any_traced(list(...))) traced(...) else plain(...)
+  list(plain = plain, override = structure(override, plain = plain))
+}
+
+family_entries <- function(kind, traced) {
+  plain <- family_functions(kind)
+  families <- sub("^(gpu_)?[dp]", "", names(plain))
+  Map(function(fun, family) language_entry(fun, traced(family, fun)), plain, families)
+}
+
+# A model may load mvtnorm only as it runs, so these entries look for their function at each use.
+mvtnorm_entries <- function() {
+  sapply(c("dmvnorm", "dmvt"), function(name) {
+    find <- function() if (isNamespaceLoaded("mvtnorm")) getExportedValue("mvtnorm", name) else NA
+    entry <- list2env(language_entry(function(...) find()(...), multivariate_densities[[name]]))
+    rm("plain", envir = entry)
+    makeActiveBinding("plain", find, entry)
+    entry
+  })
 }
 
 # Returns a named list with each `plain` function and its `override`.
 tracing_language <- function() {
-  entry <- function(plain, traced) {
-    force(traced)
-    override <- function(...) if (any_traced(list(...))) traced(...) else plain(...)
-    list(plain = plain, override = override)
-  }
   traced <- traced_functions()
-  densities <- density_functions()
-  families <- sub("^(gpu_)?d", "", names(densities))
-  unconditional <- unconditional_overrides()
+  unconditional <- c(unconditional_overrides(), array_functionals())
+  plain <- lapply(names(unconditional), function(name) plain_functions_named(name)[[1]])
   c(
-    Map(list, plain = mget(names(unconditional), baseenv()), override = unconditional),
+    Map(function(override, plain) list(plain = plain, override = override), unconditional, plain),
     do.call(c, lapply(names(traced), function(name) {
-      lapply(plain_functions_named(name), entry, traced[[name]])
+      lapply(plain_functions_named(name), language_entry, traced[[name]])
     })),
-    Map(function(plain, family) entry(plain, traced_density(family, plain)), densities, families)
+    family_entries("d", traced_density),
+    family_entries("p", traced_probability),
+    mvtnorm_entries()
   )
 }

@@ -18,7 +18,8 @@ The families are \link[=gpu_dnorm]{norm}, \link[=gpu_dlnorm]{lnorm}, \link[=gpu_
 \link[=gpu_dpois]{pois}, \link[=gpu_dnbinom]{nbinom}, \link[=gpu_dgeom]{geom} and \link[=gpu_dhyper]{hyper}; and beyond
 \code{stats}, \link[=gpu_dtruncnorm]{truncnorm} and \link[=gpu_dinvgamma]{invgamma}. For vectors and matrices
 there are \code{\link[=gpu_dmvnorm]{gpu_dmvnorm()}}, \code{\link[=gpu_dmvt]{gpu_dmvt()}}, \code{\link[=gpu_ddirichlet]{gpu_ddirichlet()}}, \code{\link[=gpu_dmultinom]{gpu_dmultinom()}},
-\code{\link[=gpu_dWishart]{gpu_dWishart()}}, \code{\link[=gpu_dinvWishart]{gpu_dinvWishart()}} and their generators, and \code{\link[=gpu_rcategorical]{gpu_rcategorical()}}.
+\code{\link[=gpu_dWishart]{gpu_dWishart()}}, \code{\link[=gpu_dinvWishart]{gpu_dinvWishart()}} and their generators, \code{\link[=gpu_dlkj]{gpu_dlkj()}} and
+\code{\link[=gpu_rcategorical]{gpu_rcategorical()}}.
 }
 \section{Conventions}{
 

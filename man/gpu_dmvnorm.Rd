@@ -12,7 +12,8 @@ gpu_dmvnorm(
   mean = rep(0, p),
   sigma = diag(p),
   log = FALSE,
-  checkSymmetry = TRUE
+  checkSymmetry = TRUE,
+  cholesky = NULL
 )
 
 gpu_rmvnorm(
@@ -31,7 +32,8 @@ gpu_dmvt(
   df = 1,
   log = TRUE,
   type = "shifted",
-  checkSymmetry = TRUE
+  checkSymmetry = TRUE,
+  cholesky = NULL
 )
 
 gpu_rmvt(
@@ -46,7 +48,7 @@ gpu_rmvt(
 \arguments{
 \item{x}{A numeric matrix with a point in each row, or a vector for one point.}
 
-\item{mean, delta}{A numeric vector: the centre.}
+\item{mean, delta}{A numeric vector: the centre. For a density, one number serves all dimensions.}
 
 \item{sigma}{A symmetric numeric matrix: the normal's covariance, or the t's scale. The t's
 covariance is \code{sigma * df / (df - 2)}.}
@@ -56,6 +58,10 @@ two densities.}
 
 \item{checkSymmetry}{\code{TRUE} or \code{FALSE}: is an asymmetric \code{sigma} an error? If not, its upper
 triangle is used.}
+
+\item{cholesky}{\code{NULL}, or in place of \code{sigma} its Cholesky factor: a lower triangular numeric
+matrix with a positive diagonal, such as \code{t(chol(sigma))}. It saves factorising \code{sigma}. In
+\code{\link[=gpu_sample]{gpu_sample()}}, standard deviations \code{tau} and a correlation's factor \code{L} give \code{tau * L}.}
 
 \item{n}{A number: how many draws.}
 
@@ -95,5 +101,6 @@ sigma <- matrix(c(4, 2, 2, 3), 2)
 x <- gpu_rmvnorm(1e4, mean = c(a = 1, b = 2), sigma = sigma)
 cov(x)
 gpu_dmvnorm(x[1:3, ], mean = c(1, 2), sigma = sigma)
+gpu_dmvnorm(x[1:3, ], mean = c(1, 2), cholesky = t(chol(sigma)))
 gpu_dmvt(gpu_rmvt(3, sigma, df = 5), sigma = sigma, df = 5)
 }

@@ -4,7 +4,7 @@ set -eu
 echo '#include "device/cuda/compiler.h"'
 echo 'const gpubayes::cuda::Header gpubayes::cuda::kHeaders[] = {'
 for file in ../inst/include/gpubayes/math/*.h ../inst/include/gpubayes/random/*.h \
-  expr/elementwise.h expr/instructions.h expr/matrices.h expr/operations.h expr/r_math.h \
+  expr/elementwise.h expr/incomplete.h expr/instructions.h expr/matrices.h expr/operations.h expr/r_math.h \
   expr/values.h expr/thread.cuh; do
   printf '{"%s", R"header(' "${file#../inst/include/}"
   cat "$file"

@@ -17,6 +17,30 @@ constexpr double kInverseLog10 = 0.43429448190325183;
 
 Value log_normal_pdf(Value z) { return -0.5 * call("square", z) - kLogSqrt2Pi; }
 
+// This applies the operation `name` to the operands of y, after adding `shift` to one of them.
+Value with_operands_of(Value y, const std::string& name, int operand = 0, Value shift = {}) {
+  std::vector<Value> operands;
+  for (const int input : y.node().inputs) operands.push_back(y.graph->at(input));
+  if (shift.graph != nullptr) operands[operand] = operands[operand] + shift;
+  return y.graph->apply(name, operands);
+}
+
+// A log tail probability has no closed derivative in a shape, so this takes five-point differences.
+// It bends over a distance of about the shape, or of its root if that is less. A step of 1/500 of
+// that gives truncation errors near 1e-11, and rounding errors near 1e-12 of the log probability.
+Value shape_derivative(Value y, int operand) {
+  const std::string name = kOperations[y.node().operation].name;
+  const Value point = y.graph->at(y.node().inputs[0]);
+  const Value shape = y.graph->at(y.node().inputs[operand]);
+  const Value step = 0.002 * shape / call("sqrt", 1 + shape);
+  const auto difference = [&](Value shift) {
+    const Value above = with_operands_of(y, name, operand, shift);
+    return above - with_operands_of(y, name, operand, -shift);
+  };
+  const Value inner = 8 * difference(step), outer = difference(2 * step);
+  return call("scale", call("is.finite", point), (inner - outer) / (12 * step));
+}
+
 // An operation has a partial derivative for each operand. One that is null or left out is 0.
 const std::map<std::string, std::vector<Partial>>& partials() {
   const Partial one = PARTIAL(y.graph->constant(1)), minus_one = PARTIAL(y.graph->constant(-1));
@@ -67,6 +91,11 @@ const std::map<std::string, std::vector<Partial>>& partials() {
       {"pnorm", {PARTIAL(call("exp", log_normal_pdf(a)))}},
       {"log_pnorm", {PARTIAL(call("exp", log_normal_pdf(a) - y))}},
       {"qnorm", {PARTIAL(call("exp", -log_normal_pdf(y)))}},
+      {"log_pgamma",
+       {PARTIAL(with_operands_of(y, "log_pgamma_slope")), PARTIAL(shape_derivative(y, 1))}},
+      {"log_pbeta",
+       {PARTIAL(with_operands_of(y, "log_pbeta_slope")), PARTIAL(shape_derivative(y, 1)),
+        PARTIAL(shape_derivative(y, 2))}},
       {"%/%", {}},
       {"sign", {}},
       {"floor", {}},

@@ -65,17 +65,17 @@ function_of_x <- function(body, env = parent.frame()) {
 }
 
 # Each call is of `x`. The GPU compiles for each function, so it gets them in weighted batches.
-expect_all_traced <- function(calls, points, backend, env = parent.frame()) {
-  size <- if (backend == "gpu") 25 else 1
-  for (batch in split(as.list(calls), (seq_along(calls) - 1) %/% size)) {
-    terms <- lapply(seq_along(batch), function(k) {
+expect_all_traced <- function(calls, points, backend, env = parent.frame(), batch = 1) {
+  size <- if (backend == "gpu") 25 else batch
+  for (some in split(as.list(calls), (seq_along(calls) - 1) %/% size)) {
+    terms <- lapply(seq_along(some), function(k) {
       bquote({
-        value <- .(batch[[k]])
+        value <- .(some[[k]])
         sum(value * cos(.(k) + seq_along(value)))
       })
     })
     fun <- function_of_x(Reduce(function(a, b) call("+", a, b), terms), env)
-    expect_traced(fun, points, deparse1(batch))
+    expect_traced(fun, points, deparse1(some))
   }
 }
 

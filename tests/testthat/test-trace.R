@@ -218,11 +218,11 @@ test_that("a call outside the language is named", {
     error <- expect_error(gpu_sample(fun, list(x = parameter(3))), class = "gpubayes_error")
     for (words in c(...)) expect_match(conditionMessage(error), words, fixed = TRUE)
   }
-  helper <- function(v) 1 + sd(v)
+  helper <- function(v) 1 + mad(v)
   refused(function(x) sum(if (x[1] > 0) x else -x), "`if (x[1] > 0)`", "ifelse()")
   refused(function(x) x[1] * (x[1] > 0 && x[2] > 0), "`x[1] > 0 && x[2] > 0`")
   refused(function(x) x[1] * isTRUE(x[1] > 9), "`isTRUE(x[1] > 9)`")
-  refused(function(x) sum(helper(x)), "`sd(v)`", "not in the language")
+  refused(function(x) sum(helper(x)), "`mad(v)`", "not in the language")
   refused(function(x) sum(besselJ(abs(x), 1)), "`besselJ(abs(x), 1)`")
   refused(function(x) sum(sort(x)), "`sort(x)`")
   refused(function(x) sum(x[x > 0]), "`x[x > 0]`", "An index cannot depend")
@@ -242,9 +242,9 @@ test_that("a call outside the language is named", {
   }, "`x[x < 0]`", "An index cannot depend")
   refused(function(x) {
     m <- matrix(0, 3, 3)
-    diag(m) <- x
+    is.na(m) <- x > 9
     sum(m)
-  }, "`diag(m)`")
+  }, "`is.na(m)`")
   refused(function(x) sum(x) + rnorm(1), "in plain R but", "random numbers")
   refused(function(x) if (is.double(x)) sum(x) else 1 + sum(x), "when traced")
 })

@@ -1,0 +1,79 @@
+#' The language of models written in R
+#'
+#' A function given to [gpu_sample()] may do anything with data alone. What depends on a parameter
+#' may go through the functions on this page, which take R's arguments and give R's shapes.
+#'
+#' @section Functions:
+#' | Kind | Functions |
+#' |---|---|
+#' | Arithmetic | `+ - * / ^ %% %/%`, comparisons and logic |
+#' | Mathematics | the [Math][groupGeneric] group but `trigamma`; `lfactorial`, `lbeta`, `lchoose` |
+#' | Links | `plogis`, `pnorm`, `qlogis`, `qnorm` |
+#' | Distributions | the univariate `d` and `p` functions of [gpu_distributions] |
+#' | Multivariate | [gpu_dmvnorm()], [gpu_dmvt()], [gpu_ddirichlet()], [gpu_dmultinom()] |
+#' | Matrix densities | [gpu_dWishart()], [gpu_dinvWishart()], [gpu_dlkj()], [gpu_dlkj_cholesky()] |
+#' | Summaries | `sum`, `mean`, `prod`, `min`, `max`, `any`, `all`, [gpu_log_sum_exp()] |
+#' | Statistics | `sd`, `var`, `cov`, `cor`, `cov2cor`, `weighted.mean`, `scale` |
+#' | Distances | `dist`, `mahalanobis` |
+#' | Margins | `rowSums`, `colSums`, `rowMeans`, `colMeans`, `apply`, `sweep` |
+#' | Groups | `rowsum`, `tapply`, `ave` |
+#' | Choices | `ifelse`, `pmin`, `pmax` |
+#' | Vectors | `c`, `rep`, `rev`, `diff`, `head`, `tail`, `append`, `length`, `names` |
+#' | Indexing | `[` and `[<-` with indices from data, `lower.tri` or `upper.tri` |
+#' | Shapes | `matrix`, `array`, `as.matrix`, `cbind`, `rbind`, `t`, `aperm`, `drop`, `dimnames` |
+#' | Patterns | `diag`, `diag<-`, `toeplitz`, `outer`, `%o%`, `kronecker`, `%x%` |
+#' | Products | `%*%`, `crossprod`, `tcrossprod` |
+#' | Factors | `chol`, `chol2inv`, `solve`, `forwardsolve`, `backsolve`, `determinant`, `det` |
+#' | Programs | your own functions, loops over data, `lapply`, `sapply`, `mapply`, `Reduce` |
+#'
+#' Anything else, such as `if` on a parameter, is an error that names the call, even within
+#' [tryCatch()] or [try()]. Only `sum`, `mean` and the sums and means of margins have `na.rm`.
+#'
+#' The traced density is compared with the function's plain value at several points before sampling,
+#' and afterwards at draws in the bulk and the tails. A difference is an error, or a warning of
+#' class `gpubayes_trace` if R's own rounding may explain it.
+#'
+#' @section Distributions:
+#' They go by their `stats` or their `gpu_` names, and have no `ncp`. `dmvnorm` and `dmvt` of the
+#' mvtnorm package work too. Any argument may depend on a parameter, except a count.
+#'
+#' For censoring and truncation, use a `p` function with `lower.tail` and `log.p = TRUE`, which keeps
+#' its digits in both far tails. So do `log(p)` and `1 - p`, where `p` is the function's own result
+#' and not an indexed part of it. In the gamma and beta families, which include `pt`, `pf`, `ppois`,
+#' `pbinom` and `pnbinom`, a shape or degrees of freedom must be positive. Its derivative is a finite
+#' difference, good to about 1e-8, which costs four more evaluations.
+#'
+#' A multivariate density takes many observations as a matrix, and factorises the scale once for all
+#' of them. If a parameter is already a Cholesky factor, give it as `cholesky`. For a categorical
+#' outcome `y`, write `log(prob[y])`.
+#'
+#' @section Matrices:
+#' Where `chol()` meets a matrix that is not positive definite, or `solve()` one that is singular,
+#' the density is not finite and the sampler rejects the point. `chol()` has no `pivot`, `cor()` has
+#' only Pearson's method, and `dist()` has the Euclidean, maximum, Manhattan and Minkowski distances,
+#' with a gradient of 0 between equal points.
+#'
+#' `apply()` takes all rows or columns at once if its function is `sum`, `mean`, `prod`, `min`,
+#' `max`, `sd`, `var` or `gpu_log_sum_exp`. So do `tapply()` and `ave()` with `sum` or `mean`. Any
+#' other function is traced once for each row or group.
+#'
+#' @section Loops:
+#' Tracing takes time for each iteration of a loop, so write loops over more than a few thousand
+#' rows as arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have
+#' 20,000 after its loops are vectorised. A recursion, whose iterations depend on each other, cannot
+#' be vectorised.
+#' @examples
+#' # Survival times, of which the last two are censored.
+#' survival <- function(shape, scale, time, died) {
+#'   sum(dweibull(time[died], shape, scale, log = TRUE)) +
+#'     sum(pweibull(time[!died], shape, scale, lower.tail = FALSE, log.p = TRUE)) +
+#'     sum(dlnorm(c(shape, scale), log = TRUE))
+#' }
+#' gpu_sample(
+#'   survival,
+#'   parameters = list(shape = parameter(lower = 0), scale = parameter(lower = 0)),
+#'   data = list(time = c(0.4, 0.9, 1.1, 1.6, 2, 2), died = 1:6 <= 4),
+#'   seed = 1
+#' )
+#' @name gpu_language
+NULL
