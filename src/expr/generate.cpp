@@ -1,5 +1,6 @@
 #include "expr/generate.h"
 
+#include <algorithm>
 #include <locale>
 #include <set>
 #include <sstream>
@@ -48,6 +49,11 @@ std::ostream& write_value(std::ostream& out, const Instruction& step, const char
       return out << "t.product(" << step.array << ", " << step.second << ", " << step.operation
                  << ", " << step.table << ", " << step.rows << ", " << step.columns << ", i)";
     case Code::kSum:
+    case Code::kSegmentSum:
+      if (step.code == Code::kSum && step.columns == 1) {
+        return out << "mul_add(t.data(" << step.table << "LL + i), r" << step.inputs[0] << ", r"
+                   << step.result << ")";
+      }
       return out << "r" << step.result << " + r" << step.inputs[0];
     case Code::kMax:
       return out << "gpubayes::max(r" << step.result << ", r" << step.inputs[0] << ")";
@@ -78,7 +84,7 @@ void write_scalar_recurrence(std::ostream& out, const Stage& stage) {
   const std::vector<Instruction>& code = stage.code;
   const auto count = static_cast<int>(code.size()), hoisted = stage.loop.hoisted;
   std::set<Index> carried;
-  out << "if (t.is_first_lane()) {\nconstexpr int i = 0;\n";
+  out << "if (t.lane() == 0) {\nconstexpr int i = 0;\n";
   for (int r = 0; r < stage.loop.registers; ++r) out << "double r" << r << " = 0;\n";
   for (const Instruction& step : code) {
     if (step.code != Code::kStore) continue;
@@ -131,14 +137,30 @@ void write_stage(std::ostream& out, const Stage& stage) {
   for (const Instruction& step : stage.code) {
     if (step.code == Code::kMax) out << "r" << step.result << " = -infinity<double>();\n";
   }
-  for (int i = 0; i < static_cast<int>(stage.code.size()); ++i) {
-    if (i == loop.hoisted) {
-      out << "#pragma unroll 1\n"
-             "for (int i = t.first(loop); i < loop.end(t.slice()); i += t.kLanes) {\n";
-    }
-    write_instruction(out, stage.code[i]);
+  const auto body = stage.code.begin() + loop.hoisted;
+  for (auto step = stage.code.begin(); step != body; ++step) write_instruction(out, *step);
+  const auto is_segment_sum = [](const Instruction& step) {
+    return step.code == Code::kSegmentSum;
+  };
+  const auto segments = std::find_if(body, stage.code.end(), is_segment_sum);
+  out << "#pragma unroll 1\n";
+  if (segments == stage.code.end()) {
+    out << "for (int i = t.first(loop); i < loop.end(t.slice()); i += t.kLanes) {\n";
+  } else {
+    out << "for (int s = t.slice() * t.kLanes + t.lane(); s < " << segments->array.length
+        << "; s += loop.slices() * t.kLanes) {\nconstexpr Index table = " << segments->table
+        << ";\n#pragma unroll 1\n"
+           "for (int k = t.index(table + s), end = t.index(table + s + 1); k < end; ++k) {\n"
+           "const int i = t.index(table + k);\n";
   }
+  for (auto step = body; step != stage.code.end(); ++step) write_instruction(out, *step);
   out << "}\n";
+  for (auto step = segments; step != stage.code.end(); ++step) {
+    if (!is_segment_sum(*step)) continue;
+    out << "t.at(" << step->array << ", s) = r" << step->result << ";\nr" << step->result
+        << " = 0;\n";
+  }
+  if (segments != stage.code.end()) out << "}\n";
   for (const Instruction& step : stage.code) {
     if (step.code != Code::kSum && step.code != Code::kMax) continue;
     out << "t.reduce<" << (step.code == Code::kMax ? "true" : "false") << ">(" << step.array
@@ -172,7 +194,7 @@ Layout gpu_layout(int chains) {
   const int lanes = kGeneratedThreads / width;
   const auto groups = static_cast<int>(divide_up(chains, width));
   return {width, groups, lanes,
-          (groups >= kManyGroups ? kLongLoopIterations : kShortLoopIterations) * lanes};
+          (groups >= kManyGroups ? kLongLoopIterations : kShortLoopIterations) * lanes, true};
 }
 
 std::string kernel_name(std::size_t program, std::size_t pass) {

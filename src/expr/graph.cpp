@@ -234,13 +234,14 @@ Value Graph::scatter(Value x, const std::vector<int>& positions, int length) {
   for (int i = 0; i < count; ++i) order[next[positions[i]]++] = i;
   if (count == length && longest == 1) return gather(x, order);
 
+  const int terms = count >= kManyTerms ? kMaxComputedTerms : kMaxTerms;
   std::vector<int> table, targets;
   for (int target = 0; target < length; ++target) {
     int begin = starts[target];
     do {
       table.push_back(begin);
       targets.push_back(target);
-    } while ((begin += kMaxTerms) < starts[target + 1]);
+    } while ((begin += terms) < starts[target + 1]);
   }
   table.push_back(count);
   // The starts count from the table's own beginning, where the elements follow them.
@@ -256,6 +257,14 @@ Value Graph::times(Matrix matrix, Value x) {
 }
 
 Value Graph::transpose_times(Matrix matrix, Value x) {
+  constexpr int kMaxSums = 16;  // Each column's sum takes a register.
+  if (matrix.rows >= kManyTerms && matrix.columns <= kMaxSums) {
+    std::vector<Value> sums(matrix.columns);
+    for (int j = 0; j < matrix.columns; ++j) {
+      sums[j] = add({Code::kSum, 1, {x.id}, 0, matrix.table + Index{j} * matrix.rows, 0, 1});
+    }
+    return concatenate(sums);
+  }
   const int length = checked_length(divide_up(matrix.rows, kMaxTerms) * matrix.columns);
   std::vector<int> columns(length);
   for (int i = 0; i < length; ++i) columns[i] = i % matrix.columns;

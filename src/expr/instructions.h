@@ -21,12 +21,13 @@ enum class Code {
   kNormal,
   kUniform,
   kOperation,
-  kSum,      // the sum over a slice, stored in an array
-  kMax,      // the maximum, likewise
-  kStore,    // (instructions only) a write to an array
-  kState,    // (nodes only) an array that lasts from run to run
-  kConcat,   // (nodes only) its inputs, end to end
-  kProduct,  // a part of an element of A'B, as product_terms() says
+  kSum,    // the sum over a slice, stored in an array; if `columns` is 1, of x[i] * data[table + i]
+  kMax,    // the maximum, likewise
+  kStore,  // (instructions only) a write to an array
+  kSegmentSum,  // (instructions only) a kSegment of a register; its loop goes segment by segment
+  kState,       // (nodes only) an array that lasts from run to run
+  kConcat,      // (nodes only) its inputs, end to end
+  kProduct,     // a part of an element of A'B, as product_terms() says
 
   // These are whole matrices, from the algorithms of matrices.h.
   kCholesky,
@@ -65,6 +66,9 @@ GPUBAYES_FN double matrix_operations(Code code, double rows, double columns) {
 // No thread adds up more terms than this for one element of a kSegment or kColumnDot. Longer sums
 // take another step, but spread over more threads.
 constexpr int kMaxTerms = 128;
+// From this length on, sums are added up in the loop that computes their terms, to spare an array.
+// A thread then computes all of a segment's terms, so the segments are shorter.
+constexpr int kManyTerms = 1 << 14, kMaxComputedTerms = 16;
 
 // A sum's term k, from `begin` up to `end`, has its factors at `first` + k and `second` + k.
 struct Terms {

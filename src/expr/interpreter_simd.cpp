@@ -5,21 +5,16 @@
 #include "device/kernels_begin.h"
 
 #include "expr/interpreter.h"
-#include "expr/matrices.h"
 #include "expr/operations.h"
-#include "gpubayes/linalg/extent.h"
+#include "expr/thread_team.h"
 
 namespace gpubayes {
 namespace {
 
 using namespace expr;
+using namespace simd::chains;
 using Real = simd::Pack<double>;
 constexpr int kChains = kInterpretedChains;
-
-// This holds one element for each chain of a group.
-// NOLINTNEXTLINE(modernize-use-using): gcc ignores the attributes on an alias
-typedef double PerChain
-    __attribute__((vector_size(kChains * sizeof(double)), aligned(8), may_alias));
 
 using BlockFunction = void (*)(const double*, const double*, const double*, int, double*);
 
@@ -35,15 +30,6 @@ void compute_block(const double* a, const double* b, const double* c, int count,
 #define GPUBAYES_BLOCK(Name, name, arity, flags, formula) &compute_block<vec::operations::Name>,
 constexpr BlockFunction kBlockFunctions[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_BLOCK)};
 #undef GPUBAYES_BLOCK
-
-// Four sums run side by side, since each addition waits for the last.
-template <class Add>
-GPUBAYES_FN void sum_terms(int begin, int end, PerChain& total, Add add) {
-  PerChain sums[4] = {};
-  for (; begin + 4 <= end; begin += 4) repeat<4>([&](int k) { add(sums[k], begin + k); });
-  for (; begin < end; ++begin) add(sums[0], begin);
-  total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
 
 template <int width>
 GPUBAYES_FN void add_columns(const double* matrix, Index rows, const PerChain* weights, int count,
@@ -67,62 +53,6 @@ GPUBAYES_FN void multiply_rows(const double* matrix, Index rows, int columns,
   }
   for (; j < columns; ++j) add_columns<1>(matrix + j * rows, rows, weights + j, count, totals);
 }
-
-// This is the Real of matrices.h. A bare vector may not be returned without AVX.
-struct __attribute__((may_alias)) Entry {
-  PerChain chains;
-};
-
-#define GPUBAYES_ENTRY_OPERATOR(op) \
-  GPUBAYES_FN Entry operator op(const Entry& a, const Entry& b) { return {a.chains op b.chains}; }
-GPUBAYES_ENTRY_OPERATOR(+)
-GPUBAYES_ENTRY_OPERATOR(-)
-GPUBAYES_ENTRY_OPERATOR(*)
-GPUBAYES_ENTRY_OPERATOR(/)
-#undef GPUBAYES_ENTRY_OPERATOR
-
-struct ThreadTeam {
-  template <class Function>
-  GPUBAYES_FN static Entry each_chain(const Entry& x, Function function) {
-    return {PerChain{function(x.chains[0]), function(x.chains[1]), function(x.chains[2]),
-                     function(x.chains[3])}};
-  }
-
-  GPUBAYES_FN static Entry constant(double value) { return {value - PerChain{}}; }
-  GPUBAYES_FN static Entry sqrt(const Entry& x) {
-    return each_chain(x, [](double own) { return gpubayes::sqrt(own); });
-  }
-  GPUBAYES_FN static Entry log(const Entry& x) {
-    return each_chain(x, [](double own) { return gpubayes::log(own); });
-  }
-  GPUBAYES_FN static Entry abs(const Entry& x) { return {x.chains < 0 ? -x.chains : x.chains}; }
-  GPUBAYES_FN static Entry if_equal(const Entry& a, const Entry& b, const Entry& yes,
-                                    const Entry& no) {
-    return {a.chains == b.chains ? yes.chains : no.chains};
-  }
-  GPUBAYES_FN static Entry if_greater(const Entry& a, const Entry& b, const Entry& yes,
-                                      const Entry& no) {
-    return {a.chains > b.chains ? yes.chains : no.chains};
-  }
-
-  template <class First, class Second>
-  GPUBAYES_FN static Entry dot(int begin, int end, First first, Second second) {
-    Entry total{};
-    sum_terms(begin, end, total.chains,
-              [&](PerChain& sum, int k) { sum += first(k).chains * second(k).chains; });
-    return total;
-  }
-  template <class Body>
-  GPUBAYES_FN static void each(int begin, int end, Body body) {
-    for (int i = begin; i < end; ++i) body(i);
-  }
-  template <class Body>
-  GPUBAYES_FN static void each(int begin, int end, int columns, Body body) {
-    for (int c = 0; c < columns; ++c) {
-      for (int i = begin; i < end; ++i) body(i, c);
-    }
-  }
-};
 
 void run_matrix_instruction(const Instruction& step, const Arguments& arguments, int group) {
   const auto entries = [&](Array array) {
@@ -201,7 +131,10 @@ struct Interpreter {
       case Code::kStore:
         return each([&](PerChain&, int k, int i) { values[start + i] = input[k]; });
       case Code::kSum:
-        return each([&](PerChain& sum, int k, int) { sum += input[k]; });
+        if (step.columns == 0) return each([&](PerChain& sum, int k, int) { sum += input[k]; });
+        return each([input, data = arguments.data + step.table](PerChain& sum, int k, int i) {
+          sum += data[i] * input[k];
+        });
       case Code::kMax:
         return each([&](PerChain& largest, int k, int) {
           largest = input[k] > largest ? input[k] : largest;

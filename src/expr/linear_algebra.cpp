@@ -1,5 +1,7 @@
 #include "expr/linear_algebra.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/parallel.h"
 
@@ -38,6 +40,16 @@ Value solve_with(Code code, Value a, Value b, int size) {
   const int columns = columns_of(b, size);
   if (columns <= 2 * size) return matrix_node(code, b.length(), a, b, size, columns);
   return product(matrix_node(code, a.length(), a, identity(*a.graph, size), size, size), b, size);
+}
+
+// An adjoint of 0 must cancel a missing value, as in the branch that ifelse() does not take. Where
+// the adjoint is not 0, the density is missing too.
+Value without_missing(Value x) {
+  const Node& node = x.node();
+  const auto first = x.graph->data().begin() + (node.code == Code::kData ? node.table : 0);
+  if (node.code == Code::kData && std::none_of(first, first + node.length, is_nan<double>))
+    return x;
+  return call("ifelse", call("is.na", x), x.graph->constant(0), x);
 }
 
 // This is A B', for matrices with `rows` rows each.
@@ -99,21 +111,24 @@ Value matrix_adjoint(Value result, Value adjoint, int input) {
   if (node.code == Code::kProduct) {
     // The parts are only ever added up, so they all have the same adjoint.
     const Value whole = graph.slice(adjoint, 0, size * node.columns);
-    return input == 0 ? product(b, transpose(whole, size), node.columns) : product(a, whole, size);
+    return input == 0 ? product(without_missing(b), transpose(whole, size), node.columns)
+                      : product(without_missing(a), whole, size);
   }
   if (node.code == Code::kCholesky) {
-    return matrix_node(Code::kCholeskyAdjoint, node.length, result, adjoint, size, 0);
+    return without_missing(
+        matrix_node(Code::kCholeskyAdjoint, node.length, result, adjoint, size, 0));
   }
   if (node.code == Code::kDeterminant) {
     return call("scale", graph.slice(adjoint, 0, 1),
                 solve(transpose(a, size), identity(graph, size), size));
   }
   const bool forward = node.code == Code::kForwardSolve;
-  const Value of_b = node.code == Code::kSolve ? solve(transpose(a, size), adjoint, size)
-                                               : triangular_solve(a, adjoint, size, !forward);
+  const Value of_b =
+      without_missing(node.code == Code::kSolve ? solve(transpose(a, size), adjoint, size)
+                                                : triangular_solve(a, adjoint, size, !forward));
   if (input == 1) return of_b;
-  const Value of_a =
-      forward ? outer_product(result, -of_b, size) : outer_product(-of_b, result, size);
+  const Value x = without_missing(result);
+  const Value of_a = forward ? outer_product(x, -of_b, size) : outer_product(-of_b, x, size);
   if (node.code == Code::kSolve) return of_a;
   return call("scale", square_of(graph, size, [](int i, int j) { return i <= j; }), of_a);
 }

@@ -1,5 +1,7 @@
 // A recurrence's steps run one after another, so as little as possible is left in them.
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "expr/operations.h"
 #include "expr/recurrence.h"
@@ -69,6 +71,10 @@ class UnrolledBody {
       for (const Value whole : body.*part) {
         for (int i = 0; i < whole.length(); ++i) (result_.*part).push_back(element(whole.id, i));
       }
+    }
+    for (std::size_t j = 0; j < result_.carries.size(); ++j) {
+      const Value own = result_.carries[j];
+      if (result_.nexts[j].id == own.node().inputs[1]) result_.nexts[j] = own;
     }
   }
 
@@ -208,6 +214,25 @@ Values regroup(const Values& parts, const Values& wholes) {
   return joined;
 }
 
+// A carry that none of the `wanted` ones depends on is left as it starts.
+Body without_unused_carries(Body body, std::set<int> wanted) {
+  for (std::vector<int> pending(wanted.begin(), wanted.end()); !pending.empty();) {
+    Values nexts;
+    for (const int number : std::exchange(pending, {})) nexts.push_back(body.nexts[number]);
+    for (const int id : body_nodes(nexts)) {
+      const Node& node = body.start.graph->nodes()[id];
+      const auto number = static_cast<int>(node.table);
+      if (node.code == Code::kCarry && wanted.insert(number).second) pending.push_back(number);
+    }
+  }
+  for (int j = 0; j < static_cast<int>(body.carries.size()); ++j) {
+    if (wanted.count(j) == 0) body.nexts[j] = body.carries[j];
+  }
+  return body;
+}
+
+bool is_result(const Node& node) { return node.code == Code::kLast || node.code == Code::kHistory; }
+
 }  // namespace
 
 BodyResults add_recurrence(const Body& body) {
@@ -224,27 +249,31 @@ BodyResults add_recurrence(const Body& body) {
 Values optimise_recurrences(Values results) {
   Graph& graph = *results[0].graph;
   const std::vector<bool> needed = needed_for(graph, results);
-  std::map<int, int> rebuilt;
+  const auto count = static_cast<int>(needed.size());
+  std::map<int, std::set<int>> wanted;
+  for (int id = 0; id < count; ++id) {
+    const Node& node = graph.nodes()[id];
+    if (needed[id] && is_result(node)) wanted[node.inputs[0]].insert(static_cast<int>(node.table));
+  }
+  if (wanted.empty()) return results;
+
+  Values rebuilt(count);
   std::map<int, BodyResults> finished;
-  for (int id = 0; id < static_cast<int>(needed.size()); ++id) {
+  for (int id = 0; id < count; ++id) {
     if (!needed[id]) continue;
     Node node = graph.nodes()[id];
-    if (node.code == Code::kLast || node.code == Code::kHistory) {
+    if (is_result(node)) {
       const BodyResults& own = finished.at(node.inputs[0]);
-      rebuilt[id] = (node.code == Code::kLast ? own.last : own.history)[node.table].id;
+      rebuilt[id] = (node.code == Code::kLast ? own.last : own.history)[node.table];
       continue;
     }
-    const std::vector<int> before = node.inputs;
-    for (int& input : node.inputs) input = rebuilt.count(input) != 0 ? rebuilt[input] : input;
-    const bool is_end = node.code == Code::kEnd;
-    if (node.inputs != before) rebuilt[id] = graph.add(std::move(node)).id;
-    if (is_end) {
-      finished[id] = add_recurrence(body_of(graph.at(rebuilt.count(id) != 0 ? rebuilt[id] : id)));
+    for (int& input : node.inputs) input = rebuilt[input].id;
+    rebuilt[id] = graph.add(std::move(node));
+    if (wanted.count(id) != 0) {
+      finished[id] = add_recurrence(without_unused_carries(body_of(rebuilt[id]), wanted[id]));
     }
   }
-  for (Value& result : results) {
-    if (rebuilt.count(result.id) != 0) result = graph.at(rebuilt[result.id]);
-  }
+  for (Value& result : results) result = rebuilt[result.id];
   return results;
 }
 

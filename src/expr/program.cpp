@@ -8,9 +8,13 @@
 namespace gpubayes::expr {
 namespace {
 
+bool accumulates(Code code) {
+  return code == Code::kSum || code == Code::kMax || code == Code::kSegmentSum;
+}
+
 int count_inputs(const Instruction& step) {
   if (step.code == Code::kOperation) return kOperations[step.operation].arity;
-  return step.code == Code::kStore || step.code == Code::kSum || step.code == Code::kMax ? 1 : 0;
+  return step.code == Code::kStore || accumulates(step.code) ? 1 : 0;
 }
 
 bool is_invariant(const Instruction& step) {
@@ -77,7 +81,7 @@ Stage allocate_registers(std::vector<Instruction> code, int length, int slice_le
       if (last_use[source] == i) last_use[source] = -1;
     }
     if (step.code == Code::kStore) continue;
-    const bool lasting = is_invariant(step) || step.code == Code::kSum || step.code == Code::kMax;
+    const bool lasting = is_invariant(step) || accumulates(step.code);
     if (lasting || free.empty()) {
       step.result = loop.registers++;
     } else {

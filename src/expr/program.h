@@ -10,8 +10,9 @@ namespace gpubayes::expr {
 // A layout says how a back end divides the chains into groups, and loops into slices.
 struct Layout {
   int width, groups;
-  int lanes;         // A slice's length is a multiple of this.
-  int max_unsliced;  // A loop of up to this many elements is one slice.
+  int lanes;                    // A slice's length is a multiple of this.
+  int max_unsliced;             // A loop of up to this many elements is one slice.
+  bool sums_segments_in_loops;  // It can run a kSegmentSum.
 
   int chains() const { return width * groups; }
   int slice_length(int length) const;

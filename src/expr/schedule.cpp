@@ -1,37 +1,12 @@
-// Each node gets a level, and the nodes of one level and length make one loop. A value stays in a
-// register within its loop. Anything else reads it from an array, at a later level.
-//
-// A recurrence has the level of its end, and the nodes of its body have levels of their own in it.
+// The scheduler writes each node's instructions into the loop of its level and length.
 #include <algorithm>
-#include <limits>
-#include <set>
 #include <tuple>
 
-#include "expr/program.h"
+#include "expr/levels.h"
 #include "expr/recurrence.h"
 
 namespace gpubayes::expr {
 namespace {
-
-// Such a node is cheap, so it is read again wherever it is used.
-bool is_read(Code code) {
-  return code == Code::kConstant || code == Code::kControl || code == Code::kData ||
-         code == Code::kState || code == Code::kLoad || code == Code::kGather ||
-         code == Code::kCarry || code == Code::kStep || code == Code::kLast ||
-         code == Code::kHistory;
-}
-
-bool is_reduction(Code code) { return code == Code::kSum || code == Code::kMax; }
-
-// Such a node's value is always in an array, never in a register.
-bool is_stored(Code code) {
-  return is_reduction(code) || code == Code::kConcat || is_matrix(code) || code == Code::kEnd;
-}
-
-// Such a node takes its inputs from registers.
-bool is_fused(Code code) {
-  return code == Code::kOperation || is_reduction(code) || code == Code::kConcat;
-}
 
 Instruction access(Code code, Array array, int start = 0, int input = 0) {
   return {code, 0, 0, {input, 0, 0}, array, start, 1, 0, 0, 0, 0};
@@ -39,30 +14,22 @@ Instruction access(Code code, Array array, int start = 0, int input = 0) {
 
 class Scheduler {
  public:
-  Scheduler(const Graph& graph, const std::vector<Assignment>& assignments, Layout layout)
+  // `order` lists the nodes that the results need.
+  Scheduler(const Graph& graph, const std::vector<int>& order, const std::vector<int>& results,
+            const std::vector<Assignment>& assignments, Layout layout)
       : nodes_(graph.nodes()),
         layout_(layout),
-        levels_(nodes_.size()),
+        levels_(graph, order, results, layout),
         states_(graph.state_size()),
         memory_(states_) {
-    std::vector<Value> results;
-    results.reserve(assignments.size());
-    for (const Assignment& assignment : assignments) results.push_back(assignment.value);
-    const std::vector<bool> needed = needed_for(graph, results);
-    std::vector<int> order;
-    for (int id = 0; id < static_cast<int>(needed.size()); ++id) {
-      if (needed[id]) order.push_back(id);
-    }
-    find_recurrences(order, results);
-    find_levels(order, results);
     // A sum or a concatenation can be written straight to a state that nothing reads.
     for (const auto& [state, value] : assignments) {
-      const Code code = value.node().code;
-      if (is_stored(code) && is_fused(code) && !needed[state.id]) {
+      if (levels_.is_stored(value.id) && levels_.is_fused(value.id) &&
+          !std::binary_search(order.begin(), order.end(), state.id)) {
         arrays_[value.id] = array_of(state.id);
       }
     }
-    for (const int id : order) emit(results[0].graph->at(id));
+    for (const int id : order) emit(assignments[0].value.graph->at(id));
     assign(assignments);
   }
 
@@ -97,12 +64,6 @@ class Scheduler {
     bool operator<(const LoopKey& other) const { return fields() < other.fields(); }
   };
 
-  struct Recurrence {
-    int end;
-    std::vector<int> inputs;  // Its body uses these nodes from outside.
-    std::set<int> histories;  // The carries with these numbers keep all their values.
-  };
-
   // This is a loop under construction. Its instructions' inputs are positions in its code.
   struct LoopCode {
     int level, length, scope;
@@ -115,92 +76,17 @@ class Scheduler {
     }
   };
 
-  int slices(int length, int scope) const {
-    return scope != kNoScope ? 1 : Loop{length, layout_.slice_length(length), 0, 0}.slices();
-  }
-
   LoopCode& loop_code(LoopKey key) {
     return loops_.try_emplace(key, LoopCode{key.level, key.length, key.scope, {}, {}})
         .first->second;
   }
 
   LoopCode& loop_code(int level, int length, int scope = kNoScope, int matrix = 0) {
-    if (scope == kNoScope)
-      return loop_code({level, slices(length, scope) > 1, scope, 0, length, matrix});
-    return loop_code({levels_[recurrences_.at(scope).end], false, scope, level, length, matrix});
-  }
-
-  // This is the first level at which the node's array can be read.
-  int array_level(int id) const {
-    const Node& node = nodes_[id];
-    if (node.code == Code::kState) return 0;
-    const bool two_steps =
-        is_reduction(node.code) && slices(nodes_[node.inputs[0]].length, node.scope) > 1;
-    return levels_[id] + (two_steps ? 2 : 1);
-  }
-
-  // This is the first level at which a loop of that length can have the node in a register.
-  int register_level(int id, int length) const {
-    const Node& node = nodes_[id];
-    const bool direct = is_read(node.code) || (!is_stored(node.code) && node.length == length);
-    return direct ? levels_[id] : array_level(id);
-  }
-
-  int input_level(const Node& node, int input) const {
-    if (!is_fused(node.code)) return array_level(input);
-    return register_level(input,
-                          node.code == Code::kOperation ? node.length : nodes_[input].length);
-  }
-
-  // This also adds each body's next values to the `results`.
-  void find_recurrences(const std::vector<int>& order, std::vector<Value>& results) {
-    for (const int id : order) {
-      const Node& node = nodes_[id];
-      if (node.code == Code::kHistory) {
-        recurrences_[nodes_[node.inputs[0]].inputs[0]].histories.insert(
-            static_cast<int>(node.table));
-      }
-      const int scope = node.code == Code::kEnd ? node.inputs[0] : node.scope;
-      if (scope == kNoScope) continue;
-      if (node.code == Code::kEnd) recurrences_[scope].end = id;
-      for (const int input : node.inputs) {
-        if (nodes_[input].scope == kNoScope) {
-          recurrences_[scope].inputs.push_back(input);
-        } else if (node.code == Code::kEnd) {
-          results.push_back(results[0].graph->at(input));
-        }
-      }
+    if (scope != kNoScope) {
+      const int outer_level = levels_.of(levels_.recurrence(scope).end);
+      return loop_code({outer_level, false, scope, level, length, matrix});
     }
-  }
-
-  // This visits the nodes that must come before that one, among those of its scope.
-  template <class Visit>
-  void each_earlier(int id, Visit visit) const {
-    const Node& node = nodes_[id];
-    const bool is_end = node.code == Code::kEnd;
-    for (const int input : is_end ? recurrences_.at(node.inputs[0]).inputs : node.inputs) {
-      if (nodes_[input].scope == node.scope && input != node.scope) visit(input);
-    }
-  }
-
-  // Each node is first scheduled as soon as possible. Those that a loop computes are then delayed
-  // until their first use, which spares them an array.
-  void find_levels(const std::vector<int>& order, const std::vector<Value>& results) {
-    for (const int id : order) {
-      each_earlier(id, [&](int input) {
-        levels_[id] = std::max(levels_[id], input_level(nodes_[id], input));
-      });
-    }
-    std::vector<int> latest(nodes_.size(), std::numeric_limits<int>::max());
-    for (const Value result : results) latest[result.id] = levels_[result.id];
-    for (auto id = order.rbegin(); id != order.rend(); ++id) {
-      const Code code = nodes_[*id].code;
-      if (!is_read(code) && !is_stored(code)) levels_[*id] = latest[*id];
-      each_earlier(*id, [&](int input) {
-        const int delay = input_level(nodes_[*id], input) - levels_[input];
-        latest[input] = std::min(latest[input], levels_[*id] - delay);
-      });
-    }
+    return loop_code({level, levels_.slices(length, scope) > 1, scope, 0, length, matrix});
   }
 
   Array allocate(int length) {
@@ -211,12 +97,15 @@ class Scheduler {
   // This is the instruction that loads a carry in its body.
   Instruction carry_access(int id) {
     const Node& node = nodes_[id];
-    const bool kept = recurrences_[node.scope].histories.count(static_cast<int>(node.table)) != 0;
+    const Levels::Recurrence& recurrence = levels_.recurrence(node.scope);
+    const bool kept = recurrence.histories.count(static_cast<int>(node.table)) != 0;
     if (carries_.count(id) == 0) {
       carries_[id] = allocate((kept ? nodes_[node.scope].rows + 1 : 2) * node.length);
     }
+    const std::vector<int>& ends = nodes_[recurrence.end].inputs;
+    const bool changes = ends[ends.size() / 2 + 1 + node.table] != id;
     Instruction step = access(Code::kLoad, carries_[id]);
-    step.step_stride = node.length;
+    step.step_stride = kept || changes ? node.length : 0;
     step.step_mask = kept ? -1 : 1;
     return step;
   }
@@ -231,8 +120,8 @@ class Scheduler {
     if (node.code == Code::kHistory) return carry_access(carry_of(node)).array;
     if (arrays_.count(id) != 0) return arrays_[id];
     const Array array = arrays_[id] = allocate(node.length + matrix_scratch(node.code, node.rows));
-    if (!is_stored(node.code)) {
-      LoopCode& own_loop = loop_code(levels_[id], node.length, node.scope);
+    if (!levels_.is_stored(id)) {
+      LoopCode& own_loop = loop_code(levels_.of(id), node.length, node.scope);
       own_loop.add(access(Code::kStore, array, 0, operand(own_loop, id)));
     }
     return array;
@@ -242,7 +131,7 @@ class Scheduler {
   int operand(LoopCode& loop, int id) {
     if (loop.positions.count(id) != 0) return loop.positions[id];
     const Node& node = nodes_[id];
-    const bool own = is_read(node.code) && node.code != Code::kState;
+    const bool own = levels_.is_read(id) && node.code != Code::kState;
     return append(loop, id, own ? instruction(id, loop) : access(Code::kLoad, array_of(id)));
   }
 
@@ -303,10 +192,11 @@ class Scheduler {
     for (std::size_t j = 0; j < body.carries.size(); ++j) {
       const int length = body.carries[j].length(), initial = body.carries[j].node().inputs[1];
       Instruction store = carry_access(body.carries[j].id);
-      LoopCode& before = loop_code(register_level(initial, length), length);
+      LoopCode& before = loop_code(levels_.register_level(initial, length), length);
       before.add(access(Code::kStore, store.array, 0, operand(before, initial)));
+      if (store.step_stride == 0) continue;
       const Value next = body.nexts[j];
-      const int level = next.node().scope == kNoScope ? 0 : register_level(next.id, length);
+      const int level = next.node().scope == kNoScope ? 0 : levels_.register_level(next.id, length);
       LoopCode& loop = loop_code(level, length, body.start.id);
       store.code = Code::kStore;
       store.inputs[0] = operand(loop, next.id);
@@ -318,17 +208,17 @@ class Scheduler {
   void emit(Value whole) {
     const int id = whole.id;
     const Node& node = nodes_[id];
-    if (is_read(node.code) || node.code == Code::kRecurrence) return;
+    if (levels_.is_read(id) || node.code == Code::kRecurrence) return;
     if (node.code == Code::kEnd) return emit_carries(body_of(whole));
     if (is_matrix(node.code)) {
-      LoopCode& own_loop = loop_code(levels_[id], 1, node.scope, id);
+      LoopCode& own_loop = loop_code(levels_.of(id), 1, node.scope, id);
       Instruction step = instruction(id, own_loop);
       step.target = array_of(id);
       append(own_loop, id, step);
       return;
     }
-    if (!is_stored(node.code)) {
-      LoopCode& own_loop = loop_code(levels_[id], node.length, node.scope);
+    if (!levels_.is_stored(id)) {
+      LoopCode& own_loop = loop_code(levels_.of(id), node.length, node.scope);
       append(own_loop, id, instruction(id, own_loop));
       return;
     }
@@ -336,20 +226,25 @@ class Scheduler {
     int start = 0;
     for (const int input : node.inputs) {
       const int length = nodes_[input].length;
-      const int level = nodes_[input].scope == node.scope ? register_level(input, length) : 0;
+      const int level =
+          nodes_[input].scope == node.scope ? levels_.register_level(input, length) : 0;
       LoopCode& loop = loop_code(level, length, node.scope);
       const int value = operand(loop, input);
       if (node.code == Code::kConcat) {
         loop.add(access(Code::kStore, array, start, value));
         start += length;
-      } else if (slices(length, node.scope) == 1) {
-        loop.add(access(node.code, array, 0, value));
-      } else {
-        const Array parts = allocate(slices(length, kNoScope));
-        loop.add(access(node.code, parts, 0, value));
-        LoopCode& rest = loop_code({loop.level + 1, false, kNoScope, 0, parts.length, 0});
-        rest.add(access(node.code, array, 0, rest.add(access(Code::kLoad, parts))));
+        continue;
       }
+      Instruction sum =
+          access(node.code == Code::kSegment ? Code::kSegmentSum : node.code, array, 0, value);
+      sum.table = node.table;
+      sum.columns = node.columns;
+      if (const int slices = levels_.slices(length, node.scope); slices > 1 && node.length == 1) {
+        sum.array = allocate(slices);
+        LoopCode& rest = loop_code({loop.level + 1, false, kNoScope, 0, slices, 0});
+        rest.add(access(node.code, array, 0, rest.add(access(Code::kLoad, sum.array))));
+      }
+      loop.add(sum);
     }
   }
 
@@ -358,7 +253,7 @@ class Scheduler {
     for (const auto& [state, value] : assignments) {
       const Array target = array_of(state.id);
       if (arrays_.count(value.id) != 0 && arrays_[value.id].offset == target.offset) continue;
-      LoopCode& loop = loop_code(register_level(value.id, target.length), target.length);
+      LoopCode& loop = loop_code(levels_.register_level(value.id, target.length), target.length);
       stores.emplace_back(target, &loop, operand(loop, value.id));
     }
     for (auto [target, loop, value] : stores) {
@@ -374,18 +269,27 @@ class Scheduler {
 
   const std::vector<Node>& nodes_;
   Layout layout_;
-  std::vector<int> levels_;
+  Levels levels_;
   Index states_, memory_;
   std::map<int, Array> arrays_, carries_;
-  std::map<int, Recurrence> recurrences_;  // The key is the start.
-  std::map<Index, int> writable_;          // It has the first level that may write each state.
+  std::map<Index, int> writable_;  // It has the first level that may write each state.
   std::map<LoopKey, LoopCode> loops_;
 };
 
 }  // namespace
 
 Program schedule(const Graph& graph, const std::vector<Assignment>& assignments, Layout layout) {
-  return Scheduler(graph, assignments, layout).finish();
+  std::vector<Value> values;
+  std::vector<int> results, order;
+  for (const Assignment& assignment : assignments) {
+    values.push_back(assignment.value);
+    results.push_back(assignment.value.id);
+  }
+  const std::vector<bool> needed = needed_for(graph, values);
+  for (int id = 0; id < static_cast<int>(needed.size()); ++id) {
+    if (needed[id]) order.push_back(id);
+  }
+  return Scheduler(graph, order, results, assignments, layout).finish();
 }
 
 }  // namespace gpubayes::expr

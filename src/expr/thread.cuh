@@ -56,8 +56,8 @@ struct Thread {
   __device__ int group() const { return blockIdx.x; }
   __device__ int slice() const { return blockIdx.y; }
   __device__ int chain() const { return threadIdx.x % width; }
-  __device__ bool is_first_lane() const { return threadIdx.x < width; }
-  __device__ int first(Loop loop) const { return loop.begin(slice()) + threadIdx.x / width; }
+  __device__ int lane() const { return threadIdx.x / width; }
+  __device__ int first(Loop loop) const { return loop.begin(slice()) + lane(); }
 
   __device__ double& at(Array array, int i) const {
     return (arguments.values(array, group(), width) + chain())[Index{i} * width];

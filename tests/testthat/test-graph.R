@@ -1,4 +1,4 @@
-# These tests add the graph's matrix and recurrence nodes directly, to reach each way of running them.
+# These tests add the graph's nodes directly, to reach each way of running them.
 
 node_call <- function(name, inputs, data, size) {
   new_traced(add_node(name, vapply(inputs, node_of, 1L), as.integer(data)), as.integer(size))
@@ -44,11 +44,13 @@ all_matrix_nodes <- function(x, n, columns) {
   b <- spread(2 * x, n * columns)
   dominant <- a + c(diag(n + 1, n))
   exchanged <- a + c(diag(n + 1, n)[n:1, ])
-  with(matrix_nodes, c(
-    product(a, b, data = c(n, n, columns)), chol(dominant, data = n),
-    backsolve(dominant, b, data = c(n, 0)), backsolve(dominant, b, data = c(n, 1)),
-    solve(exchanged, b, data = n), determinant(exchanged, data = n), determinant(-dominant, data = n)
-  ))
+  node <- function(name, ...) matrix_nodes[[name]](...)
+  c(
+    node("product", a, b, data = c(n, n, columns)), node("chol", dominant, data = n),
+    node("backsolve", dominant, b, data = c(n, 0)), node("backsolve", dominant, b, data = c(n, 1)),
+    node("solve", exchanged, b, data = n), node("determinant", exchanged, data = n),
+    node("determinant", -dominant, data = n)
+  )
 }
 
 weighted <- function(values) {
@@ -59,7 +61,7 @@ weighted <- function(values) {
 recur <- function(body, initial, inputs, steps) {
   width <- length(inputs) / steps
   if (!is_traced(inputs)) {
-    states <- base::Reduce(body, split(inputs, rep(1:steps, each = width)), initial, accumulate = TRUE)
+    states <- Reduce(body, split(inputs, rep(1:steps, each = width)), initial, accumulate = TRUE)
     return(c(unlist(states), states[[steps + 1]]))
   }
   size <- length(initial)
@@ -94,11 +96,33 @@ test_backends("recurrences are right whether their bodies are unrolled or not", 
   expect_traced(with_matrices(2), graph_points)
   expect_traced(with_matrices(9), graph_points)
   expect_traced(function(x) {
-    wide <- recur(function(state, input) tanh(state * x[1] + input), spread(x, 700), spread(-x, 3500), 5)
+    squash <- function(state, input) tanh(state * x[1] + input)
+    wide <- recur(squash, spread(x, 700), spread(-x, 3500), 5)
     shifted <- recur(function(state, input) c(input, state[1:2]), x, spread(x, 6), 6)
     long <- recur(function(state, input) state * x[1] / 2 + input, 1, spread(x, 3000), 3000)
     once <- recur(function(state, input) state * input, x, exp(x), 1)
     weighted(c(wide, shifted, long, once)) / 10
+  }, graph_points)
+})
+
+test_backends("a missing value in a branch that is not taken leaves the gradient finite", {
+  expect_traced(function(x) {
+    a <- spread(x, 9) + c(diag(4, 3))
+    b <- c(1, 2, 3, NA, 5, 6) * x[1]
+    product <- matrix_nodes$product(a, b, data = c(3, 3, 2))
+    solved <- matrix_nodes$backsolve(a, b, data = c(3, 1))
+    weighted(ifelse(1:6 <= 3, product + solved, 0))
+  }, graph_points)
+})
+
+test_backends("sums by group and by column are right over many rows", {
+  rows <- 20000
+  first <- (seq_len(rows)^2 %% 37) + 1
+  second <- rep_len(1:50, rows)
+  columns <- matrix(cos(seq_len(3 * rows)), rows)
+  expect_traced(function(x) {
+    slopes <- spread(2 * x, 40)[first] * columns[, 1]
+    mean(tanh(spread(x, 40)[first] + slopes + spread(-x, 50)[second] + columns %*% x))
   }, graph_points)
 })
 
