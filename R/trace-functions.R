@@ -91,6 +91,7 @@ functional_language <- function() {
       if (any_traced(keep)) fail(selection_advice)
       x[which(as.logical(unlist(keep)))]
     },
+    Reduce = traced_reduce,
     Vectorize = function(FUN, ...) find_override(Vectorize(FUN, ...))
   )
   # nolint end

@@ -44,6 +44,10 @@ mask_function <- function(fun) {
 
 # Returns whether `called` needed a binding. That is lazy, since a helper may call itself.
 bind_override <- function(name, called, mask) {
+  if (has_step_override(name, called)) {
+    bind_step_override(name, find_override(called), mask)
+    return(TRUE)
+  }
   is_needed <- !is.null(find_entry(called)) || is_users_function(called)
   if (is_needed) delayedAssign(name, find_override(called), assign.env = mask)
   is_needed
@@ -115,6 +119,7 @@ trace_function <- function(fun, arguments, name, plain) {
   language <- c(functional_language(), tracing_language())
   caught <- explanations <- character()
   note <- function(error) {
+    if (!is.null(tracer$loop)) abandon_loop(error)
     if (!conditionMessage(error) %in% caught) {
       caught <<- c(caught, conditionMessage(error))
       explanations <<- c(explanations, explain_untraced(error, name))

@@ -10,7 +10,7 @@ unary_op <- function(name, x) {
 }
 
 binary_op <- function(name, a, b) {
-  if (name == "/" && is.numeric(b) && !is_traced(b)) {
+  if (name == "/" && is.numeric(b) && !is_traced(b) && !is_stepped(a)) {
     return(elementwise_op("*", a, 1 / b))
   }
   if (name == "-" && identical(a, 1)) {

@@ -32,7 +32,7 @@ is.numeric.gpubayes_traced <- function(x) {
 
 #' @export
 as.double.gpubayes_traced <- function(x, ...) {
-  with_shape(x, NULL)
+  if (is_stepped(x)) new_stepped(as.double(x$values)) else with_shape(x, NULL)
 }
 
 #' @export

@@ -25,7 +25,10 @@ refuse_too_large <- function(load, subject) {
     } else {
       paste(gigabytes(load[2]), "GB for its data, and this process can have", gigabytes(1), "GB")
     },
-    ".\nWrite its longest loop as arithmetic on vectors, and compute what is constant outside it."
+    ".\n", tracer$unrolled %||% paste(
+      "Write its longest loop as arithmetic on vectors, or as Reduce() if it is a recursion, and",
+      "compute what is constant outside it."
+    )
   )
 }
 

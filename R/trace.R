@@ -14,7 +14,8 @@ with_graph <- function(code) {
     rm(list = names(tracer), envir = tracer)
     list2env(outer, tracer)
   })
-  list2env(list(graph = .Call(C_graph_new), tails = new.env(), bodies = list()), tracer)
+  rm(list = names(tracer), envir = tracer)
+  list2env(list(graph = .Call(C_graph_new), tails = new.env(), viewed = new.env()), tracer)
   tracer$record <- new_recorder()
   tracer$memory <- .Call(C_usable_memory)
   tracer$too_large <- FALSE
@@ -51,6 +52,7 @@ any_traced <- function(values) {
 add_node <- function(name, inputs = integer(), data = NULL) {
   node <- .Call(C_graph_add, tracer$graph, name, inputs, data)
   tracer$record$add(node, name, inputs, data)
+  if (!is.null(tracer$loop)) mark_in_loop(node, inputs)
   node
 }
 
@@ -66,6 +68,9 @@ with_shape <- function(x, shape) {
   if (!is_traced(x)) {
     return(`attributes<-`(x, shape))
   }
+  if (!is.null(x$values)) {
+    return(new_stepped(x$values, shape))
+  }
   new_traced(x$node, x$size, shape, `attributes<-`(x$slots, if (!is.null(x$slots)) shape), x$origin)
 }
 
@@ -73,14 +78,25 @@ with_shape <- function(x, shape) {
 tail_starts <- c(exp = 700, logistic = 15, normal = 5, complement = 15)
 
 with_origin <- function(x, name, argument) {
+  if (is_data(x)) {
+    return(x)
+  }
   tracer$tails[[paste(name, node_of(argument))]] <- TRUE
   new_traced(x$node, x$size, x$shape, x$slots, list(name = name, argument = argument))
 }
 
 # Returns the number of arguments of exponentials and probabilities that are in their far tails.
 count_in_tails <- function() {
-  keys <- sort(names(tracer$tails), method = "radix")
-  nodes <- split(as.integer(sub(".* ", "", keys)), sub(" .*", "", keys))
+  Reduce(`+`, tracer$loop_tails, count_tails(names(tracer$tails)))
+}
+
+tail_nodes <- function(keys) {
+  as.integer(sub(".* ", "", keys))
+}
+
+count_tails <- function(keys) {
+  keys <- sort(keys, method = "radix")
+  nodes <- split(tail_nodes(keys), sub(" .*", "", keys))
   counts <- lapply(names(nodes), function(name) {
     all <- add_node("c", nodes[[name]])
     far <- add_node(">", c(add_node("abs", all), node_of(tail_starts[[name]])))
@@ -95,17 +111,23 @@ argument_of <- function(x, name) {
 }
 
 slots_of <- function(x) {
-  if (is_traced(x) && !is.null(x$slots)) {
-    return(x$slots)
+  slots <- if (is_traced(x)) .subset2(x, "slots")
+  if (!is.null(slots)) {
+    return(slots)
   }
-  slots <- if (length(x) > 0) node_of(x) * slots_per_node + seq_along(x) else double()
+  number <- function() if (!is.null(tracer$loop) && is_data(x)) data_number(x) else node_of(x)
+  slots <- if (length(x) > 0) number() * slots_per_node + seq_along(x) else double()
   attributes(slots) <- shape_of(x)
   if (is_traced(x)) x$slots <- slots
   slots
 }
 
 traced_view <- function(slots) {
-  if (length(slots) == 0) slots else new_traced(NULL, length(slots), shape_of(slots), slots)
+  if (length(slots) == 0) {
+    return(slots)
+  }
+  data <- if (!is.na(slots[[1]]) && slots[[1]] < 0 && isTRUE(all(slots < 0))) data_view(slots)
+  data %||% new_traced(NULL, length(slots), shape_of(slots), slots)
 }
 
 # Applies a function such as c() to several vectors, any of which may be traced.
@@ -120,7 +142,9 @@ node_of <- function(x) {
     }
     return(add_node("data", data = as.double(x)))
   }
-  if (is.null(x$node)) x$node <- gather_slots(as.vector(x$slots))
+  if (is.null(x$node)) {
+    x$node <- if (is.null(x$values)) gather_slots(as.vector(x$slots)) else stepped_node(x)
+  }
   x$node
 }
 
@@ -130,6 +154,7 @@ gather_slots <- function(slots) {
   }
   nodes <- as.integer(slots %/% slots_per_node)
   positions <- as.integer(slots - nodes * slots_per_node)
+  for (number in unique(nodes[nodes < 0])) nodes[nodes == number] <- node_of(viewed_data(number))
   if (all(nodes == nodes[1])) {
     return(add_node("[", nodes[1], positions))
   }
@@ -161,8 +186,13 @@ elementwise_op <- function(name, ...) {
   size <- max(sizes)
   shape <- NULL
   for (i in seq_along(operands)) {
-    nodes[i] <- node_of(recycle(operands[[i]], size))
     if (is.null(shape$dim) && sizes[i] == size) shape <- shape_of(operands[[i]]) %||% shape
+    operands[[i]] <- recycle(operands[[i]], size)
   }
+  data <- if (!is.null(tracer$loop)) stepped_op(name, operands, size, shape)
+  if (!is.null(data)) {
+    return(data)
+  }
+  for (i in seq_along(operands)) nodes[i] <- node_of(operands[[i]])
   new_traced(add_node(name, nodes), size, shape)
 }

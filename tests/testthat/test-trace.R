@@ -234,7 +234,7 @@ test_that("a call outside the language is named", {
   refused(function(x) for (v in x) return(v), "Loop over positions")
   refused(function(x) sum(pmax(x + 9, 0, na.rm = TRUE)), "`na.rm` only in")
   refused(function(x) sum(lchoose(9, x + 4)), "Use lgamma()")
-  refused(function(x) sum(exp(Reduce(`+`, x, accumulate = TRUE))), "`exp(Reduce", "unlist()")
+  refused(function(x) sum(exp(tapply(1:3, 1:3, function(i) x[i]))), "`exp(tapply", "unlist()")
   refused(function(x) posterior::ess_basic(rep(x, 9)), "`posterior::ess_basic(rep(x, 9))`")
   refused(function(x) {
     x[x < 0] <- 0

@@ -1,0 +1,102 @@
+# This file has the overrides that hold only within a loop's body.
+
+# These functions have no effects, so on stepped data R can call them for each step.
+stepwise_functions <- c(
+  ":", "seq", "seq_len", "seq.int", "any", "all", "anyNA", "sum", "min", "max", "which",
+  "which.min", "which.max", "match", "%in%", "isTRUE", "isFALSE", "identical", "xor", "as.integer",
+  "as.logical", "as.character", "paste", "paste0", "sprintf", "nchar", "levels", "is.nan",
+  "is.infinite", "is.numeric", "is.integer", "is.double", "is.logical", "is.character", "is.factor",
+  "is.atomic", "is.vector", "choose", "lchoose", "beta", "lbeta", "besselI", "besselJ", "besselK",
+  "besselY", "findInterval", "sort", "order", "unique"
+)
+
+step_syntax <- c("[", "[[", "[<-", "[[<-", "$<-", "<<-", "assign", "if", "&&", "||", "switch", "ifelse")
+
+has_step_override <- function(name, called) {
+  name %in% c(step_syntax, stepwise_functions) && identical(called, baseenv()[[name]])
+}
+
+# The binding is active, so that outside a loop it gives the `usual` function itself. R's compiler
+# sees the binding too, and so does not build the plain function into the code.
+bind_step_override <- function(name, usual, mask) {
+  force(name)
+  delayedAssign("override", step_override(name, usual))
+  makeActiveBinding(name, function() if (is.null(tracer$loop)) usual else override, mask)
+}
+
+step_override <- function(name, usual) {
+  any_stepped <- function(values) any(vapply(values, is_stepped, NA))
+  # nolint start: object_name_linter.
+  switch(name,
+    "[" = function(x, ...) {
+      indices <- index_list(...)
+      if (any_stepped(indices)) subset_steps(x, indices) else x[...]
+    },
+    "[[" = function(x, ...) {
+      indices <- index_list(...)
+      if (any_stepped(indices)) extract_steps(x, indices) else x[[...]]
+    },
+    "[<-" = , "[[<-" = function(x, ..., value) {
+      refuse_environment(x)
+      indices <- index_list(...)
+      if (!any_stepped(indices)) {
+        return(usual(x, ..., value = value))
+      }
+      if (is.numeric(x)) {
+        return(assign_steps(x, indices, value))
+      }
+      do.call(usual, c(list(x), lapply(indices, branch_value), list(value = value)))
+    },
+    "$<-" = function(x, name, value) {
+      refuse_environment(x)
+      eval(call("$<-", quote(x), substitute(name), quote(value)))
+    },
+    "<<-" = function(target, value) {
+      refuse_outer_variable(substitute(target), parent.frame())
+      eval(as.call(list(usual, substitute(target), call("quote", value))), parent.frame())
+    },
+    "assign" = function(...) refuse_side_effect(),
+    "if" = function(test, yes, no = NULL) if (branch_value(test)) yes else no,
+    "&&" = function(a, b) branch_value(a) && branch_value(b),
+    "||" = function(a, b) branch_value(a) || branch_value(b),
+    "switch" = function(EXPR, ...) switch(branch_value(EXPR), ...),
+    # Data keep their type, so that they can be indices.
+    "ifelse" = function(test, yes, no) {
+      is_stepwise <- is_stepped(test) && is_data(yes) && is_data(no) &&
+        all(c(length(yes), length(no)) %in% c(1, length(test)))
+      if (!is_stepwise) {
+        return(usual(test, yes, no))
+      }
+      with_shape(elementwise_op("ifelse", test, yes, no), shape_of(test))
+    },
+    function(...) if (are_stepped(list(...))) call_stepwise(name, list(...)) else usual(...)
+  )
+  # nolint end
+}
+
+call_stepwise <- function(name, arguments) {
+  if (name == "sum" && length(arguments) == 1) {
+    return(new_stepped(colSums(arguments[[1]]$values)))
+  }
+  each_step(baseenv()[[name]], arguments)
+}
+
+# The body runs once and not at every step, so it is stopped before it has any effect.
+refuse_side_effect <- function() {
+  fail("It changes something outside the function. Keep that in the state.")
+}
+
+refuse_environment <- function(x) {
+  if (is.environment(x) && !is_traced(x)) refuse_side_effect()
+}
+
+# `<<-` may change a variable of a function that was called within the step.
+refuse_outer_variable <- function(target, frame) {
+  while (is.call(target)) target <- target[[2]]
+  place <- parent.env(frame)
+  while (!identical(place, emptyenv()) && !exists(as.character(target), place, inherits = FALSE)) {
+    place <- parent.env(place)
+  }
+  own <- as.list(sys.frames())[-seq_len(tracer$loop$depth)]
+  if (!any(vapply(own, identical, NA, place))) refuse_side_effect()
+}
