@@ -233,6 +233,11 @@ Value Graph::scatter(Value x, const std::vector<int>& positions, int length) {
   std::vector<int> next = starts;
   for (int i = 0; i < count; ++i) order[next[positions[i]]++] = i;
   if (count == length && longest == 1) return gather(x, order);
+  if (longest == 1) {
+    std::vector<int> sources(length, count);
+    for (int i = 0; i < count; ++i) sources[positions[i]] = i;
+    return gather(concatenate({x, constant(0)}), std::move(sources));
+  }
 
   const int terms = count >= kManyTerms ? kMaxComputedTerms : kMaxTerms;
   std::vector<int> table, targets;
@@ -266,11 +271,10 @@ Value Graph::transpose_times(Matrix matrix, Value x) {
     return concatenate(sums);
   }
   const int length = checked_length(divide_up(matrix.rows, kMaxTerms) * matrix.columns);
-  std::vector<int> columns(length);
-  for (int i = 0; i < length; ++i) columns[i] = i % matrix.columns;
   const Value parts =
       add({Code::kColumnDot, length, {x.id}, 0, matrix.table, matrix.rows, matrix.columns});
-  return scatter(parts, columns, matrix.columns);
+  return scatter(parts, tabulate(length, [&](int i) { return i % matrix.columns; }),
+                 matrix.columns);
 }
 
 std::vector<bool> needed_for(const Graph& graph, const std::vector<Value>& results) {

@@ -103,6 +103,14 @@ class Graph {
 // This refuses a vector that is too long for a graph.
 int checked_length(Index length);
 
+// This gives position(i) for each i below `count`.
+template <class Position>
+std::vector<int> tabulate(int count, Position position) {
+  std::vector<int> positions(count);
+  for (int i = 0; i < count; ++i) positions[i] = position(i);
+  return positions;
+}
+
 inline const Node& Value::node() const { return graph->nodes()[id]; }
 
 template <class... More>

@@ -87,7 +87,11 @@ struct Interpreter {
     const PerChain* const input = register_at(step.inputs[0]);
     const int stride = step.stride, start = step.start_at(time), rows = step.rows;
     const auto each = [&](auto body) {
-      for (int k = 0; k < count; ++k) body(result[k], k, first + k);
+      int k = 0;
+      for (; k + 4 <= count; k += 4) {
+        repeat<4>([&](int j) { body(result[k + j], k + j, first + k + j); });
+      }
+      for (; k < count; ++k) body(result[k], k, first + k);
     };
     const auto fill = [&](double value) {
       each([&](PerChain& to, int, int) { to = value - PerChain{}; });

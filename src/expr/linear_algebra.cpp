@@ -61,9 +61,8 @@ Value outer_product(Value a, Value b, int rows) {
 
 Value transpose(Value x, int rows) {
   const int columns = columns_of(x, rows);
-  std::vector<int> positions(x.length());
-  for (int i = 0; i < x.length(); ++i) positions[i] = i % columns * rows + i / columns;
-  return x.graph->gather(x, std::move(positions));
+  return x.graph->gather(
+      x, tabulate(x.length(), [&](int i) { return i % columns * rows + i / columns; }));
 }
 
 // If the result has few elements, their sums are added in parts, to spread over more threads.
@@ -71,6 +70,10 @@ Value cross_product(Value a, Value b, int inner) {
   constexpr Index kEnoughElements = 1 << 14;
   const int rows = columns_of(a, inner), columns = columns_of(b, inner);
   const int length = checked_length(Index{rows} * columns);
+  if (inner == 1) {
+    return a.graph->gather(a, tabulate(length, [&](int i) { return i % rows; })) *
+           a.graph->gather(b, tabulate(length, [&](int i) { return i / rows; }));
+  }
   const Index terms = std::max<Index>(kMaxTerms, Index{inner} * length / kEnoughElements);
   const int parts = static_cast<int>(divide_up(inner, terms));
   const Value sums = a.graph->add({Code::kProduct,
@@ -81,9 +84,7 @@ Value cross_product(Value a, Value b, int inner) {
                                    rows,
                                    columns});
   if (parts == 1) return sums;
-  std::vector<int> positions(sums.length());
-  for (int i = 0; i < sums.length(); ++i) positions[i] = i % length;
-  return a.graph->scatter(sums, positions, length);
+  return a.graph->scatter(sums, tabulate(sums.length(), [&](int i) { return i % length; }), length);
 }
 
 Value product(Value a, Value b, int inner) {

@@ -1,14 +1,19 @@
 // These algorithms work on whole matrices, stored column by column, for all the chains of a group.
 //
-// A Team has the type Real, the functions constant(), sqrt(), log(), abs(), if_equal() and
-// if_greater(), dot(begin, end, a, b) for the sum of a(k) * b(k), and each(), which shares out a
-// range of one or two indices and returns when all of it is done. The teams are a CPU thread, a GPU
-// block, and one that adds scalar nodes to a graph.
+// A Team has the type's constant(), sqrt(), log(), abs(), if_equal() and if_greater(), and two ways
+// to share out work, which return when all of it is done. each() runs over one or two indices.
+// each_dot(columns, terms, matrix, vector, finish) calls finish(i, sum) for each column i, with the
+// sum of matrix(k, i) * vector(k) over the terms k. The teams are a CPU thread, a GPU block, and
+// one that adds scalar nodes to a graph.
 #pragma once
 
 #include "expr/instructions.h"
 
 namespace gpubayes::expr {
+
+struct Range {
+  int begin, end;
+};
 
 // The Pointer has [] and gives a reference to an element.
 template <class Pointer>
@@ -16,7 +21,9 @@ struct MatrixView {
   Pointer values;
   int rows, start = 0;
 
-  GPUBAYES_FN decltype(auto) operator()(int i, int j) const { return values[start + j * rows + i]; }
+  GPUBAYES_FN decltype(auto) operator()(int i, int j) const {
+    return values[Index{j} * rows + start + i];
+  }
 };
 
 // This finds the upper triangular R with R'R = A, row by row. The diagonal holds its squares until
@@ -25,10 +32,9 @@ template <class Team, class View>
 GPUBAYES_FN void factorise(const Team& team, View a, View r) {
   const int size = a.rows;
   for (int j = 0; j < size; ++j) {
-    team.each(j, size, [&](int i) {
-      r(j, i) = a(j, i) - team.dot(
-                              0, j, [&](int k) { return r(k, j); }, [&](int k) { return r(k, i); });
-    });
+    team.each_dot(
+        {j, size}, {0, j}, r, [&](int k) { return r(k, j); },
+        [&](int i, auto earlier) { r(j, i) = a(j, i) - earlier; });
     const auto inverse = team.constant(1) / team.sqrt(r(j, j));
     team.each(j + 1, size, [&](int i) {
       r(j, i) = r(j, i) * inverse;
@@ -45,13 +51,12 @@ GPUBAYES_FN void factorise_adjoint(const Team& team, View r, View adjoint, View 
   const int size = r.rows;
   for (int j = size - 1; j >= 0; --j) {
     const auto inverse = team.constant(1) / r(j, j);
-    const auto entry = [&](int i) {
-      const auto later = team.dot(
-          j + 1, size, [&](int k) { return s(k, i); }, [&](int k) { return r(j, k); });
-      return (adjoint(j, i) - later) * inverse;
+    const auto row = [&](int k) { return r(j, k); };
+    const auto finish = [&](int i, auto later) {
+      s(i, j) = s(j, i) = (adjoint(j, i) - later) * inverse;
     };
-    team.each(j + 1, size, [&](int i) { s(i, j) = s(j, i) = entry(i); });
-    team.each(j, j + 1, [&](int i) { s(j, j) = entry(i); });
+    team.each_dot({j + 1, size}, {j + 1, size}, s, row, finish);
+    team.each_dot({j, j + 1}, {j + 1, size}, s, row, finish);
   }
   team.each(0, size, size, [&](int i, int j) {
     if (i >= j) s(i, j) = i == j ? s(i, j) * team.constant(0.5) : team.constant(0);

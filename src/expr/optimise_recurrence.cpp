@@ -206,9 +206,8 @@ Values regroup(const Values& parts, const Values& wholes) {
   for (const Value whole : wholes) {
     const int width = whole.length(), steps = first->length();
     const Value all = whole.graph->concatenate({first, first + width});
-    std::vector<int> positions(all.length());
-    for (int i = 0; i < all.length(); ++i) positions[i] = i % width * steps + i / width;
-    joined.push_back(whole.graph->gather(all, std::move(positions)));
+    const auto position = [&](int i) { return i % width * steps + i / width; };
+    joined.push_back(whole.graph->gather(all, tabulate(all.length(), position)));
     first += width;
   }
   return joined;

@@ -30,11 +30,9 @@ Value step_of(Value start, Value x, int first, int stride, int length) {
 }
 
 std::vector<int> step_positions(const Node& node, int steps) {
-  std::vector<int> positions(checked_length(Index{steps} * node.length));
-  for (int i = 0; i < static_cast<int>(positions.size()); ++i) {
-    positions[i] = static_cast<int>(node.table) + i / node.length * node.rows + i % node.length;
-  }
-  return positions;
+  return tabulate(checked_length(Index{steps} * node.length), [&](int i) {
+    return static_cast<int>(node.table) + i / node.length * node.rows + i % node.length;
+  });
 }
 
 Value end_recurrence(Value start, const std::vector<Value>& carries,

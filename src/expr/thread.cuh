@@ -12,7 +12,7 @@ struct BlockTeam {
   struct Pointer {
     double* first;
 
-    __device__ double& operator[](int i) const { return first[Index{i} * width]; }
+    __device__ double& operator[](Index i) const { return first[i * width]; }
   };
 
   __device__ static double constant(double value) { return value; }
@@ -26,12 +26,29 @@ struct BlockTeam {
     return a > b ? yes : no;
   }
 
-  template <class First, class Second>
-  __device__ static double dot(int begin, int end, First first, Second second) {
-    double sum = 0;
-#pragma unroll 16
-    for (int k = begin; k < end; ++k) sum = mul_add(first(k), second(k), sum);
-    return sum;
+  // With few columns left, several threads share each one's terms.
+  template <class View, class Vector, class Finish>
+  __device__ static void each_dot(Range columns, Range terms, View matrix, Vector vector,
+                                  Finish finish) {
+    constexpr int kLanes = threads / width, kWarpLanes = 32 / width;
+    int sharing = 1;
+    while (sharing < kWarpLanes && 2 * sharing * (columns.end - columns.begin) <= kLanes)
+      sharing *= 2;
+    const int lane = threadIdx.x / width, part = lane % sharing;
+#pragma unroll 1
+    for (int first = columns.begin; first < columns.end; first += kLanes / sharing) {
+      const int i = first + lane / sharing;
+      double sum = 0;
+      if (i < columns.end) {
+#pragma unroll 8
+        for (int k = terms.begin + part; k < terms.end; k += sharing) {
+          sum = mul_add(matrix(k, i), vector(k), sum);
+        }
+      }
+      for (int gap = 1; gap < sharing; gap *= 2) sum += __shfl_xor_sync(~0U, sum, gap * width);
+      if (i < columns.end && part == 0) finish(i, sum);
+    }
+    __syncthreads();
   }
   template <class Body>
   __device__ static void each(int begin, int end, Body body) {

@@ -60,12 +60,26 @@ struct ThreadTeam {
     return {a.chains > b.chains ? yes.chains : no.chains};
   }
 
-  template <class First, class Second>
-  GPUBAYES_FN static Entry dot(int begin, int end, First first, Second second) {
-    Entry total{};
-    sum_terms(begin, end, total.chains,
-              [&](PerChain& sum, int k) { sum += first(k).chains * second(k).chains; });
-    return total;
+  // A few columns share each element of the vector.
+  template <class View, class Vector, class Finish>
+  GPUBAYES_FN static void each_dot(expr::Range columns, expr::Range terms, View matrix,
+                                   Vector vector, Finish finish) {
+    constexpr int kTogether = 6;
+    int first = columns.begin;
+    for (; first + kTogether <= columns.end; first += kTogether) {
+      PerChain sums[kTogether] = {};
+      for (int k = terms.begin; k < terms.end; ++k) {
+        const Entry factor = vector(k);
+        repeat<kTogether>([&](int c) { sums[c] += matrix(k, first + c).chains * factor.chains; });
+      }
+      repeat<kTogether>([&](int c) { finish(first + c, Entry{sums[c]}); });
+    }
+    for (; first < columns.end; ++first) {
+      Entry total{};
+      sum_terms(terms.begin, terms.end, total.chains,
+                [&](PerChain& sum, int k) { sum += matrix(k, first).chains * vector(k).chains; });
+      finish(first, total);
+    }
   }
   template <class Body>
   GPUBAYES_FN static void each(int begin, int end, Body body) {

@@ -31,6 +31,13 @@ struct NodeTeam {
     }
     return total;
   }
+  template <class View, class Vector, class Finish>
+  void each_dot(Range columns, Range terms, View matrix, Vector vector, Finish finish) const {
+    each(columns.begin, columns.end, [&](int i) {
+      finish(i, dot(
+                    terms.begin, terms.end, [&](int k) { return matrix(k, i); }, vector));
+    });
+  }
   template <class Body>
   static void each(int begin, int end, Body body) {
     for (int i = begin; i < end; ++i) body(i);
