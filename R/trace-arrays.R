@@ -139,7 +139,7 @@ traced_cov <- function(x, y = NULL, use = "everything", method = "pearson") {
   }
   centred <- lapply(list(x, y %||% x), function(z) centre_columns(as_matrix(z)))
   products <- matrix_product(centred[[1]], centred[[2]], crossprod) / (NROW(x) - 1)
-  if (is.null(dim(x)) && is.null(dim(y))) as.double(products) else products
+  if (length(dim(x)) < 2 && length(dim(y)) < 2) as.double(products) else products
 }
 
 traced_var <- function(x, y = NULL, na.rm = FALSE, use = "everything") {
@@ -148,7 +148,7 @@ traced_var <- function(x, y = NULL, na.rm = FALSE, use = "everything") {
 }
 
 traced_cor <- function(x, y = NULL, ...) {
-  standard <- function(z) if (is.null(dim(z))) as.double(traced_scale(z)) else traced_scale(z)
+  standard <- function(z) if (length(dim(z)) < 2) as.double(traced_scale(z)) else traced_scale(z)
   traced_cov(standard(x), if (!is.null(y)) standard(y), ...)
 }
 

@@ -92,10 +92,12 @@ log_rising <- function(a, x) {
   with_shape(select_by(a > series_from, series, direct), shape_of(direct))
 }
 
+has_both_tails <- function(p) {
+  is_traced(p) && (!is.null(p$complement) || isTRUE(p$origin$name %in% names(links)))
+}
+
 log_complement <- function(p) {
-  has_both_tails <- is_traced(p) &&
-    (!is.null(p$complement) || isTRUE(p$origin$name %in% names(links)))
-  if (has_both_tails) log(1 - p) else log1p(-p)
+  if (has_both_tails(p)) log(1 - p) else log1p(-p)
 }
 
 log_normal_cdf <- function(x) {

@@ -38,7 +38,7 @@
 #' mvtnorm package work too. Any argument may depend on a parameter, except a count.
 #'
 #' For censoring and truncation, use a `p` function with `lower.tail` and `log.p = TRUE`, which keeps
-#' its digits in both far tails. So do `log(p)` and `1 - p`, where `p` is the function's own result
+#' its digits in both far tails. So do `log(p)`, `1 - p` and `log1p(-p)`, where `p` is the function's own result
 #' and not an indexed part of it. In the gamma and beta families, which include `pt`, `pf`, `ppois`,
 #' `pbinom` and `pnbinom`, a shape or degrees of freedom must be positive. Its derivative is a finite
 #' difference, good to about 1e-8, which costs four more evaluations.

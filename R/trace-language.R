@@ -8,7 +8,7 @@ traced_functions <- function() {
   })
   # Data of a class with its own arithmetic, such as a time series, would stop R's dispatch.
   operators <- sapply(c("+", "-", "*", "/", "^", "<", "<=", ">", ">="), function(name) {
-    function(a, b) if (nargs() == 1L) unary_op(name, a) else binary_op(name, a, b)
+    function(a, b) if (nargs() == 1L) traced_sign_change(name, a) else binary_op(name, a, b)
   })
   reshapers <- lapply(mget(c("rep_len", "rep.int"), baseenv()), function(fun) {
     function(x, ...) traced_view(fun(slots_of(x), ...))
@@ -43,9 +43,17 @@ traced_functions <- function() {
     lbeta = function(a, b) {
       within_support(all_true(is_positive(a), is_positive(b)), log_beta(a, b))
     },
+    log1p = function(x) if (is.null(x$negated)) log1p(x) else log_complement(x$negated),
     lchoose = log_choose,
     log_sum_exp = traced_log_sum_exp
   ))
+}
+
+# The negative of a probability remembers it, so that log1p(-p) is taken in the other tail.
+traced_sign_change <- function(name, x) {
+  result <- unary_op(name, x)
+  if (name == "-" && has_both_tails(x)) result$negated <- x
+  result
 }
 
 # cbind(a, b) names its columns.
@@ -159,60 +167,4 @@ array_functionals <- function() {
     }
   )
   # nolint end
-}
-
-# Returns the plain functions that have that name, with or without "gpu_".
-plain_functions_named <- function(name) {
-  find <- function(name, package) get0(name, asNamespace(package), inherits = FALSE)
-  ours <- paste0("gpu_", name)
-  found <- list(find(name, "base") %||% find(name, "stats"), find(ours, "gpubayes"))
-  Filter(is.function, stats::setNames(found, c(name, ours)))
-}
-
-# `kind` is "d" or "p".
-family_functions <- function(kind) {
-  unlist(lapply(paste0(kind, names(log_densities)), plain_functions_named))
-}
-
-density_functions <- function() {
-  c(family_functions("d"), unlist(lapply(names(multivariate_densities), plain_functions_named)))
-}
-
-language_entry <- function(plain, traced) {
-  force(traced)
-  override <- function(...) if (any_traced(list(...))) traced(...) else plain(...)
-  list(plain = plain, override = structure(override, plain = plain))
-}
-
-family_entries <- function(kind, traced) {
-  plain <- family_functions(kind)
-  families <- sub("^(gpu_)?[dp]", "", names(plain))
-  Map(function(fun, family) language_entry(fun, traced(family, fun)), plain, families)
-}
-
-# A model may load mvtnorm only as it runs, so these entries look for their function at each use.
-mvtnorm_entries <- function() {
-  sapply(c("dmvnorm", "dmvt"), function(name) {
-    find <- function() if (isNamespaceLoaded("mvtnorm")) getExportedValue("mvtnorm", name) else NA
-    entry <- list2env(language_entry(function(...) find()(...), multivariate_densities[[name]]))
-    rm("plain", envir = entry)
-    makeActiveBinding("plain", find, entry)
-    entry
-  })
-}
-
-# Returns a named list with each `plain` function and its `override`.
-tracing_language <- function() {
-  traced <- traced_functions()
-  unconditional <- c(unconditional_overrides(), array_functionals())
-  plain <- lapply(names(unconditional), function(name) plain_functions_named(name)[[1]])
-  c(
-    Map(function(override, plain) list(plain = plain, override = override), unconditional, plain),
-    do.call(c, lapply(names(traced), function(name) {
-      lapply(plain_functions_named(name), language_entry, traced[[name]])
-    })),
-    family_entries("d", traced_density),
-    family_entries("p", traced_probability),
-    mvtnorm_entries()
-  )
 }

@@ -74,7 +74,7 @@ log_dirichlet_density <- function(x, alpha) {
   constant <- log_gamma(margin_sums(alpha, 1)) - margin_sums(log_gamma(alpha), 1)
   constant <- within_support(all(is_positive(alpha)), constant)[rep_len(seq_len(nrow(alpha)), n)]
   value <- within_support(
-    abs(margin_sums(rows(x), 1) - 1) < constraint_tolerance,
+    abs(margin_sums(rows(x), 1) - 1) < constraint_tolerance & margin_sums(rows(x < 0), 1) == 0,
     margin_sums(weigh_log(rows(alpha - 1), rows(log(x))), 1) + constant
   )
   named_by(value, if (nrow(x) == n) rownames(x))

@@ -134,6 +134,7 @@ shaped_as_margins <- function(value, x, margins) {
 }
 
 apply_summary <- function(x, margins, name) {
+  margins <- seq_along(dim(x))[margins]
   rows <- aperm(slots_of(x), c(margins, seq_along(dim(x))[-margins]))
   rows <- traced_view(matrix(rows, prod(dim(x)[margins])))
   shaped_as_margins(row_summaries[[name]](rows), x, margins)

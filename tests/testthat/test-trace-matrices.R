@@ -91,6 +91,7 @@ test_that("a matrix's diagonal can be assigned, and mvtnorm's densities are trac
 test_backends("the density is not finite where R's factorisations fail", {
   for (call in expression(
     chol(fixed * rep(c(1, x), c(8, 1)))[1], solve(matrix(x, 2, 2), 1:2),
+    gpu_ddirichlet(c(x, 1 - x), c(1, 1), log = TRUE), gpu_dWishart(fixed, 2 + x, fixed, log = TRUE),
     gpu_dmvnorm(1:3, 0, fixed * x), gpu_dlkj(matrix(c(1, 3 * x, 3 * x, 1), 2), log = TRUE)
   )) {
     found <- traced_at(function_of_x(call("sum", call)), cbind(-0.5))$log_density

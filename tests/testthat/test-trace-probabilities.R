@@ -47,7 +47,7 @@ test_backends("both far tails keep their digits on the log scale", {
 test_that("a logarithm or a complement of a probability loses no digits", {
   fun <- function(x) {
     c(
-      log(pgamma(1e-200, x)), log(1 - pexp(900, x)), log(1 - pt(1e9, x)),
+      log(pgamma(1e-200, x)), log(1 - pexp(900, x)), log1p(-pt(1e9, x)),
       dbinom(0, 1, pweibull(50, x), log = TRUE), 1 - (1 - pexp(1e-30, x))
     )
   }
