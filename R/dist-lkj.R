@@ -1,15 +1,16 @@
 #' The LKJ distribution of correlation matrices
 #'
 #' The density of Lewandowski, Kurowicka and Joe, which is proportional to `det(x)^(eta - 1)`. It is
-#' the usual prior for a correlation matrix in [gpu_sample()]. An `eta` of 1 is uniform, and a larger
-#' one favours small correlations.
+#' the usual prior for a correlation matrix in [gpu_sample()]. An `eta` of 1 is uniform, and a
+#' larger one favours small correlations.
 #'
 #' `gpu_dlkj()` is a density over the elements below the diagonal. `gpu_dlkj_cholesky()` is the
-#' density over those of the lower triangular factor, `t(chol(x))`, so it includes the Jacobian. Both
-#' are normalised, so `eta` may be a parameter. On plain numbers they run in R, on the CPU.
+#' density over those of the lower triangular factor, `t(chol(x))`, so it includes the Jacobian.
+#' Both are normalised, so `eta` may be a parameter. On plain numbers they run in R, on the CPU.
 #'
-#' A matrix has density 0 if it is not positive definite or its diagonal is further than 1e-8 from 1.
-#' So has a factor whose diagonal is not positive, or whose rows' sums of squares are that far from 1.
+#' A matrix has density 0 if it is not positive definite or its diagonal is further than 1e-8 from
+#' 1. So has a factor whose diagonal is not positive, or whose rows' sums of squares are that far
+#' from 1.
 #'
 #' @param x A numeric k by k matrix, or a k by k by n array of them. It is symmetric for
 #'   `gpu_dlkj()`, and lower triangular for `gpu_dlkj_cholesky()`.

@@ -24,7 +24,7 @@
 #' | Patterns | `diag`, `diag<-`, `toeplitz`, `outer`, `%o%`, `kronecker`, `%x%` |
 #' | Products | `%*%`, `crossprod`, `tcrossprod` |
 #' | Factors | `chol`, `chol2inv`, `solve`, `forwardsolve`, `backsolve`, `determinant`, `det` |
-#' | Programs | your own functions, loops over data, `lapply`, `sapply`, `mapply`, `Reduce` |
+#' | Programs | your own functions, loops over data, `lapply`, `sapply`, `Map`, `Reduce` |
 #'
 #' Anything else, such as `if` on a parameter, is an error that names the call, even within
 #' [tryCatch()] or [try()]. Only `sum`, `mean` and the sums and means of margins have `na.rm`.
@@ -37,11 +37,12 @@
 #' They go by their `stats` or their `gpu_` names, and have no `ncp`. `dmvnorm` and `dmvt` of the
 #' mvtnorm package work too. Any argument may depend on a parameter, except a count.
 #'
-#' For censoring and truncation, use a `p` function with `lower.tail` and `log.p = TRUE`, which keeps
-#' its digits in both far tails. So do `log(p)`, `1 - p` and `log1p(-p)`, where `p` is the function's own result
-#' and not an indexed part of it. In the gamma and beta families, which include `pt`, `pf`, `ppois`,
-#' `pbinom` and `pnbinom`, a shape or degrees of freedom must be positive. Its derivative is a finite
-#' difference, good to about 1e-8, which costs four more evaluations.
+#' For censoring and truncation, use a `p` function with `lower.tail` and `log.p = TRUE`, which
+#' keeps its digits in both far tails. So do `log(p)`, `1 - p` and `log1p(-p)`, where `p` is the
+#' function's own result and not an indexed part of it. In the gamma and beta families, which
+#' include `pt`, `pf`, `ppois`, `pbinom` and `pnbinom`, a shape or degrees of freedom must be
+#' positive. Its derivative is a finite difference, good to about 1e-8, which costs four more
+#' evaluations.
 #'
 #' A multivariate density takes many observations as a matrix, and factorises the scale once for all
 #' of them. If a parameter is already a Cholesky factor, give it as `cholesky`. For a categorical
@@ -50,18 +51,35 @@
 #' @section Matrices:
 #' Where `chol()` meets a matrix that is not positive definite, or `solve()` one that is singular,
 #' the density is not finite and the sampler rejects the point. `chol()` has no `pivot`, `cor()` has
-#' only Pearson's method, and `dist()` has the Euclidean, maximum, Manhattan and Minkowski distances,
-#' with a gradient of 0 between equal points.
+#' only Pearson's method, and `dist()` has the Euclidean, maximum, Manhattan and Minkowski
+#' distances, with a gradient of 0 between equal points.
 #'
 #' `apply()` takes all rows or columns at once if its function is `sum`, `mean`, `prod`, `min`,
 #' `max`, `sd`, `var` or `gpu_log_sum_exp`. So do `tapply()` and `ave()` with `sum` or `mean`. Any
 #' other function is traced once for each row or group.
 #'
 #' @section Loops:
-#' Tracing takes time for each iteration of a loop, so write loops over more than a few thousand
+#' Tracing takes time for each iteration of `for`, so write loops over more than a few thousand
 #' rows as arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have
-#' 20,000 after its loops are vectorised. A recursion, whose iterations depend on each other, cannot
-#' be vectorised.
+#' 20,000 after its loops are vectorised.
+#'
+#' Write a recursion, such as a hidden Markov model, a Kalman filter or an integrator, with
+#' `Reduce(f, x, init, right, accumulate)`. It becomes one loop however many steps it has, where
+#' `for` is unrolled. The state may be a number, a vector, a matrix or a nested list of these, and
+#' must keep its form after the first few steps. `x` may be data, parameters, a list of rows, or
+#' positions that `f` uses as in `y[t - 1]`, `X[t, ]` and `beta[group[t]]`. `f` may branch on data,
+#' as in `if (is.na(y[t]))`, in up to 32 ways; every step then computes every branch. With
+#' `accumulate = TRUE`, a scalar state gives a vector, which is much faster to trace than the list
+#' that any other state gives.
+#'
+#' A `Reduce()` is unrolled, with the same result, if it has fewer than about 16 steps, if its state
+#' grows, if `f` changes anything outside itself (as with `<<-`), or if `f` chooses by step among
+#' more than 128 elements of the state. Of two that are nested, only one is a loop. When 2,000 steps
+#' or more are unrolled, a message of class `gpubayes_unrolled` gives the reason.
+#'
+#' Functions may be kept in lists and environments, in `data` too, or named by a string, as in
+#' `do.call("dnorm", ...)`. `vapply()`, `mapply()`, `Filter()`, `Vectorize()`, `match.fun()` and
+#' `get()` work too.
 #' @examples
 #' # Survival times, of which the last two are censored.
 #' survival <- function(shape, scale, time, died) {

@@ -72,12 +72,14 @@ lazy_ifelse <- function(test, yes, no) {
   if (any_traced(list(test, yes, no))) traced_ifelse(test, yes, no) else ifelse(test, yes, no)
 }
 
+# `plain` is R's own simplification, which is evaluated only if no result is traced.
+simplified_or <- function(results, plain) {
+  if (any_traced(results)) simplify_results(results) else plain
+}
+
 # These overrides are always called, because a traced value may be inside a list, a function's
 # result or an assignment's value, or an argument must not be evaluated, or the function is a loop.
 unconditional_overrides <- function() {
-  simplified <- function(results, plain) {
-    if (any_traced(results)) simplify_results(results) else plain
-  }
   assignment <- function(plain) {
     function(x, ..., value) {
       numbers <- is_traced(value) && (is.null(x) || is.atomic(x))
@@ -105,42 +107,44 @@ unconditional_overrides <- function() {
       if (isFALSE(simplify)) {
         return(results)
       }
-      simplified(results, sapply(results, identity, simplify = simplify))
+      simplified_or(results, sapply(results, identity, simplify = simplify))
     },
     vapply = function(X, FUN, FUN.VALUE, ...) {
       results <- sapply(X, guarded_function(match_traced(FUN), length(X)), ..., simplify = FALSE)
-      simplified(results, vapply(results, identity, FUN.VALUE))
+      simplified_or(results, vapply(results, identity, FUN.VALUE))
     },
     mapply = function(FUN, ..., SIMPLIFY = TRUE) {
       results <- mapply(match_traced(FUN), ..., SIMPLIFY = FALSE)
-      if (isFALSE(SIMPLIFY)) results else simplified(results, sapply(results, identity))
-    },
-    apply = function(X, MARGIN, FUN, ..., simplify = TRUE) {
-      FUN <- match_traced(FUN)
-      is_whole <- is_traced(X) && is.numeric(MARGIN) && ...length() == 0 && isTRUE(simplify)
-      if (is_whole && !is.null(summary_name(FUN))) {
-        return(apply_summary(X, MARGIN, summary_name(FUN)))
-      }
-      wrap <- if (is_traced(X)) traced_view else identity
-      each <- function(x) FUN(wrap(x), ...)
-      results <- apply(if (is_traced(X)) slots_of(X) else X, MARGIN, each, simplify = FALSE)
-      if (isFALSE(simplify)) {
-        return(results)
-      }
-      value <- simplified(results, apply(X, MARGIN, FUN, ...))
-      if (is_traced(value) && length(MARGIN) > 1) {
-        dim(value) <- c(if (length(value) > length(results)) nrow(value), dim(X)[MARGIN])
-      }
-      value
+      if (isFALSE(SIMPLIFY)) results else simplified_or(results, sapply(results, identity))
     }
   )
   # nolint end
+}
+
+traced_apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) { # nolint: object_name_linter.
+  fun <- match_traced(FUN)
+  is_whole <- is_traced(X) && is.numeric(MARGIN) && ...length() == 0 && isTRUE(simplify)
+  if (is_whole && !is.null(summary_name(fun))) {
+    return(apply_summary(X, MARGIN, summary_name(fun)))
+  }
+  wrap <- if (is_traced(X)) traced_view else identity
+  each <- function(x) fun(wrap(x), ...)
+  results <- apply(if (is_traced(X)) slots_of(X) else X, MARGIN, each, simplify = FALSE)
+  if (isFALSE(simplify)) {
+    return(results)
+  }
+  value <- simplified_or(results, apply(X, MARGIN, fun, ...))
+  if (is_traced(value) && length(MARGIN) > 1) {
+    dim(value) <- c(if (length(value) > length(results)) nrow(value), dim(X)[MARGIN])
+  }
+  value
 }
 
 # These overrides are always called too, because their function may bring in a traced value.
 array_functionals <- function() {
   # nolint start: object_name_linter.
   list(
+    apply = traced_apply,
     outer = function(X, Y, FUN = "*", ...) {
       if (identical(FUN, "*")) {
         return(if (any_traced(list(X, Y))) outer(X, Y, `*`, ...) else outer(X, Y, ...))

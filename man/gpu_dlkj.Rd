@@ -22,16 +22,19 @@ A numeric vector with a density for each matrix, \code{NA} for one with a missin
 }
 \description{
 The density of Lewandowski, Kurowicka and Joe, which is proportional to \code{det(x)^(eta - 1)}. It is
-the usual prior for a correlation matrix in \code{\link[=gpu_sample]{gpu_sample()}}. An \code{eta} of 1 is uniform, and a larger
-one favours small correlations.
+the usual prior for a correlation matrix in \code{\link[=gpu_sample]{gpu_sample()}}. An \code{eta} of 1 is uniform, and a
+larger one favours small correlations.
 }
 \details{
 \code{gpu_dlkj()} is a density over the elements below the diagonal. \code{gpu_dlkj_cholesky()} is the
-density over those of the lower triangular factor, \code{t(chol(x))}, so it includes the Jacobian. Both
-are normalised, so \code{eta} may be a parameter. On plain numbers they run in R, on the CPU.
+density over those of the lower triangular factor, \code{t(chol(x))}, so it includes the Jacobian.
+Both are normalised, so \code{eta} may be a parameter. On plain numbers they run in R, on the CPU.
 
-A matrix has density 0 if it is not positive definite or its diagonal is further than 1e-8 from 1.
-So has a factor whose diagonal is not positive, or whose rows' sums of squares are that far from 1.
+A matrix has density 0 if it is not positive definite or its diagonal is further than 1e-8 from
+\enumerate{
+\item So has a factor whose diagonal is not positive, or whose rows' sums of squares are that far
+from 1.
+}
 }
 \examples{
 correlation <- matrix(c(1, 0.3, 0.3, 1), 2)

@@ -28,7 +28,7 @@ may go through the functions on this page, which take R's arguments and give R's
    Patterns \tab \code{diag}, \verb{diag<-}, \code{toeplitz}, \code{outer}, \code{\%o\%}, \code{kronecker}, \code{\%x\%} \cr
    Products \tab \code{\%*\%}, \code{crossprod}, \code{tcrossprod} \cr
    Factors \tab \code{chol}, \code{chol2inv}, \code{solve}, \code{forwardsolve}, \code{backsolve}, \code{determinant}, \code{det} \cr
-   Programs \tab your own functions, loops over data, \code{lapply}, \code{sapply}, \code{mapply}, \code{Reduce} \cr
+   Programs \tab your own functions, loops over data, \code{lapply}, \code{sapply}, \code{Map}, \code{Reduce} \cr
 }
 
 
@@ -45,11 +45,12 @@ class \code{gpubayes_trace} if R's own rounding may explain it.
 They go by their \code{stats} or their \code{gpu_} names, and have no \code{ncp}. \code{dmvnorm} and \code{dmvt} of the
 mvtnorm package work too. Any argument may depend on a parameter, except a count.
 
-For censoring and truncation, use a \code{p} function with \code{lower.tail} and \code{log.p = TRUE}, which keeps
-its digits in both far tails. So do \code{log(p)} and \code{1 - p}, where \code{p} is the function's own result
-and not an indexed part of it. In the gamma and beta families, which include \code{pt}, \code{pf}, \code{ppois},
-\code{pbinom} and \code{pnbinom}, a shape or degrees of freedom must be positive. Its derivative is a finite
-difference, good to about 1e-8, which costs four more evaluations.
+For censoring and truncation, use a \code{p} function with \code{lower.tail} and \code{log.p = TRUE}, which
+keeps its digits in both far tails. So do \code{log(p)}, \code{1 - p} and \code{log1p(-p)}, where \code{p} is the
+function's own result and not an indexed part of it. In the gamma and beta families, which
+include \code{pt}, \code{pf}, \code{ppois}, \code{pbinom} and \code{pnbinom}, a shape or degrees of freedom must be
+positive. Its derivative is a finite difference, good to about 1e-8, which costs four more
+evaluations.
 
 A multivariate density takes many observations as a matrix, and factorises the scale once for all
 of them. If a parameter is already a Cholesky factor, give it as \code{cholesky}. For a categorical
@@ -60,8 +61,8 @@ outcome \code{y}, write \code{log(prob[y])}.
 
 Where \code{chol()} meets a matrix that is not positive definite, or \code{solve()} one that is singular,
 the density is not finite and the sampler rejects the point. \code{chol()} has no \code{pivot}, \code{cor()} has
-only Pearson's method, and \code{dist()} has the Euclidean, maximum, Manhattan and Minkowski distances,
-with a gradient of 0 between equal points.
+only Pearson's method, and \code{dist()} has the Euclidean, maximum, Manhattan and Minkowski
+distances, with a gradient of 0 between equal points.
 
 \code{apply()} takes all rows or columns at once if its function is \code{sum}, \code{mean}, \code{prod}, \code{min},
 \code{max}, \code{sd}, \code{var} or \code{gpu_log_sum_exp}. So do \code{tapply()} and \code{ave()} with \code{sum} or \code{mean}. Any
@@ -70,10 +71,27 @@ other function is traced once for each row or group.
 
 \section{Loops}{
 
-Tracing takes time for each iteration of a loop, so write loops over more than a few thousand
+Tracing takes time for each iteration of \code{for}, so write loops over more than a few thousand
 rows as arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have
-20,000 after its loops are vectorised. A recursion, whose iterations depend on each other, cannot
-be vectorised.
+20,000 after its loops are vectorised.
+
+Write a recursion, such as a hidden Markov model, a Kalman filter or an integrator, with
+\code{Reduce(f, x, init, right, accumulate)}. It becomes one loop however many steps it has, where
+\code{for} is unrolled. The state may be a number, a vector, a matrix or a nested list of these, and
+must keep its form after the first few steps. \code{x} may be data, parameters, a list of rows, or
+positions that \code{f} uses as in \code{y[t - 1]}, \code{X[t, ]} and \code{beta[group[t]]}. \code{f} may branch on data,
+as in \verb{if (is.na(y[t]))}, in up to 32 ways; every step then computes every branch. With
+\code{accumulate = TRUE}, a scalar state gives a vector, which is much faster to trace than the list
+that any other state gives.
+
+A \code{Reduce()} is unrolled, with the same result, if it has fewer than about 16 steps, if its state
+grows, if \code{f} changes anything outside itself (as with \verb{<<-}), or if \code{f} chooses by step among
+more than 128 elements of the state. Of two that are nested, only one is a loop. When 2,000 steps
+or more are unrolled, a message of class \code{gpubayes_unrolled} gives the reason.
+
+Functions may be kept in lists and environments, in \code{data} too, or named by a string, as in
+\code{do.call("dnorm", ...)}. \code{vapply()}, \code{mapply()}, \code{Filter()}, \code{Vectorize()}, \code{match.fun()} and
+\code{get()} work too.
 }
 
 \examples{

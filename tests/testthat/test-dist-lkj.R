@@ -29,7 +29,8 @@ test_that("the two densities differ by the Jacobian", {
 })
 
 test_that("what is not a correlation has density 0, and bad input is refused", {
-  expect_identical(gpu_dlkj(array(c(1, 2, 2, 1, 2, 0, 0, 1, 1, NA, NA, 1), c(2, 2, 3))), c(0, 0, NA))
+  x <- array(c(1, 2, 2, 1, 2, 0, 0, 1, 1, NA, NA, 1), c(2, 2, 3))
+  expect_identical(gpu_dlkj(x), c(0, 0, NA))
   expect_identical(gpu_dlkj_cholesky(diag(c(1, -1))), 0)
   expect_error(gpu_dlkj(matrix(c(1, 0, 0.5, 1), 2)), "symmetric")
   expect_error(gpu_dlkj_cholesky(chol(diag(0.5, 2) + 0.5)), "lower triangular")

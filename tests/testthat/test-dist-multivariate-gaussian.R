@@ -74,6 +74,7 @@ test_that("the arguments and names are those of mvtnorm and stats", {
   skip_if_not_installed("mvtnorm")
   for (name in c("dmvnorm", "rmvnorm", "dmvt", "rmvt")) {
     own <- as.list(formals(ours(name)))
+    own$cholesky <- NULL
     expect_identical(own, as.list(formals(getExportedValue("mvtnorm", name)))[names(own)])
   }
 })

@@ -74,7 +74,9 @@ test_that("matrix functions and densities give R's shapes and names", {
   shape <- function(x) list(length(x), dim(x), if (is.null(dim(x))) names(x) else dimnames(x))
   calls <- c(arrays, algebra, densities)
   fun <- function_of_x(as.call(c(quote(list), as.list(calls))))
-  found <- with_graph(trace_function(fun, list(x = new_traced(add_node("state", data = 6), 6L)), ""))
+  found <- with_graph({
+    trace_function(fun, list(x = new_traced(add_node("state", data = 6), 6L)), "fun")
+  })
   labelled <- function(values) stats::setNames(lapply(values, shape), sapply(calls, deparse1))
   expect_equal(labelled(found), labelled(fun(inside[, 1])))
 })
@@ -110,7 +112,7 @@ test_that("the number of nodes does not grow with a matrix's size", {
           dist(m), rowsum(m, seq_len(n) %/% 2), gpu_dmvnorm(m, 0, m), tapply(x, col(m), sum)
         )
       }, list(x = x), "")
-      tracer$record$size()[1]
+      length(read_tape()$node)
     })
   }
   expect_identical(nodes(40), nodes(20))

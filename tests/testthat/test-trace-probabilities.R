@@ -4,14 +4,6 @@ with_arguments <- function(calls, ...) {
   lapply(calls, function(call) as.call(c(as.list(call), list(...))))
 }
 
-# The largest error of a call's values, relative to each one's size, at one point.
-relative_error <- function(call, point) {
-  fun <- function_of_x(call)
-  found <- c(traced_at(function(x) x[1], cbind(point), fun)$reported)
-  truth <- suppressWarnings(fun(point))
-  max(ifelse(found == truth, 0, abs(found / truth - 1)))
-}
-
 test_backends("every distribution function has R's value and the right gradient", {
   counts <- c(0, 1.5, 3)
   calls <- expression(
@@ -40,8 +32,10 @@ test_backends("both far tails keep their digits on the log scale", {
     pnbinom(c(0, 50, 2000), 90 * x, mu = 50), gpu_ptruncnorm(c(-35, 0, 35), -40, 40, x)
   )
   joined <- function(...) as.call(c(quote(c), with_arguments(calls, ..., log.p = TRUE)))
-  call <- call("c", joined(), joined(lower.tail = FALSE))
-  expect_lt(relative_error(do.call(substitute, list(call, environment())), 1.3), 1e-9)
+  fun <- function_of_x(call("c", joined(), joined(lower.tail = FALSE)))
+  found <- c(traced_at(function(x) x, cbind(1.3), fun)$reported)
+  truth <- suppressWarnings(fun(1.3))
+  expect_lt(max(ifelse(found == truth, 0, abs(found / truth - 1))), 1e-9)
 })
 
 test_that("a logarithm or a complement of a probability loses no digits", {
@@ -106,4 +100,19 @@ test_backends("derivatives in the shapes agree with integrals", {
     )
   })
   expect_lt(max(abs(traced_at(fun, points)$gradient[c(2, 4, 5), ] / truth - 1)), 1e-8)
+})
+
+test_backends("densities and probabilities take data that differ by a loop's step", {
+  y <- rep(c(0, 3, 1, 7, 2), 12)
+  expect_traced(function(x) {
+    Reduce(function(level, t) {
+      rate <- exp(level / 9)
+      x[1] * level + 0.1 * (
+        dpois(y[t], rate, log = TRUE) + dbinom(y[t], 7, plogis(rate), log = TRUE) +
+          dnbinom(y[t], x[2], mu = rate, log = TRUE) + ppois(y[t], rate, log.p = TRUE) +
+          pweibull(y[t], x[3], rate) + dmultinom(c(y[t], 2), prob = c(rate, 1), log = TRUE) +
+          gpu_dmvnorm(c(y[t], 1), level / 9, diag(rate, 2) + x[4])
+      )
+    }, seq_along(y), 0)
+  }, inside)
 })
