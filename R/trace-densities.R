@@ -243,6 +243,18 @@ recycled_numbers <- function(arguments) {
   })
 }
 
+# Returns a formula's value with the length and shape of the longest argument, as in R.
+at_each_element <- function(formula, arguments, ...) {
+  sizes <- vapply(arguments, length, 1)
+  if (min(sizes) == 0) {
+    return(double())
+  }
+  # Data outside the support give warnings for values that are then not used.
+  value <- suppressWarnings(do.call(formula, c(arguments, ...)))
+  if (length(value) < max(sizes)) value <- rep(value, max(sizes))
+  with_shape(value, shape_of(arguments[[which.max(sizes)]]) %||% shape_of(value))
+}
+
 # Returns the traced version of a density. `original` is the plain function, whose arguments it
 # takes.
 traced_density <- function(family, original) {
@@ -252,8 +264,6 @@ traced_density <- function(family, original) {
     arguments <- matched_arguments(original, ...)
     logged <- arguments$log %||% FALSE
     arguments$log <- NULL
-    # Data outside the support give warnings for values that are then not used.
-    value <- suppressWarnings(do.call(log_densities[[family]], recycled_numbers(arguments)))
-    on_scale(value, logged)
+    on_scale(at_each_element(log_densities[[family]], recycled_numbers(arguments)), logged)
   }
 }

@@ -72,6 +72,20 @@ lazy_ifelse <- function(test, yes, no) {
   if (any_traced(list(test, yes, no))) traced_ifelse(test, yes, no) else ifelse(test, yes, no)
 }
 
+traced_unlist <- function(x, recursive = TRUE, use.names = TRUE) {
+  if (is_traced(x)) {
+    return(x)
+  }
+  if (!is.list(x) || !holds_traced(x)) {
+    return(unlist(x, recursive, use.names))
+  }
+  if (!recursive && any(vapply(x, is.list, NA))) {
+    return(do.call(traced_c, if (use.names) x else unname(x)))
+  }
+  nested_slots <- function(x) if (is.list(x)) lapply(x, nested_slots) else slots_of(x)
+  traced_view(unlist(nested_slots(x), use.names = use.names))
+}
+
 # `plain` is R's own simplification, which is evaluated only if no result is traced.
 simplified_or <- function(results, plain) {
   if (any_traced(results)) simplify_results(results) else plain
@@ -94,12 +108,7 @@ unconditional_overrides <- function() {
       if (is_traced(data)) traced_view(matrix(slots_of(data), ...)) else matrix(data, ...)
     },
     ifelse = lazy_ifelse,
-    unlist = function(x, ...) {
-      if (is_traced(x)) {
-        return(x)
-      }
-      if (is.list(x) && any_traced(x)) do.call(traced_c, x) else unlist(x, ...)
-    },
+    unlist = traced_unlist,
     "for" = guarded_for,
     lapply = function(X, FUN, ...) lapply(X, guarded_function(match_traced(FUN), length(X)), ...),
     sapply = function(X, FUN, ..., simplify = TRUE) {

@@ -172,20 +172,11 @@ traced_probability <- function(family, original) {
     lower <- check_flag(arguments$lower.tail %||% TRUE, "lower.tail")
     logged <- check_flag(arguments$log.p %||% FALSE, "log.p")
     arguments <- recycled_numbers(arguments[!names(arguments) %in% c("lower.tail", "log.p")])
-    sizes <- vapply(arguments, length, 1)
-    if (min(sizes) == 0) {
-      return(double())
-    }
     if (family %in% names(link_families) && !logged) {
       z <- do.call(link_score, arguments)
       return(link_probability(link_families[[family]], z, lower, FALSE))
     }
-    shape <- shape_of(arguments[[which.max(sizes)]])
-    log_tail <- function(lower) {
-      # Data outside the support give warnings for values that are then not used.
-      value <- suppressWarnings(do.call(log_tails[[family]], c(arguments, lower = lower)))
-      with_shape(if (length(value) == max(sizes)) value else rep(value, max(sizes)), shape)
-    }
+    log_tail <- function(lower) at_each_element(log_tails[[family]], arguments, lower = lower)
     if (logged) log_tail(lower) else tail_probability(log_tail, lower)
   }
 }

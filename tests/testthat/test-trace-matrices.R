@@ -31,7 +31,8 @@ arrays <- expression(
   rowMeans(array(x, c(2, 3, 2))^2, dims = 2), rowMeans(cbind(x, c(1, NA)), na.rm = TRUE),
   apply(wide * x, 1, gpu_log_sum_exp), apply(wide * x, 2, "gpu_log_sum_exp"),
   apply(wide * x, 1, max), apply(fixed * x[1], 2, sd), apply(array(x, c(2, 3, 2)), 3:2, prod),
-  apply(square(x), 1, min), drop(t(x)), `colnames<-`(matrix(x, 3), c("u", "v"))
+  apply(square(x), 1, min), drop(t(x)), `colnames<-`(matrix(x, 3), c("u", "v")),
+  unlist(list(a = list(b = x[1], 2), list(x))), unlist(list(a = x), use.names = FALSE)
 )
 
 algebra <- expression(

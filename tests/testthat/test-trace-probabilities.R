@@ -111,7 +111,7 @@ test_backends("densities and probabilities take data that differ by a loop's ste
         dpois(y[t], rate, log = TRUE) + dbinom(y[t], 7, plogis(rate), log = TRUE) +
           dnbinom(y[t], x[2], mu = rate, log = TRUE) + ppois(y[t], rate, log.p = TRUE) +
           pweibull(y[t], x[3], rate) + dmultinom(c(y[t], 2), prob = c(rate, 1), log = TRUE) +
-          gpu_dmvnorm(c(y[t], 1), level / 9, diag(rate, 2) + x[4])
+          gpu_dmvnorm(c(y[t], 1), level / 9, diag(rate, 2) + x[4]) + sum(dunif(y[t] + 0:1, 0, 9))
       )
     }, seq_along(y), 0)
   }, inside)
