@@ -6,10 +6,11 @@ ours <- function(model, call, ...) {
   seconds <- system.time(
     fit <- quietly(do.call(gpu_sample, c(model, seed = 1, list(...))))
   )[["elapsed"]]
-  ess <- min(fit$diagnostics[, "ess_bulk"])
+  found <- fit$diagnostics[names(coef(fit)), ]
+  ess <- min(found[, "ess_bulk"])
   data.frame(
     sampler = "gpubayes", call, fit$sampling[c("chains", "warmup", "draws", "thin")], seconds, ess,
-    rhat = max(fit$diagnostics[, "rhat"]), rate = ess / seconds, steps = fit$steps
+    rhat = max(found[, "rhat"]), rate = ess / seconds, steps = fit$steps
   )
 }
 
@@ -40,7 +41,7 @@ numpyro <- function(name, model, chains, draws) {
   found <- .Call(gpubayes:::C_diagnose, values, 0L, "cpu")
   ess <- min(found[, 2]) * chains / kept
   data.frame(
-    sampler = "NumPyro", call = c("first", "first, less compiling", "later"), chains, warmup, draws,
+    sampler = "NumPyro", call = c("first", "less compiling"), chains, warmup, draws,
     thin = 1, seconds, ess, rhat = max(found[, 1]), rate = ess / seconds
   )
 }
@@ -52,10 +53,29 @@ list(
   sample_intercepts = job("gpu", 25, "GPU", cold = TRUE, function() {
     cbind(data = "Intercepts", on_gpu(intercepts(), c(4, 64, 128), 1000, 1))
   }),
-  sample_schools_numpyro = job("numpyro", 140, c("GPU", "numpyro", "jax"), function() {
+  sample_process = job("gpu", 20, "GPU", cold = TRUE, function() {
+    cbind(data = "Gaussian process", on_gpu(process_model(), c(512, 2048), 500, 1))
+  }),
+  sample_markov = job("gpu", 60, "GPU", cold = TRUE, function() {
+    cbind(data = "Hidden Markov", on_gpu(markov_model(), 4096, 300, 1))
+  }),
+  sample_one_thread = job("cpu", 40, character(), function() {
+    gpu_options(device = "cpu", threads = 1)
+    rbind(
+      cbind(data = "Gaussian process", ours(process_model(), "one CPU thread")),
+      cbind(data = "Hidden Markov", ours(markov_model(), "one CPU thread"))
+    )
+  }),
+  sample_process_numpyro = job("numpyro", 50, c("GPU", "numpyro", "jax"), function() {
+    cbind(data = "Gaussian process", numpyro("process", process_model(), 256, 300))
+  }),
+  sample_markov_numpyro = job("numpyro", 60, c("GPU", "numpyro", "jax"), function() {
+    cbind(data = "Hidden Markov", numpyro("markov", markov_model(), 512, 300))
+  }),
+  sample_schools_numpyro = job("numpyro", 75, c("GPU", "numpyro", "jax"), function() {
     cbind(data = "Eight schools", numpyro("schools", schools_model(), 131072, 300))
   }),
-  sample_intercepts_numpyro = job("numpyro", 80, c("GPU", "numpyro", "jax"), function() {
+  sample_intercepts_numpyro = job("numpyro", 45, c("GPU", "numpyro", "jax"), function() {
     cbind(data = "Intercepts", numpyro("intercepts", intercepts(), 64, 1000))
   })
 )

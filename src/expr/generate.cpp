@@ -197,6 +197,30 @@ Layout gpu_layout(int chains) {
           (groups >= kManyGroups ? kLongLoopIterations : kShortLoopIterations) * lanes, true};
 }
 
+double gpu_latency(const Program& program, Layout layout) {
+  // A thread waits this long for a kernel to start, for memory, and for a dependent instruction.
+  constexpr double kLaunch = 3e-6, kMemory = 0.5e-6, kInstruction = 6e-9;
+  constexpr double kWaitsPerRow = 4;  // A matrix algorithm takes its rows one after another.
+  double seconds = 0;
+  for (const Pass& pass : program.passes) {
+    seconds += kLaunch;
+    for (auto first = pass.stages.begin(); first != pass.stages.end();
+         first += first->repeat.stages) {
+      for (int s = 0; s < first->repeat.stages; ++s) {
+        const Stage& stage = first[s];
+        const double waits =
+            is_matrix(stage.code[0].code)
+                ? kWaitsPerRow * stage.code[0].rows
+                : static_cast<double>(divide_up(stage.loop.slice_length, layout.lanes));
+        const double wait = stage.is_scalar_recurrence() ? 0 : kMemory;
+        seconds += first->repeat.steps * waits *
+                   (wait + kInstruction * static_cast<double>(stage.code.size()));
+      }
+    }
+  }
+  return seconds;
+}
+
 std::string kernel_name(std::size_t program, std::size_t pass) {
   return "program" + std::to_string(program) + "_pass" + std::to_string(pass);
 }

@@ -11,6 +11,9 @@ constexpr int kGeneratedThreads = 256;  // This is the size of each block.
 
 Layout gpu_layout(int chains);
 
+// This is a rough time for the program's dependent steps, which more chains do not shorten.
+double gpu_latency(const Program& program, Layout layout);
+
 // The source has a kernel for each pass. It holds only numbers and the package's own names.
 std::string generate(const std::vector<Program>& programs, Layout layout);
 std::string kernel_name(std::size_t program, std::size_t pass);
