@@ -147,13 +147,10 @@ function_advice <- advice_table(
     "A density cannot draw random numbers. Declare the random quantity as a parameter and add its",
     "log density, or draw it in `generated`."
   ),
-  c("dmvnorm dmnorm", "Use gpu_dmvnorm()."),
+  c("dmnorm", "Use gpu_dmvnorm()."),
   c("logSumExp log_sum_exp", "Use gpu_log_sum_exp()."),
   c("data.frame", "Keep values that depend on parameters in a list or a matrix."),
-  c(
-    "tapply aggregate ave by",
-    "Use rowsum() for sums by group, and index the result by the group to spread it over the rows."
-  )
+  c("aggregate by", "Use tapply(), ave() or rowsum().")
 )
 
 # Returns the call in the user's own code that is running, or NULL. `innermost` may have no frame.

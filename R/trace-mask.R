@@ -72,7 +72,17 @@ find_override <- function(fun) {
   if (typeof(fun) == "closure" && exists(".gpubayes_mask", environment(fun))) {
     return(fun)
   }
-  remember_mask(fun, find_entry(fun)$override %||% mask_function(fun))
+  remember_mask(fun, find_entry(fun)$override %||% generic_override(fun) %||% mask_function(fun))
+}
+
+# Packages such as Matrix hide R's functions behind S4 generics. Traced values go to the hidden
+# function's override, and anything else to the generic. The result is NULL for other functions.
+generic_override <- function(fun) {
+  name <- if (isS4(fun)) attr(fun, "generic")
+  if (isTRUE(attr(name, "package") %in% c("base", "stats", "utils"))) {
+    hidden <- get(name, asNamespace(attr(name, "package")))
+    language_entry(fun, find_override(hidden))$override
+  }
 }
 
 remember_mask <- function(original, masked) {
@@ -85,7 +95,7 @@ is_users_function <- function(x) {
     return(FALSE)
   }
   home <- environmentName(environment(x))
-  known <- c("base", "stats", "utils", "gpubayes")
+  known <- c("base", "stats", "utils", "methods", "gpubayes")
   !(home %in% known && identical(environment(x), asNamespace(home)))
 }
 

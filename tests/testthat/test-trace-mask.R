@@ -45,6 +45,10 @@ test_that("functions that are named by a string, or made by another, are traced"
   ), points, "cpu")
 })
 
+test_that("a function that an S4 generic hides is traced", {
+  expect_traced(function(x) sum(methods::kronecker(diag(2), x^2)), points)
+})
+
 test_that("a refusal names a way round", {
   advises <- function(body, words) {
     traced <- function() trace_model(function_of_x(body), list(x = parameter(3)), list())
