@@ -38,8 +38,8 @@ advise <- function(error, called) {
 }
 
 general_advice <- paste(
-  "Write it as a function of your own from those that are. If it needs only data, give it only",
-  "data. If the density does not need its result, compute it in `generated`, which may use all of R."
+  "Write it as a function of your own, from those in the language. If the density does not need",
+  "its result, compute it in `generated`, which may use all of R."
 )
 
 branching_advice <- paste(

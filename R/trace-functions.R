@@ -9,7 +9,7 @@ mask_value <- function(x) {
     return(x)
   }
   if (is.list(x)) {
-    return(`attributes<-`(lapply(unclass(x), mask_value), attributes(x)))
+    return(like_list(lapply(unclass(x), mask_value), x))
   }
   if (is.null(tracer$masked[[x]])) {
     proxy <- remember_mask(x, `attributes<-`(new.env(parent = parent.env(x)), attributes(x)))
@@ -21,7 +21,7 @@ mask_value <- function(x) {
 # The user's own variables must not come to hold masked functions.
 unmask_value <- function(x) {
   if (is.list(x) && holds_functions(x)) {
-    return(`attributes<-`(lapply(unclass(x), unmask_value), attributes(x)))
+    return(like_list(lapply(unclass(x), unmask_value), x))
   }
   tracer$originals[[x]] %||% x
 }
@@ -29,18 +29,18 @@ unmask_value <- function(x) {
 # Lets `mask` give the masked value of a variable of `home`, and pass assignments on to it.
 forward_variable <- function(name, home, mask) {
   force(name)
-  seen <- masked <- NULL
+  last <- new.env()
   makeActiveBinding(name, env = mask, function(value) {
     if (!missing(value)) {
       assignment <- call("<<-", as.name(name), quote(.value))
       return(eval(assignment, list(.value = unmask_value(value)), home))
     }
     value <- get(name, home)
-    if (!identical(value, seen)) {
-      masked <<- mask_value(value)
-      seen <<- value
+    if (!identical(value, last$value)) {
+      last$masked <- mask_value(value)
+      last$value <- value
     }
-    masked
+    last$masked
   })
 }
 

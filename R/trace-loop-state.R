@@ -11,8 +11,12 @@ leaves_of <- function(state) {
   if (is.list(state)) do.call(c, c(list(list()), lapply(unname(state), leaves_of))) else list(state)
 }
 
-# Returns a state like `template` with those `leaves`. `join(items, list)` makes each of its lists.
-with_leaves <- function(template, leaves, join = function(items, x) `attributes<-`(items, attributes(x))) {
+like_list <- function(items, x) {
+  `attributes<-`(items, attributes(x))
+}
+
+# Returns a state like `template` with those `leaves`. `join` makes each of its lists.
+with_leaves <- function(template, leaves, join = like_list) {
   used <- 0
   fill <- function(x) {
     if (is.list(x)) {
@@ -151,6 +155,7 @@ loop_history <- function(state, parts, steps) {
   })
   with_leaves(state, columns, function(fields, x) {
     states <- if (length(fields) > 0) .mapply(list, fields, NULL) else rep(list(x), steps)
-    if (all(names(attributes(x)) == "names")) states else lapply(states, `attributes<-`, attributes(x))
+    is_bare <- all(names(attributes(x)) == "names")
+    if (is_bare) states else lapply(states, `attributes<-`, attributes(x))
   })
 }

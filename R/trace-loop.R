@@ -70,7 +70,9 @@ add_carry <- function(start, number) {
 # Returns a list with each part's carry, or NULL.
 add_carries <- function(parts) {
   numbers <- cumsum(vapply(parts, is_carried, NA)) - 1
-  Map(function(part, j) if (is_carried(part)) add_carry(carried(part, part$start), j), parts, numbers)
+  Map(parts, numbers, f = function(part, number) {
+    if (is_carried(part)) add_carry(carried(part, part$start), number)
+  })
 }
 
 # Each pass has its `active` steps, the `leaves` of its next state and its count of far `tails`.
@@ -93,9 +95,10 @@ trace_passes <- function(advance, state, parts, carries, is_strict) {
     keys <- as.character(names(tracer$tails))
     is_inner <- is_in_loop(tail_nodes(keys))
     for (key in keys[!is_inner]) outer_tails[[key]] <- TRUE
-    pass <- list(active = loop$active, leaves = leaves_of(result), tails = count_tails(keys[is_inner]))
+    leaves <- leaves_of(result)
     # Data get their nodes while the other steps can still be left out.
-    for (leaf in pass$leaves[lengths(carries) > 0]) if (is_traced(leaf)) node_of(leaf)
+    for (leaf in leaves[lengths(carries) > 0]) if (is_traced(leaf)) node_of(leaf)
+    pass <- list(active = loop$active, leaves = leaves, tails = count_tails(keys[is_inner]))
     passes <- c(passes, list(pass))
     is_left <- is_left & !loop$active
   }

@@ -64,7 +64,7 @@ is_chosen <- function(positions, candidates) {
 gather_steps <- function(x, positions, shape) {
   if (!is_traced(x)) {
     if (is.object(x) && !inherits(x, c("factor", "ts", "table", "AsIs"))) {
-      fail("Only plain vectors, factors and time series can be indexed by step, not ", describe(x), ".")
+      fail("It takes each step's value from ", describe(x), ". Make that plain numbers beforehand.")
     }
     if (is.factor(x)) shape <- c(shape, list(levels = levels(x), class = oldClass(x)))
     return(new_stepped(.subset(x, c(positions)), shape))
@@ -167,7 +167,7 @@ stack_items <- function(items, chosen) {
   }
   if (is.list(first)) {
     fields <- lapply(seq_along(first), function(k) stack_items(lapply(items, .subset2, k), chosen))
-    return(`attributes<-`(fields, attributes(first)))
+    return(like_list(fields, first))
   }
   shape <- shape_of(first)
   if (!is_uniform && !all(has_same(items, first, shape_of))) shape$names <- shape$dimnames <- NULL
@@ -188,5 +188,6 @@ item_form <- function(x) {
 
 has_same <- function(items, first, property) {
   found <- lapply(items, property)
-  if (length(unique(found)) == 1) rep(TRUE, length(items)) else vapply(found, identical, NA, property(first))
+  is_constant <- length(unique(found)) == 1
+  if (is_constant) rep(TRUE, length(items)) else vapply(found, identical, NA, property(first))
 }

@@ -7,25 +7,41 @@ stepwise_functions <- c(
   "as.logical", "as.character", "paste", "paste0", "sprintf", "nchar", "levels", "is.nan",
   "is.infinite", "is.numeric", "is.integer", "is.double", "is.logical", "is.character", "is.factor",
   "is.atomic", "is.vector", "choose", "lchoose", "beta", "lbeta", "besselI", "besselJ", "besselK",
-  "besselY", "findInterval", "sort", "order", "unique"
+  "besselY", "findInterval", "sort", "order", "unique", "median", "complete.cases", "qt", "qgamma",
+  "qbeta", "qchisq"
 )
 
-step_syntax <- c("[", "[[", "[<-", "[[<-", "$<-", "<<-", "assign", "if", "&&", "||", "switch", "ifelse")
+# Each size is a branch. These functions' sizes are all their arguments but `x` or `data`, and
+# diag()'s is also a lone number.
+sizing_functions <- c("numeric", "double", "rep", "rep_len", "matrix", "array", "diag")
+
+step_syntax <- c(
+  "[", "[[", "[<-", "[[<-", "$<-", "<<-", "assign", "if", "&&", "||", "switch", "ifelse"
+)
 
 has_step_override <- function(name, called) {
-  name %in% c(step_syntax, stepwise_functions) && identical(called, baseenv()[[name]])
+  name %in% c(step_syntax, stepwise_functions, sizing_functions) &&
+    (identical(called, standard_function(name)) || identical(c(attr(called, "generic")), name))
+}
+
+standard_function <- function(name) {
+  get(name, asNamespace("stats"))
 }
 
 # The binding is active, so that outside a loop it gives the `usual` function itself. R's compiler
 # sees the binding too, and so does not build the plain function into the code.
 bind_step_override <- function(name, usual, mask) {
   force(name)
-  delayedAssign("override", step_override(name, usual))
-  makeActiveBinding(name, function() if (is.null(tracer$loop)) usual else override, mask)
+  force(usual)
+  makeActiveBinding(env = mask, name, function() {
+    if (is.null(tracer$loop)) usual else step_override(name, usual)
+  })
 }
 
 step_override <- function(name, usual) {
-  any_stepped <- function(values) any(vapply(values, is_stepped, NA))
+  if (name %in% sizing_functions) {
+    return(function(...) call_sized(name, usual, ...))
+  }
   # nolint start: object_name_linter.
   switch(name,
     "[" = function(x, ...) {
@@ -78,7 +94,21 @@ call_stepwise <- function(name, arguments) {
   if (name == "sum" && length(arguments) == 1) {
     return(new_stepped(colSums(arguments[[1]]$values)))
   }
-  each_step(baseenv()[[name]], arguments)
+  each_step(standard_function(name), arguments)
+}
+
+call_sized <- function(name, usual, ...) {
+  arguments <- index_list(...)
+  is_size <- vapply(arguments, is_stepped, NA)
+  content <- c(which(names(arguments) %in% c("x", "data")), 1)[1]
+  is_lone <- name == "diag" && length(arguments) == 1 && length(..1) == 1 && is.null(dim(..1))
+  if (!name %in% c("numeric", "double") && !is_lone) is_size[content] <- FALSE
+  if (!any(is_size)) {
+    return(usual(...))
+  }
+  arguments <- list(...)
+  arguments[is_size] <- lapply(arguments[is_size], branch_value)
+  do.call(usual, arguments)
 }
 
 # The body runs once and not at every step, so it is stopped before it has any effect.

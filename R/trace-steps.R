@@ -13,9 +13,13 @@ is_data <- function(x) {
   if (is_traced(x)) !is.null(x$values) else is.atomic(x) || is.null(x)
 }
 
+any_stepped <- function(values) {
+  any(vapply(values, is_stepped, NA))
+}
+
 # Tests whether all the `values` are data, of which some differ by step.
 are_stepped <- function(values) {
-  any(vapply(values, is_stepped, NA)) && all(vapply(values, is_data, NA))
+  any_stepped(values) && all(vapply(values, is_data, NA))
 }
 
 # The result is a plain value if it is the same at every active step.

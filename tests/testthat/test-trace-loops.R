@@ -5,6 +5,10 @@ gappy <- replace(y, c(1, 2, 9, 10, 31), NA)
 wide <- matrix(cos(1:(3 * steps) * 2.3), steps)
 group <- rep_len(c(1L, 3L, 2L, 2L, 3L), steps)
 
+# The GPU would compile for each small case, so only the models below run there.
+local_gpu_options(device = "cpu")
+
+# nolint start: object_usage_linter.
 # The names of the nodes that tracing `fun` adds.
 nodes_of <- function(fun) {
   with_graph({
@@ -21,10 +25,11 @@ expect_loops <- function(fun, count = 1, label = deparse1(body(fun))) {
 # Each call is the body of a function of the state `s` and the step `t`, which starts from `x[1]`.
 expect_bodies <- function(calls, count = 1, env = parent.frame()) {
   for (call in calls) {
-    body <- bquote(Reduce(function(s, t) s / 2 + sum(.(call)), 4:steps, x[1]))
+    body <- bquote(Reduce(function(s, t) sum(.(call)) + s / 2, 4:steps, x[1]))
     expect_loops(function_of_x(body, env), count, deparse1(call))
   }
 }
+# nolint end
 
 test_backends("hidden Markov models are one loop", on = main_backends(), {
   moves_of <- function(x) rbind(c(x[1], 1 - x[1]), c(1 - x[2], x[2]))
@@ -68,6 +73,43 @@ test_backends("a Kalman filter passes over missing observations", on = main_back
       state$variance <- state$variance + x[2]
       Map(function(old, new) ifelse(is.na(value), old, new), state, update(state, value, x))
     })$total
+  })
+})
+
+test_backends("a Kalman filter of matrices uses what was observed", on = main_backends(), {
+  observed <- replace(wide, c(1, 41, 81, 7, 48, 60, 100), NA)
+  expect_loops(function(x) {
+    moves <- matrix(c(x[1], 0, x[2] / 2, x[3]), 2)
+    loadings <- cbind(c(1, x[4], 0.5), c(0, 1, x[5]))
+    advance <- function(state, t) {
+      mean <- moves %*% state$mean
+      variance <- moves %*% state$variance %*% t(moves) + diag(2)
+      seen <- !is.na(observed[t, ])
+      count <- sum(seen)
+      if (count == 0) {
+        return(list(mean = mean, variance = variance, total = state$total))
+      }
+      rows <- loadings[seen, , drop = FALSE]
+      error <- observed[t, seen] - drop(rows %*% mean)
+      spread <- rows %*% tcrossprod(variance, rows) + x[6] * diag(count)
+      gain <- variance %*% t(rows) %*% solve(spread)
+      list(
+        mean = mean + gain %*% error, variance = variance - gain %*% rows %*% variance,
+        total = state$total + gpu_dmvnorm(error, numeric(count), spread, log = TRUE)
+      )
+    }
+    Reduce(advance, 1:steps, list(mean = c(0, 0), variance = diag(2), total = 0))$total
+  })
+})
+
+test_backends("a learner updates the value of each choice", on = main_backends(), {
+  expect_loops(function(x) {
+    learn <- function(s, t) {
+      s$total <- s$total + x[2] * s$value[group[t]] - gpu_log_sum_exp(x[2] * s$value)
+      s$value[group[t]] <- s$value[group[t]] + x[1] * (y[t] - s$value[group[t]])
+      s
+    }
+    Reduce(learn, 1:steps, list(value = numeric(3), total = 0))$total
   })
 })
 
@@ -120,7 +162,8 @@ test_that("data and parameters are indexed by step as in R", {
     x[c(1, group[t] + 1)], x[t %% 2 + 1], list(x[1:2], x[3:4], 1:2)[[group[t]]], (s * x)[group[t]],
     x[ifelse(y[t] > 0, 2, 5)], x[as.integer(y[t] > 0) + 1], x[which.max(wide[t, ])],
     replace(x, 1, y[t]), sin(`[<-`(s * x, group[t], value = y[t])), x * (frame$kind[t] == "b"),
-    dnorm(y[t], wide[t, ]) * x[2], exp(y[t]) * log(plogis(y[t])) * x, matrix(wide[t, ], 1) %*% x[1:3]
+    dnorm(y[t], wide[t, ]) * x[2], exp(y[t]) * log(plogis(y[t])) * x,
+    matrix(wide[t, ], 1) %*% x[1:3], dpois(group[t], exp(sin(s))), dbinom(group[t], 4, x)
   ))
 })
 
@@ -134,6 +177,8 @@ test_that("a body may branch on the data", {
     switch(letters[group[t]], a = , b = x[1], sin(s)), links[[group[t]]](x), x[seq_len(group[t])],
     if (t %in% c(7, 20) || anyNA(holes[t, ])) x[3] else holes[t, ] * x[1:3],
     (holes[t, ] * x[1:3])[!is.na(holes[t, ])], ifelse(is.na(holes[t, ]), 0, holes[t, ] * sin(s)),
+    rep(x, group[t]), diag(group[t]) * x[1], for (k in which(wide[t, ] > 0)) s <- s + sin(x[k] + s),
+    ifelse(is.na(gappy[t]), 0, gpu_dmvnorm(c(gappy[t], 1), x[1:2], diag(2) + sin(s)^2, log = TRUE)),
     ifelse(is.na(gappy[t]), 0, c(gappy[t], s / 9) %*% matrix(x[1:4], 2) %*% x[5:6])
   ))
 })
@@ -189,12 +234,13 @@ test_that("accumulated states have R's form", {
 test_that("what cannot be one loop is unrolled, with the same answer", {
   dates <- as.Date("2020-01-01") + cumsum(group)
   expect_bodies(count = 0, expression(
-    y[seq_len(t)] * x[1], as.numeric(dates[t] - dates[t - 1]) * x, rep(x, group[t]),
-    tryCatch(rep(x, group[t]), error = function(error) 0)
+    y[seq_len(t)] * x[1], as.numeric(dates[t] - dates[t - 1]) * x, x * mad(wide[t, ]),
+    tryCatch(x * mad(wide[t, ]), error = function(error) 0)
   ))
   for (call in expression(
     sum(Reduce(function(s, v) c(s, s[length(s)] * x[1] + v), y, 0)),
-    Reduce(`+`, lapply(y, function(v) sin(v * x[1]))), Reduce(function(s, v) sin(s + v), y[1:9], x[1]),
+    Reduce(`+`, lapply(y, function(v) sin(v * x[1]))),
+    Reduce(function(s, v) sin(s + v), y[1:9], x[1]),
     x[1] * Reduce(function(s, v) if (s > 0) s - 1 else s + v, y, 0)
   )) {
     expect_loops(function_of_x(call), 0)
@@ -222,8 +268,8 @@ test_that("of two nested recursions the longer is the loop", {
 
 test_that("a long recursion that is unrolled says why", {
   total <- 0
-  leaking <- function(count) function(x) Reduce(function(s, v) total <<- s * x[2] + v, 1:count, x[1])
-  expect_error(nodes_of(leaking(1e7)), "too large.*one loop.*total <<-.*outside the function")
+  leaking <- function(x) Reduce(function(s, v) total <<- s * x[2] + v, 1:1e6, x[1])
+  expect_error(nodes_of(leaking), "too large.*one loop.*total <<-.*outside the function")
   growing <- function(x) Reduce(function(s, v) c(s, v), 1:2100, x[1])[1]
   expect_message(nodes_of(growing), "changes its length", class = "gpubayes_unrolled")
 })

@@ -1,4 +1,5 @@
 points <- matrix(c(0.2, 0.5, 0.9, 0.7, 0.1, 0.4), 3)
+local_gpu_options(device = "cpu")
 
 test_that("functions in lists and environments are traced", {
   prior <- function(x) sum(dnorm(x, log = TRUE))
