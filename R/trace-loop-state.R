@@ -32,13 +32,18 @@ holds_traced <- function(state) {
   if (is.list(state)) any(vapply(state, holds_traced, NA)) else is_traced(state)
 }
 
-# Unless it `is_strict`, the form has no names of elements and no extents of 1.
-state_form <- function(state, is_strict) {
-  with_leaves(state, lapply(leaves_of(state), function(x) {
-    extents <- as.integer(dim(x) %||% length(x))
-    shape <- shape_of(x)
-    if (is_strict) list(extents, shape$names, shape$dimnames) else extents[extents != 1]
-  }))
+# Unless the test `is_strict`, extents of 1 may come and go. So may names, if they do not move.
+has_same_form <- function(a, b, is_strict) {
+  form <- function(state) {
+    with_leaves(state, lapply(leaves_of(state), function(x) {
+      extents <- as.integer(dim(x) %||% length(x))
+      if (is_strict) list(extents, names(x), shape_of(x)$dimnames) else extents[extents != 1]
+    }))
+  }
+  moves_names <- function(x, y) {
+    any(match(names(x), names(y)) != match(names(x), names(x)), na.rm = TRUE)
+  }
+  identical(form(a), form(b)) && !any(unlist(Map(moves_names, leaves_of(a), leaves_of(b))))
 }
 
 origin_function <- function(name) {

@@ -6,7 +6,7 @@
 
 # `advance(state)` gives the next state, from stepped data. Returns the `last` state and the `parts`
 # for loop_history(). If there can be no loop it returns the `reason`, and the `step` if the state's
-# form changes there. That form is compared by state_form(`is_strict`).
+# form changes there. `is_strict` is for has_same_form().
 trace_loop <- function(advance, state, steps, is_strict) {
   on.exit(tracer$loop <- NULL)
   plan <- function() {
@@ -88,7 +88,7 @@ trace_passes <- function(advance, state, parts, carries, is_strict) {
     loop$target <- which.max(is_left)
     tracer$tails <- new.env()
     result <- advance(with_leaves(state, Map(part_in_body, parts, carries)))
-    if (!identical(state_form(result, is_strict), state_form(state, is_strict))) {
+    if (!has_same_form(result, state, is_strict)) {
       reason <- "The state changes its length or its form. Keep those fixed."
       invokeRestart("gpubayes_unroll", reason, loop$target)
     }

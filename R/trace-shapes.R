@@ -92,7 +92,7 @@ traced_c <- function(...) {
     return(do.call(c, lapply(values, function(x) if (is_traced(x)) list(x) else x)))
   }
   if (length(values) == 1 && is.null(names(values)) && !is.null(dim(..1))) {
-    return(as.double(..1))
+    return(with_shape(..1, NULL))
   }
   rearrange(c, values)
 }

@@ -90,7 +90,10 @@ gather_steps <- function(x, positions, shape) {
 
 # This is `[` with at least one stepped index.
 subset_steps <- function(x, indices) {
-  drop <- indices$drop %||% TRUE
+  if (inherits(x, "data.table")) {
+    fail("A data.table is indexed by step only through its columns, as in `d$y[t]`.")
+  }
+  drop <- indices$drop %||% !inherits(x, "tbl_df")
   indices$drop <- NULL
   if (is.data.frame(x) && length(indices) == 2 && !is_stepped(indices[[2]])) {
     columns <- lapply(x[indices[[2]]], function(column) {

@@ -2,13 +2,13 @@
 
 # These functions have no effects, so on stepped data R can call them for each step.
 stepwise_functions <- c(
-  ":", "seq", "seq_len", "seq.int", "any", "all", "anyNA", "sum", "min", "max", "which",
-  "which.min", "which.max", "match", "%in%", "isTRUE", "isFALSE", "identical", "xor", "as.integer",
-  "as.logical", "as.character", "paste", "paste0", "sprintf", "nchar", "levels", "is.nan",
-  "is.infinite", "is.numeric", "is.integer", "is.double", "is.logical", "is.character", "is.factor",
-  "is.atomic", "is.vector", "choose", "lchoose", "beta", "lbeta", "besselI", "besselJ", "besselK",
-  "besselY", "findInterval", "sort", "order", "unique", "median", "complete.cases", "qt", "qgamma",
-  "qbeta", "qchisq"
+  ":", "seq", "seq_len", "seq.int", "any", "all", "anyNA", "sum", "min", "max", "median", "sort",
+  "order", "unique", "which", "which.min", "which.max", "match", "%in%", "findInterval", "isTRUE",
+  "isFALSE", "identical", "xor", "is.nan", "is.infinite", "complete.cases", "as.vector",
+  "as.integer", "as.logical", "as.character", "paste", "paste0", "sprintf", "nchar", "levels",
+  "is.numeric", "is.integer", "is.double", "is.logical", "is.character", "is.factor", "is.atomic",
+  "is.vector", "inherits", "class", "typeof", "choose", "lchoose", "beta", "lbeta", "besselI",
+  "besselJ", "besselK", "besselY", "qt", "qgamma", "qbeta", "qchisq"
 )
 
 # Each size is a branch. These functions' sizes are all their arguments but `x` or `data`, and
@@ -16,7 +16,8 @@ stepwise_functions <- c(
 sizing_functions <- c("numeric", "double", "rep", "rep_len", "matrix", "array", "diag")
 
 step_syntax <- c(
-  "[", "[[", "[<-", "[[<-", "$<-", "<<-", "assign", "if", "&&", "||", "switch", "ifelse"
+  "[", "[[", "[<-", "[[<-", "$<-", "<<-", "assign", "if", "&&", "||", "switch", "ifelse", "names",
+  "as.numeric"
 )
 
 has_step_override <- function(name, called) {
@@ -85,14 +86,29 @@ step_override <- function(name, usual) {
       }
       with_shape(elementwise_op("ifelse", test, yes, no), shape_of(test))
     },
+    "names" = function(x) {
+      if (is_stepped(x) && is.null(names(x))) {
+        fail("Names that differ by step are not kept. Index the names, as in `names(y)[t]`.")
+      }
+      usual(x)
+    },
+    # A row of a data frame is a list.
+    "as.numeric" = function(x, ...) {
+      usual(if (is.list(x) && any_traced(x)) do.call(traced_c, unname(as.list(x))) else x, ...)
+    },
     function(...) if (are_stepped(list(...))) call_stepwise(name, list(...)) else usual(...)
   )
   # nolint end
 }
 
 call_stepwise <- function(name, arguments) {
-  if (name == "sum" && length(arguments) == 1) {
-    return(new_stepped(colSums(arguments[[1]]$values)))
+  x <- if (length(arguments) == 1) arguments[[1]]
+  values <- if (is.null(x$shape$levels)) x$values
+  if (name == "sum" && !is.null(values)) {
+    return(new_stepped(colSums(values)))
+  }
+  if (name == "as.vector" && !is.null(values)) {
+    return(new_stepped(values))
   }
   each_step(standard_function(name), arguments)
 }

@@ -163,6 +163,7 @@ test_that("data and parameters are indexed by step as in R", {
     x[ifelse(y[t] > 0, 2, 5)], x[as.integer(y[t] > 0) + 1], x[which.max(wide[t, ])],
     replace(x, 1, y[t]), sin(`[<-`(s * x, group[t], value = y[t])), x * (frame$kind[t] == "b"),
     dnorm(y[t], wide[t, ]) * x[2], exp(y[t]) * log(plogis(y[t])) * x,
+    x[c(wide[t, , drop = FALSE] > 0)], x[as.vector(wide[t, ] > 0)], as.numeric(frame[t, 1:2]) * x,
     matrix(wide[t, ], 1) %*% x[1:3], dpois(group[t], exp(sin(s))), dbinom(group[t], 4, x)
   ))
 })
@@ -235,12 +236,14 @@ test_that("what cannot be one loop is unrolled, with the same answer", {
   dates <- as.Date("2020-01-01") + cumsum(group)
   expect_bodies(count = 0, expression(
     y[seq_len(t)] * x[1], as.numeric(dates[t] - dates[t - 1]) * x, x * mad(wide[t, ]),
+    x * nchar(names(stats::setNames(y, 1:steps)[t])),
     tryCatch(x * mad(wide[t, ]), error = function(error) 0)
   ))
   for (call in expression(
     sum(Reduce(function(s, v) c(s, s[length(s)] * x[1] + v), y, 0)),
     Reduce(`+`, lapply(y, function(v) sin(v * x[1]))),
     Reduce(function(s, v) sin(s + v), y[1:9], x[1]),
+    Reduce(function(s, t) if (t %% 3 == 0) rev(s) else s / 1:2, 1:40, c(a = x[1], b = 1))[["a"]],
     x[1] * Reduce(function(s, v) if (s > 0) s - 1 else s + v, y, 0)
   )) {
     expect_loops(function_of_x(call), 0)
