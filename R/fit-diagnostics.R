@@ -23,9 +23,11 @@ warn_of_convergence <- function(fit) {
   if (!is.null(problem)) warn(problem, class = "gpubayes_convergence")
 }
 
-# Only the first `checked` variables count, if the sampler has said how many.
+# Only the first `checked` variables count, if the sampler has said how many, and none that is
+# `constant` by construction.
 checked_diagnostics <- function(fit) {
-  utils::head(fit$diagnostics, fit$sampling$checked %||% Inf)
+  diagnostics <- utils::head(fit$diagnostics, fit$sampling$checked %||% Inf)
+  diagnostics[!seq_len(nrow(diagnostics)) %in% fit$sampling$constant, , drop = FALSE]
 }
 
 # Returns the text of the convergence warning, or NULL.
@@ -39,6 +41,7 @@ convergence_problem <- function(fit) {
   }
   worst <- function(at, values) paste0("worst: ", rownames(diagnostics)[at], ", ", values[at])
   unknown <- !stats::complete.cases(diagnostics)
+  suspects <- rownames(diagnostics)[c(which(unknown), which.max(rhat))]
   found <- c(
     report(
       paste("R-hat is above", max_rhat), rhat > max_rhat,
@@ -49,7 +52,7 @@ convergence_problem <- function(fit) {
       "There are too few distinct draws to estimate R-hat or ESS", unknown,
       paste("first:", rownames(diagnostics)[which.max(unknown)])
     ),
-    stuck_chains(fit$draws, c(which(unknown), which.max(rhat)))
+    stuck_chains(fit$draws, match(suspects, rownames(fit$diagnostics)))
   )
   if (length(found) > 0) {
     advice <- "Raise `draws` or `thin`, and perhaps `warmup`, before relying on this fit."

@@ -63,7 +63,7 @@ print.gpubayes_fit <- function(x, digits = 3, ...) {
   rownames(shown) <- table$variable
   print(shown, quote = FALSE, right = TRUE, na.print = "NA")
 
-  hidden <- nrow(fit$diagnostics) - nrow(table)
+  hidden <- length(setdiff(rownames(fit$diagnostics), c(table$variable, "lp__")))
   notes <- c(
     headline$note,
     if (hidden > 0) cli::pluralize("summary() has {hidden} more parameter{?s}."),

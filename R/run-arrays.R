@@ -19,6 +19,15 @@ bind_details <- function(first, second) {
   if (length(first) == 0) second else Map(function(a, b) bind_arrays(list(a, b)), first, second)
 }
 
+# A run from version 0.5.0 has no statistics for its `count` earlier draws, so those are NA.
+append_statistics <- function(earlier, new, count) {
+  if (is.null(new)) {
+    return(NULL)
+  }
+  if (is.null(earlier) && count > 0) earlier <- array(NA_real_, c(count, dim(new)[-1]))
+  bind_arrays(list(earlier, new))
+}
+
 # This and bind_arrays() copy nothing unless they must, and they skip NULL.
 slice_array <- function(x, at, along = 1) {
   if (is.null(x) || (length(at) == dim(x)[along] && all(at == seq_along(at)))) {

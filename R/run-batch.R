@@ -3,7 +3,8 @@
 #
 # A batch is the chains of one C++ sampler: the index of its `first` chain from 0, its number of
 # `chains`, the `sweeps` made, and the number of draws `kept` in this extension. Once it has run, it
-# also has those `draws` and `details`, and the sampler's `state` and `averages`.
+# also has those `draws`, `statistics` and `details`, and the sampler's `state` and
+# `averages`.
 
 # The C++ returns after this many seconds, which is too short for Ctrl-C to seem slow.
 advance_seconds <- 0.1
@@ -69,6 +70,9 @@ batch_so_far <- function(batch, sampler, plan) {
   }
   rows <- seq_len(sum(plan$detailed <= now$kept) * batch$chains)
   batch$draws <- bind_arrays(list(batch$draws, slice_array(sampler$draws, seq_len(now$kept))))
+  batch$statistics <- append_statistics(
+    batch$statistics, slice_array(sampler$statistics, seq_len(now$kept)), batch$kept
+  )
   batch$details <- bind_details(batch$details, lapply(sampler$details, slice_array, rows))
   now$kept <- batch$kept + now$kept
   now <- c(now, sampler[c("device", "precision")])

@@ -2,8 +2,9 @@
 
 # This is the version of a checkpoint's contents and of `fit$sampler`. Raise it, and migrate older
 # ones in open_sampler_format(), when the run state or a sampler's archive changes. Format 2 only
-# adds fields: those of new priors, each chain group's own sums of a regression's effects, and the
-# momenta of a panel's transport moves. The samplers read format 1 without them.
+# adds fields: those of new priors, each chain group's own sums of a regression's effects, the
+# momenta of a panel's transport moves, and gpu_sample()'s choice of sampler and its draws'
+# statistics. The samplers read format 1 without them.
 sampler_format_version <- 2L
 
 open_sampler_format <- function(stored, what) {
@@ -50,6 +51,7 @@ store_run_state <- function(sampler, run_state, seed) {
   stored <- to_stored_names(
     list(seed = seed, key = run_state$key, detailed = run_state$detailed, batches = batches)
   )
+  stored$statistics <- run_state$statistics
   replace(sampler, names(stored), stored)
 }
 
@@ -57,7 +59,7 @@ store_run_state <- function(sampler, run_state, seed) {
 stored_run_state <- function(fit, spec) {
   sampler <- from_stored_names(fit$sampler)
   c(fit$sampling[c("warmup", "thin")], sampler[c("key", "detailed")], list(
-    draws = fit$draws, details = stored_details(spec, fit),
+    draws = fit$draws, statistics = sampler$statistics, details = stored_details(spec, fit),
     batches = lapply(sampler$batches, c, kept = 0L)
   ))
 }
@@ -66,6 +68,6 @@ stored_run_state <- function(fit, spec) {
 fit_record <- function(fit) {
   record <- unclass(fit)
   record[c("draws", "sampling", "diagnostics", "kept")] <- NULL
-  record$sampler[c("seed", "key", "detailed", stored_names[["batches"]])] <- NULL
+  record$sampler[c("seed", "key", "detailed", "statistics", stored_names[["batches"]])] <- NULL
   record
 }

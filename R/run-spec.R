@@ -39,6 +39,16 @@ as_spec <- function(fit) {
   UseMethod("as_spec")
 }
 
+# Returns the specification that suits the draws that a run already has.
+resumed_spec <- function(spec, run_state) {
+  UseMethod("resumed_spec")
+}
+
+#' @export
+resumed_spec.default <- function(spec, run_state) {
+  spec
+}
+
 # Starts the C++ sampler for the chains in `plan`. A method may read only `spec$inputs`.
 start_sampler <- function(spec, plan) {
   UseMethod("start_sampler")

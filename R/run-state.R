@@ -1,6 +1,7 @@
 # The state of a run is plain data, with these fields:
 #   warmup, thin, key   the schedule, and the key of the random numbers
 #   draws               the finished draws, by iteration, chain and variable
+#   statistics          numbers that describe how each was made, if the sampler has any
 #   detailed, details   the iterations that also keep unit-level draws, and those draws
 #   max_detailed        how many such iterations the run may keep
 #   extension           the number of `draws` that are being added, and which are `detailed`
@@ -93,16 +94,22 @@ join_extension <- function(run_state, spec, lost, seed) {
   retained <- evenly(min(old, run_state$max_detailed - length(new)), old)
   old_rows <- outer(chains, (retained - 1) * length(owners), `+`)
   draws <- slice_array(run_state$draws, chains, along = 2)
+  statistics <- slice_array(run_state$statistics, chains, along = 2)
   details <- lapply(run_state$details, slice_array, c(old_rows))
   if (count > 0) {
-    added <- lapply(batches, function(batch) slice_array(batch$draws, seq_len(count)))
-    draws <- bind_arrays(list(draws, finish_draws(spec, bind_arrays(added, 2), earlier, seed)))
+    added <- function(field) {
+      parts <- lapply(batches, function(batch) slice_array(batch[[field]], seq_len(count)))
+      if (!any(vapply(parts, is.null, NA))) bind_arrays(parts, 2)
+    }
+    draws <- bind_arrays(list(draws, finish_draws(spec, added("draws"), earlier, seed)))
+    statistics <- append_statistics(statistics, added("statistics"), earlier)
     details <- bind_details(details, interleave_details(batches, length(new)))
   }
   run_state[c("draws", "details", "detailed", "batches")] <- list(
     draws, details, c(run_state$detailed[retained], earlier + new),
-    lapply(batches, replace, c("kept", "draws", "details"), list(0L, NULL, NULL))
+    lapply(batches, replace, c("kept", "draws", "statistics", "details"), list(0L, NULL, NULL, NULL))
   )
+  run_state$statistics <- statistics
   run_state
 }
 

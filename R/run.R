@@ -7,6 +7,7 @@ run_sampler <- function(spec, plan, run_state = new_run_state(plan)) {
   on.exit(unlock_checkpoint(locks))
   checkpoint <- open_checkpoint(plan, spec, run_state, locks)
   run_state <- checkpoint$run_state %||% run_state
+  spec <- resumed_spec(spec, run_state)
   interrupt <- NULL
   # A first Ctrl-C between the sweeps must not lose the draws, so it waits for the fit.
   defer_interrupt <- function(condition) {

@@ -108,13 +108,15 @@ new_generator <- function(model, callable) {
 }
 
 # Adds the quantities to `draws`, which follow `earlier` ones. They are NA where the function fails.
+# A variable after the parameters, which is `lp__`, stays last.
 add_generated <- function(generator, draws, earlier, seed) {
   model <- generator$model
   extents <- dim(draws)
-  all <- matrix(NA_real_, extents[1] * extents[2], length(model$variables))
-  all[seq_along(draws)] <- draws
-  sampled <- seq_len(extents[3])
+  sampled <- seq_len(sum(model$sizes))
   derived <- seq_along(model$variables)[-sampled]
+  variables <- c(model$variables, if (extents[3] > length(sampled)) "lp__")
+  all <- matrix(NA_real_, extents[1] * extents[2], length(variables))
+  all[, -derived] <- draws
   if (!is.null(seed) && earlier > 0) seed <- (seed + as.double(earlier)) %% 2^31
   seeded(seed, for (i in seq_len(nrow(all))) {
     result <- generator$at(all[i, sampled])
@@ -129,8 +131,8 @@ add_generated <- function(generator, draws, earlier, seed) {
       show_values(split_values(all[i, sampled], model$sizes)), ":\n", conditionMessage(result)
     )
   })
-  dim(all) <- c(extents[1:2], length(model$variables))
-  dimnames(all) <- list(iteration = NULL, chain = NULL, variable = model$variables)
+  dim(all) <- c(extents[1:2], length(variables))
+  dimnames(all) <- list(iteration = NULL, chain = NULL, variable = variables)
   all
 }
 
@@ -163,7 +165,7 @@ regenerate <- function(fit, check) {
   model$generated <- generated_in_r(model$generated, check$generated)
   fit$sampler$model <- model
   generator <- new_generator(model, check$generated)
-  sampled <- fit$draws[, , seq_len(sum(model$sizes)), drop = FALSE]
+  sampled <- fit$draws[, , -(sum(model$sizes) + seq_along(model$generated$variables)), drop = FALSE]
   fit$draws <- add_generated(generator, sampled, 0, fit$sampler$seed)
   warn_of_generated(generator)
   diagnose_fit(fit)

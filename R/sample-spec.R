@@ -9,10 +9,6 @@ superchain_count <- 8L
 # Longer chains get the ordinary R-hat, which is the stricter check once it has draws enough.
 max_draws_for_nesting <- 500
 
-# Above this share of divergent trajectories there is a warning. A lower share would also warn of
-# the rare divergences that well-behaved models show in long runs.
-max_divergent_share <- 3e-4
-
 # The starts cycle through the columns of `init`. With one column the groups would not differ, and
 # nested R-hat could not see that the chains have yet to leave it.
 count_starts <- function(chains, init) {
@@ -31,6 +27,8 @@ sample_record <- function(model, parameters, acceptance, chains) {
   model$options <- list(acceptance = acceptance, starts = starts, finite = model$start)
   model$options$init <- model[["init"]]
   model$init <- NULL
+  # The draws end with the log density, unless the model has a variable of that name.
+  if (!"lp__" %in% model$variables) model$options$lp <- TRUE
   headline <- sample_headline(c(model$sizes, model$generated$sizes), model$variables)
   record <- new_record(NULL, headline, list(parameters = parameters), list(model = model))
   with_call_fingerprints(record, NULL)
@@ -40,10 +38,13 @@ sample_record <- function(model, parameters, acceptance, chains) {
 sample_spec <- function(record, callable) {
   model <- record$sampler$model
   in_r <- !is.null(model$generated[["fun"]])
+  sampled <- if (in_r) model$variables[seq_len(sum(model$sizes))] else model$variables
+  lp <- if (isTRUE(model$options$lp)) "lp__"
   new_spec(
     "sample_spec", "gpubayes_sample", record, model[c("tape", "nodes", "options")],
-    if (in_r) model$variables[seq_len(sum(model$sizes))] else model$variables,
-    variable_count = length(model$variables), generator = if (in_r) new_generator(model, callable)
+    c(sampled, lp),
+    variable_count = length(c(model$variables, lp)), fingerprint_variables = sampled,
+    generator = if (in_r) new_generator(model, callable)
   )
 }
 
@@ -59,6 +60,17 @@ as_spec.gpubayes_sample <- function(fit) {
   refuse_changed_generated(fit)
   record$sampler$model$generated <- self_contained(model$generated)
   sample_spec(record, stored_callable(model))
+}
+
+# A checkpoint from version 0.5.0 has draws without `lp__`, and goes on so.
+#' @export
+resumed_spec.sample_spec <- function(spec, run_state) {
+  stored <- Filter(length, c(run_state["draws"], lapply(run_state$batches, `[[`, "draws")))
+  if (length(stored) > 0 && !"lp__" %in% dimnames(stored[[1]])[[3]]) {
+    spec$variables <- spec$fingerprint_variables
+    spec$inputs$options$lp <- spec$record$sampler$model$options$lp <- NULL
+  }
+  spec
 }
 
 #' @export
@@ -91,17 +103,16 @@ finish_draws.sample_spec <- function(spec, draws, earlier, seed) {
 #' @export
 warn_of_fit.sample_spec <- function(spec, fit) {
   if (!is.null(spec$generator)) warn_of_generated(spec$generator)
-  warn_of_divergences(fit)
+  warn_of_trajectories(fit)
 }
 
 #' @export
 add_results.sample_spec <- function(spec, fit, run_state) {
   batches <- run_state$batches
   model <- fit$sampler$model
-  fit$divergences <- unlist(lapply(batches, function(batch) batch$averages$divergences))
-  fit$step_size <- pool_average(run_state, "step_size")
-  fit$steps <- pool_average(run_state, "steps")
+  fit <- add_trajectories(fit, run_state)
   fit$sampling$checked <- sum(model$sizes)
+  fit$sampling$constant <- model$constant
   # Nested R-hat assumes that the chains cycle through their starts, which a lost worker may upset.
   starts <- model$options$starts
   numbers <- unlist(lapply(batches, function(batch) batch$first + seq_len(batch$chains)))
@@ -114,27 +125,6 @@ add_results.sample_spec <- function(spec, fit, run_state) {
 }
 # nolint end
 
-warn_of_divergences <- function(fit) {
-  if (sum(fit$divergences) > max_divergent_share * trajectories(fit$sampling)) {
-    warn(
-      describe_divergences(fit), ", so the draws may miss part of the posterior.\n",
-      "Raise `acceptance`, or rewrite the model; ?gpu_sample says how.",
-      class = "gpubayes_divergence"
-    )
-  }
-}
-
-trajectories <- function(sampling) {
-  as.double(sampling$chains) * sampling$draws * sampling$thin
-}
-
-describe_divergences <- function(fit) {
-  paste(
-    big_number(sum(fit$divergences)), "of", big_number(trajectories(fit$sampling)),
-    "trajectories diverged"
-  )
-}
-
 describe_sample <- function(fit, generated) {
   parameters <- fit$parameters
   declared <- paste0(names(parameters), " (", vapply(parameters, format, ""), ")")
@@ -142,10 +132,7 @@ describe_sample <- function(fit, generated) {
     "Model written in R",
     paste("Parameters:", enumerate(declared)),
     if (!is.null(generated)) paste("Generated:", enumerate(names(generated))),
-    sprintf(
-      "Hamiltonian Monte Carlo: %.1f steps of size %.2g; %s",
-      fit$steps, fit$step_size, describe_divergences(fit)
-    ),
+    describe_trajectories(fit),
     if (!is.null(fit$sampling$superchains)) {
       paste("R-hat is nested, over", fit$sampling$superchains, "groups of chains")
     }

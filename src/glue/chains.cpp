@@ -48,7 +48,12 @@ SEXP start_chains(const Plan& plan, const Placement& placement, const MakeSample
   draws.attr("dimnames") =
       Rcpp::List::create(Rcpp::Named("iteration") = R_NilValue, Rcpp::Named("chain") = R_NilValue,
                          Rcpp::Named("variable") = plan.list["variables"]);
-  Storage storage{REAL(draws), plan.list["detailed"], {}};
+  Rcpp::RObject statistics;
+  if (sampler->statistics() > 0) {
+    statistics = allocate_array({schedule.draws, schedule.chains, sampler->statistics()});
+  }
+  Storage storage{
+      REAL(draws), statistics.isNULL() ? nullptr : REAL(statistics), plan.list["detailed"], {}};
   Rcpp::List details;
   for (Detail& detail : sampler->details()) {
     const int rows = static_cast<int>(storage.detailed.size()) * schedule.chains;
@@ -58,11 +63,12 @@ SEXP start_chains(const Plan& plan, const Placement& placement, const MakeSample
     storage.details.push_back(REAL(array));
   }
   // The handle protects the arrays that the chains write into.
-  const Rcpp::List arrays = Rcpp::List::create(draws, details);
+  const Rcpp::List arrays = Rcpp::List::create(draws, statistics, details);
   const Rcpp::XPtr<Chains> handle(
       new Chains(std::move(sampler), schedule, std::move(storage), settings.threads), true,
       R_NilValue, arrays);
   return Rcpp::List::create(Rcpp::Named("handle") = handle, Rcpp::Named("draws") = draws,
+                            Rcpp::Named("statistics") = statistics,
                             Rcpp::Named("details") = details,
                             Rcpp::Named("device") = device_name(settings.device),
                             Rcpp::Named("precision") = precision_name(settings.precision));

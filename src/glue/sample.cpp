@@ -10,8 +10,13 @@ SEXP start_sample(SEXP handle, SEXP ids, SEXP option_list, SEXP plan_list) {
     const Rcpp::List list(option_list);
     Plan plan(plan_list);
     plan.settings.precision = Precision::kDouble;
-    traced::Options options{list["acceptance"], list["starts"], plan.fit_key,
-                            plan.first_chain,   list["finite"], {}};
+    traced::Options options{list["acceptance"],
+                            list["starts"],
+                            plan.fit_key,
+                            plan.first_chain,
+                            list["finite"],
+                            {},
+                            list.containsElementNamed("lp")};
     if (list.containsElementNamed("init"))
       options.init = Rcpp::as<std::vector<double>>(list["init"]);
     const traced::Dynamics dynamics(read_traced_model(graph_of(handle), ids));

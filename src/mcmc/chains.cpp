@@ -33,7 +33,7 @@ Chains::Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, Storage stor
       schedule_(schedule),
       storage_(std::move(storage)),
       threads_(threads),
-      values_per_draw_(Index{sampler_->variables()} * schedule.chains),
+      values_per_draw_((Index{sampler_->variables()} + sampler_->statistics()) * schedule.chains),
       buffered_draws_(std::clamp<Index>(kMaxBufferedValues / std::max<Index>(values_per_draw_, 1),
                                         1, kMaxBufferedDraws)),
       buffer_(buffered_draws_ * values_per_draw_),
@@ -74,10 +74,12 @@ void Chains::store_draw() {
 void Chains::flush() {
   if (kept_ == written_) return;
   sampler_->finish_draws();
-  const Index variables = sampler_->variables();
+  const Index variables = sampler_->variables(), each = variables + sampler_->statistics();
   write_transposed(buffer_, kept_ - written_, values_per_draw_, threads_, [&](Index i) {
-    const Index series = i % variables * schedule_.chains + i / variables;
-    return storage_.draws + series * schedule_.draws + written_;
+    const bool is_variable = i % each < variables;
+    const Index series = (i % each - (is_variable ? 0 : variables)) * schedule_.chains + i / each;
+    return (is_variable ? storage_.draws : storage_.statistics) + series * schedule_.draws +
+           written_;
   });
   written_ = kept_;
 }

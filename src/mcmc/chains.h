@@ -47,8 +47,10 @@ class Sampler {
   virtual bool sweep(Index number, Deadline deadline) = 0;
 
   virtual int variables() const = 0;
-  // Writes the present draw, [chain][variable]. A sampler that would have to wait for its device
-  // may put that off until finish_draws().
+  // This many numbers describe how each draw was made. They are stored apart from the variables.
+  virtual int statistics() const { return 0; }
+  // Writes the present draw, [chain][variable, then statistic]. A sampler that would have to wait
+  // for its device may put that off until finish_draws().
   virtual void write_draw(double* values) = 0;
   virtual void finish_draws() {}
 
@@ -65,6 +67,7 @@ class Sampler {
 // The arrays must outlive the chains.
 struct Storage {
   double* draws;                 // It is draw by chain by variable, in R's order.
+  double* statistics;            // It is draw by chain by statistic.
   std::vector<int> detailed;     // These draws, from 1 and in order, also keep the details.
   std::vector<double*> details;  // The first index of each runs through the chains fastest.
 };

@@ -48,7 +48,9 @@ test_that("a run that is saved during a survey of the modes resumes to the same 
 })
 
 test_that("starts do not depend on the density's constant", {
-  starts <- lapply(c(0, -1e9, 1e9), function(constant) starts_of(function(x) constant - 1e12 * x^2))
+  starts <- lapply(c(0, -1e9, 1e9), function(constant) {
+    starts_of(function(x) constant - 1e12 * x^2)[, 1]
+  })
   expect_equal(starts[[2]], starts[[1]])
   expect_equal(starts[[3]], starts[[1]])
   # The one trajectory shrinks them all by a random factor, so only their relative spread tells.

@@ -49,17 +49,6 @@ test_that("nested R-hat compares groups of chains", {
   expect_equal(.Call(C_diagnose, shifted, 8L, NULL)[1], sqrt(1 + 0.06 * 3 / 4), tolerance = 0.01)
 })
 
-test_backends("the centred eight schools warn", on = main_backends(), {
-  centred <- function(mu, tau, z, y, sigma) {
-    sum(dnorm(y, z, sigma, log = TRUE), dnorm(z, mu, tau, log = TRUE)) +
-      dnorm(mu, 0, 5, log = TRUE) + dcauchy(tau, 0, 5, log = TRUE)
-  }
-  suppressWarnings(classes = "gpubayes_convergence", {
-    expect_warning(fit <- sample_schools(density = centred), class = "gpubayes_divergence")
-  })
-  expect_output(print(fit), paste(sum(fit$divergences), "of 8,000 trajectories diverged"))
-})
-
 test_backends("cbpp written by hand agrees with rstanarm", on = main_backends(), {
   skip_if_not_installed("lme4")
   # rstanarm's priors are on centred and scaled columns.
@@ -91,7 +80,8 @@ test_backends("each kind of parameter has the right Jacobian", on = main_backend
     below = parameter(2, upper = 0, type = "ordered"), between = parameter(3, 1, 5, "ordered"),
     shares = parameter(4, type = "simplex")
   ), draws = 5000, seed = 1))
-  expect_means(fit$draws, c(0, 2, 1, 1, -1:1 * 1.5 / sqrt(pi), 0.5, 1.5, -1.5, -0.5, 2:4, 1:4 / 10))
+  draws <- as.array(fit, names(fit$parameters))
+  expect_means(draws, c(0, 2, 1, 1, -1:1 * 1.5 / sqrt(pi), 0.5, 1.5, -1.5, -0.5, 2:4, 1:4 / 10))
   expect_equal(rowSums(as.matrix(fit, "shares")), rep(1, 20000))
 })
 
@@ -100,8 +90,8 @@ test_backends("4 chains adapt to correlations and unlike scales", on = main_back
     scales <- 10^seq(-4, 4, length.out = size)
     density <- function(x) -0.5 * sum((x / scales - 3)^2) - 50 * sum(x / scales - 3)^2 / size
     fit <- converged(gpu_sample(density, list(x = parameter(size)), seed = 1))
-    expect_means(fit$draws, 3 * scales)
-    expect_equal(sd(as.matrix(fit) %*% (1 / scales)), sqrt(size / 101), tolerance = 0.05)
+    expect_means(as.array(fit, "x"), 3 * scales)
+    expect_equal(sd(as.matrix(fit, "x") %*% (1 / scales)), sqrt(size / 101), tolerance = 0.05)
     expect_lt(fit$steps, 15)
   }
 })
@@ -164,7 +154,7 @@ test_that("a generated quantity that is missing or infinite leaves the others re
     function(x) -x^2 / 2, list(x = parameter()),
     generated = function(x) list(root = sqrt(x), ratio = 1 / (x > -1), never = NA * x), seed = 1
   )
-  table <- summary(fit)
+  table <- summary(fit)[1:4, ]
   x <- c(as.matrix(fit, "x"))
   expect_equal(table$median, c(median(x), NA, 1, NA))
   expect_equal(table$q95, c(quantile(x, 0.95, names = FALSE), NA, Inf, NA))

@@ -9,8 +9,6 @@ namespace {
 // The leapfrog is stable on a standard normal up to a step size of 2. The first step size is well
 // inside that, and the largest leaves room for a mass matrix that underestimates the scales.
 constexpr double kInitialStepSize = 0.25, kMaxStepSize = 4;
-// This floor only keeps the step size of a chain that never moves from underflowing.
-constexpr double kMinLogStep = -80;
 
 // A fit of the mass matrix needs a few dozen new points.
 Index min_window(const CompiledGraph& compiled) {
@@ -29,8 +27,10 @@ Adaptation::Adaptation(CompiledGraph& compiled, const Dynamics& dynamics, Index 
       starts_(starts),
       warmup_(warmup),
       shared_from_(warmup * 2 / 5),
+      judged_from_(warmup * 3 / 5),
       last_fit_(warmup * 4 / 5),
       next_fit_(min_window(compiled)),
+      given_target_(target),
       rule_{target, std::log(kMaxStepSize), kMinLogStep},
       chain_log_steps_(compiled.layout().chains(), arma::fill::value(std::log(kInitialStepSize))),
       log_step_(std::log(kInitialStepSize)),
@@ -52,19 +52,46 @@ double Adaptation::mean_leapfrog_steps(Index sweep) const {
 
 void Adaptation::adapt(Index sweep) {
   const Index done = sweep + 1;
-  const arma::rowvec ratios = compiled_->read(dynamics_->metropolis_ratio);
-  if (done <= shared_from_) {
+  if (done <= last_fit_) history_.record(*compiled_, *dynamics_, sweep);
+  bool fit_due = done == std::min(next_fit_, last_fit_);
+  if (is_local()) {
+    // Each chain has adapted its own step size, and the median ignores one that has strayed.
+    chain_log_steps_ = compiled_->read(dynamics_->outcome[Outcome::kLogStep]);
+    log_step_ = arma::median(chain_log_steps_);
+    if (done > judged_from_) mixing_.add(*compiled_, dynamics_->current.position);
+  } else if (const arma::rowvec ratios = compiled_->read(dynamics_->outcome[Outcome::kAcceptance]);
+             done <= shared_from_) {
     adapt_chain_steps(ratios, done == shared_from_);
   } else {
     adapt_shared_step(ratios, sweep);
+    hazard_ = find_hazard(ratios, sweep);
+    raise_target_if_divergent(ratios, sweep);
+    if (is_local()) change_to_local(sweep);
+    fit_due = fit_due || (is_local() && done <= last_fit_);
   }
-  if (done > last_fit_) return samples_.clear();
-  record_sample(sweep);
-  if (done == std::min(next_fit_, last_fit_)) {
+  average_step(sweep);
+  if (fit_due) {
     fit_mass(sweep);
     // The windows grow geometrically, so the count of fits is logarithmic in the sweeps.
     next_fit_ = done + std::max(min_window(*compiled_), done / 4);
   }
+  if (done >= last_fit_) history_.clear();
+  if (done < warmup_) return;
+  if (is_local()) choose_repeats();
+  mixing_ = {};
+}
+
+// A window ends where the mass matrix or the tuning next changes.
+LocalSampler::Window Adaptation::begin_window(Index sweep, Index sweeps) {
+  const bool adapting = sweep < warmup_;
+  if (!adapting) chain_log_steps_.fill(log_step_);
+  compiled_->write(dynamics_->outcome[Outcome::kLogStep], chain_log_steps_);
+  const Index end = sweep < last_fit_ ? std::min(next_fit_, last_fit_)
+                    : adapting        ? warmup_
+                                      : sweeps;
+  return {{static_cast<int>(sweep), repeats_, adapting, static_cast<int>(fitted_at_), rule_},
+          std::max(end, sweep + 1),
+          leapfrog()};
 }
 
 // Chains that start far apart need step sizes that differ by orders of magnitude. So the gain does
@@ -88,6 +115,12 @@ Index Adaptation::sweeps_since_change(Index sweep) const {
   return sweep - std::max(fitted_at_, shared_from_);
 }
 
+// The step size needs a few sweeps to catch up with a new mass matrix.
+bool Adaptation::step_has_settled(Index sweep) const {
+  constexpr Index kSettlingSweeps = 5;
+  return sweeps_since_change(sweep) >= kSettlingSweeps;
+}
+
 void Adaptation::adapt_shared_step(const arma::rowvec& ratios, Index sweep) {
   // The gain restarts with each mass matrix. The offset damps its first values, as t0 does in
   // Hoffman and Gelman's dual averaging, and Robbins-Monro needs a decay in (0.5, 1].
@@ -100,8 +133,10 @@ void Adaptation::adapt_shared_step(const arma::rowvec& ratios, Index sweep) {
   const double change = rule_.change(arma::mean(arma::clamp(ratios, 0, 1)), kGain) /
                         (1 - rule_.target) * std::pow(age, -kGainDecay);
   log_step_ = rule_.clamp(log_step_ + std::max(change, -kMaxDecrease));
-  raise_target_if_divergent(ratios, sweep);
-  // Sampling uses the mean log step size over the last three quarters of the final window.
+}
+
+// Sampling uses the mean log step size over the last three quarters of the final window.
+void Adaptation::average_step(Index sweep) {
   if (sweep >= last_fit_ + (warmup_ - last_fit_) / 4) {
     log_step_sum_ += log_step_;
     ++log_step_count_;
@@ -109,54 +144,14 @@ void Adaptation::adapt_shared_step(const arma::rowvec& ratios, Index sweep) {
   if (sweep + 1 == warmup_ && log_step_count_ > 0) log_step_ = log_step_sum_ / log_step_count_;
 }
 
-// Occasional huge errors in the energy show that the posterior has regions much narrower than its
-// bulk. This then raises the target acceptance rate once, from 0.8 to 0.96 by default.
-void Adaptation::raise_target_if_divergent(const arma::rowvec& ratios, Index sweep) {
-  // A trajectory with a lower Metropolis ratio is nearly divergent. One such may be chance.
-  constexpr double kLowRatio = 1e-4, kToleratedShare = 1e-3, kMinCount = 2;
-  // The step size needs a few sweeps to catch up with a new mass matrix.
-  constexpr Index kSettlingSweeps = 5;
-  // The step size falls at once, and is then kept from shrinking so far that sampling stalls.
-  constexpr double kRejectionDivisor = 5, kLogStepDrop = 0.4, kMaxShrinkage = 3;
-  if (target_raised_ || sweep > last_fit_ || sweeps_since_change(sweep) < kSettlingSweeps) return;
-  near_divergences_ += static_cast<double>(arma::accu(ratios < kLowRatio));
-  const auto trajectories = static_cast<double>((last_fit_ - shared_from_) * ratios.n_elem);
-  if (near_divergences_ < std::max(kMinCount, kToleratedShare * trajectories)) return;
-  target_raised_ = true;
-  rule_.target = 1 - (1 - rule_.target) / kRejectionDivisor;
-  rule_.min_log_step = log_step_ - std::log(kMaxShrinkage);
-  log_step_ -= kLogStepDrop;
-}
-
-// A fit uses the later half of the sweeps so far. Recording at a rate of c / sweep leaves c log(2)
-// points there, however long warm-up is.
-void Adaptation::record_sample(Index sweep) {
-  // More points give a better fit, but the values take memory and go into checkpoints.
-  constexpr double kMaxValues = 0x1p20, kMinPoints = 32, kMaxPoints = 1500;
-  constexpr double kRate = 1.5;  // It is about 1 / log(2).
-  const expr::Layout& layout = compiled_->layout();
-  const double size = dynamics_->trial.position.length();
-  const double points = std::clamp(kMaxValues / size, kMinPoints, kMaxPoints);
-  groups_due_ += kRate * points / static_cast<double>(sweep + 1) / layout.width;
-  const int groups = static_cast<int>(std::min<double>(groups_due_, layout.groups));
-  if (groups == 0) return;
-  groups_due_ -= std::floor(groups_due_);
-  samples_.push_back({sweep, compiled_->read(dynamics_->current.position, groups),
-                      compiled_->read(dynamics_->current.gradient, groups)});
-}
-
+// The equation of the mass matrix holds for a normal's points about any centre, and with any
+// weights. The local sampler needs a fit to the bulk alone. So the distance between its chains does
+// not count as a scale, and a point in a narrow region counts less.
 void Adaptation::fit_mass(Index sweep) {
-  while (samples_.size() > 1 && samples_.front().sweep < sweep / 2) samples_.pop_front();
-  arma::uword count = 0;
-  for (const Sample& sample : samples_) count += sample.positions.n_cols;
-  if (count == 0) return;
-  arma::mat positions(inverse_mass_.scales.n_elem, count), gradients(arma::size(positions));
-  for (const Sample& sample : samples_) {
-    count -= sample.positions.n_cols;
-    positions(0, count, arma::size(sample.positions)) = sample.positions;
-    gradients(0, count, arma::size(sample.gradients)) = sample.gradients;
-  }
-  inverse_mass_.fit(std::move(positions), std::move(gradients));
+  if (history_.empty()) return;
+  History::Points points = history_.recent(sweep, is_local());
+  if (is_local()) inverse_mass_.temper_steep_points(points.positions, points.gradients);
+  inverse_mass_.fit(std::move(points.positions), std::move(points.gradients));
   upload_mass();
   fitted_at_ = sweep;
 }
@@ -190,22 +185,32 @@ void Adaptation::archive(Archive& archive) {
   archive.number("least_log_step", rule_.min_log_step);
   archive.number("outliers", near_divergences_);
   archive.number("cautious", target_raised_);
-  archive.number("credit", groups_due_);
+  archive.number("credit", history_.groups_due);
   archive.number("widest", inverse_mass_.max_sd);
   archive.matrix("scales", inverse_mass_.scales);
   archive.matrix("stretches", inverse_mass_.excess_scales);
   archive.matrix("directions", inverse_mass_.directions);
   if (archive.loading()) upload_mass();
   chain_log_steps_ = compiled_->archive(archive, "log_steps", chain_log_steps_);
-  compiled_->archive(archive, "step_factor", dynamics_->step_factor);
-  std::size_t count = samples_.size();
-  archive.number("samples", count);
-  for (std::size_t i = 0; i < count; ++i) {
-    Sample& sample = archive.loading() ? samples_.emplace_back() : samples_[i];
-    archive.number("sweep", sample.sweep);
-    archive.matrix("positions", sample.positions);
-    archive.matrix("gradients", sample.gradients);
+  if (is_local()) {
+    // The chains' present micro steps belong to sweeps that they have yet to finish.
+    compiled_->archive(archive, "step_factor", arma::ones(arma::size(chain_log_steps_)));
+  } else {
+    compiled_->archive(archive, "step_factor", dynamics_->step_factor);
   }
+  history_.archive(archive);
+}
+
+void Adaptation::archive_choice(Archive& archive) {
+  auto hazard = static_cast<int>(hazard_);
+  archive.number("hazard", hazard);
+  if (hazard >= static_cast<int>(Hazard::kCount)) Archive::refuse("hazard");
+  hazard_ = static_cast<Hazard>(hazard);
+  archive.number("late_divergences", divergences_);
+  archive.number("local_from", local_from_);
+  archive.number("repeats", repeats_);
+  if (repeats_ < 1) Archive::refuse("repeats");
+  mixing_.archive(archive, is_local() ? inverse_mass_.scales.n_elem : 1);
 }
 
 }  // namespace gpubayes::traced

@@ -41,20 +41,15 @@ double* CompiledGraph::values(Value state) const {
 }
 
 arma::mat CompiledGraph::read(Value state, int groups) {
-  arma::mat result;
-  read(state, groups, result);
-  return result;
-}
-
-void CompiledGraph::read(Value state, int groups, arma::mat& result) {
   const int width = layout_.width, length = state.length();
   stored_.resize(Index{groups > 0 ? groups : layout_.groups} * length * width);
   queue_->download(stored_.data(), values(state), stored_.size() * sizeof(double));
-  result.set_size(length, stored_.size() / length);
+  arma::mat result(length, stored_.size() / length, arma::fill::none);
   for (Index chain = 0; chain < static_cast<Index>(result.n_cols); ++chain) {
     const double* from = stored_.data() + chain / width * length * width + chain % width;
     for (int i = 0; i < length; ++i) result.at(i, chain) = from[Index{i} * width];
   }
+  return result;
 }
 
 void CompiledGraph::write(Value state, const arma::mat& values) {

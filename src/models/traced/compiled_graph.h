@@ -26,13 +26,13 @@ class CompiledGraph {
                 const Settings& settings, const KernelCache& cache);
 
   const expr::Layout& layout() const { return layout_; }
+  Queue& queue() { return *queue_; }
+  double* values(Value state) const;  // This is the state's memory on the device.
   expr::Arguments& arguments() { return arguments_; }
   void run(int program) { runner_->run(program, arguments_); }
 
   // The result has a column for each chain of the first `groups` groups, or by default of all.
   arma::mat read(Value state, int groups = 0);
-  // This form reuses the memory of `result`.
-  void read(Value state, int groups, arma::mat& result);
   void write(Value state, const arma::mat& values);
   void write_data(Index table, const arma::mat& values);
 
@@ -42,8 +42,6 @@ class CompiledGraph {
   arma::mat archive(Archive& archive, const char* name, const arma::mat& values) const;
 
  private:
-  double* values(Value state) const;
-
   std::unique_ptr<Queue> queue_;
   expr::Layout layout_;
   std::unique_ptr<expr::Runner> runner_;

@@ -3,7 +3,10 @@
 // a velocity.
 #pragma once
 
+#include <array>
+
 #include "models/traced/compiled_graph.h"
+#include "models/traced/outcome.h"
 
 namespace gpubayes::traced {
 
@@ -25,19 +28,28 @@ struct Dynamics {
   };
   // The kick and the drift are multiples of the step size.
   enum Control { kStepSize, kKick, kDrift };
+  // kAcceptReject takes these instead.
+  enum FinalControl { kSteps, kDepth };
+
+  // A draw has two statistics. One is its energy. The other packs the rest, since storing takes
+  // most of the time of many cheap chains: it is 32 steps + 2 depth + divergent + acceptance / 2.
+  static constexpr int kStatistics = 2, kMaxDepth = 15;
 
   // A divergent trajectory has this in place of its Metropolis ratio.
   static constexpr double kDivergent = -1;
 
   explicit Dynamics(const Model& model);
 
-  // Between trajectories these are the same.
+  // Between the shared sampler's trajectories these are the same.
   struct Point {
     Value position, gradient, log_density;
   } trial, current;
-  Value step_factor;       // It is each chain's multiple of the step size.
-  Value metropolis_ratio;  // It is that of the last trajectory.
-  Value divergences, reported;
+  // These follow the current position and gradient in memory.
+  std::array<Value, Outcome::kCount> outcome;
+  Value momentum;
+  Value step_factor;           // It is each chain's multiple of the step size.
+  Value reported_divergences;  // It is their count at the last report.
+  Value reported;              // The log density and the statistics follow it in memory.
 
   // These locate L's parts in the graph's data.
   Index scales;

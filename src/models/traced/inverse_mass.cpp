@@ -56,6 +56,10 @@ double largest_sd(const arma::mat& whitened) {
   return std::sqrt(std::max({held_out, arma::mean(arma::square(whitened), 1).eval().max(), 1.0}));
 }
 
+void stretch(arma::mat& points, const arma::mat& directions, const arma::vec& excess) {
+  points += times(directions, times(directions.t(), points).eval().each_col() % excess);
+}
+
 // The scales start within these bounds on the gradient's size, so none is 0 or above 1.
 constexpr double kMinGradient = 1, kMaxGradient = 1e100;
 
@@ -112,10 +116,29 @@ void InverseMass::fit(arma::mat positions, arma::mat gradients) {
       const double rescaling = std::sqrt(values[j]);
       if (std::max(rescaling, 1 / rescaling) > kMinRescaling) excess_scales[j] = rescaling - 1;
     }
-    const arma::vec shrink = 1 / (1 + excess_scales) - 1;
-    positions += times(directions, times(directions.t(), positions).eval().each_col() % shrink);
+    stretch(positions, directions, 1 / (1 + excess_scales) - 1);
   }
   max_sd = largest_sd(positions);
+}
+
+void InverseMass::temper_steep_points(arma::mat& positions, arma::mat& gradients) const {
+  constexpr double kMaxRatio = 3;  // This is to the median, which few of a normal's points exceed.
+  const arma::rowvec norms = arma::sqrt(arma::sum(arma::square(gradients.each_col() % scales), 0));
+  if (!norms.is_finite()) return;
+  const double limit = kMaxRatio * arma::median(norms);
+  for (arma::uword j = 0; j < norms.n_elem; ++j) {
+    if (limit == 0 || norms[j] <= limit) continue;
+    positions.col(j) *= limit / norms[j];
+    gradients.col(j) *= limit / norms[j];
+  }
+}
+
+void InverseMass::whiten(arma::mat& positions, arma::mat& gradients) const {
+  positions.each_col() /= scales;
+  gradients.each_col() %= scales;
+  if (excess_scales.is_zero()) return;
+  stretch(positions, directions, 1 / (1 + excess_scales) - 1);
+  stretch(gradients, directions, excess_scales);
 }
 
 }  // namespace gpubayes::traced

@@ -19,6 +19,11 @@ struct InverseMass {
   // Each column is one point. A scale that the points do not determine keeps its value.
   void fit(arma::mat positions, arma::mat gradients);
 
+  // This shrinks the centred points whose gradients are far larger than most.
+  void temper_steep_points(arma::mat& positions, arma::mat& gradients) const;
+  // This turns points into L^-1 position and L' gradient.
+  void whiten(arma::mat& positions, arma::mat& gradients) const;
+
   arma::vec scales, excess_scales;
   arma::mat directions;
   double max_sd = 1;  // It is the largest SD of L^-1 position in any direction.

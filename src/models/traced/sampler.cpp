@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "mcmc/build.h"
 #include "models/traced/adaptation.h"
+#include "models/traced/draw_reader.h"
 #include "models/traced/starts.h"
 #include "models/traced/stuck_chains.h"
 
@@ -18,7 +19,8 @@ class HmcSampler final : public Sampler {
       : dynamics_(std::move(dynamics)),
         schedule_(schedule),
         compiled_(*dynamics_.reported.graph, dynamics_.assignments, schedule.chains, settings,
-                  cache) {
+                  cache),
+        reader_(compiled_, dynamics_, schedule.chains, options.keeps_log_density) {
     compiled_.arguments().key = key;
     find_starts(compiled_, dynamics_, options);
     adaptation_.emplace(compiled_, dynamics_, schedule.warmup, options.target_acceptance,
@@ -26,48 +28,51 @@ class HmcSampler final : public Sampler {
   }
 
   bool sweep(Index number, Deadline deadline) override {
-    if (number == schedule_.warmup) {
-      compiled_.write(dynamics_.divergences, arma::zeros(1, compiled_.layout().chains()));
+    if (number == schedule_.warmup && !counting_) {
+      for (const Outcome::Field field : kCounts) {
+        compiled_.write(dynamics_.outcome[field], arma::zeros(1, compiled_.layout().chains()));
+      }
+      counting_ = true;
     }
-    if (next_step_ == 0 && !stuck_test_ && adaptation_->suspects_stuck_chains(number)) {
-      stuck_test_.emplace(compiled_, dynamics_);
-    }
-    // A sweep is one trajectory, or all those of a test for stuck chains.
-    do {
-      if (!trajectory(number, deadline)) return false;
-    } while (stuck_test_ && stuck_test_->record());
-    if (stuck_test_) {
-      adaptation_->restart_stuck_chains(*stuck_test_);
-      stuck_test_.reset();
-    }
+    const bool is_local = adaptation_->is_local();
+    if (!(is_local ? local_sweep(number, deadline) : shared_sweep(number, deadline))) return false;
 
     const Index sampled = number + 1 - schedule_.warmup;
     if (sampled <= 0) {
       adaptation_->adapt(number);
       return true;
     }
-    total_steps_ += steps_;
-    ++trajectories_;
-    if (sampled % schedule_.thin == 0) {
+    if (!is_local) shared_steps_ += steps_;
+    trajectories_ += adaptation_->repeats();
+    if (sampled % schedule_.thin != 0) return true;
+    if (is_local) {
+      local_->report();
+    } else {
       compiled_.run(Dynamics::kReport);
-      compiled_.read(dynamics_.reported, 0, reported_);
     }
     return true;
   }
 
-  int variables() const override { return dynamics_.reported.length(); }
-  void write_draw(double* values) override {
-    std::copy_n(reported_.memptr(), Index{variables()} * schedule_.chains, values);
-  }
+  int variables() const override { return reader_.variables(); }
+  int statistics() const override { return Dynamics::kStatistics; }
+  void write_draw(double* values) override { reader_.write(values); }
+  void finish_draws() override { reader_.finish(); }
 
   std::vector<Detail> details() const override { return {}; }
   void read_details(int /*chain*/, const std::vector<DetailRow>& /*rows*/) override {}
 
   std::map<std::string, std::vector<double>> averages() override {
-    const arma::mat divergences = compiled_.read(dynamics_.divergences);
-    return {{"divergences", {divergences.begin(), divergences.begin() + schedule_.chains}},
+    const auto of_chains = [&](Outcome::Field field) {
+      const arma::mat values = compiled_.read(dynamics_.outcome[field]);
+      return std::vector<double>(values.begin(), values.begin() + schedule_.chains);
+    };
+    const double local_steps = arma::mean(arma::vec(of_chains(Outcome::kLocalSteps)));
+    return {{"divergences", of_chains(Outcome::kDivergences)},
+            {"cut_short", of_chains(Outcome::kCutShort)},
             {"step_size", {adaptation_->step_size()}},
-            {"steps", {total_steps_ / trajectories_}}};
+            {"steps", {(shared_steps_ + local_steps) / trajectories_}},
+            {"hazard", {static_cast<double>(adaptation_->hazard())}},
+            {"repeats", {static_cast<double>(adaptation_->repeats())}}};
   }
 
   // If a sweep is under way, this stores the state from which it began.
@@ -82,14 +87,47 @@ class HmcSampler final : public Sampler {
                       : compiled_.archive(archive, "point", dynamics_.current.*part);
       if (archive.loading()) compiled_.write(dynamics_.trial.*part, values);
     }
-    compiled_.archive(archive, "divergences", dynamics_.divergences);
-    archive.number("total_steps", total_steps_);
+    compiled_.archive(archive, "divergences", dynamics_.outcome[Outcome::kDivergences]);
+    archive.number("total_steps", shared_steps_);
     archive.number("trajectories", trajectories_);
     adaptation_->archive(archive);
+    if (archive.ended()) {
+      return compiled_.write(dynamics_.reported_divergences,
+                             compiled_.read(dynamics_.outcome[Outcome::kDivergences]));
+    }
+    compiled_.archive(archive, "reported_divergences", dynamics_.reported_divergences);
+    compiled_.archive(archive, "cut_short", dynamics_.outcome[Outcome::kCutShort]);
+    compiled_.archive(archive, "local_steps", dynamics_.outcome[Outcome::kLocalSteps]);
+    adaptation_->archive_choice(archive);
   }
 
  private:
-  // This returns false if the deadline comes first, and the next call then continues.
+  static constexpr Outcome::Field kCounts[] = {Outcome::kDivergences, Outcome::kCutShort,
+                                               Outcome::kLocalSteps};
+
+  // This and the next two return false if the deadline comes first. The next call then continues.
+  bool local_sweep(Index number, Deadline deadline) {
+    if (!local_) local_.emplace(compiled_, dynamics_);
+    if (!local_->covers(number))
+      local_->restart(adaptation_->begin_window(number, schedule_.sweeps()));
+    return local_->sweep(number, deadline);
+  }
+
+  // A sweep is one trajectory, or all those of a test for stuck chains.
+  bool shared_sweep(Index number, Deadline deadline) {
+    if (next_step_ == 0 && !stuck_test_ && adaptation_->suspects_stuck_chains(number)) {
+      stuck_test_.emplace(compiled_, dynamics_);
+    }
+    do {
+      if (!trajectory(number, deadline)) return false;
+    } while (stuck_test_ && stuck_test_->record());
+    if (stuck_test_) {
+      adaptation_->restart_stuck_chains(*stuck_test_);
+      stuck_test_.reset();
+    }
+    return true;
+  }
+
   bool trajectory(Index number, Deadline deadline) {
     expr::Arguments& arguments = compiled_.arguments();
     // Sweeps are numbered below 2^31, so the test's epochs are otherwise unused.
@@ -114,12 +152,15 @@ class HmcSampler final : public Sampler {
       const int step = next_step_++;
       arguments.controls[Dynamics::kKick] = step == 0 || step == steps_ ? 0.5 : 1;
       arguments.controls[Dynamics::kDrift] = step < steps_ ? 1 : 0;
-      compiled_.run(adaptation_->has_low_rank() ? Dynamics::kLowRankLeapfrog : Dynamics::kLeapfrog);
+      compiled_.run(adaptation_->leapfrog());
       if (step == steps_) break;
       compiled_.run(step + 1 < steps_ ? Dynamics::kGradient : Dynamics::kEvaluate);
       if (Clock::now() >= deadline) return false;
     }
     next_step_ = 0;
+    arguments.controls[Dynamics::kSteps] = steps_;
+    // This is the depth of the smallest no-U-turn tree with so many steps.
+    arguments.controls[Dynamics::kDepth] = std::min(std::ilogb(steps_) + 1, Dynamics::kMaxDepth);
     compiled_.run(Dynamics::kAcceptReject);
     return true;
   }
@@ -127,11 +168,13 @@ class HmcSampler final : public Sampler {
   Dynamics dynamics_;
   Schedule schedule_;
   CompiledGraph compiled_;
+  DrawReader reader_;
   std::optional<Adaptation> adaptation_;
+  std::optional<LocalSampler> local_;
   std::optional<StuckChainTest> stuck_test_;
-  arma::mat reported_;
+  bool counting_ = false;  // The counts of warm-up have been cleared.
   int steps_ = 0, next_step_ = 0;
-  double total_steps_ = 0, trajectories_ = 0;
+  double shared_steps_ = 0, trajectories_ = 0;
 };
 
 }  // namespace

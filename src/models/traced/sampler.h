@@ -1,4 +1,4 @@
-// The sampler of gpu_sample(). docs/models.md has its algorithm.
+// The sampler of gpu_sample(). docs/own-sampler.md has its algorithm.
 #pragma once
 
 #include "mcmc/build.h"
@@ -18,6 +18,7 @@ struct Options {
   std::vector<double> finite_position;  // The density and its gradient are finite at this position.
   // This is empty, or has columns that the starts cycle through. A NaN is drawn at random.
   std::vector<double> init;
+  bool keeps_log_density;  // It is then the last variable of a draw.
 };
 
 Placement choose_placement(const Dynamics& dynamics, Schedule schedule, const Settings& settings);

@@ -27,27 +27,17 @@ arma::urowvec far_below_median(const arma::rowvec& log_densities, int size) {
   return log_densities < median - kMargin - kMarginPerRootSize * std::sqrt(size);
 }
 
-StuckChainTest::Moments::Moments(const arma::mat& first)
-    : means(first), squares(arma::size(first), arma::fill::zeros) {}
-
-void StuckChainTest::Moments::add(const arma::mat& values) {
-  ++count;
-  squares += arma::square(values - means) * (1 - 1 / count);
-  means += (values - means) / count;
-}
-
-double StuckChainTest::Moments::sd(arma::uword row, arma::uword chain) const {
-  return std::sqrt(squares(row, chain) / (count - 1));
-}
-
 StuckChainTest::StuckChainTest(CompiledGraph& compiled, const Dynamics& dynamics)
-    : compiled_(&compiled),
-      dynamics_(&dynamics),
-      origin_(read()),
-      positions_(origin_.positions),
-      gradients_(origin_.gradients),
-      log_densities_(origin_.log_densities),
-      highest_(origin_.log_densities) {}
+    : compiled_(&compiled), dynamics_(&dynamics), origin_(read()), highest_(origin_.log_densities) {
+  add(origin_);
+}
+
+void StuckChainTest::add(const Points& points) {
+  positions_.add(points.positions);
+  gradients_.add(points.gradients);
+  log_densities_.add(points.log_densities);
+  highest_ = arma::max(highest_, points.log_densities);
+}
 
 StuckChainTest::Points StuckChainTest::read() const {
   const Dynamics::Point& current = dynamics_->current;
@@ -56,11 +46,7 @@ StuckChainTest::Points StuckChainTest::read() const {
 }
 
 bool StuckChainTest::record() {
-  const Points now = read();
-  positions_.add(now.positions);
-  gradients_.add(now.gradients);
-  log_densities_.add(now.log_densities);
-  highest_ = arma::max(highest_, now.log_densities);
+  add(read());
   return ++trajectories_ < kTrajectories;
 }
 

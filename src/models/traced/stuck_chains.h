@@ -8,6 +8,7 @@
 #pragma once
 
 #include "models/traced/dynamics.h"
+#include "models/traced/moments.h"
 
 namespace gpubayes::traced {
 
@@ -34,17 +35,8 @@ class StuckChainTest {  // NOLINT(bugprone-exception-escape): Armadillo's moves 
   arma::uvec replacements(int starts) const;
 
  private:
-  // These are Welford's running means and sums of squared deviations, element by element.
-  struct Moments {  // NOLINT(bugprone-exception-escape)
-    explicit Moments(const arma::mat& first);
-    void add(const arma::mat& values);
-    double sd(arma::uword row, arma::uword chain) const;
-
-    arma::mat means, squares;
-    double count = 1;
-  };
-
   Points read() const;
+  void add(const Points& points);
   arma::urowvec density_dips_towards(const arma::uvec& others) const;
 
   CompiledGraph* compiled_;

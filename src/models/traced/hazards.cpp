@@ -1,0 +1,90 @@
+// This is the part of warm-up that chooses between the shared sampler and the local one. Both are
+// exact, so a wrong choice shows as slow mixing or divergences. docs/own-sampler.md has the
+// measurements behind the thresholds.
+#include "models/traced/adaptation.h"
+#include "models/traced/tails.h"
+
+namespace gpubayes::traced {
+
+// Occasional huge errors in the energy show that the posterior has regions narrower than its bulk.
+// Smaller shared steps often suffice for those, and cost a GPU far less than local ones. So this
+// raises the target acceptance rate once, from 0.8 to 0.96 by default.
+void Adaptation::raise_target_if_divergent(const arma::rowvec& ratios, Index sweep) {
+  // A trajectory with a lower Metropolis ratio is nearly divergent. One such may be chance.
+  constexpr double kLowRatio = 1e-4, kToleratedShare = 1e-3, kMinCount = 2;
+  // The step size falls at once, and is then kept from shrinking so far that sampling stalls.
+  constexpr double kRejectionDivisor = 5, kLogStepDrop = 0.4, kMaxShrinkage = 3;
+  if (target_raised_ || sweep > last_fit_ || !step_has_settled(sweep)) return;
+  near_divergences_ += static_cast<double>(arma::accu(ratios < kLowRatio));
+  const auto trajectories = static_cast<double>((last_fit_ - shared_from_) * ratios.n_elem);
+  if (near_divergences_ < std::max(kMinCount, kToleratedShare * trajectories)) return;
+  target_raised_ = true;
+  rule_.target = 1 - (1 - rule_.target) / kRejectionDivisor;
+  rule_.min_log_step = log_step_ - std::log(kMaxShrinkage);
+  log_step_ -= kLogStepDrop;
+}
+
+Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
+  const Index done = sweep + 1;
+  const bool judged = done > judged_from_;
+  if (judged) mixing_.add(*compiled_, dynamics_->current.log_density);
+
+  if (step_has_settled(sweep)) {
+    // A few divergences may be one chain's bad luck.
+    constexpr double kMinCount = 4, kToleratedShare = 3e-4;
+    // The best mass matrix leaves a normal an SD of 1 in every direction. With narrow regions, a
+    // much larger one means a funnel or a curved ridge.
+    constexpr double kMaxSd = 1.75;
+    // Trajectories of one length are this long only for the sake of a few places or directions.
+    // Early on the mass matrix may yet improve.
+    constexpr double kMaxSteps = 64, kMaxEarlySteps = 256;
+    if (target_raised_) {
+      divergences_ += static_cast<double>(arma::accu(ratios == Dynamics::kDivergent));
+      const auto trajectories = static_cast<double>((warmup_ - shared_from_) * ratios.n_elem);
+      if (divergences_ >= std::max(kMinCount, kToleratedShare * trajectories) ||
+          (judged && inverse_mass_.max_sd > kMaxSd)) {
+        return Hazard::kSharpBends;
+      }
+    }
+    if (mean_leapfrog_steps(sweep) > (judged ? kMaxSteps : kMaxEarlySteps)) {
+      return Hazard::kLongTrajectories;
+    }
+  }
+  if (done != last_fit_ || history_.empty()) return Hazard::kNone;
+
+  History::Points points = history_.recent(sweep, false);
+  inverse_mass_.whiten(points.positions, points.gradients);
+  if (has_heavy_tail(points.positions, points.gradients)) return Hazard::kHeavyTail;
+
+  // With d parameters, a new momentum changes the energy by d in mean square. That over the
+  // energy's variance is the E-BFMI. It is 1 for a normal, and at least 2 / 3 for a log-concave
+  // density.
+  constexpr double kMinBfmi = 0.45, kMinSweeps = 20;
+  const double size = dynamics_->current.position.length();
+  const bool slow =
+      mixing_.sweeps() >= kMinSweeps && size / (size / 2 + mixing_.typical_variance()) < kMinBfmi;
+  return slow ? Hazard::kSlowEnergy : Hazard::kNone;
+}
+
+// The local sampler splits the steps that are too long, but each split may end an orbit early. So
+// it aims at half the given share of rejections.
+void Adaptation::change_to_local(Index sweep) {
+  local_from_ = sweep + 1;
+  rule_.target = 1 - (1 - given_target_) / 2;
+  rule_.min_log_step = kMinLogStep;
+  chain_log_steps_.fill(log_step_);
+  mixing_ = {};
+}
+
+// One trajectory changes the energy little, so it takes many to cross a funnel or a long ridge. A
+// sweep has enough for its draws to be about independent, within a limit on its time.
+void Adaptation::choose_repeats() {
+  constexpr double kWantedJumpRatio = 3, kMaxRepeats = 32, kMaxSweepSteps = 1024;
+  if (local_from_ == warmup_) return;
+  const arma::rowvec steps = compiled_->read(dynamics_->outcome[Outcome::kLocalSteps]);
+  const double each = arma::mean(steps) / static_cast<double>(warmup_ - local_from_);
+  const double most = std::clamp(kMaxSweepSteps / each, 1.0, kMaxRepeats);
+  repeats_ = static_cast<int>(std::min(kWantedJumpRatio / mixing_.slowest_jump_ratio(), most));
+}
+
+}  // namespace gpubayes::traced

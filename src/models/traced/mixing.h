@@ -1,0 +1,28 @@
+// This measures how fast some values of the first few chains change from sweep to sweep.
+#pragma once
+
+#include "models/traced/compiled_graph.h"
+#include "models/traced/moments.h"
+
+namespace gpubayes::traced {
+
+class Mixing {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
+ public:
+  // Call this after each sweep.
+  void add(CompiledGraph& compiled, Value state);
+  double sweeps() const { return moments_.count; }
+
+  // This is the first value's variance, in the median chain.
+  double typical_variance() const;
+  // This is the least ratio of a value's mean squared jump to its variance within the chains. It is
+  // 2 for independent draws.
+  double slowest_jump_ratio() const;
+
+  void archive(Archive& archive, arma::uword values);
+
+ private:
+  Moments moments_;
+  arma::mat last_, squared_jumps_;
+};
+
+}  // namespace gpubayes::traced
