@@ -45,7 +45,12 @@ reference:
   - title: Your own model
     contents:
       - gpu_sample
+      - gpu_language
       - parameter
+      - gpu_optimise
+      - gpubayes_optimum
+      - gpu_log_density
+      - log_lik.gpubayes_sample
 
   - title: Every fit
     desc: Summaries and draws, model comparison, and long runs.
@@ -89,6 +94,7 @@ reference:
       - gpu_ddirichlet
       - gpu_dmultinom
       - gpu_dWishart
+      - gpu_dlkj
 
   - title: Resident vectors
     desc: Data that stay on the device between calls.

@@ -9,6 +9,13 @@ max_check_values <- 2^24
 min_check_points <- 12
 max_check_points <- 1000
 
+# A function whose calls take longer than this many seconds gets half the least number of points.
+slow_call_seconds <- 0.25
+
+fewest_check_points <- function(check) {
+  min_check_points / if (check$seconds > slow_call_seconds) 2 else 1
+}
+
 # Two thirds of the points are extreme draws. A sixth are evenly spaced draws, and a sixth lie
 # beyond the draws, up to this many of each.
 max_extra_points <- 50
@@ -24,24 +31,36 @@ check_at_draws <- function(fit, check, seconds) {
   model <- fit$sampler$model
   width <- length(model$variables) + length(model$tape$node) + sum(lengths(model$tape$data))
   calls <- max(check_seconds, seconds / check_time_ratio) / check$seconds
-  count <- max(min_check_points, min(max_check_points, calls, max_check_values / width))
+  count <- max(fewest_check_points(check), min(max_check_points, calls, max_check_values / width))
   drawn <- positions_to_check(fit, count)
   points <- cbind(drawn, beyond_draws(drawn, min(max_extra_points, count / 6)))
   is_draw <- seq_len(ncol(points)) <= ncol(drawn)
-  played <- play_tape(model$tape, check$nodes)
-  found <- evaluate_nodes(played$nodes, points, graph = played$graph)$reported
-  rows <- split_values(seq_len(nrow(found)), c(density = 1, tails = 2, values = sum(model$sizes)))
-  values <- lapply(seq_along(is_draw), function(k) {
-    split_values(found[rows$values, k], model$sizes)
-  })
-  in_tails <- found[rows$tails, , drop = FALSE] > 0
-  check_resolution(fit, found[rows$density, is_draw])
+  found <- trace_at_points(model, check, fit$parameters, points)
+  check_resolution(fit, found$density[is_draw])
   keeping_seed({
-    check_density(check$plain, found[rows$density, ], values, is_draw, in_tails[1, ])
-    traced <- found[-unlist(rows), is_draw, drop = FALSE]
-    agrees <- nrow(traced) == 0 || generated_agrees(check, model, traced, values, in_tails[2, ])
+    check_density(check$plain, found, is_draw)
+    traced <- found$generated[, is_draw, drop = FALSE]
+    agrees <- nrow(traced) == 0 ||
+      generated_agrees(check, model, traced, found$values, found$in_tails[2, ])
   })
   if (agrees) fit else regenerate(fit, check)
+}
+
+# Returns the traced `density`, the parameters' `values` and the `generated` quantities at the
+# `points`, whether the first and the last are `in_tails`, and `density_at()` for other points.
+trace_at_points <- function(model, check, parameters, points) {
+  played <- play_tape(model$tape, check$nodes)
+  reported_at <- function(x) evaluate_nodes(played$nodes, x, graph = played$graph)$reported
+  found <- reported_at(points)
+  rows <- split_values(seq_len(nrow(found)), c(density = 1, tails = 2, values = sum(model$sizes)))
+  values_at <- function(k) parameter_values(found[rows$values, k], parameters)
+  list(
+    points = points, density = found[rows$density, ],
+    values = lapply(seq_len(ncol(points)), values_at),
+    generated = found[-unlist(rows), , drop = FALSE],
+    in_tails = found[rows$tails, , drop = FALSE] > 0,
+    density_at = function(x) reported_at(x)[rows$density, ]
+  )
 }
 
 # Draws whose spread is under this many rounding steps are visibly on a grid.
@@ -77,7 +96,7 @@ positions_to_check <- function(fit, count) {
   sizes <- fit$sampler$model$sizes
   total <- draw_count(fit)
   scanned <- min(count / 3, max(8, max_check_values / total))
-  variables <- utils::head(order(rep(sizes, sizes)), scanned)
+  variables <- utils::head(setdiff(order(rep(sizes, sizes)), fit$sampler$model$constant), scanned)
   extremes <- lapply(variables, function(variable) {
     x <- matrix(fit$draws[, , variable], ncol(fit$draws), byrow = TRUE)
     rbind(ranked_maxima(x), ranked_maxima(-x))
@@ -86,8 +105,8 @@ positions_to_check <- function(fit, count) {
   spaced <- thin_rows(total, min(max_extra_points, count %/% 6))
   chosen <- unique(c(extremes[!is.na(extremes)], spaced))
   do.call(cbind, lapply(chosen, function(draw) {
-    values <- split_values(c(draws_at(fit, draw, seq_len(sum(sizes)))), sizes)
-    free <- unlist(Map(unconstrain, fit$parameters, values), use.names = FALSE)
+    values <- parameter_values(c(draws_at(fit, draw, seq_len(sum(sizes)))), fit$parameters)
+    free <- unconstrain_all(fit$parameters, values)
     # A value may have been rounded onto its bound, and exp(-30) from it is still told apart.
     ifelse(is.finite(free), free, ifelse(is.na(free), 0, 30 * sign(free)))
   }))
@@ -110,30 +129,44 @@ beyond_draws <- function(points, count) {
   points[, moved, drop = FALSE]
 }
 
-# It is the difference of log densities that distorts a posterior, whatever their size.
-check_density <- function(plain_at, traced, values, is_draw, in_tails) {
-  plain <- c(
-    vapply(values[is_draw], plain_at, 1),
-    vapply(values[!is_draw], function(x) tryCatch(plain_at(x), error = function(error) NA_real_), 1)
-  )
+# It is the difference of log densities that distorts a posterior, whatever their size. `found` is
+# from trace_at_points().
+check_density <- function(plain_at, found, is_draw, seeker = "chains") {
+  traced <- found$density
+  results <- lapply(found$values, plain_at)
   possible <- function(x) replace(x, is.na(x), -Inf)
+  plain <- possible(unlist(results))
   # The second term allows for the rounding of a long sum.
-  errors <- abs(possible(plain) - possible(traced)) - 1e-11 * pmin(abs(possible(traced)), 1e12)
+  errors <- abs(plain - possible(traced)) - 1e-11 * pmin(abs(possible(traced)), 1e12)
   # Beyond the draws, only a density as high as theirs matters.
-  matters <- is_draw | pmax(possible(plain), possible(traced)) >= min(possible(traced[is_draw]))
+  matters <- is_draw | pmax(plain, possible(traced)) >= min(possible(traced[is_draw]))
   errors[is.na(errors) | !matters] <- 0
-  difference <- function(k) describe_difference(plain[k], traced[k], values[[k]])
-  if (any(errors > density_error_limit & !in_tails)) {
-    fail(
-      difference(which.max(errors * !in_tails)), "\nThe chains went near there, so the draws ",
-      "would be of another density. ", tracing_advice
+  large <- which(errors > density_warning_limit)
+  rounded <- logical(length(errors))
+  if (length(large) > 0) {
+    rounded[large] <- is_rounding(
+      results[large], traced[large], found$points[, large, drop = FALSE], found$density_at,
+      plain_at, found$values[large]
     )
   }
-  if (any(errors > density_warning_limit)) {
+  errors[rounded & !is_draw] <- 0
+  difference <- function(k) describe_difference(results[[k]], traced[k], found$values[[k]])
+  is_real <- errors > density_error_limit & !found$in_tails[1, ] & !rounded
+  if (any(is_real)) {
+    fail(
+      difference(which.max(replace(errors, !is_real, 0))), "\nThe ", seeker, " went near there, ",
+      "so the draws would be of another density. ", tracing_advice
+    )
+  }
+  worst <- which.max(errors)
+  if (errors[worst] > density_warning_limit) {
+    advice <- paste(
+      "It may differ only by rounding, as where R takes the logarithm of a probability near 0 or",
+      "1. If not, they are wrong.", tracing_advice
+    )
     warn(
-      difference(which.max(errors)), "\nThe draws are of the traced density. It may differ only ",
-      "by rounding, as where R takes the logarithm of a probability near 0 or 1. If not, they are ",
-      "wrong. ", tracing_advice,
+      difference(worst), "\nThe draws are of the traced density. ",
+      if (rounded[worst]) conditioning_advice else advice,
       class = "gpubayes_trace"
     )
   }

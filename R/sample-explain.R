@@ -28,20 +28,44 @@ tracing_advice <- paste(
 )
 
 describe_difference <- function(plain, traced, values) {
+  error <- attr(plain, "error")
+  if (!is.null(error)) {
+    return(paste0(
+      conditionMessage(error), "\nThat is at ", show_values(values), ", where it is ",
+      format(traced, digits = 10), " when traced."
+    ))
+  }
   paste0(
     "`log_density` is ", format(plain, digits = 10), " in plain R but ",
     format(traced, digits = 10), " when traced, at ", show_values(values), "."
   )
 }
 
-compare_density <- function(traced, plain, in_tails, values) {
-  for (k in which(!agreement(traced, plain, in_tails))) {
-    fail(describe_difference(plain[k], traced[k], values[[k]]), "\n", tracing_advice)
+# `at` has the graph's density and gradient at an unusable start, and reports the parameters. The
+# start is the user's `label`, or else a probe.
+explain_start <- function(fun, bind, parameters, at, label) {
+  values <- parameter_values(at$reported[, 1], parameters)
+  plain <- plain_density(fun, bind(values))
+  if (!is.null(attr(plain, "error"))) {
+    fail(
+      conditionMessage(attr(plain, "error")), "\nThat is at ",
+      if (!is.null(label)) paste0("`", label, "`, where "), show_values(values), "."
+    )
   }
+  if (!is.finite(plain)) explain_not_finite(fun, bind(values), values, plain, label)
+  if (!is.finite(at$log_density)) {
+    fail(describe_difference(plain, c(at$log_density), values), "\n", conditioning_advice)
+  }
+  explain_gradient(at$gradient[, 1], parameters)
 }
 
+conditioning_advice <- paste(
+  "Rounding has a large effect there, as it has if a matrix is nearly singular.",
+  "Add a small number to such a matrix's diagonal."
+)
+
 explain_gradient <- function(gradient, parameters) {
-  gradients <- split_values(gradient, vapply(parameters, free_size, 1))
+  gradients <- split_values(gradient, free_sizes(parameters))
   names <- names(Filter(function(x) !all(is.finite(x)), gradients))
   fail(
     "`log_density` is finite at the start, but its gradient in ", enumerate(names, "`"),
@@ -50,7 +74,7 @@ explain_gradient <- function(gradient, parameters) {
 }
 
 # Runs the function again on plain values, watching for the first call that is not finite.
-explain_not_finite <- function(fun, arguments, values, result) {
+explain_not_finite <- function(fun, arguments, values, result, label) {
   first <- NULL
   watch <- function(plain) {
     list(plain = plain, override = function(...) {
@@ -72,9 +96,11 @@ explain_not_finite <- function(fun, arguments, values, result) {
   language <- lapply(c(density_functions(), unlist(lapply(watched, plain_functions_named))), watch)
   suppressWarnings(call_masked(fun, arguments, language))
   fail(
-    "`log_density` is not finite at any start that was tried. It is ", result, " at ",
-    show_values(values), ".\n", first,
-    "Check the data, and give each parameter the bounds that its density needs."
+    "`log_density` is not finite at ",
+    if (is.null(label)) "any start that was tried" else paste0("`", label, "`"), ". It is ", result,
+    " at ", show_values(values), ".\n", first,
+    "Check the data, and give each parameter the bounds that its density needs.\n",
+    "If those are right, give `init` values at which it is finite."
   )
 }
 

@@ -33,14 +33,37 @@ check_parameters <- function(parameters, data) {
 values_per_parameter <- 200
 
 # Tracing millions of parameters takes long, so their number is checked before it.
-check_parameter_count <- function(parameters, plan) {
-  count <- sum(vapply(parameters, `[[`, 1, "size"))
+check_parameter_count <- function(parameters, plan = NULL) {
+  count <- sum(parameter_sizes(parameters))
   if (count > max_parameters) {
     fail("A model may have at most ", big_number(max_parameters), " parameters.")
   }
-  check_draw_storage(plan, count)
+  if (!is.null(plan)) check_draw_storage(plan, count)
   what <- paste("a model of", big_number(count), "parameters")
   check_storage(values_per_parameter * count, what, "Declare fewer.")
+}
+
+# Checks the arguments that define a model, and returns them as trace_model() takes them.
+read_model <- function(log_density, parameters, data, generated = NULL, plan = NULL) {
+  if (missing(parameters)) parameters <- NULL
+  data <- check_entries(data %||% list(), "data", "list(y = y, x = x)")
+  check_parameter_count(check_parameters(parameters, data), plan)
+  parameters <- read_bounds(parameters, data)
+  data <- read_model_data(data, list(log_density, generated))
+  is_function <- vapply(data, is.function, NA)
+  functions <- read_surroundings(c(list(log_density, generated), data[is_function]))
+  data[is_function] <- functions[-(1:2)]
+  list(
+    log_density = functions[[1]], parameters = parameters, data = data, generated = functions[[2]]
+  )
+}
+
+# Returns the result of trace_model() with its `tape`. `given` is from read_model().
+record_model <- function(given, init = NULL, generated = NULL, pilot = NULL) {
+  with_graph({
+    traced <- trace_model(given$log_density, given$parameters, given$data, generated, pilot, init)
+    c(traced, list(tape = read_tape()))
+  })
 }
 
 # Returns the entries that one of the `functions` takes, with the numbers that their classes stand
@@ -108,19 +131,12 @@ element_names <- function(name, size, dim = NULL) {
   if (sum(dim > 1) <= 1) {
     return(sprintf("%s[%d]", name, seq_len(size)))
   }
-  indices <- arrayInd(seq_len(size), dim)
-  sprintf("%s[%s]", name, do.call(paste, c(asplit(indices, 2), sep = ",")))
+  array_names(name, dim)
 }
 
-# Returns the traced `position`, the parameters' `values` and the `jacobian`.
-trace_parameters <- function(parameters) {
-  sizes <- vapply(parameters, free_size, 1)
-  position <- new_traced(add_node("state", data = sum(sizes)), as.integer(sum(sizes)))
-  constrained <- Map(constrain, parameters, split_values(position, sizes))
-  list(
-    position = position, values = lapply(constrained, `[[`, "value"),
-    jacobian = Reduce(`+`, lapply(constrained, `[[`, "jacobian"))
-  )
+array_names <- function(name, dim) {
+  indices <- arrayInd(seq_len(prod(dim)), dim)
+  sprintf("%s[%s]", name, do.call(paste, c(asplit(indices, 2), sep = ",")))
 }
 
 model_nodes <- function(position, log_density, reported) {
@@ -132,62 +148,70 @@ evaluate_nodes <- function(nodes, points, device = "cpu", graph = tracer$graph) 
   .Call(C_graph_evaluate, graph, nodes, points, device)
 }
 
-# Positions near to 0 and further out. They use no random numbers, so that a seed fixes a fit.
-# There are up to 32, or fewer if those would take over 64 MiB. Stored fingerprints depend on them.
-probe_points <- function(size) {
-  scales <- c(0.3, 0, 1, 1e-4, 2, 0.01, rep(c(2, 4), length.out = min(26, 2^23 %/% size)))
-  scatter <- function(i, k) (i + 0.37) * sqrt(k + pi) + k / pi
-  cells <- outer(seq_len(size), seq_along(scales), scatter)
-  (2 * (cells %% 1) - 1) * rep(scales, each = size)
-}
-
-# Call within with_graph(). `nodes` are as the C++ takes them, `start` is a position with a finite
-# density and gradient, `generated` is from trace_generated(), which may call `pilot`, `probes` are
-# values that another model or other data would change, and `check` is for check_at_draws().
-trace_model <- function(log_density, parameters, data, generated = NULL, pilot = NULL) {
+# Call within with_graph(). `init` is from read_init(). The result has
+#   nodes       as the C++ takes them
+#   parts       the nodes of the `density` without the Jacobian, and of the parameters' `values`
+#   jacobian_constant   what the nodes leave out of the log Jacobian
+#   start       a position with a finite density and gradient
+#   init        the starts that the user gave
+#   constant    the indices of the variables that cannot vary
+#   generated   from trace_generated(), which may call `pilot`
+#   probes      values that another model or other data would change
+#   check       for check_at_draws()
+trace_model <- function(log_density, parameters, data, generated = NULL, pilot = NULL,
+                        init = NULL) {
   bind <- argument_binder(log_density, "log_density", parameters, data, names(parameters))
-  sizes <- vapply(parameters, `[[`, 1, "size")
   traced <- trace_parameters(parameters)
-  points <- probe_points(length(traced$position))
+  probes <- probe_points(length(traced$position))
+  points <- if (is.null(init)) probes else probes_from_init(probes, init)
   prior_nodes <- model_nodes(traced$position, traced$jacobian, traced$values)
   prior <- evaluate_nodes(prior_nodes, points)
-  values_at <- function(k) split_values(prior$reported[, k], sizes)
+  values_at <- function(k) parameter_values(prior$reported[, k], parameters)
+  possible <- possible_probes(prior$reported, parameters)
+  first <- values_at(possible[1])
   plain_at <- function(values) plain_density(log_density, bind(values))
 
   # A model that is too large is refused before any slow call in plain R. Any other failure is
   # explained better by such a call, if that fails too.
   density <- tryCatch(
-    trace_function(log_density, bind(traced$values), "log_density", bind(values_at(1))),
+    trace_function(log_density, bind(traced$values), "log_density", bind(first)),
     gpubayes_error = function(error) {
-      if (!tracer$too_large) probe_plain(plain_at, values_at, ncol(points))
+      if (!tracer$too_large) probe_plain(plain_at, values_at, possible)
       stop(error)
     }
   )
-  if (!is.numeric(density) || length(density) != 1) plain_at(values_at(1))
+  if (!is.numeric(density) || length(density) != 1) probe_plain(plain_at, values_at, possible)
   tails <- count_in_tails()
   nodes <- model_nodes(traced$position, traced$jacobian + density, list(density, tails))
-  found <- evaluate_nodes(nodes, points[, seq_len(finite_probes), drop = FALSE])
-  probed <- probe_plain(plain_at, values_at, ncol(points))
-  plain <- probed$densities
-  finite <- which(is.finite(plain))
+  # Evaluating the graph comes first, since it refuses a model that needs too much memory.
+  tried <- utils::head(possible, finite_probes)
+  found <- evaluate_nodes(nodes, points[, tried, drop = FALSE])
+  is_sure <- all(is.finite(found$reported[1, ]) & found$reported[2, ] == 0)
+  probed <- probe_plain(plain_at, values_at, possible, if (is_sure) tried)
+  refuse_start <- function(position, label = NULL) {
+    at <- evaluate_nodes(c(nodes[1:2], prior_nodes[3]), cbind(position))
+    explain_start(log_density, bind, parameters, at, label)
+  }
+  finite <- probed$finite
   if (length(finite) == 0) {
     refuse_far_bounds(parameters, function(name, bound) abs(bound) > 1e150)
-    explain_not_finite(log_density, bind(values_at(2)), values_at(2), plain[2])
+  } else {
+    if (!identical(finite, tried)) found <- evaluate_nodes(nodes, points[, finite, drop = FALSE])
+    compare_probes(probed, found, nodes, points, plain_at, values_at)
   }
-  if (!identical(finite, seq_len(finite_probes))) {
-    found <- evaluate_nodes(nodes, points[, finite, drop = FALSE])
-  }
-  in_tails <- found$reported[2, ] > 0
-  compare_density(found$reported[1, ], plain[finite], in_tails, lapply(finite, values_at))
-  smooth <- which(is.finite(colSums(found$gradient)))
+  smooth <- if (length(finite) > 0) which(is_usable(found))
+  start <- points[, finite[smooth[which.max(found$log_density[smooth])]]]
+  if (!is.null(init)) check_init(init, cbind(start, probes), nodes, refuse_start)
   if (length(smooth) == 0) {
-    explain_gradient(found$gradient[, 1], parameters)
+    # Without a finite probe, the second is the easiest to read, since it is 0.
+    candidates <- setdiff(c(finite, intersect(2, possible), possible), probed$failed)
+    refuse_start(points[, candidates[1]])
   }
 
   check <- list(plain = plain_at, seconds = probed$seconds, values_node = prior_nodes[3])
   if (!is.null(generated)) {
     bind_generated <- argument_binder(generated, "generated", parameters, data)
-    check$generated <- list(fun = generated, arguments = bind_generated(values_at(1)))
+    check$generated <- list(fun = generated, arguments = bind_generated(first))
     generated <- trace_generated(
       generated, bind_generated, traced, points[, finite, drop = FALSE], lapply(finite, values_at),
       pilot
@@ -198,50 +222,11 @@ trace_model <- function(log_density, parameters, data, generated = NULL, pilot =
   nodes[3] <- node_of(rearrange(c, unname(reported)))
   checked <- c(list(density, tails, count_in_tails()), reported)
   check$nodes <- model_nodes(traced$position, 0, checked)
-  start <- points[, finite[smooth[which.max(found$log_density[smooth])]]]
-  derivatives <- crossprod(found$gradient[, smooth, drop = FALSE], points[, 1])
+  derivatives <- crossprod(found$gradient[, smooth, drop = FALSE], probes[, 1])
   list(
-    nodes = nodes, start = start, sizes = sizes, generated = generated,
-    probes = c(found$log_density[smooth], derivatives), check = check
+    nodes = nodes, parts = c(density = node_of(density), values = prior_nodes[3]),
+    jacobian_constant = traced$constant, start = start, init = unname(init),
+    sizes = parameter_sizes(parameters), constant = constant_elements(parameters),
+    generated = generated, probes = c(found$log_density[smooth], derivatives), check = check
   )
-}
-
-# The trace is compared with plain R at this many points. Stored fingerprints depend on the number.
-finite_probes <- 5
-
-# Returns the plain `densities` at the probes, until enough are finite, and the `seconds` that one
-# takes.
-probe_plain <- function(plain_at, values_at, count) {
-  densities <- rep(NA_real_, count)
-  seconds <- Inf
-  for (k in seq_len(count)) {
-    if (sum(is.finite(densities)) == finite_probes) break
-    began <- now_seconds()
-    densities[k] <- plain_at(values_at(k))
-    seconds <- min(seconds, max(now_seconds() - began, 0))
-  }
-  list(densities = densities, seconds = seconds)
-}
-
-# Returns the function's value on plain numbers. Warnings at a point that is only a probe would
-# mislead.
-call_plain <- function(fun, arguments, name) {
-  withCallingHandlers(suppressWarnings(call_with(fun, arguments)), error = function(error) {
-    call <- conditionCall(error)
-    where <- if (is.call(call) && !identical(call[[1]], quote(.model))) {
-      paste(" at", show_call(call))
-    }
-    fail("`", name, "` fails in plain R", where, ":\n", conditionMessage(error))
-  })
-}
-
-plain_density <- function(fun, arguments) {
-  value <- call_plain(fun, arguments, "log_density")
-  if (!(is.numeric(value) || identical(value, NA)) || length(value) != 1) {
-    fail(
-      "`log_density` must return one number, not ", describe(value), ".",
-      if (is.numeric(value) && length(value) > 1) "\nAdd up its terms with sum()."
-    )
-  }
-  as.double(value)
 }

@@ -2,42 +2,114 @@
 #'
 #' Describes one entry of the `parameters` of [gpu_sample()]. The sampler moves on an unconstrained
 #' scale and adds the Jacobian itself, so write the density of the parameter as it is declared. One
-#' that the density gives no prior is uniform on that range.
+#' that the density gives no prior is uniform on its range.
 #'
-#' @param size A whole number of elements. For a matrix, declare them all and call `matrix()` on
-#'   them in the density.
-#' @param lower,upper Numeric vectors of bounds: one for all elements, or one for each. For no
-#'   bound, use an infinite one: one such as `-1e20` would round the values away, and is an error.
-#' @param type A string. The elements of an `"ordered"` parameter increase, between single bounds if
-#'   it has any. Those of a `"simplex"` are positive and sum to 1.
+#' @section Types:
+#' | Type | Constraint | The density is of |
+#' |---|---|---|
+#' | `"real"` | Each element is between its bounds | all elements |
+#' | `"ordered"` | The elements increase, between single bounds | all elements |
+#' | `"simplex"` | The elements are positive and sum to 1 | all but the last |
+#' | `"sum_to_zero"` | The elements sum to 0 | all but the last |
+#' | `"correlation"` | Positive definite, with 1 on the diagonal | those below the diagonal |
+#' | `"covariance"` | Positive definite | the lower triangle |
+#' | `"cholesky_correlation"` | `L %*% t(L)` is a correlation matrix | those below the diagonal |
+#' | `"cholesky_covariance"` | `L %*% t(L)` is a covariance matrix | the lower triangle |
+#'
+#' In a matrix that is `"ordered"`, a `"simplex"` or `"sum_to_zero"`, each row has the constraint.
+#' In an array it runs along the last dimension. Standard normal priors on the `K` elements of a
+#' vector that sums to zero give each the variance `1 - 1 / K`.
+#'
+#' The last four types are `size` by `size` matrices. A Cholesky factor `L` has a positive diagonal
+#' and is lower triangular, as in Stan, whereas [chol()] gives its transpose. Constant elements,
+#' such as a factor's zeros, are in the draws, but have no R-hat or effective sample size.
+#'
+#' @section Bounds that depend on other values:
+#' A bound may be a one-sided formula of the data and of other parameters, as in `upper = ~ min(y)`
+#' or `upper = ~ 1 - alpha`. The parameters may be declared in any order, but no bound may lead back
+#' to its own parameter. A bound that uses a parameter must be finite.
+#'
+#' With no prior, the parameters are jointly uniform on the region that the bounds enclose. So for
+#' `beta` to be uniform given `alpha`, add `dunif(beta, 0, 1 - alpha, log = TRUE)` to the density.
+#'
+#' @param size A whole number of elements, or a vector with the dimensions of a matrix or an array.
+#'   The draws of a matrix `B` have names such as `B[1,2]`.
+#' @param lower,upper Numeric vectors of bounds, one for all elements or one for each, or one-sided
+#'   formulas that give those. For no bound, use an infinite one: one such as `-1e20` would round
+#'   the values away, and is an error.
+#' @param type A string: one of the types below.
 #' @return An object of class `gpubayes_parameter`.
 #' @examples
 #' parameter(lower = 0)
-#' parameter(3, type = "simplex")
+#' parameter(c(3, 2))
+#' parameter(c(3, 3), type = "simplex")
+#' parameter(4, type = "cholesky_correlation")
+#' parameter(lower = 0, upper = ~ 1 - alpha)
 #' @export
 parameter <- function(size = 1, lower = -Inf, upper = Inf, type = "real") {
-  types <- c("real", "ordered", "simplex")
+  types <- names(constraints())
   if (!is.character(type) || length(type) != 1 || !tolower(type) %in% types) {
-    fail("`type` must be \"real\", \"ordered\" or \"simplex\", not ", describe(type), ".")
+    choices <- enumerate(types, "\"", most = Inf, last = "or")
+    fail("`type` must be ", choices, ", not ", describe(type), ".")
   }
   type <- tolower(type)
-  size <- check_count(size, "size", least = if (type == "simplex") 2 else 1, most = max_parameters)
-  lower <- check_bound(lower, "lower", if (type == "real") size else 1)
-  upper <- check_bound(upper, "upper", if (type == "real") size else 1)
-  if (any(lower >= upper)) {
-    fail("`lower` must be less than `upper`.")
+  extents <- check_extents(size, type)
+  bounds <- list(lower = lower, upper = upper)
+  formulas <- Filter(function(x) inherits(x, "formula"), bounds)
+  for (side in names(formulas)[lengths(formulas) != 2]) {
+    fail("`", side, "` must be a one-sided formula, such as `~ 1 - alpha`.")
   }
-  if (type == "simplex" && (lower > 0 || upper < 1)) {
-    fail("A simplex lies between 0 and 1, and cannot have narrower bounds.")
-  }
-  structure(
-    list(size = size, lower = lower, upper = upper, type = type),
-    class = "gpubayes_parameter"
-  )
+  bounds[names(formulas)] <- list(lower = -Inf, upper = Inf)[names(formulas)]
+  declared <- c(list(size = as.integer(prod(extents))), bounds, list(type = type))
+  if (length(extents) > 1) declared$dim <- extents
+  if (length(formulas) > 0) declared$formulas <- formulas
+  structure(check_bounds(declared), class = "gpubayes_parameter")
 }
 
 # Beyond this, tracing and naming the parameters would take minutes and gigabytes.
 max_parameters <- 1e7
+
+# Returns the length of a vector, or the dimensions of an array.
+check_extents <- function(size, type) {
+  size <- plain_numbers(size, "size")
+  constraint <- constraints()[[type]]
+  each <- if (is.numeric(size) && length(size) > 1) as.list(unname(size)) else list(size)
+  least <- c(rep(1, length(each) - 1), constraint$least)
+  extents <- unlist(Map(check_count, each, "size", least, max_parameters))
+  if (isTRUE(constraint$is_square)) {
+    if (length(extents) > 2 || any(extents != extents[1])) {
+      fail("A parameter of type \"", type, "\" is one square matrix, so `size` is its order.")
+    }
+    extents <- rep_len(extents, 2)
+  }
+  if (prod(extents) > max_parameters) {
+    fail("A parameter may have at most ", big_number(max_parameters), " elements.")
+  }
+  extents
+}
+
+check_bounds <- function(declared) {
+  type <- declared$type
+  for (side in c("lower", "upper")) {
+    declared[[side]] <- check_bound(declared[[side]], side, bound_size(declared))
+  }
+  if (any(declared$lower >= declared$upper)) {
+    fail("`lower` must be less than `upper`.")
+  }
+  has_formula <- !is.null(declared$formulas)
+  if (type == "simplex" && (has_formula || declared$lower > 0 || declared$upper < 1)) {
+    fail("A simplex lies between 0 and 1, and cannot have narrower bounds.")
+  }
+  has_bound <- has_formula || any(is.finite(c(declared$lower, declared$upper)))
+  if (has_bound && !type %in% c("real", "ordered", "simplex")) {
+    fail("A parameter of type \"", type, "\" cannot have bounds.")
+  }
+  declared
+}
+
+bound_size <- function(parameter) {
+  if (parameter$type == "real") parameter$size else 1
+}
 
 check_bound <- function(x, name, size) {
   x <- plain_numbers(x, name)
@@ -50,11 +122,16 @@ check_bound <- function(x, name, size) {
 
 #' @export
 format.gpubayes_parameter <- function(x, ...) {
-  bound <- function(word, values) {
-    if (any(is.finite(values))) paste(word, enumerate(signif(values, 6), most = 3))
+  bound <- function(word, side) {
+    if (!is.null(x$formulas[[side]])) {
+      return(paste(word, deparse1(x$formulas[[side]][[2]])))
+    }
+    if (any(is.finite(x[[side]]))) paste(word, enumerate(signif(x[[side]], 6), most = 3))
   }
-  range <- if (x$type != "simplex") c(bound("above", x$lower), bound("below", x$upper))
-  paste(c(paste0(x$type, if (x$size > 1) paste0("[", x$size, "]")), range), collapse = ", ")
+  range <- if (x$type != "simplex") c(bound("above", "lower"), bound("below", "upper"))
+  extents <- x$dim %||% x$size
+  shape <- if (length(extents) > 1 || x$size > 1) paste0("[", paste(extents, collapse = ","), "]")
+  paste(c(paste0(x$type, shape), range), collapse = ", ")
 }
 
 #' @export
@@ -63,88 +140,37 @@ print.gpubayes_parameter <- function(x, ...) {
   invisible(x)
 }
 
+parameter_sizes <- function(parameters) {
+  vapply(parameters, `[[`, 1, "size")
+}
+
+# A declared matrix has both indices in its names, even if it has one column.
 parameter_variables <- function(parameters) {
-  unlist(Map(element_names, names(parameters), lapply(parameters, `[[`, "size")), FALSE, FALSE)
+  names_of <- function(name, parameter) {
+    if (is.null(parameter$dim)) {
+      return(element_names(name, parameter$size))
+    }
+    array_names(name, parameter$dim)
+  }
+  unlist(Map(names_of, names(parameters), parameters), FALSE, FALSE)
 }
 
-free_size <- function(parameter) {
-  parameter$size - (parameter$type == "simplex")
+# Returns a named list with each parameter's part of the vector `x`, in its declared shape.
+parameter_values <- function(x, parameters) {
+  values <- split_values(x, parameter_sizes(parameters))
+  Map(function(value, parameter) `dim<-`(value, parameter$dim), values, parameters)
 }
 
-# Each of these takes traced unconstrained values. It gives the parameter's `value` and the log of
-# its `jacobian`, up to a constant.
-
-constrain <- function(parameter, free) {
-  switch(parameter$type,
-    real = constrain_range(free, parameter$lower, parameter$upper),
-    ordered = constrain_order(free, parameter$lower, parameter$upper),
-    simplex = constrain_simplex(free)
-  )
+# Returns the indices of the elements that their type fixes, or NULL.
+constant_elements <- function(parameters) {
+  own <- function(parameter, start) {
+    is_constant <- constraint_of(parameter)$is_constant
+    if (!is.null(is_constant)) start + which(is_constant(.row(parameter$dim), .col(parameter$dim)))
+  }
+  sizes <- parameter_sizes(parameters)
+  unlist(Map(own, parameters, cumsum(sizes) - sizes), use.names = FALSE)
 }
 
-constrain_range <- function(free, lower, upper) {
-  kinds <- is.finite(lower) + 2 * is.finite(upper)
-  if (any(kinds != kinds[1])) {
-    indices <- unname(split(seq_along(kinds), kinds))
-    own <- function(bound, at) rep_len(bound, length(kinds))[at]
-    each <- lapply(indices, function(at) constrain_range(free[at], own(lower, at), own(upper, at)))
-    return(list(
-      value = rearrange(c, lapply(each, `[[`, "value"))[order(unlist(indices))],
-      jacobian = Reduce(`+`, lapply(each, `[[`, "jacobian"))
-    ))
-  }
-  # A value that is left as it is keeps its origin.
-  rescale <- function(x, width) if (all(lower == 0 & width == 1)) x else lower + width * x
-  switch(kinds[1] + 1,
-    list(value = free, jacobian = 0),
-    list(value = rescale(exp(free), 1), jacobian = sum(free)),
-    list(value = upper - exp(free), jacobian = sum(free)),
-    list(
-      value = rescale(links$logistic$value(free), upper - lower),
-      jacobian = sum(free - 2 * traced_softplus(free))
-    )
-  )
-}
-
-constrain_order <- function(free, lower, upper) {
-  if (is.finite(lower) && is.finite(upper)) {
-    gaps <- constrain_simplex(free)
-    gaps$value <- lower + (upper - lower) * cumsum(gaps$value[seq_along(free)])
-    return(gaps)
-  }
-  if (is.finite(lower) || is.finite(upper)) {
-    distances <- cumsum(exp(free))
-    value <- if (is.finite(lower)) lower + distances else upper - rev(distances)
-    return(list(value = value, jacobian = sum(free)))
-  }
-  list(value = cumsum(traced_c(free[1], exp(free[-1]))), jacobian = sum(free[-1]))
-}
-
-# Each element takes a share of what those before it have left. At 0 they are all equal.
-constrain_simplex <- function(free) {
-  logits <- free - log(rev(seq_along(free)))
-  logs <- traced_c(links$logistic$log(logits), 0) - traced_c(0, cumsum(traced_softplus(logits)))
-  list(value = exp(logs), jacobian = sum(logs))
-}
-
-# Inverts constrain(), on plain values.
-unconstrain <- function(parameter, x) {
-  lower <- parameter$lower
-  upper <- parameter$upper
-  logs <- function(x) log(pmax(x, 0))
-  if (parameter$type == "real") {
-    bounded <- rep_len(is.finite(lower) | is.finite(upper), length(x))
-    side <- function(gap) ifelse(gap == Inf, 0, logs(gap))
-    sign <- ifelse(is.finite(lower), -1, 1)
-    return(ifelse(bounded, side(x - lower) + sign * side(upper - x), x))
-  }
-  if (parameter$type == "simplex" || (is.finite(lower) && is.finite(upper))) {
-    shares <- if (parameter$type == "simplex") x else diff(c(lower, x, upper))
-    later <- rev(cumsum(rev(shares)))[-1]
-    return(logs(shares[-length(shares)]) - logs(later) + log(rev(seq_along(later))))
-  }
-  if (is.finite(upper)) {
-    return(logs(rev(diff(c(x, upper)))))
-  }
-  if (is.finite(lower)) logs(diff(c(lower, x))) else c(x[1], logs(diff(x)))
+describe_parameters <- function(parameters) {
+  enumerate(paste0(names(parameters), " (", vapply(parameters, format, ""), ")"))
 }

@@ -4,31 +4,9 @@
 #' `gpu_sample()` runs it on tracing values to record its arithmetic, differentiates that, and
 #' samples it by Hamiltonian Monte Carlo. `vignette("own-model")` works through examples.
 #'
-#' @section The language:
-#' Anything may be done with data alone. What depends on a parameter may go through these:
-#'
-#' | Kind | Functions |
-#' |---|---|
-#' | Arithmetic | `+ - * / ^ %% %/%`, comparisons and logic |
-#' | Mathematics | the [Math][groupGeneric] group but `trigamma`; `lfactorial`, `lbeta`, `lchoose` |
-#' | Links | `plogis`, `pnorm`, `qlogis`, `qnorm` |
-#' | Densities | the univariate ones of [gpu_distributions]; `dmultinom`, `gpu_ddirichlet` |
-#' | Summaries | `sum`, `mean`, `prod`, `min`, `max`, `any`, `all`, `gpu_log_sum_exp` |
-#' | Choices | `ifelse`, `pmin`, `pmax` |
-#' | Vectors | `c`, `rep`, `rev`, `diff`, `length`; `[` and `[<-` with indices from data |
-#' | Matrices | `%*%`, `crossprod`, `matrix`, `cbind`, `rbind`, `t`, `drop`, `rowSums`, `colSums` |
-#' | Programs | your own functions, loops over data, `lapply`, `sapply`, `mapply`, `apply` |
-#'
-#' Densities and links go by their `stats` or their `gpu_` names, and have no `ncp`. Anything else,
-#' such as `if` on a parameter, is an error that names the call, even within [tryCatch()] or
-#' [try()]. The traced density is compared with the function's plain value at several points before
-#' sampling, and afterwards at draws in the bulk and the tails. A difference is an error, or a
-#' warning of class `gpubayes_trace` if R's own rounding may explain it.
-#'
-#' Tracing takes time for each iteration of a loop, so write loops over more than a few thousand
-#' rows as arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have
-#' 20,000 after its loops are vectorised. A recursion, whose iterations depend on each other, cannot
-#' be vectorised.
+#' [gpu_language] lists what may be done with a parameter, and [parameter()] the shapes and
+#' constraints that one may have. [gpu_optimise()] finds the same model's mode, and
+#' [gpu_log_density()] gives its density and gradient as R functions.
 #'
 #' @section Sampler:
 #' All chains share a step size, a trajectory length and a mass matrix, which warm-up fits to all of
@@ -62,6 +40,11 @@
 #'   `NA`, with one warning of class `gpubayes_generated`. For [gpu_extend()], the fit keeps a copy
 #'   of the variables and functions that it uses.
 #' @param ... Must be empty. The arguments after it are given by name.
+#' @param init `NULL` for random starts, or where the chains start, on the declared scale: a named
+#'   list of values, a list with one such list for each chain, a function of nothing or of
+#'   `chain_id` that returns one, or the result of [gpu_optimise()], whose approximation gives each
+#'   chain a draw. Parameters that are left out start at random. R-hat can see less if all the
+#'   chains start at one point.
 #' @param acceptance A number between 0 and 1: the share of trajectories that warm-up aims to have
 #'   accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
 #'   posterior that are much narrower than the rest.
@@ -86,10 +69,10 @@
 #' )
 #' @export
 gpu_sample <- function(log_density, parameters, data = list(), generated = NULL, ...,
-                       acceptance = 0.8, chains = 4, warmup = 1000, draws = 2000, thin = 1,
-                       seed = NULL, device = NULL, precision = NULL, progress = interactive(),
-                       until_ess = NULL, max_draws = NULL, checkpoint = NULL,
-                       checkpoint_interval = NULL) {
+                       init = NULL, acceptance = 0.8, chains = 4, warmup = 1000, draws = 2000,
+                       thin = 1, seed = NULL, device = NULL, precision = NULL,
+                       progress = interactive(), until_ess = NULL, max_draws = NULL,
+                       checkpoint = NULL, checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_sample, sample_advice)
   plan <- sampling_plan(
     chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
@@ -98,19 +81,13 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
   if (!is_number(acceptance) || acceptance <= 0 || acceptance >= 1) {
     fail("`acceptance` must be a number between 0 and 1, not ", describe(acceptance), ".")
   }
-  if (missing(parameters)) parameters <- NULL
-  data <- check_entries(data %||% list(), "data", "list(y = y, x = x)")
-  check_parameter_count(check_parameters(parameters, data), plan)
-  data <- read_model_data(data, list(log_density, generated))
-  is_function <- vapply(data, is.function, NA)
-  functions <- read_surroundings(c(list(log_density, generated), data[is_function]))
-  log_density <- functions[[1]]
-  generated <- functions[[2]]
-  data[is_function] <- functions[-(1:2)]
-  pilot <- function() pilot_values(log_density, parameters, data, plan)
-  model <- with_graph({
-    traced <- seeded(plan$seed, trace_model(log_density, parameters, data, generated, pilot))
-    c(traced, list(tape = read_tape()))
+  given <- read_model(log_density, parameters, data, generated, plan)
+  parameters <- given$parameters
+  distinct <- if (plan$chains < min_chains_for_nesting) plan$chains else superchain_count
+  pilot <- function() pilot_values(given, init, plan)
+  model <- seeded(plan$seed, {
+    starts <- read_init(init, parameters, plan$chains, distinct)
+    record_model(given, starts, given$generated, pilot)
   })
   check <- model$check
   model$check <- NULL
@@ -122,7 +99,8 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
 
 sample_advice <- c(
   "adapt_delta control" = "Use `acceptance`.",
-  "init inits max_treedepth" = "Leave it out: the sampler starts and tunes itself."
+  "inits initial_values start" = "Use `init`.",
+  "max_treedepth" = "Leave it out: the sampler tunes itself."
 )
 
 # A pilot run only has to reach the bulk of the posterior, so it is kept short.
@@ -130,14 +108,15 @@ pilot_warmup <- 200
 pilot_draws <- 5
 
 # Returns the parameters at each draw of a pilot run.
-pilot_values <- function(log_density, parameters, data, plan) {
+pilot_values <- function(given, init, plan) {
   fit <- suppressWarnings(classes = "gpubayes_warning", gpu_sample(
-    log_density, parameters, data,
+    given$log_density, given$parameters, given$data,
+    init = if (is_list_of_points(init)) init[[1]] else init,
     warmup = min(plan$warmup, pilot_warmup), draws = pilot_draws, seed = 1, device = plan$device,
     progress = FALSE
   ))
   draws <- unname(as.matrix(fit))
-  lapply(seq_len(nrow(draws)), function(i) split_values(draws[i, ], fit$sampler$model$sizes))
+  lapply(seq_len(nrow(draws)), function(i) parameter_values(draws[i, ], given$parameters))
 }
 
 #' @rdname gpu_sample

@@ -11,6 +11,7 @@ gpu_sample(
   data = list(),
   generated = NULL,
   ...,
+  init = NULL,
   acceptance = 0.8,
   chains = 4,
   warmup = 1000,
@@ -47,6 +48,12 @@ observation's log likelihood, enables \code{loo::loo()}. Where it fails, that dr
 of the variables and functions that it uses.}
 
 \item{...}{Must be empty. The arguments after it are given by name.}
+
+\item{init}{\code{NULL} for random starts, or where the chains start, on the declared scale: a named
+list of values, a list with one such list for each chain, a function of nothing or of
+\code{chain_id} that returns one, or the result of \code{\link[=gpu_optimise]{gpu_optimise()}}, whose approximation gives each
+chain a draw. Parameters that are left out start at random. R-hat can see less if all the
+chains start at one point.}
 
 \item{acceptance}{A number between 0 and 1: the share of trajectories that warm-up aims to have
 accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
@@ -93,34 +100,11 @@ Write the log of the unnormalised posterior density as an R function of the para
 \code{gpu_sample()} runs it on tracing values to record its arithmetic, differentiates that, and
 samples it by Hamiltonian Monte Carlo. \code{vignette("own-model")} works through examples.
 }
-\section{The language}{
-
-Anything may be done with data alone. What depends on a parameter may go through these:\tabular{ll}{
-   Kind \tab Functions \cr
-   Arithmetic \tab \verb{+ - * / ^ \%\% \%/\%}, comparisons and logic \cr
-   Mathematics \tab the \link[=groupGeneric]{Math} group but \code{trigamma}; \code{lfactorial}, \code{lbeta}, \code{lchoose} \cr
-   Links \tab \code{plogis}, \code{pnorm}, \code{qlogis}, \code{qnorm} \cr
-   Densities \tab the univariate ones of \link{gpu_distributions}; \code{dmultinom}, \code{gpu_ddirichlet} \cr
-   Summaries \tab \code{sum}, \code{mean}, \code{prod}, \code{min}, \code{max}, \code{any}, \code{all}, \code{gpu_log_sum_exp} \cr
-   Choices \tab \code{ifelse}, \code{pmin}, \code{pmax} \cr
-   Vectors \tab \code{c}, \code{rep}, \code{rev}, \code{diff}, \code{length}; \code{[} and \verb{[<-} with indices from data \cr
-   Matrices \tab \code{\%*\%}, \code{crossprod}, \code{matrix}, \code{cbind}, \code{rbind}, \code{t}, \code{drop}, \code{rowSums}, \code{colSums} \cr
-   Programs \tab your own functions, loops over data, \code{lapply}, \code{sapply}, \code{mapply}, \code{apply} \cr
+\details{
+\link{gpu_language} lists what may be done with a parameter, and \code{\link[=parameter]{parameter()}} the shapes and
+constraints that one may have. \code{\link[=gpu_optimise]{gpu_optimise()}} finds the same model's mode, and
+\code{\link[=gpu_log_density]{gpu_log_density()}} gives its density and gradient as R functions.
 }
-
-
-Densities and links go by their \code{stats} or their \code{gpu_} names, and have no \code{ncp}. Anything else,
-such as \code{if} on a parameter, is an error that names the call, even within \code{\link[=tryCatch]{tryCatch()}} or
-\code{\link[=try]{try()}}. The traced density is compared with the function's plain value at several points before
-sampling, and afterwards at draws in the bulk and the tails. A difference is an error, or a
-warning of class \code{gpubayes_trace} if R's own rounding may explain it.
-
-Tracing takes time for each iteration of a loop, so write loops over more than a few thousand
-rows as arithmetic on vectors. A model may have 2,000,000 operations. On the GPU it may have
-20,000 after its loops are vectorised. A recursion, whose iterations depend on each other, cannot
-be vectorised.
-}
-
 \section{Sampler}{
 
 All chains share a step size, a trajectory length and a mass matrix, which warm-up fits to all of

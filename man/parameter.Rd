@@ -7,14 +7,14 @@
 parameter(size = 1, lower = -Inf, upper = Inf, type = "real")
 }
 \arguments{
-\item{size}{A whole number of elements. For a matrix, declare them all and call \code{matrix()} on
-them in the density.}
+\item{size}{A whole number of elements, or a vector with the dimensions of a matrix or an array.
+The draws of a matrix \code{B} have names such as \code{B[1,2]}.}
 
-\item{lower, upper}{Numeric vectors of bounds: one for all elements, or one for each. For no
-bound, use an infinite one: one such as \code{-1e20} would round the values away, and is an error.}
+\item{lower, upper}{Numeric vectors of bounds, one for all elements or one for each, or one-sided
+formulas that give those. For no bound, use an infinite one: one such as \code{-1e20} would round
+the values away, and is an error.}
 
-\item{type}{A string. The elements of an \code{"ordered"} parameter increase, between single bounds if
-it has any. Those of a \code{"simplex"} are positive and sum to 1.}
+\item{type}{A string: one of the types below.}
 }
 \value{
 An object of class \code{gpubayes_parameter}.
@@ -22,9 +22,45 @@ An object of class \code{gpubayes_parameter}.
 \description{
 Describes one entry of the \code{parameters} of \code{\link[=gpu_sample]{gpu_sample()}}. The sampler moves on an unconstrained
 scale and adds the Jacobian itself, so write the density of the parameter as it is declared. One
-that the density gives no prior is uniform on that range.
+that the density gives no prior is uniform on its range.
 }
+\section{Types}{
+\tabular{lll}{
+   Type \tab Constraint \tab The density is of \cr
+   \code{"real"} \tab Each element is between its bounds \tab all elements \cr
+   \code{"ordered"} \tab The elements increase, between single bounds \tab all elements \cr
+   \code{"simplex"} \tab The elements are positive and sum to 1 \tab all but the last \cr
+   \code{"sum_to_zero"} \tab The elements sum to 0 \tab all but the last \cr
+   \code{"correlation"} \tab Positive definite, with 1 on the diagonal \tab those below the diagonal \cr
+   \code{"covariance"} \tab Positive definite \tab the lower triangle \cr
+   \code{"cholesky_correlation"} \tab \code{L \%*\% t(L)} is a correlation matrix \tab those below the diagonal \cr
+   \code{"cholesky_covariance"} \tab \code{L \%*\% t(L)} is a covariance matrix \tab the lower triangle \cr
+}
+
+
+In a matrix that is \code{"ordered"}, a \code{"simplex"} or \code{"sum_to_zero"}, each row has the constraint.
+In an array it runs along the last dimension. Standard normal priors on the \code{K} elements of a
+vector that sums to zero give each the variance \code{1 - 1 / K}.
+
+The last four types are \code{size} by \code{size} matrices. A Cholesky factor \code{L} has a positive diagonal
+and is lower triangular, as in Stan, whereas \code{\link[=chol]{chol()}} gives its transpose. Constant elements,
+such as a factor's zeros, are in the draws, but have no R-hat or effective sample size.
+}
+
+\section{Bounds that depend on other values}{
+
+A bound may be a one-sided formula of the data and of other parameters, as in \code{upper = ~ min(y)}
+or \code{upper = ~ 1 - alpha}. The parameters may be declared in any order, but no bound may lead back
+to its own parameter. A bound that uses a parameter must be finite.
+
+With no prior, the parameters are jointly uniform on the region that the bounds enclose. So for
+\code{beta} to be uniform given \code{alpha}, add \code{dunif(beta, 0, 1 - alpha, log = TRUE)} to the density.
+}
+
 \examples{
 parameter(lower = 0)
-parameter(3, type = "simplex")
+parameter(c(3, 2))
+parameter(c(3, 3), type = "simplex")
+parameter(4, type = "cholesky_correlation")
+parameter(lower = 0, upper = ~ 1 - alpha)
 }

@@ -47,6 +47,8 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("graph_new", glue::graph_new),
       entry("graph_add", glue::graph_add),
       entry("graph_evaluate", glue::graph_evaluate),
+      entry("density_open", glue::density_open),
+      entry("density_evaluate", glue::density_evaluate),
       entry("start_sample", glue::start_sample),
       entry("centred_gram", glue::centred_gram),
       entry("column_products", glue::column_products),

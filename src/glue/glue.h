@@ -100,6 +100,8 @@ SEXP start_glm(SEXP model, SEXP plan);
 SEXP graph_new();
 SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data);
 SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device);
+SEXP density_open(SEXP graph, SEXP ids, SEXP differentiate, SEXP width, SEXP device);
+SEXP density_evaluate(SEXP handle, SEXP positions);
 SEXP start_sample(SEXP handle, SEXP ids, SEXP options, SEXP plan);
 SEXP centred_gram(SEXP x, SEXP centre, SEXP weights);
 SEXP column_products(SEXP x, SEXP values);

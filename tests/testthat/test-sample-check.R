@@ -17,7 +17,7 @@ test_that("a trace that keeps the chains from part of the posterior is an error"
 test_that("a difference that R's rounding may explain is a warning", {
   density <- function(x) dnorm(x, 50, log = TRUE) + log(1 - plogis(x))
   expect_warning(fit <- sample_x(density), "-Inf in plain R", class = "gpubayes_trace")
-  expect_means(fit$draws, 49)
+  expect_means(as.array(fit, "x"), 49)
 })
 
 test_that("unconstrain() is the inverse of each constraint", {
@@ -49,7 +49,7 @@ test_that("a refusal to trace is reported though the function catches it", {
   }
   # An error from data alone may be caught.
   density <- function(x) -(x - tryCatch(chol(-1), error = function(error) 5))^2
-  expect_means(short_x(density, draws = 200)$draws, 5)
+  expect_means(as.array(short_x(density, draws = 200), "x"), 5)
 })
 
 test_that("a function's surroundings are read as its data are", {
@@ -73,4 +73,57 @@ test_that("a bound that is far enough to round the values away is named", {
 
 test_that("a constant that rounds the density's differences away is named", {
   expect_error(short_x(function(x) dt(x, 5, log = TRUE) - 1e17, draws = 100), "rounding loses its")
+})
+
+test_that("a matrix that R cannot factorise at some probes does not stop a model", {
+  # The first matrix is positive definite where |x| < 0.5, and the second is singular at 0.
+  density <- function(x) 20 * sum(log(diag(chol(matrix(c(1, 2 * x, 2 * x, 1), 2)))))
+  expect_means(as.array(short_x(density, function(x) list(s = x^2), draws = 500), "s"), 1 / 92)
+  density <- function(x) -sum(solve(matrix(c(1, 1, 1, 1 + x^2), 2), 1:2)^2) - (x - 9)^2
+  expect_equal(gpu_log_density(density, list(x = parameter()))(2), density(2))
+  expect_error(sample_x(function(x) sum(chol(diag(2) * (x - 50)))), "not positive.*`init`")
+  expect_error(
+    sample_x(function(x) -x^2 + sum(chol(diag(2) * (x + 1))), init = list(x = -3)),
+    "not positive.*x = -3.*`init`"
+  )
+})
+
+test_that("R's failure where the trace is finite is a difference", {
+  density <- function(x, edge) -(x - 8)^2 + sum(chol(matrix(1 - 2 * above(x, edge))))
+  for (edge in c(0.1, 8)) {
+    expect_error(
+      gpu_sample(density, list(x = parameter()), list(edge = edge), seed = 1),
+      "not positive.*when traced"
+    )
+  }
+})
+
+test_that("an ill-conditioned kernel is not taken for a difference, and does not hide one", {
+  trace <- function(jitter, extra = function(rho) 0) {
+    density <- function(rho, alpha, distances, y) {
+      root <- chol(alpha^2 * exp(-distances^2 / rho^2) + diag(jitter, length(y)))
+      extra(rho) - sum(log(diag(root))) - sum(backsolve(root, y, transpose = TRUE)^2) / 2
+    }
+    parameters <- list(rho = parameter(lower = 0), alpha = parameter(lower = 0))
+    data <- list(distances = as.matrix(dist(1:30 / 10)), y = sin(1:30 / 3))
+    gpu_log_density(density, parameters, data)
+  }
+  for (jitter in c(0, 1e-15, 1e-13, 1e-10)) expect_true(is.finite(trace(jitter)(c(-2, 0))))
+  expect_error(trace(1e-10, function(rho) above(rho, 0.1) / 10), "when traced")
+})
+
+test_that("a slow function is called at fewer probes, and gives the same model", {
+  calls <- new.env()
+  trace <- function(pause) {
+    calls$count <- 0
+    density <- function(x) {
+      calls$count <- calls$count + 1
+      Sys.sleep(if (calls$count == 2) pause else 0)
+      -(x - 1)^2
+    }
+    with_graph(trace_model(density, list(x = parameter()), list()))[c("start", "probes")]
+  }
+  quick <- trace(0)
+  expect_identical(trace(slow_probe_seconds + 0.01), quick)
+  expect_equal(calls$count, 1 + min_slow_probes)
 })

@@ -1,0 +1,196 @@
+# Climbs a log density with R's optimisers, and says what kind of point each climb ended at.
+
+# The gradient in a whitening basis is the distance to the mode in standard deviations. A climb aims
+# for the first distance, and has converged within the second.
+wanted_distance <- 1e-6
+converged_distance <- 1e-3
+
+# A round measures the curvature, and then runs the optimiser for up to this many iterations. The
+# curvature has a cost too, so a round counts as at least the second number.
+round_iterations <- 100
+min_round_iterations <- 25
+
+# A round that gains less than this has stalled.
+min_gain <- 1e-10
+
+# Returns the end `x`, its `value`, its `status` and the coordinates that are `involved` in that,
+# and for a mode its `basis`. The statuses are the names of `status_words`.
+climb <- function(target, start, iterations) {
+  x <- start
+  scales <- rep(1, length(x))
+  is_stalled <- FALSE
+  repeat {
+    here <- target$at(cbind(x), TRUE)
+    scales <- find_scales(target, x, scales)
+    local <- whitening_basis(target, x, scales)
+    distance <- sqrt(sum(gradient_in(local$basis, here$gradient)^2))
+    is_done <- is_stalled || !isTRUE(distance > wanted_distance)
+    # A scale that rounding has cut short makes any gradient look small.
+    if (any(scales <= min_scale(x)) && !local$is_definite) {
+      is_done <- is_stalled
+      distance <- Inf
+    }
+    plateau <- if (is_done) explore_plateaus(target, x, here$value, scales)
+    if (iterations <= 0 || (is_done && is.null(plateau$higher))) break
+    if (is_done) x <- plateau$higher
+    step <- run_optimiser(target, x, if (is_done) scales else local$basis, iterations)
+    is_stalled <- !is_done && !(step$value > here$value + min_gain)
+    x <- step$x
+    iterations <- iterations - max(step$iterations, min_round_iterations)
+  }
+  end <- list(x = x, value = here$value, scales = scales, distance = distance)
+  c(end, classify_end(target, c(end, local), start, here$gradient, plateau$at_bound))
+}
+
+# Runs the optimiser in the coordinates of the `basis`, and returns the best point that it saw.
+run_optimiser <- function(target, x, basis, iterations) {
+  iterations <- min(iterations, round_iterations)
+  best <- list(x = x, value = target$at(cbind(x), TRUE)$value)
+  first <- best$value
+  last <- NULL
+  at <- function(z) {
+    if (!identical(z, last$z)) {
+      point <- x + from_basis(basis, z)
+      found <- target$at(cbind(point), TRUE)
+      slope <- gradient_in(basis, found$gradient)
+      ok <- is.finite(found$value) && is.finite(sum(slope^2))
+      if (ok && found$value >= best$value) best <<- list(x = point, value = found$value)
+      last <<- list(z = z + 0, loss = if (ok) first - found$value else Inf, slope = -slope)
+      if (!ok) last$slope[] <<- 0
+    }
+    last
+  }
+  slope <- function(z) at(z)$slope
+  if (length(x) <= max_hessian_size) {
+    control <- list(iter.max = iterations, eval.max = 5 * round_iterations, rel.tol = 1e-14)
+    found <- stats::nlminb(0 * x, function(z) at(z)$loss, slope, control = control)
+    return(c(best, list(iterations = found$iterations)))
+  }
+  # This method's memory is linear in the size. It needs finite values, and backs off from any that
+  # is above the first.
+  loss <- function(z) if (is.finite(at(z)$loss)) at(z)$loss else 1 + best$value - first
+  control <- list(maxit = iterations, factr = 10)
+  found <- stats::optim(0 * x, loss, slope, method = "L-BFGS-B", control = control)
+  c(best, list(iterations = min(found$counts[[1]], iterations)))
+}
+
+# Changes in a log density that are smaller than this do not count as a rise or a fall.
+min_change <- function(value) {
+  1e-6 + 100 * .Machine$double.eps * abs(value)
+}
+
+# Near a bound the density is flat in the unconstrained value, whether or not the mode is there. So
+# each flat coordinate is tried far to both sides. Returns a `higher` point if that finds one, and
+# the coordinates that are `at_bound`: on one side the density falls, and on the other it does not.
+explore_plateaus <- function(target, x, value, scales) {
+  flat <- utils::head(which(!target$is_linear & scales == 1), max_hessian_size)
+  result <- list(at_bound = integer())
+  highest <- value
+  for (i in flat) {
+    tried <- c(x[i] + c(-3, 3, -10, 10, -30, 30), x[i] * seq(0, 0.9, 0.1))
+    points <- matrix(x, length(x), length(tried))
+    points[i, ] <- tried
+    found <- target$at(points)$value
+    found[found == Inf] <- value
+    if (max(found) > highest + min_change(value)) {
+      highest <- max(found)
+      result$higher <- points[, which.max(found)]
+    }
+    falls <- found < value - min_change(value)
+    if (any(falls) && !all(falls[1:2])) result$at_bound <- c(result$at_bound, i)
+  }
+  result
+}
+
+status_words <- c(
+  mode = "a mode", bound = "on a bound", flat = "not a strict maximum",
+  unbounded = "rising without limit", unconverged = "not converged"
+)
+
+classify_end <- function(target, end, start, gradient, at_bound) {
+  x <- end$x
+  if (!isTRUE(end$distance < converged_distance)) {
+    # A climb that has run this far ends only because the arithmetic gives out.
+    escaped <- abs(x - start) > ifelse(target$is_linear, 1e15, 15) & sign(x - start) * gradient > 0
+    status <- if (any(escaped)) "unbounded" else "unconverged"
+    return(list(status = status, involved = which(escaped)))
+  }
+  status <- if (length(at_bound) > 0) "bound" else "mode"
+  kept <- setdiff(seq_along(x), at_bound)
+  if (length(x) > max_hessian_size || length(kept) == 0) {
+    return(list(status = status, involved = at_bound))
+  }
+  inner <- restrict_target(target, x, kept)
+  local <- if (status == "bound") whitening_basis(inner, x[kept], end$scales[kept]) else end
+  flat <- flat_coordinates(inner, x[kept], end$value, end$scales[kept], local)
+  if (length(flat) > 0) {
+    return(list(status = "flat", involved = kept[flat]))
+  }
+  basis <- matrix(0, length(x), length(kept))
+  basis[kept, ] <- local$basis
+  list(status = status, involved = at_bound, basis = basis)
+}
+
+# Returns the coordinates that take part in a direction in which the density has no strict maximum.
+#
+# A curvature that is positive only by rounding, or only because the climb has stopped on its way to
+# infinity, promises a fall that does not come. At a maximum the log density falls by about s^2 / 2
+# at s standard deviations. It must show a fiftieth of that at 1, and keep near it at 0.01.
+flat_coordinates <- function(target, x, value, scales, local) {
+  main_parts <- function(direction) which(abs(direction) >= max(abs(direction)) / 10)
+  if (!local$is_definite) {
+    curvature <- curvature_in(target, x, scales)
+    if (!all(is.finite(curvature))) {
+      return(which(!is.finite(rowSums(curvature))))
+    }
+    return(main_parts(eigen(curvature, symmetric = TRUE)$vectors[, length(x)]))
+  }
+  # These move each coordinate in turn, and all in proportion, by one standard deviation.
+  basis <- local$basis
+  whitened <- cbind(t(basis), if (any(x != 0)) backsolve(basis, x))
+  directions <- basis %*% (whitened / rep(sqrt(colSums(whitened^2)), each = length(x)))
+  fall <- function(s) value - target$at(x + s * directions)$value
+  near <- (fall(0.01) + fall(-0.01)) / 0.01^2
+  is_flat <- pmin(fall(1), fall(-1)) < 0.01 | abs(near - 1) > 0.5 + min_change(value) / 0.01^2
+  if (any(is_flat)) main_parts(directions[, which.max(is_flat)] / sqrt(rowSums(basis^2)))
+}
+
+# Returns `count` starts in columns. Their values come from `init` where it has any. The first has
+# the rest of `centre`, a usable point, and the others draw theirs as the sampler does, and are then
+# pulled towards it until they are usable too.
+optimiser_starts <- function(target, centre, init, count) {
+  size <- length(centre)
+  given <- if (is.null(init)) NA else init[, rep_len(seq_len(ncol(init)), count)]
+  given <- matrix(given, size, count)
+  offsets <- cbind(0, matrix(stats::runif(size * (count - 1), -2, 2), size) - centre)
+  for (halving in seq_len(60)) {
+    starts <- ifelse(is.na(given), centre + offsets, given)
+    found <- target$at(starts, TRUE)
+    usable <- is.finite(found$value) & is.finite(colSums(found$gradient^2))
+    if (all(usable)) break
+    offsets[, !usable] <- offsets[, !usable] / 2
+  }
+  if (any(usable)) unique(starts[, usable, drop = FALSE], MARGIN = 2) else cbind(centre)
+}
+
+# Climbs from each start. Returns the `best` end, all the `ends`, and one of them for each of the
+# different `modes`. A maximum is preferred to a higher point at which a climb gave up.
+search_modes <- function(target, starts, iterations) {
+  ends <- lapply(seq_len(ncol(starts)), function(k) climb(target, starts[, k], iterations))
+  values <- vapply(ends, `[[`, 1, "value")
+  statuses <- vapply(ends, `[[`, "", "status")
+  ranked <- order(-values)
+  maxima <- ranked[statuses[ranked] %in% c("mode", "bound")]
+  modes <- list()
+  for (end in ends[maxima]) {
+    if (!any(vapply(modes, is_same_mode, NA, end, target))) modes <- c(modes, list(end))
+  }
+  list(best = ends[[c(maxima, ranked)[1]]], ends = ends, modes = modes)
+}
+
+# Two maxima are different if the density dips between them.
+is_same_mode <- function(a, b, target) {
+  shares <- c(0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+  between <- target$at(a$x + outer(b$x - a$x, shares))$value
+  all(between >= min(a$value, b$value) - 100 * min_change(a$value))
+}

@@ -1,0 +1,46 @@
+# Tells a real difference between plain R and the trace from the rounding of an ill-conditioned
+# calculation, such as the Cholesky factor of a Gaussian process's kernel.
+
+# Moving a point by this share of itself leaves a smooth density as it is, but changes how each step
+# is rounded. The range of several such values measures that rounding.
+rounding_shift <- 1e-13
+rounding_samples <- 8
+
+# R's rounding is another draw of the same size, and this many ranges leave room for its tails.
+rounding_margin <- 10
+
+# `traced_at(points)` gives the traced densities. Returns how far each may be from R's through
+# rounding alone, which is infinite if rounding decides whether it is finite.
+rounding_allowance <- function(traced_at, points) {
+  values <- matrix(ncol = rounding_samples, vapply(seq_len(rounding_samples) - 1, function(k) {
+    traced_at(points + rounding_shift * (abs(points) + 1e-3) * sin(k * seq_len(nrow(points))))
+  }, double(ncol(points))))
+  apply(values, 1, function(x) {
+    if (all(is.finite(x))) rounding_margin * diff(range(x)) else if (any(is.finite(x))) Inf else 0
+  })
+}
+
+# `plain` is a list of results of plain_density(), which differ from the `traced` densities at the
+# `points`. Says for each whether rounding explains that. `plain_at` takes the `values` there.
+is_rounding <- function(plain, traced, points, traced_at, plain_at, values) {
+  allowance <- rounding_allowance(traced_at, points)
+  vapply(seq_along(plain), function(k) {
+    error <- attr(plain[[k]], "error")
+    if (!is.null(error)) {
+      # solve() also refuses a matrix whose solution is accurate, if its rows differ much in scale.
+      return(is_raised_by(error, "solve.default") || allowance[k] > density_warning_limit)
+    }
+    if (is.na(traced[k]) && allowance[k] == 0) {
+      return(fails_nearby(plain_at, values[[k]]))
+    }
+    allowance[k] == Inf || isTRUE(abs(plain[[k]] - traced[k]) <= allowance[k])
+  }, NA)
+}
+
+# R may have factorised a singular matrix by luck.
+fails_nearby <- function(plain_at, values) {
+  any(vapply(seq_len(rounding_samples), function(k) {
+    moved <- lapply(values, function(x) x * (1 + k * rounding_shift))
+    !is.finite(plain_at(moved))
+  }, NA))
+}
