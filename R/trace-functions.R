@@ -29,17 +29,14 @@ unmask_value <- function(x) {
 # Lets `mask` give the masked value of a variable of `home`, and pass assignments on to it.
 forward_variable <- function(name, home, mask) {
   force(name)
-  last <- new.env()
+  last <- list()
   makeActiveBinding(name, env = mask, function(value) {
     if (!missing(value)) {
       assignment <- call("<<-", as.name(name), quote(.value))
       return(eval(assignment, list(.value = unmask_value(value)), home))
     }
     value <- get(name, home)
-    if (!identical(value, last$value)) {
-      last$masked <- mask_value(value)
-      last$value <- value
-    }
+    if (!identical(value, last$value)) last <<- list(value = value, masked = mask_value(value))
     last$masked
   })
 }
@@ -52,7 +49,7 @@ holds_functions <- function(x) {
     if (is_traced(place) || isS4(place) || is_outermost(place) || !is.null(seen[[place]])) {
       return(NULL)
     }
-    seen[[place]] <- TRUE
+    utils::sethash(seen, place, TRUE)
     do.call(c, lapply(ls(place, all.names = TRUE), binding_value, place))
   }
   while (is.list(items) && length(items) > 0) {

@@ -150,10 +150,7 @@ loop_history <- function(state, parts, steps) {
     size <- length(part$start)
     shape <- shape_of(part$start)
     switch(part$kind,
-      carried = {
-        slots <- split_columns(matrix(slots_of(carried_history(part, steps)), size), shape)
-        lapply(slots, new_traced, node = NULL, size = size, shape = shape)
-      },
+      carried = split_traced(carried_history(part, steps), size, shape),
       data = split_columns(part$values[, -1, drop = FALSE], shape),
       fixed = rep(list(part$start), steps)
     )
@@ -162,5 +159,18 @@ loop_history <- function(state, parts, steps) {
     states <- if (length(fields) > 0) .mapply(list, fields, NULL) else rep(list(x), steps)
     is_bare <- all(names(attributes(x)) == "names")
     if (is_bare) states else lapply(states, `attributes<-`, attributes(x))
+  })
+}
+
+# Cuts `x` into views of one size and shape. Unlike new_traced(), this keeps no promises and no
+# empty fields, which halves the time that a long list of them costs the garbage collector.
+split_traced <- function(x, own_size, own_shape) {
+  lapply(split_columns(matrix(slots_of(x), own_size), own_shape), function(slots) {
+    slots <- slots
+    # nolint start: object_usage_linter.
+    size <- own_size
+    if (!is.null(own_shape)) shape <- own_shape
+    # nolint end
+    `class<-`(environment(), "gpubayes_traced")
   })
 }

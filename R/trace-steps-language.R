@@ -53,17 +53,7 @@ step_override <- function(name, usual) {
       indices <- index_list(...)
       if (any_stepped(indices)) extract_steps(x, indices) else x[[...]]
     },
-    "[<-" = , "[[<-" = function(x, ..., value) {
-      refuse_environment(x)
-      indices <- index_list(...)
-      if (!any_stepped(indices)) {
-        return(usual(x, ..., value = value))
-      }
-      if (is.numeric(x)) {
-        return(assign_steps(x, indices, value))
-      }
-      do.call(usual, c(list(x), lapply(indices, branch_value), list(value = value)))
-    },
+    "[<-" = , "[[<-" = step_assignment(usual),
     "$<-" = function(x, name, value) {
       refuse_environment(x)
       eval(call("$<-", quote(x), substitute(name), quote(value)))
@@ -77,15 +67,7 @@ step_override <- function(name, usual) {
     "&&" = function(a, b) branch_value(a) && branch_value(b),
     "||" = function(a, b) branch_value(a) || branch_value(b),
     "switch" = function(EXPR, ...) switch(branch_value(EXPR), ...),
-    # Data keep their type, so that they can be indices.
-    "ifelse" = function(test, yes, no) {
-      is_stepwise <- is_stepped(test) && is_data(yes) && is_data(no) &&
-        all(c(length(yes), length(no)) %in% c(1, length(test)))
-      if (!is_stepwise) {
-        return(usual(test, yes, no))
-      }
-      with_shape(elementwise_op("ifelse", test, yes, no), shape_of(test))
-    },
+    "ifelse" = step_ifelse(usual),
     "names" = function(x) {
       if (is_stepped(x) && is.null(names(x))) {
         fail("Names that differ by step are not kept. Index the names, as in `names(y)[t]`.")
@@ -99,6 +81,32 @@ step_override <- function(name, usual) {
     function(...) if (are_stepped(list(...))) call_stepwise(name, list(...)) else usual(...)
   )
   # nolint end
+}
+
+step_assignment <- function(usual) {
+  function(x, ..., value) {
+    refuse_environment(x)
+    indices <- index_list(...)
+    if (!any_stepped(indices)) {
+      return(usual(x, ..., value = value))
+    }
+    if (is.numeric(x)) {
+      return(assign_steps(x, indices, value))
+    }
+    do.call(usual, c(list(x), lapply(indices, branch_value), list(value = value)))
+  }
+}
+
+# Data keep their type, so that they can be indices.
+step_ifelse <- function(usual) {
+  function(test, yes, no) {
+    is_stepwise <- is_stepped(test) && is_data(yes) && is_data(no) &&
+      all(c(length(yes), length(no)) %in% c(1, length(test)))
+    if (!is_stepwise) {
+      return(usual(test, yes, no))
+    }
+    with_shape(elementwise_op("ifelse", test, yes, no), shape_of(test))
+  }
 }
 
 call_stepwise <- function(name, arguments) {
