@@ -32,7 +32,7 @@ forward_variable <- function(name, home, mask) {
   last <- list()
   makeActiveBinding(name, env = mask, function(value) {
     if (!missing(value)) {
-      assignment <- call("<<-", as.name(name), quote(.value))
+      assignment <- as.call(list(`<<-`, as.name(name), quote(.value)))
       return(eval(assignment, list(.value = unmask_value(value)), home))
     }
     value <- get(name, home)

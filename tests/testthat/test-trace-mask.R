@@ -24,7 +24,7 @@ test_that("functions in lists and environments are traced", {
 
 test_that("an assignment reaches a list or an environment that holds functions", {
   counter <- list(calls = 0, link = plogis)
-  box <- list2env(counter)
+  box <- list2env(counter, parent = emptyenv())
   traced_at(function(x) {
     counter$calls <<- counter$calls + 1
     box$calls <- box$calls + 1
