@@ -30,7 +30,8 @@ climb <- function(target, start, iterations) {
       is_done <- is_stalled
       distance <- Inf
     }
-    plateau <- if (is_done) explore_plateaus(target, x, here$value, scales)
+    plateau <- if (is_done || iterations <= 0) explore_plateaus(target, x, here$value, scales)
+    if (!is.null(plateau$higher)) distance <- Inf
     if (iterations <= 0 || (is_done && is.null(plateau$higher))) break
     if (is_done) x <- plateau$higher
     step <- run_optimiser(target, x, if (is_done) scales else local$basis, iterations)
@@ -86,12 +87,14 @@ explore_plateaus <- function(target, x, value, scales) {
   flat <- utils::head(which(!target$is_linear & scales == 1), max_hessian_size)
   result <- list(at_bound = integer())
   highest <- value
+  together <- x
   for (i in flat) {
     tried <- c(x[i] + c(-3, 3, -10, 10, -30, 30), x[i] * seq(0, 0.9, 0.1))
     points <- matrix(x, length(x), length(tried))
     points[i, ] <- tried
     found <- target$at(points)$value
     found[found == Inf] <- value
+    if (max(found) > value + min_change(value)) together[i] <- tried[which.max(found)]
     if (max(found) > highest + min_change(value)) {
       highest <- max(found)
       result$higher <- points[, which.max(found)]
@@ -99,6 +102,7 @@ explore_plateaus <- function(target, x, value, scales) {
     falls <- found < value - min_change(value)
     if (any(falls) && !all(falls[1:2])) result$at_bound <- c(result$at_bound, i)
   }
+  if (highest > value && target$at(cbind(together))$value > highest) result$higher <- together
   result
 }
 

@@ -12,7 +12,8 @@
 #'
 #' Importance sampling checks it against the density. If the Pareto k of the ratios is above 0.7, or
 #' more than 1% of the draws are impossible, there is a warning of class `gpubayes_laplace`; use
-#' [gpu_sample()] then. A low k cannot show a heavy tail or a mode that lies beyond the draws.
+#' [gpu_sample()] then. A low k cannot show a heavy tail or a mode that lies beyond the draws. It is
+#' `-Inf` if the largest ratios are equal, as for a normal posterior, and `NA` below 100 draws.
 #'
 #' With more than 2,000 unconstrained values there is no Hessian, and so no covariance and no draws.
 #' The search is then the `"L-BFGS-B"` of [optim()], and convergence is judged by the gradient alone.

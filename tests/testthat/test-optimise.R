@@ -102,8 +102,8 @@ test_that("a mode on a bound is named, and the rest keep their standard errors",
   )
   expect_equal(summary(found)[-1], data.frame(mode = c(3, 0), se = c(2, NA)), tolerance = 1e-6)
   # The density is flat near the bound here too, but the mode is inside.
-  density <- function(x) dnorm(x, 5, log = TRUE)
-  found <- optimise_x(density, parameter(lower = 0), init = list(x = 1e-20), draws = 0)
+  density <- function(x) sum(dnorm(x, 5, log = TRUE))
+  found <- optimise_x(density, parameter(90, 0), init = list(x = rep(1e-20, 90)), draws = 0)
   expect_ratios(coef(found), 5)
 })
 
