@@ -62,7 +62,7 @@ declared_covariance <- function(end, values_at) {
   covariance
 }
 
-# Returns `count` lists of values for `init`: draws at which the density is finite, or the mode.
+# Returns lists of values for `init`: `count` draws at which the density is finite, or one point.
 optimum_starts <- function(optimum, parameters, count) {
   shared <- intersect(names(optimum$parameters), names(parameters))
   if (length(shared) == 0) {
@@ -71,12 +71,9 @@ optimum_starts <- function(optimum, parameters, count) {
   usable <- utils::head(which(is.finite(optimum$laplace$log_ratios)), count)
   # The draws of a poor approximation may be far from the posterior.
   if (length(usable) < count || isTRUE(optimum$laplace$pareto_k > max_pareto_k)) {
-    return(list(inside_bounds(optimum)[shared]))
+    # Unlike the mode, its centre is never on a bound.
+    return(list((optimum$laplace$centre %||% optimum$mode)[shared]))
   }
-  lapply(usable, function(k) parameter_values(unname(optimum$draws[k, ]), optimum$parameters)[shared])
-}
-
-# The mode with the Jacobian is never on a bound.
-inside_bounds <- function(optimum) {
-  optimum$laplace$centre %||% optimum$mode
+  draws <- unname(optimum$draws[usable, , drop = FALSE])
+  lapply(seq_len(count), function(k) parameter_values(draws[k, ], optimum$parameters)[shared])
 }

@@ -9,7 +9,7 @@
 #' | `log_density` | The value there, with the Jacobian only if `jacobian` was `TRUE` |
 #' | `converged` | Whether it is a strict maximum, perhaps on a bound |
 #' | `starts` | A data frame with the log density that each start reached, and how it ended |
-#' | `laplace` | The unconstrained `mean` and `covariance`, the draws' `log_ratios`, and `pareto_k` |
+#' | `laplace` | The unconstrained `mean` and `covariance`, the `log_ratios` and `pareto_k` |
 #'
 #' `vcov()` is the inverse of minus the Hessian at the mode, taken to the declared scale by the
 #' delta method. With `jacobian = FALSE` and no priors, that is the inverse of the observed
@@ -22,8 +22,8 @@
 #' @param x,object The result of [gpu_optimise()].
 #' @param digits A whole number of significant digits.
 #' @param ... Must be empty.
-#' @return `coef()` gives the mode as a named vector, and `vcov()` a matrix. `summary()` gives a data
-#'   frame with each element's mode and standard error. `as_draws()` and `as.matrix()` give the
+#' @return `coef()` gives the mode as a named vector, and `vcov()` a matrix. `summary()` gives a
+#'   data frame with each element's mode and standard error. `as_draws()` and `as.matrix()` give the
 #'   draws. `print()` returns its argument, invisibly.
 #' @examples
 #' found <- gpu_optimise(
@@ -105,7 +105,8 @@ print.gpubayes_optimum <- function(x, digits = 4, ...) {
   rownames(shown) <- table$variable[main]
   print(shown, quote = FALSE, right = TRUE)
   hidden <- sum(!main)
-  notes <- c(if (hidden > 0) cli::pluralize("summary() has {hidden} more parameter{?s}."), x$problems)
+  more <- if (hidden > 0) cli::pluralize("summary() has {hidden} more parameter{?s}.")
+  notes <- c(more, x$problems)
   if (length(notes) > 0) writeLines(c("", notes))
   invisible(x)
 }

@@ -16,13 +16,13 @@
 #' `-Inf` if the largest ratios are equal, as for a normal posterior, and `NA` below 100 draws.
 #'
 #' With more than 2,000 unconstrained values there is no Hessian, and so no covariance and no draws.
-#' The search is then the `"L-BFGS-B"` of [optim()], and convergence is judged by the gradient alone.
+#' The search is then the `"L-BFGS-B"` of [optim()], and only the gradient shows convergence.
 #'
 #' @section Warnings:
 #' | Class | Meaning |
 #' |---|---|
 #' | `gpubayes_convergence` | The search stopped short of a mode |
-#' | `gpubayes_unbounded` | The density rises without limit, as a centred hierarchical model's does |
+#' | `gpubayes_unbounded` | The density rises without limit, as with centred group effects |
 #' | `gpubayes_boundary` | The mode is on a bound. The covariance holds that parameter fixed |
 #' | `gpubayes_hessian` | The Hessian is not negative definite, or does not describe the density |
 #' | `gpubayes_modes` | The starts led to different modes. The result is the highest |

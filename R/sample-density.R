@@ -21,7 +21,7 @@
 #'
 #' So by default `f()` gives the density of what it is given. Of a named list that is the value of
 #' `log_density`. Of unconstrained values it includes the log Jacobian of the constraints, with its
-#' constants, so the two have the same integral. The unconstrained scale is not Stan's for all types.
+#' constants, so the two have the same integral. The unconstrained scale may differ from Stan's.
 #'
 #' @param log_density A function as for [gpu_sample()], or a result of `gpu_sample()`.
 #' @param parameters,data As for [gpu_sample()]. Leave them out for a fit.
@@ -92,7 +92,7 @@ new_log_density <- function(compiled, parameters, start) {
     },
     start = start
   )
-  structure(density, class = c("gpubayes_log_density", "function"))
+  structure(density, parts = parts, class = c("gpubayes_log_density", "function"))
 }
 
 # Returns unconstrained points in columns.
@@ -137,7 +137,7 @@ read_declared <- function(x, parameters, label) {
 
 #' @export
 `$.gpubayes_log_density` <- function(x, name) {
-  parts <- environment(x)$parts
+  parts <- attr(x, "parts")
   if (!name %in% names(parts)) {
     fail("A log density has ", enumerate(names(parts), "`"), ", but no `", name, "`.")
   }

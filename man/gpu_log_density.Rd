@@ -52,7 +52,7 @@ such lists. \code{f$unconstrain()} takes a matrix with named columns, such as \c
 
 So by default \code{f()} gives the density of what it is given. Of a named list that is the value of
 \code{log_density}. Of unconstrained values it includes the log Jacobian of the constraints, with its
-constants, so the two have the same integral. The unconstrained scale is not Stan's for all types.
+constants, so the two have the same integral. The unconstrained scale may differ from Stan's.
 }
 
 \examples{

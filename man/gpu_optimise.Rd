@@ -68,17 +68,18 @@ so they meet the constraints. Its mean is the mode of the density with the Jacob
 
 Importance sampling checks it against the density. If the Pareto k of the ratios is above 0.7, or
 more than 1\% of the draws are impossible, there is a warning of class \code{gpubayes_laplace}; use
-\code{\link[=gpu_sample]{gpu_sample()}} then. A low k cannot show a heavy tail or a mode that lies beyond the draws.
+\code{\link[=gpu_sample]{gpu_sample()}} then. A low k cannot show a heavy tail or a mode that lies beyond the draws. It is
+\code{-Inf} if the largest ratios are equal, as for a normal posterior, and \code{NA} below 100 draws.
 
 With more than 2,000 unconstrained values there is no Hessian, and so no covariance and no draws.
-The search is then the \code{"L-BFGS-B"} of \code{\link[=optim]{optim()}}, and convergence is judged by the gradient alone.
+The search is then the \code{"L-BFGS-B"} of \code{\link[=optim]{optim()}}, and only the gradient shows convergence.
 }
 
 \section{Warnings}{
 \tabular{ll}{
    Class \tab Meaning \cr
    \code{gpubayes_convergence} \tab The search stopped short of a mode \cr
-   \code{gpubayes_unbounded} \tab The density rises without limit, as a centred hierarchical model's does \cr
+   \code{gpubayes_unbounded} \tab The density rises without limit, as with centred group effects \cr
    \code{gpubayes_boundary} \tab The mode is on a bound. The covariance holds that parameter fixed \cr
    \code{gpubayes_hessian} \tab The Hessian is not negative definite, or does not describe the density \cr
    \code{gpubayes_modes} \tab The starts led to different modes. The result is the highest \cr

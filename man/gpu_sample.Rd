@@ -52,8 +52,8 @@ of the variables and functions that it uses.}
 \item{init}{\code{NULL} for random starts, or where the chains start, on the declared scale: a named
 list of values, a list with one such list for each chain, a function of nothing or of
 \code{chain_id} that returns one, or the result of \code{\link[=gpu_optimise]{gpu_optimise()}}, whose approximation gives each
-chain a draw. Parameters that are left out start at random. R-hat can see less if all the
-chains start at one point.}
+chain a draw, or its centre if it is poor. Parameters that are left out start at random. R-hat
+can see less if all the chains start at one point.}
 
 \item{acceptance}{A number between 0 and 1: the share of trajectories that warm-up aims to have
 accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the

@@ -30,8 +30,8 @@
 \item{digits}{A whole number of significant digits.}
 }
 \value{
-\code{coef()} gives the mode as a named vector, and \code{vcov()} a matrix. \code{summary()} gives a data
-frame with each element's mode and standard error. \code{as_draws()} and \code{as.matrix()} give the
+\code{coef()} gives the mode as a named vector, and \code{vcov()} a matrix. \code{summary()} gives a
+data frame with each element's mode and standard error. \code{as_draws()} and \code{as.matrix()} give the
 draws. \code{print()} returns its argument, invisibly.
 }
 \description{
@@ -45,7 +45,7 @@ It is a list of plain R data, which survives \code{\link[=saveRDS]{saveRDS()}}.
    \code{log_density} \tab The value there, with the Jacobian only if \code{jacobian} was \code{TRUE} \cr
    \code{converged} \tab Whether it is a strict maximum, perhaps on a bound \cr
    \code{starts} \tab A data frame with the log density that each start reached, and how it ended \cr
-   \code{laplace} \tab The unconstrained \code{mean} and \code{covariance}, the draws' \code{log_ratios}, and \code{pareto_k} \cr
+   \code{laplace} \tab The unconstrained \code{mean} and \code{covariance}, the \code{log_ratios} and \code{pareto_k} \cr
 }
 
 

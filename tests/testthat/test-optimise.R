@@ -12,7 +12,7 @@ optimise_glm <- function(reference, ...) {
 }
 
 expect_ratios <- function(found, truth, tolerance = 1e-5) {
-  expect_lt(max(abs(c(found) / c(truth) - 1)), tolerance)
+  testthat::expect_lt(max(abs(c(found) / c(truth) - 1)), tolerance)
 }
 
 test_backends("the mode and covariance are those of glm()", on = main_backends(), {
@@ -117,7 +117,7 @@ test_that("different modes are reported, and the highest is kept", {
 })
 
 test_that("a poor approximation warns, and its Pareto k is loo's", {
-  funnel <- function(x) dnorm(x[1], 0, 3, log = TRUE) + sum(dnorm(x[-1], 0, exp(x[1] / 2), log = TRUE))
+  funnel <- function(x) -x[1]^2 / 18 + sum(dnorm(x[-1], 0, exp(x[1] / 2), log = TRUE))
   expect_warning(found <- optimise_x(funnel, parameter(5)), "Pareto k", class = "gpubayes_laplace")
   truncated <- function(x) ifelse(x > -1, -x^2 / 2, -Inf)
   expect_warning(optimise_x(truncated), "not finite at", class = "gpubayes_laplace")

@@ -48,7 +48,7 @@ test_that("a fit gives its density and its log likelihood", {
   skip_if_not_installed("loo")
   expect_equal(rstantools::log_lik(fit), logs)
   expect_equal(rstantools::log_lik(fit, draws = 2), `rownames<-`(logs[c(1, 800), ], c(1, 800)))
-  expect_equal(suppressWarnings(loo::waic(fit)$estimates), suppressWarnings(loo::waic(logs)$estimates))
+  suppressWarnings(expect_equal(loo::waic(fit)$estimates, loo::waic(logs)$estimates))
   fixed <- without_warnings(gpu_sample(
     function(mu, y) sum(dnorm(y, mu, 20, log = TRUE)), list(mu = parameter()), list(y = cars$speed),
     function(mu, y) list(log_lik = dnorm(y, mu, 20, log = TRUE)),

@@ -2,8 +2,9 @@ two_modes <- function(x, y) log(dnorm(x, -20) + dnorm(x, 20)) - y^2
 
 start_modes <- function(init, ...) {
   parameters <- list(x = parameter(), y = parameter())
-  without_warnings(
-    gpu_sample(two_modes, parameters, init = init, warmup = 50, draws = 5, seed = 1, ...)
+  suppressWarnings(
+    gpu_sample(two_modes, parameters, init = init, warmup = 50, draws = 5, seed = 1, ...),
+    classes = "gpubayes_convergence"
   )
 }
 

@@ -8,7 +8,8 @@ test_that("each constraint has its inverse, and its Jacobian is to the free elem
     list(parameter(c(2, 3), upper = 1, type = "ordered"), 1:6),
     list(parameter(c(2, 3), 1, 5, type = "ordered"), 1:6),
     list(parameter(4, type = "simplex"), 1:3), list(parameter(c(2, 2, 3), type = "simplex"), 1:8),
-    list(parameter(2, type = "sum_to_zero"), 1), list(parameter(c(2, 5), type = "sum_to_zero"), 1:8),
+    list(parameter(2, type = "sum_to_zero"), 1),
+    list(parameter(c(2, 5), type = "sum_to_zero"), 1:8),
     list(parameter(2, type = "correlation"), 2),
     list(parameter(5, type = "correlation"), lower(5, FALSE)),
     list(parameter(1, type = "covariance"), 1),
@@ -83,7 +84,7 @@ test_that("a parameter has its dimensions when traced, in plain R and in its nam
   parameters <- list(b = parameter(c(3, 2)), a = parameter(c(2, 1, 2)))
   for (noise in c(function() 0, function() 0 * runif(1))) {
     generated <- function(b) list(corner = b[1, 2] + noise())
-    fit <- without_warnings(gpu_sample(density, parameters, list(), generated, draws = 50, seed = 1))
+    fit <- without_warnings(gpu_sample(density, parameters, NULL, generated, draws = 50, seed = 1))
     draws <- as.matrix(without_warnings(gpu_extend(fit)))
     expect_equal(draws[, "corner"], draws[, "b[1,2]"])
   }
