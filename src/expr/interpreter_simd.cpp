@@ -1,7 +1,5 @@
 // The interpreter is compiled for each instruction set. A register holds a block of elements for
 // four chains, so that dispatching an instruction costs little beside running it.
-#include <string_view>
-
 #include "device/kernels_begin.h"
 
 #include "expr/interpreter.h"
@@ -153,11 +151,9 @@ struct Interpreter {
   }
 };
 
-constexpr int operation_number(std::string_view name) {
-  int number = 0;
-  while (name != kOperations[number].name) ++number;
-  return number;
-}
+#define GPUBAYES_NUMBER(Name, name, arity, flags, formula) k##Name,
+enum class Operator { GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_NUMBER) };
+#undef GPUBAYES_NUMBER
 
 // A step's time goes to dispatching its instructions, so the commonest have a short way here.
 void run_scalar_recurrence(const InterpretedStage& stage, const Arguments& arguments, int group,
@@ -174,25 +170,22 @@ void run_scalar_recurrence(const InterpretedStage& stage, const Arguments& argum
       const auto stored = [&] {
         return interpreter.array(step->array) + step->start_at(interpreter.time);
       };
-      const auto is = [&](int operation) {
-        return step->code == Code::kOperation && step->operation == operation;
+      const auto is = [&](Operator operation) {
+        return step->code == Code::kOperation && step->operation == static_cast<int>(operation);
       };
-      constexpr int kAdd = operation_number("+"), kSubtract = operation_number("-"),
-                    kMultiply = operation_number("*"), kDivide = operation_number("/"),
-                    kScale = operation_number("scale");
       if (step->code == Code::kLoad) {
         result = *stored();
       } else if (step->code == Code::kStore) {
         *stored() = a;
-      } else if (is(kAdd)) {
+      } else if (is(Operator::kAdd)) {
         result = a + b;
-      } else if (is(kMultiply)) {
+      } else if (is(Operator::kMultiply)) {
         result = a * b;
-      } else if (is(kScale)) {
+      } else if (is(Operator::kScale)) {
         result = (a == 0) | (b == 0) ? PerChain{} : a * b;
-      } else if (is(kSubtract)) {
+      } else if (is(Operator::kSubtract)) {
         result = a - b;
-      } else if (is(kDivide)) {
+      } else if (is(Operator::kDivide)) {
         result = a / b;
       } else {
         interpreter.run(*step, 0, 1);
