@@ -42,14 +42,14 @@ Value solve_with(Code code, Value a, Value b, int size) {
   return product(matrix_node(code, a.length(), a, identity(*a.graph, size), size, size), b, size);
 }
 
-// An adjoint of 0 must cancel a missing value, as in the branch that ifelse() does not take. Where
-// the adjoint is not 0, the density is missing too.
-Value without_missing(Value x) {
+// An adjoint of 0 must cancel a missing or infinite value, as in the branch that ifelse() does not
+// take. Where the adjoint is not 0, the density is not finite either.
+Value finite_part(Value x) {
   const Node& node = x.node();
   const auto first = x.graph->data().begin() + (node.code == Code::kData ? node.table : 0);
-  if (node.code == Code::kData && std::none_of(first, first + node.length, is_nan<double>))
+  if (node.code == Code::kData && std::all_of(first, first + node.length, is_finite<double>))
     return x;
-  return call("ifelse", call("is.na", x), x.graph->constant(0), x);
+  return call("ifelse", call("is.finite", x), x, x.graph->constant(0));
 }
 
 // This is A B', for matrices with `rows` rows each.
@@ -112,12 +112,11 @@ Value matrix_adjoint(Value result, Value adjoint, int input) {
   if (node.code == Code::kProduct) {
     // The parts are only ever added up, so they all have the same adjoint.
     const Value whole = graph.slice(adjoint, 0, size * node.columns);
-    return input == 0 ? product(without_missing(b), transpose(whole, size), node.columns)
-                      : product(without_missing(a), whole, size);
+    return input == 0 ? product(finite_part(b), transpose(whole, size), node.columns)
+                      : product(finite_part(a), whole, size);
   }
   if (node.code == Code::kCholesky) {
-    return without_missing(
-        matrix_node(Code::kCholeskyAdjoint, node.length, result, adjoint, size, 0));
+    return finite_part(matrix_node(Code::kCholeskyAdjoint, node.length, result, adjoint, size, 0));
   }
   if (node.code == Code::kDeterminant) {
     return call("scale", graph.slice(adjoint, 0, 1),
@@ -125,10 +124,10 @@ Value matrix_adjoint(Value result, Value adjoint, int input) {
   }
   const bool forward = node.code == Code::kForwardSolve;
   const Value of_b =
-      without_missing(node.code == Code::kSolve ? solve(transpose(a, size), adjoint, size)
-                                                : triangular_solve(a, adjoint, size, !forward));
+      finite_part(node.code == Code::kSolve ? solve(transpose(a, size), adjoint, size)
+                                            : triangular_solve(a, adjoint, size, !forward));
   if (input == 1) return of_b;
-  const Value x = without_missing(result);
+  const Value x = finite_part(result);
   const Value of_a = forward ? outer_product(x, -of_b, size) : outer_product(-of_b, x, size);
   if (node.code == Code::kSolve) return of_a;
   return call("scale", square_of(graph, size, [](int i, int j) { return i <= j; }), of_a);

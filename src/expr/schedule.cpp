@@ -54,13 +54,14 @@ class Scheduler {
   }
 
  private:
-  // Loops run in the order of their keys. A matrix node has a loop of its own.
+  // Loops run in the order of their keys. A level's recurrences come last, since its other loops
+  // may store their initial values. A matrix node has a loop of its own.
   struct LoopKey {
     int level;
     bool sliced;
     int scope, inner_level, length, matrix;
 
-    auto fields() const { return std::tie(level, sliced, scope, inner_level, length, matrix); }
+    auto fields() const { return std::tie(level, scope, sliced, inner_level, length, matrix); }
     bool operator<(const LoopKey& other) const { return fields() < other.fields(); }
   };
 
