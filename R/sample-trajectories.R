@@ -31,7 +31,8 @@ add_trajectories <- function(fit, run_state) {
   fit$step_size <- pool_average(run_state, "step_size")
   fit$steps <- pool_average(run_state, "steps")
   fit$trajectories <- data.frame(
-    hazard = c(NA, hazards)[of_chains("hazard", 0) + 1], step_size = of_chains("step_size"),
+    hazard = c(NA, hazards)[of_chains("hazard", 0) + 1],
+    step_size = of_chains("chain_step_sizes", fit$step_size),
     per_sweep = of_chains("repeats", 1), cut_short = of_chains("cut_short", 0)
   )
   fit
@@ -101,7 +102,8 @@ energy_bfmi <- function(fit) {
   if (NROW(statistics) < min_bfmi_draws) {
     return(NULL)
   }
-  energy <- matrix(statistics[, seq_len(min(ncol(statistics), max_bfmi_chains)), 1], nrow(statistics))
+  chains <- seq_len(min(ncol(statistics), max_bfmi_chains))
+  energy <- matrix(statistics[, chains, 1], nrow(statistics))
   mean(diff(energy)^2, na.rm = TRUE) / mean(apply(energy, 2, stats::var, na.rm = TRUE))
 }
 

@@ -9,17 +9,32 @@
 #' [gpu_log_density()] gives its density and gradient as R functions.
 #'
 #' @section Sampler:
-#' All chains share a step size, a trajectory length and a mass matrix, which warm-up fits to all of
-#' them. A GPU is at its best with hundreds or thousands of chains, or with much data. With 32 or
-#' more chains, they begin from 8 points, and if they have at most 500 draws R-hat is the nested
-#' R-hat of those 8 groups, which stays valid for short chains.
+#' Warm-up fits a mass matrix to all the chains, and chooses between two exact samplers. Where it is
+#' safe, all chains share one step size and one trajectory length, which is quickest. If warm-up
+#' meets a heavy tail, a funnel, a curved ridge or long trajectories, each chain instead runs until
+#' its path turns back, and splits its steps where the density bends sharply (WALNUTS, Bou-Rabee and
+#' others, arXiv:2506.18746). A sweep may then have several trajectories. `print()` says so, and
+#' why. The choice needs a `warmup` of a few hundred, and does not change afterwards.
 #'
-#' The sampler does not cross between distant modes. Warm-up moves a chain out of one only if its
-#' mass is negligible. Otherwise R-hat warns, and the shares of the draws are not the modes' masses.
+#' A GPU is at its best with hundreds or thousands of chains, or with much data. With 32 or more
+#' chains, they begin from 8 points, and if they have at most 500 draws R-hat is the nested R-hat of
+#' those 8 groups, which stays valid for short chains. One `init` for all chains gives the ordinary
+#' R-hat.
 #'
-#' A trajectory diverges where the density bends too sharply for the step, or is not finite. If more
-#' than 3 in 10,000 do, there is a warning of class `gpubayes_divergence`. Raise `acceptance`, or
-#' rewrite the model: declare bounds, and write a group effect as `mu + tau * z`.
+#' Neither sampler crosses between distant modes. Warm-up moves a chain out of one only if its mass
+#' is negligible. Otherwise R-hat warns, and the shares of the draws are not the modes' masses.
+#'
+#' A trajectory diverges where the density bends too sharply for the smallest step, or is not
+#' finite. If more than 3 in 10,000 do, there is a warning of class `gpubayes_divergence`. There is
+#' one of class `gpubayes_convergence` if over 5% reach the limit on their length, or if the
+#' energy's E-BFMI is below 0.3. Raise `warmup` or `acceptance`, or rewrite the model: declare
+#' bounds, give proper priors, and write a group effect as `mu + tau * z`. Such a form is also far
+#' quicker to sample.
+#'
+#' `bayesplot::nuts_params()` gives each draw's `accept_stat__`, `stepsize__`, `treedepth__`,
+#' `n_leapfrog__`, `divergent__` and `energy__`, and `bayesplot::log_posterior()` its `lp__`, for
+#' the `mcmc_nuts_*()` plots and for `np` in `mcmc_pairs()` and `mcmc_parcoord()`. A draw is
+#' divergent if any trajectory since the last kept draw was. The others describe its own sweep.
 #'
 #' @section On the GPU:
 #' A model is compiled by NVRTC, which comes with the CUDA toolkit. The result is kept for the R
@@ -52,9 +67,12 @@
 #' @param precision A string. This sampler computes in double with either value.
 #' @inheritParams gpu_hmnl
 #' @return A [gpubayes_fit] of class `gpubayes_sample`, with variables such as `mu` and `theta[1]`.
-#'   `coef()` gives the parameters' posterior means. `fit$divergences` counts each chain's
-#'   divergences after warm-up, `fit$step_size` is the step, and `fit$steps` is the mean number in a
-#'   trajectory. The convergence warning is about the parameters alone.
+#'   The last is `lp__`: `log_density` with all its constants, plus the log Jacobian of the
+#'   parameters' constraints. `coef()` gives the parameters' posterior means. `fit$divergences`
+#'   counts each chain's divergences after warm-up, `fit$step_size` is the step, and `fit$steps` is
+#'   the mean number of gradients in a trajectory. `fit$trajectories` has a row for each chain: the
+#'   `hazard` that called for local steps or `NA`, its `step_size`, its trajectories `per_sweep`,
+#'   and how many were `cut_short`. R-hat and ESS warn about the parameters alone.
 #' @examples
 #' schools <- function(mu, tau, z, y, sigma) {
 #'   sum(dnorm(y, mu + tau * z, sigma, log = TRUE)) + sum(dnorm(z, log = TRUE)) +

@@ -34,6 +34,7 @@ Adaptation::Adaptation(CompiledGraph& compiled, const Dynamics& dynamics, Index 
       rule_{target, std::log(kMaxStepSize), kMinLogStep},
       chain_log_steps_(compiled.layout().chains(), arma::fill::value(std::log(kInitialStepSize))),
       log_step_(std::log(kInitialStepSize)),
+      strays_(compiled.layout().chains(), arma::fill::zeros),
       inverse_mass_(compiled.read(dynamics.current.gradient, 1)) {
   compiled.write(dynamics.step_factor, arma::ones(arma::size(chain_log_steps_)));
   upload_mass();
@@ -70,6 +71,7 @@ void Adaptation::adapt(Index sweep) {
     fit_due = fit_due || (is_local() && done <= last_fit_);
   }
   average_step(sweep);
+  if (is_local() && (fit_due || done == warmup_)) find_strays();
   if (fit_due) {
     fit_mass(sweep);
     // The windows grow geometrically, so the count of fits is logarithmic in the sweeps.
@@ -81,11 +83,19 @@ void Adaptation::adapt(Index sweep) {
   mixing_ = {};
 }
 
+arma::rowvec Adaptation::sampling_log_steps() const {
+  return strays_ % chain_log_steps_ + (1 - strays_) * log_step_;
+}
+
 // A window ends where the mass matrix or the tuning next changes.
 LocalSampler::Window Adaptation::begin_window(Index sweep, Index sweeps) {
   const bool adapting = sweep < warmup_;
-  if (!adapting) chain_log_steps_.fill(log_step_);
-  compiled_->write(dynamics_->outcome[Outcome::kLogStep], chain_log_steps_);
+  compiled_->write(dynamics_->outcome[Outcome::kLogStep],
+                   adapting ? chain_log_steps_ : sampling_log_steps());
+  // All chains take their steps together, so a stray's long orbits would hold up the rest.
+  constexpr int kStrayDepth = 5;
+  compiled_->write(dynamics_->outcome[Outcome::kDepthLimit],
+                   walnuts::kMaxDepth + strays_ * (kStrayDepth - walnuts::kMaxDepth));
   const Index end = sweep < last_fit_ ? std::min(next_fit_, last_fit_)
                     : adapting        ? warmup_
                                       : sweeps;
@@ -210,6 +220,8 @@ void Adaptation::archive_choice(Archive& archive) {
   archive.number("local_from", local_from_);
   archive.number("repeats", repeats_);
   if (repeats_ < 1) Archive::refuse("repeats");
+  strays_ = compiled_->archive(archive, "strays", strays_);
+  if (!arma::all(strays_ == 0 || strays_ == 1)) Archive::refuse("strays");
   mixing_.archive(archive, is_local() ? inverse_mass_.scales.n_elem : 1);
 }
 

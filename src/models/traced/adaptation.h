@@ -22,6 +22,7 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
              int starts);
 
   double step_size() const { return std::exp(log_step_); }
+  arma::rowvec sampling_log_steps() const;  // It has each chain's, after warm-up.
   double mean_leapfrog_steps(Index sweep) const;
   Dynamics::Program leapfrog() const {
     return has_low_rank_ ? Dynamics::kLowRankLeapfrog : Dynamics::kLeapfrog;
@@ -59,6 +60,7 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
   void raise_target_if_divergent(const arma::rowvec& ratios, Index sweep);
   Hazard find_hazard(const arma::rowvec& ratios, Index sweep);
   void change_to_local(Index sweep);
+  void find_strays();
   void choose_repeats();
 
   CompiledGraph* compiled_;
@@ -80,6 +82,7 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
   Hazard hazard_ = Hazard::kNone;
   Index local_from_ = 0;
   int repeats_ = 1;
+  arma::rowvec strays_;  // It is 1 for a chain that keeps its own step size, and otherwise 0.
   Mixing mixing_;  // It follows the shared sampler's log density, or the local one's position.
 
   InverseMass inverse_mass_;

@@ -76,15 +76,29 @@ void Adaptation::change_to_local(Index sweep) {
   mixing_ = {};
 }
 
+// Within one mode a narrow region is a high one, like a funnel's neck. So a chain that is both far
+// narrower and far lower than most has strayed into a mode of its own. R-hat will show it.
+void Adaptation::find_strays() {
+  constexpr double kStepRatio = 16, kStandardDeviations = 6, kMargin = 10;
+  const arma::rowvec log_densities = compiled_->read(dynamics_->current.log_density);
+  const double normal_sd = std::sqrt(dynamics_->current.position.length() / 2.0);
+  const double low = arma::median(log_densities) - kMargin - kStandardDeviations * normal_sd;
+  strays_ = arma::conv_to<arma::rowvec>::from(chain_log_steps_ < log_step_ - std::log(kStepRatio) &&
+                                              log_densities < low);
+}
+
 // One trajectory changes the energy little, so it takes many to cross a funnel or a long ridge. A
 // sweep has enough for its draws to be about independent, within a limit on its time.
 void Adaptation::choose_repeats() {
-  constexpr double kWantedJumpRatio = 3, kMaxRepeats = 32, kMaxSweepSteps = 1024;
+  // The jumps of a short warm-up miss the rare long excursions, so the estimate gets a margin.
+  constexpr double kMargin = 2.5, kMaxRepeats = 32, kMaxSweepSteps = 1024;
   if (local_from_ == warmup_) return;
   const arma::rowvec steps = compiled_->read(dynamics_->outcome[Outcome::kLocalSteps]);
   const double each = arma::mean(steps) / static_cast<double>(warmup_ - local_from_);
   const double most = std::clamp(kMaxSweepSteps / each, 1.0, kMaxRepeats);
-  repeats_ = static_cast<int>(std::min(kWantedJumpRatio / mixing_.slowest_jump_ratio(), most));
+  // This is the sum of the autocorrelations at all positive lags, if they decay geometrically.
+  const double memory = 2 / mixing_.slowest_jump_ratio(1 - strays_) - 1;
+  repeats_ = static_cast<int>(std::min(1 + kMargin * memory, most));
 }
 
 }  // namespace gpubayes::traced

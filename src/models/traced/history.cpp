@@ -33,7 +33,8 @@ arma::mat History::pooled(arma::mat Points::*part, bool centre_each_chain) const
     chains = std::max(chains, (sample.*part).n_cols);
   }
   arma::mat centres((samples_.front().*part).n_rows, chains, arma::fill::zeros);
-  if (centre_each_chain) {
+  constexpr arma::uword kMinPointsPerChain = 8;  // Centring takes one from each.
+  if (centre_each_chain && count >= kMinPointsPerChain * chains) {
     arma::rowvec counts(chains, arma::fill::zeros);
     for (const Sample& sample : samples_) {
       centres.head_cols((sample.*part).n_cols) += sample.*part;

@@ -23,10 +23,6 @@ LocalSampler::LocalSampler(CompiledGraph& compiled, const Dynamics& dynamics)
   Queue& queue = compiled.queue();
   const Index chains = compiled.layout().chains();
   const int size = dynamics.trial.position.length();
-  if (!queue.on_gpu()) {
-    require_host_memory(sizeof(double) * static_cast<double>(doubles_per_chain(size) * chains),
-                        kFewerChains);
-  }
   memory_.graph = compiled.arguments();
   memory_.width = compiled.layout().width;
   memory_.size = size;
@@ -38,9 +34,14 @@ LocalSampler::LocalSampler(CompiledGraph& compiled, const Dynamics& dynamics)
   memory_.current = array_of(dynamics.current.position).offset;
   memory_.slots =
       static_cast<int>(std::clamp<Index>(kMaxRingDoubles / memory_.slot_doubles(), 1, kMaxSlots));
-  memory_.ring = queue.allocate<double>(memory_.slots * memory_.slot_doubles());
+  const Index ring = memory_.slots * memory_.slot_doubles(),
+              vectors = chains * size * walnuts::kVectors;
+  if (!queue.on_gpu()) {
+    require_host_memory(sizeof(double) * static_cast<double>(ring + vectors), kFewerChains);
+  }
+  memory_.ring = queue.allocate<double>(ring);
   memory_.chains = queue.allocate<walnuts::Chain>(chains);
-  memory_.vectors = queue.allocate<double>(chains * size * walnuts::kVectors);
+  memory_.vectors = queue.allocate<double>(vectors);
   memory_.sweeps_done = queue.allocate<int>(chains);
   memory_.sweep_limit = queue.allocate<int>(1);
   trial_positions_ = queue.allocate<double>(chains * size);

@@ -19,9 +19,6 @@ class LocalSampler {
     Dynamics::Program leapfrog;
   };
 
-  // This is the device's memory for each chain, besides a ring of bounded size.
-  static Index doubles_per_chain(int size) { return Index{size} * (walnuts::kVectors + 3); }
-
   LocalSampler(CompiledGraph& compiled, const Dynamics& dynamics);
 
   bool covers(Index sweep) const { return sweep < end_; }

@@ -26,10 +26,12 @@ double Mixing::typical_variance() const {
   return arma::median(squares) / sweeps();
 }
 
-double Mixing::slowest_jump_ratio() const {
+double Mixing::slowest_jump_ratio(const arma::rowvec& weights) const {
   double slowest = 2;
   if (sweeps() < 2) return slowest;
-  const arma::vec ratios = arma::sum(squared_jumps_, 1) / arma::sum(moments_.squares, 1);
+  const arma::rowvec own = weights.head(last_.n_cols);
+  const arma::vec ratios = arma::sum(squared_jumps_.each_row() % own, 1) /
+                           arma::sum(moments_.squares.each_row() % own, 1);
   for (const double ratio : ratios) slowest = std::min(slowest, ratio);  // It passes over a NaN.
   return slowest;
 }

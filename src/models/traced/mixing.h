@@ -16,7 +16,8 @@ class Mixing {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
   double typical_variance() const;
   // This is the least ratio of a value's mean squared jump to its variance within the chains. It is
   // 2 for independent draws.
-  double slowest_jump_ratio() const;
+  // Each chain has a weight.
+  double slowest_jump_ratio(const arma::rowvec& weights) const;
 
   void archive(Archive& archive, arma::uword values);
 

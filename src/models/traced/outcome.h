@@ -16,7 +16,8 @@ struct Outcome {
     kDivergences,  // This and the next two count from the end of warm-up.
     kCutShort,     // It counts the trajectories that ended at a limit on their length.
     kLocalSteps,
-    kLogStep,  // It is the chain's macro step, for the local sampler.
+    kLogStep,  // This and the next are the chain's settings, for the local sampler.
+    kDepthLimit,
     kCount,
   };
 };

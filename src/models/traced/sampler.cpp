@@ -67,9 +67,11 @@ class HmcSampler final : public Sampler {
       return std::vector<double>(values.begin(), values.begin() + schedule_.chains);
     };
     const double local_steps = arma::mean(arma::vec(of_chains(Outcome::kLocalSteps)));
+    const arma::rowvec steps = arma::exp(adaptation_->sampling_log_steps());
     return {{"divergences", of_chains(Outcome::kDivergences)},
             {"cut_short", of_chains(Outcome::kCutShort)},
             {"step_size", {adaptation_->step_size()}},
+            {"chain_step_sizes", {steps.begin(), steps.begin() + schedule_.chains}},
             {"steps", {(shared_steps_ + local_steps) / trajectories_}},
             {"hazard", {static_cast<double>(adaptation_->hazard())}},
             {"repeats", {static_cast<double>(adaptation_->repeats())}}};

@@ -227,7 +227,8 @@ class Transition {
       if (levels > 0) at_.copy_pair(kLastMarks + 2 * levels, mark);
       return attempt(Chain::kForward, 0);
     }
-    const bool full = ++c_.depth == kMaxDepth || c_.orbit_micro_steps > kMaxMicroSteps;
+    const bool full =
+        ++c_.depth >= c_.outcome[Outcome::kDepthLimit] || c_.orbit_micro_steps > kMaxMicroSteps;
     return full ? cut_short() : kBeginSubtree;
   }
 
