@@ -33,7 +33,8 @@ add_trajectories <- function(fit, run_state) {
   fit$trajectories <- data.frame(
     hazard = c(NA, hazards)[of_chains("hazard", 0) + 1],
     step_size = of_chains("chain_step_sizes", fit$step_size),
-    per_sweep = of_chains("repeats", 1), cut_short = of_chains("cut_short", 0)
+    per_sweep = of_chains("repeats", 1), cut_short = of_chains("cut_short", 0),
+    missed_tail = of_chains("missed_tail", 0) > 0
   )
   fit
 }
@@ -83,6 +84,13 @@ warn_of_trajectories <- function(fit) {
     warn(
       share_of_trajectories(fit, fit$trajectories$cut_short), " reached the limit on their ",
       "length.\nThe posterior may be improper, or have a very long ridge. Check the priors.",
+      class = "gpubayes_convergence"
+    )
+  }
+  if (any(fit$trajectories$missed_tail)) {
+    warn(
+      "The posterior has a heavy tail that warm-up was too short to find, so the draws may miss ",
+      "its far end.\nRaise `warmup`.",
       class = "gpubayes_convergence"
     )
   }

@@ -26,10 +26,10 @@
 #'
 #' A trajectory diverges where the density bends too sharply for the smallest step, or is not
 #' finite. If more than 3 in 10,000 do, there is a warning of class `gpubayes_divergence`. There is
-#' one of class `gpubayes_convergence` if over 5% reach the limit on their length, or if the
-#' energy's E-BFMI is below 0.3. Raise `warmup` or `acceptance`, or rewrite the model: declare
-#' bounds, give proper priors, and write a group effect as `mu + tau * z`. Such a form is also far
-#' quicker to sample.
+#' one of class `gpubayes_convergence` if over 5% reach the limit on their length, if the energy's
+#' E-BFMI is below 0.3, or if a heavy tail shows only after warm-up. Raise `warmup` or `acceptance`,
+#' or rewrite the model: declare bounds, give proper priors, and write a group effect as
+#' `mu + tau * z`. Such a form is also far quicker to sample.
 #'
 #' `bayesplot::nuts_params()` gives each draw's `accept_stat__`, `stepsize__`, `treedepth__`,
 #' `n_leapfrog__`, `divergent__` and `energy__`, and `bayesplot::log_posterior()` its `lp__`, for
@@ -72,7 +72,8 @@
 #'   counts each chain's divergences after warm-up, `fit$step_size` is the step, and `fit$steps` is
 #'   the mean number of gradients in a trajectory. `fit$trajectories` has a row for each chain: the
 #'   `hazard` that called for local steps or `NA`, its `step_size`, its trajectories `per_sweep`,
-#'   and how many were `cut_short`. R-hat and ESS warn about the parameters alone.
+#'   how many were `cut_short`, and whether warm-up left a `missed_tail`. R-hat and ESS warn about
+#'   the parameters alone.
 #' @examples
 #' schools <- function(mu, tau, z, y, sigma) {
 #'   sum(dnorm(y, mu + tau * z, sigma, log = TRUE)) + sum(dnorm(z, log = TRUE)) +

@@ -148,6 +148,7 @@ test_that("trouble that warm-up did not meet gives warnings", {
   warnings <- capture_warnings(sample_x(funnel, size = 10, warmup = 0))
   expect_match(warnings, "diverged.*Warm-up did not meet this", all = FALSE)
   expect_match(warnings, "E-BFMI is 0.[012]", all = FALSE)
+  expect_match(capture_warnings(sample_x(cauchy, warmup = 50)), "heavy tail", all = FALSE)
   flat <- short_x(function(x) 0 * x, warmup = 0, draws = 1)
   warnings <- capture_warnings(gpu_extend(made_local(flat, 1), 10))
   expect_match(warnings, "40 of 44 trajectories reached the limit", all = FALSE)

@@ -53,7 +53,7 @@ double Adaptation::mean_leapfrog_steps(Index sweep) const {
 
 void Adaptation::adapt(Index sweep) {
   const Index done = sweep + 1;
-  if (done <= last_fit_) history_.record(*compiled_, *dynamics_, sweep);
+  if (done <= last_fit_ || watching_tails_) history_.record(*compiled_, *dynamics_, sweep);
   bool fit_due = done == std::min(next_fit_, last_fit_);
   if (is_local()) {
     // Each chain has adapted its own step size, and the median ignores one that has strayed.
@@ -77,7 +77,7 @@ void Adaptation::adapt(Index sweep) {
     // The windows grow geometrically, so the count of fits is logarithmic in the sweeps.
     next_fit_ = done + std::max(min_window(*compiled_), done / 4);
   }
-  if (done >= last_fit_) history_.clear();
+  if (done >= last_fit_ && !watching_tails_) history_.clear();
   if (done < warmup_) return;
   if (is_local()) choose_repeats();
   mixing_ = {};
@@ -209,6 +209,7 @@ void Adaptation::archive(Archive& archive) {
     compiled_->archive(archive, "step_factor", dynamics_->step_factor);
   }
   history_.archive(archive);
+  if (archive.ended()) watching_tails_ = false;
 }
 
 void Adaptation::archive_choice(Archive& archive) {
@@ -217,6 +218,8 @@ void Adaptation::archive_choice(Archive& archive) {
   if (hazard >= static_cast<int>(Hazard::kCount)) Archive::refuse("hazard");
   hazard_ = static_cast<Hazard>(hazard);
   archive.number("late_divergences", divergences_);
+  archive.number("watching_tails", watching_tails_);
+  archive.number("missed_heavy_tail", missed_heavy_tail_);
   archive.number("local_from", local_from_);
   archive.number("repeats", repeats_);
   if (repeats_ < 1) Archive::refuse("repeats");

@@ -40,6 +40,10 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
 
   // Call this after each sweep of warm-up.
   void adapt(Index sweep);
+  // Call this after each later one.
+  void watch_tails(Index sweep);
+  bool missed_heavy_tail() const { return missed_heavy_tail_; }
+
   void archive(Archive& archive);
   // A state in format 1 lacks these fields, and so has the shared sampler.
   void archive_choice(Archive& archive);
@@ -58,6 +62,7 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
 
   // These are in hazards.cpp.
   void raise_target_if_divergent(const arma::rowvec& ratios, Index sweep);
+  bool finds_heavy_tail(Index sweep);
   Hazard find_hazard(const arma::rowvec& ratios, Index sweep);
   void change_to_local(Index sweep);
   void find_strays();
@@ -78,7 +83,7 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
 
   double near_divergences_ = 0;  // It counts those before the target was raised.
   double divergences_ = 0;       // It counts those after.
-  bool target_raised_ = false;
+  bool target_raised_ = false, watching_tails_ = true, missed_heavy_tail_ = false;
   Hazard hazard_ = Hazard::kNone;
   Index local_from_ = 0;
   int repeats_ = 1;

@@ -24,6 +24,26 @@ void Adaptation::raise_target_if_divergent(const arma::rowvec& ratios, Index swe
   log_step_ -= kLogStepDrop;
 }
 
+bool Adaptation::finds_heavy_tail(Index sweep) {
+  constexpr Index kEnoughPoints = 1024;  // They show a t with 3 degrees of freedom.
+  if (!watching_tails_ || history_.empty()) return false;
+  History::Points points = history_.recent(sweep, false);
+  inverse_mass_.whiten(points.positions, points.gradients);
+  const bool found = has_heavy_tail(points.positions, points.gradients);
+  watching_tails_ = !found && (sweep + 1) / 2 * compiled_->layout().chains() < kEnoughPoints;
+  return found;
+}
+
+// After a short warm-up of few chains, the first draws complete the search for heavy tails. It is
+// then too late to change the sampler, so R warns.
+void Adaptation::watch_tails(Index sweep) {
+  if (!watching_tails_) return;
+  history_.record(*compiled_, *dynamics_, sweep);
+  const bool is_power_of_two = (sweep & (sweep + 1)) == 0;
+  if (is_power_of_two) missed_heavy_tail_ = finds_heavy_tail(sweep);
+  if (!watching_tails_) history_.clear();
+}
+
 Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
   const Index done = sweep + 1;
   const bool judged = done > judged_from_;
@@ -50,11 +70,8 @@ Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
       return Hazard::kLongTrajectories;
     }
   }
-  if (done != last_fit_ || history_.empty()) return Hazard::kNone;
-
-  History::Points points = history_.recent(sweep, false);
-  inverse_mass_.whiten(points.positions, points.gradients);
-  if (has_heavy_tail(points.positions, points.gradients)) return Hazard::kHeavyTail;
+  if ((done == last_fit_ || done == warmup_) && finds_heavy_tail(sweep)) return Hazard::kHeavyTail;
+  if (done != last_fit_) return Hazard::kNone;
 
   // With d parameters, a new momentum changes the energy by d in mean square. That over the
   // energy's variance is the E-BFMI. It is 1 for a normal, and at least 2 / 3 for a log-concave
@@ -74,6 +91,7 @@ void Adaptation::change_to_local(Index sweep) {
   rule_.min_log_step = kMinLogStep;
   chain_log_steps_.fill(log_step_);
   mixing_ = {};
+  watching_tails_ = false;
 }
 
 // Within one mode a narrow region is a high one, like a funnel's neck. So a chain that is both far

@@ -42,6 +42,7 @@ class HmcSampler final : public Sampler {
       adaptation_->adapt(number);
       return true;
     }
+    adaptation_->watch_tails(number);
     if (!is_local) shared_steps_ += steps_;
     trajectories_ += adaptation_->repeats();
     if (sampled % schedule_.thin != 0) return true;
@@ -74,6 +75,7 @@ class HmcSampler final : public Sampler {
             {"chain_step_sizes", {steps.begin(), steps.begin() + schedule_.chains}},
             {"steps", {(shared_steps_ + local_steps) / trajectories_}},
             {"hazard", {static_cast<double>(adaptation_->hazard())}},
+            {"missed_tail", {adaptation_->missed_heavy_tail() ? 1.0 : 0.0}},
             {"repeats", {static_cast<double>(adaptation_->repeats())}}};
   }
 

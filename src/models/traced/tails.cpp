@@ -47,7 +47,7 @@ bool force_fades(std::vector<TailPoint>& points) {
 }  // namespace
 
 bool has_heavy_tail(const arma::mat& positions, const arma::mat& gradients) {
-  constexpr arma::uword kMinPoints = 200;  // A tail then has five.
+  constexpr arma::uword kMinPoints = 160;  // A tail then has four.
   if (positions.n_cols < kMinPoints || !positions.is_finite()) return false;
   std::vector<TailPoint> points(positions.n_cols);
   for (arma::uword i = 0; i < positions.n_rows; ++i) {
