@@ -96,7 +96,8 @@ parameters' constraints. \code{coef()} gives the parameters' posterior means. \c
 counts each chain's divergences after warm-up, \code{fit$step_size} is the step, and \code{fit$steps} is
 the mean number of gradients in a trajectory. \code{fit$trajectories} has a row for each chain: the
 \code{hazard} that called for local steps or \code{NA}, its \code{step_size}, its trajectories \code{per_sweep},
-and how many were \code{cut_short}. R-hat and ESS warn about the parameters alone.
+how many were \code{cut_short}, and whether warm-up left a \code{missed_tail}. R-hat and ESS warn about
+the parameters alone.
 }
 \description{
 Write the log of the unnormalised posterior density as an R function of the parameters and data.
@@ -127,10 +128,10 @@ is negligible. Otherwise R-hat warns, and the shares of the draws are not the mo
 
 A trajectory diverges where the density bends too sharply for the smallest step, or is not
 finite. If more than 3 in 10,000 do, there is a warning of class \code{gpubayes_divergence}. There is
-one of class \code{gpubayes_convergence} if over 5\% reach the limit on their length, or if the
-energy's E-BFMI is below 0.3. Raise \code{warmup} or \code{acceptance}, or rewrite the model: declare
-bounds, give proper priors, and write a group effect as \code{mu + tau * z}. Such a form is also far
-quicker to sample.
+one of class \code{gpubayes_convergence} if over 5\% reach the limit on their length, if the energy's
+E-BFMI is below 0.3, or if a heavy tail shows only after warm-up. Raise \code{warmup} or \code{acceptance},
+or rewrite the model: declare bounds, give proper priors, and write a group effect as
+\code{mu + tau * z}. Such a form is also far quicker to sample.
 
 \code{bayesplot::nuts_params()} gives each draw's \code{accept_stat__}, \code{stepsize__}, \code{treedepth__},
 \code{n_leapfrog__}, \code{divergent__} and \code{energy__}, and \code{bayesplot::log_posterior()} its \code{lp__}, for

@@ -79,7 +79,7 @@ study <- function(name, target) {
 }
 
 list(
-  sample_tails = job("cpu", 200, run = function() {
+  sample_tails = job("cpu", 450, run = function() {
     gpu_options(device = "cpu", threads = 1)
     all <- targets()
     map_rows(study, names(all), all)

@@ -450,6 +450,19 @@ traced_results <- function(chains, rows, warmup_device) {
   ))
 }
 
+# The CPU's warm-up chooses the local sampler for these heavy tails.
+local_results <- function(chains, size) {
+  fit <- gpu_sample(
+    function(x) sum(dt(x, 2, log = TRUE)), list(x = parameter(size)),
+    chains = chains, warmup = 300, draws = 1, seed = 1, device = "cpu"
+  )
+  stopifnot(!anyNA(fit$trajectories$hazard))
+  # Rounding errors grow with each trajectory, so a sweep has only one here.
+  fit$sampler$parts[[1]]$state$repeats <- 1
+  longer <- gpu_extend(fit, 2)
+  c(list(draws = longer$draws), draw_statistics(longer))
+}
+
 # The GPU's kernels are generated for groups of 4, 8 or 32 chains, according to their number.
 # Warm-up fits the mass matrix to whole groups, so only with groups of 4 does it go as on the CPU.
 # The wider kernels therefore extend a fit that the CPU has tuned.
@@ -458,7 +471,12 @@ traced_cases <- function() {
     name <- paste("gpu_sample,", chains, "chains")
     agreement_case(name, half_the_digits["double"], traced_results, chains, rows, warmup_device)
   }
-  c(traced(3, 1303), traced(14, 1303, "cpu"), traced(1054, 53, "cpu"))
+  # A warp or a block shares each chain of the local sampler, according to its size.
+  local <- function(chains, size) {
+    name <- paste("gpu_sample, local steps of", size, "parameters")
+    agreement_case(name, half_the_digits["double"], local_results, chains, size)
+  }
+  c(traced(3, 1303), traced(14, 1303, "cpu"), traced(1054, 53, "cpu"), local(14, 3), local(3, 130))
 }
 
 agreement_cases <- function() {

@@ -60,7 +60,7 @@ test_that("a model written in R continues without its surroundings", {
   rm("centre", envir = environment(density))
   longer <- gpu_extend(fit)
   expect_identical(longer$draws[1:500, , ], fit$draws[, , ])
-  expect_means(longer$draws, c(5, 0))
+  expect_means(as.array(longer, c("x", "noise")), c(5, 0))
   expect_false(anyDuplicated(c(longer$draws[, , "noise"])) > 0)
 })
 

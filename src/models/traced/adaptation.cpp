@@ -156,10 +156,11 @@ void Adaptation::average_step(Index sweep) {
 
 // The equation of the mass matrix holds for a normal's points about any centre, and with any
 // weights. The local sampler needs a fit to the bulk alone. So the distance between its chains does
-// not count as a scale, and a point in a narrow region counts less.
+// not count as a scale, and a point in a narrow region counts less, and a stray chain not at all.
 void Adaptation::fit_mass(Index sweep) {
   if (history_.empty()) return;
-  History::Points points = history_.recent(sweep, is_local());
+  History::Points points =
+      is_local() ? history_.recent(sweep, 1 - strays_) : history_.recent(sweep);
   if (is_local()) inverse_mass_.temper_steep_points(points.positions, points.gradients);
   inverse_mass_.fit(std::move(points.positions), std::move(points.gradients));
   upload_mass();

@@ -27,7 +27,7 @@ void Adaptation::raise_target_if_divergent(const arma::rowvec& ratios, Index swe
 bool Adaptation::finds_heavy_tail(Index sweep) {
   constexpr Index kEnoughPoints = 1024;  // They show a t with 3 degrees of freedom.
   if (!watching_tails_ || history_.empty()) return false;
-  History::Points points = history_.recent(sweep, false);
+  History::Points points = history_.recent(sweep);
   inverse_mass_.whiten(points.positions, points.gradients);
   const bool found = has_heavy_tail(points.positions, points.gradients);
   watching_tails_ = !found && (sweep + 1) / 2 * compiled_->layout().chains() < kEnoughPoints;

@@ -20,13 +20,12 @@ void History::record(CompiledGraph& compiled, const Dynamics& dynamics, Index sw
                       sweep});
 }
 
-History::Points History::recent(Index sweep, bool centre_each_chain) {
+History::Points History::recent(Index sweep, const arma::rowvec& weights) {
   while (samples_.size() > 1 && samples_.front().sweep < sweep / 2) samples_.pop_front();
-  return {pooled(&Points::positions, centre_each_chain),
-          pooled(&Points::gradients, centre_each_chain)};
+  return {pooled(&Points::positions, weights), pooled(&Points::gradients, weights)};
 }
 
-arma::mat History::pooled(arma::mat Points::*part, bool centre_each_chain) const {
+arma::mat History::pooled(arma::mat Points::*part, const arma::rowvec& weights) const {
   arma::uword count = 0, chains = 0;
   for (const Sample& sample : samples_) {
     count += (sample.*part).n_cols;
@@ -34,7 +33,9 @@ arma::mat History::pooled(arma::mat Points::*part, bool centre_each_chain) const
   }
   arma::mat centres((samples_.front().*part).n_rows, chains, arma::fill::zeros);
   constexpr arma::uword kMinPointsPerChain = 8;  // Centring takes one from each.
-  if (centre_each_chain && count >= kMinPointsPerChain * chains) {
+  const bool by_chain =
+      !weights.is_empty() && chains <= weights.n_elem && count >= kMinPointsPerChain * chains;
+  if (by_chain) {
     arma::rowvec counts(chains, arma::fill::zeros);
     for (const Sample& sample : samples_) {
       centres.head_cols((sample.*part).n_cols) += sample.*part;
@@ -47,6 +48,7 @@ arma::mat History::pooled(arma::mat Points::*part, bool centre_each_chain) const
     const arma::mat& values = sample.*part;
     count -= values.n_cols;
     points(0, count, arma::size(values)) = values - centres.head_cols(values.n_cols);
+    if (by_chain) points(0, count, arma::size(values)).each_row() %= weights.head(values.n_cols);
   }
   return points;
 }

@@ -21,7 +21,8 @@ class History {
   bool empty() const { return samples_.empty(); }
 
   // This first forgets the earlier half of the sweeps. The history must not be empty.
-  Points recent(Index sweep, bool centre_each_chain);
+  // With `weights` for the chains, each one's points are centred and then scaled by its weight.
+  Points recent(Index sweep, const arma::rowvec& weights = {});
 
   void archive(Archive& archive);
 
@@ -32,7 +33,7 @@ class History {
     Index sweep;
   };
 
-  arma::mat pooled(arma::mat Points::*part, bool centre_each_chain) const;
+  arma::mat pooled(arma::mat Points::*part, const arma::rowvec& weights) const;
 
   std::deque<Sample> samples_;
 };
