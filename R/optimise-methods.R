@@ -81,7 +81,7 @@ as_draws.gpubayes_optimum <- function(x, ...) {
 print.gpubayes_optimum <- function(x, digits = 4, ...) {
   digits <- check_count(digits, "digits", least = 1, most = 22)
   table <- summary(x)
-  reached <- sum(abs(x$starts$log_density - x$log_density) <= 100 * min_change(x$log_density))
+  reached <- sum(abs(x$starts$log_density - x$log_density) <= height_tolerance(x$log_density))
   writeLines(c(
     paste0(
       if (x$converged) "Mode" else "Highest point found", " of a model written in R",

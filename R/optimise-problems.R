@@ -9,7 +9,7 @@ search_problems <- function(found, parameters, values_at) {
   }
   # A climb that failed matters if it got higher than the best maximum.
   best <- found$best
-  higher <- Filter(function(end) end$value > best$value + 100 * min_change(best$value), found$ends)
+  higher <- Filter(function(end) end$value > best$value + height_tolerance(best$value), found$ends)
   ends <- c(list(best), higher)
   ends <- ends[!duplicated(vapply(ends, `[[`, "", "status"))]
   problems <- unlist(lapply(ends, function(end) {

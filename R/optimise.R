@@ -119,7 +119,7 @@ new_optimum <- function(found, parameters, values_at, jacobian) {
   if (!is.null(covariance)) dimnames(covariance) <- list(variables, variables)
   structure(class = "gpubayes_optimum", list(
     mode = parameter_values(c(values_at(cbind(best$x))), parameters), log_density = best$value,
-    converged = best$status %in% c("mode", "bound"), covariance = covariance,
+    converged = is_maximum(best), covariance = covariance,
     starts = data.frame(
       log_density = vapply(found$ends, `[[`, 1, "value"),
       end = unname(status_words[vapply(found$ends, `[[`, "", "status")])
@@ -130,7 +130,7 @@ new_optimum <- function(found, parameters, values_at, jacobian) {
 
 # The trace is compared with plain R at a mode, and at some of the draws around it.
 check_at_optimum <- function(model, parameters, best, laplace) {
-  if (!best$status %in% c("mode", "bound")) {
+  if (!is_maximum(best)) {
     return(invisible())
   }
   count <- min(length(laplace$log_ratios), fewest_check_points(model$check))
@@ -138,8 +138,8 @@ check_at_optimum <- function(model, parameters, best, laplace) {
   points <- matrix(c(best$x, around), length(best$x))
   found <- trace_at_points(model, model$check, parameters, points)
   # Far draws of a poor approximation do not matter, so only the high ones count.
-  heights <- found$density[1] - found$density
-  is_high <- is.finite(heights) & heights < 10 + length(best$x)
+  falls <- found$density[1] - found$density
+  is_high <- is.finite(falls) & falls < 10 + length(best$x)
   check_density(model$check$plain, found, is_high, "search")
 }
 

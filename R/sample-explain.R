@@ -8,20 +8,6 @@ show_values <- function(values) {
   enumerate(paste(names(values), "=", shown))
 }
 
-# The traced and plain values add their terms in different orders, which the first relative
-# tolerance allows for. The second applies far in the tails.
-trace_tolerance <- 1e-7
-tail_tolerance <- 0.05
-
-# Far from the posterior, R's probabilities round towards 0 or 1 where the graph's logarithms of
-# them stay exact. At points that are `in_tails` it need only be near, if it is close at another.
-agreement <- function(traced, plain, in_tails = FALSE) {
-  errors <- abs(traced - plain) / (1 + abs(plain))
-  errors[is.na(errors)] <- Inf
-  errors[which(traced == plain | (is.na(traced) & is.na(plain)))] <- 0
-  errors <= ifelse(in_tails & min(errors) <= trace_tolerance, tail_tolerance, trace_tolerance)
-}
-
 tracing_advice <- paste(
   "The function must not draw random numbers, change variables outside itself, catch errors, look",
   "at a parameter's type or attributes, or give one to a function that is not in the language."

@@ -140,37 +140,6 @@ print.gpubayes_parameter <- function(x, ...) {
   invisible(x)
 }
 
-parameter_sizes <- function(parameters) {
-  vapply(parameters, `[[`, 1, "size")
-}
-
-# A declared matrix has both indices in its names, even if it has one column.
-parameter_variables <- function(parameters) {
-  names_of <- function(name, parameter) {
-    if (is.null(parameter$dim)) {
-      return(element_names(name, parameter$size))
-    }
-    array_names(name, parameter$dim)
-  }
-  unlist(Map(names_of, names(parameters), parameters), FALSE, FALSE)
-}
-
-# Returns a named list with each parameter's part of the vector `x`, in its declared shape.
-parameter_values <- function(x, parameters) {
-  values <- split_values(x, parameter_sizes(parameters))
-  Map(function(value, parameter) `dim<-`(value, parameter$dim), values, parameters)
-}
-
-# Returns the indices of the elements that their type fixes, or NULL.
-constant_elements <- function(parameters) {
-  own <- function(parameter, start) {
-    is_constant <- constraint_of(parameter)$is_constant
-    if (!is.null(is_constant)) start + which(is_constant(.row(parameter$dim), .col(parameter$dim)))
-  }
-  sizes <- parameter_sizes(parameters)
-  unlist(Map(own, parameters, cumsum(sizes) - sizes), use.names = FALSE)
-}
-
 describe_parameters <- function(parameters) {
   enumerate(paste0(names(parameters), " (", vapply(parameters, format, ""), ")"))
 }

@@ -12,17 +12,38 @@ probe_points <- function(size) {
 # The trace is compared with plain R at this many points. Stored fingerprints depend on the number.
 finite_probes <- 5
 
-# Returns the numbers of the probes whose `values` exist, as they do not where bounds cross.
-possible_probes <- function(values, parameters) {
+# Returns the `points`, the parameters' `values_at(k)` for point k, and `plain_at(values)`. The
+# `possible` points are those whose values exist, as they do not where bounds cross.
+new_probes <- function(points, value_nodes, parameters, plain_at) {
+  values <- evaluate_nodes(value_nodes, points)$reported
+  values_at <- function(k) parameter_values(values[, k], parameters)
   possible <- which(!is.na(colSums(abs(values))))
   if (length(possible) == 0) {
-    first <- parameter_values(values[, 1], parameters)[dependency_order(parameters)]
+    first <- values_at(1)[dependency_order(parameters)]
     fail(
       "The bounds of `", names(Filter(anyNA, first))[1], "` leave it no values at any start that ",
       "was tried.\nCheck them, bound the parameters that they use, or give `init`."
     )
   }
-  possible
+  list(points = points, possible = possible, values_at = values_at, plain_at = plain_at)
+}
+
+# The `nodes` report the density, and whether it is in the tails. Returns the result of
+# probe_plain(), and as `found` the graph's values at the finite probes, once they agree with R's.
+check_at_probes <- function(probes, nodes, parameters) {
+  evaluate_at <- function(chosen) evaluate_nodes(nodes, probes$points[, chosen, drop = FALSE])
+  # Evaluating the graph comes first, since it refuses a model that needs too much memory.
+  tried <- utils::head(probes$possible, finite_probes)
+  found <- evaluate_at(tried)
+  is_sure <- all(is.finite(found$reported[1, ]) & found$reported[2, ] == 0)
+  probed <- probe_plain(probes, if (is_sure) tried)
+  if (length(probed$finite) == 0) {
+    refuse_far_bounds(parameters, function(name, bound) abs(bound) > 1e150)
+    return(probed)
+  }
+  probed$found <- if (identical(probed$finite, tried)) found else evaluate_at(probed$finite)
+  compare_probes(probes, probed, nodes)
+  probed
 }
 
 # Once the plain calls have taken this many seconds, this many of them suffice.
@@ -35,12 +56,12 @@ min_slow_probes <- 2
 #
 # A slow function is not called at all the `sure` probes, which are the first ones if the trace is
 # finite and outside the tails at each. So the finite probes do not depend on the clock.
-probe_plain <- function(plain_at, values_at, possible, sure = NULL) {
+probe_plain <- function(probes, sure = NULL) {
   first_began <- now_seconds()
   densities <- list()
   finite <- failed <- integer()
   seconds <- Inf
-  for (k in possible) {
+  for (k in probes$possible) {
     if (length(finite) == finite_probes) break
     began <- now_seconds()
     is_slow <- began - first_began > slow_probe_seconds && length(finite) >= min_slow_probes
@@ -48,7 +69,7 @@ probe_plain <- function(plain_at, values_at, possible, sure = NULL) {
       finite <- sure
       break
     }
-    densities[[k]] <- plain_at(values_at(k))
+    densities[[k]] <- probes$plain_at(probes$values_at(k))
     if (!is.null(attr(densities[[k]], "error"))) {
       failed <- c(failed, k)
       next
@@ -56,13 +77,14 @@ probe_plain <- function(plain_at, values_at, possible, sure = NULL) {
     seconds <- min(seconds, max(now_seconds() - began, 0))
     if (is.finite(densities[[k]])) finite <- c(finite, k)
   }
-  if (length(failed) == length(possible)) {
+  if (length(failed) == length(probes$possible)) {
     error <- attr(densities[[failed[1]]], "error")
     fail(
       conditionMessage(error),
       if (is_raised_by(error, c("chol.default", "solve.default"))) {
         paste0(
-          "\nIt fails at every start that was tried, such as ", show_values(values_at(failed[1])),
+          "\nIt fails at every start that was tried, such as ",
+          show_values(probes$values_at(failed[1])),
           ".\nIf it works at other values, give those as `init`."
         )
       }
@@ -71,15 +93,15 @@ probe_plain <- function(plain_at, values_at, possible, sure = NULL) {
   list(densities = densities, finite = finite, failed = failed, seconds = seconds)
 }
 
-# `found` has the graph's values at the finite probes. Where R failed, the trace must not be finite.
-compare_probes <- function(probed, found, nodes, points, plain_at, values_at) {
+# Where R failed, the trace must not be finite.
+compare_probes <- function(probes, probed, nodes) {
   traced_at <- function(x) evaluate_nodes(nodes, x)$reported[1, ]
   called <- probed$finite[probed$finite <= length(probed$densities)]
-  traced <- found$reported[1, seq_along(called)]
+  traced <- probed$found$reported[1, seq_along(called)]
   plain <- unlist(probed$densities[called])
-  differs <- !agreement(traced, plain, found$reported[2, seq_along(called)] > 0)
+  differs <- !agreement(traced, plain, probed$found$reported[2, seq_along(called)] > 0)
   if (length(probed$failed) > 0) {
-    at_failed <- traced_at(points[, probed$failed, drop = FALSE])
+    at_failed <- traced_at(probes$points[, probed$failed, drop = FALSE])
     traced <- c(traced, at_failed)
     differs <- c(differs, is.finite(at_failed))
   }
@@ -89,8 +111,9 @@ compare_probes <- function(probed, found, nodes, points, plain_at, values_at) {
   at <- c(called, probed$failed)[differs]
   traced <- traced[differs]
   plain <- probed$densities[at]
-  values <- lapply(at, values_at)
-  excused <- is_rounding(plain, traced, points[, at, drop = FALSE], traced_at, plain_at, values)
+  values <- lapply(at, probes$values_at)
+  points <- probes$points[, at, drop = FALSE]
+  excused <- is_rounding(plain, traced, points, traced_at, probes$plain_at, values)
   for (k in which(!excused)) {
     fail(describe_difference(plain[[k]], traced[k], values[[k]]), "\n", tracing_advice)
   }

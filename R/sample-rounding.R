@@ -1,8 +1,22 @@
-# Tells a real difference between plain R and the trace from the rounding of an ill-conditioned
-# calculation, such as the Cholesky factor of a Gaussian process's kernel.
+# Tells a real difference between plain R and the trace from one of rounding.
 
-# Moving a point by this share of itself leaves a smooth density as it is, but changes how each step
-# is rounded. The range of several such values measures that rounding.
+# The traced and plain values add their terms in different orders, which the first relative
+# tolerance allows for. The second applies far in the tails.
+trace_tolerance <- 1e-7
+tail_tolerance <- 0.05
+
+# Far from the posterior, R's probabilities round towards 0 or 1 where the graph's logarithms of
+# them stay exact. At points that are `in_tails` it need only be near, if it is close at another.
+agreement <- function(traced, plain, in_tails = FALSE) {
+  errors <- abs(traced - plain) / (1 + abs(plain))
+  errors[is.na(errors)] <- Inf
+  errors[which(traced == plain | (is.na(traced) & is.na(plain)))] <- 0
+  errors <= ifelse(in_tails & min(errors) <= trace_tolerance, tail_tolerance, trace_tolerance)
+}
+
+# An ill-conditioned calculation, such as the Cholesky factor of a Gaussian process's kernel, rounds
+# far more. Moving a point by this share of itself leaves a smooth density as it is, but changes how
+# each step is rounded. The range of several such values measures that rounding.
 rounding_shift <- 1e-13
 rounding_samples <- 8
 
