@@ -56,6 +56,10 @@ classify_end <- function(target, end, start, gradient, at_bound) {
   status <- if (length(at_bound) > 0) "bound" else "mode"
   kept <- setdiff(seq_along(x), at_bound)
   if (length(x) > max_hessian_size || length(kept) == 0) {
+    level <- level_coordinates(target, end, kept)
+    if (length(level) > 0) {
+      return(list(status = "flat", involved = level))
+    }
     return(list(status = status, involved = at_bound))
   }
   inner <- restrict_target(target, x, kept)
@@ -67,6 +71,19 @@ classify_end <- function(target, end, start, gradient, at_bound) {
   basis <- matrix(0, length(x), length(kept))
   basis[kept, ] <- local$basis
   list(status = status, involved = at_bound, basis = basis)
+}
+
+# Without a Hessian, this many of the widest coordinates are each tried far to both sides.
+max_level_trials <- 16
+
+# Returns those of the `kept` coordinates in which the density does not fall on one side.
+level_coordinates <- function(target, end, kept) {
+  is_level <- function(i) {
+    points <- cbind(end$x, end$x)
+    points[i, ] <- end$x[i] + c(-100, 100) * end$scales[i]
+    any(target$at(points)$value >= end$value - min_change(end$value))
+  }
+  Filter(is_level, utils::head(kept[order(-end$scales[kept])], max_level_trials))
 }
 
 # Returns the coordinates that take part in a direction in which the density has no strict maximum.

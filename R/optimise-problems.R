@@ -32,8 +32,9 @@ end_problem <- function(status, involved) {
   switch(status,
     mode = NULL,
     bound = c(gpubayes_boundary = paste0(
-      "The mode is on a bound, at ", involved, ".\nThe standard errors hold it there. ",
-      "`jacobian = TRUE`, or a prior that vanishes at the bound, gives a mode inside."
+      "The mode is on a bound or at infinity, at ", involved, ".\nThe standard errors hold it ",
+      "there. A prior that vanishes there gives a mode inside.\n",
+      "At a bound, so does `jacobian = TRUE`."
     )),
     flat = c(gpubayes_hessian = paste0(
       "The Hessian is not negative definite, or does not describe the density, at ", involved,

@@ -16,7 +16,7 @@ min_gain <- 1e-10
 # Returns the end `x`, its `value`, its `status` and the coordinates that are `involved` in that,
 # and for a mode its `basis`. The statuses are the names of `status_words`.
 climb <- function(target, start, iterations) {
-  x <- start
+  x <- if (length(start) > max_hessian_size) nudge(target, start) else start
   scales <- rep(1, length(x))
   is_stalled <- FALSE
   repeat {
@@ -41,6 +41,18 @@ climb <- function(target, start, iterations) {
   }
   end <- list(x = x, value = here$value, scales = scales, distance = distance)
   c(end, classify_end(target, c(end, local), start, here$gradient, plateau$at_bound))
+}
+
+# Without a Hessian a saddle passes for a mode, and a start such as 0 often leads to one by
+# symmetry. So the start moves at random, by a hundredth of a standard deviation.
+nudge <- function(target, x) {
+  moved <- x + 0.01 * find_scales(target, x, rep(1, length(x))) * stats::rnorm(length(x))
+  if (can_start_at(target, cbind(moved))) moved else x
+}
+
+can_start_at <- function(target, points) {
+  found <- target$at(points, TRUE)
+  is.finite(found$value) & is.finite(colSums(found$gradient^2))
 }
 
 # Runs the optimiser in the coordinates of the `basis`, and returns the best point that it saw.
@@ -85,8 +97,7 @@ optimiser_starts <- function(target, centre, init, count) {
   offsets <- cbind(0, matrix(stats::runif(size * (count - 1), -2, 2), size) - centre)
   for (halving in seq_len(60)) {
     starts <- ifelse(is.na(given), centre + offsets, given)
-    found <- target$at(starts, TRUE)
-    usable <- is.finite(found$value) & is.finite(colSums(found$gradient^2))
+    usable <- can_start_at(target, starts)
     if (all(usable)) break
     offsets[, !usable] <- offsets[, !usable] / 2
   }

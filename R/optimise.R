@@ -17,13 +17,14 @@
 #'
 #' With more than 2,000 unconstrained values there is no Hessian, and so no covariance and no draws.
 #' The search is then the `"L-BFGS-B"` of [optim()], and only the gradient shows convergence.
+#' So a combination of parameters that is not identified may then pass without a warning.
 #'
 #' @section Warnings:
 #' | Class | Meaning |
 #' |---|---|
 #' | `gpubayes_convergence` | The search stopped short of a mode |
 #' | `gpubayes_unbounded` | The density rises without limit, as with centred group effects |
-#' | `gpubayes_boundary` | The mode is on a bound. The covariance holds that parameter fixed |
+#' | `gpubayes_boundary` | The mode is on a bound or at infinity. The covariance holds it there |
 #' | `gpubayes_hessian` | The Hessian is not negative definite, or does not describe the density |
 #' | `gpubayes_modes` | The starts led to different modes. The result is the highest |
 #'
@@ -90,6 +91,8 @@ find_optimum <- function(given, model, compiled, settings) {
   starts <- optimiser_starts(target(TRUE), model$start, model$init, settings$starts)
   search <- function(jacobian) search_modes(target(jacobian), starts, settings$iterations)
   found <- search(settings$jacobian)
+  # A huge positive value is that of a density with no maximum, which has its own warning.
+  check_density_size(parameters, min(found$best$value, 0))
   values_at <- function(points) compiled_values(compiled, points)
   optimum <- new_optimum(found, parameters, values_at, settings$jacobian)
   optimum$problems <- search_problems(found, parameters, values_at)

@@ -109,7 +109,8 @@ trace_bound <- function(bound, size, values, position, parameters) {
   # A bound may be undefined at a probe, so only its type and length are checked here.
   check_bound(replace(plain[[1]], is.na(plain[[1]]), 0), bound$label, size)
   plain <- matrix(unlist(plain), ncol = length(probed))
-  if (any(rowSums(!is.infinite(plain)) == 0)) {
+  # A bound such as 1 / x may be infinite at 0 alone.
+  if (any(is.infinite(plain[, colSums(abs(points)) > 0]))) {
     fail(
       "`", bound$label, "` uses a parameter, so it must be finite.\n",
       "Declare the elements that have no such bound as another parameter."

@@ -36,7 +36,8 @@ check_at_draws <- function(fit, check, seconds) {
   points <- cbind(drawn, beyond_draws(drawn, min(max_extra_points, count / 6)))
   is_draw <- seq_len(ncol(points)) <= ncol(drawn)
   found <- trace_at_points(model, check, fit$parameters, points)
-  check_resolution(fit, found$density[is_draw])
+  check_resolution(fit)
+  check_density_size(fit$parameters, found$density[is_draw])
   keeping_seed({
     check_density(check$plain, found, is_draw)
     traced <- found$generated[, is_draw, drop = FALSE]
@@ -67,8 +68,8 @@ trace_at_points <- function(model, check, parameters, points) {
 min_rounding_steps <- 20
 
 # A value is its bound plus a distance, and the rounding of that sum must be small beside the spread
-# of its draws. So must the rounding of their log `densities` be beside 1.
-check_resolution <- function(fit, densities) {
+# of its draws.
+check_resolution <- function(fit) {
   sizes <- fit$sampler$model$sizes
   refuse_far_bounds(fit$parameters, function(name, bound) {
     draws <- pooled_draws(fit, cumsum(sizes)[[name]] - sizes[[name]] + seq_len(sizes[[name]]))
@@ -76,11 +77,15 @@ check_resolution <- function(fit, densities) {
     step <- .Machine$double.eps * (abs(bound) + distance)
     nrow(draws) > 1 & apply(draws, 2, stats::mad) < min_rounding_steps * step
   })
+}
+
+# The rounding of the log `densities` must be small beside 1.
+check_density_size <- function(parameters, densities) {
   densities <- densities[is.finite(densities)]
   size <- max(abs(densities), 0)
   if (size * .Machine$double.eps > density_error_limit) {
-    # Chains that start near a distant bound may never leave it.
-    refuse_far_bounds(fit$parameters, function(name, bound) !is.na(bound))
+    # A chain or a search that starts near a distant bound may never leave it.
+    refuse_far_bounds(parameters, function(name, bound) !is.na(bound))
     if (length(densities) > 1 && diff(range(densities)) < 1e-12 * size) {
       fail(
         "`log_density` is about ", format(densities[1], digits = 3), " at every draw, so rounding ",

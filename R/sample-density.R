@@ -17,7 +17,8 @@
 #'
 #' `x` is a vector of unconstrained values, or a matrix with such a point in each row. `f()` and
 #' `f$unconstrain()` also take a named list of the parameters on their declared scale, or a list of
-#' such lists. `f$unconstrain()` takes a matrix with named columns, such as `as.matrix(fit)`, too.
+#' such lists. `f$unconstrain()` also takes a named vector such as `coef(fit)`, or a matrix with
+#' named columns such as `as.matrix(fit)`.
 #'
 #' So by default `f()` gives the density of what it is given. Of a named list that is the value of
 #' `log_density`. Of unconstrained values it includes the log Jacobian of the constraints, with its
@@ -104,20 +105,31 @@ read_free <- function(x, size, parameters) {
       "such in each row, not ", describe(x), ".\nThe function's `$unconstrain()` gives them."
     )
   }
-  if (!is.matrix(x)) {
-    return(matrix(as.double(x)))
-  }
-  is_declared <- !is.null(colnames(x)) && identical(colnames(x), parameter_variables(parameters))
-  if (is_declared && !all(unlist(lapply(parameters, is_linear)))) {
-    fail("`x` has draws on the declared scale. Give them to the function's `$unconstrain()` first.")
+  if (seems_declared(if (is.matrix(x)) colnames(x) else names(x), parameters)) {
+    fail(
+      "`x` has the parameters' names, so it seems to be on the declared scale.\n",
+      "Give it to the function's `$unconstrain()` first, or unname() it if it is unconstrained."
+    )
   }
   matrix(as.double(x), size, byrow = TRUE)
 }
 
-# Returns the unconstrained points, in columns, of one or more lists or of a table of draws.
+# Says whether values with these names would change if they were read as the declared parameters.
+seems_declared <- function(labels, parameters) {
+  if (is.null(labels)) {
+    return(FALSE)
+  }
+  variables <- parameter_variables(parameters)
+  is_unchanged <- identical(labels, variables) && all(unlist(lapply(parameters, is_linear)))
+  setequal(labels, variables) && !is_unchanged
+}
+
+# Returns the unconstrained points, in columns, of one or more lists, of a vector that is named as
+# the draws are, or of a table of draws.
 read_declared <- function(x, parameters, label) {
+  variables <- if (is.numeric(x) || length(dim(x)) == 2) parameter_variables(parameters)
+  if (is.numeric(x) && all(variables %in% names(x))) x <- parameter_values(x[variables], parameters)
   if (length(dim(x)) == 2) {
-    variables <- parameter_variables(parameters)
     for (absent in setdiff(variables, colnames(x))) {
       fail("`", label, "` has no column `", absent, "`.")
     }

@@ -50,6 +50,9 @@ is_list_of_points <- function(x) {
   is.list(x) && length(x) > 0 && all(vapply(x, is.list, NA))
 }
 
+# A value is its bound plus a distance. The rounding of that sum may be this share of it, or of 1.
+max_value_rounding <- 1e-4
+
 # Returns the unconstrained position of a named list of `values`, which messages call `label`. If it
 # may be `partial`, the parameters that it lacks are NA.
 read_position <- function(values, parameters, label, partial = FALSE) {
@@ -71,6 +74,9 @@ read_position <- function(values, parameters, label, partial = FALSE) {
       fail("`", own, "` has a bound that uses `", absent, "`, so `", label, "` must give that too.")
     }
     values[[name]] <- read_value(values[[name]], parameters[[name]], own)
+    refuse_far_bounds(parameters[name], function(name, bound) {
+      .Machine$double.eps * abs(bound) > max_value_rounding * (1 + abs(values[[name]]))
+    })
     declared <- with_bounds_at(parameters[[name]], values)
     free[[name]] <- unconstrain_given(declared, values[[name]], own)
   }

@@ -48,7 +48,8 @@ With \code{f <- gpu_log_density(...)}:\tabular{ll}{
 
 \code{x} is a vector of unconstrained values, or a matrix with such a point in each row. \code{f()} and
 \code{f$unconstrain()} also take a named list of the parameters on their declared scale, or a list of
-such lists. \code{f$unconstrain()} takes a matrix with named columns, such as \code{as.matrix(fit)}, too.
+such lists. \code{f$unconstrain()} also takes a named vector such as \code{coef(fit)}, or a matrix with
+named columns such as \code{as.matrix(fit)}.
 
 So by default \code{f()} gives the density of what it is given. Of a named list that is the value of
 \code{log_density}. Of unconstrained values it includes the log Jacobian of the constraints, with its

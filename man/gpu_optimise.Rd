@@ -73,6 +73,7 @@ more than 1\% of the draws are impossible, there is a warning of class \code{gpu
 
 With more than 2,000 unconstrained values there is no Hessian, and so no covariance and no draws.
 The search is then the \code{"L-BFGS-B"} of \code{\link[=optim]{optim()}}, and only the gradient shows convergence.
+So a combination of parameters that is not identified may then pass without a warning.
 }
 
 \section{Warnings}{
@@ -80,7 +81,7 @@ The search is then the \code{"L-BFGS-B"} of \code{\link[=optim]{optim()}}, and o
    Class \tab Meaning \cr
    \code{gpubayes_convergence} \tab The search stopped short of a mode \cr
    \code{gpubayes_unbounded} \tab The density rises without limit, as with centred group effects \cr
-   \code{gpubayes_boundary} \tab The mode is on a bound. The covariance holds that parameter fixed \cr
+   \code{gpubayes_boundary} \tab The mode is on a bound or at infinity. The covariance holds it there \cr
    \code{gpubayes_hessian} \tab The Hessian is not negative definite, or does not describe the density \cr
    \code{gpubayes_modes} \tab The starts led to different modes. The result is the highest \cr
 }

@@ -97,7 +97,7 @@ test_that("a mode on a bound is named, and the rest keep their standard errors",
   density <- function(mu, x) dnorm(mu, 3, 2, log = TRUE) + dnorm(x, -1, log = TRUE)
   parameters <- list(mu = parameter(), x = parameter(lower = 0))
   expect_warning(
-    found <- gpu_optimise(density, parameters, draws = 0, seed = 1), "on a bound, at x",
+    found <- gpu_optimise(density, parameters, draws = 0, seed = 1), "on a bound.*, at x",
     class = "gpubayes_boundary"
   )
   expect_equal(summary(found)[-1], data.frame(mode = c(3, 0), se = c(2, NA)), tolerance = 1e-6)
@@ -132,6 +132,21 @@ test_that("a model that is too large for a Hessian gets its mode", {
   found <- optimise_x(function(x) -sum((x / scales - 3)^2), parameter(2001), starts = 1)
   expect_ratios(coef(found), 3 * scales)
   expect_error(as_draws(found), "at most 2,000")
+})
+
+test_that("without a Hessian, neither a saddle nor an endless rise passes for a mode", {
+  large <- function(density) {
+    gpu_optimise(density, list(x = parameter(), z = parameter(2001)), starts = 1, seed = 1)
+  }
+  expect_silent(found <- large(function(x, z) -(x^2 - 4)^2 - sum(z^2)))
+  expect_ratios(abs(found$mode$x), 2)
+  separated <- function(x, z) sum(plogis(x * 1:3, log.p = TRUE)) - sum((z - 1)^2)
+  expect_warning(found <- large(separated), "at x = ", class = "gpubayes_hessian")
+  expect_false(found$converged)
+})
+
+test_that("a bound that rounds the mode away is named", {
+  expect_error(optimise_x(function(x) -x^2, parameter(lower = -1e20)), "`x` has the bound -1e")
 })
 
 test_that("a trace that differs at the mode is an error", {

@@ -25,6 +25,18 @@ test_that("the density compiles once, and again after it is saved", {
   expect_equal(f$constrain(best$par), list(mu = 7 / 3, sigma = sqrt(14) / 3), tolerance = 1e-5)
 })
 
+test_that("declared values are never taken for unconstrained ones, or rounded away", {
+  f <- flat_density(list(b = parameter(2), s = parameter(lower = 0)))
+  declared <- c(s = 5, `b[1]` = 1, `b[2]` = 2)
+  expect_error(f(declared), "on the declared scale")
+  expect_error(f$gradient(rbind(declared)), "on the declared scale")
+  expect_equal(f$unconstrain(declared), c(1, 2, log(5)))
+  f <- gpu_log_density(function(a, b) a - b, list(a = parameter(), b = parameter()))
+  expect_equal(f(c(a = 3, b = 1)), 2)
+  expect_error(f(c(b = 1, a = 3)), "on the declared scale")
+  expect_error(flat_density(list(x = parameter(lower = -1e20)))(list(x = 3)), "has the bound -1e")
+})
+
 test_that("the Jacobian keeps the density's integral", {
   f <- gpu_log_density(function(x) dunif(x, 2, 9, log = TRUE), list(x = parameter(1, 2, 9)))
   expect_equal(integrate(function(x) exp(f(matrix(x))), -30, 30)$value, 1, tolerance = 1e-6)

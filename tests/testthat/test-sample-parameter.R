@@ -137,6 +137,7 @@ test_that("a declaration that cannot hold is refused", {
   bounded("fails in plain R.*alhpa", upper = ~ a - alhpa)
   bounded("must be one number", upper = ~ a * y)
   bounded("must be finite", 2, upper = ~ c(a, Inf))
+  bounded("must be finite", lower = 0, upper = ~ ifelse(a > 1, Inf, 5))
   bounded("bounds of `b` leave it no values", lower = 0, upper = ~ -a)
   bounded("other values when traced", upper = ~ a + anyNA(sqrt(-a)))
 })
