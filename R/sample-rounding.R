@@ -26,8 +26,10 @@ rounding_margin <- 10
 # `traced_at(points)` gives the traced densities. Returns how far each may be from R's through
 # rounding alone, which is infinite if rounding decides whether it is finite.
 rounding_allowance <- function(traced_at, points) {
+  # A logarithm near 0 must move far enough to change the last digits of its exponential.
+  shifts <- rounding_shift * (abs(points) + 0.1)
   values <- matrix(ncol = rounding_samples, vapply(seq_len(rounding_samples) - 1, function(k) {
-    traced_at(points + rounding_shift * (abs(points) + 1e-3) * sin(k * seq_len(nrow(points))))
+    traced_at(points + shifts * sin(k * seq_len(nrow(points))))
   }, double(ncol(points))))
   apply(values, 1, function(x) {
     if (all(is.finite(x))) rounding_margin * diff(range(x)) else if (any(is.finite(x))) Inf else 0

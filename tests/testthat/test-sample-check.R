@@ -127,3 +127,17 @@ test_that("a slow function is called at fewer probes, and gives the same model",
   expect_identical(trace(slow_probe_seconds + 0.01), quick)
   expect_equal(calls$count, 1 + min_slow_probes)
 })
+
+test_that("rounding is measured at 0 too, and hides no larger difference", {
+  x <- seq(0, 1, length.out = 40)
+  process <- function(jitter, if_traced = 0) {
+    density <- function(range) {
+      root <- chol(exp(-outer(x, x, "-")^2 / range) + diag(jitter, 40))
+      whitened <- backsolve(root, sin(4 * x) + sin(1:40)^3 / 50, transpose = TRUE)
+      -sum(log(diag(root))) - sum(whitened^2) / 2 + if (is.object(range)) if_traced else 0
+    }
+    gpu_log_density(density, list(range = parameter(lower = 0)))
+  }
+  for (jitter in 10^-(9:12)) expect_true(is.finite(process(jitter)(0)))
+  expect_error(process(1e-6, if_traced = 0.1), "in plain R but")
+})
