@@ -187,14 +187,16 @@ void write_pass(std::ostream& out, const Pass& pass) {
 // A wide chain group makes a warp's loads contiguous, and a narrow one leaves more lanes for the
 // elements. Many groups fill the GPU by themselves, so each block can then do a longer loop whole.
 Layout gpu_layout(int chains) {
-  constexpr int kManyChains = 1024, kManyGroups = 64;
+  constexpr int kManyChains = 1024, kManyGroups = 64, kEnoughBlocks = 4096;
   constexpr int kNarrow = 4, kMedium = 8, kWide = 32;
   constexpr int kShortLoopIterations = 2, kLongLoopIterations = 16;
   const int width = chains >= kManyChains ? kWide : chains > kNarrow ? kMedium : kNarrow;
   const int lanes = kGeneratedThreads / width;
   const auto groups = static_cast<int>(divide_up(chains, width));
-  return {width, groups, lanes,
-          (groups >= kManyGroups ? kLongLoopIterations : kShortLoopIterations) * lanes, true};
+  const int slices = std::clamp(kEnoughBlocks / groups, 1, kMaxSlices);
+  return {width,  groups,
+          lanes,  (groups >= kManyGroups ? kLongLoopIterations : kShortLoopIterations) * lanes,
+          slices, true};
 }
 
 double gpu_latency(const Program& program, Layout layout) {

@@ -24,11 +24,9 @@ bool is_invariant(const Instruction& step) {
 
 }  // namespace
 
-// The slices are few enough for one thread group to add up their sums quickly.
 int Layout::slice_length(int length) const {
-  constexpr int kMaxSlices = 256;
   return length <= max_unsliced ? length
-                                : static_cast<int>(round_up(divide_up(length, kMaxSlices), lanes));
+                                : static_cast<int>(round_up(divide_up(length, max_slices), lanes));
 }
 
 double Program::seconds() const {

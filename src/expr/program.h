@@ -7,11 +7,15 @@
 
 namespace gpubayes::expr {
 
+// One thread group adds up the sums of this many slices quickly.
+constexpr int kMaxSlices = 256;
+
 // A layout says how a back end divides the chains into groups, and loops into slices.
 struct Layout {
   int width, groups;
-  int lanes;                    // A slice's length is a multiple of this.
-  int max_unsliced;             // A loop of up to this many elements is one slice.
+  int lanes;         // A slice's length is a multiple of this.
+  int max_unsliced;  // A loop of up to this many elements is one slice.
+  int max_slices;
   bool sums_segments_in_loops;  // It can run a kSegmentSum.
 
   int chains() const { return width * groups; }

@@ -10,8 +10,9 @@ Layout layout_for(Device device, int chains) {
   if (device == Device::kGpu) return gpu_layout(chains);
   // A slice of a few registers' length pays for setting up its loop.
   constexpr int kMinSlice = 4 * kInterpretedElements;
-  return {kInterpretedChains, static_cast<int>(divide_up(chains, kInterpretedChains)), kMinSlice,
-          2 * kMinSlice, false};
+  return {kInterpretedChains, static_cast<int>(divide_up(chains, kInterpretedChains)),
+          kMinSlice,          2 * kMinSlice,
+          kMaxSlices,         false};
 }
 
 double* Interpret::own_registers() const { return registers + thread_number() * thread_doubles; }
