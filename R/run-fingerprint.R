@@ -34,7 +34,8 @@ run_fingerprint <- function(spec, plan, run_state) {
     own <- model_fingerprint(spec)
     replace(own, "labels", list(hash_columns(unname(own$labels))))
   })
-  own$model <- list(spec$fingerprint_variables %||% spec$variables, spec$design_fingerprint, own$model)
+  variables <- spec$fingerprint_variables %||% spec$variables
+  own$model <- list(variables, spec$design_fingerprint, own$model)
   c(list(kind = spec$fit_class[1]), own, list(
     fit = if (!is.null(run_state$draws)) run_state$draws[nrow(run_state$draws), , ],
     settings = c(

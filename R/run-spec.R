@@ -19,7 +19,8 @@ new_record <- function(description, headline, fields, sampler) {
 #   variable_count     the number of variables after finish_draws()
 #   detail_size        the number of unit-level values in a draw that keeps them
 #   fingerprint        a fingerprint of the design matrices, or NULL
-# The arguments in `...` become fields for the model's own methods.
+# The arguments in `...` become fields for the model's own methods. One named
+# `fingerprint_variables` replaces `variables` in a checkpoint's fingerprint.
 new_spec <- function(class, fit_class, record, inputs, variables, ...,
                      variable_count = length(variables), detail_size = 0, fingerprint = NULL) {
   structure(class = c(class, "gpubayes_spec"), list(

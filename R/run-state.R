@@ -105,9 +105,10 @@ join_extension <- function(run_state, spec, lost, seed) {
     statistics <- append_statistics(statistics, added("statistics"), earlier)
     details <- bind_details(details, interleave_details(batches, length(new)))
   }
+  emptied <- list(kept = 0L, draws = NULL, statistics = NULL, details = NULL)
   run_state[c("draws", "details", "detailed", "batches")] <- list(
     draws, details, c(run_state$detailed[retained], earlier + new),
-    lapply(batches, replace, c("kept", "draws", "statistics", "details"), list(0L, NULL, NULL, NULL))
+    lapply(batches, replace, names(emptied), emptied)
   )
   run_state$statistics <- statistics
   run_state

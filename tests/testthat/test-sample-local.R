@@ -79,7 +79,7 @@ test_that("the local sampler is calibrated on a centred hierarchical model", {
   withr::local_seed(1)
   # Each chain cannot have data of its own, so each fit has several independent copies of the model.
   density <- function(log_tau, theta, y) {
-    sum(dnorm(log_tau, log = TRUE), dnorm(theta, 0, exp(log_tau), TRUE), dnorm(y, theta, log = TRUE))
+    sum(dnorm(c(log_tau, y - theta), log = TRUE), dnorm(theta, 0, exp(log_tau), log = TRUE))
   }
   parameters <- list(log_tau = parameter(4), theta = parameter(12))
   ranks <- replicate(30, {

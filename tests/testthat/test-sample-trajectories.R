@@ -37,7 +37,8 @@ test_backends("thinning loses no divergence", on = main_backends(), {
   expect_equal(colSums(diverged), every$divergences)
   expect_gt(sum(diverged), 10)
   thinned <- without_warnings(gpu_extend(short_x(edged, warmup = 0, draws = 15, thin = 3), 25))
-  expect_equal(draw_statistics(thinned)$divergent__, 0 + (colSums(array(diverged, c(3, 40, 4))) > 0))
+  since_last <- colSums(array(diverged, c(3, 40, 4)))
+  expect_equal(draw_statistics(thinned)$divergent__, pmin(since_last, 1))
 })
 
 test_that("the statistics follow the chains through workers and `until_ess`", {
