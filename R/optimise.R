@@ -80,7 +80,7 @@ optimise_advice <- c(
 
 find_optimum <- function(given, model, compiled, settings) {
   parameters <- given$parameters
-  linear <- unlist(lapply(parameters, is_linear), use.names = FALSE)
+  linear <- unlist(lapply(parameters, linear_coordinates), use.names = FALSE)
   target <- function(jacobian) {
     at <- function(points, gradient = FALSE) compiled_density(compiled, points, jacobian, gradient)
     list(at = at, is_linear = linear)

@@ -13,19 +13,19 @@ matrix_constraints <- function() {
       unconstrain = function(x, p) unconstrain_matrix(matrix(x, p$dim[1]), is_scaled, is_factor)
     )
   }
-  is_symmetric <- function(x) is_near(x, t(x), tcrossprod(sqrt(abs(diag(x)))))
+  is_symmetric <- function(x) meets_equality(x, t(x), tcrossprod(sqrt(abs(diag(x)))))
   is_lower <- function(x) all(x[upper.tri(x)] == 0) && all(diag(x) > 0)
   symmetric <- "symmetric and positive definite"
   lower <- "lower triangular with a positive diagonal, as t(chol(x)) is"
   list(
     correlation = type(
       FALSE, FALSE, paste0(symmetric, ", with 1 on its diagonal"),
-      function(x) is_symmetric(x) && is_near(diag(x), 1), `==`
+      function(x) is_symmetric(x) && meets_equality(diag(x), 1), `==`
     ),
     covariance = type(TRUE, FALSE, symmetric, is_symmetric),
     cholesky_correlation = type(
       FALSE, TRUE, paste0(lower, ", with rows of length 1"),
-      function(x) is_lower(x) && is_near(rowSums(x^2), 1), function(i, j) i < j | i == 1
+      function(x) is_lower(x) && meets_equality(rowSums(x^2), 1), function(i, j) i < j | i == 1
     ),
     cholesky_covariance = type(TRUE, TRUE, lower, is_lower, `<`)
   )

@@ -16,7 +16,7 @@ constraints <- function() {
   sums_to <- function(total) {
     function(x, p) {
       x <- matrix(x, row_count(p))
-      is_near(rowSums(x), total, rowSums(abs(x)))
+      meets_equality(rowSums(x), total, rowSums(abs(x)))
     }
   }
   c(list(
@@ -65,7 +65,7 @@ unconstrain <- function(parameter, x) {
 
 # Says which unconstrained values have the parameter's own units. The others are logarithms, logits
 # and the like, whose ends are the bounds of the constraint.
-is_linear <- function(parameter) {
+linear_coordinates <- function(parameter) {
   count <- free_size(parameter)
   unbounded <- !is.finite(parameter$lower) & !is.finite(parameter$upper) &
     is.null(parameter$dependent)
@@ -77,7 +77,7 @@ is_linear <- function(parameter) {
 }
 
 # Values that were printed to R's seven digits and read again still meet an equality.
-is_near <- function(x, target, scale = 1) {
+meets_equality <- function(x, target, scale = 1) {
   all(abs(x - target) <= 1e-6 * scale)
 }
 

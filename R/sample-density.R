@@ -120,7 +120,7 @@ seems_declared <- function(labels, parameters) {
     return(FALSE)
   }
   variables <- parameter_variables(parameters)
-  is_unchanged <- identical(labels, variables) && all(unlist(lapply(parameters, is_linear)))
+  is_unchanged <- identical(labels, variables) && all(unlist(lapply(parameters, linear_coordinates)))
   setequal(labels, variables) && !is_unchanged
 }
 
