@@ -61,6 +61,9 @@ traced_diag <- function(x = 1, ...) {
     return(traced_view(diag(slots_of(x), ...)))
   }
   pattern <- diag(stand_in(x) + 1, ...)
+  if (length(pattern) == 0) {
+    return(pattern)
+  }
   at <- diagonal_positions(nrow(pattern), ncol(pattern))
   values <- as.double(if (length(x) == 1) x else x[rep_len(seq_along(x), length(at))])
   whole <- if (length(x) == 1) {

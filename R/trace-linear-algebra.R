@@ -52,14 +52,23 @@ few_columns <- 16
 # A product with this few terms is arithmetic on vectors, which fuses with what is around it.
 few_inner_terms <- 4
 
+# Values that are not finite are multiplied apart, since they would spoil the whole gradient even if
+# the model left their rows out.
+data_product <- function(column, x) {
+  times <- function(x) new_traced(add_node("%*%", node_of(column), x), nrow(x))
+  if (is.finite(min(x)) && is.finite(max(x))) {
+    return(times(x))
+  }
+  at <- which(!is.finite(x), arr.ind = TRUE)
+  times(replace(x, at, 0)) + sum_by(x[at] * column[at[, 2]], at[, 1], nrow(x))
+}
+
 conformable_product <- function(x, y) {
   if (nrow(x) == 1 && ncol(y) == 1) {
     return(sum(as.double(x) * as.double(y)))
   }
   if (!is_traced(x) && nrow(x) > 1 && ncol(y) <= few_columns) {
-    columns <- lapply(each_column(y), function(column) {
-      new_traced(add_node("%*%", node_of(column), x), nrow(x))
-    })
+    columns <- lapply(each_column(y), data_product, x)
     return(if (ncol(y) == 1) columns[[1]] else rearrange(c, columns))
   }
   if (!is_traced(y) && ncol(y) > 1 && nrow(x) <= few_columns) {
@@ -90,6 +99,9 @@ log_determinant_of_factor <- function(factor) {
 
 # Solves for the columns of `b`, with the upper triangle of `r` or with its transpose.
 solve_upper <- function(r, b, transpose = FALSE) {
+  if (length(b) == 0) {
+    return(b)
+  }
   if (is_traced(r)) {
     return(matrix_node("backsolve", list(r, b), c(nrow(r), transpose), dim(b)))
   }

@@ -5,7 +5,7 @@
 #             argument is carried in its place.
 #   data      It depends on data alone, as a counter does. `values` is a guess at it before each
 #             step and after the last, which is right once the body gives it back.
-#   fixed     It is anything else, and must not change.
+#   fixed     It is anything else, or data too long to copy for each step. It must not change.
 
 leaves_of <- function(state) {
   if (is.list(state)) do.call(c, c(list(list()), lapply(unname(state), leaves_of))) else list(state)
@@ -50,12 +50,16 @@ origin_function <- function(name) {
   if (name == "exp") exp else links[[name]]$value
 }
 
+is_plain_vector <- function(x) {
+  is.atomic(x) && !is.object(x) && length(x) > 0
+}
+
 plan_part <- function(leaf, steps) {
   if (is_traced(leaf)) {
     origin <- intersect(leaf$origin$name, c("exp", names(links)))
     return(list(kind = "carried", start = leaf, origin = if (length(origin) > 0) origin))
   }
-  if (!is.atomic(leaf) || is.object(leaf) || length(leaf) == 0) {
+  if (!is_plain_vector(leaf) || length(leaf) * steps > max_widened_values) {
     return(list(kind = "fixed", start = leaf))
   }
   list(kind = "data", start = leaf, values = matrix(leaf, length(leaf), steps + 1), guesses = 1)
@@ -85,17 +89,44 @@ part_in_body <- function(part, carry) {
 # Returns the part's plan for the next round, given the `passes`, in which it is leaf `k`.
 revise_part <- function(part, passes, k) {
   results <- lapply(passes, function(pass) pass$leaves[[k]])
-  if (part$kind == "fixed" && !all(vapply(results, identical, NA, part$start))) {
-    fail("Its state holds ", describe(part$start), " that changes. Keep only numbers in it.")
-  }
-  if (is_carried(part) && any(vapply(results, function(x) is.null(carried(part, x)), NA))) {
-    part["origin"] <- list(NULL)
-  }
-  if (part$kind != "data") {
+  switch(part$kind,
+    carried = revise_carried(part, results),
+    data = revise_data(part, results, passes),
+    fixed = revise_fixed(part, results)
+  )
+}
+
+as_carried <- function(part) {
+  list(kind = "carried", start = part$start)
+}
+
+revise_carried <- function(part, results) {
+  if (any(vapply(results, function(x) is.null(carried(part, x)), NA))) as_carried(part) else part
+}
+
+revise_fixed <- function(part, results) {
+  if (all(vapply(results, identical, NA, part$start))) {
     return(part)
   }
-  if (!all(vapply(results, is_data, NA))) {
-    return(list(kind = "carried", start = part$start))
+  if (!is_plain_vector(part$start)) {
+    fail("Its state holds ", describe(part$start), " that changes. Keep only numbers in it.")
+  }
+  as_carried(part)
+}
+
+# One matrix holds all the steps' values, so they must have one mode. A missing value suits any.
+has_one_mode <- function(values) {
+  modes <- lapply(values, function(x) {
+    own <- if (is_traced(x)) x$values else x
+    if (is.factor(x) || !is.null(shape_of(x)$levels)) "factor" else if (!all(is.na(own))) mode(own)
+  })
+  modes <- unique(unlist(modes))
+  length(modes) <= 1 && !"factor" %in% modes
+}
+
+revise_data <- function(part, results, passes) {
+  if (!all(vapply(results, is_data, NA)) || !has_one_mode(c(list(part$start), results))) {
+    return(as_carried(part))
   }
   values <- part$values
   for (i in seq_along(passes)) {
@@ -113,7 +144,7 @@ max_guesses <- 4
 # are added up.
 guess_again <- function(part, values) {
   if (part$guesses == max_guesses) {
-    return(list(kind = "carried", start = part$start))
+    return(as_carried(part))
   }
   if (is.numeric(values)) {
     increments <- values - cbind(0L, part$values[, -ncol(values), drop = FALSE])

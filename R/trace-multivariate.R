@@ -21,6 +21,9 @@ log_student_density <- function(x, centre, sigma, cholesky, df) {
     fail("A point of `x` has ", k, " values, but the centre has ", length(centre), ".")
   }
   factor <- scale_factor(sigma, cholesky, k)
+  if (nrow(x) == 0) {
+    return(double())
+  }
   squares <- margin_sums(solve_upper(factor, t(x) - as.double(centre), transpose = TRUE)^2, 2)
   value <- if (!is_traced(df) && df %in% c(0, Inf)) {
     -0.5 * squares - k / 2 * log(2 * pi)
@@ -68,6 +71,9 @@ log_dirichlet_density <- function(x, alpha) {
   alpha <- as_rows(alpha)
   if (ncol(x) != ncol(alpha)) {
     fail("A point of `x` has ", ncol(x), " shares, but `alpha` has ", ncol(alpha), ".")
+  }
+  if (nrow(x) == 0 || nrow(alpha) == 0) {
+    return(double())
   }
   n <- max(nrow(x), nrow(alpha))
   rows <- function(z) z[rep_len(seq_len(nrow(z)), n), , drop = FALSE]

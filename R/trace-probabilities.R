@@ -186,7 +186,7 @@ traced_quantiles <- list(
     mean + sd * elementwise_op("qnorm", p)
   },
   qlogis = function(p, location = 0, scale = 1) {
-    location + scale * (log(p) - log_complement(p))
+    location + scale * logit_of(p)
   }
 )
 

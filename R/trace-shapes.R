@@ -2,7 +2,7 @@
 
 #' @export
 length.gpubayes_traced <- function(x) {
-  x$size
+  .subset2(x, "size")
 }
 
 #' @export
@@ -99,7 +99,7 @@ traced_c <- function(...) {
 
 # Simplifies as sapply() does, for results of which some are traced.
 simplify_results <- function(results) {
-  sizes <- unique(vapply(results, length, 1))
+  sizes <- unique(as.vector(lengths(results)))
   if (length(sizes) > 1) results else rearrange(if (sizes == 1) c else cbind, results)
 }
 

@@ -28,6 +28,7 @@ locate_steps <- function(x, indices, drop = TRUE) {
     } else {
       values_by_step(stats::setNames(seq_len(extents[k]), labels[[k]])[indices[[k]]])
     }
+    check_width(as.double(nrow(positions)) * nrow(along))
     offsets <- (along - 1) * prod(extents[seq_len(k - 1)])
     positions <- positions[rep(seq_len(nrow(positions)), nrow(along)), , drop = FALSE] +
       offsets[rep(seq_len(nrow(along)), each = nrow(positions)), , drop = FALSE]
@@ -172,6 +173,7 @@ stack_items <- function(items, chosen) {
     fields <- lapply(seq_along(first), function(k) stack_items(lapply(items, .subset2, k), chosen))
     return(like_list(fields, first))
   }
+  check_width(length(first))
   shape <- shape_of(first)
   if (!is_uniform && !all(has_same(items, first, shape_of))) shape$names <- shape$dimnames <- NULL
   joined <- if (!is_uniform && any_traced(items)) {

@@ -6,9 +6,9 @@ stepwise_functions <- c(
   "order", "unique", "which", "which.min", "which.max", "match", "%in%", "findInterval", "isTRUE",
   "isFALSE", "identical", "xor", "is.nan", "is.infinite", "complete.cases", "as.vector",
   "as.integer", "as.logical", "as.character", "paste", "paste0", "sprintf", "nchar", "levels",
-  "is.numeric", "is.integer", "is.double", "is.logical", "is.character", "is.factor", "is.atomic",
-  "is.vector", "inherits", "class", "typeof", "choose", "lchoose", "beta", "lbeta", "besselI",
-  "besselJ", "besselK", "besselY", "qt", "qgamma", "qbeta", "qchisq"
+  "nlevels", "is.numeric", "is.integer", "is.double", "is.logical", "is.character", "is.factor",
+  "is.atomic", "is.vector", "inherits", "class", "typeof", "choose", "lchoose", "beta", "lbeta",
+  "besselI", "besselJ", "besselK", "besselY", "qt", "qgamma", "qbeta", "qchisq"
 )
 
 # Each size is a branch. These functions' sizes are all their arguments but `x` or `data`, and

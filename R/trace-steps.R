@@ -48,7 +48,11 @@ active_values <- function(x) {
 
 # Returns a matrix of data with a column for each step.
 values_by_step <- function(x) {
-  if (is_traced(x)) x$values else matrix(x, length(x), tracer$loop$steps)
+  if (is_traced(x)) {
+    return(x$values)
+  }
+  check_width(length(x))
+  matrix(x, length(x), tracer$loop$steps)
 }
 
 # `node` is from outside the loop, and has `size` elements for each step.
@@ -107,6 +111,7 @@ each_step <- function(fun, arguments) {
   columns <- Map(arguments, values, f = function(x, values) {
     if (is.null(values)) list(x) else split_columns(values[, distinct, drop = FALSE], x$shape)
   })
+  check_width(length(do.call(fun, lapply(columns, `[[`, 1))))
   stack_items(.mapply(fun, columns, NULL), match(keys, distinct))
 }
 
@@ -123,6 +128,16 @@ max_widened_values <- 2^24
 is_too_wide <- function(size, operands) {
   size * tracer$loop$steps > max_widened_values &&
     size > sum(lengths(Filter(is_stepped, operands)))
+}
+
+# Indexing by step holds this many copies of its result at most, as positions and as values.
+step_copies <- 16
+
+# A loop holds its data for all steps at once, where unrolling holds one step's.
+check_width <- function(size) {
+  if (8 * size * tracer$loop$steps * step_copies > tracer$memory) {
+    fail("Its ", big_number(size), " values for each step would not fit in memory together.")
+  }
 }
 
 # Returns R's function for one of the graph's elementwise operations, or NULL.

@@ -40,9 +40,10 @@ is_traced <- function(x) {
   inherits(x, "gpubayes_traced")
 }
 
+# Arithmetic on data passes through here, and is.object() spares it a call.
 any_traced <- function(values) {
   for (value in values) {
-    if (is_traced(value)) {
+    if (is.object(value) && is_traced(value)) {
       return(TRUE)
     }
   }

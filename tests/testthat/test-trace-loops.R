@@ -144,6 +144,16 @@ test_backends("a state may be wide, and may integrate an equation", on = main_ba
   })
 })
 
+test_backends("a wide state is joined before its loop starts", on = main_backends(), {
+  scales <- cos(1:1500)
+  expect_loops(count = 2, function(x) {
+    half <- 1:750
+    joined <- Reduce(function(s, t) c(sin(s[half]), cos(s[-half])), 1:20, scales * x[1])
+    last <- Reduce(function(s, t) sin(s) / 9 + s, 1:20, scales * x[2] / 9)
+    (sum(joined * scales) + sum(last[half]^2) + sum(last[-half]^3)) / 1000
+  })
+})
+
 test_that("data and parameters are indexed by step as in R", {
   cube <- array(sin(1:(4 * steps)), c(2, 2, steps))
   rows <- asplit(wide, 1)
@@ -164,6 +174,7 @@ test_that("data and parameters are indexed by step as in R", {
     replace(x, 1, y[t]), sin(`[<-`(s * x, group[t], value = y[t])), x * (frame$kind[t] == "b"),
     dnorm(y[t], wide[t, ]) * x[2], exp(y[t]) * log(plogis(y[t])) * x,
     x[c(wide[t, , drop = FALSE] > 0)], x[as.vector(wide[t, ] > 0)], as.numeric(frame[t, 1:2]) * x,
+    x[nlevels(frame$kind[t])],
     matrix(wide[t, ], 1) %*% x[1:3], dpois(group[t], exp(sin(s))), dbinom(group[t], 4, x)
   ))
 })
@@ -214,6 +225,43 @@ test_that("parts of the state that depend on data alone stay data", {
   expect_loops(function(x) {
     shift <- function(s, v) list(x[1] * v, s[[1]], s[[2]], sin(s[[4]] + s[[3]]), cos(s[[5]] + v))
     sum(unlist(Reduce(shift, y, list(0, 0, 0, 0, 0))))
+  })
+})
+
+test_that("data in the state may change their mode", {
+  kind <- factor(letters[group])
+  with_data <- function(use, update, start) {
+    function(x) {
+      advance <- function(s, t) list(total = s$total / 2 + sum(use(x, s$k)), k = update(t))
+      Reduce(advance, 1:steps, list(total = 0, k = start))$total
+    }
+  }
+  test_or_two <- function(t) if (t > 5) y[t] > 0 else 2
+  expect_loops(with_data(`*`, test_or_two, 1))
+  expect_loops(with_data(`[`, test_or_two, 1), 0)
+  is_b <- function(x, k) x * (k == "b")
+  expect_loops(with_data(is_b, function(t) if (t > 5) kind[t] else "b", "a"), 0)
+})
+
+test_that("a loop does not hold more data than fit in memory", {
+  with_memory <- function(body) {
+    function(x) {
+      if (is_traced(x)) assign("memory", 1e6, tracer)
+      Reduce(function(s, t) s / 2 + x[1] * body(t), 1:steps, x[2])
+    }
+  }
+  long <- sin(1:300)
+  columns <- matrix(sin(1:900), 300)
+  items <- asplit(columns, 2)
+  expect_loops(with_memory(function(t) long[t]))
+  expect_loops(with_memory(function(t) mean(long[-t])), 0)
+  expect_loops(with_memory(function(t) mean(columns[, group[t]])), 0)
+  expect_loops(with_memory(function(t) mean(items[[group[t]]])), 0)
+
+  # A long part that never changes is not copied for each step.
+  start <- list(total = 0, table = sin(1:5e5))
+  expect_loops(function(x) {
+    Reduce(function(s, t) `$<-`(s, "total", s$total * x[1] + s$table[t]), 1:steps, start)$total
   })
 })
 

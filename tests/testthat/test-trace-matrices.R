@@ -125,3 +125,19 @@ test_that("operands that do not conform are refused", {
   }
   expect_error(traced_at(function(x) sum(diag(x[1])), inside), "Give `nrow`")
 })
+
+test_that("rows of data that a model leaves out may be missing or infinite", {
+  holes <- rbind(c(1, 2), c(NA, 1), c(-1, 3), c(2, Inf))
+  expect_all_traced(backend = "cpu", points = cbind(c(0.3, 0.7)), expression(
+    (holes %*% x)[c(1, 3)], (x %*% t(holes))[c(1, 3)], exp(-holes %*% x)[-2],
+    is.na(holes %*% x) * x[1]
+  ))
+})
+
+test_that("an empty matrix adds nothing", {
+  none <- matrix(0, 0, 2)
+  expect_all_traced(backend = "cpu", points = cbind(c(0.3, 0.7)), expression(
+    c(x, gpu_dmvnorm(none, x, diag(x))), c(x, gpu_ddirichlet(none, x)), c(x, diag(x[1], 0)),
+    c(x, backsolve(diag(x), t(none)))
+  ))
+})
