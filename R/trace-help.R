@@ -73,9 +73,10 @@
 #' that any other state gives.
 #'
 #' A `Reduce()` is unrolled, with the same result, if it has fewer than about 16 steps, if its state
-#' grows, if `f` changes anything outside itself (as with `<<-`), or if `f` chooses by step among
-#' more than 128 elements of the state. Of two that are nested, only one is a loop. When 2,000 steps
-#' or more are unrolled, a message of class `gpubayes_unrolled` gives the reason.
+#' grows, if `f` changes anything outside itself (as with `<<-`), if `f` chooses by step among more
+#' than 128 elements of the state, or if the data of all its steps would not fit in memory together.
+#' Of two that are nested, only one is a loop. When 2,000 steps or more are unrolled, a message of
+#' class `gpubayes_unrolled` gives the reason.
 #'
 #' Functions may be kept in lists and environments, in `data` too, or named by a string, as in
 #' `do.call("dnorm", ...)`. `vapply()`, `mapply()`, `Filter()`, `Vectorize()`, `match.fun()` and

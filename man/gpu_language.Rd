@@ -85,9 +85,10 @@ as in \verb{if (is.na(y[t]))}, in up to 32 ways; every step then computes every 
 that any other state gives.
 
 A \code{Reduce()} is unrolled, with the same result, if it has fewer than about 16 steps, if its state
-grows, if \code{f} changes anything outside itself (as with \verb{<<-}), or if \code{f} chooses by step among
-more than 128 elements of the state. Of two that are nested, only one is a loop. When 2,000 steps
-or more are unrolled, a message of class \code{gpubayes_unrolled} gives the reason.
+grows, if \code{f} changes anything outside itself (as with \verb{<<-}), if \code{f} chooses by step among more
+than 128 elements of the state, or if the data of all its steps would not fit in memory together.
+Of two that are nested, only one is a loop. When 2,000 steps or more are unrolled, a message of
+class \code{gpubayes_unrolled} gives the reason.
 
 Functions may be kept in lists and environments, in \code{data} too, or named by a string, as in
 \code{do.call("dnorm", ...)}. \code{vapply()}, \code{mapply()}, \code{Filter()}, \code{Vectorize()}, \code{match.fun()} and

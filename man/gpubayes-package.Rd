@@ -6,7 +6,7 @@
 \alias{gpubayes-package}
 \title{gpubayes: Distribution Functions and Hierarchical Bayesian Samplers on the GPU}
 \description{
-Drop-in distribution functions and random numbers, and Markov chain Monte Carlo samplers for hierarchical Bayesian models such as the multinomial logit of conjoint analysis and generalised linear mixed models. They run as 'CUDA' kernels on an 'NVIDIA' graphics card, or as threaded vector code where there is none.
+Drop-in distribution functions and random numbers, and Markov chain Monte Carlo samplers for hierarchical Bayesian models such as the multinomial logit of conjoint analysis and generalised linear mixed models, and for log densities written in R. They run as 'CUDA' kernels on an 'NVIDIA' graphics card, or as threaded vector code where there is none.
 }
 \author{
 \strong{Maintainer}: The gpubayes authors \email{maintainers@users.noreply.gpubayes.example}
