@@ -186,11 +186,18 @@ void write_pass(std::ostream& out, const Pass& pass) {
 
 // A wide chain group makes a warp's loads contiguous, and a narrow one leaves more lanes for the
 // elements. Many groups fill the GPU by themselves, so each block can then do a longer loop whole.
-Layout gpu_layout(int chains) {
+// A matrix is factorised in one block for each group, so it needs narrow ones.
+Layout gpu_layout(const Graph& graph, int chains) {
   constexpr int kManyChains = 1024, kManyGroups = 64, kEnoughBlocks = 4096;
   constexpr int kNarrow = 4, kMedium = 8, kWide = 32;
   constexpr int kShortLoopIterations = 2, kLongLoopIterations = 16;
-  const int width = chains >= kManyChains ? kWide : chains > kNarrow ? kMedium : kNarrow;
+  constexpr int kMaxSmallMatrix = 16;
+  const bool factorises = std::any_of(
+      graph.nodes().begin(), graph.nodes().end(),
+      [](const Node& node) { return is_matrix(node.code) && node.rows > kMaxSmallMatrix; });
+  const int width = factorises || chains <= kNarrow ? kNarrow
+                    : chains < kManyChains          ? kMedium
+                                                    : kWide;
   const int lanes = kGeneratedThreads / width;
   const auto groups = static_cast<int>(divide_up(chains, width));
   const int slices = std::clamp(kEnoughBlocks / groups, 1, kMaxSlices);

@@ -9,7 +9,7 @@ namespace gpubayes::expr {
 
 constexpr int kGeneratedThreads = 256;  // This is the size of each block.
 
-Layout gpu_layout(int chains);
+Layout gpu_layout(const Graph& graph, int chains);
 
 // This is a rough time for the program's dependent steps, which more chains do not shorten.
 double gpu_latency(const Program& program, Layout layout);

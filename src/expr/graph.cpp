@@ -85,7 +85,7 @@ Value Graph::add(Node node) {
   if (nodes_.size() >= kMaxNodes) {
     throw Error(
         "The model and its gradient take more than 2,000,000 operations.\n"
-        "Write its longest loop as arithmetic on vectors, each step of which counts as one.");
+        "Write its longest loop with vectors or Reduce(), whose steps count as one.");
   }
   checked_length(node.length);
   node.scope = node.code == Code::kRecurrence ? static_cast<int>(nodes_.size()) : kNoScope;

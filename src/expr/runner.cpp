@@ -6,8 +6,8 @@
 
 namespace gpubayes::expr {
 
-Layout layout_for(Device device, int chains) {
-  if (device == Device::kGpu) return gpu_layout(chains);
+Layout layout_for(Device device, const Graph& graph, int chains) {
+  if (device == Device::kGpu) return gpu_layout(graph, chains);
   // A slice of a few registers' length pays for setting up its loop.
   constexpr int kMinSlice = 4 * kInterpretedElements;
   return {kInterpretedChains, static_cast<int>(divide_up(chains, kInterpretedChains)),

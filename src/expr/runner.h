@@ -8,7 +8,7 @@
 namespace gpubayes::expr {
 
 // Programs must be scheduled for the layout of the device that runs them.
-Layout layout_for(Device device, int chains);
+Layout layout_for(Device device, const Graph& graph, int chains);
 
 class Runner {
  public:

@@ -23,7 +23,7 @@ Index doubles_per_chain(const std::vector<expr::Program>& programs) {
 CompiledGraph::CompiledGraph(const expr::Graph& graph, const std::vector<Assignments>& assignments,
                              int chains, const Settings& settings, const KernelCache& cache)
     : queue_(std::make_unique<Queue>(settings)),
-      layout_(expr::layout_for(settings.device, chains)) {
+      layout_(expr::layout_for(settings.device, graph, chains)) {
   std::vector<expr::Program> programs = schedule_all(graph, assignments, layout_);
   const Index doubles = doubles_per_chain(programs) * layout_.chains();
   if (settings.device == Device::kCpu) {

@@ -1,5 +1,7 @@
 #include "models/traced/draw_reader.h"
 
+#include "base/parallel.h"
+
 namespace gpubayes::traced {
 namespace {
 
@@ -27,11 +29,11 @@ DrawReader::DrawReader(CompiledGraph& compiled, const Dynamics& dynamics, int ch
 
 void DrawReader::write(double* values) {
   const std::size_t bytes = doubles_ * sizeof(double);
-  if (!queue_->on_gpu()) return unpack(source_, values);
+  if (!queue_->on_gpu()) return unpack(source_, {values});
   if (!pinned_) {
     std::vector<double> downloaded(doubles_);
     queue_->download(downloaded.data(), source_, bytes);
-    return unpack(downloaded.data(), values);
+    return unpack(downloaded.data(), {values});
   }
   queue_->copy(pinned_.get() + pending_.size() * bytes, source_, bytes);
   pending_.push_back(values);
@@ -42,23 +44,30 @@ void DrawReader::finish() {
   if (pending_.empty()) return;
   queue_->wait();
   const auto* from = reinterpret_cast<const double*>(pinned_.get());
-  for (double* values : pending_) {
-    unpack(from, values);
-    from += doubles_;
-  }
+  unpack(from, pending_);
   pending_.clear();
   pacing_.waited();
 }
 
-void DrawReader::unpack(const double* from, double* to) const {
+// The draws follow each other in `from`.
+void DrawReader::unpack(const double* from, const std::vector<double*>& draws) const {
+  constexpr Index kValuesPerTask = 1 << 13;  // Fewer would not pay for waking a thread.
   const Index width = layout_.width, all = layout_.chains();
-  for (Index chain = 0; chain < chains_; ++chain) {
-    const double* own = from + chain / width * reported_ * width + chain % width;
-    for (Index i = 0; i < reported_; ++i) *to++ = own[i * width];
-    for (Index i = with_log_density_ ? 0 : 1; i <= Dynamics::kStatistics; ++i) {
-      *to++ = from[(reported_ + i) * all + chain];
+  const Index size = variables() + Dynamics::kStatistics;
+  const Index count = static_cast<Index>(draws.size()) * chains_;
+  const Index each = round_up(divide_up(kValuesPerTask, size), width);
+  parallel_step(divide_up(count, each), queue_->settings().threads, [&](Index task) {
+    for (Index k = task * each; k < std::min(count, (task + 1) * each); ++k) {
+      const Index chain = k % chains_;
+      const double* draw = from + k / chains_ * doubles_;
+      const double* own = draw + chain / width * reported_ * width + chain % width;
+      double* to = draws[k / chains_] + chain * size;
+      for (Index i = 0; i < reported_; ++i) *to++ = own[i * width];
+      for (Index i = with_log_density_ ? 0 : 1; i <= Dynamics::kStatistics; ++i) {
+        *to++ = draw[(reported_ + i) * all + chain];
+      }
     }
-  }
+  });
 }
 
 }  // namespace gpubayes::traced

@@ -18,7 +18,7 @@ class DrawReader {
   void finish();
 
  private:
-  void unpack(const double* from, double* to) const;
+  void unpack(const double* from, const std::vector<double*>& draws) const;
 
   Queue* queue_;
   expr::Layout layout_;

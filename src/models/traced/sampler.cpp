@@ -2,8 +2,6 @@
 
 #include <optional>
 
-#include "base/error.h"
-#include "mcmc/build.h"
 #include "models/traced/adaptation.h"
 #include "models/traced/draw_reader.h"
 #include "models/traced/starts.h"
@@ -182,42 +180,6 @@ class HmcSampler final : public Sampler {
 };
 
 }  // namespace
-
-Placement choose_placement(const Dynamics& dynamics, Schedule schedule, const Settings& settings) {
-  constexpr double kUsualSteps = 10;  // The real number is not known before warm-up.
-  // NVRTC takes a fixed time and a time for each instruction, so the limit is over a minute.
-  constexpr double kCompileSeconds = 1, kInstructionSeconds = 4e-3;
-  constexpr Index kMaxInstructions = 20000;
-  const expr::Layout layout = expr::layout_for(Device::kCpu, schedule.chains);
-  const auto programs = schedule_all(*dynamics.reported.graph, dynamics.assignments, layout);
-  const expr::Program& model = programs[Dynamics::kEvaluate];
-  const Index instructions = model.instructions() + programs[Dynamics::kReport].instructions();
-  int longest = 1;
-  for (const expr::Pass& pass : model.passes) {
-    for (const expr::Stage& stage : pass.stages) longest = std::max(longest, stage.loop.length);
-  }
-  const double seconds = model.seconds() + programs[Dynamics::kLeapfrog].seconds();
-  Device device = choose_sampler_device(
-      kUsualSteps * seconds * layout.chains(), static_cast<double>(longest) * layout.chains(),
-      static_cast<double>(schedule.sweeps()), settings,
-      kCompileSeconds + kInstructionSeconds * static_cast<double>(instructions));
-  if (device == Device::kGpu && settings.device == Device::kAuto &&
-      (instructions > kMaxInstructions || !compiler_unavailable_reason().empty())) {
-    device = Device::kCpu;
-  }
-  if (device == Device::kGpu && instructions > kMaxInstructions) {
-    throw Error("The model and its gradient have " + std::to_string(instructions) +
-                " separate steps, and at most " + std::to_string(kMaxInstructions) +
-                " are compiled for the GPU.\n"
-                "Write its longest loop as arithmetic on vectors, or use `device = \"cpu\"`.");
-  }
-  constexpr double kHostCopies = 6;  // The host copies positions and reported values.
-  const double bytes = sizeof(double) * static_cast<double>(layout.chains());
-  const auto data = static_cast<double>(dynamics.reported.graph->data().size());
-  return {device, kHostCopies * bytes * dynamics.reported.length(),
-          sizeof(double) * data + bytes * static_cast<double>(doubles_per_chain(programs)),
-          kFewerChains};
-}
 
 std::unique_ptr<Sampler> make_sampler(const Dynamics& dynamics, const Options& options,
                                       Schedule schedule, const Settings& settings, U64 key,
