@@ -133,8 +133,21 @@ with_bounds_at <- function(parameter, values) {
   parameter
 }
 
-# Returns the position at which the parameters have those `values`.
-unconstrain_all <- function(parameters, values) {
-  own <- function(parameter, x) unconstrain(with_bounds_at(parameter, values), x)
-  unlist(Map(own, parameters, values[names(parameters)]), use.names = FALSE)
+# Returns a position in each column, for the parameters' elements in each row of `draws`.
+unconstrain_draws <- function(parameters, draws) {
+  columns <- split_values(seq_len(ncol(draws)), parameter_sizes(parameters))
+  unconstrain_own <- function(parameter, own) {
+    x <- t(draws[, own, drop = FALSE])
+    # The commonest kind takes all the draws at once.
+    if (parameter$type == "real" && is.null(parameter$dependent)) {
+      return(matrix(unconstrain(parameter, x), nrow(x)))
+    }
+    needs <- parameters[bound_needs(parameter)]
+    free <- lapply(seq_len(ncol(x)), function(k) {
+      values <- parameter_values(draws[k, unlist(columns[names(needs)])], needs)
+      unconstrain(with_bounds_at(parameter, values), x[, k])
+    })
+    do.call(cbind, free)
+  }
+  do.call(rbind, unname(Map(unconstrain_own, parameters, columns)))
 }

@@ -102,25 +102,23 @@ positions_to_check <- function(fit, count) {
   total <- draw_count(fit)
   scanned <- min(count / 3, max(8, max_check_values / total))
   variables <- utils::head(setdiff(order(rep(sizes, sizes)), fit$sampler$model$constant), scanned)
-  extremes <- lapply(variables, function(variable) {
-    x <- matrix(fit$draws[, , variable], ncol(fit$draws), byrow = TRUE)
-    rbind(ranked_maxima(x), ranked_maxima(-x))
-  })
-  extremes <- utils::head(unique(c(do.call(rbind, extremes))), 2 * count / 3)
+  extremes <- utils::head(unique(ranked_extremes(fit, variables)), 2 * count / 3)
   spaced <- thin_rows(total, min(max_extra_points, count %/% 6))
-  chosen <- unique(c(extremes[!is.na(extremes)], spaced))
-  do.call(cbind, lapply(chosen, function(draw) {
-    values <- parameter_values(c(draws_at(fit, draw, seq_len(sum(sizes)))), fit$parameters)
-    free <- unconstrain_all(fit$parameters, values)
-    # A value may have been rounded onto its bound, and exp(-30) from it is still told apart.
-    ifelse(is.finite(free), free, ifelse(is.na(free), 0, 30 * sign(free)))
-  }))
+  draws <- draws_at(fit, unique(c(extremes, spaced)), seq_len(sum(sizes)))
+  free <- unconstrain_draws(fit$parameters, draws)
+  # A value may have been rounded onto its bound, and exp(-30) from it is still told apart.
+  ifelse(is.finite(free), free, ifelse(is.na(free), 0, 30 * sign(free)))
 }
 
-# `x` has a row for each chain. Returns the number of each one's largest draw, the largest first.
-ranked_maxima <- function(x) {
-  at <- cbind(seq_len(nrow(x)), max.col(x, "first"))
-  ((at[, 1] - 1) * ncol(x) + at[, 2])[order(x[at], decreasing = TRUE)]
+# Returns the numbers of each chain's largest and smallest draw of each variable. Every variable's
+# most extreme two come first, and then those of its next chains.
+ranked_extremes <- function(fit, variables) {
+  chains <- ncol(fit$draws)
+  rows <- .Call(C_extreme_draws, fit$draws, variables)
+  values <- fit$draws[rows + draw_count(fit) * rep(variables - 1, each = 2 * chains)]
+  ends <- (seq_along(rows) - 1) %/% chains
+  ranked <- order(ends, ifelse(ends %% 2 == 0, -values, values))
+  c(matrix(rows[ranked], ncol = chains, byrow = TRUE))
 }
 
 # No draw shows where the trace is too low, so the first points are also moved further out, each

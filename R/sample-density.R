@@ -120,8 +120,8 @@ seems_declared <- function(labels, parameters) {
     return(FALSE)
   }
   variables <- parameter_variables(parameters)
-  is_unchanged <- identical(labels, variables) && all(unlist(lapply(parameters, linear_coordinates)))
-  setequal(labels, variables) && !is_unchanged
+  is_linear <- all(unlist(lapply(parameters, linear_coordinates)))
+  setequal(labels, variables) && !(is_linear && identical(labels, variables))
 }
 
 # Returns the unconstrained points, in columns, of one or more lists, of a vector that is named as

@@ -47,6 +47,7 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("graph_new", glue::graph_new),
       entry("graph_add", glue::graph_add),
       entry("graph_evaluate", glue::graph_evaluate),
+      entry("extreme_draws", glue::extreme_draws),
       entry("density_open", glue::density_open),
       entry("density_evaluate", glue::density_evaluate),
       entry("start_sample", glue::start_sample),

@@ -100,6 +100,7 @@ SEXP start_glm(SEXP model, SEXP plan);
 SEXP graph_new();
 SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data);
 SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device);
+SEXP extreme_draws(SEXP draws, SEXP variables);
 SEXP density_open(SEXP graph, SEXP ids, SEXP differentiate, SEXP width, SEXP device);
 SEXP density_evaluate(SEXP handle, SEXP positions);
 SEXP start_sample(SEXP handle, SEXP ids, SEXP options, SEXP plan);

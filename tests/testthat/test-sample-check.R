@@ -141,3 +141,18 @@ test_that("rounding is measured at 0 too, and hides no larger difference", {
   for (jitter in 10^-(9:12)) expect_true(is.finite(process(jitter)(0)))
   expect_error(process(1e-6, if_traced = 0.1), "in plain R but")
 })
+
+test_that("the extreme draws are ranked by chain, and are taken back to their positions", {
+  draws <- array(sin(1:60 * 1.7), c(5, 4, 3))
+  fit <- list(draws = draws, sampling = list(chains = 4, draws = 5))
+  ranked <- function(x) (apply(x, 2, which.max) + 5 * 0:3)[order(-apply(x, 2, max))]
+  ends <- list(draws[, , 3], -draws[, , 3], draws[, , 1], -draws[, , 1])
+  expect_equal(ranked_extremes(fit, c(3L, 1L)), c(t(sapply(ends, ranked))))
+
+  f <- flat_density(list(
+    b = parameter(2, lower = ~ a[2]), a = parameter(3, c(0, -Inf, 1), c(Inf, 2, 3)),
+    p = parameter(3, type = "simplex")
+  ))
+  points <- matrix(sin(1:28), 7)
+  expect_equal(unconstrain_draws(environment(f)$parameters, unname(f$constrain(t(points)))), points)
+})
