@@ -111,7 +111,16 @@ student_density <- function(x, centre, centre_name, sigma, cholesky, df, log, sy
   sigma <- cholesky %||% check_scale(sigma, "sigma", check_flag(symmetric, "checkSymmetry"))
   if (nrow(sigma) != k) {
     name <- if (is.null(cholesky)) "sigma" else "cholesky"
-    fail("A point of `x` has ", k, " values, but `", name, "` has ", nrow(sigma), " rows.")
+    fail(
+      "A point of `x` has ", k, " values, but `", name, "` has ", nrow(sigma), " rows.",
+      if (k == 1 && nrow(x) == nrow(sigma)) "\nEach row is a point, so drop() a single column."
+    )
+  }
+  if (nrow(x) > 1 && k > 1 && length(centre) == length(x)) {
+    fail(
+      "`", centre_name, "` has ", length(centre), " values, but `sigma` has ", k, " rows.\n",
+      "If each row has its own, give `x - ", centre_name, "` as `x`."
+    )
   }
   centre <- check_centre(if (length(centre) == 1) rep(centre, k) else centre, centre_name, sigma)
   cholesky <- cholesky %||% try_cholesky(sigma)

@@ -63,7 +63,6 @@ advice_table <- function(...) {
 syntax_advice <- advice_table(
   c("if && || switch stopifnot", branching_advice),
   c("[ [[", selection_advice),
-  c("for", "Loop over positions, as in `for (i in seq_along(x))`."),
   c(
     "while",
     "The number of iterations cannot depend on a parameter. Run a fixed number that is enough,",

@@ -35,7 +35,8 @@
 #'
 #' @section Distributions:
 #' They go by their `stats` or their `gpu_` names, and have no `ncp`. `dmvnorm` and `dmvt` of the
-#' mvtnorm package work too. Any argument may depend on a parameter, except a count.
+#' mvtnorm package work too. Any argument may depend on a parameter, except a count. The only
+#' quantile functions are `qnorm` and `qlogis`.
 #'
 #' For censoring and truncation, use a `p` function with `lower.tail` and `log.p = TRUE`, which
 #' keeps its digits in both far tails. So do `log(p)`, `1 - p` and `log1p(-p)`, where `p` is the

@@ -70,7 +70,7 @@ projection_margin <- function(names) {
 
 # This overrides `for`. The loop runs as a promise, so that return() leaves the user's function.
 guarded_for <- function(variable, values, code) {
-  if (is_stepped(values)) values <- as.list(values)
+  if (is_traced(values)) values <- as.list(values)
   guard <- loop_guard(length(values), all.names(substitute(code)))
   body <- call("{", as.call(list(guard)), substitute(code))
   loop <- as.call(list(`for`, substitute(variable), call("quote", values), body))

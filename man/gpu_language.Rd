@@ -43,7 +43,8 @@ class \code{gpubayes_trace} if R's own rounding may explain it.
 \section{Distributions}{
 
 They go by their \code{stats} or their \code{gpu_} names, and have no \code{ncp}. \code{dmvnorm} and \code{dmvt} of the
-mvtnorm package work too. Any argument may depend on a parameter, except a count.
+mvtnorm package work too. Any argument may depend on a parameter, except a count. The only
+quantile functions are \code{qnorm} and \code{qlogis}.
 
 For censoring and truncation, use a \code{p} function with \code{lower.tail} and \code{log.p = TRUE}, which
 keeps its digits in both far tails. So do \code{log(p)}, \code{1 - p} and \code{log1p(-p)}, where \code{p} is the

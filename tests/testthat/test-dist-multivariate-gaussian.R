@@ -134,6 +134,8 @@ test_that("bad input to the normal, t and Wishart functions names its cause", {
   refuses(gpu_dmvnorm("a"), "`x` must be a numeric vector or matrix")
   refuses(gpu_dmvnorm(numeric()), "at least one value")
   refuses(gpu_dmvnorm(1:3, sigma = diag(2)), "has 3 values, but `sigma` has 2 rows")
+  refuses(gpu_dmvnorm(cbind(1:2), sigma = diag(2)), "a single column")
+  refuses(gpu_dmvnorm(diag(2), diag(2), diag(2)), "give `x - mean`")
   refuses(gpu_dmvnorm(1:2, 1:3), "`mean` has 3 values")
   refuses(gpu_dmvnorm(1:2, c(0, NA)), "`mean[2]` is NA")
   refuses(gpu_dmvnorm(1:2, sigma = skewed), "`sigma` must be symmetric")

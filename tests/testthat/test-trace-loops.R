@@ -305,6 +305,15 @@ test_that("what cannot be one loop is unrolled, with the same answer", {
   })
 })
 
+test_that("`for` runs over the elements of a traced vector", {
+  expect_loops(count = 0, function(x) {
+    total <- 0
+    for (z in Reduce("+", x, accumulate = TRUE)) total <- sin(total + z)
+    for (z in matrix(x, 2)) total <- sin(total * z)
+    total
+  })
+})
+
 test_that("of two nested recursions the longer is the loop", {
   inner <- function(s, values) Reduce(function(a, v) sin(a + v), values, s)
   expect_loops(function(x) Reduce(function(s, t) inner(s, wide[t, ] * x[2]), 1:steps, x[1]))

@@ -231,7 +231,6 @@ test_that("a call outside the language is named", {
   refused(function(x) sum(dpois(x, 1)), "`dpois(x, 1)`", "count")
   refused(function(x) sum(dt(x, 3, ncp = 1)), "ncp")
   refused(function(x) sum(trigamma(x^2 + 1)), "trigamma")
-  refused(function(x) for (v in x) return(v), "Loop over positions")
   refused(function(x) sum(pmax(x + 9, 0, na.rm = TRUE)), "`na.rm` only in")
   refused(function(x) sum(lchoose(9, x + 4)), "Use lgamma()")
   refused(function(x) sum(exp(tapply(1:3, 1:3, function(i) x[i]))), "`exp(tapply", "unlist()")
