@@ -22,7 +22,14 @@ class Adjoints {
 
   // These adjoints are scattered together later, since a loop may index one element at a time.
   void add_indexed(int id, Value adjoint, const std::vector<int>& positions) {
-    indexed_[id].push_back({graph_.repeat(adjoint, static_cast<int>(positions.size())), positions});
+    const Value terms = graph_.repeat(adjoint, static_cast<int>(positions.size()));
+    // Many terms for few elements can be added up in their own loop, if they are not joined to
+    // others.
+    const int length = graph_.at(id).length();
+    if (terms.length() >= std::max(kManyTerms, length + 1)) {
+      return add(id, graph_.scatter(terms, positions, length));
+    }
+    indexed_[id].push_back({terms, positions});
   }
 
   // The total has no graph if the result does not depend on the node.

@@ -26,22 +26,28 @@ struct MatrixView {
   }
 };
 
-// This finds the upper triangular R with R'R = A, row by row. The diagonal holds its squares until
-// the end.
+// A symmetric matrix can be read either way. Threads that take neighbouring columns should read
+// neighbouring elements.
+template <class Team, class View>
+GPUBAYES_FN auto symmetric(View matrix) {
+  return [matrix](int k, int i) { return Team::kHasManyThreads ? matrix(i, k) : matrix(k, i); };
+}
+
+// This finds the upper triangular R with R'R = A, row by row. Until the end, the diagonal holds its
+// squares and the lower triangle mirrors the upper.
 template <class Team, class View>
 GPUBAYES_FN void factorise(const Team& team, View a, View r) {
   const int size = a.rows;
   for (int j = 0; j < size; ++j) {
     team.each_dot(
-        {j, size}, {0, j}, r, [&](int k) { return r(k, j); },
+        {j, size}, {0, j}, symmetric<Team>(r), [&](int k) { return r(k, j); },
         [&](int i, auto earlier) { r(j, i) = a(j, i) - earlier; });
     const auto inverse = team.constant(1) / team.sqrt(r(j, j));
-    team.each(j + 1, size, [&](int i) {
-      r(j, i) = r(j, i) * inverse;
-      r(i, j) = team.constant(0);
-    });
+    team.each(j + 1, size, [&](int i) { r(i, j) = r(j, i) = r(j, i) * inverse; });
   }
-  team.each(0, size, [&](int j) { r(j, j) = team.sqrt(r(j, j)); });
+  team.each(0, size, size, [&](int i, int j) {
+    if (i >= j) r(i, j) = i == j ? team.sqrt(r(i, j)) : team.constant(0);
+  });
 }
 
 // This runs factorise() backwards, to turn R's adjoint into that of A's upper triangle. Until the
@@ -55,7 +61,7 @@ GPUBAYES_FN void factorise_adjoint(const Team& team, View r, View adjoint, View 
     const auto finish = [&](int i, auto later) {
       s(i, j) = s(j, i) = (adjoint(j, i) - later) * inverse;
     };
-    team.each_dot({j + 1, size}, {j + 1, size}, s, row, finish);
+    team.each_dot({j + 1, size}, {j + 1, size}, symmetric<Team>(s), row, finish);
     team.each_dot({j, j + 1}, {j + 1, size}, s, row, finish);
   }
   team.each(0, size, size, [&](int i, int j) {

@@ -9,6 +9,8 @@ namespace gpubayes::expr {
 // This is the team of matrices.h. Each chain's threads share out the indices.
 template <int width, int threads>
 struct BlockTeam {
+  static constexpr bool kHasManyThreads = true;
+
   struct Pointer {
     double* first;
 
@@ -40,7 +42,7 @@ struct BlockTeam {
       const int i = first + lane / sharing;
       double sum = 0;
       if (i < columns.end) {
-#pragma unroll 8
+#pragma unroll 16
         for (int k = terms.begin + part; k < terms.end; k += sharing) {
           sum = mul_add(matrix(k, i), vector(k), sum);
         }

@@ -37,6 +37,8 @@ GPUBAYES_ENTRY_OPERATOR(/)
 #undef GPUBAYES_ENTRY_OPERATOR
 
 struct ThreadTeam {
+  static constexpr bool kHasManyThreads = false;
+
   template <class Function>
   GPUBAYES_FN static Entry each_chain(const Entry& x, Function function) {
     return {PerChain{function(x.chains[0]), function(x.chains[1]), function(x.chains[2]),

@@ -8,6 +8,8 @@ namespace {
 
 // This team of matrices.h adds nodes.
 struct NodeTeam {
+  static constexpr bool kHasManyThreads = false;
+
   Graph* graph;
 
   Value constant(double value) const { return graph->constant(value); }
