@@ -6,10 +6,13 @@
 #include <sstream>
 
 #include "base/parallel.h"
+#include "device/kernel.h"
 #include "expr/operations.h"
 
 namespace gpubayes::expr {
 namespace {
+
+constexpr int kThreads = 256;
 
 #define GPUBAYES_NAME(Name, name, arity, flags, formula) #Name,
 constexpr const char* kFunctors[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_NAME)};
@@ -198,12 +201,23 @@ Layout gpu_layout(const Graph& graph, int chains) {
   const int width = factorises || chains <= kNarrow ? kNarrow
                     : chains < kManyChains          ? kMedium
                                                     : kWide;
-  const int lanes = kGeneratedThreads / width;
+  const int lanes = kThreads / width;
   const auto groups = static_cast<int>(divide_up(chains, width));
   const int slices = std::clamp(kEnoughBlocks / groups, 1, kMaxSlices);
   return {width,  groups,
           lanes,  (groups >= kManyGroups ? kLongLoopIterations : kShortLoopIterations) * lanes,
           slices, true};
+}
+
+// One warp takes a scalar recurrence's steps, and idle warps would crowd out other blocks.
+int block_threads(const Pass& pass) {
+  bool recurs = false;
+  for (const Stage& stage : pass.stages) {
+    if (stage.loop.length > kMaxSlices || is_matrix(stage.code[0].code) || stage.repeat.stages > 1)
+      return kThreads;
+    recurs = recurs || stage.is_scalar_recurrence();
+  }
+  return recurs ? kWarp : kThreads;
 }
 
 double gpu_latency(const Program& program, Layout layout) {
@@ -241,9 +255,10 @@ std::string generate(const std::vector<Program>& programs, Layout layout) {
          "using namespace gpubayes;\nusing namespace expr;\nusing namespace vec::operations;\n";
   for (std::size_t program = 0; program < programs.size(); ++program) {
     for (std::size_t pass = 0; pass < programs[program].passes.size(); ++pass) {
-      out << "extern \"C\" __global__ void __launch_bounds__(" << kGeneratedThreads << ") "
+      const int threads = block_threads(programs[program].passes[pass]);
+      out << "extern \"C\" __global__ void __launch_bounds__(" << threads << ") "
           << kernel_name(program, pass) << "(const Arguments arguments) {\nconst Thread<"
-          << layout.width << ", " << kGeneratedThreads << "> t{arguments};\n";
+          << layout.width << ", " << threads << "> t{arguments};\n";
       write_pass(out, programs[program].passes[pass]);
       out << "}\n";
     }

@@ -7,7 +7,8 @@
 
 namespace gpubayes::expr {
 
-constexpr int kGeneratedThreads = 256;  // This is the size of each block.
+// This is the size of the blocks that run the pass.
+int block_threads(const Pass& pass);
 
 Layout gpu_layout(const Graph& graph, int chains);
 

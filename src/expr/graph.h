@@ -55,6 +55,10 @@ class Graph {
   Index state_size() const { return state_size_; }
   Value at(int id) { return {this, id}; }
 
+  // The best form of a recurrence depends on how many chains will run it.
+  int chains() const { return chains_; }
+  void set_chains(int chains) { chains_ = chains; }
+
   Value constant(double value);
   Value control(int number);
   Value draws(Code kind, int length);
@@ -98,6 +102,7 @@ class Graph {
   std::vector<int> indices_;
   std::unordered_multimap<U64, Index> data_by_hash_, indices_by_hash_;
   Index state_size_ = 0;
+  int chains_ = 1;
 };
 
 // This refuses a vector that is too long for a graph.

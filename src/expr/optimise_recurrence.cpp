@@ -18,6 +18,8 @@ constexpr double kMaxUnrolled = 600;
 constexpr int kMaxUnrolledWidth = 4;
 // A hoisted node may need an array of all steps. They may take 128 MiB for each chain.
 constexpr double kMaxHoistedValues = 0x1p24;
+// This many chains fill a GPU by themselves, and then those arrays cost more than they save.
+constexpr int kManyChains = 8192;
 
 std::vector<int> nodes_of(const Body& body) {
   Values all;
@@ -239,8 +241,8 @@ BodyResults add_recurrence(const Body& body) {
   if (!is_worth_unrolling(*body.start.graph, ids)) return add_as_written(body);
   const Body scalars = UnrolledBody(body, ids).body();
   const double values = static_cast<double>(nodes_of(scalars).size()) * body.steps();
-  const BodyResults parts =
-      values <= kMaxHoistedValues ? HoistedBody(scalars).results() : add_as_written(scalars);
+  const bool hoists = values <= kMaxHoistedValues && body.start.graph->chains() < kManyChains;
+  const BodyResults parts = hoists ? HoistedBody(scalars).results() : add_as_written(scalars);
   return {regroup(parts.last, body.carries), regroup(parts.history, body.carries),
           regroup(parts.stacked, body.stacked), regroup(parts.summed, body.summed)};
 }

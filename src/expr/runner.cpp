@@ -54,7 +54,7 @@ void Runner::run(int program, const Arguments& arguments) {
     const Pass& pass = programs_[program].passes[p];
     const LoadedPass& loaded = passes_[program][p];
     if (queue_->on_gpu()) {
-      queue_->launch(loaded.kernel, {arguments.groups, pass.slices(), kGeneratedThreads},
+      queue_->launch(loaded.kernel, {arguments.groups, pass.slices(), block_threads(pass)},
                      &arguments);
     } else {
       queue_->launch_on_cpu(Interpret{loaded.stages.data(), static_cast<int>(loaded.stages.size()),

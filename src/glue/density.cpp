@@ -10,7 +10,7 @@ class Density {
  public:
   Density(expr::Graph graph, SEXP ids, bool differentiate, int width, const Settings& settings)
       : graph_(std::move(graph)) {
-    const traced::Model model = read_traced_model(graph_, ids);
+    const traced::Model model = read_traced_model(graph_, ids, width);
     std::vector<expr::Value> values{model.reported};
     if (differentiate) values.push_back(gradient(model.log_density, model.position));
     for (const expr::Value value : values) {

@@ -103,7 +103,8 @@ KernelCache disk_cache() {
 
 Graph& graph_of(SEXP handle) { return *Rcpp::XPtr<Graph>(handle); }
 
-traced::Model read_traced_model(Graph& graph, SEXP ids) {
+traced::Model read_traced_model(Graph& graph, SEXP ids, int chains) {
+  graph.set_chains(chains);
   const std::vector<Value> values = values_of(graph, ids);
   const std::vector<Value> results = expr::merge_loops({values.at(1), values.at(2)});
   return {values[0], results[0], results[1]};
@@ -125,7 +126,7 @@ SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data) {
 SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
   return guarded([&] {
     Graph graph = graph_of(handle);  // It is a copy, so that a sampler lacks these states.
-    const traced::Model model = read_traced_model(graph, ids);
+    const traced::Model model = read_traced_model(graph, ids, Rf_ncols(positions));
     std::vector<expr::Assignment> results;
     for (const Value value :
          {model.log_density, gradient(model.log_density, model.position), model.reported}) {

@@ -12,6 +12,6 @@ expr::Graph& graph_of(SEXP handle);
 KernelCache disk_cache();
 
 // The nodes are the position, the log density and the values to keep.
-traced::Model read_traced_model(expr::Graph& graph, SEXP ids);
+traced::Model read_traced_model(expr::Graph& graph, SEXP ids, int chains);
 
 }  // namespace gpubayes::glue

@@ -19,7 +19,7 @@ SEXP start_sample(SEXP handle, SEXP ids, SEXP option_list, SEXP plan_list) {
                             list.containsElementNamed("lp")};
     if (list.containsElementNamed("init"))
       options.init = Rcpp::as<std::vector<double>>(list["init"]);
-    const traced::Dynamics dynamics(read_traced_model(graph_of(handle), ids));
+    const traced::Dynamics dynamics(read_traced_model(graph_of(handle), ids, plan.schedule.chains));
     return start_chains(plan, traced::choose_placement(dynamics, plan.schedule, plan.settings),
                         [&](const Settings& settings) {
                           return traced::make_sampler(dynamics, options, plan.schedule, settings,

@@ -9,7 +9,8 @@ namespace gpubayes::glue {
 SEXP graph_source(SEXP handle, SEXP ids, SEXP chains) {
   return guarded([&]() -> SEXP {
     if (!compiler_unavailable_reason().empty()) return R_NilValue;
-    const traced::Dynamics dynamics(read_traced_model(graph_of(handle), ids));
+    const traced::Dynamics dynamics(
+        read_traced_model(graph_of(handle), ids, Rcpp::as<int>(chains)));
     const expr::Layout layout = expr::gpu_layout(graph_of(handle), Rcpp::as<int>(chains));
     const std::string source = expr::generate(
         traced::schedule_all(*dynamics.reported.graph, dynamics.assignments, layout), layout);

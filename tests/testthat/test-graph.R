@@ -105,6 +105,17 @@ test_backends("recurrences are right whether their bodies are unrolled or not", 
   }, graph_points)
 })
 
+test_backends("a recurrence has the same gradient in the form that many chains take", {
+  fun <- function(x) {
+    body <- function(state, input) c(tanh(state[2] * x[1] + input[1]), state[1] + input[2]^2)
+    weighted(recur(body, x[2:3], spread(x, 10), 5))
+  }
+  many <- traced_at(fun, graph_points[, rep_len(1:5, 8192)])
+  expect_equal(many$log_density[8186:8190], apply(graph_points, 2, fun), tolerance = 1e-12)
+  gradient <- apply(graph_points, 2, finite_gradient, fun = fun)
+  expect_equal(many$gradient[, 8186:8190], gradient, tolerance = 1e-8)
+})
+
 test_backends("a missing value in a branch that is not taken leaves the gradient finite", {
   expect_traced(function(x) {
     a <- spread(x, 9) + c(diag(4, 3))
@@ -121,7 +132,7 @@ test_backends("sums by group and by column are right over many rows", {
   second <- rep_len(1:50, rows)
   columns <- matrix(cos(seq_len(3 * rows)), rows)
   expect_traced(function(x) {
-    slopes <- spread(2 * x, 40)[first] * columns[, 1]
+    slopes <- spread(2 * x, 40)[first] * columns[, 1] + x[first %% 2 + 1]
     mean(tanh(spread(x, 40)[first] + slopes + spread(-x, 50)[second] + columns %*% x))
   }, graph_points)
 })
