@@ -54,6 +54,7 @@ struct Chain {
   // An attempt crosses one macro step in 2^halvings micro steps.
   int halvings, forward_halvings, micro_steps;
   double lowest_energy, highest_energy;
+  bool hit_spike;  // The last attempt forwards failed badly, at a higher density than it began at.
 };
 
 struct Memory {

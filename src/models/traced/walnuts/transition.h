@@ -174,10 +174,13 @@ class Transition {
     if (!forward) {
       if (!failed || at_edge) return kEndTrajectory;
     } else if (failed) {
+      c_.hit_spike = range > kDivergentError && log_density > c_.front.log_density;
       if (!finest && !at_edge) return attempt(Chain::kForward, c_.halvings + 1);
       ++c_.outcome[Outcome::kDivergences];
       return kEndTrajectory;
     } else {
+      // One halving cannot resolve what caused such a failure, so these steps have passed over it.
+      if (c_.halvings > 0 && c_.hit_spike) ++c_.outcome[Outcome::kDivergences];
       at_.copy(part(c_.next, kPosition), at_.trial(memory_.position));
       at_.copy(part(c_.next, kGradient), at_.trial(memory_.gradient));
       at_.copy(part(c_.next, kMomentum), momentum);
