@@ -15,22 +15,30 @@
 #' delta method. With `jacobian = FALSE` and no priors, that is the inverse of the observed
 #' information.
 #'
+#' `confint()` gives Wald intervals, which for an element with bounds are formed on the scale of its
+#' logarithm or logit, and so stay within them. That includes the elements of simplexes and of
+#' correlation and covariance matrices, but not a bound that uses another parameter. The interval of
+#' an element whose mode is on a bound is `NA`.
+#'
 #' The draws are those of the Laplace approximation, on the declared scale, with the generated
 #' quantities. They are independent and unweighted. To correct them by importance sampling, use
 #' `posterior::weight_draws(as_draws(x), x$laplace$log_ratios, log = TRUE)`.
 #'
 #' @param x,object The result of [gpu_optimise()].
 #' @param digits A whole number of significant digits.
+#' @param parm Names or positions of the elements, as in `coef()`. The default is all of them.
+#' @param level A number between 0 and 1: the intervals' coverage.
 #' @param ... Must be empty.
-#' @return `coef()` gives the mode as a named vector, and `vcov()` a matrix. `summary()` gives a
-#'   data frame with each element's mode and standard error. `as_draws()` and `as.matrix()` give the
-#'   draws. `print()` returns its argument, invisibly.
+#' @return `coef()` gives the mode as a named vector, and `vcov()` and `confint()` matrices.
+#'   `summary()` gives a data frame with each element's mode and standard error. `as_draws()` and
+#'   `as.matrix()` give the draws. `print()` returns its argument, invisibly.
 #' @examples
 #' found <- gpu_optimise(
 #'   function(p) dbinom(30, 100, p, log = TRUE), list(p = parameter(lower = 0, upper = 1)),
 #'   seed = 1
 #' )
 #' summary(found)
+#' confint(found)
 #' quantile(as.matrix(found)[, "p"], c(0.05, 0.95))
 #' @name gpubayes_optimum
 NULL
@@ -45,6 +53,47 @@ coef.gpubayes_optimum <- function(object, ...) {
 #' @export
 vcov.gpubayes_optimum <- function(object, ...) {
   object$covariance %||% fail("This optimum has no covariance. ", why_no_hessian(object))
+}
+
+#' @rdname gpubayes_optimum
+#' @export
+confint.gpubayes_optimum <- function(object, parm, level = 0.95, ...) {
+  check_dots_empty(...)
+  if (!is_number(level) || level <= 0 || level >= 1) {
+    fail("`level` must be a number between 0 and 1, not ", describe(level), ".")
+  }
+  mode <- stats::coef(object)
+  chosen <- if (missing(parm)) names(mode) else names(mode[parm])
+  if (anyNA(chosen)) {
+    fail("`parm` must have names or positions of the elements ", enumerate(names(mode), "`"), ".")
+  }
+  ranges <- lapply(object$parameters, element_ranges)
+  bounds <- function(side) unlist(lapply(ranges, `[[`, side), use.names = FALSE)
+  tails <- (1 + c(-level, level)) / 2
+  steps <- outer(sqrt(diag(stats::vcov(object))), stats::qnorm(tails))
+  ends <- step_within(mode, steps, bounds("lower"), bounds("upper"))
+  dimnames(ends) <- list(names(mode), paste(format(100 * tails, trim = TRUE, digits = 3), "%"))
+  ends[chosen, , drop = FALSE]
+}
+
+# Moves `x` by each column of `steps`, which the delta method takes to the scale of
+# log(x - lower) - log(upper - x). An infinite bound has no term there.
+step_within <- function(x, steps, lower, upper) {
+  below <- x - lower
+  above <- upper - x
+  moves <- steps * (1 / below + 1 / above)
+  ends <- x + steps
+  is_free <- below > 0 & above > 0
+  from_lower <- is_free & is.finite(lower)
+  from_upper <- is_free & is.finite(upper)
+  ends[from_lower, ] <- (lower + below * exp(moves))[from_lower, ]
+  ends[from_upper, ] <- (upper - above * exp(-moves))[from_upper, ]
+  both <- from_lower & from_upper
+  if (any(both)) {
+    shares <- stats::plogis(log(below[both] / above[both]) + moves[both, ])
+    ends[both, ] <- lower[both] + (upper - lower)[both] * shares
+  }
+  ends
 }
 
 why_no_hessian <- function(optimum) {

@@ -84,7 +84,37 @@ run_optimiser <- function(target, x, basis, iterations) {
   loss <- function(z) if (is.finite(at(z)$loss)) at(z)$loss else 1 + best$value - first
   control <- list(maxit = iterations, factr = 10)
   found <- stats::optim(0 * x, loss, slope, method = "L-BFGS-B", control = control)
-  c(best, list(iterations = min(found$counts[[1]], iterations)))
+  newton <- newton_step(target, best$x, basis)
+  reached <- (best$x - x) / basis
+  for (share in 4^-(0:5)) at(reached + share * newton$z)
+  c(best, list(iterations = min(found$counts[[1]], iterations) + newton$iterations))
+}
+
+# Conjugate gradients stop once the residual is this share of the gradient. They take no more
+# products than the largest Hessian does, and this many of those count as an iteration.
+newton_tolerance <- 1e-4
+products_per_iteration <- 10
+
+# Returns the Newton step `z` in units of the `scales`, by conjugate gradients. It makes the
+# progress along a narrow ridge that L-BFGS, with its short memory, does not.
+newton_step <- function(target, x, scales) {
+  residual <- direction <- gradient_in(scales, target$at(cbind(x), TRUE)$gradient)
+  z <- 0 * x
+  square <- sum(residual^2)
+  goal <- max(newton_tolerance^2 * square, wanted_distance^2 / 4)
+  products <- 0
+  while (isTRUE(square > goal) && products < max_hessian_size) {
+    products <- products + 1
+    size <- max(abs(direction))
+    product <- size * scales * c(curvature_times(target, x, cbind(scales * direction / size)))
+    step <- square / sum(direction * product)
+    if (!is.finite(step) || step <= 0) break
+    z <- z + step * direction
+    residual <- residual - step * product
+    direction <- residual + sum(residual^2) / square * direction
+    square <- sum(residual^2)
+  }
+  list(z = z, iterations = products %/% products_per_iteration)
 }
 
 # Returns `count` starts in columns. Their values come from `init` where it has any. The first has
@@ -108,6 +138,8 @@ optimiser_starts <- function(target, centre, init, count) {
 # different `modes`. A maximum is preferred to a higher point at which a climb gave up.
 search_modes <- function(target, starts, iterations) {
   ends <- lapply(seq_len(ncol(starts)), function(k) climb(target, starts[, k], iterations))
+  highest <- which.max(vapply(ends, `[[`, 1, "value"))
+  ends[[highest]] <- leave_plateau(target, ends[[highest]], iterations)
   values <- vapply(ends, `[[`, 1, "value")
   ranked <- order(-values)
   maxima <- ranked[vapply(ends[ranked], is_maximum, NA)]
@@ -116,6 +148,34 @@ search_modes <- function(target, starts, iterations) {
     if (!any(vapply(modes, is_same_mode, NA, end, target))) modes <- c(modes, list(end))
   }
   list(best = ends[[c(maxima, ranked)[1]]], ends = ends, modes = modes)
+}
+
+# A search leaves up to this many plateaus, and tries up to this many points and values for each.
+max_plateaus <- 4
+plateau_points <- 2000
+max_plateau_values <- 2^18
+
+# A start in the wrong units may saturate a curve, and no gradient then leads to the mode. So around
+# an `end` that is flat or unconverged, this changes a few coordinates at a time by orders of
+# magnitude, and climbs again from the highest such point. Returns the last end.
+leave_plateau <- function(target, end, iterations) {
+  size <- length(end$x)
+  count <- max(1, min(plateau_points, max_plateau_values %/% size))
+  for (plateau in seq_len(max_plateaus)) {
+    if (!end$status %in% c("flat", if (size <= max_hessian_size) "unconverged")) break
+    shares <- ifelse(seq_len(size) %in% end$involved, 0.8, min(0.5, 2 / size))
+    spans <- rep(sample(c(3, 8, 25), count, TRUE), each = size)
+    shifts <- spans * stats::runif(size * count, -1, 1) * (stats::runif(size * count) < shares)
+    signs <- ifelse(abs(shifts) > spans / 2, sample(c(-1, 1), size * count, TRUE), 1)
+    is_linear <- rep(target$is_linear, count)
+    points <- matrix(ifelse(is_linear, end$x * signs * exp(shifts), end$x + shifts), size)
+    values <- target$at(points)$value
+    start <- points[, which.max(replace(values, !is.finite(values), -Inf)), drop = FALSE]
+    is_higher <- target$at(start)$value > end$value + height_tolerance(end$value)
+    if (!is_higher || !can_start_at(target, start)) break
+    end <- climb(target, c(start), iterations)
+  }
+  end
 }
 
 # Two maxima are different if the density dips between them.

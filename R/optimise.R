@@ -2,8 +2,12 @@
 #'
 #' Maximises a log density that is written as for [gpu_sample()], with its exact gradient, from
 #' several starts. With no priors that gives the maximum likelihood estimate. The search is
-#' [nlminb()], in coordinates that are scaled by the density's curvature, so the parameters' units
-#' do not matter. It has converged when the mode is within 0.001 standard deviations.
+#' [nlminb()], in coordinates that are scaled by the density's curvature. It has converged when the
+#' mode is within 0.001 standard deviations.
+#'
+#' The starts are near 0 on the unconstrained scale, where a non-linear model in large units may be
+#' flat. If the best climb ends on such a plateau, the search tries values of other orders of
+#' magnitude. That can fail, and any search can miss a higher mode, so give such a model `init`.
 #'
 #' @section The Laplace approximation:
 #' The draws come from a normal distribution on the unconstrained scale, and are then transformed,
@@ -16,8 +20,9 @@
 #' `-Inf` if the largest ratios are equal, as for a normal posterior, and `NA` below 100 draws.
 #'
 #' With more than 2,000 unconstrained values there is no Hessian, and so no covariance and no draws.
-#' The search is then the `"L-BFGS-B"` of [optim()], and only the gradient shows convergence.
-#' So a combination of parameters that is not identified may then pass without a warning.
+#' The search then alternates the `"L-BFGS-B"` of [optim()] with Newton steps by conjugate
+#' gradients, and only the gradient shows convergence. So a combination of parameters that is not
+#' identified may then pass without a warning.
 #'
 #' @section Warnings:
 #' | Class | Meaning |
@@ -89,7 +94,9 @@ find_optimum <- function(given, model, compiled, settings) {
   wants_draws <- settings$draws > 0 && has_hessian
   if (wants_draws) check_size(settings$draws, 4 * sum(model$sizes), "Lower `draws`.")
   starts <- optimiser_starts(target(TRUE), model$start, model$init, settings$starts)
-  search <- function(jacobian) search_modes(target(jacobian), starts, settings$iterations)
+  search <- function(jacobian, more = NULL) {
+    search_modes(target(jacobian), cbind(starts, more, deparse.level = 0), settings$iterations)
+  }
   found <- search(settings$jacobian)
   # A huge positive value is that of a density with no maximum, which has its own warning.
   check_density_size(parameters, min(found$best$value, 0))
@@ -100,7 +107,8 @@ find_optimum <- function(given, model, compiled, settings) {
   laplace <- NULL
   if (wants_draws) {
     # A linear map has a constant Jacobian, which moves no mode.
-    centred <- if (settings$jacobian || all(linear)) found else search(TRUE)
+    mode <- if (found$best$status == "mode") found$best$x
+    centred <- if (settings$jacobian || all(linear)) found else search(TRUE, mode)
     if (centred$best$status == "mode") {
       laplace <- laplace_approximation(target(TRUE), centred$best, settings$draws)
       optimum$draws <- `colnames<-`(t(values_at(laplace$points)), parameter_variables(parameters))

@@ -48,7 +48,8 @@ check_at_draws <- function(fit, check, seconds) {
 }
 
 # Returns the traced `density`, the parameters' `values` and the `generated` quantities at the
-# `points`, whether the first and the last are `in_tails`, and `density_at()` for other points.
+# `points`, whether the first and the last are `in_tails`, and `density_at()` for other points. It
+# also has the density's `tail_counts`, and `on_bound(k)` for the points numbered k.
 trace_at_points <- function(model, check, parameters, points) {
   played <- play_tape(model$tape, check$nodes)
   reported_at <- function(x) evaluate_nodes(played$nodes, x, graph = played$graph)$reported
@@ -59,7 +60,10 @@ trace_at_points <- function(model, check, parameters, points) {
     points = points, density = found[rows$density, ],
     values = lapply(seq_len(ncol(points)), values_at),
     generated = found[-unlist(rows), , drop = FALSE],
-    in_tails = found[rows$tails, , drop = FALSE] > 0,
+    in_tails = found[rows$tails, , drop = FALSE] > 0, tail_counts = found[rows$tails[1], ],
+    on_bound = function(k) {
+      is_on_bound(parameters, found[rows$values, k, drop = FALSE], points[, k, drop = FALSE])
+    },
     density_at = function(x) reported_at(x)[rows$density, ]
   )
 }
@@ -143,7 +147,9 @@ check_density <- function(plain_at, found, is_draw, seeker = "chains") {
   errors <- abs(plain - possible(traced)) - 1e-11 * pmin(abs(possible(traced)), 1e12)
   # Beyond the draws, only a density as high as theirs matters.
   matters <- is_draw | pmax(plain, possible(traced)) >= min(possible(traced[is_draw]))
-  errors[is.na(errors) | !matters] <- 0
+  errors[is.na(errors) | !matters | is_cancellation(traced, plain, found$tail_counts)] <- 0
+  large <- which(errors > density_warning_limit)
+  if (length(large) > 0) errors[large[found$on_bound(large)]] <- 0
   large <- which(errors > density_warning_limit)
   rounded <- logical(length(errors))
   if (length(large) > 0) {

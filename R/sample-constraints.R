@@ -76,6 +76,20 @@ linear_coordinates <- function(parameter) {
   )
 }
 
+# Returns the `lower` and `upper` limit of each element, leaving out bounds that use parameters.
+element_ranges <- function(parameter) {
+  on_diagonal <- function(yes, no) ifelse(diag(parameter$dim[1]) == 1, yes, no)
+  ranges <- switch(parameter$type,
+    simplex = list(0, 1),
+    correlation = list(-1, 1),
+    cholesky_correlation = list(on_diagonal(0, -1), 1),
+    covariance = ,
+    cholesky_covariance = list(on_diagonal(0, -Inf), Inf),
+    list(parameter$lower, parameter$upper)
+  )
+  stats::setNames(lapply(ranges, rep_len, parameter$size), c("lower", "upper"))
+}
+
 # Values that were printed to R's seven digits and read again still meet an equality.
 meets_equality <- function(x, target, scale = 1) {
   all(abs(x - target) <= 1e-6 * scale)

@@ -26,8 +26,8 @@
 #'
 #' @param log_density A function as for [gpu_sample()], or a result of `gpu_sample()`.
 #' @param parameters,data As for [gpu_sample()]. Leave them out for a fit.
-#' @param init `NULL`, or a named list of values at which the density is finite. The traced density
-#'   is compared with plain R there, or else near 0 on the unconstrained scale.
+#' @param init `NULL`, or a point at which the density is finite, given as for [gpu_sample()]. The
+#'   traced density is compared with plain R there, or else near 0 on the unconstrained scale.
 #' @param device A string that replaces the setting of [gpu_options()]. Only `"gpu"` uses the GPU,
 #'   which gains only with much data.
 #' @param ... Must be empty. The arguments after it are given by name.

@@ -127,3 +127,29 @@ refuse_far_bounds <- function(parameters, is_too_far) {
     }
   }
 }
+
+# Warns of parameters that have a flat density over an infinite range. The `nodes` report the
+# density, which is finite at `start`.
+warn_of_unused <- function(fun, parameters, nodes, start) {
+  written <- all.names(as.call(c(quote(list), formals(fun), body(fun))))
+  used <- c(written, unlist(lapply(parameters, bound_needs)))
+  owners <- rep(names(parameters), free_sizes(parameters))
+  # A function may also reach its arguments without naming them, as with get().
+  is_ignored <- function(name) {
+    is.finite(evaluate_nodes(nodes, cbind(replace(start, owners == name, NaN)))$reported[1])
+  }
+  unnamed <- setdiff(intersect(names(parameters), names(formals(fun))), used)
+  unused <- Filter(is_ignored, names(Filter(has_infinite_range, parameters[unnamed])))
+  if (length(unused) > 0) {
+    warn(
+      "`log_density` never uses ", enumerate(unused, "`"), ", whose range is infinite, so the ",
+      "posterior is improper.\nAdd a prior, or remove what is not needed from `parameters`.",
+      class = "gpubayes_improper"
+    )
+  }
+}
+
+has_infinite_range <- function(parameter) {
+  ranges <- element_ranges(parameter)
+  !all(is.finite(unlist(ranges[setdiff(names(ranges), names(parameter$dependent))])))
+}

@@ -6,6 +6,15 @@ read_init <- function(init, parameters, chains, distinct = chains) {
   if (is.null(init)) {
     return(NULL)
   }
+  if (is.numeric(init) && is.null(names(init))) {
+    if (!identical(as.double(init), 0)) {
+      fail(
+        "`init` can be no number but 0, which is 0 on the unconstrained scale.\n",
+        "Give other values by name, as in list(mu = 0, sigma = 1)."
+      )
+    }
+    return(matrix(0, sum(free_sizes(parameters)), dimnames = list(NULL, "init")))
+  }
   each <- init_lists(init, parameters, chains, distinct)
   columns <- lapply(seq_along(each), function(k) {
     read_position(each[[k]], parameters, names(each)[k], partial = TRUE)
@@ -16,8 +25,9 @@ read_init <- function(init, parameters, chains, distinct = chains) {
 
 # Returns the list of values for each start, under the name that messages call it by.
 init_lists <- function(init, parameters, chains, distinct) {
-  if (inherits(init, "gpubayes_optimum")) {
-    each <- optimum_starts(init, parameters, distinct)
+  if (inherits(init, c("gpubayes_optimum", "gpubayes_fit"))) {
+    starts_from <- if (inherits(init, "gpubayes_fit")) fit_starts else optimum_starts
+    each <- starts_from(init, parameters, distinct)
     return(stats::setNames(each, rep("init", length(each))))
   }
   if (is.function(init)) {
@@ -37,6 +47,20 @@ init_lists <- function(init, parameters, chains, distinct) {
     )
   }
   stats::setNames(init, sprintf("init[[%d]]", seq_len(chains)))
+}
+
+# Returns lists of values from `count` of a fit's draws, which are spread over its chains.
+fit_starts <- function(fit, parameters, count) {
+  fit <- open_fit(fit)
+  shared <- if (inherits(fit, "gpubayes_sample")) {
+    intersect(names(fit$parameters), names(parameters))
+  }
+  if (length(shared) == 0) {
+    fail("A fit in `init` must come from gpu_sample(), and have some of these parameters.")
+  }
+  rows <- ceiling(seq_len(count) * draw_count(fit) / count)
+  draws <- unname(draws_at(fit, rows, seq_len(sum(parameter_sizes(fit$parameters)))))
+  lapply(seq_len(count), function(k) parameter_values(draws[k, ], fit$parameters)[shared])
 }
 
 call_init <- function(chain, init) {

@@ -67,6 +67,8 @@ trace_model <- function(log_density, parameters, data, generated = NULL, pilot =
     refuse_start(points[, setdiff(candidates, probed$failed)[1]])
   }
 
+  warn_of_unused(log_density, parameters, nodes, start)
+
   check <- list(plain = plain_at, seconds = probed$seconds, values_node = value_nodes[3])
   if (!is.null(generated)) {
     bind_generated <- argument_binder(generated, "generated", parameters, data)

@@ -99,7 +99,8 @@ compare_probes <- function(probes, probed, nodes) {
   called <- probed$finite[probed$finite <= length(probed$densities)]
   traced <- probed$found$reported[1, seq_along(called)]
   plain <- unlist(probed$densities[called])
-  differs <- !agreement(traced, plain, probed$found$reported[2, seq_along(called)] > 0)
+  counts <- probed$found$reported[2, seq_along(called)]
+  differs <- !agreement(traced, plain, counts > 0) & !is_cancellation(traced, plain, counts)
   if (length(probed$failed) > 0) {
     at_failed <- traced_at(probes$points[, probed$failed, drop = FALSE])
     traced <- c(traced, at_failed)

@@ -60,3 +60,21 @@ fails_nearby <- function(plain_at, values) {
     !is.finite(plain_at(moved))
   }, NA))
 }
+
+# Where a difference of probabilities cancels in R, its density is only near, or is not finite. The
+# `counts` are from count_in_tails().
+is_cancellation <- function(traced, plain, counts) {
+  is_near <- !is.finite(plain) | abs(traced - plain) <= tail_tolerance * (1 + abs(plain))
+  (counts >= cancelled_weight & is.finite(traced) & is_near) %in% TRUE
+}
+
+# A value that rounding has moved by this share of its distance from a bound is on that bound.
+bound_rounding <- 1e-4
+
+# R sees only the rounded `values`, whereas the trace may use the unconstrained `points`. Says for
+# each column whether those have parted, as they do on a bound.
+is_on_bound <- function(parameters, values, points) {
+  is_linear <- unlist(lapply(parameters, linear_coordinates))
+  errors <- abs(unconstrain_draws(parameters, t(values)) - points)[!is_linear, , drop = FALSE]
+  colSums(is.na(errors) | errors > bound_rounding) > 0
+}

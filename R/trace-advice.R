@@ -6,27 +6,28 @@ explain_untraced <- function(error, name) {
   }
   call <- find_users_call(conditionCall(error))
   culprit <- if (is.null(call)) "a call" else show_call(call)
-  paste0("In `", name, "`, ", culprit, " cannot be traced.\n", advise(error, called_name(call)))
+  paste0("In `", name, "`, ", culprit, " cannot be traced.\n", advise(error, call))
 }
 
-# Returns the name of the function that `call` calls, without its package.
+# Returns the name of the function that `call` calls, without its package or list.
 called_name <- function(call) {
   if (is.null(call)) {
     return("")
   }
   if (is_call_to(call, "do.call") && length(call) > 1) call <- call[-1]
-  sub("^.*:::?", "", if (is.character(call[[1]])) call[[1]] else deparse1(call[[1]]))
+  sub("^.*(::|\\$)", "", if (is.character(call[[1]])) call[[1]] else deparse1(call[[1]]))
 }
 
-advise <- function(error, called) {
-  if (inherits(error, "gpubayes_error")) {
+advise <- function(error, call) {
+  called <- called_name(call)
+  is_known <- called %in% c(names(tracer$language), "exp", "log", "sqrt") && called != "for"
+  # A bad index within another function is not one that the user wrote.
+  is_foreign <- inherits(error, "gpubayes_index") && !is_known && !called %in% c("", "[", "[[")
+  if (inherits(error, "gpubayes_error") && !is_foreign) {
     return(conditionMessage(error))
   }
-  if (called %in% c(names(tracer$language), "exp", "log", "sqrt") && called != "for") {
-    return(paste(
-      "It is in the language, but not with these arguments: see ?gpu_language.",
-      "If one is a list, as from lapply() or tapply(), join it with unlist()."
-    ))
+  if (is_known) {
+    return(advise_on_arguments(call))
   }
   if (called %in% names(syntax_advice)) {
     return(syntax_advice[[called]])
@@ -34,6 +35,20 @@ advise <- function(error, called) {
   paste0(
     "It is not in the language, which ?gpu_language lists, so it cannot take a parameter.\n",
     if (called %in% names(function_advice)) function_advice[[called]] else general_advice
+  )
+}
+
+# A function outside the language may return, without an error, something that no other can use.
+advise_on_arguments <- function(call) {
+  inner <- intersect(vapply(calls_within(call)[-1], called_name, ""), names(function_advice))
+  paste0(
+    "It is in the language, but not with these arguments: see ?gpu_language. ",
+    if (length(inner) == 0) {
+      "If one is a list, as from lapply() or tapply(), join it with unlist()."
+    } else {
+      advice <- function_advice[[inner[1]]]
+      paste0("`", inner[1], "()` is not, so it cannot take a parameter.\n", advice)
+    }
   )
 }
 
@@ -124,7 +139,7 @@ function_advice <- advice_table(
     "or compare with thresholds, as in `sum(x > breaks)`."
   ),
   c(
-    "approx approxfun spline splinefun bs ns poly",
+    "approx approxfun spline splinefun bs ns",
     "At points that are data, multiply a matrix of weights or basis functions by the parameters.",
     "At a parameter, sum hinges, as in `sum(slope_changes * pmax(x - knots, 0))`."
   ),
@@ -146,6 +161,12 @@ function_advice <- advice_table(
     "A density cannot draw random numbers. Declare the random quantity as a parameter and add its",
     "log density, or draw it in `generated`."
   ),
+  c("poly", "For raw powers, write `outer(x, 1:degree, \"^\")`."),
+  c("replicate", "Use rep(), or `sapply(1:n, function(i) ...)`."),
+  c("unsplit", "Use ave(), or index by group, as in `effects[group]`."),
+  c("if_else case_when fifelse fcase", "Use ifelse()."),
+  c("map_dbl map2_dbl imap_dbl pmap_dbl", "Use sapply() or mapply()."),
+  c("linkinv linkfun", "Write the link itself, as with plogis(), pnorm(), exp() or qlogis()."),
   c("dmnorm", "Use gpu_dmvnorm()."),
   c("logSumExp log_sum_exp", "Use gpu_log_sum_exp()."),
   c("data.frame", "Keep values that depend on parameters in a list or a matrix."),

@@ -7,7 +7,8 @@
 #' | Kind | Functions |
 #' |---|---|
 #' | Arithmetic | `+ - * / ^ %% %/%`, comparisons and logic |
-#' | Mathematics | the [Math][groupGeneric] group but `trigamma`; `lfactorial`, `lbeta`, `lchoose` |
+#' | Mathematics | the [Math][groupGeneric] group but `trigamma` |
+#' | Special functions | `beta`, `lbeta`, `lfactorial`, `lchoose` |
 #' | Links | `plogis`, `pnorm`, `qlogis`, `qnorm` |
 #' | Distributions | the univariate `d` and `p` functions of [gpu_distributions] |
 #' | Multivariate | [gpu_dmvnorm()], [gpu_dmvt()], [gpu_ddirichlet()], [gpu_dmultinom()] |
@@ -29,6 +30,10 @@
 #' Anything else, such as `if` on a parameter, is an error that names the call, even within
 #' [tryCatch()] or [try()]. Only `sum`, `mean` and the sums and means of margins have `na.rm`.
 #'
+#' An `ifelse()` whose test depends on a parameter must leave the density continuous, as a hinge
+#' does. The gradient cannot see a jump, so the chains cross one slowly or not at all. For a change
+#' point, sum over its positions with [gpu_log_sum_exp()], or smooth the step with `plogis()`.
+#'
 #' The traced density is compared with the function's plain value at several points before sampling,
 #' and afterwards at draws in the bulk and the tails. A difference is an error, or a warning of
 #' class `gpubayes_trace` if R's own rounding may explain it.
@@ -40,10 +45,17 @@
 #'
 #' For censoring and truncation, use a `p` function with `lower.tail` and `log.p = TRUE`, which
 #' keeps its digits in both far tails. So do `log(p)`, `1 - p` and `log1p(-p)`, where `p` is the
-#' function's own result and not an indexed part of it. In the gamma and beta families, which
-#' include `pt`, `pf`, `ppois`, `pbinom` and `pnbinom`, a shape or degrees of freedom must be
-#' positive. Its derivative is a finite difference, good to about 1e-8, which costs four more
-#' evaluations.
+#' function's own result and not an indexed part of it.
+#'
+#' A difference of two probabilities, as in `log(pnorm(upper) - pnorm(lower))` for an ordered or
+#' rounded outcome, is taken in the tail in which they are small. So it keeps its digits where R's
+#' own would cancel. That holds for every `p` function, and for indexed parts, as in
+#' `diff(c(0, p, 1))`, down to differences of about 1e-300. For whole results of `pnorm` or of
+#' `plogis`, the logarithm has no such limit.
+#'
+#' In the gamma and beta families, which include `pt`, `pf`, `ppois`, `pbinom` and `pnbinom`, a
+#' shape or degrees of freedom must be positive. Its derivative is a finite difference, good to
+#' about 1e-8, which costs four more evaluations.
 #'
 #' A multivariate density takes many observations as a matrix, and factorises the scale once for all
 #' of them. If a parameter is already a Cholesky factor, give it as `cholesky`. For a categorical
@@ -53,7 +65,11 @@
 #' Where `chol()` meets a matrix that is not positive definite, or `solve()` one that is singular,
 #' the density is not finite and the sampler rejects the point. `chol()` has no `pivot`, `cor()` has
 #' only Pearson's method, and `dist()` has the Euclidean, maximum, Manhattan and Minkowski
-#' distances, with a gradient of 0 between equal points.
+#' distances, with a gradient of 0 between equal points. At an exactly singular matrix, `det()` is 0
+#' and its gradient is `NaN`.
+#'
+#' A product with a data matrix that is mostly zeros, and up to 16 columns of parameters, costs only
+#' as much as its other elements. The matrix is held in full while the model is traced.
 #'
 #' `apply()` takes all rows or columns at once if its function is `sum`, `mean`, `prod`, `min`,
 #' `max`, `sd`, `var` or `gpu_log_sum_exp`. So do `tapply()` and `ave()` with `sum` or `mean`. Any

@@ -43,6 +43,9 @@ traced_functions <- function() {
     lbeta = function(a, b) {
       within_support(all_true(is_positive(a), is_positive(b)), log_beta(a, b))
     },
+    beta = function(a, b) {
+      exp(select_by(all_true(is_positive(a), is_positive(b)), log_beta(a, b), NaN))
+    },
     log1p = function(x) if (is.null(x$negated)) log1p(x) else log_complement(x$negated),
     lchoose = log_choose,
     log_sum_exp = traced_log_sum_exp

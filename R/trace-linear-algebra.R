@@ -22,6 +22,8 @@ refuse_unconformable <- function(x, y) {
 
 # `plain` is `%*%`, crossprod() or tcrossprod(). It decides whether a vector is a row or a column.
 matrix_product <- function(x, y, plain = `%*%`) {
+  if (isS4(x)) x <- as.matrix(x)
+  if (isS4(y)) y <- as.matrix(y)
   zeros <- tryCatch(plain(stand_in(x), stand_in(y)), error = function(error) {
     if (is.numeric(x) && is.numeric(y)) refuse_unconformable(x, y) else stop(error)
   })
@@ -52,15 +54,27 @@ few_columns <- 16
 # A product with this few terms is arithmetic on vectors, which fuses with what is around it.
 few_inner_terms <- 4
 
-# Values that are not finite are multiplied apart, since they would spoil the whole gradient even if
-# the model left their rows out.
-data_product <- function(column, x) {
-  times <- function(x) new_traced(add_node("%*%", node_of(column), x), nrow(x))
-  if (is.finite(min(x)) && is.finite(max(x))) {
-    return(times(x))
+# A gather and a scatter cost about this many elements of a dense product for each of theirs, and
+# for each row.
+sparse_cost <- 10
+
+# Returns a function that multiplies the data matrix `x` by a column. Values that are not finite are
+# multiplied apart, since they would spoil the whole gradient even if the model left their rows out.
+data_multiplier <- function(x) {
+  dense <- function(x, column) new_traced(add_node("%*%", node_of(column), x), nrow(x))
+  sparse <- function(at, column) sum_by(x[at] * column[at[, 2]], at[, 1], nrow(x))
+  is_finite <- is.finite(min(x)) && is.finite(max(x))
+  used <- if (is_finite) x != 0 else is.na(x) | x != 0
+  if (any(used) && sparse_cost * (sum(used) + nrow(x)) < length(x)) {
+    at <- which(used, arr.ind = TRUE)
+    at <- at[order(at[, 1]), , drop = FALSE]
+    return(function(column) sparse(at, column))
+  }
+  if (is_finite) {
+    return(function(column) dense(x, column))
   }
   at <- which(!is.finite(x), arr.ind = TRUE)
-  times(replace(x, at, 0)) + sum_by(x[at] * column[at[, 2]], at[, 1], nrow(x))
+  function(column) dense(replace(x, at, 0), column) + sparse(at, column)
 }
 
 conformable_product <- function(x, y) {
@@ -68,7 +82,7 @@ conformable_product <- function(x, y) {
     return(sum(as.double(x) * as.double(y)))
   }
   if (!is_traced(x) && nrow(x) > 1 && ncol(y) <= few_columns) {
-    columns <- lapply(each_column(y), data_product, x)
+    columns <- lapply(each_column(y), data_multiplier(x))
     return(if (ncol(y) == 1) columns[[1]] else rearrange(c, columns))
   }
   if (!is_traced(y) && ncol(y) > 1 && nrow(x) <= few_columns) {
@@ -143,6 +157,13 @@ traced_determinant <- function(x, logarithm = TRUE) {
   list(modulus = if (logarithm) both[1] else exp(both[1]), sign = both[2])
 }
 
+# The gradient comes from the inverse, and would wrongly be 0 for a singular matrix. There the value
+# is a square root of 0, which makes the gradient NaN.
+traced_det <- function(x) {
+  found <- traced_determinant(x)
+  select_by(found$modulus == -Inf, sqrt(sum(x) - sum(x)), found$sign * exp(found$modulus))
+}
+
 traced_mahalanobis <- function(x, center, cov, inverted = FALSE) {
   x <- as_rows(x)
   gaps <- t(if (isFALSE(center)) x else by_column(x, `-`, center))
@@ -181,6 +202,6 @@ linear_algebra_functions <- list(
   },
   solve = traced_solve,
   determinant = traced_determinant,
-  det = function(x) Reduce(`*`, traced_determinant(x, logarithm = FALSE)),
+  det = traced_det,
   mahalanobis = traced_mahalanobis
 )

@@ -7,6 +7,7 @@ call_masked <- function(fun, arguments, language) {
   tracer$originals <- utils::hashtab("address")
   for (entry in language) tracer$masked[[entry$override]] <- entry$override
   tracer$bodies <- c(tracer$bodies, body(fun))
+  tracer$home <- topenv(environment(fun))
   call_with(mask_function(fun), lapply(arguments, mask_value))
 }
 
@@ -17,7 +18,8 @@ mask_function <- function(fun) {
   }
   home <- environment(fun)
   # An error names the call of another package's function, and not one inside it.
-  if (!isNamespace(home)) tracer$bodies <- c(tracer$bodies, body(fun))
+  is_own <- !isNamespace(topenv(home)) || identical(topenv(home), tracer$home)
+  if (is_own && !isNamespace(home)) tracer$bodies <- c(tracer$bodies, body(fun))
   functions <- list2env(list(.gpubayes_mask = TRUE), parent = home)
   # R skips a variable such as `c` or `df` when it looks for a function, so both must be found.
   variables <- new.env(parent = functions)

@@ -10,10 +10,16 @@ unary_op <- function(name, x) {
 }
 
 binary_op <- function(name, a, b) {
+  if (isS4(a)) a <- as.matrix(a)
+  if (isS4(b)) b <- as.matrix(b)
   if (name == "/" && is.numeric(b) && !is_traced(b) && !is_stepped(a)) {
     return(elementwise_op("*", a, 1 / b))
   }
-  if (name == "-" && identical(a, 1)) {
+  if (name == "-") subtract(a, b) else elementwise_op(name, a, b)
+}
+
+subtract <- function(a, b) {
+  if (identical(a, 1)) {
     if (is_traced(b) && !is.null(b$complement)) {
       return(b$complement())
     }
@@ -24,7 +30,10 @@ binary_op <- function(name, a, b) {
       }
     }
   }
-  elementwise_op(name, a, b)
+  if (holds_probabilities(a) && holds_probabilities(b)) {
+    return(probability_difference(a, b))
+  }
+  elementwise_op("-", a, b)
 }
 
 #' @export
@@ -61,17 +70,24 @@ traced_softplus <- function(x) {
 # These are the distribution functions that are symmetric about 0, and their logarithms.
 links <- list(
   logistic = list(
-    value = function(x) with_origin(elementwise_op("logistic", x, exp(-abs(x))), "logistic", x),
+    value = function(x) link_value(elementwise_op("logistic", x, exp(-abs(x))), "logistic", x),
     log = function(x) -elementwise_op("softplus", -x, exp(-abs(x)))
   ),
   normal = list(
-    value = function(x) with_origin(elementwise_op("pnorm", x), "normal", x),
+    value = function(x) link_value(elementwise_op("pnorm", x), "normal", x),
     log = function(x) elementwise_op("log_pnorm", x)
   )
 )
 
+link_value <- function(p, link, x) {
+  with_complement(with_origin(p, link, x), function() links[[link]]$value(-x))
+}
+
 # The logarithm of an exponential or a probability is taken before that could round to 0.
 traced_log <- function(x) {
+  if (!is.null(x$logarithm)) {
+    return(x$logarithm())
+  }
   if (is.null(x$origin)) {
     return(elementwise_op("log", x))
   }

@@ -153,7 +153,7 @@ tail_probability <- function(log_tail, lower) {
     with_origin(log(other), "complement", log(other))
     other
   }
-  p
+  with_complement(p, p$complement)
 }
 
 # The probabilities of these families keep their argument, which dbinom() can use.

@@ -50,7 +50,8 @@ print.gpubayes_traced <- function(x, ...) {
 `[.gpubayes_traced` <- function(x, ...) {
   slots <- slots_of(x)[...]
   if (anyNA(slots)) {
-    fail("An index is missing, or is not a position from 1 to ", big_number(x$size), ".")
+    text <- paste0("An index is missing, or is not a position from 1 to ", big_number(x$size), ".")
+    stop(errorCondition(text, class = c("gpubayes_index", "gpubayes_error"), call = user_call()))
   }
   traced_view(slots)
 }

@@ -3,7 +3,7 @@
 
 # Raise this whenever a function is traced to different operations, so that the tapes in checkpoints
 # are not compared with the new ones.
-tape_revision <- 3
+tape_revision <- 4
 
 # A recorder keeps the first call that gave each node. Its size is the number of nodes, and the
 # bytes of their data.

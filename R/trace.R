@@ -16,6 +16,7 @@ with_graph <- function(code) {
   })
   rm(list = names(tracer), envir = tracer)
   list2env(list(graph = .Call(C_graph_new), tails = new.env(), viewed = new.env()), tracer)
+  tracer$complements <- new.env()
   tracer$record <- new_recorder()
   tracer$memory <- .Call(C_usable_memory)
   tracer$too_large <- FALSE
@@ -76,13 +77,21 @@ with_shape <- function(x, shape) {
 }
 
 # Beyond these arguments R's result, or 1 minus it, has lost digits that the graph keeps.
-tail_starts <- c(exp = 700, logistic = 15, normal = 5, complement = 15)
+tail_starts <- c(exp = 700, logistic = 15, normal = 5, complement = 15, cancelled = 0)
+
+# A difference of probabilities that cancels in R counts as this many arguments in the tails, which
+# is more than any model has. So one count says whether there are either.
+cancelled_weight <- 2^50
+
+note_tail <- function(name, argument) {
+  tracer$tails[[paste(name, node_of(argument))]] <- TRUE
+}
 
 with_origin <- function(x, name, argument) {
   if (is_data(x)) {
     return(x)
   }
-  tracer$tails[[paste(name, node_of(argument))]] <- TRUE
+  note_tail(name, argument)
   new_traced(x$node, x$size, x$shape, x$slots, list(name = name, argument = argument))
 }
 
@@ -101,7 +110,8 @@ count_tails <- function(keys) {
   counts <- lapply(names(nodes), function(name) {
     all <- add_node("c", nodes[[name]])
     far <- add_node(">", c(add_node("abs", all), node_of(tail_starts[[name]])))
-    new_traced(add_node("sum", add_node("&", c(add_node("is.finite", all), far))), 1L)
+    count <- new_traced(add_node("sum", add_node("&", c(add_node("is.finite", all), far))), 1L)
+    if (name == "cancelled") cancelled_weight * count else count
   })
   Reduce(`+`, counts, 0)
 }

@@ -11,7 +11,8 @@ may go through the functions on this page, which take R's arguments and give R's
 \tabular{ll}{
    Kind \tab Functions \cr
    Arithmetic \tab \verb{+ - * / ^ \%\% \%/\%}, comparisons and logic \cr
-   Mathematics \tab the \link[=groupGeneric]{Math} group but \code{trigamma}; \code{lfactorial}, \code{lbeta}, \code{lchoose} \cr
+   Mathematics \tab the \link[=groupGeneric]{Math} group but \code{trigamma} \cr
+   Special functions \tab \code{beta}, \code{lbeta}, \code{lfactorial}, \code{lchoose} \cr
    Links \tab \code{plogis}, \code{pnorm}, \code{qlogis}, \code{qnorm} \cr
    Distributions \tab the univariate \code{d} and \code{p} functions of \link{gpu_distributions} \cr
    Multivariate \tab \code{\link[=gpu_dmvnorm]{gpu_dmvnorm()}}, \code{\link[=gpu_dmvt]{gpu_dmvt()}}, \code{\link[=gpu_ddirichlet]{gpu_ddirichlet()}}, \code{\link[=gpu_dmultinom]{gpu_dmultinom()}} \cr
@@ -35,6 +36,10 @@ may go through the functions on this page, which take R's arguments and give R's
 Anything else, such as \code{if} on a parameter, is an error that names the call, even within
 \code{\link[=tryCatch]{tryCatch()}} or \code{\link[=try]{try()}}. Only \code{sum}, \code{mean} and the sums and means of margins have \code{na.rm}.
 
+An \code{ifelse()} whose test depends on a parameter must leave the density continuous, as a hinge
+does. The gradient cannot see a jump, so the chains cross one slowly or not at all. For a change
+point, sum over its positions with \code{\link[=gpu_log_sum_exp]{gpu_log_sum_exp()}}, or smooth the step with \code{plogis()}.
+
 The traced density is compared with the function's plain value at several points before sampling,
 and afterwards at draws in the bulk and the tails. A difference is an error, or a warning of
 class \code{gpubayes_trace} if R's own rounding may explain it.
@@ -48,10 +53,17 @@ quantile functions are \code{qnorm} and \code{qlogis}.
 
 For censoring and truncation, use a \code{p} function with \code{lower.tail} and \code{log.p = TRUE}, which
 keeps its digits in both far tails. So do \code{log(p)}, \code{1 - p} and \code{log1p(-p)}, where \code{p} is the
-function's own result and not an indexed part of it. In the gamma and beta families, which
-include \code{pt}, \code{pf}, \code{ppois}, \code{pbinom} and \code{pnbinom}, a shape or degrees of freedom must be
-positive. Its derivative is a finite difference, good to about 1e-8, which costs four more
-evaluations.
+function's own result and not an indexed part of it.
+
+A difference of two probabilities, as in \code{log(pnorm(upper) - pnorm(lower))} for an ordered or
+rounded outcome, is taken in the tail in which they are small. So it keeps its digits where R's
+own would cancel. That holds for every \code{p} function, and for indexed parts, as in
+\code{diff(c(0, p, 1))}, down to differences of about 1e-300. For whole results of \code{pnorm} or of
+\code{plogis}, the logarithm has no such limit.
+
+In the gamma and beta families, which include \code{pt}, \code{pf}, \code{ppois}, \code{pbinom} and \code{pnbinom}, a
+shape or degrees of freedom must be positive. Its derivative is a finite difference, good to
+about 1e-8, which costs four more evaluations.
 
 A multivariate density takes many observations as a matrix, and factorises the scale once for all
 of them. If a parameter is already a Cholesky factor, give it as \code{cholesky}. For a categorical
@@ -63,7 +75,11 @@ outcome \code{y}, write \code{log(prob[y])}.
 Where \code{chol()} meets a matrix that is not positive definite, or \code{solve()} one that is singular,
 the density is not finite and the sampler rejects the point. \code{chol()} has no \code{pivot}, \code{cor()} has
 only Pearson's method, and \code{dist()} has the Euclidean, maximum, Manhattan and Minkowski
-distances, with a gradient of 0 between equal points.
+distances, with a gradient of 0 between equal points. At an exactly singular matrix, \code{det()} is 0
+and its gradient is \code{NaN}.
+
+A product with a data matrix that is mostly zeros, and up to 16 columns of parameters, costs only
+as much as its other elements. The matrix is held in full while the model is traced.
 
 \code{apply()} takes all rows or columns at once if its function is \code{sum}, \code{mean}, \code{prod}, \code{min},
 \code{max}, \code{sd}, \code{var} or \code{gpu_log_sum_exp}. So do \code{tapply()} and \code{ave()} with \code{sum} or \code{mean}. Any

@@ -20,8 +20,8 @@ gpu_log_density(
 
 \item{...}{Must be empty. The arguments after it are given by name.}
 
-\item{init}{\code{NULL}, or a named list of values at which the density is finite. The traced density
-is compared with plain R there, or else near 0 on the unconstrained scale.}
+\item{init}{\code{NULL}, or a point at which the density is finite, given as for \code{\link[=gpu_sample]{gpu_sample()}}. The
+traced density is compared with plain R there, or else near 0 on the unconstrained scale.}
 
 \item{device}{A string that replaces the setting of \code{\link[=gpu_options]{gpu_options()}}. Only \code{"gpu"} uses the GPU,
 which gains only with much data.}

@@ -57,8 +57,13 @@ A \link{gpubayes_optimum}.
 \description{
 Maximises a log density that is written as for \code{\link[=gpu_sample]{gpu_sample()}}, with its exact gradient, from
 several starts. With no priors that gives the maximum likelihood estimate. The search is
-\code{\link[=nlminb]{nlminb()}}, in coordinates that are scaled by the density's curvature, so the parameters' units
-do not matter. It has converged when the mode is within 0.001 standard deviations.
+\code{\link[=nlminb]{nlminb()}}, in coordinates that are scaled by the density's curvature. It has converged when the
+mode is within 0.001 standard deviations.
+}
+\details{
+The starts are near 0 on the unconstrained scale, where a non-linear model in large units may be
+flat. If the best climb ends on such a plateau, the search tries values of other orders of
+magnitude. That can fail, and any search can miss a higher mode, so give such a model \code{init}.
 }
 \section{The Laplace approximation}{
 
@@ -72,8 +77,9 @@ more than 1\% of the draws are impossible, there is a warning of class \code{gpu
 \code{-Inf} if the largest ratios are equal, as for a normal posterior, and \code{NA} below 100 draws.
 
 With more than 2,000 unconstrained values there is no Hessian, and so no covariance and no draws.
-The search is then the \code{"L-BFGS-B"} of \code{\link[=optim]{optim()}}, and only the gradient shows convergence.
-So a combination of parameters that is not identified may then pass without a warning.
+The search then alternates the \code{"L-BFGS-B"} of \code{\link[=optim]{optim()}} with Newton steps by conjugate
+gradients, and only the gradient shows convergence. So a combination of parameters that is not
+identified may then pass without a warning.
 }
 
 \section{Warnings}{

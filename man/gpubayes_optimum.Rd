@@ -4,6 +4,7 @@
 \alias{gpubayes_optimum}
 \alias{coef.gpubayes_optimum}
 \alias{vcov.gpubayes_optimum}
+\alias{confint.gpubayes_optimum}
 \alias{summary.gpubayes_optimum}
 \alias{as.matrix.gpubayes_optimum}
 \alias{as_draws.gpubayes_optimum}
@@ -13,6 +14,8 @@
 \method{coef}{gpubayes_optimum}(object, ...)
 
 \method{vcov}{gpubayes_optimum}(object, ...)
+
+\method{confint}{gpubayes_optimum}(object, parm, level = 0.95, ...)
 
 \method{summary}{gpubayes_optimum}(object, ...)
 
@@ -25,14 +28,18 @@
 \arguments{
 \item{...}{Must be empty.}
 
+\item{parm}{Names or positions of the elements, as in \code{coef()}. The default is all of them.}
+
+\item{level}{A number between 0 and 1: the intervals' coverage.}
+
 \item{x, object}{The result of \code{\link[=gpu_optimise]{gpu_optimise()}}.}
 
 \item{digits}{A whole number of significant digits.}
 }
 \value{
-\code{coef()} gives the mode as a named vector, and \code{vcov()} a matrix. \code{summary()} gives a
-data frame with each element's mode and standard error. \code{as_draws()} and \code{as.matrix()} give the
-draws. \code{print()} returns its argument, invisibly.
+\code{coef()} gives the mode as a named vector, and \code{vcov()} and \code{confint()} matrices.
+\code{summary()} gives a data frame with each element's mode and standard error. \code{as_draws()} and
+\code{as.matrix()} give the draws. \code{print()} returns its argument, invisibly.
 }
 \description{
 It is a list of plain R data, which survives \code{\link[=saveRDS]{saveRDS()}}.
@@ -53,6 +60,11 @@ It is a list of plain R data, which survives \code{\link[=saveRDS]{saveRDS()}}.
 delta method. With \code{jacobian = FALSE} and no priors, that is the inverse of the observed
 information.
 
+\code{confint()} gives Wald intervals, which for an element with bounds are formed on the scale of its
+logarithm or logit, and so stay within them. That includes the elements of simplexes and of
+correlation and covariance matrices, but not a bound that uses another parameter. The interval of
+an element whose mode is on a bound is \code{NA}.
+
 The draws are those of the Laplace approximation, on the declared scale, with the generated
 quantities. They are independent and unweighted. To correct them by importance sampling, use
 \code{posterior::weight_draws(as_draws(x), x$laplace$log_ratios, log = TRUE)}.
@@ -63,5 +75,6 @@ found <- gpu_optimise(
   seed = 1
 )
 summary(found)
+confint(found)
 quantile(as.matrix(found)[, "p"], c(0.05, 0.95))
 }

@@ -152,3 +152,44 @@ test_that("a bound that rounds the mode away is named", {
 test_that("a trace that differs at the mode is an error", {
   expect_error(optimise_x(function(x) -(x - 20)^2 - anyNA(sqrt(10 - x))), "search went near there")
 })
+
+test_that("confint() is Wald's on a scale without bounds", {
+  density <- function(p, rate, below, mu, share) {
+    dbinom(1, 20, p, log = TRUE) + dpois(2, rate, log = TRUE) + dpois(2, 5 - below, log = TRUE) +
+      dnorm(mu, 3, 2, log = TRUE) + sum(c(1, 19) * log(share))
+  }
+  found <- gpu_optimise(density, draws = 0, seed = 1, list(
+    p = parameter(lower = 0, upper = 1), rate = parameter(lower = 0), below = parameter(upper = 5),
+    mu = parameter(), share = parameter(2, type = "simplex")
+  ))
+  z <- qnorm(c(0.05, 0.95))
+  p <- plogis(qlogis(0.05) + z / sqrt(0.95))
+  rate <- 2 * exp(z / sqrt(2))
+  truth <- rbind(p, rate, 5 - rev(rate), 3 + 2 * z, p, 1 - rev(p))
+  expect_ratios(confint(found, level = 0.9), truth, 1e-4)
+  expect_equal(dimnames(confint(found, "mu")), list("mu", c("2.5 %", "97.5 %")))
+  expect_error(confint(found, "nu"), "`parm` must have names")
+})
+
+test_that("the search leaves the plateau of a saturated curve", {
+  truth <- coef(nls(circumference ~ SSlogis(age, top, middle, width), Orange))
+  density <- function(top, middle, width, sigma, age, circumference) {
+    sum(dnorm(circumference, top / (1 + exp((middle - age) / width)), sigma, log = TRUE))
+  }
+  positive <- parameter(lower = 0)
+  parameters <- list(top = parameter(), middle = parameter(), width = positive, sigma = positive)
+  found <- suppressWarnings(
+    gpu_optimise(density, parameters, Orange, draws = 0, seed = 1),
+    classes = "gpubayes_modes"
+  )
+  expect_ratios(coef(found)[1:3], truth, 1e-4)
+})
+
+test_that("a large model converges along a narrow ridge", {
+  size <- 2100
+  truth <- 1e5 + 1e3 * sin(seq_len(size) / 300)
+  y <- truth - 1e4 * diff(c(0, diff(truth), 0))
+  density <- function(x) -sum((y - x)^2) / 2e6 - sum(diff(x)^2) / 200
+  expect_silent(found <- optimise_x(density, parameter(size), starts = 1))
+  expect_lt(max(abs(found$mode$x - truth)), 0.1)
+})

@@ -156,3 +156,18 @@ test_that("the extreme draws are ranked by chain, and are taken back to their po
   points <- matrix(sin(1:28), 7)
   expect_equal(unconstrain_draws(environment(f)$parameters, unname(f$constrain(t(points)))), points)
 })
+
+test_that("a draw that rounds onto its bound raises no alarm", {
+  density <- function(p) dbeta(p, 20.3, 0.3, log = TRUE)
+  expect_silent(fit <- gpu_sample(density, list(p = parameter(lower = 0, upper = 1)), seed = 1))
+  expect_means(fit$draws[, , "p", drop = FALSE], 20.3 / 20.6)
+})
+
+test_that("an unused parameter is named if its range is infinite", {
+  trace <- function(fun, b) gpu_log_density(fun, list(a = parameter(), b = b))
+  unused <- function(a, b) -a^2
+  expect_warning(trace(unused, parameter(lower = 0)), "never uses `b`", class = "gpubayes_improper")
+  expect_silent(trace(unused, parameter(lower = 0, upper = ~ exp(a))))
+  expect_silent(trace(unused, parameter(3, type = "simplex")))
+  expect_silent(trace(function(a, b) -a^2 - get("b")^2, parameter()))
+})

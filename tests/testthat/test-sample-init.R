@@ -62,5 +62,16 @@ test_that("an `init` that cannot be used is named", {
   refused(list(list(), list()), "2 lists of values, but needs 4")
   refused(function(chain_id) list(sigma = 3 - chain_id), "`init\\(chain_id = 3\\)\\$sigma`")
   refused(function(id) list(sigma = id), "function of nothing or of `chain_id`")
-  refused(0, "must be a list whose entries have names")
+  refused(2, "no number but 0")
+  refused("random", "must be a list whose entries have names")
+})
+
+test_that("`init` may be 0 or a fit", {
+  parameters <- list(y = parameter(), x = parameter(lower = 3))
+  expect_equal(c(read_init(0, parameters, 4)), c(0, 0))
+  expect_silent(gpu_optimise(function(x, y) -(x - 9)^2 - y^2, parameters, init = 0, draws = 0))
+  fit <- start_modes(list(x = -20))
+  expect_equal(unname(sign(start_modes(fit)$draws[1, , "x"])), rep(-1, 4))
+  expect_equal(c(read_init(fit, parameters["y"], 4)), unname(fit$draws[5, , "y"]))
+  expect_error(read_init(fit, list(z = parameter()), 4), "have some of these parameters")
 })

@@ -141,3 +141,23 @@ test_that("an empty matrix adds nothing", {
     c(x, backsolve(diag(x), t(none)))
   ))
 })
+
+test_backends("a product with data that are mostly zeros reads only the others", {
+  w <- matrix(0, 90, 60)
+  w[cbind(c(1:80, 3, 3), c(1:60, 1:20, 9, 50))] <- sin(1:82)
+  gaps <- replace(w, 90, NA)
+  calls <- expression(
+    w %*% x, crossprod(w, w %*% cbind(x, x^2)), (gaps %*% x)[-90], x %*% t(w),
+    Reduce(function(s, t) drop(w %*% s)[60:1] + x, 1:20, x)
+  )
+  expect_all_traced(calls, cbind(cos(1:60)), backend)
+  given <- read_model(function(x) sum(sin(w %*% x)), list(x = parameter(60)), list())
+  expect_lt(sum(lengths(record_model(given)$tape$data)), length(w) / 10)
+})
+
+test_backends("det() of a singular matrix has no finite gradient", {
+  found <- traced_at(function(x) det(matrix(x, 2)), cbind(c(1, 2, 2, 4), c(1, 2, 3, 4)))
+  expect_equal(c(found$log_density), c(0, -2))
+  expect_false(any(is.finite(found$gradient[, 1])))
+  expect_equal(found$gradient[, 2], c(4, -3, -2, 1))
+})

@@ -285,3 +285,31 @@ test_that("the CUDA source compiles, vectorises loops, and has none of the user'
   }
   expect_match(compiled_source(every, list(x = parameter(2, 0, 1)), chains = 1024L), "Digamma")
 })
+
+test_backends("beta() and the forms of Stan's functions hold for vectors", {
+  k <- c(2, 1, 3)
+  points <- cbind(c(-1, 0.5, 0.2))
+  forms <- function(x) {
+    c(
+      beta(exp(x), 2), apply(cbind(log(0.3) + x, log1p(-0.3) - x), 1, gpu_log_sum_exp),
+      log(plogis(c(x[1:2], Inf)[k] - x) - plogis(c(-Inf, x[1:2])[k] - x))
+    )
+  }
+  x <- c(points)
+  ordinal <- vapply(1:3, function(i) diff(c(0, plogis(x[1:2] - x[i]), 1))[k[i]], 1)
+  expect_equal(
+    c(traced_at(function(x) sum(x), points, forms)$reported),
+    c(beta(exp(x), 2), log(0.3 * exp(x) + 0.7 * exp(-x)), log(ordinal))
+  )
+})
+
+test_that("an error names the function that is outside the language", {
+  refused <- function(fun, message) {
+    expect_error(gpu_log_density(fun, list(x = parameter(2))), message)
+  }
+  k <- rep(1:2, 3)
+  refused(function(x) sum(replicate(2, x[1])), "`replicate\\(\\)` is not.*rep\\(\\)")
+  refused(function(x) sum(poly(x, 2, raw = TRUE)), "`poly\\(\\)` is not.*outer")
+  refused(function(x) sum(unsplit(split(x[k], k), k)), "not in the language.*ave")
+  refused(function(x) sum(binomial()$linkinv(x)), "not in the language.*plogis")
+})
