@@ -130,9 +130,14 @@ tables <- list(
     "R-hat" = "rhat", "Data frame, GB" = "data_gb", "Host, GB" = "host_gb", "GPU, GB" = "gpu_gb"
   ),
   sample = table_of(
-    paste0("sample_", c("schools", "schools_numpyro", "intercepts", "intercepts_numpyro")),
+    c(
+      outer(c("", "_numpyro"), c("schools", "intercepts", "process", "markov"), \(peer, model) {
+        paste0("sample_", model, peer)
+      }),
+      "sample_one_thread"
+    ),
     Model = "data", Sampler = "sampler", Call = "call", Chains = "chains", Draws = "draws",
-    Thin = "thin", scores, shape = function(rows) rows[rows$call %in% c("first", "later"), ]
+    Thin = "thin", scores
   ),
   checkpoint = table_of(
     c("checkpoint_gpu", "checkpoint_cpu"),
