@@ -156,10 +156,8 @@ check_at_optimum <- function(model, parameters, best, laplace) {
 
 add_optimum_quantities <- function(optimum, given) {
   callable <- list(fun = given$generated, arguments = given$bind(optimum$mode))
-  optimum$generated <- read_generated(call_plain(callable$fun, callable$arguments, "generated"))
-  for (name in intersect(names(optimum$generated), names(optimum$mode))) {
-    fail("`generated` returns `", name, "`, which is already a parameter.")
-  }
+  result <- call_plain(callable$fun, callable$arguments, "generated")
+  optimum$generated <- read_generated(result, taken = names(optimum$mode))
   if (is.null(optimum$draws)) {
     return(optimum)
   }

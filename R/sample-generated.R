@@ -17,11 +17,8 @@ trace_generated <- function(fun, bind, traced, points, values, pilot) {
     if (all(is_failure(plain))) stop(plain[[1]])
   }
   values <- values[!is_failure(plain)]
-  plain <- lapply(plain[!is_failure(plain)], read_generated)
+  plain <- lapply(plain[!is_failure(plain)], read_generated, taken = names(traced$values))
   first <- plain[[1]]
-  for (name in intersect(names(first), names(traced$values))) {
-    fail("`generated` returns `", name, "`, which is already a parameter.")
-  }
   sizes <- lengths(first)
   expected <- unlist(lapply(plain, flatten_generated, sizes))
   graph_values <- function() {
@@ -66,7 +63,7 @@ flatten_generated <- function(result, sizes) {
   as.double(unlist(result, use.names = FALSE))
 }
 
-read_generated <- function(result) {
+read_generated <- function(result, taken = character()) {
   if (is.numeric(result) && !is.null(names(result))) result <- as.list(result)
   result <- check_entries(result, "generated()", "list(theta = mu + tau * z)")
   for (name in names(result)) {
@@ -77,7 +74,11 @@ read_generated <- function(result) {
   if (sum(lengths(result)) == 0) {
     fail("`generated` returns no values.")
   }
-  result[lengths(result) > 0]
+  result <- result[lengths(result) > 0]
+  for (name in intersect(names(result), taken)) {
+    fail("`generated` returns `", name, "`, which is already a parameter.")
+  }
+  result
 }
 
 # Returns the quantities as one vector, or the error.

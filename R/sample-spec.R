@@ -126,11 +126,9 @@ add_results.sample_spec <- function(spec, fit, run_state) {
 # nolint end
 
 describe_sample <- function(fit, generated) {
-  parameters <- fit$parameters
-  declared <- paste0(names(parameters), " (", vapply(parameters, format, ""), ")")
   c(
     "Model written in R",
-    paste("Parameters:", enumerate(declared)),
+    paste("Parameters:", describe_parameters(fit$parameters)),
     if (!is.null(generated)) paste("Generated:", enumerate(names(generated))),
     describe_trajectories(fit),
     if (!is.null(fit$sampling$superchains)) {

@@ -15,7 +15,7 @@ min_bfmi <- 0.3
 min_bfmi_draws <- 50
 max_bfmi_chains <- 32
 
-# These are the reasons for the local sampler, in the order of src/models/traced/hazards.h.
+# These are the reasons for the local sampler, in the order of src/models/traced/adaptation.h.
 hazards <- c(
   "sharp bends", "a heavy tail", "long trajectories", "a wide range of the log density"
 )
@@ -89,8 +89,8 @@ warn_of_trajectories <- function(fit) {
   }
   if (any(fit$trajectories$missed_tail)) {
     warn(
-      "The posterior has a heavy tail that warm-up was too short to find, so the draws may miss ",
-      "its far end.\nRaise `warmup`.",
+      "The posterior has a heavy tail that warm-up did not adapt to, so the draws may miss its ",
+      "far end.\nRaise `warmup` or `thin`, or give that parameter a lighter prior.",
       class = "gpubayes_convergence"
     )
   }

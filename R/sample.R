@@ -13,13 +13,14 @@
 #' safe, all chains share one step size and one trajectory length, which is quickest. If warm-up
 #' meets a heavy tail, a funnel, a curved ridge or long trajectories, each chain instead runs until
 #' its path turns back, and splits its steps where the density bends sharply (WALNUTS, Bou-Rabee and
-#' others, arXiv:2506.18746). A sweep may then have several trajectories. `print()` says so, and
-#' why. The choice needs a `warmup` of a few hundred, and does not change afterwards.
+#' others, arXiv:2506.18746). A sweep may then have several trajectories, and Metropolis jumps
+#' along any tail of infinite variance. `print()` gives the sampler and the reason.
+#' The choice needs a `warmup` of a few hundred, and does not change afterwards.
 #'
 #' A GPU is at its best with hundreds or thousands of chains, or with much data. With 32 or more
 #' chains, they begin from 8 points, and if they have at most 500 draws R-hat is the nested R-hat of
 #' those 8 groups, which stays valid for short chains. One `init` for all chains gives the ordinary
-#' R-hat.
+#' R-hat, even if it leaves some parameters out, and that may warn of short chains that are sound.
 #'
 #' Neither sampler crosses between distant modes. Warm-up moves a chain out of one only if its mass
 #' is negligible. Otherwise R-hat warns, and the shares of the draws are not the modes' masses.
@@ -27,7 +28,8 @@
 #' A trajectory diverges where the density bends too sharply for the smallest step, or is not
 #' finite. If more than 3 in 10,000 do, there is a warning of class `gpubayes_divergence`. There is
 #' one of class `gpubayes_convergence` if over 5% reach the limit on their length, if the energy's
-#' E-BFMI is below 0.3, or if a heavy tail shows only after warm-up. Raise `warmup` or `acceptance`,
+#' E-BFMI is below 0.3, or if a heavy tail shows only after warm-up or the draws stop short of its
+#' far end. Raise `warmup` or `acceptance`,
 #' or rewrite the model: declare bounds, give proper priors, and write a group effect as
 #' `mu + tau * z`. Such a form is also far quicker to sample.
 #'
@@ -67,12 +69,12 @@
 #' @param precision A string. This sampler computes in double with either value.
 #' @inheritParams gpu_hmnl
 #' @return A [gpubayes_fit] of class `gpubayes_sample`, with variables such as `mu` and `theta[1]`.
-#'   The last is `lp__`: `log_density` with all its constants, plus the log Jacobian of the
-#'   parameters' constraints. `coef()` gives the parameters' posterior means. `fit$divergences`
+#'   The last is `lp__`: `log_density` plus the log Jacobian of the parameters' constraints, up to a
+#'   constant. `coef()` gives the parameters' posterior means. `fit$divergences`
 #'   counts each chain's divergences after warm-up, `fit$step_size` is the step, and `fit$steps` is
 #'   the mean number of gradients in a trajectory. `fit$trajectories` has a row for each chain: the
 #'   `hazard` that called for local steps or `NA`, its `step_size`, its trajectories `per_sweep`,
-#'   how many were `cut_short`, and whether warm-up left a `missed_tail`. R-hat and ESS warn about
+#'   how many were `cut_short`, and whether there is a `missed_tail`. R-hat and ESS warn about
 #'   the parameters alone.
 #' @examples
 #' schools <- function(mu, tau, z, y, sigma) {

@@ -32,6 +32,7 @@ targets <- function() {
     target(of_x(function(x) dt(x[1], df, log = TRUE) - sum(x[-1]^2) / 2, 50), \(x) pt(x[, 1], df))
   }
   funnel <- function(x) dnorm(x[1], 0, 3, log = TRUE) + sum(dnorm(x[-1], 0, exp(x[1] / 2), TRUE))
+  rotated <- function(x) dcauchy(sum(x) / 5, log = TRUE) - sum((x - mean(x))^2) / 2
   banana <- function(x) dnorm(x[1], log = TRUE) + dnorm(x[2], x[1]^2, 0.2, log = TRUE)
   ridge <- function(x) dnorm(sum(x), 2, 0.05, log = TRUE) - sum(x)
   list(
@@ -40,6 +41,7 @@ targets <- function() {
     "Cauchy" = target(of_x(function(x) dcauchy(x, log = TRUE)), \(x) pcauchy(x[, 1])),
     "Cauchy among 49 normals" = among_normals(1),
     "t(3) among 49 normals" = among_normals(3),
+    "Rotated Cauchy" = target(of_x(rotated, 10), \(x) pcauchy(rowSums(x) / 5)),
     "Banana" = target(of_x(banana, 2), \(x) pnorm(x[, 1])),
     "Sum of two positives" = target(of_x(ridge, 2, lower = 0), \(x) x[, 1] / (x[, 1] + x[, 2])),
     "Non-centred eight schools" = target(schools_model(), tau_probability)

@@ -92,3 +92,5 @@ expect_means <- function(draws, truth) {
   errors <- (apply(draws, 3, mean) - truth) / apply(draws, 3, posterior::mcse_mean)
   testthat::expect_lt(max(abs(errors)), 4.5)
 }
+
+hazard_of <- function(fit) fit$trajectories$hazard[1]

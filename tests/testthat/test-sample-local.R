@@ -6,8 +6,6 @@ centred <- function(mu, tau, z, y, sigma) {
     dnorm(mu, 0, 5, log = TRUE) + dcauchy(tau, 0, 5, log = TRUE)
 }
 
-hazard_of <- function(fit) fit$trajectories$hazard[1]
-
 # Makes a fit go on with the local sampler, with a unit mass matrix and that macro step.
 made_local <- function(fit, step) {
   state <- fit$sampler$parts[[1]]$state

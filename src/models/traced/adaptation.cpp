@@ -53,13 +53,15 @@ double Adaptation::mean_leapfrog_steps(Index sweep) const {
 
 void Adaptation::adapt(Index sweep) {
   const Index done = sweep + 1;
-  if (done <= last_fit_ || watching_tails_) history_.record(*compiled_, *dynamics_, sweep);
+  if (done <= last_fit_ || watching_tails_) record_points(sweep);
   bool fit_due = done == std::min(next_fit_, last_fit_);
   if (is_local()) {
     // Each chain has adapted its own step size, and the median ignores one that has strayed.
     chain_log_steps_ = compiled_->read(dynamics_->outcome[Outcome::kLogStep]);
     log_step_ = arma::median(chain_log_steps_);
-    if (done > judged_from_) mixing_.add(*compiled_, dynamics_->current.position);
+    if (done > judged_from_) {
+      mixing_.add(*compiled_, {dynamics_->current.log_density, dynamics_->current.position});
+    }
   } else if (const arma::rowvec ratios = compiled_->read(dynamics_->outcome[Outcome::kAcceptance]);
              done <= shared_from_) {
     adapt_chain_steps(ratios, done == shared_from_);
@@ -77,6 +79,7 @@ void Adaptation::adapt(Index sweep) {
     // The windows grow geometrically, so the count of fits is logarithmic in the sweeps.
     next_fit_ = done + std::max(min_window(*compiled_), done / 4);
   }
+  if (done == last_fit_ || done == warmup_) adapt_to_tails(sweep);
   if (done >= last_fit_ && !watching_tails_) history_.clear();
   if (done < warmup_) return;
   if (is_local()) choose_repeats();
@@ -99,9 +102,11 @@ LocalSampler::Window Adaptation::begin_window(Index sweep, Index sweeps) {
   const Index end = sweep < last_fit_ ? std::min(next_fit_, last_fit_)
                     : adapting        ? warmup_
                                       : sweeps;
-  return {{static_cast<int>(sweep), repeats_, adapting, static_cast<int>(fitted_at_), rule_},
+  return {{repeats_, adapting, static_cast<int>(fitted_at_), rule_},
+          sweep,
           std::max(end, sweep + 1),
-          leapfrog()};
+          leapfrog(),
+          !jumps_.empty()};
 }
 
 // Chains that start far apart need step sizes that differ by orders of magnitude. So the gain does
@@ -226,7 +231,16 @@ void Adaptation::archive_choice(Archive& archive) {
   if (repeats_ < 1) Archive::refuse("repeats");
   strays_ = compiled_->archive(archive, "strays", strays_);
   if (!arma::all(strays_ == 0 || strays_ == 1)) Archive::refuse("strays");
-  mixing_.archive(archive, is_local() ? inverse_mass_.scales.n_elem : 1);
+  mixing_.archive(archive, is_local() ? 1 + inverse_mass_.scales.n_elem : 1);
+  if (archive.ended()) return;
+  archive.number("second_widest", inverse_mass_.second_sd);
+  bool tallying = tally_.has_begun(), jumping = !jumps_.empty(), reaching = !reach_.empty();
+  archive.number("tallying", tallying);
+  if (tallying) tally_.archive(archive, inverse_mass_.scales.n_elem);
+  archive.number("jumping", jumping);
+  if (jumping) jumps_.archive(archive, inverse_mass_.scales.n_elem);
+  archive.number("reaching", reaching);
+  if (reaching) reach_.archive(archive, inverse_mass_.scales.n_elem);
 }
 
 }  // namespace gpubayes::traced

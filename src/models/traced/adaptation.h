@@ -8,6 +8,9 @@
 #include "models/traced/local_sampler.h"
 #include "models/traced/mixing.h"
 #include "models/traced/stuck_chains.h"
+#include "models/traced/tail_jumps.h"
+#include "models/traced/tail_reach.h"
+#include "models/traced/tail_tally.h"
 
 namespace gpubayes::traced {
 
@@ -30,7 +33,8 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
 
   Hazard hazard() const { return hazard_; }
   bool is_local() const { return hazard_ != Hazard::kNone; }
-  int repeats() const { return repeats_; }  // A sweep has this many trajectories.
+  int repeats() const { return repeats_; }           // A sweep has this many trajectories.
+  const TailJumps& jumps() const { return jumps_; }  // They end each sweep.
   // This sets the local sampler up from that sweep, in a run of `sweeps`.
   LocalSampler::Window begin_window(Index sweep, Index sweeps);
 
@@ -42,7 +46,7 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
   void adapt(Index sweep);
   // Call this after each later one.
   void watch_tails(Index sweep);
-  bool missed_heavy_tail() const { return missed_heavy_tail_; }
+  bool missed_heavy_tail() const { return missed_heavy_tail_ || reach_.falls_short(); }
 
   void archive(Archive& archive);
   // A state in format 1 lacks these fields, and so has the shared sampler.
@@ -62,11 +66,17 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
 
   // These are in hazards.cpp.
   void raise_target_if_divergent(const arma::rowvec& ratios, Index sweep);
-  bool finds_heavy_tail(Index sweep);
+  bool has_enough_points(Index sweep) const;
   Hazard find_hazard(const arma::rowvec& ratios, Index sweep);
   void change_to_local(Index sweep);
   void find_strays();
   void choose_repeats();
+
+  // These are in tail_adaptation.cpp.
+  void record_points(Index sweep);
+  std::vector<Tail> search_tails(Index sweep);
+  void adapt_to_tails(Index sweep);
+  std::vector<Tail> slow_tails(std::vector<Tail> tails) const;
 
   CompiledGraph* compiled_;
   const Dynamics* dynamics_;
@@ -88,11 +98,14 @@ class Adaptation {  // NOLINT(bugprone-exception-escape): Armadillo's moves may 
   Index local_from_ = 0;
   int repeats_ = 1;
   arma::rowvec strays_;  // It is 1 for a chain that keeps its own step size, and otherwise 0.
-  Mixing mixing_;  // It follows the shared sampler's log density, or the local one's position.
+  Mixing mixing_;        // It follows the log density, and the local sampler's position too.
 
   InverseMass inverse_mass_;
   bool has_low_rank_ = false;
   History history_;
+  TailTally tally_;
+  TailJumps jumps_;
+  TailReach reach_;
 };
 
 }  // namespace gpubayes::traced

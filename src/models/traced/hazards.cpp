@@ -1,8 +1,9 @@
 // This is the part of warm-up that chooses between the shared sampler and the local one. Both are
 // exact, so a wrong choice shows as slow mixing or divergences. docs/own-sampler.md has the
 // measurements behind the thresholds.
+#include <algorithm>
+
 #include "models/traced/adaptation.h"
-#include "models/traced/tails.h"
 
 namespace gpubayes::traced {
 
@@ -24,30 +25,15 @@ void Adaptation::raise_target_if_divergent(const arma::rowvec& ratios, Index swe
   log_step_ -= kLogStepDrop;
 }
 
-bool Adaptation::finds_heavy_tail(Index sweep) {
+bool Adaptation::has_enough_points(Index sweep) const {
   constexpr Index kEnoughPoints = 1024;  // They show a t with 3 degrees of freedom.
-  if (!watching_tails_ || history_.empty()) return false;
-  History::Points points = history_.recent(sweep);
-  inverse_mass_.whiten(points.positions, points.gradients);
-  const bool found = has_heavy_tail(points.positions, points.gradients);
-  watching_tails_ = !found && (sweep + 1) / 2 * compiled_->layout().chains() < kEnoughPoints;
-  return found;
-}
-
-// After a short warm-up of few chains, the first draws complete the search for heavy tails. It is
-// then too late to change the sampler, so R warns.
-void Adaptation::watch_tails(Index sweep) {
-  if (!watching_tails_) return;
-  history_.record(*compiled_, *dynamics_, sweep);
-  const bool is_power_of_two = (sweep & (sweep + 1)) == 0;
-  if (is_power_of_two) missed_heavy_tail_ = finds_heavy_tail(sweep);
-  if (!watching_tails_) history_.clear();
+  return (sweep + 1) / 2 * compiled_->layout().chains() >= kEnoughPoints;
 }
 
 Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
   const Index done = sweep + 1;
   const bool judged = done > judged_from_;
-  if (judged) mixing_.add(*compiled_, dynamics_->current.log_density);
+  if (judged) mixing_.add(*compiled_, {dynamics_->current.log_density});
 
   if (step_has_settled(sweep)) {
     // A few divergences may be one chain's bad luck.
@@ -55,6 +41,11 @@ Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
     // The best mass matrix leaves a normal an SD of 1 in every direction. With narrow regions, a
     // much larger one means a funnel or a curved ridge.
     constexpr double kMaxSd = 1.75;
+    // A gentle curve widens two directions, and a non-centred model's scale only one. It takes many
+    // points to tell them apart.
+    constexpr double kMaxCurvedSd = 1.42, kMaxSecondSd = 1.25;
+    const bool is_curved = has_enough_points(fitted_at_) && inverse_mass_.second_sd > kMaxSecondSd;
+    const double max_sd = is_curved ? kMaxCurvedSd : kMaxSd;
     // Trajectories of one length are this long only for the sake of a few places or directions.
     // Early on the mass matrix may yet improve.
     constexpr double kMaxSteps = 64, kMaxEarlySteps = 256;
@@ -62,7 +53,7 @@ Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
       divergences_ += static_cast<double>(arma::accu(ratios == Dynamics::kDivergent));
       const auto trajectories = static_cast<double>((warmup_ - shared_from_) * ratios.n_elem);
       if (divergences_ >= std::max(kMinCount, kToleratedShare * trajectories) ||
-          (judged && inverse_mass_.max_sd > kMaxSd)) {
+          (judged && inverse_mass_.max_sd > max_sd)) {
         return Hazard::kSharpBends;
       }
     }
@@ -70,16 +61,16 @@ Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
       return Hazard::kLongTrajectories;
     }
   }
-  if ((done == last_fit_ || done == warmup_) && finds_heavy_tail(sweep)) return Hazard::kHeavyTail;
   if (done != last_fit_) return Hazard::kNone;
 
   // With d parameters, a new momentum changes the energy by d in mean square. That over the
   // energy's variance is the E-BFMI. It is 1 for a normal, and at least 2 / 3 for a log-concave
-  // density.
-  constexpr double kMinBfmi = 0.45, kMinSweeps = 20;
+  // density. The limit is nearer to that if narrow regions have shown too.
+  constexpr double kMinBfmi = 0.45, kMinNarrowBfmi = 0.6, kMinSweeps = 20;
   const double size = dynamics_->current.position.length();
   const bool slow =
-      mixing_.sweeps() >= kMinSweeps && size / (size / 2 + mixing_.typical_variance()) < kMinBfmi;
+      mixing_.sweeps() >= kMinSweeps &&
+      size / (size / 2 + mixing_.typical_variance()) < (target_raised_ ? kMinNarrowBfmi : kMinBfmi);
   return slow ? Hazard::kSlowEnergy : Hazard::kNone;
 }
 
@@ -91,7 +82,6 @@ void Adaptation::change_to_local(Index sweep) {
   rule_.min_log_step = kMinLogStep;
   chain_log_steps_.fill(log_step_);
   mixing_ = {};
-  watching_tails_ = false;
 }
 
 // Within one mode a narrow region is a high one, like a funnel's neck. So a chain that is both far
@@ -109,14 +99,16 @@ void Adaptation::find_strays() {
 // sweep has enough for its draws to be about independent, within a limit on its time.
 void Adaptation::choose_repeats() {
   // The jumps of a short warm-up miss the rare long excursions, so the estimate gets a margin.
-  constexpr double kMargin = 2.5, kMaxRepeats = 32, kMaxSweepSteps = 1024;
+  // Those into a narrow region are the longest, and show best in the log density.
+  constexpr double kMargin = 2.5, kNarrowMargin = 4, kMaxRepeats = 32, kMaxSweepSteps = 1024;
   if (local_from_ == warmup_) return;
   const arma::rowvec steps = compiled_->read(dynamics_->outcome[Outcome::kLocalSteps]);
   const double each = arma::mean(steps) / static_cast<double>(warmup_ - local_from_);
   const double most = std::clamp(kMaxSweepSteps / each, 1.0, kMaxRepeats);
+  const bool narrow = hazard_ == Hazard::kSharpBends || hazard_ == Hazard::kSlowEnergy;
   // This is the sum of the autocorrelations at all positive lags, if they decay geometrically.
-  const double memory = 2 / mixing_.slowest_jump_ratio(1 - strays_) - 1;
-  repeats_ = static_cast<int>(std::min(1 + kMargin * memory, most));
+  const double memory = 2 / mixing_.slowest_jump_ratio(1 - strays_, narrow ? 0 : 1) - 1;
+  repeats_ = static_cast<int>(std::min(1 + (narrow ? kNarrowMargin : kMargin) * memory, most));
 }
 
 }  // namespace gpubayes::traced

@@ -1,5 +1,7 @@
 #include "models/traced/inverse_mass.h"
 
+#include <tuple>
+
 #include "mcmc/draws.h"
 
 namespace gpubayes::traced {
@@ -8,19 +10,6 @@ namespace {
 // A dense matrix costs size^2 in each leapfrog step and needs many points, so a larger model gets a
 // few directions. The positions find the wide half of them, and the gradients the narrow half.
 constexpr int kMaxDense = 200, kLowRank = 16;
-
-// Subspace iteration gives an orthonormal basis near the leading principal components.
-arma::mat leading_directions(const arma::mat& points, arma::uword count) {
-  constexpr int kIterations = 4;  // A rough basis is enough for a preconditioner.
-  Stream<double> stream(0, 0);
-  arma::mat basis =
-      arma::reshape(draw_normals(stream, points.n_rows * count), points.n_rows, count);
-  arma::mat triangle;
-  for (int i = 0; i < kIterations; ++i) {
-    arma::qr_econ(basis, triangle, times(points, times(basis.t(), points).t()));
-  }
-  return basis;
-}
 
 arma::mat scatter(const arma::mat& points) {
   constexpr double kRidge = 1e-13;  // It exceeds the rounding error, so the result is invertible.
@@ -44,16 +33,18 @@ bool geometric_mean(const arma::mat& x, const arma::mat& g, arma::vec& values, a
   return values.min() > 0;
 }
 
-// The direction comes from one half of the points and its SD from the other, because with few
-// points any leading component looks wide.
-double largest_sd(const arma::mat& whitened) {
-  const arma::uword half = whitened.n_cols / 2;
+// Returns the SDs along the two widest directions. The directions come from one half of the points
+// and their SDs from the other, because with few points any leading component looks wide.
+std::pair<double, double> largest_sds(const arma::mat& whitened) {
+  const arma::uword half = whitened.n_cols / 2, count = std::min<arma::uword>(2, whitened.n_rows);
   const arma::mat first = whitened.head_cols(half), second = whitened.tail_cols(half);
-  const auto variance = [](const arma::mat& along, const arma::mat& points) {
-    return arma::mean(arma::square(times(leading_directions(along, 1).t(), points)).t()).eval()[0];
+  const auto variances = [&](const arma::mat& along, const arma::mat& points) -> arma::vec {
+    return arma::mean(arma::square(times(leading_directions(along, count).t(), points)), 1);
   };
-  const double held_out = (variance(first, second) + variance(second, first)) / 2;
-  return std::sqrt(std::max({held_out, arma::mean(arma::square(whitened), 1).eval().max(), 1.0}));
+  const arma::vec held_out = (variances(first, second) + variances(second, first)) / 2;
+  const double on_axes = arma::mean(arma::square(whitened), 1).eval().max();
+  return {std::sqrt(std::max({held_out[0], on_axes, 1.0})),
+          count == 1 ? 1 : std::sqrt(held_out.min())};
 }
 
 void stretch(arma::mat& points, const arma::mat& directions, const arma::vec& excess) {
@@ -64,6 +55,18 @@ void stretch(arma::mat& points, const arma::mat& directions, const arma::vec& ex
 constexpr double kMinGradient = 1, kMaxGradient = 1e100;
 
 }  // namespace
+
+arma::mat leading_directions(const arma::mat& points, arma::uword count) {
+  constexpr int kIterations = 4;  // A rough basis is enough for a preconditioner.
+  Stream<double> stream(0, 0);
+  arma::mat basis =
+      arma::reshape(draw_normals(stream, points.n_rows * count), points.n_rows, count);
+  arma::mat triangle;
+  for (int i = 0; i < kIterations; ++i) {
+    arma::qr_econ(basis, triangle, times(points, times(basis.t(), points).t()));
+  }
+  return basis;
+}
 
 int InverseMass::rank(int size) { return size <= kMaxDense ? size : kLowRank; }
 
@@ -118,7 +121,7 @@ void InverseMass::fit(arma::mat positions, arma::mat gradients) {
     }
     stretch(positions, directions, 1 / (1 + excess_scales) - 1);
   }
-  max_sd = largest_sd(positions);
+  std::tie(max_sd, second_sd) = largest_sds(positions);
 }
 
 void InverseMass::temper_steep_points(arma::mat& positions, arma::mat& gradients) const {
@@ -139,6 +142,22 @@ void InverseMass::whiten(arma::mat& positions, arma::mat& gradients) const {
   if (excess_scales.is_zero()) return;
   stretch(positions, directions, 1 / (1 + excess_scales) - 1);
   stretch(gradients, directions, excess_scales);
+}
+
+arma::mat InverseMass::whitened(arma::mat positions) const {
+  positions.each_col() /= scales;
+  stretch(positions, directions, 1 / (1 + excess_scales) - 1);
+  return positions;
+}
+
+arma::mat InverseMass::direction_of(arma::mat whitened) const {
+  stretch(whitened, directions, excess_scales);
+  return whitened.each_col() % scales;
+}
+
+arma::mat InverseMass::gauge_of(arma::mat whitened) const {
+  stretch(whitened, directions, 1 / (1 + excess_scales) - 1);
+  return whitened.each_col() / scales;
 }
 
 }  // namespace gpubayes::traced

@@ -10,6 +10,9 @@
 
 namespace gpubayes::traced {
 
+// Subspace iteration gives an orthonormal basis near the points' leading principal components.
+arma::mat leading_directions(const arma::mat& points, arma::uword count);
+
 struct InverseMass {
   // This is the number of directions, for that many parameters.
   static int rank(int size);
@@ -23,10 +26,15 @@ struct InverseMass {
   void temper_steep_points(arma::mat& positions, arma::mat& gradients) const;
   // This turns points into L^-1 position and L' gradient.
   void whiten(arma::mat& positions, arma::mat& gradients) const;
+  // These multiply by L^-1, by L and by L'^-1.
+  arma::mat whitened(arma::mat positions) const;
+  arma::mat direction_of(arma::mat whitened) const;
+  arma::mat gauge_of(arma::mat whitened) const;
 
   arma::vec scales, excess_scales;
   arma::mat directions;
-  double max_sd = 1;  // It is the largest SD of L^-1 position in any direction.
+  double max_sd = 1;     // It is the largest SD of L^-1 position in any direction.
+  double second_sd = 1;  // It is the largest at right angles to that one.
 };
 
 }  // namespace gpubayes::traced

@@ -55,11 +55,18 @@ void LocalSampler::advance_chains(const walnuts::Tuning& tuning) {
   queue.launch(walnuts::Advance<walnuts::kBlock>{memory_, tuning});
 }
 
+void LocalSampler::reread_chains() {
+  walnuts::Chain unread{};
+  unread.sweep = static_cast<int>(finished_);
+  compiled_->queue().send(memory_.chains, std::vector(sweeps_done_.size(), unread));
+}
+
 void LocalSampler::restart(const Window& window) {
   Queue& queue = compiled_->queue();
   end_ = window.end;
-  finished_ = window.tuning.first_sweep;
-  queue.send(memory_.chains, std::vector<walnuts::Chain>(sweeps_done_.size()));
+  finished_ = window.first;
+  in_lockstep_ = window.in_lockstep;
+  reread_chains();
   double* controls = compiled_->arguments().controls;
   controls[Dynamics::kStepSize] = 1;
   controls[Dynamics::kKick] = 0.5;
@@ -76,7 +83,8 @@ void LocalSampler::restart(const Window& window) {
 bool LocalSampler::sweep(Index number, Deadline deadline) {
   Queue& queue = compiled_->queue();
   if (finished_ <= number) {
-    const auto limit = static_cast<int>(std::min(end_, number + memory_.slots));
+    const auto limit =
+        static_cast<int>(std::min(end_, number + (in_lockstep_ ? 1 : memory_.slots)));
     queue.upload(const_cast<int*>(memory_.sweep_limit), &limit, sizeof(limit));
   }
   while (finished_ <= number) {

@@ -15,8 +15,9 @@ class LocalSampler {
   // The tuning and the mass matrix must stay as they are until the sweep `end`.
   struct Window {
     walnuts::Tuning tuning;
-    Index end;
+    Index first, end;
     Dynamics::Program leapfrog;
+    bool in_lockstep;  // No chain runs ahead, so the host may move them between sweeps.
   };
 
   LocalSampler(CompiledGraph& compiled, const Dynamics& dynamics);
@@ -26,6 +27,8 @@ class LocalSampler {
   void restart(const Window& window);
   // This makes that sweep's result the current state, unless the deadline comes first.
   bool sweep(Index number, Deadline deadline);
+  // Call this after moving chains that are in lockstep.
+  void reread_chains();
   // This runs the report on the current state, and leaves the trajectories as they were.
   void report();
 
@@ -40,6 +43,7 @@ class LocalSampler {
   Pacing pacing_;
   std::vector<int> sweeps_done_;
   Index end_ = 0, finished_ = 0;  // All chains have made `finished_` sweeps.
+  bool in_lockstep_ = false;
 };
 
 }  // namespace gpubayes::traced

@@ -4,11 +4,17 @@
 
 namespace gpubayes::traced {
 
-void Mixing::add(CompiledGraph& compiled, Value state) {
+int watched_groups(const CompiledGraph& compiled) {
   constexpr Index kMaxChains = 32;  // More would cost time and add little.
   const expr::Layout& layout = compiled.layout();
-  const Index groups = std::min<Index>(divide_up(kMaxChains, layout.width), layout.groups);
-  arma::mat values = compiled.read(state, static_cast<int>(groups));
+  return static_cast<int>(std::min<Index>(divide_up(kMaxChains, layout.width), layout.groups));
+}
+
+void Mixing::add(CompiledGraph& compiled, std::initializer_list<Value> states) {
+  arma::mat values;
+  for (const Value state : states) {
+    values = arma::join_cols(values, compiled.read(state, watched_groups(compiled)));
+  }
   // A run may go on with a back end that pads the chains otherwise.
   if (values.n_cols != last_.n_cols) *this = {};
   if (sweeps() == 0) {
@@ -26,13 +32,14 @@ double Mixing::typical_variance() const {
   return arma::median(squares) / sweeps();
 }
 
-double Mixing::slowest_jump_ratio(const arma::rowvec& weights) const {
+double Mixing::slowest_jump_ratio(const arma::rowvec& weights, arma::uword first) const {
   double slowest = 2;
   if (sweeps() < 2) return slowest;
   const arma::rowvec own = weights.head(last_.n_cols);
   const arma::vec ratios = arma::sum(squared_jumps_.each_row() % own, 1) /
                            arma::sum(moments_.squares.each_row() % own, 1);
-  for (const double ratio : ratios) slowest = std::min(slowest, ratio);  // It passes over a NaN.
+  // This passes over a NaN.
+  for (arma::uword i = first; i < ratios.n_elem; ++i) slowest = std::min(slowest, ratios[i]);
   return slowest;
 }
 

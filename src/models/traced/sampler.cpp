@@ -112,7 +112,11 @@ class HmcSampler final : public Sampler {
     if (!local_) local_.emplace(compiled_, dynamics_);
     if (!local_->covers(number))
       local_->restart(adaptation_->begin_window(number, schedule_.sweeps()));
-    return local_->sweep(number, deadline);
+    if (!local_->sweep(number, deadline)) return false;
+    if (adaptation_->jumps().empty()) return true;
+    adaptation_->jumps().jump(compiled_, dynamics_, number);
+    local_->reread_chains();
+    return true;
   }
 
   // A sweep is one trajectory, or all those of a test for stuck chains.

@@ -1,7 +1,5 @@
-// Given a coordinate, the mean of its gradient is the slope of its marginal log density. So the
-// points show the force that pulls a chain back from each tail. It grows outwards for a normal,
-// levels off for an exponential, and fades for a heavier tail. Trajectories of one length then
-// seldom go far out, but the fading shows well within their reach.
+// Trajectories of one length seldom go far into a heavy tail, but the fading of its force shows
+// well within their reach.
 #include "models/traced/tails.h"
 
 #include <algorithm>
@@ -9,56 +7,137 @@
 namespace gpubayes::traced {
 namespace {
 
-struct TailPoint {
-  double distance, force;
-};
+// The tail is the outer 2.5% of the points, and the shoulder is from 5% to 25%.
+struct Side {  // NOLINT(bugprone-exception-escape): Armadillo's moves may copy
+  static constexpr arma::uword kMinPoints = 160;  // The tail then has four.
 
-struct MeanForce {
-  double mean = 0, variance = 0;  // The variance is that of the mean.
-
-  MeanForce(const TailPoint* first, const TailPoint* last) {
-    const auto count = static_cast<double>(last - first);
-    for (const TailPoint* point = first; point < last; ++point) mean += point->force / count;
-    for (const TailPoint* point = first; point < last; ++point) {
-      variance += (point->force - mean) * (point->force - mean) / (count * (count - 1));
+  Side(const arma::rowvec& distances, const arma::rowvec& forces) {
+    const arma::uword count = distances.n_elem;
+    std::vector<std::pair<double, arma::uword>> order(count);
+    for (arma::uword j = 0; j < count; ++j) order[j] = {-distances[j], j};
+    auto end = order.end();
+    for (const arma::uword share : {4, 20, 40}) {
+      const auto cut = order.begin() + static_cast<std::ptrdiff_t>(count / share);
+      std::nth_element(order.begin(), cut, end);
+      end = cut;
     }
+    outer.set_size(count / 40);
+    for (arma::uword j = 0; j < outer.n_elem; ++j) tail.add(forces[outer[j] = order[j].second]);
+    for (arma::uword j = count / 20; j < count / 4; ++j) shoulder.add(forces[order[j].second]);
   }
+
+  arma::uvec outer;
+  Forces shoulder, tail;
 };
 
-bool force_fades(std::vector<TailPoint>& points) {
-  // The tail is the outer 2.5% of the points, and the shoulder is from 5% to 25%.
-  const std::size_t count = points.size();
-  TailPoint* const first = points.data();
-  TailPoint* end = first + count;
-  for (const std::size_t share : {4, 20, 40}) {
-    std::nth_element(first, first + count / share, end,
-                     [](TailPoint a, TailPoint b) { return a.distance > b.distance; });
-    end = first + count / share;
+// Given the distance, a normal coordinate's gradient gives away its position. So this takes from
+// the outer points all that their gradients explain, which leaves the tail without the noise of the
+// other directions.
+arma::mat outer_residuals(const arma::mat& positions, const arma::mat& gradients,
+                          const arma::rowvec& distances, const arma::uvec& outer) {
+  const arma::rowvec along = arma::normalise(distances - arma::mean(distances));
+  const auto count = static_cast<double>(along.n_elem);
+  const arma::vec mean_q = arma::mean(positions, 1), mean_g = arma::mean(gradients, 1);
+  const arma::vec along_q = times(positions, along.t()), along_g = times(gradients, along.t());
+  arma::vec slopes =
+      (arma::sum(positions % gradients, 1) - count * mean_q % mean_g - along_q % along_g) /
+      (arma::sum(arma::square(gradients), 1) - count * mean_g % mean_g - along_g % along_g);
+  slopes.elem(arma::find_nonfinite(slopes)).zeros();
+  arma::mat residuals = positions.cols(outer) - gradients.cols(outer).eval().each_col() % slopes;
+  return residuals.each_col() - (mean_q - mean_g % slopes);
+}
+
+// This regresses the residuals on the distance. Most slopes are 0 if few parameters share the tail,
+// so the small ones are set to 0 if as a whole they look like noise.
+arma::vec tail_slopes(const arma::mat& residuals, const arma::vec& distances) {
+  constexpr double kStandardErrors = 4, kMaxNoiseVariance = 3;
+  const double squares = arma::dot(distances, distances);
+  arma::vec slopes = times(residuals, distances) / squares;
+  const arma::vec scores =
+      slopes /
+      arma::sqrt(arma::mean(arma::square(residuals - times(slopes, distances.t())), 1) / squares);
+  const arma::uvec small = arma::find(arma::abs(scores) < kStandardErrors);
+  if (!small.is_empty() && arma::mean(arma::square(scores(small))) < kMaxNoiseVariance) {
+    slopes(small).zeros();
   }
-  const MeanForce tail(first, first + count / 40), shoulder(first + count / 20, first + count / 4);
-  // The ratio of the forces is 2.1 for a normal, at least 1 for any log-concave density, 0.75 for a
-  // t with 3 degrees of freedom, and 0.1 for a Cauchy.
-  constexpr double kMaxRatio = 0.95;
-  constexpr double kStandardErrors = 4;  // A model may have thousands of tails to test.
-  const double error = std::sqrt(tail.variance + shoulder.variance);
-  return tail.mean + kStandardErrors * error < kMaxRatio * shoulder.mean;
+  return slopes;
 }
 
 }  // namespace
 
-bool has_heavy_tail(const arma::mat& positions, const arma::mat& gradients) {
-  constexpr arma::uword kMinPoints = 160;  // A tail then has four.
-  if (positions.n_cols < kMinPoints || !positions.is_finite()) return false;
-  std::vector<TailPoint> points(positions.n_cols);
-  for (arma::uword i = 0; i < positions.n_rows; ++i) {
-    for (const double side : {-1.0, 1.0}) {
-      for (arma::uword j = 0; j < positions.n_cols; ++j) {
-        points[j] = {side * positions.at(i, j), -side * gradients.at(i, j)};
-      }
-      if (force_fades(points)) return true;
+bool force_fades(const Forces& shoulder, const Forces& tail) {
+  // The tail's force over the shoulder's is 2.1 for a normal, at least 1 for any log-concave
+  // density, 0.75 for a t with 3 degrees of freedom, and 0.1 for a Cauchy.
+  constexpr double kMaxRatio = 0.95;
+  constexpr double kStandardErrors = 4;  // A model may have thousands of tails to test.
+  const double error = std::sqrt(tail.squared_error() + shoulder.squared_error());
+  return shoulder.mean() > 0 && tail.mean() + kStandardErrors * error < kMaxRatio * shoulder.mean();
+}
+
+// The principal components of the residuals blend tails of like weight. So each also moves to the
+// mean residual of its outermost points, which draws it towards one tail.
+arma::mat suspect_directions(const arma::mat& positions, const arma::mat& gradients) {
+  constexpr arma::uword kComponents = 6;
+  constexpr int kRefinements = 3;
+  const arma::mat residuals = positions + gradients;
+  const arma::mat leading = leading_directions(residuals, std::min(kComponents, positions.n_rows));
+  if (positions.n_cols < Side::kMinPoints) return leading;
+  arma::mat refined = leading;
+  for (int i = 0; i < kRefinements; ++i) {
+    const arma::mat along = times(refined.t(), positions);
+    if (!along.is_finite()) return leading;
+    for (arma::uword k = 0; k < refined.n_cols; ++k) {
+      const arma::rowvec distances = along.row(k);
+      const arma::uvec outer = Side(arma::abs(distances), distances).outer;
+      refined.col(k) = arma::normalise(times(residuals.cols(outer), arma::sign(distances(outer))));
     }
   }
-  return false;
+  return arma::join_rows(leading, refined);
+}
+
+std::vector<Tail> find_heavy_tails(arma::mat positions, arma::mat gradients,
+                                   const InverseMass& mass) {
+  constexpr std::size_t kMaxAxes = 512;  // Each tail takes a pass over all the points.
+  std::vector<Tail> found;
+  if (positions.n_cols < Side::kMinPoints || !positions.is_finite() || !gradients.is_finite()) {
+    return found;
+  }
+  const arma::uword size = positions.n_rows;
+  const arma::vec centres = arma::median(positions, 1);
+  positions.each_col() -= centres;
+  mass.whiten(positions, gradients);
+  const arma::mat suspects = suspect_directions(positions, gradients);
+  const arma::mat along = times(suspects.t(), positions), against = times(suspects.t(), gradients);
+  if (!along.is_finite()) return found;
+
+  for (arma::uword i = 0; i < size + suspects.n_cols; ++i) {
+    const bool is_axis = i < size;
+    for (const double sign : {-1.0, 1.0}) {
+      const arma::rowvec distances = sign * (is_axis ? positions.row(i) : along.row(i - size));
+      const arma::rowvec forces = -sign * (is_axis ? gradients.row(i) : against.row(i - size));
+      const Side side(distances, forces);
+      if (!force_fades(side.shoulder, side.tail)) continue;
+      if (is_axis && found.size() >= kMaxAxes) continue;
+
+      arma::vec unit(size, arma::fill::zeros);
+      if (is_axis) unit[i] = 1;
+      unit = sign * (is_axis ? unit : arma::vec(suspects.col(i - size)));
+      const arma::vec outer = distances(side.outer), gauge = mass.gauge_of(unit);
+      arma::vec direction = tail_slopes(
+          mass.direction_of(outer_residuals(positions, gradients, distances, side.outer)),
+          outer - arma::mean(distances));
+      // The direction should move a point by about one unit of distance.
+      constexpr double kMinGain = 0.2;
+      const double gain = arma::dot(direction, gauge);
+      direction = gain > kMinGain ? arma::vec(direction / gain) : mass.direction_of(unit);
+      const arma::vec pulls =
+          -outer % times(mass.whitened(direction).t(), gradients.cols(side.outer)).t();
+      found.push_back({arma::sp_vec(direction), arma::sp_vec(gauge), arma::dot(gauge, centres),
+                       side.tail.count / static_cast<double>(distances.n_elem), outer.min(),
+                       arma::median(pulls) - 1, arma::stddev(pulls) / std::abs(arma::mean(pulls))});
+    }
+  }
+  return found;
 }
 
 }  // namespace gpubayes::traced

@@ -24,14 +24,13 @@ constexpr int kVectors = kLastMarks + 2 * kMaxDepth;
 
 // These stay the same from one restart of the chains to the next.
 struct Tuning {
-  int first_sweep;
   int repeats;  // A sweep has this many trajectories.
   bool adapting;
   int adapted_from;  // The gain of the step sizes decays from this sweep.
   StepSizeRule rule;
 };
 
-// A zeroed chain is one that has yet to read its state.
+// A chain that is zero but for its sweep has yet to read its state.
 struct Chain {
   enum Phase { kUnread, kIdle, kForward, kBackward };
   struct Point {

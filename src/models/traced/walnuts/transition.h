@@ -77,7 +77,6 @@ class Transition {
     for (int field = 0; field < Outcome::kCount; ++field) {
       c_.outcome[field] = saved_outcome(current, field);
     }
-    c_.sweep = tuning_.first_sweep;
     c_.phase = Chain::kIdle;
   }
 
