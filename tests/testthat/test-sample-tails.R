@@ -27,9 +27,9 @@ test_that("a heavy tail is found in any direction", {
 })
 
 test_that("a heavy tail is found where the history has too few points", {
-  # This warm-up is too short to choose the local sampler, which would take far longer.
   one_heavy <- function(x) dcauchy(x[1], log = TRUE) - sum(x[-1]^2) / 2
-  fit <- short_x(one_heavy, size = 7000, warmup = 45, draws = 211, thin = 1, device = "cpu")
+  # The first draws complete the search of so short a warm-up.
+  fit <- short_x(one_heavy, size = 7000, warmup = 45, draws = 1, thin = 211, device = "cpu")
   expect_true(all(fit$trajectories$missed_tail))
 })
 
@@ -42,12 +42,12 @@ test_that("a gently curved ridge gets the local sampler", {
 test_that("draws that stop short of a tail's far end give a warning", {
   local_gpu_options(device = "cpu")
   fit <- short_x(heavy_along(c(1, rep(0, 9))), size = 10, warmup = 1000, draws = 1)
-  # Without jumps and with so short a scale, the chains cannot go far.
+  # Without jumps and with a shorter scale, the chains cannot go far.
   state <- fit$sampler$parts[[1]]$state
   state$jump_directions[] <- 0
-  state$scales[1] <- state$scales[1] / 20
+  state$scales[1] <- state$scales[1] / 4
   fit$sampler$parts[[1]]$state <- state
-  expect_match(capture_warnings(gpu_extend(fit, 500)), "heavy tail", all = FALSE)
+  expect_match(capture_warnings(gpu_extend(fit, 1000)), "heavy tail", all = FALSE)
 })
 
 test_backends("a run with jumps extends to the same bits", on = main_backends(), {

@@ -59,7 +59,7 @@ void Adaptation::adapt_to_tails(Index sweep) {
 }
 
 // After a short warm-up of few chains, the first draws complete the search for heavy tails. It is
-// then too late to change the sampler, so R warns.
+// then too late to change the sampler or to add jumps, so R warns.
 void Adaptation::watch_tails(Index sweep) {
   reach_.add(*compiled_, *dynamics_);
   if (!watching_tails_) return;
@@ -67,8 +67,7 @@ void Adaptation::watch_tails(Index sweep) {
   const bool is_power_of_two = (sweep & (sweep + 1)) == 0;
   if (is_power_of_two) {
     const std::vector<Tail> tails = search_tails(sweep);
-    missed_heavy_tail_ = !is_local() && !tails.empty();
-    if (is_local() && reach_.empty()) reach_ = TailReach(slow_tails(tails));
+    missed_heavy_tail_ = is_local() ? jumps_.empty() && !slow_tails(tails).empty() : !tails.empty();
   }
   if (watching_tails_) return;
   history_.clear();

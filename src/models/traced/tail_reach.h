@@ -18,11 +18,13 @@ class TailReach {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
   void archive(Archive& archive, arma::uword size);
 
  private:
-  // The first four are a Tail's. Then come the farthest distance so far and the force there.
-  enum Field { kCentre, kShare, kStart, kIndex, kFarthest, kForce, kFields };
+  // The first four are a Tail's. Then come the farthest distance so far, the force there, and the
+  // number of points beyond the start.
+  enum Field { kCentre, kShare, kStart, kIndex, kFarthest, kForce, kBeyond, kFields };
 
-  // This estimates the largest probability that lies beyond the farthest point of a tail.
-  double unreached() const;
+  // This estimates the largest probability that lies beyond the farthest point of a tail, from the
+  // probabilities beyond their starts.
+  double unreached(const arma::rowvec& shares) const;
 
   arma::mat directions_, gauges_, tails_;  // Each has a column for each tail.
   double count_ = 0;

@@ -63,6 +63,59 @@ arma::vec tail_slopes(const arma::mat& residuals, const arma::vec& distances) {
   return slopes;
 }
 
+// This adds to `found` the tails of some points, which are centred and whitened.
+struct Search {
+  const arma::mat &positions, &gradients;
+  const arma::vec& centres;
+  const InverseMass& mass;
+  std::vector<Tail>& found;
+
+  void along_axes() const {
+    constexpr std::size_t kMaxTails = 512;  // Each takes a pass over all the points.
+    for (arma::uword i = 0; i < positions.n_rows && found.size() < kMaxTails; ++i) {
+      test_both_sides(positions.row(i), gradients.row(i), [&] {
+        arma::vec unit(positions.n_rows, arma::fill::zeros);
+        unit[i] = 1;
+        return unit;
+      });
+    }
+  }
+
+  void along(const arma::mat& units) const {
+    const arma::mat distances = times(units.t(), positions), slopes = times(units.t(), gradients);
+    if (!distances.is_finite()) return;
+    for (arma::uword k = 0; k < units.n_cols; ++k) {
+      test_both_sides(distances.row(k), slopes.row(k), [&] { return arma::vec(units.col(k)); });
+    }
+  }
+
+  template <class MakeUnit>
+  void test_both_sides(const arma::rowvec& distances, const arma::rowvec& slopes,
+                       MakeUnit make_unit) const {
+    for (const double sign : {-1.0, 1.0}) {
+      const Side side(sign * distances, -sign * slopes);
+      if (force_fades(side.shoulder, side.tail)) add(sign * make_unit(), sign * distances, side);
+    }
+  }
+
+  void add(const arma::vec& unit, const arma::rowvec& distances, const Side& side) const {
+    const arma::vec outer = distances(side.outer), gauge = mass.gauge_of(unit);
+    arma::vec direction =
+        tail_slopes(mass.direction_of(outer_residuals(positions, gradients, distances, side.outer)),
+                    outer - arma::mean(distances));
+    // The direction should move a point by about one unit of distance.
+    constexpr double kMinGain = 0.2;
+    const double gain = arma::dot(direction, gauge);
+    direction = gain > kMinGain ? arma::vec(direction / gain) : mass.direction_of(unit);
+    const arma::vec pulls =
+        -outer % times(mass.whitened(direction).t(), gradients.cols(side.outer)).t();
+    if (!pulls.is_finite()) return;
+    found.push_back({arma::sp_vec(direction), arma::sp_vec(gauge), arma::dot(gauge, centres),
+                     side.tail.count / static_cast<double>(distances.n_elem), outer.min(),
+                     arma::median(pulls) - 1, arma::stddev(pulls) / std::abs(arma::mean(pulls))});
+  }
+};
+
 }  // namespace
 
 bool force_fades(const Forces& shoulder, const Forces& tail) {
@@ -97,44 +150,24 @@ arma::mat suspect_directions(const arma::mat& positions, const arma::mat& gradie
 
 std::vector<Tail> find_heavy_tails(arma::mat positions, arma::mat gradients,
                                    const InverseMass& mass) {
-  constexpr std::size_t kMaxAxes = 512;  // Each tail takes a pass over all the points.
   std::vector<Tail> found;
-  if (positions.n_cols < Side::kMinPoints || !positions.is_finite() || !gradients.is_finite()) {
-    return found;
-  }
-  const arma::uword size = positions.n_rows;
+  const arma::uword size = positions.n_rows, count = positions.n_cols;
+  if (count < Side::kMinPoints || !positions.is_finite() || !gradients.is_finite()) return found;
   const arma::vec centres = arma::median(positions, 1);
   positions.each_col() -= centres;
   mass.whiten(positions, gradients);
-  const arma::mat suspects = suspect_directions(positions, gradients);
-  const arma::mat along = times(suspects.t(), positions), against = times(suspects.t(), gradients);
-  if (!along.is_finite()) return found;
-
-  for (arma::uword i = 0; i < size + suspects.n_cols; ++i) {
-    const bool is_axis = i < size;
-    for (const double sign : {-1.0, 1.0}) {
-      const arma::rowvec distances = sign * (is_axis ? positions.row(i) : along.row(i - size));
-      const arma::rowvec forces = -sign * (is_axis ? gradients.row(i) : against.row(i - size));
-      const Side side(distances, forces);
-      if (!force_fades(side.shoulder, side.tail)) continue;
-      if (is_axis && found.size() >= kMaxAxes) continue;
-
-      arma::vec unit(size, arma::fill::zeros);
-      if (is_axis) unit[i] = 1;
-      unit = sign * (is_axis ? unit : arma::vec(suspects.col(i - size)));
-      const arma::vec outer = distances(side.outer), gauge = mass.gauge_of(unit);
-      arma::vec direction = tail_slopes(
-          mass.direction_of(outer_residuals(positions, gradients, distances, side.outer)),
-          outer - arma::mean(distances));
-      // The direction should move a point by about one unit of distance.
-      constexpr double kMinGain = 0.2;
-      const double gain = arma::dot(direction, gauge);
-      direction = gain > kMinGain ? arma::vec(direction / gain) : mass.direction_of(unit);
-      const arma::vec pulls =
-          -outer % times(mass.whitened(direction).t(), gradients.cols(side.outer)).t();
-      found.push_back({arma::sp_vec(direction), arma::sp_vec(gauge), arma::dot(gauge, centres),
-                       side.tail.count / static_cast<double>(distances.n_elem), outer.min(),
-                       arma::median(pulls) - 1, arma::stddev(pulls) / std::abs(arma::mean(pulls))});
+  const Search whole{positions, gradients, centres, mass, found};
+  whole.along_axes();
+  // With few points for each dimension, a direction can be fitted to chance. It then comes from one
+  // half of them, and is tested on the other.
+  constexpr arma::uword kPointsPerDimension = 8;
+  if (count >= kPointsPerDimension * size) {
+    whole.along(suspect_directions(positions, gradients));
+  } else if (const arma::uword half = count / 2; half >= Side::kMinPoints) {
+    const arma::mat q[] = {positions.head_cols(half), positions.tail_cols(half)};
+    const arma::mat g[] = {gradients.head_cols(half), gradients.tail_cols(half)};
+    for (const int i : {0, 1}) {
+      Search{q[i], g[i], centres, mass, found}.along(suspect_directions(q[1 - i], g[1 - i]));
     }
   }
   return found;
