@@ -13,9 +13,9 @@
 #' safe, all chains share one step size and one trajectory length, which is quickest. If warm-up
 #' meets a heavy tail, a funnel, a curved ridge or long trajectories, each chain instead runs until
 #' its path turns back, and splits its steps where the density bends sharply (WALNUTS, Bou-Rabee and
-#' others, arXiv:2506.18746). A sweep may then have several trajectories, and Metropolis jumps
-#' along any tail of infinite variance. `print()` gives the sampler and the reason.
-#' The choice needs a `warmup` of a few hundred, and does not change afterwards.
+#' others, arXiv:2506.18746). A sweep may then have several trajectories, and Metropolis jumps along
+#' any tail of infinite variance. `print()` gives the sampler and the reason. The choice needs a
+#' `warmup` of a few hundred, and does not change afterwards.
 #'
 #' A GPU is at its best with hundreds or thousands of chains, or with much data. With 32 or more
 #' chains, they begin from 8 points, and if they have at most 500 draws R-hat is the nested R-hat of
@@ -29,9 +29,8 @@
 #' finite. If more than 3 in 10,000 do, there is a warning of class `gpubayes_divergence`. There is
 #' one of class `gpubayes_convergence` if over 5% reach the limit on their length, if the energy's
 #' E-BFMI is below 0.3, or if a heavy tail shows only after warm-up or the draws stop short of its
-#' far end. Raise `warmup` or `acceptance`,
-#' or rewrite the model: declare bounds, give proper priors, and write a group effect as
-#' `mu + tau * z`. Such a form is also far quicker to sample.
+#' far end. Raise `warmup` or `acceptance`, or rewrite the model: declare bounds, give proper
+#' priors, and write a group effect as `mu + tau * z`. Such a form is also far quicker to sample.
 #'
 #' `bayesplot::nuts_params()` gives each draw's `accept_stat__`, `stepsize__`, `treedepth__`,
 #' `n_leapfrog__`, `divergent__` and `energy__`, and `bayesplot::log_posterior()` its `lp__`, for

@@ -29,7 +29,10 @@ test_that("a heavy tail is found in any direction", {
 test_that("a heavy tail is found where the history has too few points", {
   one_heavy <- function(x) dcauchy(x[1], log = TRUE) - sum(x[-1]^2) / 2
   # The first draws complete the search of so short a warm-up.
-  fit <- short_x(one_heavy, size = 7000, warmup = 45, draws = 1, thin = 211, device = "cpu")
+  fit <- short_x(
+    one_heavy,
+    size = 6600, chains = 16, warmup = 10, draws = 1, thin = 54, device = "cpu"
+  )
   expect_true(all(fit$trajectories$missed_tail))
 })
 

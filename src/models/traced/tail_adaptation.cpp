@@ -50,6 +50,8 @@ void Adaptation::adapt_to_tails(Index sweep) {
   }
   tails = slow_tails(std::move(tails));
   if (!tails.empty()) {
+    // Such a tail explains a wide range of the log density.
+    if (hazard_ == Hazard::kSlowEnergy) hazard_ = Hazard::kHeavyTail;
     jumps_ = TailJumps(tails, inverse_mass_);
     reach_ = TailReach(tails);
     // The jumps will bring farther points, which show the directions better.
