@@ -91,12 +91,12 @@ as the last save took.}
 }
 \value{
 A \link{gpubayes_fit} of class \code{gpubayes_sample}, with variables such as \code{mu} and \code{theta[1]}.
-The last is \code{lp__}: \code{log_density} with all its constants, plus the log Jacobian of the
-parameters' constraints. \code{coef()} gives the parameters' posterior means. \code{fit$divergences}
+The last is \code{lp__}: \code{log_density} plus the log Jacobian of the parameters' constraints, up to a
+constant. \code{coef()} gives the parameters' posterior means. \code{fit$divergences}
 counts each chain's divergences after warm-up, \code{fit$step_size} is the step, and \code{fit$steps} is
 the mean number of gradients in a trajectory. \code{fit$trajectories} has a row for each chain: the
 \code{hazard} that called for local steps or \code{NA}, its \code{step_size}, its trajectories \code{per_sweep},
-how many were \code{cut_short}, and whether warm-up left a \code{missed_tail}. R-hat and ESS warn about
+how many were \code{cut_short}, and whether there is a \code{missed_tail}. R-hat and ESS warn about
 the parameters alone.
 }
 \description{
@@ -115,13 +115,14 @@ Warm-up fits a mass matrix to all the chains, and chooses between two exact samp
 safe, all chains share one step size and one trajectory length, which is quickest. If warm-up
 meets a heavy tail, a funnel, a curved ridge or long trajectories, each chain instead runs until
 its path turns back, and splits its steps where the density bends sharply (WALNUTS, Bou-Rabee and
-others, arXiv:2506.18746). A sweep may then have several trajectories. \code{print()} says so, and
-why. The choice needs a \code{warmup} of a few hundred, and does not change afterwards.
+others, arXiv:2506.18746). A sweep may then have several trajectories, and Metropolis jumps along
+any tail of infinite variance. \code{print()} gives the sampler and the reason. The choice needs a
+\code{warmup} of a few hundred, and does not change afterwards.
 
 A GPU is at its best with hundreds or thousands of chains, or with much data. With 32 or more
 chains, they begin from 8 points, and if they have at most 500 draws R-hat is the nested R-hat of
 those 8 groups, which stays valid for short chains. One \code{init} for all chains gives the ordinary
-R-hat.
+R-hat, even if it leaves some parameters out, and that may warn of short chains that are sound.
 
 Neither sampler crosses between distant modes. Warm-up moves a chain out of one only if its mass
 is negligible. Otherwise R-hat warns, and the shares of the draws are not the modes' masses.
@@ -129,9 +130,9 @@ is negligible. Otherwise R-hat warns, and the shares of the draws are not the mo
 A trajectory diverges where the density bends too sharply for the smallest step, or is not
 finite. If more than 3 in 10,000 do, there is a warning of class \code{gpubayes_divergence}. There is
 one of class \code{gpubayes_convergence} if over 5\% reach the limit on their length, if the energy's
-E-BFMI is below 0.3, or if a heavy tail shows only after warm-up. Raise \code{warmup} or \code{acceptance},
-or rewrite the model: declare bounds, give proper priors, and write a group effect as
-\code{mu + tau * z}. Such a form is also far quicker to sample.
+E-BFMI is below 0.3, or if a heavy tail shows only after warm-up or the draws stop short of its
+far end. Raise \code{warmup} or \code{acceptance}, or rewrite the model: declare bounds, give proper
+priors, and write a group effect as \code{mu + tau * z}. Such a form is also far quicker to sample.
 
 \code{bayesplot::nuts_params()} gives each draw's \code{accept_stat__}, \code{stepsize__}, \code{treedepth__},
 \code{n_leapfrog__}, \code{divergent__} and \code{energy__}, and \code{bayesplot::log_posterior()} its \code{lp__}, for
