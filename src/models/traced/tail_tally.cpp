@@ -34,9 +34,9 @@ void TailTally::begin(History::Points points, const InverseMass& mass) {
   gauges_ = suspects.each_col() / mass.scales;
   project(points);
   centres_ = arma::median(points.positions, 1);
-  // One far point would inflate a plain SD. A normal's mean absolute deviation is 0.8 SDs.
-  constexpr double kDeviation = 0.8;
-  sds_ = arma::mean(arma::abs(points.positions.each_col() - centres_), 1) / kDeviation;
+  // One far chain would inflate a plain SD, so this is from the median absolute deviation.
+  constexpr double kNormalQuartile = 0.6745;
+  sds_ = arma::median(arma::abs(points.positions.each_col() - centres_), 1) / kNormalQuartile;
   sums_.zeros(kSums, centres_.n_elem);
 }
 
