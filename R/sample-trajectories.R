@@ -70,7 +70,7 @@ warn_of_trajectories <- function(fit) {
   advice <- if (anyNA(fit$trajectories$hazard)) {
     "Warm-up did not meet this. Raise `warmup` or `acceptance`, or rewrite the model;"
   } else {
-    "Rewrite the model;"
+    "Look for an edge, a jump or a narrow spike in the density, and rewrite the model;"
   }
   advice <- paste(advice, "?gpu_sample says how.")
   if (sum(fit$divergences) > max_divergent_share * total) {
@@ -83,7 +83,8 @@ warn_of_trajectories <- function(fit) {
   if (sum(fit$trajectories$cut_short) > max_cut_share * total) {
     warn(
       share_of_trajectories(fit, fit$trajectories$cut_short), " reached the limit on their ",
-      "length.\nThe posterior may be improper, or have a very long ridge. Check the priors.",
+      "length.\nThe posterior may be improper, or have a very long ridge: check the priors.\n",
+      "Or its density may jump, as ifelse() on a parameter can make it: smooth that, or sum it out.",
       class = "gpubayes_convergence"
     )
   }

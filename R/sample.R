@@ -24,6 +24,9 @@
 #'
 #' Neither sampler crosses between distant modes. Warm-up moves a chain out of one only if its mass
 #' is negligible. Otherwise R-hat warns, and the shares of the draws are not the modes' masses.
+#' A spike hundreds of times narrower than the rest, as in a continuous spike-and-slab prior, acts as
+#' such a mode. Steps over it count as divergences, but no warning is possible if no step lands in
+#' it, or if every chain starts in it. Fit the two parts separately, or use a horseshoe.
 #'
 #' A trajectory diverges where the density bends too sharply for the smallest step, or is not
 #' finite. If more than 3 in 10,000 do, there is a warning of class `gpubayes_divergence`. There is
@@ -60,7 +63,8 @@
 #'   list of values, a list with one such list for each chain, a function of nothing or of
 #'   `chain_id` that returns one, or the result of [gpu_optimise()], whose approximation gives each
 #'   chain a draw, or its centre if it is poor. Parameters that are left out start at random. R-hat
-#'   can see less if all the chains start at one point.
+#'   can see less if all the chains start at one point. An earlier fit gives each chain one of its
+#'   draws, and `0` starts all at 0 on the unconstrained scale.
 #' @param acceptance A number between 0 and 1: the share of trajectories that warm-up aims to have
 #'   accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
 #'   posterior that are much narrower than the rest.

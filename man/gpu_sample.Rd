@@ -53,7 +53,8 @@ of the variables and functions that it uses.}
 list of values, a list with one such list for each chain, a function of nothing or of
 \code{chain_id} that returns one, or the result of \code{\link[=gpu_optimise]{gpu_optimise()}}, whose approximation gives each
 chain a draw, or its centre if it is poor. Parameters that are left out start at random. R-hat
-can see less if all the chains start at one point.}
+can see less if all the chains start at one point. An earlier fit gives each chain one of its
+draws, and \code{0} starts all at 0 on the unconstrained scale.}
 
 \item{acceptance}{A number between 0 and 1: the share of trajectories that warm-up aims to have
 accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
@@ -126,6 +127,9 @@ R-hat, even if it leaves some parameters out, and that may warn of short chains 
 
 Neither sampler crosses between distant modes. Warm-up moves a chain out of one only if its mass
 is negligible. Otherwise R-hat warns, and the shares of the draws are not the modes' masses.
+A spike hundreds of times narrower than the rest, as in a continuous spike-and-slab prior, acts as
+such a mode. Steps over it count as divergences, but no warning is possible if no step lands in
+it, or if every chain starts in it. Fit the two parts separately, or use a horseshoe.
 
 A trajectory diverges where the density bends too sharply for the smallest step, or is not
 finite. If more than 3 in 10,000 do, there is a warning of class \code{gpubayes_divergence}. There is

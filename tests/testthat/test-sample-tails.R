@@ -59,3 +59,12 @@ test_backends("a run with jumps extends to the same bits", on = main_backends(),
   expect_gt(length(whole$sampler$parts[[1]]$state$jump_lines), 0)
   expect_same_fit(without_warnings(gpu_extend(run(5), 7)), whole)
 })
+
+test_that("a narrow spike that the steps pass over gives a warning", {
+  local_gpu_options(device = "cpu")
+  spiked <- function(x) log(dnorm(x, 0, 0.001) + dnorm(x)) + dnorm(0.3, x, 0.15, log = TRUE)
+  expect_warning(
+    suppressWarnings(sample_x(spiked, draws = 500, seed = 2), classes = "gpubayes_convergence"),
+    class = "gpubayes_divergence"
+  )
+})

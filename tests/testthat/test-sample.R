@@ -194,7 +194,7 @@ test_that("a density that is not finite says which term", {
   design <- cbind(1, c(2, NA))
   two <- list(b = parameter(2))
   expect_error(gpu_sample(function(b) sum(design %*% b), two), "element 2, where design = NA")
-  expect_error(gpu_sample(function(b) sum(design %*% b, na.rm = TRUE), two), "missing or infinite")
+  expect_traced(function(x) sum(design %*% x, na.rm = TRUE), cbind(c(1, 2)))
   density <- function(p) ifelse(p > 2, log(-p), 0) + sum(dbinom(c(1, 7), 5, p, log = TRUE))
   expect_error(gpu_sample(density, list(p = parameter(1, 0, 1))), "dbinom.*-Inf at element 2")
   expect_error(gpu_sample(function(x) sqrt(x - x), list(x = parameter())), "gradient in `x`")
