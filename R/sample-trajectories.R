@@ -84,7 +84,7 @@ warn_of_trajectories <- function(fit) {
     warn(
       share_of_trajectories(fit, fit$trajectories$cut_short), " reached the limit on their ",
       "length.\nThe posterior may be improper, or have a very long ridge: check the priors.\n",
-      "Or its density may jump, as ifelse() on a parameter can make it: smooth that, or sum it out.",
+      "Or its density may jump, as ifelse() on a parameter can make it: smooth or sum that out.",
       class = "gpubayes_convergence"
     )
   }

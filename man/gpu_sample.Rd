@@ -127,9 +127,9 @@ R-hat, even if it leaves some parameters out, and that may warn of short chains 
 
 Neither sampler crosses between distant modes. Warm-up moves a chain out of one only if its mass
 is negligible. Otherwise R-hat warns, and the shares of the draws are not the modes' masses.
-A spike hundreds of times narrower than the rest, as in a continuous spike-and-slab prior, acts as
-such a mode. Steps over it count as divergences, but no warning is possible if no step lands in
-it, or if every chain starts in it. Fit the two parts separately, or use a horseshoe.
+A spike hundreds of times narrower than the rest, as in a continuous spike-and-slab prior, acts
+as such a mode. Steps over it count as divergences, but no warning is possible if no step lands
+in it, or if every chain starts in it. Fit the two parts separately, or use a horseshoe.
 
 A trajectory diverges where the density bends too sharply for the smallest step, or is not
 finite. If more than 3 in 10,000 do, there is a warning of class \code{gpubayes_divergence}. There is

@@ -15,10 +15,10 @@ ours <- function(model, call, ...) {
 }
 
 # The first call has the default settings, and finds nothing in the cache of compiled models.
-on_gpu <- function(model, chains, draws, thin) {
+on_gpu <- function(model, chains, draws, thin, first = TRUE) {
   Sys.setenv(R_USER_CACHE_DIR = tempfile())
   gpu_options(device = "gpu")
-  first <- ours(model, "first")
+  first <- if (first) ours(model, "first")
   rbind(first, map_rows(function(chains, thin) {
     # The kernels are compiled for the number of chains.
     suppressWarnings(do.call(gpu_sample, c(model, chains = chains, warmup = 0, draws = 1)))
@@ -54,10 +54,10 @@ list(
     cbind(data = "Intercepts", on_gpu(intercepts(), c(4, 256), 1000, c(1, 2)))
   }),
   sample_process = job("gpu", 20, "GPU", cold = TRUE, function() {
-    cbind(data = "Gaussian process", on_gpu(process_model(), c(512, 1024), 600, 1))
+    cbind(data = "Gaussian process", on_gpu(process_model(), c(512, 1024), 600, 1, FALSE))
   }),
-  sample_markov = job("gpu", 60, "GPU", cold = TRUE, function() {
-    cbind(data = "Hidden Markov", on_gpu(markov_model(), c(4096, 32768), 300, 1))
+  sample_markov = job("gpu", 30, "GPU", cold = TRUE, function() {
+    cbind(data = "Hidden Markov", on_gpu(markov_model(), c(4096, 32768), 300, 1, FALSE))
   }),
   sample_one_thread = job("cpu", 40, character(), function() {
     gpu_options(device = "cpu", threads = 1)

@@ -51,9 +51,9 @@ double estimate_seconds(const Stage& stage) {
   for (const Instruction& step : stage.code) {
     const double terms = step.code == Code::kRowDot      ? step.columns
                          : step.code == Code::kColumnDot ? std::min(step.rows, kMaxTerms)
-                         : step.code == Code::kSegment   ? step.array.length / stage.loop.length
-                         : step.code == Code::kProduct   ? static_cast<double>(step.table)
-                                                         : 0;
+                         : step.code == Code::kSegment ? 1.0 * step.array.length / stage.loop.length
+                         : step.code == Code::kProduct ? static_cast<double>(step.table)
+                                                       : 0;
     if (is_matrix(step.code)) {
       return kInstructionSeconds * matrix_operations(step.code, step.rows, step.columns) / 4;
     }

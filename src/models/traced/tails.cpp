@@ -41,7 +41,8 @@ arma::mat outer_residuals(const arma::mat& positions, const arma::mat& gradients
   const arma::vec along_q = times(positions, along.t()), along_g = times(gradients, along.t());
   arma::vec slopes =
       (arma::sum(positions % gradients, 1) - count * mean_q % mean_g - along_q % along_g) /
-      (arma::sum(arma::square(gradients), 1) - count * mean_g % mean_g - along_g % along_g);
+      (arma::sum(arma::square(gradients), 1) - count * arma::square(mean_g) -
+       arma::square(along_g));
   slopes.elem(arma::find_nonfinite(slopes)).zeros();
   arma::mat residuals = positions.cols(outer) - gradients.cols(outer).eval().each_col() % slopes;
   return residuals.each_col() - (mean_q - mean_g % slopes);
@@ -133,7 +134,7 @@ arma::mat suspect_directions(const arma::mat& positions, const arma::mat& gradie
   constexpr arma::uword kComponents = 6;
   constexpr int kRefinements = 3;
   const arma::mat residuals = positions + gradients;
-  const arma::mat leading = leading_directions(residuals, std::min(kComponents, positions.n_rows));
+  arma::mat leading = leading_directions(residuals, std::min(kComponents, positions.n_rows));
   if (positions.n_cols < Side::kMinPoints) return leading;
   arma::mat refined = leading;
   for (int i = 0; i < kRefinements; ++i) {
