@@ -182,7 +182,7 @@ void run_scalar_recurrence(const InterpretedStage& stage, const Arguments& argum
       } else if (is(Operator::kMultiply)) {
         result = a * b;
       } else if (is(Operator::kScale)) {
-        result = (a == 0) | (b == 0) ? PerChain{} : a * b;
+        result = ((a == 0) | (b == 0)) ? PerChain{} : a * b;
       } else if (is(Operator::kSubtract)) {
         result = a - b;
       } else if (is(Operator::kDivide)) {
