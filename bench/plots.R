@@ -43,7 +43,7 @@ sampler_headline <- function(label, data, ...) {
   rows <- rows[order(-rows$rate), ]
   ours <- rows$sampler == "gpubayes"
   double <- (rows[["precision"]] %||% "double") == "double"
-  later <- (rows[["call"]] %||% "later") == "later"
+  later <- (rows[["call"]] %||% "later") %in% c("later", "less compiling")
   pair <- rows[c(which(ours & double & later)[1], which(!ours & later)[1]), ]
   gain <- pair$rate[1] / pair$rate[2]
   if (!any(is_unconverged(pair$rhat))) headline(label, pair$sampler[2], gain, pair)
@@ -62,7 +62,7 @@ headlines <- function() {
     sampler_headline("Crossed logistic, 1M rows", "Purchases", "glmer_purchases", "glmer_numpyro"),
     sampler_headline("Logistic, 1M rows by 100", "Tall", "glm_tall", "glm_numpyro"),
     sampler_headline(
-      "Eight schools in plain R", "Eight schools", "sample_schools", "sample_schools_numpyro"
+      "Gaussian process in plain R", "Gaussian process", "sample_process", "sample_process_numpyro"
     ),
     sampler_headline(
       "1,000 intercepts in plain R", "Intercepts", "sample_intercepts", "sample_intercepts_numpyro"

@@ -48,16 +48,16 @@ numpyro <- function(name, model, chains, draws) {
 
 list(
   sample_schools = job("gpu", 15, "GPU", cold = TRUE, function() {
-    cbind(data = "Eight schools", on_gpu(schools_model(), c(4096, 32768), 300, 3))
+    cbind(data = "Eight schools", on_gpu(schools_model(), c(1024, 4096, 4096), 300, c(1, 1, 3)))
   }),
   sample_intercepts = job("gpu", 25, "GPU", cold = TRUE, function() {
     cbind(data = "Intercepts", on_gpu(intercepts(), c(4, 256), 1000, c(1, 2)))
   }),
-  sample_process = job("gpu", 20, "GPU", cold = TRUE, function() {
+  sample_process = job("gpu", 30, "GPU", cold = TRUE, function() {
     cbind(data = "Gaussian process", on_gpu(process_model(), c(512, 1024), 600, 1, FALSE))
   }),
   sample_markov = job("gpu", 30, "GPU", cold = TRUE, function() {
-    cbind(data = "Hidden Markov", on_gpu(markov_model(), c(4096, 32768), 300, 1, FALSE))
+    cbind(data = "Hidden Markov", on_gpu(markov_model(), 4096, 300, 1, FALSE))
   }),
   sample_one_thread = job("cpu", 40, character(), function() {
     gpu_options(device = "cpu", threads = 1)
@@ -69,8 +69,8 @@ list(
   sample_process_numpyro = job("numpyro", 50, c("GPU", "numpyro", "jax"), function() {
     cbind(data = "Gaussian process", numpyro("process", process_model(), 512, 300))
   }),
-  sample_markov_numpyro = job("numpyro", 60, c("GPU", "numpyro", "jax"), function() {
-    cbind(data = "Hidden Markov", numpyro("markov", markov_model(), 2048, 300))
+  sample_markov_numpyro = job("numpyro", 120, c("GPU", "numpyro", "jax"), function() {
+    cbind(data = "Hidden Markov", numpyro("markov", markov_model(), 512, 300))
   }),
   sample_schools_numpyro = job("numpyro", 75, c("GPU", "numpyro", "jax"), function() {
     cbind(data = "Eight schools", numpyro("schools", schools_model(), 131072, 300))

@@ -284,6 +284,14 @@ test_that("the CUDA source compiles, vectorises loops, and has none of the user'
       sum(x^x %% 2, round(x, 1), signif(x), lbeta(x, x), log(pnorm(x)), qnorm(x), plogis(x))
   }
   expect_match(compiled_source(every, list(x = parameter(2, 0, 1)), chains = 1024L), "Digamma")
+
+  structured <- function(x) {
+    a <- diag(20) + tcrossprod(x)
+    sum(backsolve(chol(a), x), solve(a, x), Reduce(function(s, v) tanh(s * x[1] + v), y, x[2]))
+  }
+  source <- compiled_source(structured, list(x = parameter(20)))
+  expect_match(source, "t.matrix(", fixed = TRUE)
+  expect_match(source, "double carry", fixed = TRUE)
 })
 
 test_backends("beta() and the forms of Stan's functions hold for vectors", {
