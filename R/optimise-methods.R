@@ -59,9 +59,7 @@ vcov.gpubayes_optimum <- function(object, ...) {
 #' @export
 confint.gpubayes_optimum <- function(object, parm, level = 0.95, ...) {
   check_dots_empty(...)
-  if (!is_number(level) || level <= 0 || level >= 1) {
-    fail("`level` must be a number between 0 and 1, not ", describe(level), ".")
-  }
+  tails <- central_probs(level, "level")
   mode <- stats::coef(object)
   chosen <- if (missing(parm)) names(mode) else names(mode[parm])
   if (anyNA(chosen)) {
@@ -69,7 +67,6 @@ confint.gpubayes_optimum <- function(object, parm, level = 0.95, ...) {
   }
   ranges <- lapply(object$parameters, element_ranges)
   bounds <- function(side) unlist(lapply(ranges, `[[`, side), use.names = FALSE)
-  tails <- (1 + c(-level, level)) / 2
   steps <- outer(sqrt(diag(stats::vcov(object))), stats::qnorm(tails))
   ends <- step_within(mode, steps, bounds("lower"), bounds("upper"))
   dimnames(ends) <- list(names(mode), paste(format(100 * tails, trim = TRUE, digits = 3), "%"))

@@ -95,11 +95,6 @@ traced_log <- function(x) {
   if (x$origin$name == "exp") argument else links[[x$origin$name]]$log(argument)
 }
 
-link_probability <- function(link, x, lower_tail, log) {
-  if (!check_flag(lower_tail, "lower.tail")) x <- -x
-  if (check_flag(log, "log.p")) links[[link]]$log(x) else links[[link]]$value(x)
-}
-
 traced_pmax <- function(a, b) {
   if (is_traced(a) || is_traced(b)) elementwise_op("pmax", a, b) else pmax(a, b)
 }

@@ -174,7 +174,7 @@ traced_probability <- function(family, original) {
     arguments <- recycled_numbers(arguments[!names(arguments) %in% c("lower.tail", "log.p")])
     if (family %in% names(link_families) && !logged) {
       z <- do.call(link_score, arguments)
-      return(link_probability(link_families[[family]], z, lower, FALSE))
+      return(links[[link_families[[family]]]]$value(if (lower) z else -z))
     }
     log_tail <- function(lower) at_each_element(log_tails[[family]], arguments, lower = lower)
     if (logged) log_tail(lower) else tail_probability(log_tail, lower)
