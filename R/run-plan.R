@@ -1,17 +1,20 @@
 # A plan holds the checked arguments that all samplers share.
 
-# The limit catches a mistyped `chains` before anything is allocated for it.
+# The limits catch a mistyped `chains` before anything is allocated for it. A chain of a small traced
+# model is one GPU thread, so it takes far more of them to fill a GPU.
 max_chains <- 4096
+max_traced_chains <- 65536
 
 # By default `until_ess` gives up at this multiple of `draws`, so that a run that cannot mix ends.
 default_draws_ratio <- 20
 
 # `earlier` counts the draws of a fit that is extended.
 sampling_plan <- function(chains, warmup, draws, thin, seed, device, precision, progress, until_ess,
-                          max_draws, checkpoint, checkpoint_interval, earlier = 0) {
+                          max_draws, checkpoint, checkpoint_interval, earlier = 0,
+                          most_chains = max_chains) {
   optional <- function(value, name, check, ...) if (!is.null(value)) check(value, name, ...)
   plan <- list(
-    chains = check_count(chains, "chains", most = max_chains),
+    chains = check_count(chains, "chains", most = most_chains),
     warmup = check_count(warmup, "warmup", least = 0),
     draws = check_count(draws, "draws"),
     thin = check_count(thin, "thin"),

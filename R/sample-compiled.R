@@ -15,7 +15,7 @@ compile_model <- function(model, device) {
   ))
 }
 
-# Returns a matrix with that `output` at each column of `points`, above its gradient if wanted.
+# Returns that `output` as `reported`, and its `gradient` if wanted, with a column for each point.
 run_compiled <- function(compiled, output, points, gradient = FALSE) {
   # A forked process has none of its parent's threads or GPU.
   if (!identical(compiled$process, Sys.getpid())) {
@@ -43,11 +43,11 @@ run_compiled <- function(compiled, output, points, gradient = FALSE) {
 # it is undefined the value is -Inf, as the sampler takes it to be.
 compiled_density <- function(compiled, points, jacobian, gradient = FALSE) {
   found <- run_compiled(compiled, if (jacobian) "with_jacobian" else "density", points, gradient)
-  value <- found[1, ] + jacobian * compiled$constant
-  list(value = replace(value, is.na(value), -Inf), gradient = found[-1, , drop = FALSE])
+  value <- found$reported[1, ] + jacobian * compiled$constant
+  list(value = replace(value, is.na(value), -Inf), gradient = found$gradient)
 }
 
 # Returns the parameters' elements on the declared scale, with a column for each point.
 compiled_values <- function(compiled, points) {
-  run_compiled(compiled, "values", points)
+  run_compiled(compiled, "values", points)$reported
 }

@@ -68,6 +68,7 @@
 #' @param acceptance A number between 0 and 1: the share of trajectories that warm-up aims to have
 #'   accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
 #'   posterior that are much narrower than the rest.
+#' @param chains A whole number of chains, at most 65536.
 #' @param device A string that replaces the setting of [gpu_options()] for this call.
 #' @param precision A string. This sampler computes in double with either value.
 #' @inheritParams gpu_hmnl
@@ -100,7 +101,8 @@ gpu_sample <- function(log_density, parameters, data = list(), generated = NULL,
   refuse_arguments(...names(), ...length(), gpu_sample, sample_advice)
   plan <- sampling_plan(
     chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
-    checkpoint, checkpoint_interval
+    checkpoint, checkpoint_interval,
+    most_chains = max_traced_chains
   )
   if (!is_number(acceptance) || acceptance <= 0 || acceptance >= 1) {
     fail("`acceptance` must be a number between 0 and 1, not ", describe(acceptance), ".")

@@ -1,21 +1,21 @@
-// This keeps a traced model compiled, so that R can evaluate it many times.
+// These entry points evaluate a traced model at given points, once or many times.
 #include "device/cost_model.h"
 #include "glue/graph.h"
 
 namespace gpubayes::glue {
 namespace {
 
-// It evaluates the model's reported values, and then any gradient, at `width` points at a time.
+// It evaluates the model's reported values at `width` points at a time, and if asked also the log
+// density and its gradient.
 class Density {
  public:
   Density(expr::Graph graph, SEXP ids, bool differentiate, int width, const Settings& settings)
       : graph_(std::move(graph)) {
     const traced::Model model = read_traced_model(graph_, ids, width);
-    std::vector<expr::Value> values{model.reported};
-    if (differentiate) values.push_back(gradient(model.log_density, model.position));
-    for (const expr::Value value : values) {
-      results_.push_back({graph_.state(value.length()), value});
-      rows_ += value.length();
+    add_result("reported", model.reported);
+    if (differentiate) {
+      add_result("log_density", model.log_density);
+      add_result("gradient", gradient(model.log_density, model.position));
     }
     position_ = model.position;
     compiled_ = std::make_unique<traced::CompiledGraph>(
@@ -24,10 +24,13 @@ class Density {
   Density(const Density&) = delete;  // Its values point to its own graph.
   Density& operator=(const Density&) = delete;
 
-  Rcpp::NumericMatrix evaluate(const Rcpp::NumericMatrix& positions) {
+  // Each result is a matrix, with a column for each column of `positions`.
+  Rcpp::List evaluate(const Rcpp::NumericMatrix& positions) {
     if (positions.nrow() != position_.length()) throw Error("A point has the wrong length.");
     const int count = positions.ncol(), width = compiled_->layout().chains();
-    Rcpp::NumericMatrix result(rows_, count);
+    std::vector<Rcpp::NumericMatrix> found;
+    found.reserve(results_.size());
+    for (const expr::Assignment& own : results_) found.emplace_back(own.state.length(), count);
     arma::mat points(position_.length(), width, arma::fill::zeros);
     for (Index first = 0; first < count; first += width) {
       if (first > 0) check_interrupt();
@@ -36,27 +39,41 @@ class Density {
                   points.begin());
       compiled_->write(position_, points);
       compiled_->run(0);
-      double* block = result.begin() + first * rows_;
-      for (const expr::Assignment& own : results_) {
-        const arma::mat values = compiled_->read(own.state);
-        for (Index k = 0; k < taken; ++k) {
-          std::copy_n(values.colptr(k), values.n_rows, block + k * rows_);
-        }
-        block += values.n_rows;
+      for (std::size_t k = 0; k < results_.size(); ++k) {
+        const arma::mat values = compiled_->read(results_[k].state);
+        const Index rows = found[k].nrow();
+        std::copy_n(values.begin(), taken * rows, found[k].begin() + first * rows);
       }
     }
-    return result;
+    Rcpp::List list(found.begin(), found.end());
+    list.names() = names_;
+    return list;
   }
 
  private:
+  void add_result(const char* name, expr::Value value) {
+    names_.emplace_back(name);
+    results_.push_back({graph_.state(value.length()), value});
+  }
+
   expr::Graph graph_;
   expr::Value position_;
   traced::Assignments results_;
-  int rows_ = 0;
+  std::vector<std::string> names_;
   std::unique_ptr<traced::CompiledGraph> compiled_;
 };
 
 }  // namespace
+
+// With a null `device` it runs where the options say.
+SEXP graph_evaluate(SEXP graph, SEXP ids, SEXP positions, SEXP device) {
+  return guarded([&] {
+    Settings settings = read_settings(device);
+    settings.device = prefer_gpu(settings);
+    return Density(graph_of(graph), ids, true, Rf_ncols(positions), settings)
+        .evaluate(Rcpp::NumericMatrix(positions));
+  });
+}
 
 // Each call waits for its result, which seldom suits a GPU, so it is used only on request.
 SEXP density_open(SEXP graph, SEXP ids, SEXP differentiate, SEXP width, SEXP device) {

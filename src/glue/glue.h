@@ -99,7 +99,7 @@ SEXP reduce_units(SEXP units);
 SEXP start_glm(SEXP model, SEXP plan);
 SEXP graph_new();
 SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data);
-SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device);
+SEXP graph_evaluate(SEXP graph, SEXP ids, SEXP positions, SEXP device);
 SEXP extreme_draws(SEXP draws, SEXP variables);
 SEXP density_open(SEXP graph, SEXP ids, SEXP differentiate, SEXP width, SEXP device);
 SEXP density_evaluate(SEXP handle, SEXP positions);

@@ -1,6 +1,5 @@
 #include "glue/graph.h"
 
-#include "device/cost_model.h"
 #include "expr/linear_algebra.h"
 #include "expr/recurrence.h"
 
@@ -119,33 +118,6 @@ SEXP graph_add(SEXP handle, SEXP name, SEXP inputs, SEXP data) {
     return Rf_ScalarInteger(add_node(graph_of(handle), Rcpp::as<std::string>(name),
                                      values_of(graph_of(handle), inputs), data)
                                 .id);
-  });
-}
-
-// Each column of `positions` is a point. With a null `device` it runs where the options say.
-SEXP graph_evaluate(SEXP handle, SEXP ids, SEXP positions, SEXP device) {
-  return guarded([&] {
-    Graph graph = graph_of(handle);  // It is a copy, so that a sampler lacks these states.
-    const traced::Model model = read_traced_model(graph, ids, Rf_ncols(positions));
-    std::vector<expr::Assignment> results;
-    for (const Value value :
-         {model.log_density, gradient(model.log_density, model.position), model.reported}) {
-      results.push_back({graph.state(value.length()), value});
-    }
-    Settings settings = read_settings(device);
-    settings.device = prefer_gpu(settings);
-    const int count = Rf_ncols(positions);
-    traced::CompiledGraph compiled(graph, {results}, count, settings, disk_cache());
-    const arma::mat points(REAL_RO(positions), model.position.length(), count);
-    compiled.write(model.position, arma::resize(points, points.n_rows, compiled.layout().chains()));
-    compiled.run(0);
-    Rcpp::List list;
-    for (const expr::Assignment& result : results) {
-      const arma::mat values = compiled.read(result.state);
-      list.push_back(Rcpp::NumericMatrix(result.state.length(), count, values.begin()));
-    }
-    list.names() = Rcpp::CharacterVector{"log_density", "gradient", "reported"};
-    return list;
   });
 }
 

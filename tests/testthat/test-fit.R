@@ -43,6 +43,22 @@ test_backends("diagnostics are posterior's for slow, antithetic, tied, odd and s
   }
 })
 
+# The whole GPU shares each of these. It leaves the slowest to the CPU.
+test_backends("diagnostics are posterior's for very many draws", on = main_backends(), {
+  withr::local_seed(1)
+  for (size in list(c(265, 500), c(66000, 2))) {
+    chains <- function(memory) stats::filter(array(rnorm(prod(size)), size), memory, "recursive")
+    draws <- array(c(round(chains(0.5)), 0 * chains(0), chains(0.999), chains(-0.5)), c(size, 4))
+    want <- suppressWarnings(apply(draws, 3, function(x) {
+      c(posterior::rhat(x), posterior::ess_bulk(x), posterior::ess_tail(x))
+    }))
+    got <- .Call(gpubayes:::C_diagnose, draws, 0L, NULL)
+    expect_equal(replace(got, is.nan(got), NA), t(want), tolerance = 1e-8)
+    nested <- function(device) .Call(gpubayes:::C_diagnose, draws, 2L, device)
+    expect_equal(nested(NULL), nested("cpu"), tolerance = 1e-8)
+  }
+})
+
 test_that("a short run warns, and so does its printout", {
   short <- function(draws) {
     gpu_hmnl(choice ~ ., few_cameras, prior = prior_bayesm(), warmup = 30, draws = draws, seed = 1)

@@ -40,6 +40,23 @@ test_backends("many short chains agree too, under nested R-hat", on = main_backe
   ) |> suppressWarnings(classes = "gpubayes_divergence")
 })
 
+test_backends("a loop is sampled and extended with many thousand chains", on = main_backends(), {
+  # The last state is 1.75 x, so x is normal with that precision more than its prior's.
+  density <- function(x, y) {
+    dnorm(x, log = TRUE) + dnorm(Reduce(function(state, one) state / 2 + one * x, y, 0), log = TRUE)
+  }
+  run <- function(chains) {
+    gpu_sample(
+      density, list(x = parameter()), list(y = c(numeric(47), 1, 1, 1)),
+      chains = chains, warmup = 60, draws = 10, seed = 1
+    )
+  }
+  fit <- gpu_extend(run(8200))
+  expect_identical(dim(fit$draws), c(20L, 8200L, 2L))
+  expect_equal(stats::sd(fit$draws[, , "x"]), 1 / sqrt(1 + 1.75^2), tolerance = 0.01)
+  expect_error(run(65537), "from 1 to 65,536")
+})
+
 test_that("nested R-hat compares groups of chains", {
   withr::local_seed(1)
   draws <- array(rnorm(6 * 800), c(6, 800, 1))

@@ -66,4 +66,13 @@ void launch_grid(void (*kernel)(Arguments...), dim3 grid, int threads, cudaStrea
   launch_with_shared(kernel, grid, threads, 0, stream, arguments...);
 }
 
+// All the blocks run at once, and so may wait for each other. They must fit on the GPU together.
+template <class Argument>
+void launch_together(void (*kernel)(Argument), int blocks, int threads, cudaStream_t stream,
+                     Argument argument) {
+  void* arguments[] = {&argument};
+  check(cudaLaunchCooperativeKernel(kernel, blocks, threads, arguments, 0, stream),
+        "launching a kernel");
+}
+
 }  // namespace gpubayes::cuda

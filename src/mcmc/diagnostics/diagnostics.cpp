@@ -7,14 +7,23 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "device/cost_model.h"
+#include "device/gpu.h"
 #include "device/queue.h"
 #include "gpubayes/math/standard_normal.h"
 
 namespace gpubayes {
 namespace {
 
-// The GPU takes about this many draws at a time, in 200 MB. A longer variable is left to the CPU.
+// The GPU takes about this many draws at a time, in 200 MB, or else one variable.
 constexpr Index kGpuBatchDraws = Index{1} << 22;
+// A variable with more draws than this, which take 3 GB, is left to the CPU.
+constexpr Index kMaxGpuDraws = Index{1} << 26;
+
+// A batch of long variables has too few to fill the GPU with a block each.
+bool takes_whole_gpu(DrawShape shape) {
+  constexpr Index kFewestBlocks = 32;
+  return kFewestBlocks * shape.size() > kGpuBatchDraws;
+}
 
 std::vector<double> normal_scores(Index count, int threads) {
   constexpr Index kScoresPerTask = 1 << 16;
@@ -33,13 +42,21 @@ Device choose_diagnostics_device(DrawShape shape, Index variables, const Setting
   // A block mostly waits for memory, and takes about twice as long as a CPU core. To the cost model
   // that is the work of this many threads.
   constexpr double kBlockThreads = 40, kSetUpSeconds = 5e-3;
+  // The whole GPU spends this long at a variable's barriers, and each column is one thread's work.
+  constexpr double kBarrierSeconds = 5e-4, kSecondsPerRow = 1e-7;
   // The scratch memory would not count towards a limit.
-  if (shape.size() > kGpuBatchDraws || std::isfinite(settings.memory_limit)) return Device::kCpu;
+  if (shape.size() > kMaxGpuDraws || std::isfinite(settings.memory_limit)) return Device::kCpu;
   const auto draws = static_cast<double>(shape.size() * variables);
-  const auto blocks = static_cast<double>(std::min(variables, kGpuBatchDraws / shape.size()));
-  return choose_device({DiagnosticsKernel::kSecondsPerDraw * draws, kBlockThreads * blocks,
-                        kSetUpSeconds, draws, Transfer::kSerial},
-                       settings);
+  Work work{DiagnosticsKernel::kSecondsPerDraw * draws, static_cast<double>(shape.size()),
+            kSetUpSeconds, draws, Transfer::kSerial};
+  if (takes_whole_gpu(shape)) {
+    work.gpu_overhead += static_cast<double>(variables) *
+                         (kBarrierSeconds + kSecondsPerRow * static_cast<double>(shape.half()));
+  } else {
+    work.parallelism =
+        kBlockThreads * static_cast<double>(std::min(variables, kGpuBatchDraws / shape.size()));
+  }
+  return choose_device(work, settings);
 }
 
 // Fills in the results that are not finished. A GPU with no room leaves them as they are.
@@ -51,11 +68,17 @@ void diagnose_on(const Settings& settings, const double* values, DrawShape shape
   Queue queue(settings);
   const auto variables = static_cast<Index>(results.size());
   const Index batch = std::min(
-      variables, queue.on_gpu() ? kGpuBatchDraws / shape.size()
+      variables, queue.on_gpu() ? std::max<Index>(kGpuBatchDraws / shape.size(), 1)
                                 : settings.threads * divide_up(kThreadBatchDraws, shape.size()));
   DiagnosticsKernel kernel{};
   static_cast<DrawShape&>(kernel) = shape;
   kernel.teams = queue.on_gpu() ? batch : std::min<Index>(batch, settings.threads);
+  if (queue.on_gpu() && takes_whole_gpu(shape)) {
+    kernel.teams = 1;
+    kernel.sharing_blocks =
+        DiagnosticsKernel::kBlocksPerMultiprocessor * list_gpus()[settings.gpu].multiprocessors;
+    kernel.block_sums = queue.allocate<double>(kernel.sharing_blocks);
+  }
   // With millions of draws, clearing this memory would take longer than the arithmetic.
   const Index entries = kernel.teams * kernel.entries_size(),
               numbers = kernel.teams * kernel.numbers_size();

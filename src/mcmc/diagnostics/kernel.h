@@ -28,10 +28,11 @@ struct DrawShape {
   GPUBAYES_FN Index split_size() const { return half() * halves(); }
 };
 
-// A piece is a CPU thread or a GPU block, and takes one variable after another.
+// A piece is a CPU thread, a GPU block or a whole grid, and takes one variable after another.
 struct DiagnosticsKernel : DrawShape {
   static constexpr LaunchShape kShape{0, 0, 0, 1, false, false};
   static constexpr double kSecondsPerDraw = 1e-7;
+  static constexpr int kBlocksPerMultiprocessor = 2;
 
   const double* values;  // [variable][chain][draw]
   const double* scores;  // [split_size()]: the normal scores of ranks 1, 1.5, 2, ...
@@ -39,6 +40,9 @@ struct DiagnosticsKernel : DrawShape {
   Index variables, teams;
   Ranked* entries;  // [piece][entries_size()]
   double* numbers;  // [piece][numbers_size()]
+  // If this is above 0, there is one piece, which so many GPU blocks share.
+  int sharing_blocks;
+  double* block_sums;  // [sharing_blocks]
 
   GPUBAYES_FN Index entries_size() const { return 2 * size(); }
   GPUBAYES_FN Index numbers_size() const { return split_size() + 2 * halves(); }

@@ -1,4 +1,4 @@
-// The diagnostics of one variable, written once for a CPU thread and for a GPU block.
+// The diagnostics of one variable, written once for a CPU thread and for a GPU's threads.
 //
 // A team has each() and sum() as in mcmc/dense/algebra.h, and these:
 //   sort(entries, count, spare)                  sorts them by value
