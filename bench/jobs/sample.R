@@ -48,7 +48,7 @@ numpyro <- function(name, model, chains, draws) {
 
 list(
   sample_schools = job("gpu", 15, "GPU", cold = TRUE, function() {
-    cbind(data = "Eight schools", on_gpu(schools_model(), c(1024, 4096, 4096), 300, c(1, 1, 3)))
+    cbind(data = "Eight schools", on_gpu(schools_model(), c(4096, 16384, 16384), 300, c(3, 3, 6)))
   }),
   sample_intercepts = job("gpu", 25, "GPU", cold = TRUE, function() {
     cbind(data = "Intercepts", on_gpu(intercepts(), c(4, 256), 1000, c(1, 2)))
@@ -57,7 +57,7 @@ list(
     cbind(data = "Gaussian process", on_gpu(process_model(), c(512, 1024), 600, 1, FALSE))
   }),
   sample_markov = job("gpu", 30, "GPU", cold = TRUE, function() {
-    cbind(data = "Hidden Markov", on_gpu(markov_model(), 4096, 300, 1, FALSE))
+    cbind(data = "Hidden Markov", on_gpu(markov_model(), 32768, 300, 1, FALSE))
   }),
   sample_one_thread = job("cpu", 40, character(), function() {
     gpu_options(device = "cpu", threads = 1)

@@ -14,15 +14,21 @@
 namespace gpubayes {
 namespace {
 
-// The GPU takes about this many draws at a time, in 200 MB, or else one variable.
-constexpr Index kGpuBatchDraws = Index{1} << 22;
 // A variable with more draws than this, which take 3 GB, is left to the CPU.
 constexpr Index kMaxGpuDraws = Index{1} << 26;
 
-// A batch of long variables has too few to fill the GPU with a block each.
-bool takes_whole_gpu(DrawShape shape) {
-  constexpr Index kFewestBlocks = 32;
-  return kFewestBlocks * shape.size() > kGpuBatchDraws;
+// The GPU takes variables that need about 200 MB at a time, or up to 1.6 GB if it would otherwise
+// have too few to fill it.
+Index gpu_batch(DrawShape shape, Index variables) {
+  constexpr Index kUsualDraws = Index{1} << 22, kMostDraws = Index{1} << 25, kEnoughBlocks = 128;
+  const Index wanted = std::min(kEnoughBlocks, kMostDraws / shape.size());
+  return std::min(variables, std::max({Index{1}, wanted, kUsualDraws / shape.size()}));
+}
+
+// A few long variables are taken one after another, each by all the blocks.
+bool takes_whole_gpu(DrawShape shape, Index variables) {
+  constexpr Index kLongDraws = Index{1} << 17, kFewestBlocks = 32;
+  return shape.size() > kLongDraws && gpu_batch(shape, variables) < kFewestBlocks;
 }
 
 std::vector<double> normal_scores(Index count, int threads) {
@@ -43,18 +49,17 @@ Device choose_diagnostics_device(DrawShape shape, Index variables, const Setting
   // that is the work of this many threads.
   constexpr double kBlockThreads = 40, kSetUpSeconds = 5e-3;
   // The whole GPU spends this long at a variable's barriers, and each column is one thread's work.
-  constexpr double kBarrierSeconds = 5e-4, kSecondsPerRow = 1e-7;
+  constexpr double kBarrierSeconds = 1e-3, kSecondsPerRow = 4e-7;
   // The scratch memory would not count towards a limit.
   if (shape.size() > kMaxGpuDraws || std::isfinite(settings.memory_limit)) return Device::kCpu;
   const auto draws = static_cast<double>(shape.size() * variables);
   Work work{DiagnosticsKernel::kSecondsPerDraw * draws, static_cast<double>(shape.size()),
             kSetUpSeconds, draws, Transfer::kSerial};
-  if (takes_whole_gpu(shape)) {
+  if (takes_whole_gpu(shape, variables)) {
     work.gpu_overhead += static_cast<double>(variables) *
                          (kBarrierSeconds + kSecondsPerRow * static_cast<double>(shape.half()));
   } else {
-    work.parallelism =
-        kBlockThreads * static_cast<double>(std::min(variables, kGpuBatchDraws / shape.size()));
+    work.parallelism = kBlockThreads * static_cast<double>(gpu_batch(shape, variables));
   }
   return choose_device(work, settings);
 }
@@ -67,13 +72,14 @@ void diagnose_on(const Settings& settings, const double* values, DrawShape shape
   constexpr Index kThreadBatchDraws = Index{1} << 20;
   Queue queue(settings);
   const auto variables = static_cast<Index>(results.size());
-  const Index batch = std::min(
-      variables, queue.on_gpu() ? std::max<Index>(kGpuBatchDraws / shape.size(), 1)
-                                : settings.threads * divide_up(kThreadBatchDraws, shape.size()));
+  const Index batch =
+      queue.on_gpu()
+          ? gpu_batch(shape, variables)
+          : std::min(variables, settings.threads * divide_up(kThreadBatchDraws, shape.size()));
   DiagnosticsKernel kernel{};
   static_cast<DrawShape&>(kernel) = shape;
   kernel.teams = queue.on_gpu() ? batch : std::min<Index>(batch, settings.threads);
-  if (queue.on_gpu() && takes_whole_gpu(shape)) {
+  if (queue.on_gpu() && takes_whole_gpu(shape, variables)) {
     kernel.teams = 1;
     kernel.sharing_blocks =
         DiagnosticsKernel::kBlocksPerMultiprocessor * list_gpus()[settings.gpu].multiprocessors;
