@@ -60,7 +60,7 @@ draws, and \code{0} starts all at 0 on the unconstrained scale.}
 accepted. A higher one gives smaller steps. Warm-up raises it if it meets parts of the
 posterior that are much narrower than the rest.}
 
-\item{chains}{A whole number of chains, at most 4096.}
+\item{chains}{A whole number of chains, at most 65536.}
 
 \item{warmup}{A whole number of sweeps that adapt the sampler and are discarded.}
 
