@@ -155,15 +155,21 @@ struct OrderStatistics {
   const Ranked *sorted, *middles;
   Index count, size;
 
-  // Take any rank + 1 draws from the fronts of the two lists. The least of their maxima is wanted.
+  // The rank + 1 smallest draws are at the fronts of the two lists. This bisects on how many of
+  // them are middle draws.
   GPUBAYES_FN double operator[](Index rank) const {
-    double smallest = rank < count ? sorted[rank].value : infinity<double>();
-    for (Index taken = rank < count ? 1 : rank + 1 - count;
-         taken <= size - count && taken <= rank + 1; ++taken) {
-      const double middle = middles[taken - 1].value;
-      smallest = min(smallest, taken > rank ? middle : max(middle, sorted[rank - taken].value));
+    Index taken = max<Index>(rank + 1 - count, 0), most = min(size - count, rank + 1);
+    while (taken < most) {
+      const Index tried = (taken + most) / 2;
+      if (middles[tried].value < sorted[rank - tried].value) {
+        taken = tried + 1;
+      } else {
+        most = tried;
+      }
     }
-    return smallest;
+    if (taken == 0) return sorted[rank].value;
+    const double middle = middles[taken - 1].value;
+    return taken > rank ? middle : max(middle, sorted[rank - taken].value);
   }
 
   // This is R's default quantile, type 7.

@@ -1,5 +1,6 @@
 #include "models/traced/local_sampler.h"
 
+#include "base/error.h"
 #include "mcmc/build.h"
 
 namespace gpubayes::traced {
@@ -39,12 +40,17 @@ LocalSampler::LocalSampler(CompiledGraph& compiled, const Dynamics& dynamics)
   if (!queue.on_gpu()) {
     require_host_memory(sizeof(double) * static_cast<double>(ring + vectors), kFewerChains);
   }
-  memory_.ring = queue.allocate<double>(ring);
-  memory_.chains = queue.allocate<walnuts::Chain>(chains);
-  memory_.vectors = queue.allocate<double>(vectors);
-  memory_.sweeps_done = queue.allocate<int>(chains);
-  memory_.sweep_limit = queue.allocate<int>(1);
-  trial_positions_ = queue.allocate<double>(chains * size);
+  try {
+    memory_.ring = queue.allocate<double>(ring);
+    memory_.chains = queue.allocate<walnuts::Chain>(chains);
+    memory_.vectors = queue.allocate<double>(vectors);
+    memory_.sweeps_done = queue.allocate<int>(chains);
+    memory_.sweep_limit = queue.allocate<int>(1);
+    trial_positions_ = queue.allocate<double>(chains * size);
+  } catch (const NoRoom& error) {
+    throw Error(std::string(error.what()) +
+                "\nThis posterior needs local steps, which take more memory. " + kFewerChains);
+  }
 }
 
 void LocalSampler::advance_chains(const walnuts::Tuning& tuning) {

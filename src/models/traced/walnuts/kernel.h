@@ -49,6 +49,7 @@ struct Chain {
   double macro_step;  // It is negative while the front goes back in time.
   double initial_energy, orbit_log_weight, subtree_log_weight;
   double acceptance_sum, macro_steps;
+  bool diverged;
 
   // An attempt crosses one macro step in 2^halvings micro steps.
   int halvings, forward_halvings, micro_steps;

@@ -104,6 +104,7 @@ class Transition {
     c_.next.vectors = 2 * kParts;
     c_.orbit_log_weight = -c_.initial_energy;
     c_.depth = c_.orbit_micro_steps = 0;
+    c_.diverged = false;
     c_.macro_step =
         exp(c_.outcome[Outcome::kLogStep]) * (1 + kMacroStepJitter * (2 * uniform() - 1));
     return kBeginSubtree;
@@ -175,11 +176,11 @@ class Transition {
     } else if (failed) {
       c_.hit_spike = range > kDivergentError && log_density > c_.front.log_density;
       if (!finest && !at_edge) return attempt(Chain::kForward, c_.halvings + 1);
-      ++c_.outcome[Outcome::kDivergences];
+      count_divergence();
       return kEndTrajectory;
     } else {
       // One halving cannot resolve what caused such a failure, so these steps have passed over it.
-      if (c_.halvings > 0 && c_.hit_spike) ++c_.outcome[Outcome::kDivergences];
+      if (c_.halvings > 0 && c_.hit_spike) count_divergence();
       at_.copy(part(c_.next, kPosition), at_.trial(memory_.position));
       at_.copy(part(c_.next, kGradient), at_.trial(memory_.gradient));
       at_.copy(part(c_.next, kMomentum), momentum);
@@ -187,6 +188,12 @@ class Transition {
       c_.forward_halvings = c_.halvings;
     }
     return c_.halvings == 0 ? kAddLeaf : attempt(Chain::kBackward, c_.halvings - 1);
+  }
+
+  // A trajectory goes on past a spike, and counts only once.
+  GPUBAYES_FN void count_divergence() {
+    if (!c_.diverged) ++c_.outcome[Outcome::kDivergences];
+    c_.diverged = true;
   }
 
   // This adds the weight to the total, and returns its share of that.
