@@ -1,7 +1,7 @@
 # A plan holds the checked arguments that all samplers share.
 
-# The limits catch a mistyped `chains` before anything is allocated for it. A chain of a small traced
-# model is one GPU thread, so it takes far more of them to fill a GPU.
+# The limits catch a mistyped `chains` before anything is allocated for it. A chain of a small
+# traced model is one GPU thread, so it takes far more of them to fill a GPU.
 max_chains <- 4096
 max_traced_chains <- 65536
 
