@@ -63,15 +63,16 @@ def markov(y: jax.Array) -> None:
 
 
 y = read("y")
-start = init_to_uniform
+start, first_step = init_to_uniform, 1.0
 if name == "schools":
     model, data = schools, (y, read("sigma"))
 elif name == "process":
     model, data = process, (y, read("squares").reshape(y.size, y.size))
 elif name == "markov":
     # Its chains would otherwise stay in local modes, and the run would not converge.
-    model, data = markov, (y,)
-    start = init_to_value(values={"mu": jnp.array([-3.0, 0.0, 3.0]), "sigma": 1.0})
+    model, data, first_step = markov, (y,), 0.002
+    start = init_to_value(values={"mu": jnp.array([-3.0, 0.0, 3.0]), "sigma": 1.0,
+                                  "transitions": 0.7 * jnp.eye(3) + 0.1})
 else:
     model, data = intercepts, (y, read("x").reshape(-1, y.size).T, read("group").astype(int) - 1)
     groups = int(data[2].max()) + 1
@@ -80,8 +81,8 @@ compiling: list[tuple[float, float]] = []
 jax.monitoring.register_event_time_span_listener(
     lambda event, start, end, **_: compiling.append((start, end)) if "/compile/" in event else None
 )
-mcmc = MCMC(NUTS(model, init_strategy=start), num_warmup=warmup, num_samples=draws, num_chains=chains,
-            chain_method="vectorized", progress_bar=False)
+mcmc = MCMC(NUTS(model, step_size=first_step, init_strategy=start), num_warmup=warmup, num_samples=draws,
+            num_chains=chains, chain_method="vectorized", progress_bar=False)
 began = time.perf_counter()
 mcmc.run(jax.random.PRNGKey(0), *data)
 jax.block_until_ready(mcmc.get_samples(group_by_chain=True))

@@ -69,7 +69,7 @@ list(
   sample_process_numpyro = job("numpyro", 50, c("GPU", "numpyro", "jax"), function() {
     cbind(data = "Gaussian process", numpyro("process", process_model(), 512, 300))
   }),
-  sample_markov_numpyro = job("numpyro", 120, c("GPU", "numpyro", "jax"), function() {
+  sample_markov_numpyro = job("numpyro", 60, c("GPU", "numpyro", "jax"), function() {
     cbind(data = "Hidden Markov", numpyro("markov", markov_model(), 512, 300))
   }),
   sample_schools_numpyro = job("numpyro", 75, c("GPU", "numpyro", "jax"), function() {
