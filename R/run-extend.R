@@ -45,7 +45,7 @@ gpu_extend <- function(fit, draws = NULL, ..., device = NULL, progress = interac
   plan <- sampling_plan(
     sampling$chains, sampling$warmup, draws %||% sampling$draws, sampling$thin, fit$sampler$seed,
     device, sampling$precision, progress, until_ess, max_draws, checkpoint, checkpoint_interval,
-    earlier = sampling$draws, most_chains = sampling$chains
+    earlier = sampling$draws, most_chains = max_traced_chains
   )
   if (is.null(draws) && !is.null(until_ess)) {
     plan$requested_draws <- NULL
