@@ -8,6 +8,7 @@
   forked <- isNamespaceLoaded("parallel") && .Platform$OS.type == "unix" &&
     utils::getFromNamespace("isChild", "parallel")()
   .Call(C_load, forked)
+  reg.finalizer(asNamespace(pkgname), function(namespace) .Call(C_finish_compiling), onexit = TRUE)
   set_default_options()
   register_with_marginaleffects()
 }

@@ -29,6 +29,10 @@ concatenate <- function(first, second) {
   if (missing(i)) {
     return(x)
   }
+  start <- .Call(C_index_range, i, length(x))
+  if (!is.null(start)) {
+    return(.Call(C_vector_stride, x, start, 1, length(i)))
+  }
   i <- read_index(i)
   if (is.logical(i)) .Call(C_vector_select, x, i) else pick_positions(x, i)
 }
@@ -61,7 +65,13 @@ pick_positions <- function(x, i) {
   if (!all(is.finite(dropped) & dropped >= 0)) {
     fail("Negative positions cannot be mixed with positive or missing ones.")
   }
-  .Call(C_vector_drop, x, sort(unique(dropped[dropped >= 1 & dropped <= length(x)])))
+  dropped <- sort(unique(dropped[dropped >= 1 & dropped <= length(x)]))
+  kept <- length(x) - length(dropped)
+  leading <- sum(dropped == seq_along(dropped))
+  if (all(dropped == seq_along(dropped) | dropped > leading + kept)) {
+    return(strided_slice(x, leading, 1, kept))
+  }
+  .Call(C_vector_drop, x, dropped)
 }
 
 #' @export
@@ -74,7 +84,7 @@ pick_positions <- function(x, i) {
   if (!is_number(i) || i < 1 || i >= length(x) + 1) {
     fail("`[[` takes one position from 1 to ", big_number(length(x)), ", not ", describe(i), ".")
   }
-  values_at(x, as.double(i))
+  as_plain(strided_slice(x, floor(i) - 1, 1, 1))
 }
 
 #' @export
@@ -83,6 +93,10 @@ pick_positions <- function(x, i) {
     return(unclass(NextMethod()))
   }
   check_one_index(...length())
+  replaced <- if (!missing(i)) replace_range(x, i, value)
+  if (!is.null(replaced)) {
+    return(replaced)
+  }
   if (!missing(i) && is_mask_for(i, x) && is_storable(value) && length(value) == 1) {
     return(apply_each("ifelse", i & !is.na(i), value, x))
   }
@@ -97,9 +111,21 @@ pick_positions <- function(x, i) {
     return(unclass(NextMethod()))
   }
   check_one_index(...length())
+  replaced <- if (length(i) == 1) replace_range(x, i, value)
+  if (!is.null(replaced)) {
+    return(replaced)
+  }
   values <- as_plain(x)
   values[[as_plain(i)]] <- as_plain(value)
   store_like(values, x, value)
+}
+
+# Returns NULL unless the index picks a run of elements, and the value has one number or one for each.
+replace_range <- function(x, i, value) {
+  start <- .Call(C_index_range, i, length(x))
+  if (!is.null(start) && is_storable(value) && length(value) %in% c(1, length(i))) {
+    .Call(C_vector_replace, list(x, value), start, length(i))
+  }
 }
 
 is_mask_for <- function(i, x) {

@@ -24,6 +24,7 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("settings", glue::settings),
       entry("machine", glue::machine),
       entry("load", glue::load),
+      entry("finish_compiling", glue::finish_compiling),
       entry("unload", glue::unload),
       entry("advance_chains", glue::advance_chains),
       entry("chain_state", glue::chain_state),
@@ -66,14 +67,17 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("vector_take", glue::vector_take),
       entry("vector_drop", glue::vector_drop),
       entry("vector_stride", glue::vector_stride),
+      entry("index_range", glue::index_range),
+      entry("vector_replace", glue::vector_replace),
       entry("vector_select", glue::vector_select),
       entry("vector_count", glue::vector_count),
       entry("vector_memory", glue::vector_memory),
       // Only tests and benchmarks call the rest.
       entry("inject_fault", glue::inject_fault),
       entry("cgroup_limits", glue::cgroup_limits),
-      entry("replay_doubling", glue::replay_doubling),
+      entry("replay_rotation", glue::replay_rotation),
       entry("graph_source", glue::graph_source),
+      entry("vector_source", glue::vector_source),
       entry("kernel_seconds", glue::kernel_seconds),
       {nullptr, nullptr, 0}};
   glue::register_vector_classes(library);

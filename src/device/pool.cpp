@@ -135,13 +135,13 @@ void Pool::refuse(double size, double limit) const {
                             " for a resident vector, and " + describe_bytes(usage_.used) +
                             " are in use by others, but ";
   if (limit < capacity_ && usage_.used + size > limit) {
-    throw Error(start + "`memory_limit` is " + describe_bytes(limit) +
-                ".\nRaise it with gpu_options(), work in parts, or remove vectors with rm().");
+    throw NoRoom(start + "`memory_limit` is " + describe_bytes(limit) +
+                 ".\nRaise it with gpu_options(), work in parts, or remove vectors with rm().");
   }
-  throw Error(start + (device() == Device::kGpu ? "the GPU" : "this machine") + " has " +
-              describe_bytes(capacity_) + " of memory" +
-              (usage_.used + size > capacity_ ? "" : ", of which too little is free") +
-              ".\nWork in parts, or remove vectors with rm().");
+  throw NoRoom(start + (device() == Device::kGpu ? "the GPU" : "this machine") + " has " +
+               describe_bytes(capacity_) + " of memory" +
+               (usage_.used + size > capacity_ ? "" : ", of which too little is free") +
+               ".\nWork in parts, or remove vectors with rm().");
 }
 
 }  // namespace gpubayes

@@ -31,7 +31,7 @@ class Pool {
   static constexpr std::size_t kResultBytes = 1 << 17;
   void* results() const { return results_.get(); }
 
-  // The buffer comes back when its last owner goes. This throws if there is no room for it.
+  // The buffer comes back when its last owner goes. This throws NoRoom if there is no room for it.
   Buffer take(std::size_t bytes, double limit, const Collect& collect);
   // Frees idle buffers until no more than `max_bytes` are held.
   void trim(double max_bytes = 0);

@@ -67,7 +67,14 @@ class Queue {
 #endif
     launch_on_cpu(kernel);
   }
-  // This is for a kernel that only the CPU has.
+  // These are for kernels that only one device has.
+  template <class Kernel>
+  void launch_on_gpu([[maybe_unused]] const Kernel& kernel) {
+    require(Device::kGpu);
+#if defined(GPUBAYES_HAS_CUDA)
+    cuda::launch(kernel, stream_->handle());
+#endif
+  }
   template <class Kernel>
   void launch_on_cpu(const Kernel& kernel) {
     require(Device::kCpu);

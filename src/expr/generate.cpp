@@ -14,10 +14,6 @@ namespace {
 
 constexpr int kThreads = 256;
 
-#define GPUBAYES_NAME(Name, name, arity, flags, formula) #Name,
-constexpr const char* kFunctors[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_NAME)};
-#undef GPUBAYES_NAME
-
 std::ostream& operator<<(std::ostream& out, Array array) {
   return out << "{" << array.offset << ", " << array.length << "}";
 }

@@ -42,6 +42,11 @@ namespace gpubayes::expr {
 
 constexpr const vec::OperationTraits* kOperations = vec::kGraphOperations;
 
+// Generated code calls the operations by these names.
+#define GPUBAYES_NAME(Name, name, arity, flags, formula) #Name,
+constexpr const char* kFunctors[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_NAME)};
+#undef GPUBAYES_NAME
+
 // Logical results are 0 or 1.
 template <class Operation, class Real>
 GPUBAYES_FN Real compute(Real a, Real b, Real c) {

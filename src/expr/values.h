@@ -61,6 +61,15 @@ GPUBAYES_FN void narrow(double x, unsigned char& to) { to = int{x != 0} + int{is
 using Flags = unsigned;
 constexpr Flags kMadeNan = 1;   // Operands that were not missing gave a NaN.
 constexpr Flags kFraction = 2;  // A count's density was asked for at a fraction.
+constexpr Flags kMadeNa = 4;    // A draw failed.
+
+// This rounds a value as storing it would.
+template <class Stored>
+GPUBAYES_FN double as_stored(double x) {
+  Stored stored;
+  narrow(x, stored);
+  return widen(stored);
+}
 
 struct Span {
   void* data;

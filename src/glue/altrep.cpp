@@ -15,9 +15,9 @@ constexpr int kFormatVersion = 1;
 
 R_altrep_class_t real_class, logical_class;
 
-// The array is empty while only the host has the values.
+// The vector is null while only the host has the values.
 struct Handle {
-  vec::Array array;
+  vec::Vector vector;
   vec::Type type;
   Index length;
 };
@@ -62,11 +62,26 @@ vec::Span host_span(SEXP x) {
           Rf_xlength(x)};
 }
 
+void collect(bool full) { Rcpp::Function("gc", R_BaseEnv)(false, false, full); }
+
+void warn_of(vec::Flags flags) {
+  if ((flags & vec::kFraction) != 0) signal("warn", "non-integer x");
+  if ((flags & vec::kMadeNa) != 0) signal("warn", "NAs produced");
+  if ((flags & vec::kMadeNan) != 0) signal("warn", "NaNs produced");
+}
+
+constexpr vec::Hooks kHooks{collect, check_interrupt, warn_of};
+
 Rcpp::RObject plain_copy(SEXP x) {
-  Rcpp::RObject values = allocate(TYPEOF(x), Rf_xlength(x));
   const Handle* handle = handle_of(x);
+  vec::Array array;
   if (handle != nullptr && Rf_isNull(R_altrep_data2(x)) == TRUE) {
-    handle->array.download(host_span(values), read_settings());
+    const vec::Vector vector = handle->vector;
+    array = vec::Evaluator(vector->pool->on_device(read_settings()), kHooks).store(vector);
+  }
+  Rcpp::RObject values = allocate(TYPEOF(x), Rf_xlength(x));
+  if (array.buffer) {
+    array.download(host_span(values), read_settings());
   } else if (Rf_xlength(x) > 0) {
     vec::convert(host_span(x), host_span(values));
   }
@@ -80,7 +95,7 @@ void* pointer_method(SEXP x, Rboolean writable) {
     R_set_altrep_data2(x, guarded([&] { return plain_copy(x); }));
   }
   // R asks for a writable pointer even to read, but data.table writes even to what is shared.
-  if (writable == TRUE) handle_of(x)->array = {};
+  if (writable == TRUE) handle_of(x)->vector = nullptr;
   return const_cast<void*>(DATAPTR_RO(R_altrep_data2(x)));
 }
 
@@ -90,7 +105,7 @@ const void* pointer_if_ready_method(SEXP x) {
 
 // Returning null leaves the copy to R.
 SEXP duplicate_method(SEXP x, Rboolean /*deep*/) {
-  if (!handle_of(x)->array.buffer) return nullptr;
+  if (!handle_of(x)->vector) return nullptr;
   return guarded([&] { return new_vector(*handle_of(x), R_NilValue); });
 }
 
@@ -130,10 +145,10 @@ void register_vector_classes(DllInfo* library) {
   }
 }
 
-vec::Context open_context(SEXP precision) {
+vec::Evaluator open_evaluator(SEXP precision) {
   Settings settings = read_settings(R_NilValue, precision);
   settings.device = prefer_gpu(settings);
-  return {settings, [](bool full) { Rcpp::Function("gc", R_BaseEnv)(false, false, full); }};
+  return {settings, kHooks};
 }
 
 vec::Type type_of(SEXP x) {
@@ -141,29 +156,31 @@ vec::Type type_of(SEXP x) {
   return Rf_isLogical(x) == TRUE ? vec::Type::kLogical : vec::Type::kDouble;
 }
 
-vec::Array array_of(const vec::Context& context, SEXP x, vec::Type type) {
-  if (Rf_isNull(x) == TRUE) return context.allocate(type, 0);
+vec::Vector vector_of(const vec::Evaluator& evaluator, SEXP x, vec::Type type) {
+  const vec::Context& context = evaluator.context();
+  if (Rf_isNull(x) == TRUE) return stored_vector(context.allocate(type, 0));
   check_operand(x);
   x = unwrap(x);
   Handle* handle = handle_of(x);
-  if (handle == nullptr) return context.upload(host_span(x), type);
+  if (handle == nullptr) return stored_vector(context.upload(host_span(x), type));
   // This is a copy, since allocating may run finalisers that use this vector.
-  const vec::Array held = handle->array;
-  const bool on_host = Rf_isNull(R_altrep_data2(x)) == FALSE;
-  if (held.pool != &context.pool()) {
-    handle->array = on_host ? context.upload(host_span(x), handle->type) : context.adopt(held);
+  vec::Vector held = handle->vector;
+  if (!held || held->pool != &context.pool()) {
+    const bool on_host = Rf_isNull(R_altrep_data2(x)) == FALSE;
+    handle->vector = held =
+        on_host ? stored_vector(context.upload(host_span(x), handle->type)) : evaluator.adopt(held);
   }
-  return context.cast(vec::Array(handle->array), type);
+  return evaluator.cast(held, type);
 }
 
-SEXP wrap_array(const vec::Array& array) {
+SEXP wrap_vector(const vec::Vector& vector) {
   static SEXP name = [] {
     SEXP made = Rf_mkString("gpu_vector");
     R_PreserveObject(made);
     MARK_NOT_MUTABLE(made);
     return made;
   }();
-  const Rcpp::Shield<SEXP> x(new_vector({array, array.span.type, array.span.length}, R_NilValue));
+  const Rcpp::Shield<SEXP> x(new_vector({vector, vector->type, vector->length}, R_NilValue));
   Rf_setAttrib(x, R_ClassSymbol, name);
   return x;
 }
@@ -179,10 +196,11 @@ SEXP vector_about(SEXP x) {
   return guarded([&] {
     const std::array<const char*, 3> types = {"double", "single", "logical"};
     const Handle* handle = handle_of(unwrap(x));
-    const bool placed = handle != nullptr && handle->array.buffer;
-    return Rcpp::List::create(
-        Rcpp::Named("type") = types[static_cast<int>(type_of(x))],
-        Rcpp::Named("device") = device_name(placed ? handle->array.pool->device() : Device::kCpu));
+    const bool placed = handle != nullptr && handle->vector;
+    return Rcpp::List::create(Rcpp::Named("type") = types[static_cast<int>(type_of(x))],
+                              Rcpp::Named("pending") = placed && handle->vector->form != vec::Expression::kStored,
+        Rcpp::Named("device") = device_name(
+                                  placed ? handle->vector->pool->device() : Device::kCpu));
   });
 }
 

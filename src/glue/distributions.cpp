@@ -49,21 +49,15 @@ void warn_of_fractions(const MapCall& call) {
 }
 
 SEXP run_resident(const MapCall& call, SEXP arguments) {
-  const vec::Context context = open_context();
+  const vec::Evaluator evaluator = open_evaluator();
   const bool drawing = call.operation == Operation::kDraw;
-  const bool single = drawing && context.settings().precision == Precision::kSingle;
+  const bool single = drawing && evaluator.context().settings().precision == Precision::kSingle;
   // A float cannot hold every count.
   const bool counts = call.has_flag(kCounts) && (drawing || call.operation == Operation::kQuantile);
   const vec::Type type =
       counts ? vec::Type::kDouble
              : real_type(arguments, single ? vec::Type::kSingle : vec::Type::kDouble);
-  const vec::Computed result =
-      context.map(call, arguments_of(context, arguments), type, check_interrupt);
-  if ((result.flags & vec::kFraction) != 0) signal("warn", "non-integer x");
-  if ((result.flags & vec::kMadeNan) != 0) {
-    signal("warn", drawing ? "NAs produced" : "NaNs produced");
-  }
-  return wrap_array(result.array);
+  return wrap_vector(evaluator.map(call, arguments_of(evaluator, arguments), type));
 }
 
 }  // namespace

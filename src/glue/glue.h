@@ -80,6 +80,7 @@ SEXP draw(SEXP family, SEXP n, SEXP parameters, SEXP resident);
 SEXP settings(SEXP device, SEXP precision);
 SEXP machine();
 SEXP load(SEXP forked);
+SEXP finish_compiling();
 SEXP unload();
 SEXP advance_chains(SEXP handle, SEXP seconds);
 SEXP chain_state(SEXP handle);

@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "array/vector/fused_kernels.h"
 #include "base/process.h"
 #include "device/pool.h"
 #include "device/staging.h"
@@ -122,8 +123,14 @@ SEXP load(SEXP forked) {
   return R_NilValue;
 }
 
+SEXP finish_compiling() {
+  vec::finish_compiling();
+  return R_NilValue;
+}
+
 SEXP unload() {
   release_staging_buffers();
+  vec::release_fused_kernels();
   release_compiled_kernels();
   Pool::trim_all(Device::kCpu);
   Pool::trim_all(Device::kGpu);

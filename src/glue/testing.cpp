@@ -69,9 +69,9 @@ SEXP cgroup_limits(SEXP root) {
   });
 }
 
-// Records a launch and a copy that together double `x`, and replays them that many times. A
+// Records a launch and a copy that together rotate `x`, and replays them that many times. A
 // recording that waits is refused first, which must leave the queue usable.
-SEXP replay_doubling(SEXP x, SEXP times) {
+SEXP replay_rotation(SEXP x, SEXP times) {
   return guarded([&] {
     Settings settings = read_settings();
     settings.device = prefer_gpu(settings);
@@ -81,24 +81,23 @@ SEXP replay_doubling(SEXP x, SEXP times) {
       return vec::Span{queue.allocate<double>(round_up(values.size(), kDrawGroup)),
                        vec::Type::kDouble, values.size()};
     };
-    const vec::Span state = allocate(), sum = allocate();
-    int* found = queue.allocate<int>(vec::kFlagSlots);
+    const vec::Span state = allocate(), next = allocate();
     queue.upload(state.data, values.begin(), state.bytes());
-    const auto double_state = [&] {
-      queue.launch(vec::Apply{vec::operation_named("+"), {{state, 0}, {state, 0}}, sum, found});
-      queue.copy(state.data, sum.data, sum.bytes());
+    const auto rotate = [&] {
+      queue.launch(vec::Take{vec::Take::kStride, state, {}, next, 1, 1});
+      queue.copy(state.data, next.data, next.bytes());
     };
     try {
       queue.record([&] {
-        double_state();
+        rotate();
         queue.wait();
       });
     } catch (const Error& error) {
       if (std::string(error.what()).find("can record only") == std::string::npos) throw;
       values.attr("refusal") = error.what();
     }
-    const Recording doubling = queue.record(double_state);
-    for (int i = 0; i < Rf_asInteger(times); ++i) queue.replay(doubling);
+    const Recording rotation = queue.record(rotate);
+    for (int i = 0; i < Rf_asInteger(times); ++i) queue.replay(rotation);
     queue.download(values.begin(), state.data, state.bytes());
     return values;
   });

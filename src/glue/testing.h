@@ -7,8 +7,9 @@ namespace gpubayes::glue {
 
 SEXP inject_fault(SEXP count);
 SEXP cgroup_limits(SEXP root);
-SEXP replay_doubling(SEXP x, SEXP times);
+SEXP replay_rotation(SEXP x, SEXP times);
 SEXP graph_source(SEXP handle, SEXP ids, SEXP chains);
+SEXP vector_source(SEXP x, SEXP stores);
 SEXP kernel_seconds(SEXP operation, SEXP family, SEXP arguments, SEXP n);
 
 }  // namespace gpubayes::glue

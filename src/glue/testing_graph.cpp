@@ -1,9 +1,20 @@
-// This entry point lets tests check the code generator without a GPU.
+// These entry points let tests check the code generators without a GPU.
+#include "array/vector/fused_kernels.h"
 #include "expr/generate.h"
 #include "glue/graph.h"
 #include "glue/testing.h"
+#include "glue/vector.h"
 
 namespace gpubayes::glue {
+namespace {
+
+SEXP compiled(const std::string& source) {
+  constexpr int kAnyArchitecture = 90;
+  compile_for_gpu(source, kAnyArchitecture);
+  return Rcpp::wrap(source);
+}
+
+}  // namespace
 
 // This returns the sampler's CUDA source once it has compiled, or NULL if there is no compiler.
 SEXP graph_source(SEXP handle, SEXP ids, SEXP chains) {
@@ -14,9 +25,18 @@ SEXP graph_source(SEXP handle, SEXP ids, SEXP chains) {
     const expr::Layout layout = expr::gpu_layout(graph_of(handle), Rcpp::as<int>(chains));
     const std::string source = expr::generate(
         traced::schedule_all(*dynamics.reported.graph, dynamics.assignments, layout), layout);
-    constexpr int kAnyArchitecture = 90;
-    compile_for_gpu(source, kAnyArchitecture);
-    return Rcpp::wrap(source);
+    return compiled(source);
+  });
+}
+
+// This does the same for the kernel that stores or sums a pending vector.
+SEXP vector_source(SEXP x, SEXP stores) {
+  return guarded([&]() -> SEXP {
+    if (!compiler_unavailable_reason().empty()) return R_NilValue;
+    const vec::Vector vector = vector_of(open_evaluator(), x);
+    vec::Pass pass{};
+    if (Rcpp::as<bool>(stores)) pass.result = {&pass, vector->type, 0};
+    return compiled(fused_source(vec::Program(vector), pass));
   });
 }
 

@@ -1,7 +1,8 @@
-// The operations on resident vectors: R's recycling, types and warnings around a Context's.
+// The operations on resident vectors: R's recycling, types and warnings around an Evaluator's.
 #include "glue/vector.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "expr/elementwise.h"
 
@@ -14,13 +15,30 @@ using vec::Type;
 std::string first_string(SEXP string) { return CHAR(STRING_ELT(string, 0)); }
 Index whole(SEXP number) { return static_cast<Index>(Rf_asReal(number)); }
 
-// Calls body(context, array), and makes its array a gpu_vector.
+// This calls body(context, array) on the stored values of `x`, and makes its array a gpu_vector.
 template <class Body>
-SEXP transform(SEXP x, Body body) {
-  return guarded([&] {
-    const vec::Context context = open_context();
-    return wrap_array(body(context, array_of(context, x)));
-  });
+SEXP transform(const vec::Evaluator& evaluator, SEXP x, Body body) {
+  const vec::Array array = evaluator.store(vector_of(evaluator, x));
+  return wrap_vector(stored_vector(body(evaluator.context(), array)));
+}
+
+// The result is logical only if both are.
+Type common_type(SEXP a, SEXP b) {
+  return type_of(a) == Type::kLogical && type_of(b) == Type::kLogical
+             ? Type::kLogical
+             : real_type(Rcpp::List::create(a, b), Type::kDouble);
+}
+
+double position_at(SEXP positions, Index i) {
+  return TYPEOF(positions) == REALSXP ? REAL_ELT(positions, i) : INTEGER_ELT(positions, i);
+}
+
+// R does not expand a sequence such as 2:n, and looking at its elements would take longer than the
+// work on them. It has no memory, and knows that it is sorted.
+bool is_compact_ascending(SEXP positions) {
+  const int order =
+      TYPEOF(positions) == REALSXP ? REAL_IS_SORTED(positions) : INTEGER_IS_SORTED(positions);
+  return order == SORTED_INCR && DATAPTR_OR_NULL(positions) == nullptr;
 }
 
 Index recycled_length(SEXP operands, bool& uneven) {
@@ -58,7 +76,7 @@ Type real_type(SEXP arguments, Type otherwise) {
   return type;
 }
 
-std::vector<vec::Argument> arguments_of(const vec::Context& context, SEXP list) {
+std::vector<vec::Argument> arguments_of(const vec::Evaluator& evaluator, SEXP list) {
   std::vector<vec::Argument> arguments(Rf_length(list));
   for (std::size_t a = 0; a < arguments.size(); ++a) {
     SEXP x = VECTOR_ELT(list, static_cast<R_xlen_t>(a));
@@ -66,7 +84,7 @@ std::vector<vec::Argument> arguments_of(const vec::Context& context, SEXP list) 
       check_operand(x);
       arguments[a].scalar = Rf_asReal(x);
     } else {
-      arguments[a].array = array_of(context, x);
+      arguments[a].vector = vector_of(evaluator, x);
     }
   }
   return arguments;
@@ -74,12 +92,13 @@ std::vector<vec::Argument> arguments_of(const vec::Context& context, SEXP list) 
 
 SEXP vector_make(SEXP x, SEXP precision) {
   return guarded([&] {
-    const vec::Context context = open_context(precision);
+    const vec::Evaluator evaluator = open_evaluator(precision);
     Type type = type_of(x);
     if (type != Type::kLogical && !(is_resident(x) && Rf_isNull(precision) == TRUE)) {
-      type = context.settings().precision == Precision::kSingle ? Type::kSingle : Type::kDouble;
+      type = evaluator.context().settings().precision == Precision::kSingle ? Type::kSingle
+                                                                            : Type::kDouble;
     }
-    return wrap_array(array_of(context, x, type));
+    return wrap_vector(vector_of(evaluator, x, type));
   });
 }
 
@@ -96,21 +115,17 @@ SEXP vector_apply(SEXP name, SEXP operands) {
     Type type =
         (traits.flags & vec::kLogical) != 0 ? Type::kLogical : real_type(operands, Type::kDouble);
     if (called == "ifelse") {
-      SEXP yes = VECTOR_ELT(operands, 1), no = VECTOR_ELT(operands, 2);
       length = Rf_xlength(VECTOR_ELT(operands, 0));
-      type = type_of(yes) == Type::kLogical && type_of(no) == Type::kLogical
-                 ? Type::kLogical
-                 : real_type(Rcpp::List::create(yes, no), Type::kDouble);
+      type = common_type(VECTOR_ELT(operands, 1), VECTOR_ELT(operands, 2));
     }
-    const vec::Context context = open_context();
-    const vec::Computed result =
-        context.apply(operation, arguments_of(context, operands), type, length);
+    const vec::Evaluator evaluator = open_evaluator();
+    const vec::Vector result =
+        evaluator.apply(operation, arguments_of(evaluator, operands), type, length);
     // R's operators warn of this, and its functions do not.
     if (uneven && std::isalpha(called[0]) == 0) {
       signal("warn", "longer object length is not a multiple of shorter object length");
     }
-    if ((result.flags & vec::kMadeNan) != 0) signal("warn", "NaNs produced");
-    return wrap_array(result.array);
+    return wrap_vector(result);
   });
 }
 
@@ -121,70 +136,130 @@ SEXP vector_reduce(SEXP x, SEXP name, SEXP shift, SEXP scale) {
                                                       {"exp", Fold::kExp},
                                                       {"product", Fold::kProduct},
                                                       {"range", Fold::kRange}};
-    const vec::Context context = open_context();
-    const vec::Accumulator<double> accumulator = context.reduce(
-        array_of(context, x), folds.at(first_string(name)), Rf_asReal(shift), Rf_asReal(scale));
+    const vec::Evaluator evaluator = open_evaluator();
+    const vec::Accumulator<double> accumulator =
+        evaluator.reduce(vector_of(evaluator, x),
+                         {folds.at(first_string(name)), Rf_asReal(shift), Rf_asReal(scale)});
     return Rcpp::NumericVector{accumulator.state.first, accumulator.state.second,
                                accumulator.missing, accumulator.na};
   });
 }
 
 SEXP vector_scan(SEXP x, SEXP name) {
-  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
+  return guarded([&] {
     const std::string called = first_string(name);
     const Fold fold = called == "cumsum"    ? Fold::kSum
                       : called == "cumprod" ? Fold::kProduct
                                             : Fold::kRange;
-    return context.scan(array, fold, called == "cummax");
+    return transform(open_evaluator(), x,
+                     [&](const vec::Context& context, const vec::Array& array) {
+                       return context.scan(array, fold, called == "cummax");
+                     });
   });
 }
 
 SEXP vector_sort(SEXP x) {
-  return transform(x, [](const vec::Context& context, const vec::Array& array) {
-    const Type type = array.span.type;
-    return context.cast(
-        context.sort(context.cast(array, type == Type::kLogical ? Type::kSingle : type)), type);
+  return guarded([&] {
+    const vec::Evaluator evaluator = open_evaluator();
+    const Type type = type_of(x);
+    const vec::Array reals =
+        evaluator.store(vector_of(evaluator, x, type == Type::kLogical ? Type::kSingle : type));
+    return wrap_vector(evaluator.cast(stored_vector(evaluator.context().sort(reals)), type));
   });
 }
 
 SEXP vector_take(SEXP x, SEXP positions) {
-  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
-    return context.take(array, array_of(context, positions));
+  return guarded([&] {
+    const vec::Evaluator evaluator = open_evaluator();
+    return transform(evaluator, x, [&](const vec::Context& context, const vec::Array& array) {
+      return context.take(array, evaluator.store(vector_of(evaluator, positions)));
+    });
   });
 }
 
 SEXP vector_drop(SEXP x, SEXP positions) {
-  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
-    return context.drop(array, Rcpp::as<std::vector<double>>(positions));
+  return guarded([&] {
+    return transform(open_evaluator(), x,
+                     [&](const vec::Context& context, const vec::Array& array) {
+                       return context.drop(array, Rcpp::as<std::vector<double>>(positions));
+                     });
   });
 }
 
 SEXP vector_stride(SEXP x, SEXP start, SEXP step, SEXP length) {
-  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
+  return guarded([&] {
     if (!(Rf_asReal(length) >= 0 && Rf_asReal(length) <= R_XLEN_T_MAX)) {
       throw Error("A length must be from 0 to 2^52, not " + describe(length) + ".");
     }
-    return context.stride(array, whole(start), whole(step), whole(length));
+    const vec::Evaluator evaluator = open_evaluator();
+    const Range range{whole(start), whole(length)};
+    if (whole(step) == 1 && range.end() <= Rf_xlength(x)) {
+      return wrap_vector(evaluator.slice(vector_of(evaluator, x), range));
+    }
+    return transform(evaluator, x, [&](const vec::Context& context, const vec::Array& array) {
+      return context.stride(array, range.begin, whole(step), range.count);
+    });
+  });
+}
+
+// If the plain positions are consecutive and within the length, this returns how many elements come
+// before the first. Otherwise it returns NULL.
+SEXP index_range(SEXP positions, SEXP length) {
+  return guarded([&]() -> SEXP {
+    const bool numbers = TYPEOF(positions) == REALSXP || TYPEOF(positions) == INTSXP;
+    const Index count = Rf_xlength(positions);
+    if (!numbers || Rf_isObject(positions) == TRUE || count == 0) return R_NilValue;
+    const double first = position_at(positions, 0), last = position_at(positions, count - 1);
+    if (!(first >= 1 && first == std::floor(first) && last <= Rf_asReal(length)) ||
+        last - first != static_cast<double>(count - 1)) {
+      return R_NilValue;
+    }
+    if (!is_compact_ascending(positions)) {
+      const auto ascends = [&](const auto* values) {
+        const auto has_gap = [](double a, double b) { return b != a + 1; };
+        return std::adjacent_find(values, values + count, has_gap) == values + count;
+      };
+      const bool reals = TYPEOF(positions) == REALSXP;
+      if (!(reals ? ascends(REAL_RO(positions)) : ascends(INTEGER_RO(positions))))
+        return R_NilValue;
+    }
+    return Rf_ScalarReal(first - 1);
+  });
+}
+
+// The operands are the vector and the value. The range is from index_range().
+SEXP vector_replace(SEXP operands, SEXP start, SEXP length) {
+  return guarded([&] {
+    const vec::Evaluator evaluator = open_evaluator();
+    const std::vector<vec::Argument> arguments = arguments_of(evaluator, operands);
+    const Type type = common_type(VECTOR_ELT(operands, 0), VECTOR_ELT(operands, 1));
+    return wrap_vector(
+        evaluator.replace(arguments[0].vector, {whole(start), whole(length)}, arguments[1], type));
   });
 }
 
 SEXP vector_select(SEXP x, SEXP mask) {
-  return transform(x, [&](const vec::Context& context, const vec::Array& array) {
-    return context.select(array, array_of(context, mask, Type::kLogical));
+  return guarded([&] {
+    const vec::Evaluator evaluator = open_evaluator();
+    return transform(evaluator, x, [&](const vec::Context& context, const vec::Array& array) {
+      return context.select(array, evaluator.store(vector_of(evaluator, mask, Type::kLogical)));
+    });
   });
 }
 
 SEXP vector_count(SEXP x, SEXP breaks, SEXP right) {
   return guarded([&] {
-    const vec::Context context = open_context();
-    return Rcpp::wrap(context.count(array_of(context, x), array_of(context, breaks, Type::kDouble),
-                                    Rf_asLogical(right) == FALSE));
+    const vec::Evaluator evaluator = open_evaluator();
+    const vec::Array values = evaluator.store(vector_of(evaluator, x));
+    const vec::Array limits = evaluator.store(vector_of(evaluator, breaks, Type::kDouble));
+    return Rcpp::wrap(evaluator.context().count(values, limits, Rf_asLogical(right) == FALSE));
   });
 }
 
 SEXP vector_memory(SEXP release) {
   return guarded([&] {
-    const vec::Context context = open_context();
+    const vec::Evaluator evaluator = open_evaluator();
+    const vec::Context& context = evaluator.context();
     Pool& pool = context.pool();
     if (Rf_asLogical(release) == TRUE) {
       Pool::trim_all(Device::kCpu);
@@ -195,8 +270,7 @@ SEXP vector_memory(SEXP release) {
     return Rcpp::List::create(
         Rcpp::Named("device") = device_name(pool.device()), Rcpp::Named("used") = usage.used,
         Rcpp::Named("pooled") = usage.idle, Rcpp::Named("vectors") = usage.buffers,
-        Rcpp::Named("peak") = usage.peak,
-        Rcpp::Named("capacity") = std::min(pool.capacity(), context.settings().memory_limit));
+        Rcpp::Named("peak") = usage.peak, Rcpp::Named("capacity") = context.room());
   });
 }
 

@@ -6,7 +6,7 @@ fault_cases <- list(
     v <- sort(gpu_dnorm(gpu_vector(1:9000 / 3000)))
     c(sum(v[v > 0.1]), as.numeric(cumsum(v)[9000]))
   },
-  replay = function() .Call(C_replay_doubling, sin(1:99), 2),
+  replay = function() .Call(C_replay_rotation, sin(1:99), 2),
   hmnl = function() {
     fit <- short_run("hmnl", chains = 1, warmup = 0, draws = 1)
     list(fit$draws, suppressWarnings(predict(fit)))

@@ -2,11 +2,9 @@
 
 #include <utility>
 
-#include "array/vector/folds.h"
+#include "array/vector/runner.h"
 #include "array/vector/transfer.h"
-#include "base/error.h"
 #include "base/process.h"
-#include "expr/elementwise.h"
 
 namespace gpubayes::vec {
 namespace {
@@ -15,32 +13,16 @@ Span span_of(std::vector<double>& values) {
   return {values.data(), Type::kDouble, static_cast<Index>(values.size())};
 }
 
-// Replaces x^2 and round(x, 0) by their much cheaper special forms.
-int simplify(int operation, std::vector<Argument>& arguments) {
-  static const int power = operation_named("^"), round = operation_named("round");
-  if (operation != power && operation != round) return operation;
-  if (arguments[1].array.buffer || arguments[1].scalar != (operation == power ? 2 : 0)) {
-    return operation;
-  }
-  arguments.pop_back();
-  return operation_named(operation == power ? "square" : "nearest");
-}
-
 }  // namespace
-
-int operation_named(const std::string& name) {
-  for (const OperationTraits& operation : kOperations) {
-    if (name == operation.name) return static_cast<int>(&operation - kOperations);
-  }
-  throw Error("A gpu_vector has no operation `" + name + "`.\nUse as.numeric() first.");
-}
 
 void Array::download(Span to, const Settings& settings) const {
   if (to.length > 0) vec::download(span.part(0, to.length), to, pool->on_device(settings));
 }
 
 Context::Context(const Settings& settings, Collect collect)
-    : collect_(std::move(collect)), pool_(&Pool::of(settings)), queue_(pool_->queue(settings)) {}
+    : collect_(std::move(collect)), pool_(&Pool::of(settings)), queue_(pool_->queue(settings)) {
+  if (on_gpu()) refuse_in_forked_child();
+}
 
 Array Context::allocate(Type type, Index length) const {
   const Buffer buffer =
@@ -64,50 +46,15 @@ Array Context::adopt(const Array& array) const {
   return adopt(staged);
 }
 
-Array Context::cast(const Array& array, Type type) const {
-  if (array.span.type == type) return array;
-  Array result = allocate(type, array.span.length);
-  copy({array.span, 0}, result.span);
-  return result;
-}
-
-void Context::copy(Operand from, Span to) const {
-  static const int operation = operation_named("as.double");
-  run(Apply{operation, {from}, to, results().found}, to.length);
-}
-
-void Context::recycle(Argument& argument, Index length) const {
-  if (!argument.array.buffer || argument.length() >= length) return;
-  if (argument.length() > 1) {
-    argument.array = stride(argument.array, 0, 1, length);
-    return;
-  }
-  argument.scalar = not_available<double>();
-  argument.array.download({&argument.scalar, Type::kDouble, argument.length()}, settings());
-  argument.array = {};
-}
-
-Computed Context::apply(int operation, std::vector<Argument> arguments, Type type,
-                        Index length) const {
-  const Array result = allocate(type, length);
-  Apply kernel{simplify(operation, arguments), {}, result.span, results().found};
-  for (std::size_t a = 0; a < arguments.size(); ++a) {
-    recycle(arguments[a], length);
-    kernel.operands[a] = arguments[a].operand();
-  }
-  return {result, run(kernel, length)};
-}
-
-Accumulator<double> Context::reduce(const Array& x, Fold fold, double shift, double scale) const {
-  const Reduce kernel{fold, x.span, shift, scale, results().accumulators};
-  run(kernel, x.span.length);
-  return with_fold(kernel, [&](auto kind) {
+Accumulator<double> Context::fold_slices(const Array& x, Fold fold) const {
+  const Pass pass{0, Slices::of(x.span.length), {}, {fold}, accumulators(), nullptr};
+  if (x.span.length > 0) run_pass(*this, Program(stored_vector(x)), pass, x.span.length);
+  return with_running_fold({fold}, [&](auto kind) {
     using Kind = decltype(kind);
     Accumulator<double> total = empty_accumulator<Kind>();
-    for (int slice = 0, count = Slices{x.span.length}.count(); slice < count; ++slice) {
-      total = Merge<Kind>()(total, std::exchange(kernel.accumulators[slice], total));
+    for (int slice = 0; slice < pass.slices.count(); ++slice) {
+      total = Merge<Kind>()(total, std::exchange(pass.accumulators[slice], total));
     }
-    total.state = Kind::result(total.state);
     return total;
   });
 }
@@ -115,7 +62,7 @@ Accumulator<double> Context::reduce(const Array& x, Fold fold, double shift, dou
 Array Context::scan(const Array& x, Fold fold, bool second) const {
   const Type type = x.span.type == Type::kSingle ? Type::kSingle : Type::kDouble;
   Array result = allocate(type, x.span.length);
-  reduce(x, fold, 0, 1);
+  fold_slices(x, fold);
   run(Scan{fold, second, x.span, result.span, results().accumulators}, x.span.length);
   return result;
 }
@@ -163,10 +110,11 @@ Array Context::select(const Array& x, Array mask) const {
   if (mask.span.length > 0 && mask.span.length < x.span.length) {
     mask = stride(mask, 0, 1, x.span.length);
   }
-  const Accumulator<double> total = reduce(mask, Fold::kSum, 0, 1);
+  const Accumulator<double> total = fold_slices(mask, Fold::kSum);
   // Allocating may run finalisers, which could use the accumulators.
   Accumulator<double>* before = results().accumulators;
-  const std::vector<Accumulator<double>> saved(before, before + Slices{mask.span.length}.count());
+  const std::vector<Accumulator<double>> saved(before,
+                                               before + Slices::of(mask.span.length).count());
   Array result = allocate(x.span.type, static_cast<Index>(total.state.first + total.missing));
   std::copy(saved.begin(), saved.end(), before);
   run(Select{x.span, mask.span, result.span, before}, result.span.length);

@@ -1,42 +1,17 @@
-// Resident vectors, and the operations on them.
+// The operations on stored arrays.
 #pragma once
 
-#include <string>
+#include <algorithm>
 #include <vector>
 
-#include "array/distributions/call.h"
+#include "array/vector/expression.h"
 #include "array/vector/kernels.h"
-#include "device/pool.h"
 
 namespace gpubayes::vec {
 
-// An array is never changed once it is filled. Its memory runs on to a multiple of kDrawGroup
-// elements.
-struct Array {
-  Pool* pool = nullptr;
-  Buffer buffer;
-  Span span{};
-
-  // The span is on the host, and may be shorter.
-  void download(Span to, const Settings& settings) const;
-};
-
-// An argument is its array, or its scalar if the array has no buffer.
-struct Argument {
-  Array array;
-  double scalar = 0;
-
-  Index length() const { return array.buffer ? array.span.length : 1; }
-  Operand operand() const { return {array.span, scalar}; }
-};
-
-struct Computed {
-  Array array;
-  Flags flags = 0;
-};
-
-// Returns the position in kOperations.
-int operation_named(const std::string& name);
+inline Flags found_flags(const int* found) {
+  return found[kMadeNan] * kMadeNan | found[kFraction] * kFraction | found[kMadeNa] * kMadeNa;
+}
 
 // The device and settings of one call. The arrays that the methods take must be on that device, and
 // each method returns when its work is done.
@@ -47,21 +22,29 @@ class Context {
 
   const Settings& settings() const { return queue_.settings(); }
   Pool& pool() const { return *pool_; }
+  Queue& queue() const { return queue_; }
+  bool on_gpu() const { return queue_.on_gpu(); }
+  // Returns the bytes that all vectors together may take.
+  double room() const { return std::min(pool_->capacity(), settings().memory_limit); }
+
+  // Kernels write their small results here. Any allocation may run R code that overwrites them.
+  int* found() const { return results().found; }
+  Accumulator<double>* accumulators() const { return results().accumulators; }
+
+  // Calls launch(queue), waits, and returns the flags that its kernels raised.
+  template <class Launch>
+  Flags flags_of(Launch launch) const {
+    std::fill_n(found(), kFlagSlots, 0);
+    launch(queue_);
+    queue_.wait();
+    return found_flags(found());
+  }
 
   Array allocate(Type type, Index length) const;
   Array upload(Span from, Type type) const;
   // Returns the array itself, or a copy if it is elsewhere.
   Array adopt(const Array& array) const;
-  Array cast(const Array& array, Type type) const;
 
-  // The arguments are recycled to the length.
-  Computed apply(int operation, std::vector<Argument> arguments, Type type, Index length) const;
-  // The call's columns are not read.
-  Computed map(const MapCall& call, std::vector<Argument> arguments, Type type,
-               const CheckInterrupt& check_interrupt) const;
-
-  // The state is the fold's result. Each slice's accumulator is left as that of all before it.
-  Accumulator<double> reduce(const Array& x, Fold fold, double shift, double scale) const;
   Array scan(const Array& x, Fold fold, bool second) const;
   Array sort(const Array& x) const;
   std::vector<double> count(const Array& x, const Array& breaks, bool inclusive) const;
@@ -73,7 +56,6 @@ class Context {
   Array select(const Array& x, Array mask) const;
 
  private:
-  // Kernels write their small results here.
   struct PinnedResults {
     Accumulator<double> accumulators[Slices::kMaxCount];
     int found[kFlagSlots];
@@ -81,21 +63,13 @@ class Context {
   static_assert(sizeof(PinnedResults) <= Pool::kResultBytes);
   PinnedResults& results() const { return *static_cast<PinnedResults*>(pool_->results()); }
 
-  // Runs a kernel, unless it has no elements, and returns the flags that it raised.
+  // Runs a kernel, unless it has no elements.
   template <class Kernel>
-  Flags run(const Kernel& kernel, Index length) const {
-    if (length == 0) return 0;
-    int* found = results().found;
-    std::fill_n(found, kFlagSlots, 0);
-    queue_.launch(kernel);
-    queue_.wait();
-    return found[kMadeNan] * kMadeNan | found[kFraction] * kFraction;
+  void run(const Kernel& kernel, Index length) const {
+    if (length > 0) flags_of([&](Queue& queue) { queue.launch(kernel); });
   }
-  void copy(Operand from, Span to) const;
-  void recycle(Argument& argument, Index length) const;
-  template <class Scalar>
-  Flags map_as(const MapCall& call, const std::vector<Argument>& arguments, Span result,
-               const CheckInterrupt& check_interrupt) const;
+  // Leaves each slice's accumulator as that of all before it, and returns that of the whole.
+  Accumulator<double> fold_slices(const Array& x, Fold fold) const;
 
   Collect collect_;
   Pool* pool_;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "array/vector/kernels.h"
-#include "gpubayes/dist/counts.h"
 
 namespace gpubayes::vec {
 
@@ -38,19 +37,14 @@ GPUBAYES_FN Flags compute_element(const Take& kernel, Index i) {
 }
 
 GPUBAYES_FN Flags compute_element(const RestoreMissing& kernel, Index i) {
-  if (!is_nan(kernel.result.get(i))) {
-    return kernel.of_counts && is_fraction(kernel.operands[0].get(i)) ? kFraction : 0;
-  }
-  bool missing = false, na = false;
-  for (int a = 0; a < kernel.arity; ++a) {
-    const double argument = kernel.operands[a].get(i);
-    missing = missing || is_nan(argument);
-    na = na || is_na(argument);
-  }
-  kernel.result.set(i, na        ? not_available<double>()
-                       : missing ? not_a_number<double>()
-                                 : kernel.failure);
-  return missing ? 0 : kMadeNan;
+  const double value = kernel.result.get(i);
+  double arguments[kMaxArguments] = {};
+  for (int a = 0; a < (is_nan(value) ? kernel.arity : 1); ++a)
+    arguments[a] = kernel.operands[a].get(i);
+  Flags flags = 0;
+  const double restored = kernel.rule.apply(value, arguments, kernel.arity, flags);
+  if (is_nan(value)) kernel.result.set(i, restored);
+  return flags;
 }
 
 GPUBAYES_FN Index first_kept(const Select& kernel, int slice) {

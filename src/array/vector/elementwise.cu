@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(kBlockThreads) apply_kernel(Apply kernel) {
     values[0][k] = evaluate<Operation>(values[0][k], values[1][k], values[2][k], flags);
   });
   share.store(kernel.result, values[0]);
-  if (__any_sync(~0U, flags != 0) && threadIdx.x % kWarp == 0) kernel.found[kMadeNan] = 1;
+  raise_flags(kernel.found, flags);
 }
 
 struct Applier {
@@ -50,9 +50,7 @@ __global__ void __launch_bounds__(kBlockThreads) element_kernel(ByElement kernel
   own_share<kElements>(kernel.result.length).each([&](int /*k*/, Index i) {
     flags |= compute_element(kernel, i);
   });
-  for (Flags flag = kMadeNan; flag <= kFraction; flag *= 2) {
-    if (__any_sync(~0U, (flags & flag) != 0) && threadIdx.x % kWarp == 0) kernel.found[flag] = 1;
-  }
+  raise_flags(kernel.found, flags);
 }
 
 template <class ByElement>

@@ -4,10 +4,25 @@
 
 #include <math.h>
 
-#include "array/vector/kernels.h"
+#include "expr/values.h"
 #include "gpubayes/math/extended.h"
 
 namespace gpubayes::vec {
+
+// The state of a fold over the values that are not missing, and the counts of the rest.
+template <class Real>
+struct Accumulator {
+  Pair<Real> state;
+  Real missing, na;
+};
+
+enum class Fold { kSum, kSquares, kExp, kProduct, kRange };
+
+// Sums are of terms in (x - shift) scale.
+struct Folding {
+  Fold fold;
+  double shift = 0, scale = 1;
+};
 
 // A compensated sum keeps the rounded sum, and the sum of the rounding errors.
 template <Fold term>
@@ -78,20 +93,30 @@ struct Extremes {
   GPUBAYES_FN static Pair<double> result(Pair<double> range) { return range; }
 };
 
+template <Fold kind>
+GPUBAYES_FN auto make_fold([[maybe_unused]] Folding folding) {
+  if constexpr (kind == Fold::kProduct) {
+    return Product();
+  } else if constexpr (kind == Fold::kRange) {
+    return Extremes();
+  } else {
+    return Sum<kind>{folding.shift, folding.scale};
+  }
+}
+
 // Calls body with the fold, which must be one that has a running form.
 template <class Body>
-auto with_running_fold(Fold fold, Body body) {
-  if (fold == Fold::kProduct) return body(Product());
-  if (fold == Fold::kRange) return body(Extremes());
-  return body(Sum<Fold::kSum>{0, 1});
+auto with_running_fold(Folding folding, Body body) {
+  if (folding.fold == Fold::kProduct) return body(make_fold<Fold::kProduct>(folding));
+  if (folding.fold == Fold::kRange) return body(make_fold<Fold::kRange>(folding));
+  return body(make_fold<Fold::kSum>(folding));
 }
 
 template <class Body>
-auto with_fold(const Reduce& kernel, Body body) {
-  if (kernel.fold == Fold::kSum) return body(Sum<Fold::kSum>{kernel.shift, kernel.scale});
-  if (kernel.fold == Fold::kSquares) return body(Sum<Fold::kSquares>{kernel.shift, kernel.scale});
-  if (kernel.fold == Fold::kExp) return body(Sum<Fold::kExp>{kernel.shift, kernel.scale});
-  return with_running_fold(kernel.fold, body);
+auto with_fold(Folding folding, Body body) {
+  if (folding.fold == Fold::kSquares) return body(make_fold<Fold::kSquares>(folding));
+  if (folding.fold == Fold::kExp) return body(make_fold<Fold::kExp>(folding));
+  return with_running_fold(folding, body);
 }
 
 template <class F, class Real = double>

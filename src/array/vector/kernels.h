@@ -2,13 +2,12 @@
 #pragma once
 
 #include "array/distributions/kernel.h"
+#include "array/vector/pass.h"
 #include "device/kernel.h"
-#include "expr/values.h"
 
 namespace gpubayes::vec {
 
 constexpr int kMaxOperands = 3;
-constexpr int kBlockThreads = streaming_shape(1, false).block_threads;
 constexpr double kElementSeconds = 1e-9;  // One CPU thread takes this long in the cheapest kernels.
 
 // The piece of an elementwise kernel is kDrawGroup elements, which is whole packs.
@@ -23,27 +22,20 @@ GPUBAYES_FN double cheap_seconds(Span over) {
   return kElementSeconds * static_cast<double>(over.length);
 }
 
-// For each flag that a kernel raises, it sets found[flag] to 1. Many threads may do so at once.
-constexpr int kFlagSlots = kFraction + 1;
 #if !defined(__CUDACC__)
 GPUBAYES_FN void raise_flags(int* found, Flags flags) {
-  for (Flags flag = kMadeNan; flag <= kFraction; flag *= 2) {
+  for (Flags flag = kMadeNan; flag < kFlagSlots; flag *= 2) {
     if ((flags & flag) != 0) __atomic_store_n(found + flag, 1, __ATOMIC_RELAXED);
   }
 }
 #endif
 
-// Applies one of the operations of expr/elementwise.h to each element.
+// Applies one of the operations of expr/elementwise.h to each element. Only the GPU has it.
 struct Apply {
-  static constexpr LaunchShape kShape = elementwise_shape(true);
-
   int operation;
   Operand operands[kMaxOperands];
   Span result;
   int* found;
-
-  Index pieces() const { return count_pieces(result); }
-  double seconds() const { return cheap_seconds(result); }
 };
 
 // Copies a span on the host to another of the same length and any type. Only the CPU has it.
@@ -74,31 +66,13 @@ struct Take {
   double seconds() const { return cheap_seconds(result); }
 };
 
-// A distribution's kernel writes plain NaN. This one restores NA, and tells why each NaN is there.
+// Applies the rule to a distribution's results. Only the GPU has it.
 struct RestoreMissing {
-  static constexpr LaunchShape kShape = elementwise_shape(false);
-
+  MissingRule rule;
   int arity;
   Operand operands[kMaxArguments];
   Span result;
-  bool of_counts;  // If this is set, the first operand should be whole.
-  double failure;  // This replaces a NaN that no operand explains.
   int* found;
-
-  Index pieces() const { return count_pieces(result); }
-  double seconds() const { return cheap_seconds(result); }
-};
-
-// Slices are runs of elements that depend only on the vector's length, so that the order of a sum
-// is always the same. There are enough of them to fill a GPU, and few enough to merge on the host.
-struct Slices {
-  static constexpr Index kMaxCount = 2048, kStep = 2048;
-  Index items;
-
-  GPUBAYES_FN Index length() const { return (items / (kMaxCount * kStep) + 1) * kStep; }
-  GPUBAYES_FN int count() const { return static_cast<int>((items + length() - 1) / length()); }
-  GPUBAYES_FN Index begin(int slice) const { return slice * length(); }
-  GPUBAYES_FN Index end(int slice) const { return min(items, begin(slice) + length()); }
 };
 
 // The piece of these kernels is a slice, which a GPU block or a CPU thread takes alone.
@@ -106,27 +80,12 @@ constexpr LaunchShape sliced_shape(bool vectorised) {
   return streaming_shape(kFreshPageItems, vectorised);
 }
 
-// The state of a fold over the values that are not missing, and the counts of the rest. See
-// folds.h.
-template <class Real>
-struct Accumulator {
-  Pair<Real> state;
-  Real missing, na;
-};
-
-enum class Fold { kSum, kSquares, kExp, kProduct, kRange };
-
-// Writes each slice's accumulator. Sums are of terms in (x - shift) scale.
+// Writes each slice's accumulator. Only the GPU has it.
 struct Reduce {
-  static constexpr LaunchShape kShape = sliced_shape(true);
-
-  Fold fold;
+  Folding folding;
   Span source;
-  double shift, scale;
+  Slices slices;
   Accumulator<double>* accumulators;
-
-  Index pieces() const { return Slices{source.length}.count(); }
-  double seconds() const { return cheap_seconds(source); }
 };
 
 // Writes running folds. `before` has the accumulator of all that precedes each slice.
@@ -138,7 +97,7 @@ struct Scan {
   Span source, result;
   const Accumulator<double>* before;
 
-  Index pieces() const { return Slices{source.length}.count(); }
+  Index pieces() const { return Slices::of(source.length).count(); }
   double seconds() const { return cheap_seconds(source); }
 };
 
@@ -149,7 +108,7 @@ struct Select {
   Span source, mask, result;
   const Accumulator<double>* before;
 
-  Index pieces() const { return Slices{mask.length}.count(); }
+  Index pieces() const { return Slices::of(mask.length).count(); }
   double seconds() const { return cheap_seconds(mask); }
 };
 

@@ -11,28 +11,20 @@ namespace gpubayes::vec {
 namespace {
 
 // The kernel is a copy, which stores cannot alias.
-template <class Kernel>
-void compute_elements(const Kernel kernel, Index begin, Index end) {
-  const Range range = elements_of(kernel.result, begin, end);
-  Flags flags = 0;
-  for (Index i = range.begin; i < range.end(); ++i) flags |= compute_element(kernel, i);
-  raise_flags(kernel.found, flags);
+void take_elements(const Take kernel, Range range) {
+  for (Index i = range.begin; i < range.end(); ++i) compute_element(kernel, i);
 }
 
 }  // namespace
 
 void run_pieces(const Take& kernel, simd::ThreadGroup /*group*/, Index begin, Index end) {
-  compute_elements(kernel, begin, end);
-}
-
-void run_pieces(const RestoreMissing& kernel, simd::ThreadGroup /*group*/, Index begin, Index end) {
-  compute_elements(kernel, begin, end);
+  take_elements(kernel, elements_of(kernel.result, begin, end));
 }
 
 void perform(const Scan& shared, simd::ThreadGroup /*group*/, Index piece) {
-  with_running_fold(shared.fold, [&](auto fold) {
+  with_running_fold({shared.fold}, [&](auto fold) {
     const Scan kernel = shared;
-    const Slices slices{kernel.source.length};
+    const Slices slices = Slices::of(kernel.source.length);
     const auto slice = static_cast<int>(piece);
     Accumulator<double> accumulator = kernel.before[slice];
     for (Index i = slices.begin(slice), end = slices.end(slice); i < end; ++i) {
@@ -44,7 +36,7 @@ void perform(const Scan& shared, simd::ThreadGroup /*group*/, Index piece) {
 
 // Listing a block's positions first avoids a branch that cannot be predicted.
 void perform(const Select& kernel, simd::ThreadGroup /*group*/, Index piece) {
-  const Slices slices{kernel.mask.length};
+  const Slices slices = Slices::of(kernel.mask.length);
   const auto slice = static_cast<int>(piece);
   const auto* mask = static_cast<const unsigned char*>(kernel.mask.data);
   Index next = first_kept(kernel, slice), chosen[Slices::kStep];
@@ -80,7 +72,6 @@ void run_pieces(const Count& kernel, simd::ThreadGroup /*group*/, Index begin, I
 namespace gpubayes {
 
 GPUBAYES_KERNEL(vec::Take);
-GPUBAYES_KERNEL(vec::RestoreMissing);
 GPUBAYES_KERNEL(vec::Scan);
 GPUBAYES_KERNEL(vec::Select);
 GPUBAYES_KERNEL(vec::Count);

@@ -1,7 +1,9 @@
-// The kernels of resident vectors for one instruction set. They work on blocks of doubles.
+// The CPU's interpreter of resident vectors' programs, for one instruction set. A register holds a
+// block of doubles.
 #include "device/kernels_begin.h"
 
-#include "array/vector/folds.h"
+#include "array/vector/kernels.h"
+#include "array/vector/step.h"
 #include "expr/elementwise.h"
 
 namespace gpubayes {
@@ -10,7 +12,7 @@ namespace {
 using namespace vec;
 using Real = simd::Pack<double>;
 constexpr int kWidth = Real::kWidth;
-constexpr int kBlock = 512;  // Its buffers stay in the first-level cache.
+constexpr int kBlock = 256;  // A dozen registers stay in the first-level cache.
 
 template <class From, class To>
 void convert_as(const From* from, Index count, To* to) {
@@ -29,14 +31,35 @@ void convert_spans(Span from, Span to) {
   });
 }
 
-// Returns the values as doubles, in whole packs. The last value fills the last pack.
+// The last value fills the last pack, so that the lanes past the end raise no flag of their own.
+template <class Scalar>
+void pad(Scalar* values, int count) {
+  for (int i = count; i % simd::Pack<Scalar>::kWidth != 0; ++i) values[i] = values[count - 1];
+}
+
+// Returns the values as doubles, in whole packs.
 const double* fetch(Span span, double* buffer) {
   if (span.type == Type::kDouble && span.length % kWidth == 0) {
     return static_cast<const double*>(span.data);
   }
   convert_spans(span, {buffer, Type::kDouble, span.length});
-  for (Index i = span.length; i % kWidth != 0; ++i) buffer[i] = buffer[span.length - 1];
+  pad(buffer, static_cast<int>(span.length));
   return buffer;
+}
+
+void round_as_stored(Type type, double* values, int count) {
+  if (type == Type::kSingle) {
+#if defined(_OPENMP)
+#pragma omp simd
+#endif
+    for (int i = 0; i < count; ++i) values[i] = as_stored<float>(values[i]);
+  } else if (type == Type::kLogical) {
+    for (int i = 0; i < count; i += kWidth) {
+      const Real x = simd::load(values + i);
+      simd::store(values + i,
+                  select(is_nan(x), not_available<Real>(), select(x != 0, Real(1), Real(0))));
+    }
+  }
 }
 
 struct Applier {
@@ -55,15 +78,119 @@ struct Applier {
   }
 };
 
+class Interpreter {
+ public:
+  // No block will be longer than `longest`.
+  Interpreter(const Interpret& kernel, Index longest)
+      : steps_(kernel.steps), last_(kernel.step_count - 1) {
+    const Index filled = round_up(min<Index>(longest, kBlock), kWidth);
+    for (int s = 0; s <= last_; ++s) {
+      const Step& step = steps_[s];
+      if (step.kind == Step::kApply) functions_[s] = find_operation<Applier>(step.formula);
+      if (step.kind != Step::kScalar) continue;
+      values_[s] = registers_[step.slot];
+      for (Index i = 0; i < filled; ++i) registers_[step.slot][i] = step.leaf.scalar;
+    }
+  }
+
+  Flags flags() const { return flags_; }
+
+  // This returns the block's values, which may be at `to` if that is not null.
+  const double* run(Index first, int count, double* to) {
+    for (int s = 0; s <= last_; ++s) {
+      const Step& step = steps_[s];
+      if (step.kind == Step::kLoad) values_[s] = load(step, first, count);
+      if (!step.is_computed()) continue;
+      double* const own = s == last_ && to != nullptr ? to : registers_[step.slot];
+      const auto input = [&](int a) { return values_[step.inputs[a]]; };
+      const Flags raised = step.kind == Step::kApply
+                               ? functions_[s](input(0), input(1), input(2), count, own)
+                           : step.in_single ? map<float>(step, first, count, own)
+                                            : map<double>(step, first, count, own);
+      if (!step.warned) flags_ |= raised;
+      round_as_stored(step.type, own, static_cast<int>(round_up(count, kWidth)));
+      values_[s] = own;
+    }
+    return values_[last_];
+  }
+
+ private:
+  const double* load(const Step& step, Index first, int count) {
+    return fetch(step.values(first, count), registers_[step.slot]);
+  }
+
+  template <class Scalar>
+  Flags map(const Step& step, Index first, int count, double* result) {
+    alignas(64) Scalar singles[kMaxArguments + 1][is_single<Scalar> ? kBlock : 1];
+    MapBlock<Scalar> block{{},    {},        nullptr,      step.leaf.offset + first,
+                           count, step.tail, step.leaf.key};
+    for (int a = 0; a < step.arity; ++a) {
+      const double* const column = values_[step.inputs[a]];
+      if (steps_[step.inputs[a]].kind == Step::kScalar) {
+        block.scalars[a] = static_cast<Scalar>(column[0]);
+      } else if constexpr (is_single<Scalar>) {
+        convert_as(column, count, singles[a]);
+        pad(singles[a], count);
+        block.columns[a] = singles[a];
+      } else {
+        block.columns[a] = column;
+      }
+    }
+    if constexpr (is_single<Scalar>) {
+      block.result = singles[kMaxArguments];
+    } else {
+      block.result = result;
+    }
+    const bool flagged = map_on_cpu(step, block, simd::kIsa);
+    if constexpr (is_single<Scalar>) convert_as(block.result, count, result);
+    const Flags flags = flagged ? restore_missing(step, count, result) : 0;
+    pad(result, count);
+    return flags;
+  }
+
+  Flags restore_missing(const Step& step, int count, double* result) const {
+    Flags flags = 0;
+    for (int i = 0; i < count; ++i) {
+      double arguments[kMaxArguments] = {};
+      for (int a = 0; a < step.arity; ++a) arguments[a] = values_[step.inputs[a]][i];
+      result[i] = step.missing.apply(result[i], arguments, step.arity, flags);
+    }
+    return flags;
+  }
+
+  const Step* steps_;
+  int last_;
+  Flags flags_ = 0;
+  Applier::Pointer functions_[kMaxSteps] = {};
+  const double* values_[kMaxSteps] = {};
+  alignas(64) double registers_[kMaxSteps][kBlock];
+};
+
+void store_range(Interpreter& interpreter, const Pass& pass, Index begin, Index end) {
+  for (; begin < end; begin += kBlock) {
+    const int count = static_cast<int>(min<Index>(kBlock, end - begin));
+    const Span result = pass.result.part(begin, count);
+    // Steps write whole packs, and what follows the result may be another's.
+    const bool direct = result.type == Type::kDouble && count == kBlock;
+    const double* values = interpreter.run(pass.first + begin, count,
+                                           direct ? static_cast<double*>(result.data) : nullptr);
+    if (values != result.data) {
+      convert_spans({const_cast<double*>(values), Type::kDouble, count}, result);
+    }
+  }
+}
+
 template <class F>
-Accumulator<double> reduce_as(const F fold, Span source) {
-  alignas(64) double buffer[kBlock];
-  const Index packed = source.length / kWidth * kWidth;
+Accumulator<double> fold_range(const F fold, Interpreter& interpreter, Index begin, Index end) {
   Accumulator<Real> lanes = empty_accumulator<F, Real>();
-  for (Index begin = 0; begin < packed; begin += kBlock) {
-    const Index count = min<Index>(kBlock, packed - begin);
-    const double* values = fetch(source.part(begin, count), buffer);
-    for (Index i = 0; i < count; i += kWidth) absorb(fold, lanes, simd::load(values + i));
+  const double* values = nullptr;
+  int count = 0, packed = 0;
+  for (; begin < end; begin += kBlock) {
+    count = static_cast<int>(min<Index>(kBlock, end - begin));
+    values = interpreter.run(begin, count, nullptr);
+    for (packed = 0; packed + kWidth <= count; packed += kWidth) {
+      absorb(fold, lanes, simd::load(values + packed));
+    }
   }
   double fields[4][kWidth];
   simd::store(fields[0], lanes.state.first);
@@ -75,7 +202,7 @@ Accumulator<double> reduce_as(const F fold, Span source) {
     accumulator =
         Merge<F>()(accumulator, {{fields[0][i], fields[1][i]}, fields[2][i], fields[3][i]});
   }
-  for (Index i = packed; i < source.length; ++i) absorb(fold, accumulator, source.get(i));
+  for (int i = packed; i < count; ++i) absorb(fold, accumulator, values[i]);
   return accumulator;
 }
 
@@ -91,50 +218,27 @@ void run_pieces(const Convert& kernel, simd::ThreadGroup /*group*/, Index begin,
   __builtin_memcpy(to.data, from.data, from.bytes());
 }
 
-void run_pieces(const Apply& kernel, simd::ThreadGroup /*group*/, Index first_piece,
-                Index end_piece) {
-  const Range range = elements_of(kernel.result, first_piece, end_piece);
-  const Index end = range.begin + range.count;
-  Index begin = range.begin;
-  const Applier::Pointer apply = find_operation<Applier>(kernel.operation);
-  alignas(64) double buffers[kMaxOperands + 1][kBlock];
-  const double* operands[kMaxOperands];
-  for (int a = 0; a < kMaxOperands; ++a) {
-    operands[a] = buffers[a];
-    const Index filled = kernel.operands[a].varies() ? 0 : min<Index>(kBlock, end - begin + kWidth);
-    for (Index i = 0; i < filled; ++i) buffers[a][i] = kernel.operands[a].scalar;
-  }
-  Flags flags = 0;
-  for (; begin < end; begin += kBlock) {
-    const int count = static_cast<int>(min<Index>(kBlock, end - begin));
-    for (int a = 0; a < kMaxOperands; ++a) {
-      if (!kernel.operands[a].varies()) continue;
-      operands[a] = fetch(kernel.operands[a].span.part(begin, count), buffers[a]);
+void run_pieces(const Interpret& kernel, simd::ThreadGroup /*group*/, Index begin, Index end) {
+  const Pass& pass = kernel.pass;
+  const Slices slices = pass.slices;
+  Interpreter interpreter(kernel, slices.items);
+  if (pass.stores()) {
+    store_range(interpreter, pass, slices.begin(begin), slices.end(end - 1));
+  } else {
+    for (Index slice = begin; slice < end; ++slice) {
+      pass.accumulators[slice] = with_fold(pass.folding, [&](auto fold) {
+        return fold_range(fold, interpreter, pass.first + slices.begin(slice),
+                          pass.first + slices.end(slice));
+      });
     }
-    const Span result = kernel.result.part(begin, count);
-    const bool direct = result.type == Type::kDouble;
-    double* values = direct ? static_cast<double*>(result.data) : buffers[kMaxOperands];
-    flags |= apply(operands[0], operands[1], operands[2], count, values);
-    if (!direct) convert_spans({values, Type::kDouble, count}, result);
   }
-  raise_flags(kernel.found, flags);
-}
-
-void run_pieces(const Reduce& kernel, simd::ThreadGroup /*group*/, Index begin, Index end) {
-  const Slices slices{kernel.source.length};
-  for (auto slice = static_cast<int>(begin); slice < end; ++slice) {
-    const Index first = slices.begin(slice);
-    const Span source = kernel.source.part(first, slices.end(slice) - first);
-    kernel.accumulators[slice] =
-        with_fold(kernel, [&](auto fold) { return reduce_as(fold, source); });
-  }
+  raise_flags(pass.found, interpreter.flags());
 }
 
 }  // namespace vec
 
 GPUBAYES_KERNEL(vec::Convert);
-GPUBAYES_KERNEL(vec::Apply);
-GPUBAYES_KERNEL(vec::Reduce);
+GPUBAYES_KERNEL(vec::Interpret);
 
 }  // namespace gpubayes
 

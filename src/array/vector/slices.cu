@@ -3,7 +3,6 @@
 #include "device/kernels_begin.h"
 
 #include <cub/block/block_exchange.cuh>
-#include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 
 #include "array/vector/elements.h"
@@ -19,7 +18,7 @@ constexpr int kItems = Slices::kStep / kBlockThreads;
 // neighbouring elements.
 template <int stride, class Body>
 __device__ __forceinline__ void each_tile(Span source, Body body) {
-  const Slices slices{source.length};
+  const Slices slices = Slices::of(source.length);
   const Index end = slices.end(blockIdx.x), offset = threadIdx.x * (stride == 1 ? kItems : 1);
   for (Index tile = slices.begin(blockIdx.x); tile < end; tile += Slices::kStep) {
     const Share<kItems, stride> share{tile + offset, end};
@@ -31,14 +30,13 @@ __device__ __forceinline__ void each_tile(Span source, Body body) {
 
 template <class F>
 __global__ void __launch_bounds__(kBlockThreads) reduce_kernel(Reduce kernel, F fold) {
-  using Reducer = cub::BlockReduce<Accumulator<double>, kBlockThreads>;
-  __shared__ typename Reducer::TempStorage storage;
   Accumulator<double> accumulator = empty_accumulator<F>();
-  each_tile<kBlockThreads>(kernel.source, [&](auto share, auto& values) {
+  each_share<kItems>(kernel.slices, [&](auto share) {
+    double values[kItems];
+    share.load(kernel.source, values);
     share.each([&](int k, Index /*i*/) { absorb(fold, accumulator, values[k]); });
   });
-  accumulator = Reducer(storage).Reduce(accumulator, Merge<F>());
-  if (threadIdx.x == 0) kernel.accumulators[blockIdx.x] = accumulator;
+  merge_block<F>(accumulator, kernel.accumulators + blockIdx.x);
 }
 
 // The accumulators are in the host's memory, so one thread reads for all.
@@ -127,19 +125,20 @@ __global__ void __launch_bounds__(kBlockThreads) count_kernel(Count kernel) {
 template <class... Arguments>
 void launch_slices(void (*kernel)(Arguments...), Span over, cuda::Stream stream,
                    Arguments... arguments) {
-  cuda::launch_grid(kernel, Slices{over.length}.count(), kBlockThreads, stream, arguments...);
+  cuda::launch_grid(kernel, Slices::of(over.length).count(), kBlockThreads, stream, arguments...);
 }
 
 }  // namespace
 
 void launch_pieces(const Reduce& kernel, cuda::Stream stream) {
-  with_fold(kernel, [&](auto fold) {
-    launch_slices(&reduce_kernel<decltype(fold)>, kernel.source, stream, kernel, fold);
+  with_fold(kernel.folding, [&](auto fold) {
+    cuda::launch_grid(&reduce_kernel<decltype(fold)>, kernel.slices.count(), kBlockThreads, stream,
+                      kernel, fold);
   });
 }
 
 void launch_pieces(const Scan& kernel, cuda::Stream stream) {
-  with_running_fold(kernel.fold, [&](auto fold) {
+  with_running_fold({kernel.fold}, [&](auto fold) {
     launch_slices(&scan_kernel<decltype(fold)>, kernel.source, stream, kernel, fold);
   });
 }

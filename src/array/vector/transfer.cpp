@@ -19,6 +19,14 @@ void stage_values(Span resident, const Settings& settings, const ChunkStep& star
 
 }  // namespace
 
+void refuse_in_forked_child() {
+  if (in_forked_child()) {
+    throw Error(
+        "This gpu_vector is on the GPU, which a forked process cannot use.\n"
+        "Call as.numeric() on it before the fork, or use workers that are not forks.");
+  }
+}
+
 void convert(Span from, Span to, int threads) {
   cpu::launch(Convert{from, to}, cpu::best_isa(), threads);
 }
@@ -35,11 +43,7 @@ void upload(Span from, Span to, const Settings& settings) {
 
 void download(Span from, Span to, const Settings& settings) {
   if (settings.device == Device::kCpu) return convert(from, to, settings.threads);
-  if (in_forked_child()) {
-    throw Error(
-        "This gpu_vector is on the GPU, which a forked process cannot use.\n"
-        "Call as.numeric() on it before the fork, or use workers that are not forks.");
-  }
+  refuse_in_forked_child();
   const auto start = [&](Range chunk, const StagingArea& area) {
     const Span source = from.part(chunk.begin, chunk.count);
     area.queue.copy(area.host, source.data, source.bytes());

@@ -13,4 +13,7 @@ void download(Span from, Span to, const Settings& settings);
 // Both spans are on the host.
 void convert(Span from, Span to, int threads = 1);
 
+// This is for any use of a vector that is on the GPU.
+void refuse_in_forked_child();
+
 }  // namespace gpubayes::vec

@@ -1,0 +1,150 @@
+// This file computes expressions. evaluator.cpp builds them.
+#include <algorithm>
+
+#include "array/vector/evaluator.h"
+#include "array/vector/runner.h"
+#include "base/error.h"
+
+namespace gpubayes::vec {
+namespace {
+
+// Storing pays once the time spent on computing a vector again would have covered it.
+bool is_worth_storing(const Vector& x) {
+  constexpr double kReadSeconds = 0.5e-9, kStoreSeconds = 1.5e-9;
+  return x->reads > 0 && x->reads * (Program(x).element_seconds() - kReadSeconds) >= kStoreSeconds;
+}
+
+// This lists each vector of the expression once, after all that use it.
+std::vector<Vector> from_the_top(const Vector& root) {
+  std::vector<Vector> order;
+  const auto visit = [&](const Vector& x, const auto& again) -> void {
+    if (x->form == Expression::kStored) return;
+    if (std::find(order.begin(), order.end(), x) != order.end()) return;
+    for (const Argument& argument : x->arguments) {
+      if (argument.vector && x->form != Expression::kOverwritten) again(argument.vector, again);
+    }
+    order.push_back(x);
+  };
+  visit(root, visit);
+  std::reverse(order.begin(), order.end());
+  return order;
+}
+
+}  // namespace
+
+// Afterwards a program can be made of the vector.
+void Evaluator::prepare(const Vector& x, bool stores_rereads) const {
+  constexpr double kMaxShare = 0.25;
+  if (x->form == Expression::kStored) return;
+  const std::vector<Vector> parts = from_the_top(x);
+  for (const Vector& part : parts) {
+    if (part->form == Expression::kOverwritten) restore(part);
+  }
+  if (!stores_rereads) return;
+  for (const Vector& part : parts) {
+    if (part->form != Expression::kComputed || x->length < part->length / 2) continue;
+    if (is_worth_storing(part) && store_if_room(part, kMaxShare)) return prepare(x, true);
+  }
+}
+
+// This copies the vector that now has the memory, and undoes the updates from the last to the
+// first.
+void Evaluator::restore(const Vector& x) const {
+  const Array result = context_.allocate(x->type, x->length);
+  std::vector<Vector> versions{x};
+  while (versions.back()->form == Expression::kOverwritten) {
+    versions.push_back(versions.back()->arguments[0].vector);
+  }
+  for (auto version = versions.rbegin(); version != versions.rend(); ++version) {
+    const Array& array = (*version)->array;
+    const Index start = version == versions.rbegin() ? 0 : (*version)->start;
+    write_silently(Program(stored_vector(array)), result.span.part(start, array.span.length));
+  }
+  x->become(result);
+  x->updates = 0;
+  x->saved = 0;
+}
+
+bool Evaluator::store_if_room(const Vector& x, double share) const {
+  const double room = context_.room();
+  if (x->bytes() > share * room || context_.pool().usage().used + x->bytes() > room) return false;
+  try {
+    store(x);
+  } catch (const NoRoom&) {
+    return false;
+  }
+  return true;
+}
+
+Array Evaluator::store(const Vector& x) const {
+  if (x->form == Expression::kOverwritten) restore(x);
+  if (x->form == Expression::kStored) return x->array;
+  const Array result = context_.allocate(x->type, x->length);
+  x->reads = 0;
+  prepare(x, true);
+  const Program program(x);
+  const Flags flags = write_silently(program, result.span);
+  x->become(result);
+  finish(program, x->length, flags);
+  x->reads = 0;
+  return result;
+}
+
+void Evaluator::write(const Vector& x, Span to) const {
+  prepare(x, true);
+  const Program program(x);
+  finish(program, to.length, write_silently(program, to));
+}
+
+Flags Evaluator::write_silently(const Program& program, Span to) const {
+  // A GPU block takes a few tiles, to pay for setting up its distributions.
+  const Index slice = context_.on_gpu() ? 4 * Slices::kStep : kDrawGroup;
+  const Index part = std::max<Index>(pass_length(context_, program, true) / slice, 1) * slice;
+  Flags flags = 0;
+  for_each_part(to.length, part, hooks_.check_interrupt, [&](Range range) {
+    const Pass pass{
+        range.begin, {range.count, slice}, to.part(range.begin, range.count), {}, nullptr, nullptr};
+    flags |= run_pass(context_, program, pass, to.length - range.begin);
+  });
+  return flags;
+}
+
+// The slices are merged in order, so the result does not depend on how they are cut into passes.
+Accumulator<double> Evaluator::reduce(const Vector& x, Folding folding) const {
+  // A longer vector has the same slices as one of this length, and more of them.
+  constexpr Index kLongestSliced = Index{1} << 27;
+  prepare(x, true);
+  const Program program(x);
+  const Index slice = Slices::of(std::min(x->length, kLongestSliced)).length;
+  const Index part = slice * std::clamp<Index>(pass_length(context_, program, false) / slice, 1,
+                                               Slices::kMaxCount);
+  Flags flags = 0;
+  const Accumulator<double> result = with_fold(folding, [&](auto fold) {
+    using Kind = decltype(fold);
+    Accumulator<double> total = empty_accumulator<Kind>();
+    for_each_part(x->length, part, hooks_.check_interrupt, [&](Range range) {
+      const Pass pass{range.begin, {range.count, slice},    {},
+                      folding,     context_.accumulators(), nullptr};
+      flags |= run_pass(context_, program, pass, x->length - range.begin);
+      for (int s = 0; s < pass.slices.count(); ++s)
+        total = Merge<Kind>()(total, pass.accumulators[s]);
+    });
+    total.state = Kind::result(total.state);
+    return total;
+  });
+  finish(program, x->length, flags);
+  return result;
+}
+
+// If a step warns although its bounds said that it would not, the warning comes late, but it comes.
+void Evaluator::finish(const Program& program, Index length, Flags flags) const {
+  constexpr int kMaxReads = 1000;
+  for (const Vector& source : program.sources()) {
+    if (!source || length < source->length / 2) continue;
+    source->reads = std::min(source->reads + 1, kMaxReads);
+    if (length == source->length && flags != 0) source->step.warned = true;
+  }
+  if (flags != 0) hooks_.warn(flags);
+}
+
+}  // namespace gpubayes::vec

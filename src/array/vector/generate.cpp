@@ -1,0 +1,148 @@
+// This writes a program as a CUDA kernel, in the terms of fused.cuh.
+#include <algorithm>
+#include <locale>
+#include <sstream>
+
+#include "array/distributions/families.h"
+#include "array/vector/fused_kernels.h"
+#include "expr/operations.h"
+
+namespace gpubayes::vec {
+namespace {
+
+const char* type_name(Type type) {
+  return type == Type::kDouble ? "double" : type == Type::kSingle ? "float" : "unsigned char";
+}
+
+const char* truth(bool value) { return value ? "true" : "false"; }
+
+class Generator {
+ public:
+  explicit Generator(const Program& program) : steps_(program.steps()) {
+    out_.imbue(std::locale::classic());
+  }
+
+  std::string source(const Pass& pass, int items) {
+    out_ << "#include \"array/vector/fused.cuh\"\n"
+            "using namespace gpubayes;\nusing namespace vec;\n"
+            "extern \"C\" __global__ void __launch_bounds__(kBlockThreads) "
+            "fused(const __grid_constant__ FusedArguments a) {\nconstexpr int kItems = "
+         << items << ";\n";
+    each(&Generator::write_invariant);
+    if (pass.stores()) {
+      out_ << "store_slice<kItems, " << type_name(pass.result.type) << ">";
+    } else {
+      out_ << "fold_slice<kItems, Fold(" << static_cast<int>(pass.folding.fold) << ")>";
+    }
+    out_ << "(a.pass, [&](const Items<kItems>& items, double* values, Flags* flags) {\n";
+    each(&Generator::write_input);
+    out_ << "#pragma unroll\nfor (int k = 0; k < kItems; ++k) {\nFlags ignored = 0;\n";
+    each(&Generator::write_value);
+    out_ << "values[k] = r" << steps_.size() - 1 << ";\n}\n});\n}\n";
+    return out_.str();
+  }
+
+ private:
+  void each(void (Generator::*write)(const Step&, std::size_t)) {
+    for (std::size_t s = 0; s < steps_.size(); ++s) (this->*write)(steps_[s], s);
+  }
+
+  static int first_parameter(const Step& step) { return step.draws() ? 0 : 1; }
+  static const char* real(const Step& step) { return step.in_single ? "float" : "double"; }
+  static bool draws_pairs(const Step& step) {
+    return step.draws() && (Families::traits[step.formula].flags & kPaired) != 0;
+  }
+  static std::string family(const Step& step) {
+    return std::string("gpubayes::") + kFamilyNames[step.formula] + "<" + real(step) + ">";
+  }
+
+  bool has_scalar_parameters(const Step& step) const {
+    return std::all_of(step.inputs + first_parameter(step), step.inputs + step.arity,
+                       [&](int input) { return steps_[input].kind == Step::kScalar; });
+  }
+
+  void write_family(const Step& step, std::size_t s) {
+    out_ << "const " << family(step) << " family" << s << "{";
+    for (int a = first_parameter(step); a < step.arity; ++a) {
+      out_ << real(step) << "(r" << step.inputs[a] << "), ";
+    }
+    out_ << "};\n";
+  }
+
+  // These come before the thread's loop.
+  void write_invariant(const Step& step, std::size_t s) {
+    if (step.kind == Step::kScalar) {
+      out_ << "const double r" << s << " = a.leaves[" << s << "].scalar;\n";
+    } else if (step.kind == Step::kMap && has_scalar_parameters(step)) {
+      write_family(step, s);
+    }
+  }
+
+  // These serve all of the thread's items at once.
+  void write_input(const Step& step, std::size_t s) {
+    if (step.kind == Step::kLoad) {
+      out_ << type_name(step.type) << " input" << s << "[kItems];\nitems.load";
+    } else if (draws_pairs(step)) {
+      out_ << real(step) << " input" << s << "[kItems];\nitems.draw_pairs<" << family(step) << ">";
+    } else {
+      return;
+    }
+    out_ << "(a.leaves[" << s << "], input" << s << ");\n";
+  }
+
+  void write_value(const Step& step, std::size_t s) {
+    if (step.kind == Step::kScalar) return;
+    if (step.kind == Step::kMap && !has_scalar_parameters(step)) write_family(step, s);
+    out_ << "const double r" << s << " = ";
+    if (step.kind == Step::kLoad) {
+      out_ << "widen(input" << s << "[k]);\n";
+      return;
+    }
+    out_ << "as_stored<" << type_name(step.type) << ">(";
+    if (step.kind == Step::kApply) {
+      out_ << "evaluate<operations::" << expr::kFunctors[step.formula] << ">(";
+      for (int a = 0; a < kMaxOperands; ++a) {
+        out_ << (a < step.arity ? "r" + std::to_string(step.inputs[a]) : "0.0") << ", ";
+      }
+    } else {
+      write_distribution(step, s);
+    }
+    out_ << (step.warned ? "ignored" : "flags[k]") << "));\n";
+  }
+
+  void write_distribution(const Step& step, std::size_t s) {
+    out_ << "finish_value({" << truth(step.missing.draws) << ", " << truth(step.missing.counts)
+         << ", " << truth(step.missing.density) << "}, ";
+    if (draws_pairs(step)) {
+      out_ << "family" << s << ".from_standard(input" << s << "[k])";
+    } else if (step.draws()) {
+      out_ << "items.draw<" << real(step) << ">(family" << s << ", a.leaves[" << s << "], k)";
+    } else {
+      const char* const members[] = {"density", "cdf", "quantile"};
+      out_ << "family" << s << "." << members[static_cast<int>(step.function)] << "(" << real(step)
+           << "(r" << step.inputs[0] << "), ";
+      if (!step.missing.density) out_ << "Tail{" << truth(step.tail.lower) << ", ";
+      out_ << truth(step.tail.logged) << (step.missing.density ? ")" : "})");
+    }
+    out_ << ", {";
+    for (int a = 0; a < step.arity; ++a) out_ << "r" << step.inputs[a] << ", ";
+    out_ << "}, ";
+  }
+
+  const std::vector<Step>& steps_;
+  std::ostringstream out_;
+};
+
+}  // namespace
+
+// A thread hides the wait for memory by loading several elements at once. Long formulas hide it
+// by themselves, and are slow to compile and to fetch if they are repeated so often.
+std::string fused_source(const Program& program, const Pass& pass) {
+  constexpr double kCheapSeconds = 4e-9, kModerateSeconds = 12e-9;
+  const double seconds = program.element_seconds();
+  return Generator(program).source(pass, seconds <= kCheapSeconds      ? 8
+                                         : seconds <= kModerateSeconds ? 4
+                                                                       : 2);
+}
+
+}  // namespace gpubayes::vec

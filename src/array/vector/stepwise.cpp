@@ -1,0 +1,130 @@
+// This runs a pass on the GPU with a precompiled kernel for each step.
+#include <algorithm>
+#include <array>
+
+#include "array/vector/bounds.h"
+#include "array/vector/runner.h"
+
+namespace gpubayes::vec {
+namespace {
+
+class Stepwise {
+ public:
+  Stepwise(const Context& context, const Program& program, const Pass& pass)
+      : context_(context), steps_(program.steps()), pass_(pass) {}
+
+  Flags run() {
+    Flags flags = 0;
+    for (std::size_t s = 0; s < steps_.size(); ++s) {
+      const Step& step = steps_[s];
+      Operand& own = operands_[s] = {{}, step.leaf.scalar};
+      if (step.kind == Step::kLoad) own.span = step.values(pass_.first, count());
+      if (!step.is_computed()) continue;
+      const bool is_result = s + 1 == steps_.size() && pass_.result.type == step.type;
+      own.span =
+          is_result && pass_.stores() ? pass_.result : scratch(registers_[step.slot], step.type);
+      const Flags raised = step.kind == Step::kApply ? apply(step, own.span)
+                           : step.in_single          ? map<float>(step, own.span)
+                                                     : map<double>(step, own.span);
+      if (!step.warned) flags |= raised;
+    }
+    const Span last = operands_[steps_.size() - 1].span;
+    context_.flags_of([&](Queue& queue) {
+      if (!pass_.stores()) {
+        queue.launch_on_gpu(Reduce{pass_.folding, last, pass_.slices, pass_.accumulators});
+      } else if (last.data != pass_.result.data) {
+        copy(last, pass_.result);
+      }
+    });
+    return flags;
+  }
+
+ private:
+  Index count() const { return pass_.slices.items; }
+
+  // Work runs in order, so a register may be written again without a wait.
+  Span scratch(Array& array, Type type) const {
+    if (!array.buffer) array = context_.allocate(Type::kDouble, count());
+    return {array.span.data, type, count()};
+  }
+
+  void copy(Span from, Span to) const {
+    static const int operation = operation_named("as.double");
+    context_.queue().launch_on_gpu(Apply{operation, {{from, 0}}, to, pass_.found});
+  }
+
+  Flags apply(const Step& step, Span result) const {
+    Apply kernel{step.formula, {}, result, pass_.found};
+    for (int a = 0; a < step.arity; ++a) kernel.operands[a] = operands_[step.inputs[a]];
+    const auto launch = [&](Queue& queue) { queue.launch_on_gpu(kernel); };
+    if (can_warn(step)) return context_.flags_of(launch);
+    launch(context_.queue());
+    return 0;
+  }
+
+  // The kernels take one type, so values of another are converted on the way in and out.
+  template <class Scalar>
+  Flags map(const Step& step, Span result) {
+    constexpr Type kType = is_single<Scalar> ? Type::kSingle : Type::kDouble;
+    const auto native = [&](Span span, int slot) {
+      return span.type == kType ? span : scratch(converted_[slot], kType);
+    };
+    const Span values = native(result, kMaxArguments);
+    MapBlock<Scalar> block{{},
+                           {},
+                           static_cast<Scalar*>(values.data),
+                           step.leaf.offset + pass_.first,
+                           static_cast<int>(count()),
+                           step.tail,
+                           step.leaf.key};
+    RestoreMissing restore{step.missing, step.arity, {}, result, pass_.found};
+    for (int a = 0; a < step.arity; ++a) {
+      const Operand& operand = restore.operands[a] = operands_[step.inputs[a]];
+      block.scalars[a] = static_cast<Scalar>(operand.scalar);
+      if (!operand.varies()) continue;
+      const Span column = native(operand.span, a);
+      if (operand.span.type != kType) copy(operand.span, column);
+      block.columns[a] = static_cast<const Scalar*>(column.data);
+    }
+    const Flags flagged = context_.flags_of([&](Queue& queue) {
+      with_operation(step.function, [&](auto function) {
+        queue.launch(
+            MapKernel<function.value, Scalar>{block, step.formula, pass_.found + kMadeNan, 0});
+      });
+      if (result.type != kType) copy(values, result);
+    });
+    if (flagged == 0) return 0;
+    return context_.flags_of([&](Queue& queue) { queue.launch_on_gpu(restore); });
+  }
+
+  const Context& context_;
+  const std::vector<Step>& steps_;
+  const Pass& pass_;
+  std::array<Operand, kMaxSteps> operands_{};
+  std::array<Array, kMaxSteps> registers_;
+  std::array<Array, kMaxArguments + 1> converted_;
+};
+
+}  // namespace
+
+Flags run_stepwise(const Context& context, const Program& program, const Pass& pass) {
+  return Stepwise(context, program, pass).run();
+}
+
+Index stepwise_bytes(const Program& program, bool stores) {
+  const std::vector<Step>& steps = program.steps();
+  std::array<bool, kMaxSteps + kMaxArguments + 1> used{};
+  for (const Step& step : steps) {
+    if (step.is_computed() && !(stores && &step == &steps.back())) used[step.slot] = true;
+    if (step.kind != Step::kMap) continue;
+    const Type native = step.in_single ? Type::kSingle : Type::kDouble;
+    if (step.type != native) used.back() = true;
+    for (int a = 0; a < step.arity; ++a) {
+      const Step& input = steps[step.inputs[a]];
+      if (input.kind != Step::kScalar && input.type != native) used[kMaxSteps + a] = true;
+    }
+  }
+  return size_of(Type::kDouble) * std::count(used.begin(), used.end(), true);
+}
+
+}  // namespace gpubayes::vec
