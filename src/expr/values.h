@@ -70,6 +70,11 @@ GPUBAYES_FN double as_stored(double x) {
   narrow(x, stored);
   return widen(stored);
 }
+template <>
+GPUBAYES_FN double as_stored<float>(double x) {
+  const double rounded = static_cast<float>(x);
+  return is_nan(x) ? x : rounded;
+}
 
 struct Span {
   void* data;

@@ -12,7 +12,7 @@ namespace {
 using namespace vec;
 using Real = simd::Pack<double>;
 constexpr int kWidth = Real::kWidth;
-constexpr int kBlock = 256;  // A dozen registers stay in the first-level cache.
+constexpr int kBlock = 512;  // Several registers stay in the first-level cache.
 
 template <class From, class To>
 void convert_as(const From* from, Index count, To* to) {
@@ -20,6 +20,15 @@ void convert_as(const From* from, Index count, To* to) {
 #pragma omp simd
 #endif
   for (Index i = 0; i < count; ++i) narrow(widen(from[i]), to[i]);
+}
+
+// This does not tell NA from NaN.
+template <class From, class To>
+void cast_values(const From* from, int count, To* to) {
+#if defined(_OPENMP)
+#pragma omp simd
+#endif
+  for (int i = 0; i < count; ++i) to[i] = static_cast<To>(from[i]);
 }
 
 void convert_spans(Span from, Span to) {
@@ -78,10 +87,10 @@ struct Applier {
   }
 };
 
-class Interpreter {
+class BlockInterpreter {
  public:
   // No block will be longer than `longest`.
-  Interpreter(const Interpret& kernel, Index longest)
+  BlockInterpreter(const Interpret& kernel, Index longest)
       : steps_(kernel.steps), last_(kernel.step_count - 1) {
     const Index filled = round_up(min<Index>(longest, kBlock), kWidth);
     for (int s = 0; s <= last_; ++s) {
@@ -108,7 +117,8 @@ class Interpreter {
                            : step.in_single ? map<float>(step, first, count, own)
                                             : map<double>(step, first, count, own);
       if (!step.warned) flags_ |= raised;
-      round_as_stored(step.type, own, static_cast<int>(round_up(count, kWidth)));
+      if (!step.in_single)
+        round_as_stored(step.type, own, static_cast<int>(round_up(count, kWidth)));
       values_[s] = own;
     }
     return values_[last_];
@@ -116,6 +126,12 @@ class Interpreter {
 
  private:
   const double* load(const Step& step, Index first, int count) {
+    // The next block arrives while the other steps run.
+    constexpr int kCacheLine = 64;
+    const Span next = step.values(first + count, count);
+    for (Index byte = 0; last_ > 0 && byte < next.bytes(); byte += kCacheLine) {
+      __builtin_prefetch(static_cast<char*>(next.data) + byte, 0, 2);
+    }
     return fetch(step.values(first, count), registers_[step.slot]);
   }
 
@@ -129,7 +145,7 @@ class Interpreter {
       if (steps_[step.inputs[a]].kind == Step::kScalar) {
         block.scalars[a] = static_cast<Scalar>(column[0]);
       } else if constexpr (is_single<Scalar>) {
-        convert_as(column, count, singles[a]);
+        cast_values(column, count, singles[a]);
         pad(singles[a], count);
         block.columns[a] = singles[a];
       } else {
@@ -142,7 +158,7 @@ class Interpreter {
       block.result = result;
     }
     const bool flagged = map_on_cpu(step, block, simd::kIsa);
-    if constexpr (is_single<Scalar>) convert_as(block.result, count, result);
+    if constexpr (is_single<Scalar>) cast_values(block.result, count, result);
     const Flags flags = flagged ? restore_missing(step, count, result) : 0;
     pad(result, count);
     return flags;
@@ -166,7 +182,7 @@ class Interpreter {
   alignas(64) double registers_[kMaxSteps][kBlock];
 };
 
-void store_range(Interpreter& interpreter, const Pass& pass, Index begin, Index end) {
+void store_range(BlockInterpreter& interpreter, const Pass& pass, Index begin, Index end) {
   for (; begin < end; begin += kBlock) {
     const int count = static_cast<int>(min<Index>(kBlock, end - begin));
     const Span result = pass.result.part(begin, count);
@@ -181,7 +197,8 @@ void store_range(Interpreter& interpreter, const Pass& pass, Index begin, Index 
 }
 
 template <class F>
-Accumulator<double> fold_range(const F fold, Interpreter& interpreter, Index begin, Index end) {
+Accumulator<double> fold_range(const F fold, BlockInterpreter& interpreter, Index begin,
+                               Index end) {
   Accumulator<Real> lanes = empty_accumulator<F, Real>();
   const double* values = nullptr;
   int count = 0, packed = 0;
@@ -221,7 +238,7 @@ void run_pieces(const Convert& kernel, simd::ThreadGroup /*group*/, Index begin,
 void run_pieces(const Interpret& kernel, simd::ThreadGroup /*group*/, Index begin, Index end) {
   const Pass& pass = kernel.pass;
   const Slices slices = pass.slices;
-  Interpreter interpreter(kernel, slices.items);
+  BlockInterpreter interpreter(kernel, slices.items);
   if (pass.stores()) {
     store_range(interpreter, pass, slices.begin(begin), slices.end(end - 1));
   } else {
