@@ -77,6 +77,7 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("cgroup_limits", glue::cgroup_limits),
       entry("replay_rotation", glue::replay_rotation),
       entry("graph_source", glue::graph_source),
+      entry("compile_at_once", glue::compile_at_once),
       entry("vector_source", glue::vector_source),
       entry("kernel_seconds", glue::kernel_seconds),
       {nullptr, nullptr, 0}};

@@ -9,6 +9,7 @@ SEXP inject_fault(SEXP count);
 SEXP cgroup_limits(SEXP root);
 SEXP replay_rotation(SEXP x, SEXP times);
 SEXP graph_source(SEXP handle, SEXP ids, SEXP chains);
+SEXP compile_at_once(SEXP flag);
 SEXP vector_source(SEXP x, SEXP stores);
 SEXP kernel_seconds(SEXP operation, SEXP family, SEXP arguments, SEXP n);
 

@@ -29,7 +29,16 @@ SEXP graph_source(SEXP handle, SEXP ids, SEXP chains) {
   });
 }
 
-// This does the same for the kernel that stores or sums a pending vector.
+// This also forgets the kernels, so that later calls run step by step if the flag is off.
+SEXP compile_at_once(SEXP flag) {
+  return guarded([&] {
+    vec::release_fused_kernels();
+    vec::compiles_at_once = Rcpp::as<bool>(flag) && compiler_unavailable_reason().empty();
+    return R_NilValue;
+  });
+}
+
+// This does the same as graph_source() for the kernel that stores or sums a pending vector.
 SEXP vector_source(SEXP x, SEXP stores) {
   return guarded([&]() -> SEXP {
     if (!compiler_unavailable_reason().empty()) return R_NilValue;

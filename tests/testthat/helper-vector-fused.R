@@ -3,6 +3,13 @@ pending_length <- 70001
 
 is_pending <- function(x) .Call(gpubayes:::C_vector_about, x)$pending
 
+# The GPU runs a program step by step until its kernel has been compiled. This waits for each kernel.
+with_compiled <- function(code) {
+  .Call(gpubayes:::C_compile_at_once, TRUE)
+  on.exit(.Call(gpubayes:::C_compile_at_once, FALSE))
+  code
+}
+
 # Returns a random call on the vectors `a`, `b` and `m`, which is a mask. Its values stay moderate,
 # so that rounding cannot grow much, but some are missing and some calls warn.
 random_expression <- function(depth) {

@@ -17,6 +17,14 @@ test_backends("random expressions agree with plain R, warnings included", {
     expect_identical(is.na(values), is.na(want$value), label = label)
     expect_lt(max(abs(values - want$value), 0, na.rm = TRUE), 1e-9, label = label)
     expect_identical(sum(got$value, na.rm = TRUE), total, label = label)
+    if (backend == "gpu" && case %% 3 == 0) {
+      with_compiled({
+        compiled <- evaluate_expression(call, operands, gpu_vector)
+        expect_identical(compiled$warned, want$warned, label = label)
+        expect_identical(sum(compiled$value, na.rm = TRUE), total, label = label)
+        expect_same(as.numeric(compiled$value), values, label = label)
+      })
+    }
   }
 })
 
@@ -34,8 +42,25 @@ test_backends("a pending vector has the bits of one made in steps", precisions =
   fused <- compute(identity)
   expect_true(is_pending(fused))
   stepwise <- compute(function(v) gpu_vector(as.vector(v)))
-  expect_identical(sum(fused, na.rm = TRUE), sum(stepwise, na.rm = TRUE))
-  expect_same(as.numeric(fused), as.numeric(stepwise))
+  agrees <- function(fused) {
+    expect_identical(sum(fused, na.rm = TRUE), sum(stepwise, na.rm = TRUE))
+    expect_same(as.numeric(fused), as.numeric(stepwise))
+  }
+  agrees(fused)
+  with_compiled(agrees(compute(identity)))
+})
+
+# A kernel takes a family's four functions together, since each compilation is slow.
+test_backends("every family gives the same values within a fused kernel", on = main_backends(), {
+  for (family in names(regimes)) {
+    parameters <- as.list(regimes[[family]][2, ])
+    compute <- function(...) {
+      x <- withr::with_seed(7, call_family("r", family, n, parameters, ...))
+      p <- call_family("p", family, x, parameters)
+      call_family("q", family, p / 2, parameters) + call_family("d", family, x, parameters)
+    }
+    with_compiled(expect_resident(compute(resident = TRUE), compute(), label = family))
+  }
 })
 
 test_backends("a warning comes at its call, and only once", on = main_backends(), {
@@ -171,6 +196,8 @@ test_backends("a wave in an ordinary loop matches plain R", {
   expect_resident(got$e, want$e)
   expect_resident(got$h, want$h)
   expect_gt(max(got$e), 0.5)
+  compiled <- with_compiled(simulate_wave(gpu_vector(numeric(n)), gpu_vector(numeric(n)), 30))
+  expect_resident(compiled$e, want$e)
 })
 
 test_that("generated kernels compile, and hold no length, scalar or seed", {

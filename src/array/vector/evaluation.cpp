@@ -35,7 +35,7 @@ std::vector<Vector> from_the_top(const Vector& root) {
 // Afterwards a program can be made of the vector.
 void Evaluator::prepare(const Vector& x, bool stores_rereads) const {
   constexpr double kMaxShare = 0.25;
-  if (x->form == Expression::kStored) return;
+  if (x->form == Expression::kStored || (x->reads == 0 && x->is_shallow())) return;
   const std::vector<Vector> parts = from_the_top(x);
   for (const Vector& part : parts) {
     if (part->form == Expression::kOverwritten) restore(part);

@@ -62,11 +62,7 @@ Vector Evaluator::compute(const Step& step, std::vector<Argument> arguments, Ind
   for (Argument& argument : arguments) recycle(argument, length);
   Vector x = std::make_shared<Expression>(Expression{
       Expression::kComputed, &context_.pool(), step.type, length, {}, step, std::move(arguments)});
-  const auto is_ready = [](const Argument& a) {
-    return !a.vector || a.vector->form == Expression::kStored;
-  };
-  if (length < kMinPendingLength &&
-      std::all_of(x->arguments.begin(), x->arguments.end(), is_ready)) {
+  if (length < kMinPendingLength && x->is_shallow()) {
     store(x);
     return x;
   }

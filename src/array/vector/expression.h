@@ -1,6 +1,7 @@
 // A resident vector is a stored array, or a pending expression of other vectors.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -66,10 +67,15 @@ struct Expression {
   Index saved = 0;
 
   double bytes() const { return static_cast<double>(length) * static_cast<double>(size_of(type)); }
+  // Tells whether it is one step from stored arrays, or is stored itself.
+  bool is_shallow() const {
+    const auto is_ready = [](const Argument& a) { return !a.vector || a.vector->form == kStored; };
+    return form != kOverwritten && std::all_of(arguments.begin(), arguments.end(), is_ready);
+  }
   void become(const Array& stored) {
     form = kStored;
     array = stored;
-    arguments.clear();
+    arguments = std::vector<Argument>();
   }
 };
 

@@ -61,6 +61,7 @@ void load(const Context& context, Entry& entry) {
     entry.binary.get();
     entry.kernel = context.queue().compile(entry.source, {"fused"}, ready)[0];
   } catch (const Error&) {
+    if (compiles_at_once) throw;
     entry.failed = true;
   }
   entry.binary = {};
@@ -82,17 +83,17 @@ CompiledKernel fused_kernel(const Context& context, const Program& program, cons
   if (entries.size() >= kMaxEntries && entries.count(form) == 0) entries.clear();
   Entry& entry = entries[form];
   if (entry.kernel || entry.failed) return entry.kernel;
-  if (entry.binary.valid()) {
-    if (is_ready(entry.binary)) load(context, entry);
-    return entry.kernel;
-  }
-  const bool is_worthwhile = entry.elements + static_cast<double>(remaining) >= kWorthCompiling;
+  if (compiles_at_once) finish_compiling();
+  const bool is_worthwhile =
+      compiles_at_once || entry.elements + static_cast<double>(remaining) >= kWorthCompiling;
   entry.elements += std::max(static_cast<double>(pass.slices.items), kLaunchElements);
-  if (is_worthwhile && (!cache().latest.valid() || is_ready(cache().latest))) {
+  const bool is_idle = !cache().latest.valid() || is_ready(cache().latest);
+  if (!entry.binary.valid() && is_worthwhile && is_idle) {
     start_compiling(entry, fused_source(program, pass),
                     list_gpus()[context.settings().gpu].architecture);
   }
-  return nullptr;
+  if (entry.binary.valid() && (compiles_at_once || is_ready(entry.binary))) load(context, entry);
+  return entry.kernel;
 }
 
 // The compiler's thread is not in a forked process, where waiting for it would never end.

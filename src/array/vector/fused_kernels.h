@@ -15,6 +15,9 @@ std::string fused_source(const Program& program, const Pass& pass);
 CompiledKernel fused_kernel(const Context& context, const Program& program, const Pass& pass,
                             Index remaining);
 
+// Tests set this, so that every program is compiled and each call waits for that.
+inline bool compiles_at_once = false;
+
 // The first waits for the compiler, which must not outlast R. The second also forgets all kernels.
 void finish_compiling();
 void release_fused_kernels();

@@ -177,8 +177,8 @@ class BlockInterpreter {
   const Step* steps_;
   int last_;
   Flags flags_ = 0;
-  Applier::Pointer functions_[kMaxSteps] = {};
-  const double* values_[kMaxSteps] = {};
+  Applier::Pointer functions_[kMaxSteps];  // The constructor or run() sets what is used.
+  const double* values_[kMaxSteps];
   alignas(64) double registers_[kMaxSteps][kBlock];
 };
 

@@ -43,7 +43,6 @@ Program::Program(const Vector& root) {
   constexpr std::size_t kUsualSteps = 4;
   steps_.reserve(kUsualSteps);
   sources_.reserve(kUsualSteps);
-  offsets_.reserve(kUsualSteps);
   add(root, 0);
   allocate_registers();
 }
@@ -68,7 +67,7 @@ int Program::add(const Vector& vector, Index offset) {
     return add(vector->arguments[0].vector, offset + vector->start);
   }
   for (std::size_t s = 0; s < steps_.size(); ++s) {
-    if (sources_[s] == vector && offsets_[s] == offset) return static_cast<int>(s);
+    if (sources_[s] == vector && steps_[s].leaf.offset == offset) return static_cast<int>(s);
   }
   if (vector->form == Expression::kStored) {
     constexpr double kLoadSeconds = 0.5e-9;
@@ -76,7 +75,8 @@ int Program::add(const Vector& vector, Index offset) {
     load.seconds = kLoadSeconds;
     load.leaf.data = vector->array.span.part(offset, 0).data;
     buffers_.push_back(vector->array.buffer);
-    return append(load, vector, offset);
+    load.leaf.offset = offset;
+    return append(load, vector);
   }
   Step step = vector->step;
   step.leaf.offset = offset;
@@ -84,15 +84,14 @@ int Program::add(const Vector& vector, Index offset) {
     const Argument& argument = vector->arguments[a];
     Step scalar;
     scalar.leaf.scalar = argument.scalar;
-    step.inputs[a] = argument.vector ? add(argument.vector, offset) : append(scalar, nullptr, 0);
+    step.inputs[a] = argument.vector ? add(argument.vector, offset) : append(scalar, nullptr);
   }
-  return append(step, vector, offset);
+  return append(step, vector);
 }
 
-int Program::append(const Step& step, const Vector& source, Index offset) {
+int Program::append(const Step& step, const Vector& source) {
   steps_.push_back(step);
   sources_.push_back(source);
-  offsets_.push_back(offset);
   return static_cast<int>(steps_.size()) - 1;
 }
 

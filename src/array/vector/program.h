@@ -31,12 +31,11 @@ class Program {
 
  private:
   int add(const Vector& vector, Index offset);
-  int append(const Step& step, const Vector& source, Index offset);
+  int append(const Step& step, const Vector& source);
   void allocate_registers();
 
   std::vector<Step> steps_;
   std::vector<Vector> sources_;
-  std::vector<Index> offsets_;
   // A finaliser may update a vector while the program runs, and must then leave its memory alone.
   std::vector<Buffer> buffers_;
   int registers_ = 0;
