@@ -9,13 +9,14 @@
 #' @return A list, which prints as a short report:
 #'   \describe{
 #'     \item{`device`}{`"gpu"` or `"cpu"`.}
-#'     \item{`used`, `vectors`}{The bytes in vectors that R has not collected, and their number.}
+#'     \item{`used`, `vectors`}{The bytes in stored vectors that R has not collected, or that
+#'       pending ones still need, and their number.}
 #'     \item{`pooled`}{The idle bytes kept for reuse.}
 #'     \item{`peak`}{The most that `used + pooled` has been since the last release.}
 #'     \item{`capacity`}{The device's bytes of memory, or `memory_limit` if that is less.}
 #'   }
 #' @examples
-#' v <- gpu_rnorm(1e6, resident = TRUE)
+#' v <- gpu_vector(runif(1e6))
 #' gpu_memory()
 #' rm(v)
 #' gpu_memory(release = TRUE)

@@ -9,8 +9,8 @@
 #' * Arithmetic, comparison and logic, with R's recycling, among these and plain vectors.
 #' * The [Math][groupGeneric] group, such as `exp()`, `log()`, `round()` and `cumsum()`; `is.na()`,
 #'   `is.nan()`, `is.finite()` and `is.infinite()`; and [gpu_ifelse()].
-#' * `[` by position or by mask, `x[mask] <- number`, `sort()`, `rev()`, `head()`, `tail()` and
-#'   `rep_len()`.
+#' * `[` by position or by mask, `x[mask] <- number`, `x[from:to] <- values`, `sort()`, `rev()`,
+#'   `head()`, `tail()` and `rep_len()`.
 #' * With a plain result: `sum()`, `prod()`, `min()`, `max()`, `range()`, `any()` and `all()` when
 #'   the first argument is resident; `mean()`, `median()`, `quantile()`, `summary()`, `anyNA()`,
 #'   `[[`, [hist()][hist.gpu_vector], [gpu_var()] and [gpu_log_sum_exp()].
@@ -18,6 +18,26 @@
 #' `NA` and `NaN` behave as in R. Sums are compensated, and the same on every run. Each operation
 #' runs where [gpu_options()] says at the time, and moves its operands there if it must; `"auto"`
 #' means the GPU if there is one.
+#'
+#' @section Fused expressions:
+#' On vectors of 65,536 values or more, elementwise operations, distribution functions, random draws
+#' and slices such as `x[2:n]` or `x[-1]` are put off until a value is needed. They then run
+#' together in one pass, with no memory for the steps between. So a sum or a mean of draws can be
+#' far longer than the device's memory. Values, seeds and warnings are as if each call had run at
+#' once. On the GPU a kernel for the whole expression is compiled by NVRTC in the background, and
+#' used a second or so later. Until then, or without NVRTC, the steps run one by one.
+#'
+#' A vector is stored by sorting, running totals, masks, histograms, other indexes and downloads,
+#' so an error for lack of memory may come from those. It is also stored in these cases:
+#' * Its expression would pass 64 operations, numbers and stored vectors.
+#' * It is a draw, or is computed from one, and a slice of it starts at a position other than 1, 65,
+#'   129 and so on. A slice of less than half of it stores only itself.
+#' * It is costly and is read again, and there is room.
+#' * The call might warn, as `log(x)` might unless `x` is known to be positive. If there is no
+#'   room, the values are checked in a pass of their own.
+#'
+#' `x[from:to] <- values` takes time in proportion to the range, if that is under a quarter of `x`.
+#' Copies of `x` keep their old values.
 #'
 #' @section Everything else:
 #' Other functions, such as `c()`, `order()`, `sd()`, `ifelse()` and `stats::dnorm()`, download the

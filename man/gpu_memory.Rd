@@ -14,7 +14,8 @@ and reset the peak? Use it to make room for another program.}
 A list, which prints as a short report:
 \describe{
 \item{\code{device}}{\code{"gpu"} or \code{"cpu"}.}
-\item{\code{used}, \code{vectors}}{The bytes in vectors that R has not collected, and their number.}
+\item{\code{used}, \code{vectors}}{The bytes in stored vectors that R has not collected, or that
+pending ones still need, and their number.}
 \item{\code{pooled}}{The idle bytes kept for reuse.}
 \item{\code{peak}}{The most that \code{used + pooled} has been since the last release.}
 \item{\code{capacity}}{The device's bytes of memory, or \code{memory_limit} if that is less.}
@@ -26,7 +27,7 @@ keeps idle blocks for reuse and runs R's garbage collector when it needs room, s
 temporaries needs no care. The report is for the device that \code{\link[=gpu_options]{gpu_options()}} now chooses.
 }
 \examples{
-v <- gpu_rnorm(1e6, resident = TRUE)
+v <- gpu_vector(runif(1e6))
 gpu_memory()
 rm(v)
 gpu_memory(release = TRUE)

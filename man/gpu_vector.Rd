@@ -28,8 +28,8 @@ code runs on the CPU's threads.
 \item Arithmetic, comparison and logic, with R's recycling, among these and plain vectors.
 \item The \link[=groupGeneric]{Math} group, such as \code{exp()}, \code{log()}, \code{round()} and \code{cumsum()}; \code{is.na()},
 \code{is.nan()}, \code{is.finite()} and \code{is.infinite()}; and \code{\link[=gpu_ifelse]{gpu_ifelse()}}.
-\item \code{[} by position or by mask, \code{x[mask] <- number}, \code{sort()}, \code{rev()}, \code{head()}, \code{tail()} and
-\code{rep_len()}.
+\item \code{[} by position or by mask, \code{x[mask] <- number}, \code{x[from:to] <- values}, \code{sort()}, \code{rev()},
+\code{head()}, \code{tail()} and \code{rep_len()}.
 \item With a plain result: \code{sum()}, \code{prod()}, \code{min()}, \code{max()}, \code{range()}, \code{any()} and \code{all()} when
 the first argument is resident; \code{mean()}, \code{median()}, \code{quantile()}, \code{summary()}, \code{anyNA()},
 \code{[[}, \link[=hist.gpu_vector]{hist()}, \code{\link[=gpu_var]{gpu_var()}} and \code{\link[=gpu_log_sum_exp]{gpu_log_sum_exp()}}.
@@ -38,6 +38,30 @@ the first argument is resident; \code{mean()}, \code{median()}, \code{quantile()
 \code{NA} and \code{NaN} behave as in R. Sums are compensated, and the same on every run. Each operation
 runs where \code{\link[=gpu_options]{gpu_options()}} says at the time, and moves its operands there if it must; \code{"auto"}
 means the GPU if there is one.
+}
+
+\section{Fused expressions}{
+
+On vectors of 65,536 values or more, elementwise operations, distribution functions, random draws
+and slices such as \code{x[2:n]} or \code{x[-1]} are put off until a value is needed. They then run
+together in one pass, with no memory for the steps between. So a sum or a mean of draws can be
+far longer than the device's memory. Values, seeds and warnings are as if each call had run at
+once. On the GPU a kernel for the whole expression is compiled by NVRTC in the background, and
+used a second or so later. Until then, or without NVRTC, the steps run one by one.
+
+A vector is stored by sorting, running totals, masks, histograms, other indexes and downloads,
+so an error for lack of memory may come from those. It is also stored in these cases:
+\itemize{
+\item Its expression would pass 64 operations, numbers and stored vectors.
+\item It is a draw, or is computed from one, and a slice of it starts at a position other than 1, 65,
+129 and so on. A slice of less than half of it stores only itself.
+\item It is costly and is read again, and there is room.
+\item The call might warn, as \code{log(x)} might unless \code{x} is known to be positive. If there is no
+room, the values are checked in a pass of their own.
+}
+
+\code{x[from:to] <- values} takes time in proportion to the range, if that is under a quarter of \code{x}.
+Copies of \code{x} keep their old values.
 }
 
 \section{Everything else}{
