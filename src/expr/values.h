@@ -66,9 +66,11 @@ constexpr Flags kMadeNa = 4;    // A draw failed.
 // This rounds a value as storing it would.
 template <class Stored>
 GPUBAYES_FN double as_stored(double x) {
-  Stored stored;
-  narrow(x, stored);
-  return widen(stored);
+  return x;
+}
+template <>
+GPUBAYES_FN double as_stored<unsigned char>(double x) {
+  return is_nan(x) ? not_available<double>() : x != 0 ? 1 : 0;
 }
 template <>
 GPUBAYES_FN double as_stored<float>(double x) {

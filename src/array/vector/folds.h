@@ -137,6 +137,17 @@ GPUBAYES_FN void absorb(const F& fold, Accumulator<Real>& accumulator, Real x) {
   accumulator.state = next;
 }
 
+// A GPU thread would otherwise run the instructions for a missing value every time.
+template <class F>
+GPUBAYES_FN void absorb(const F& fold, Accumulator<double>& accumulator, double x) {
+  if (__builtin_expect(!is_nan(x), 1)) {
+    accumulator.state = fold.add(accumulator.state, x);
+  } else {
+    accumulator.missing += 1;
+    if (is_na(x)) accumulator.na += 1;
+  }
+}
+
 template <class F>
 struct Merge {
   GPUBAYES_FN Accumulator<double> operator()(const Accumulator<double>& a,

@@ -2,27 +2,22 @@
 #pragma once
 
 #include "array/vector/tiles.cuh"
-#include "expr/elementwise.h"
+#include "expr/operations.h"
 #include "gpubayes.h"
 
 namespace gpubayes::vec {
 
 // These are the elements that a thread computes together, numbered from the vector's start.
 template <int count>
-struct Items {
-  Index first, end;
+struct Items : Share<count, kWarpThreads> {
+  __device__ Index at(int k) const { return this->first + k * kWarpThreads; }
 
-  __device__ Index at(int k) const { return first + k * kWarpThreads; }
-
-  // An item past the end is given the last element, and its result is dropped.
+  // The results of items past the end are dropped.
   template <class Stored>
-  __device__ __forceinline__ void load(const Leaf& leaf, Stored (&values)[count]) const {
-    const auto* const from = static_cast<const Stored*>(leaf.data);
-    if (at(count - 1) < end) {
-      repeat<count>([&](int k) { values[k] = from[at(k)]; });
-    } else {
-      repeat<count>([&](int k) { values[k] = from[min(at(k), end - 1)]; });
-    }
+  __device__ __forceinline__ void read(const Leaf& leaf, Stored (&values)[count]) const {
+    const Stored* const from = static_cast<const Stored*>(leaf.data) + this->first;
+    repeat<count>([&](int k) { values[k] = 0; });
+    this->each([&](int k, Index /*i*/) { values[k] = from[k * kWarpThreads]; });
   }
 
   // Two neighbouring items are a pair of one group of draws.
@@ -60,7 +55,7 @@ __device__ __forceinline__ void each_value(const Pass& pass, Compute compute, Us
   each_share<count>(pass.slices, [&](const Share<count, kWarpThreads>& share) {
     double values[count];
     Flags flags[count] = {};
-    compute(Items<count>{pass.first + share.first, pass.first + share.end}, values, flags);
+    compute(Items<count>{{pass.first + share.first, pass.first + share.end}}, values, flags);
     share.each([&](int k, Index i) {
       use(i, values[k]);
       raised |= flags[k];

@@ -1,9 +1,11 @@
 // This writes a program as a CUDA kernel, in the terms of fused.cuh.
 #include <algorithm>
 #include <locale>
+#include <set>
 #include <sstream>
 
 #include "array/distributions/families.h"
+#include "array/vector/bounds.h"
 #include "array/vector/fused_kernels.h"
 #include "expr/operations.h"
 
@@ -13,6 +15,9 @@ namespace {
 const char* type_name(Type type) {
   return type == Type::kDouble ? "double" : type == Type::kSingle ? "float" : "unsigned char";
 }
+
+// This is one pair of draws.
+constexpr int kFewestItems = 2;
 
 const char* truth(bool value) { return value ? "true" : "false"; }
 
@@ -36,7 +41,9 @@ class Generator {
     }
     out_ << "(a.pass, [&](const Items<kItems>& items, double* values, Flags* flags) {\n";
     each(&Generator::write_input);
-    out_ << "#pragma unroll\nfor (int k = 0; k < kItems; ++k) {\nFlags ignored = 0;\n";
+    out_ << "#pragma unroll\nfor (int k = 0; k < kItems; ++k) {\n";
+    if (items > kFewestItems) write_attempt();
+    out_ << "[[maybe_unused]] Flags ignored = 0;\n";
     each(&Generator::write_value);
     out_ << "values[k] = r" << steps_.size() - 1 << ";\n}\n});\n}\n";
     return out_.str();
@@ -81,13 +88,39 @@ class Generator {
   // These serve all of the thread's items at once.
   void write_input(const Step& step, std::size_t s) {
     if (step.kind == Step::kLoad) {
-      out_ << type_name(step.type) << " input" << s << "[kItems];\nitems.load";
+      out_ << type_name(step.type) << " input" << s << "[kItems];\nitems.read";
     } else if (draws_pairs(step)) {
       out_ << real(step) << " input" << s << "[kItems];\nitems.draw_pairs<" << family(step) << ">";
     } else {
       return;
     }
     out_ << "(a.leaves[" << s << "], input" << s << ");\n";
+  }
+
+  // Telling NA from NaN, and why one arose, takes as many instructions as short formulas do. So an
+  // element is first computed without that, and again only if a NaN shows. A NaN passes through
+  // most operations, and is looked for only where it could vanish or would warn.
+  void write_attempt() {
+    out_ << "{\n";
+    exact_ = false;
+    each(&Generator::write_value);
+    exact_ = true;
+    std::set<std::size_t> watched{steps_.size() - 1};
+    std::string test = "false";
+    for (std::size_t s = 0; s < steps_.size(); ++s) {
+      const Step& step = steps_[s];
+      if (can_warn(step)) watched.insert(s);
+      if (step.kind == Step::kMap ||
+          (step.kind == Step::kApply && (kOperations[step.formula].flags & (kRaw | kTest)) != 0)) {
+        watched.insert(step.inputs, step.inputs + step.arity);
+      }
+      if (step.missing.counts && step.missing.density) {
+        test += " | is_fraction(r" + std::to_string(step.inputs[0]) + ")";
+      }
+    }
+    for (const std::size_t s : watched) test += " | is_nan(r" + std::to_string(s) + ")";
+    out_ << "values[k] = r" << steps_.size() - 1 << ";\nif (__builtin_expect(!(" << test
+         << "), 1)) continue;\n}\n";
   }
 
   void write_value(const Step& step, std::size_t s) {
@@ -99,20 +132,29 @@ class Generator {
       return;
     }
     out_ << "as_stored<" << type_name(step.type) << ">(";
+    const std::string flags = step.warned ? ", ignored)" : ", flags[k])";
     if (step.kind == Step::kApply) {
-      out_ << "evaluate<operations::" << expr::kFunctors[step.formula] << ">(";
+      out_ << (exact_ ? "evaluate" : "expr::compute")
+           << "<operations::" << expr::kFunctors[step.formula] << ">(";
       for (int a = 0; a < kMaxOperands; ++a) {
-        out_ << (a < step.arity ? "r" + std::to_string(step.inputs[a]) : "0.0") << ", ";
+        out_ << (a > 0 ? ", " : "")
+             << (a < step.arity ? "r" + std::to_string(step.inputs[a]) : "0.0");
       }
+      out_ << (exact_ ? flags : ")");
+    } else if (exact_) {
+      out_ << "finish_value({" << truth(step.missing.draws) << ", " << truth(step.missing.counts)
+           << ", " << truth(step.missing.density) << "}, ";
+      write_distribution(step, s);
+      out_ << ", {";
+      for (int a = 0; a < step.arity; ++a) out_ << "r" << step.inputs[a] << ", ";
+      out_ << "}" << flags;
     } else {
       write_distribution(step, s);
     }
-    out_ << (step.warned ? "ignored" : "flags[k]") << "));\n";
+    out_ << ");\n";
   }
 
   void write_distribution(const Step& step, std::size_t s) {
-    out_ << "finish_value({" << truth(step.missing.draws) << ", " << truth(step.missing.counts)
-         << ", " << truth(step.missing.density) << "}, ";
     if (draws_pairs(step)) {
       out_ << "family" << s << ".from_standard(input" << s << "[k])";
     } else if (step.draws()) {
@@ -124,13 +166,11 @@ class Generator {
       if (!step.missing.density) out_ << "Tail{" << truth(step.tail.lower) << ", ";
       out_ << truth(step.tail.logged) << (step.missing.density ? ")" : "})");
     }
-    out_ << ", {";
-    for (int a = 0; a < step.arity; ++a) out_ << "r" << step.inputs[a] << ", ";
-    out_ << "}, ";
   }
 
   const std::vector<Step>& steps_;
   std::ostringstream out_;
+  bool exact_ = true;
 };
 
 }  // namespace
@@ -142,7 +182,7 @@ std::string fused_source(const Program& program, const Pass& pass) {
   const double seconds = program.element_seconds();
   return Generator(program).source(pass, seconds <= kCheapSeconds      ? 8
                                          : seconds <= kModerateSeconds ? 4
-                                                                       : 2);
+                                                                       : kFewestItems);
 }
 
 }  // namespace gpubayes::vec

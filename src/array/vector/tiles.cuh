@@ -16,8 +16,10 @@ struct Share {
 
   template <class Body>
   __device__ __forceinline__ void each(Body body) const {
+    // Comparing each position in 64 bits would take three times the instructions.
+    const auto left = static_cast<int>(max<Index>(min<Index>(end - first, items * stride), 0));
     repeat<items>([&](int k) {
-      if (first + k * stride < end) body(k, first + k * stride);
+      if (k * stride < left) body(k, first + k * stride);
     });
   }
 
