@@ -8,9 +8,14 @@
   forked <- isNamespaceLoaded("parallel") && .Platform$OS.type == "unix" &&
     utils::getFromNamespace("isChild", "parallel")()
   .Call(C_load, forked)
-  reg.finalizer(asNamespace(pkgname), function(namespace) .Call(C_finish_compiling), onexit = TRUE)
+  reg.finalizer(asNamespace(pkgname), finish_compiling, onexit = TRUE)
   set_default_options()
   register_with_marginaleffects()
+}
+
+# The thread that compiles fused kernels must end before R does. Unloading has already seen to that.
+finish_compiling <- function(namespace) {
+  if (identical(namespace, .getNamespace("gpubayes"))) .Call(C_finish_compiling)
 }
 
 .onAttach <- function(libname, pkgname) {

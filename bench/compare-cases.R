@@ -63,8 +63,8 @@ multivariate_cases <- function(name, count, ...) {
 
 vector_case <- function(operation) {
   function() {
-    v <- gpu_runif(scaled(2e6), resident = TRUE)
-    function() operation(v)
+    v <- store(gpu_runif(scaled(2e6), resident = TRUE))
+    function() store(operation(v))
   }
 }
 

@@ -82,14 +82,14 @@ list(
   kernels_vector = job("gpu", 15, needs, function() {
     vector_rows(profile("vector", functions = "(map|apply|reduce|scan)_kernel", {
       n <- scaled(2^27)
-      v <- gpu_rnorm(n, resident = TRUE)
-      w <- gpu_runif(n, resident = TRUE)
-      gpu_dnorm(v)
-      v + w
+      v <- store(gpu_rnorm(n, resident = TRUE))
+      w <- store(gpu_runif(n, resident = TRUE))
+      store(gpu_dnorm(v))
+      store(v + w)
       sum(v)
       cumsum(v)
-      gpu_pgamma(gpu_rgamma(n, 2.5, resident = TRUE), 2.5)
-      gpu_qgamma(w, 2.5)
+      store(gpu_pgamma(store(gpu_rgamma(n, 2.5, resident = TRUE)), 2.5))
+      store(gpu_qgamma(w, 2.5))
     }))
   }),
   kernels_hmnl = job("gpu", 18, needs, function() {

@@ -8,7 +8,6 @@ cases <- rbind(
   case(gpu_dnorm(v), "cupy dnorm", bytes = 16),
   case(v + w, "cupy add", bytes = 24),
   case(v + w, "cupy add, waited for", "CuPy, as a whole call", bytes = 24),
-  case(sum(gpu_dnorm(v, log = TRUE)), "jax sum of log dnorm", "JAX", bytes = 24),
   case(sum(v), "cupy sum", bytes = 8),
   case(sort(v), "cupy sort"),
   case(cumsum(v), "cupy cumsum", bytes = 16),
@@ -21,29 +20,24 @@ cases <- rbind(
 operands <- function(device, n) {
   gpu_options(device = device)
   set.seed(1)
-  v <- gpu_rnorm(scaled(n), resident = TRUE)
-  list(v = v, w = gpu_rnorm(scaled(n), resident = TRUE), x = as.numeric(v))
+  v <- store(gpu_rnorm(scaled(n), resident = TRUE))
+  list(v = v, w = store(gpu_rnorm(scaled(n), resident = TRUE)), x = as.numeric(v))
 }
 
-# An operation returns when its kernel has finished.
+# A pending result is stored, and that returns when its kernel has finished.
 milliseconds <- function(calls, values, ...) {
-  vapply(str2expression(calls), function(call) 1e3 * seconds(function() eval(call, values), ...), 1)
+  time <- function(call) 1e3 * seconds(function() store(eval(call, values)), ...)
+  vapply(str2expression(calls), time, 1)
 }
 
 # These loops ask for no garbage collection, so their time includes those that the pool triggers.
-loop_ms <- function(v, count, call = function(v) v + 1) {
+loop_ms <- function(v, count, call = function(v) store(v + 1)) {
   start <- now()
   for (i in seq_len(count)) call(v)
   1e3 * (now() - start) / count
 }
 
-tail_probability <- function(draws) {
-  x <- gpu_rt(draws, 5, resident = TRUE)
-  w <- gpu_dnorm(x, log = TRUE) - gpu_dt(x, 5, log = TRUE)
-  sum(exp(w) * (x > 3)) / length(x)
-}
-
-loops <- function(n, iterations, draws) {
+loops <- function(n, iterations) {
   values <- operands("gpu", n)
   gpu_memory(release = TRUE)
   ms <- loop_ms(values$v, scaled(iterations))
@@ -56,21 +50,11 @@ loops <- function(n, iterations, draws) {
     work = paste0("An iteration of `", c("v + 1", "gpu_dnorm(v)", "sum(v)"), "`"), n = 100,
     ms = sapply(calls, loop_ms, v = gpu_vector(1:100 / 100), count = scaled(3e4))
   )
-  rm(values)
-  gpu_memory(release = TRUE)
-  draws <- scaled(draws)
-  first <- system.time(estimate <- tail_probability(draws))[["elapsed"]]
-  tail <- data.frame(
-    work = "Importance sampling", n = draws,
-    ms = 1e3 * seconds(function() tail_probability(draws), 3, warm_up = FALSE),
-    peak_gb = gpu_memory()$peak / 1e9, first_ms = 1e3 * first,
-    relative_error = estimate / pnorm(-3) - 1
-  )
-  stack_rows(list(long, short, tail))
+  stack_rows(list(long, short))
 }
 
 list(
-  vector_gpu = job("gpu", 30, c("GPU", "cupy", "torch", "jax"), function() {
+  vector_gpu = job("gpu", 30, c("GPU", "cupy", "torch"), function() {
     values <- operands("gpu", 2^27)
     ms <- milliseconds(cases$call, values)
     gpu_memory(release = TRUE)
@@ -80,7 +64,7 @@ list(
       floor_ms = peers[1] * cases$bytes / 16
     )
   }),
-  vector_loops = job("gpu", 12, "GPU", function() loops(2^27, 1000, 1e9)),
+  vector_loops = job("gpu", 12, "GPU", function() loops(2^27, 1000)),
   vector_cpu = job("cpu", 15, run = function() {
     values <- operands("cpu", 2^23)
     calls <- unique(utils::head(cases$call, -2))

@@ -22,6 +22,12 @@ seconds <- function(call, times = 5, warm_up = TRUE) {
   stats::median(timings)
 }
 
+# Makes a pending gpu_vector compute and keep its values. An empty selection adds no work to that.
+store <- function(x) {
+  if (inherits(x, "gpu_vector")) .Call(gpubayes:::C_vector_take, x, numeric())
+  x
+}
+
 with_settings <- function(code, ...) {
   old <- gpu_options(...)
   on.exit(gpu_options(old))

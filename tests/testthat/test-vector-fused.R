@@ -70,7 +70,8 @@ test_backends("a warning comes at its call, and only once", on = main_backends()
     log(v), sqrt(v * 2), gpu_dnorm(0, sd = v), gpu_pnorm(v, sd = -1), gpu_qnorm(2 * u), asin(u + u),
     gpu_rnorm(n, sd = v), gpu_rnorm(n, v / 0 * 0), gpu_dpois(u, 1), gpu_dunif(v, u, 0.5),
     gamma(floor(4 * u) - 2), sin(1 / (v + 1)), log(1 / (u - 0.5)), sqrt(gpu_ifelse(u > 0.5, u, -u)),
-    log(gpu_rnorm(n, 3, resident = TRUE)), gpu_dnorm(v / 0, v / 0), log(cos(v))
+    log(gpu_rnorm(n, 3, resident = TRUE)), gpu_dnorm(v / 0, v / 0), log(cos(v)),
+    gpu_qnorm(gpu_pnorm(v), sd = -1), gpu_qt(gpu_pnorm(v), -1)
   )
   # By the later rounds the operands' ranges have been measured.
   for (round in 1:3) {
@@ -78,6 +79,13 @@ test_backends("a warning comes at its call, and only once", on = main_backends()
       expect_warning(result <- eval(case), "NaNs produced|NAs produced|non-integer")
       expect_silent(list(sum(result), as.numeric(result + 1)))
     }
+  }
+})
+
+test_backends("the lanes past a vector's end raise no warning", {
+  for (length in c(1, 17, n)) {
+    v <- gpu_vector(rep(-1, length))
+    expect_equal(expect_silent(sum(log(cosh(2 * v)))), length * log(cosh(2)))
   }
 })
 
@@ -140,9 +148,14 @@ test_backends("long chains of work are stored as they go", on = main_backends(),
   expect_true(is_pending(costly))
   sum(costly * 2)
   expect_false(is_pending(costly))
+  # These two slices are one step, until one of them is stored.
+  slices <- list(total[-1], total[-1])
+  sums <- Reduce(function(x, i) abs(x), 1:62, slices[[1]] + slices[[2]])
+  expect_identical(c(max(as.numeric(slices[[2]])), max(sums)), c(820, 1640))
   # A short slice does not keep its parent's memory.
   before <- gpu_memory(release = TRUE)$used
-  part <- gpu_vector(numeric(10 * n))[1:n]
+  part <- gpu_vector(numeric(20 * n))
+  for (i in 1:5) part <- head(part, round(0.6 * length(part)))
   expect_lt(gpu_memory(release = TRUE)$used - before, 2 * 8 * length(part))
 })
 
@@ -180,6 +193,14 @@ test_backends("a short update takes no second copy", on = main_backends(), {
   for (i in 201:600) v[i + 0:1] <- v[i] + 1
   expect_resident(head(v, 602), c(1:600, 600, 0))
   expect_identical(range(first), c(0, 0))
+  # A vector that is kept holds only a few of its descendants, even if they are read.
+  v <- first
+  for (i in 1:100) {
+    v[1:1e5] <- i
+    replace(v, 1, 0)
+    expect_identical(sum(v), 1e5 * i)
+  }
+  expect_lt(gpu_memory(release = TRUE)$used - before, 3e7)
 })
 
 test_backends("positions that only look like a range are not taken for one", on = main_backends(), {

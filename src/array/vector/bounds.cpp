@@ -1,6 +1,6 @@
-// A step is tried on the host, at the corners of its arguments' bounds and at 0. Where a function's
-// domain is convex, that shows whether it can fail. Where it is monotone on each side of 0, that
-// also gives its range.
+// A step is tried on the host, at the corners of its arguments' bounds and near 0. Where a
+// function's domain is convex, that shows whether it can fail. Where it is monotone on each side of
+// 0, that also gives its range.
 #include "array/vector/bounds.h"
 
 #include <algorithm>
@@ -40,7 +40,11 @@ Trial try_corners(Step step, const Inputs& inputs) {
   for (const Bounds& input : inputs) {
     std::vector<double>& own = points.emplace_back(1, input.low);
     if (input.high != input.low) own.push_back(input.high);
-    if (input.low < 0 && input.high > 0) own.push_back(0);
+    // A formula may answer at 0, 1 or infinity before it looks at its other arguments.
+    const double ordinary = input.whole ? 1 : 0.5;
+    for (const double point : {-ordinary, 0.0, ordinary}) {
+      if (input.low < point && point < input.high) own.push_back(point);
+    }
     count *= static_cast<Index>(own.size());
     may_be_missing = may_be_missing || input.may_be_missing;
   }

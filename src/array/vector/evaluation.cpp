@@ -37,13 +37,31 @@ void Evaluator::prepare(const Vector& x, bool stores_rereads) const {
   constexpr double kMaxShare = 0.25;
   if (x->form == Expression::kStored || (x->reads == 0 && x->is_shallow())) return;
   const std::vector<Vector> parts = from_the_top(x);
+  // Restoring one part may run a finaliser that overwrites another, so this then starts again.
   for (const Vector& part : parts) {
-    if (part->form == Expression::kOverwritten) restore(part);
+    if (part->form != Expression::kOverwritten) continue;
+    restore(part);
+    return prepare(x, stores_rereads);
   }
   if (!stores_rereads) return;
   for (const Vector& part : parts) {
     if (part->form != Expression::kComputed || x->length < part->length / 2) continue;
     if (is_worth_storing(part) && store_if_room(part, kMaxShare)) return prepare(x, true);
+  }
+}
+
+// While the program is too long, its longest argument is stored. Even one that once fitted may be,
+// because two equal slices are one step only until one of them is stored.
+Program Evaluator::program_of(const Vector& x, bool stores_rereads) const {
+  for (;;) {
+    prepare(x, stores_rereads);
+    Program program(x);
+    if (program.steps().size() <= kMaxSteps) return program;
+    const auto size = [](const Argument& argument) {
+      return argument.vector ? Program(argument.vector).steps().size() : 0;
+    };
+    const auto is_shorter = [&](const Argument& a, const Argument& b) { return size(a) < size(b); };
+    store(Vector(std::max_element(x->arguments.begin(), x->arguments.end(), is_shorter)->vector));
   }
 }
 
@@ -61,8 +79,6 @@ void Evaluator::restore(const Vector& x) const {
     write_silently(Program(stored_vector(array)), result.span.part(start, array.span.length));
   }
   x->become(result);
-  x->updates = 0;
-  x->saved = 0;
 }
 
 bool Evaluator::store_if_room(const Vector& x, double share) const {
@@ -81,8 +97,7 @@ Array Evaluator::store(const Vector& x) const {
   if (x->form == Expression::kStored) return x->array;
   const Array result = context_.allocate(x->type, x->length);
   x->reads = 0;
-  prepare(x, true);
-  const Program program(x);
+  const Program program = program_of(x, true);
   const Flags flags = write_silently(program, result.span);
   x->become(result);
   finish(program, x->length, flags);
@@ -91,8 +106,7 @@ Array Evaluator::store(const Vector& x) const {
 }
 
 void Evaluator::write(const Vector& x, Span to) const {
-  prepare(x, true);
-  const Program program(x);
+  const Program program = program_of(x, true);
   finish(program, to.length, write_silently(program, to));
 }
 
@@ -113,8 +127,7 @@ Flags Evaluator::write_silently(const Program& program, Span to) const {
 Accumulator<double> Evaluator::reduce(const Vector& x, Folding folding) const {
   // A longer vector has the same slices as one of this length, and more of them.
   constexpr Index kLongestSliced = Index{1} << 27;
-  prepare(x, true);
-  const Program program(x);
+  const Program program = program_of(x, true);
   const Index slice = Slices::of(std::min(x->length, kLongestSliced)).length;
   const Index part = slice * std::clamp<Index>(pass_length(context_, program, false) / slice, 1,
                                                Slices::kMaxCount);

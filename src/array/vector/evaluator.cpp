@@ -66,7 +66,7 @@ Vector Evaluator::compute(const Step& step, std::vector<Argument> arguments, Ind
     store(x);
     return x;
   }
-  const Program program = fit_program(x);
+  const Program program = program_of(x, false);
   const int loads = program.count(Step::kLoad);
   if (length < kMinPendingLength) {
     store(x);
@@ -87,20 +87,6 @@ void Evaluator::recycle(Argument& argument, Index length) const {
   }
   argument = {nullptr, not_available<double>()};
   array.download({&argument.scalar, Type::kDouble, array.span.length}, context_.settings());
-}
-
-// While the program is too long, its longest argument is stored.
-Program Evaluator::fit_program(const Vector& x) const {
-  for (;;) {
-    prepare(x, false);
-    Program program(x);
-    if (program.steps().size() <= kMaxSteps) return program;
-    const auto size = [](const Argument& argument) {
-      return argument.vector ? Program(argument.vector).steps().size() : 0;
-    };
-    const auto is_shorter = [&](const Argument& a, const Argument& b) { return size(a) < size(b); };
-    store(Vector(std::max_element(x->arguments.begin(), x->arguments.end(), is_shorter)->vector));
-  }
 }
 
 // Unless bounds rule the warnings out, the vector is computed now, even if it is too long to store.
@@ -139,8 +125,7 @@ Vector Evaluator::view(const Vector& x, Range range) const {
 
 Vector Evaluator::slice(const Vector& x, Range range) const {
   if (range.count == x->length) return x;
-  prepare(x, false);
-  const Program program(x);
+  const Program program = program_of(x, false);
   // Draws are made in groups, so a slice that starts within one is taken from stored values.
   const Index skipped = range.begin % kDrawGroup;
   const bool is_small = range.count < x->length / 2;
@@ -154,7 +139,8 @@ Vector Evaluator::slice(const Vector& x, Range range) const {
   }
   Vector part = view(whole, range);
   // A small part must not keep the memory of the whole.
-  if (range.count < kMinPendingLength || (is_small && program.count(Step::kLoad) > 0)) store(part);
+  const bool is_minor = range.count < part->arguments[0].vector->length / 2;
+  if (range.count < kMinPendingLength || (is_minor && program.count(Step::kLoad) > 0)) store(part);
   return part;
 }
 
@@ -173,7 +159,7 @@ Vector Evaluator::replace(const Vector& x, Range range, Argument value, Type typ
   const bool is_small = old->length >= kMinPendingLength && old->updates < kMaxUpdates &&
                         old->saved + range.count <= old->length / 4;
   if (is_small) {
-    store(values);
+    const Program replacement(stored_vector(store(values)));
     const Array saved = store(view(old, range));
     if (old->form == Expression::kStored && old->array.buffer.use_count() == 1) {
       Vector updated = stored_vector(old->array);
@@ -184,7 +170,7 @@ Vector Evaluator::replace(const Vector& x, Range range, Argument value, Type typ
       old->arguments = {{updated}};
       old->start = range.begin;
       // This comes last, so that the old vector survives an interruption.
-      write_silently(Program(values), updated->array.span.part(range.begin, range.count));
+      write_silently(replacement, updated->array.span.part(range.begin, range.count));
       return updated;
     }
   }

@@ -46,12 +46,12 @@ class Evaluator {
   Vector compute(const Step& step, std::vector<Argument> arguments, Index length) const;
   Vector view(const Vector& x, Range range) const;
   void recycle(Argument& argument, Index length) const;
-  Program fit_program(const Vector& x) const;
   void give_warnings(const Vector& x, const Program& program) const;
   void measure(const Vector& x) const;
   bool store_if_room(const Vector& x, double share) const;
 
   void prepare(const Vector& x, bool stores_rereads) const;
+  Program program_of(const Vector& x, bool stores_rereads) const;
   void restore(const Vector& x) const;
   void write(const Vector& x, Span to) const;
   Flags write_silently(const Program& program, Span to) const;

@@ -83,6 +83,7 @@ struct Applier {
       const R third = Operation::kArity > 2 ? Lanes<R>::load(c + i) : R(0);
       Lanes<R>::store(result + i, evaluate<Operation>(Lanes<R>::load(a + i), second, third, flags));
     }
+    if constexpr ((Operation::kFlags & kScalar) != 0) pad(result, count);
     return flags;
   }
 };

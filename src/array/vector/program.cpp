@@ -78,6 +78,9 @@ int Program::add(const Vector& vector, Index offset) {
     load.leaf.offset = offset;
     return append(load, vector);
   }
+  if (vector->form == Expression::kOverwritten) {
+    throw Error("A finaliser updated a gpu_vector that was in use. Repeat the call.");
+  }
   Step step = vector->step;
   step.leaf.offset = offset;
   for (int a = 0; a < step.arity; ++a) {

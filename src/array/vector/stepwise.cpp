@@ -108,7 +108,13 @@ class Stepwise {
 }  // namespace
 
 Flags run_stepwise(const Context& context, const Program& program, const Pass& pass) {
-  return Stepwise(context, program, pass).run();
+  Stepwise stepwise(context, program, pass);
+  try {
+    return stepwise.run();
+  } catch (const NoRoom&) {
+    context.queue().wait();  // The scratch must not go back to the pool while kernels use it.
+    throw;
+  }
 }
 
 Index stepwise_bytes(const Program& program, bool stores) {
