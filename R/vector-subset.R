@@ -120,7 +120,7 @@ pick_positions <- function(x, i) {
   store_like(values, x, value)
 }
 
-# Returns NULL unless the index picks a run of elements, and the value has one number or one for each.
+# Returns NULL unless the index picks a run of elements, and the value is one number or fills it.
 replace_range <- function(x, i, value) {
   start <- .Call(C_index_range, i, length(x))
   if (!is.null(start) && is_storable(value) && length(value) %in% c(1, length(i))) {

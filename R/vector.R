@@ -29,7 +29,8 @@
 #'
 #' A vector is stored by sorting, running totals, masks, histograms, other indexes and downloads,
 #' so an error for lack of memory may come from those. It is also stored in these cases:
-#' * Its expression would pass 64 operations, numbers and stored vectors.
+#' * Its expression would pass 64 operations, numbers and stored vectors, or need more than six of
+#'   the last. Until then it keeps their memory.
 #' * It is a draw, or is computed from one, and a slice of it starts at a position other than 1, 65,
 #'   129 and so on. A slice of less than half of it stores only itself.
 #' * It is costly and is read again, and there is room.
@@ -37,7 +38,7 @@
 #'   room, the values are checked in a pass of their own.
 #'
 #' `x[from:to] <- values` takes time in proportion to the range, if that is under a quarter of `x`.
-#' Copies of `x` keep their old values.
+#' Copies of `x` keep their old values, and are rebuilt if they are read.
 #'
 #' @section Everything else:
 #' Other functions, such as `c()`, `order()`, `sd()`, `ifelse()` and `stats::dnorm()`, download the

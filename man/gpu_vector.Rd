@@ -52,7 +52,8 @@ used a second or so later. Until then, or without NVRTC, the steps run one by on
 A vector is stored by sorting, running totals, masks, histograms, other indexes and downloads,
 so an error for lack of memory may come from those. It is also stored in these cases:
 \itemize{
-\item Its expression would pass 64 operations, numbers and stored vectors.
+\item Its expression would pass 64 operations, numbers and stored vectors, or need more than six of
+the last. Until then it keeps their memory.
 \item It is a draw, or is computed from one, and a slice of it starts at a position other than 1, 65,
 129 and so on. A slice of less than half of it stores only itself.
 \item It is costly and is read again, and there is room.
@@ -61,7 +62,7 @@ room, the values are checked in a pass of their own.
 }
 
 \code{x[from:to] <- values} takes time in proportion to the range, if that is under a quarter of \code{x}.
-Copies of \code{x} keep their old values.
+Copies of \code{x} keep their old values, and are rebuilt if they are read.
 }
 
 \section{Everything else}{

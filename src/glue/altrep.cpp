@@ -197,10 +197,11 @@ SEXP vector_about(SEXP x) {
     const std::array<const char*, 3> types = {"double", "single", "logical"};
     const Handle* handle = handle_of(unwrap(x));
     const bool placed = handle != nullptr && handle->vector;
-    return Rcpp::List::create(Rcpp::Named("type") = types[static_cast<int>(type_of(x))],
-                              Rcpp::Named("pending") = placed && handle->vector->form != vec::Expression::kStored,
-        Rcpp::Named("device") = device_name(
-                                  placed ? handle->vector->pool->device() : Device::kCpu));
+    return Rcpp::List::create(
+        Rcpp::Named("type") = types[static_cast<int>(type_of(x))],
+        Rcpp::Named("pending") = placed && handle->vector->form != vec::Expression::kStored,
+        Rcpp::Named("device") =
+            device_name(placed ? handle->vector->pool->device() : Device::kCpu));
   });
 }
 

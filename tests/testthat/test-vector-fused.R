@@ -208,7 +208,9 @@ test_backends("positions that only look like a range are not taken for one", on 
   for (i in list(c(1, 1, 3), sort(c(3L, 1L, 1L)), c(1, NA, 3), c(1L, NA, 3L), 5:7, c(1.5, 2.5))) {
     expect_resident(v[i], as.double(1:6)[i])
   }
-  for (i in list(-(1:2), -c(1, 6), -(5:9), -c(1, 3), -(1:6))) expect_resident(v[i], as.double(1:6)[i])
+  for (i in list(-(1:2), -c(1, 6), -(5:9), -c(1, 3), -(1:6))) {
+    expect_resident(v[i], as.double(1:6)[i])
+  }
 })
 
 test_backends("a wave in an ordinary loop matches plain R", {

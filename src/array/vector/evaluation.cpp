@@ -95,7 +95,7 @@ bool Evaluator::store_if_room(const Vector& x, double share) const {
 Array Evaluator::store(const Vector& x) const {
   if (x->form == Expression::kOverwritten) restore(x);
   if (x->form == Expression::kStored) return x->array;
-  const Array result = context_.allocate(x->type, x->length);
+  Array result = context_.allocate(x->type, x->length);
   x->reads = 0;
   const Program program = program_of(x, true);
   const Flags flags = write_silently(program, result.span);

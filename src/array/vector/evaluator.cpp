@@ -57,7 +57,7 @@ Vector Evaluator::cast(const Vector& x, Type type) const {
 
 Vector Evaluator::compute(const Step& step, std::vector<Argument> arguments, Index length) const {
   // A pending vector keeps its operands' memory from the pool.
-  constexpr int kMaxLoads = 12;
+  constexpr int kMaxArrays = 6;
   constexpr double kCrowdedShare = 0.5;
   for (Argument& argument : arguments) recycle(argument, length);
   Vector x = std::make_shared<Expression>(Expression{
@@ -67,11 +67,11 @@ Vector Evaluator::compute(const Step& step, std::vector<Argument> arguments, Ind
     return x;
   }
   const Program program = program_of(x, false);
-  const int loads = program.count(Step::kLoad);
+  const int arrays = program.arrays();
   if (length < kMinPendingLength) {
     store(x);
-  } else if (loads > kMaxLoads ||
-             (loads > 0 && context_.pool().usage().used > kCrowdedShare * context_.room())) {
+  } else if (arrays > kMaxArrays ||
+             (arrays > 0 && context_.pool().usage().used > kCrowdedShare * context_.room())) {
     store_if_room(x, 1);
   }
   if (x->form != Expression::kStored && can_warn(step)) give_warnings(x, program);
@@ -151,7 +151,7 @@ Vector Evaluator::replace(const Vector& x, Range range, Argument value, Type typ
   constexpr int kMaxUpdates = 256;
   static const int copy = operation_named("as.double");
   const bool fits = value.vector && value.vector->length == range.count;
-  const Vector values =
+  Vector values =
       fits ? cast(value.vector, type) : apply(copy, {std::move(value)}, type, range.count);
   const Vector old = cast(x, type);
   if (range.count == old->length) return values;

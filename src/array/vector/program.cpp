@@ -74,7 +74,9 @@ int Program::add(const Vector& vector, Index offset) {
     Step load{Step::kLoad, vector->type};
     load.seconds = kLoadSeconds;
     load.leaf.data = vector->array.span.part(offset, 0).data;
-    buffers_.push_back(vector->array.buffer);
+    const Buffer& buffer = vector->array.buffer;
+    if (std::find(buffers_.begin(), buffers_.end(), buffer) == buffers_.end())
+      buffers_.push_back(buffer);
     load.leaf.offset = offset;
     return append(load, vector);
   }

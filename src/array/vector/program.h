@@ -25,6 +25,8 @@ class Program {
   const std::vector<Vector>& sources() const { return sources_; }
   int registers() const { return registers_; }
   int count(Step::Kind kind) const;
+  // Returns how many different arrays the steps load from.
+  int arrays() const { return static_cast<int>(buffers_.size()); }
   bool draws() const;
   // Returns one CPU thread's estimated time for an element.
   double element_seconds() const;
