@@ -144,7 +144,7 @@ test_that("absurd sizes are refused under ulimit -v, and R goes on", {
   output <- under_limits("ulimit -v 1500000", {
     say <- function(code) writeLines(gsub("\n", " ", tryCatch(code, error = conditionMessage)))
     say(gpu_rnorm(1e9))
-    say(gpu_rnorm(1e9, resident = TRUE))
+    say(cumsum(gpu_rnorm(1e9, resident = TRUE)))
     say(gpu_glm(mpg ~ wt, mtcars, draws = 2e7))
     say(gpu_hmnl(choice ~ ., cameras, chains = 4096, draws = 1, keep = 0))
     say(gpu_hmnl(choice ~ ., cameras, keep = 1e5, draws = 3e4))
