@@ -6,7 +6,7 @@ fault_cases <- list(
     v <- sort(gpu_dnorm(gpu_vector(1:9000 / 3000)))
     c(sum(v[v > 0.1]), as.numeric(cumsum(v)[9000]))
   },
-  replay = function() .Call(C_replay_doubling, sin(1:99), 2),
+  replay = function() .Call(C_replay_rotation, sin(1:99), 2),
   hmnl = function() {
     fit <- short_run("hmnl", chains = 1, warmup = 0, draws = 1)
     list(fit$draws, suppressWarnings(predict(fit)))
@@ -144,7 +144,7 @@ test_that("absurd sizes are refused under ulimit -v, and R goes on", {
   output <- under_limits("ulimit -v 1500000", {
     say <- function(code) writeLines(gsub("\n", " ", tryCatch(code, error = conditionMessage)))
     say(gpu_rnorm(1e9))
-    say(gpu_rnorm(1e9, resident = TRUE))
+    say(cumsum(gpu_rnorm(1e9, resident = TRUE)))
     say(gpu_glm(mpg ~ wt, mtcars, draws = 2e7))
     say(gpu_hmnl(choice ~ ., cameras, chains = 4096, draws = 1, keep = 0))
     say(gpu_hmnl(choice ~ ., cameras, keep = 1e5, draws = 3e4))
