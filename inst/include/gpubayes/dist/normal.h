@@ -12,14 +12,21 @@ class Normal : public FromNormal<Normal<Real>, Real> {
   static constexpr Traits traits = {"norm", 2, Costs{2, 3, 5, 4}, kSingle | kPaired};
 
   GPUBAYES_FN Normal(Real mean, Real sd)
-      : mean_(mean), sd_(sd), peak_density_(Real(kInverseSqrt2Pi) / sd), log_sd_(log(sd)) {}
+      : mean_(mean),
+        sd_(sd),
+        inverse_sd_(select(sd > Real(near_underflow<Real>) && sd < Real(1 / near_underflow<Real>),
+                           1 / sd, not_a_number<Real>())),
+        peak_density_(Real(kInverseSqrt2Pi) / sd),
+        log_sd_(log(sd)) {}
 
   GPUBAYES_FN Real density(Real x, bool logged) const {
-    const Real z = standard_score(x, mean_, sd_);
+    Real z = detail::divide_by_inverse(x - mean_, sd_, inverse_sd_);
+    const MaskOf<Real> extreme = !is_finite(z);
+    if (any(extreme)) z = select(extreme, standard_score(x, mean_, sd_), z);
     const Pair<Real> exponent = normal_exponent(z);
     const Real value = logged ? exponent.first - (log_sd_ + Real(kLogSqrt2Pi))
                               : times_exp(exponent.second * peak_density_, exponent.first);
-    if (!any(!(peak_density_ > 0 && peak_density_ < infinity<Real>()) || is_nan(z))) return value;
+    if (!any(extreme)) return value;
     const Real zero = zero_density<Real>(logged);
     return when(sd_ < 0, not_a_number<Real>())
         .when(sd_ == infinity<Real>(), zero)
@@ -59,7 +66,8 @@ class Normal : public FromNormal<Normal<Real>, Real> {
   }
 
  private:
-  Real mean_, sd_, peak_density_, log_sd_;
+  // The inverse is NaN unless sd is positive and far from the ends of the range.
+  Real mean_, sd_, inverse_sd_, peak_density_, log_sd_;
 };
 
 }  // namespace gpubayes

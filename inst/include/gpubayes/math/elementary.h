@@ -49,15 +49,51 @@ GPUBAYES_FN Pair<Real> split_normal(Real x, Real shift) {
               (Real(rounder<Real> + FormatOf<Real>::bias) - shift)};
 }
 
+// Returns a / b, given 1 / b correctly rounded (Markstein 1990), if nothing overflows or
+// underflows.
+template <class Real>
+GPUBAYES_FN Real divide_by_inverse(Real a, Real b, Real inverse) {
+  const Real estimate = a * inverse;
+  if constexpr (!has_fma) return select(is_finite(estimate), a / b, estimate);
+  return mul_add(mul_add(-b, estimate, a), inverse, estimate);
+}
+
+// Returns a / b for a b near 1, and an `a` that is 0 or far from the ends of the range.
+template <class Real>
+GPUBAYES_FN Real divide_ordinary(Real a, Real b) {
+  return a / b;
+}
+
+#if defined(__CUDA_ARCH__)
+// The GPU's own division branches to a slow routine for extreme operands, and for an `a` of 0. This
+// refines the same 20-bit estimate without that. Its last bit is set, to break the tie that a
+// mantissa of all ones would give.
+template <>
+GPUBAYES_FN double divide_ordinary(double a, double b) {
+  double inverse;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+  inverse = __hiloint2double(__double2hiint(inverse), 1);
+  const double error = mul_add(-b, inverse, 1.0);
+  inverse = mul_add(inverse, mul_add(error, error, error), inverse);
+  return divide_by_inverse(a, b, mul_add(inverse, mul_add(-b, inverse, 1.0), inverse));
+}
+#endif
+
 // Returns log(m 2^e). With f = m - 1 and s = f / (2 + f), log(m) = 2 s + s^3 R(s^2), and 2 s = f -
 // s f keeps the leading term exact.
 template <class Real>
 GPUBAYES_FN Real log_of_split(Pair<Real> split) {
   const Real f = split.first - 1, e = split.second;
-  const Real s = f / (f + 2);
+  const Real s = divide_ordinary(f, f + 2);
   const Real s2 = s * s;
   const Real small = mul_add(s, mul_add(s2, log_remainder(s2), -f), e * Real(log2_low<Real>));
   return mul_add(e, Real(log2_high<Real>), f + small);
+}
+
+// These are the logarithms of all but positive finite numbers.
+template <class Real>
+GPUBAYES_FN Cases<Real> log_ends(Real x) {
+  return when(!(x < infinity<Real>()), x).nan_if(x < 0).when(x == 0, -infinity<Real>());
 }
 
 }  // namespace detail
@@ -122,13 +158,9 @@ GPUBAYES_FN Real log_of_normal(Real x) {
 
 template <class Real>
 GPUBAYES_FN Real log(Real x) {
-  const MaskOf<Real> top = !(x < infinity<Real>());
   const Real value = detail::log_of_split(split_binary(x));
-  if (!any(top || x <= 0)) return value;
-  return when(top, x)
-      .when(x < 0, not_a_number<Real>())
-      .when(x == 0, -infinity<Real>())
-      .otherwise(value);
+  if (!any(!(x > 0 && x < infinity<Real>()))) return value;
+  return detail::log_ends(x).otherwise(value);
 }
 
 template <class Real>
@@ -140,9 +172,16 @@ GPUBAYES_FN Real expm1(Real x) {
 
 template <class Real>
 GPUBAYES_FN Real log1p(Real x) {
-  // The second term restores what rounding 1 + x lost.
+  // The second term restores what rounding 1 + x lost, divided by the sum m 2^e. It needs few
+  // digits, so with f = m - 1 it takes (1 - f) (1 + f^2) for 1 / m. The power is 2^(1 - e).
   const Real sum = x + 1;
-  return log(sum) + select(sum > 0 && sum < infinity<Real>(), (x - (sum - 1)) / sum, Real(0));
+  const Pair<Real> split = detail::split_normal(sum, Real(0));
+  const Real f = split.first - 1;
+  const Real power = bit_cast<Real>(to_bits(Real(2)) + to_bits(split.first) - to_bits(sum));
+  const Real lost = (x - (sum - 1)) * power * mul_add(f, Real(-0.5), Real(0.5));
+  const Real value = mul_add(lost, mul_add(f, f, Real(1)), detail::log_of_split(split));
+  if (!any(!(sum > 0 && sum < infinity<Real>()))) return value;
+  return detail::log_ends(sum).otherwise(value);
 }
 
 // Returns the sine and cosine of 2 pi t, for t in [0, 1].

@@ -163,8 +163,12 @@ GPUBAYES_FN Real floor(Real x) {
 
 // Returns the high and the low word of a product.
 GPUBAYES_FN Pair<U32> multiply_words(U32 a, U32 b) {
+#if defined(__CUDA_ARCH__)
+  return {__umulhi(a, b), a * b};  // A 64-bit product can cost the GPU a further addition.
+#else
   const U64 product = static_cast<U64>(a) * b;
   return {static_cast<U32>(product >> 32), static_cast<U32>(product)};
+#endif
 }
 
 // What follows is built on the primitives, so packs need not overload it.
