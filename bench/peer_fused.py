@@ -62,14 +62,15 @@ def bind(function: Callable[..., object], *arguments: object) -> Callable[[], ob
     return lambda: function(*arguments)
 
 
-fused_weights = cp.fuse(lambda z: weights(cp, z))
+fuse = cp.fuse(kernel_name="fused")
+fused_weights = fuse(lambda z: weights(cp, z))
 calls = [
     bind(jax.jit(lambda v: arithmetic(jnp, v)), values),
     bind(jax.jit(lambda v: jax.scipy.stats.norm.logpdf(v).sum()), values),
     bind(jax.jit(lambda key: weights(jnp, jax.random.normal(key, (draws,)))), key),
     bind(jax.jit(jax_wave), *fields),
-    bind(cp.fuse(lambda v: arithmetic(cp, v)), x),
-    bind(cp.fuse(lambda v: cp.sum(log_density(v))), x),
+    bind(fuse(lambda v: arithmetic(cp, v)), x),
+    bind(fuse(lambda v: cp.sum(log_density(v))), x),
     lambda: fused_weights(rng.standard_normal(draws)),
     lambda: (advance(h[:-1], e[1:], e[:-1]), advance(e[1:], h[1:], h[:-1])),
     # A time step reads or writes six vectors, as do three copies.

@@ -223,6 +223,22 @@ test_backends("a wave in an ordinary loop matches plain R", {
   expect_resident(compiled$e, want$e)
 })
 
+test_backends("missing values are kept where only late elements have them", on = main_backends(), {
+  withr::local_seed(2)
+  x <- gpu_runif(1.2e7, resident = TRUE)
+  plain <- as.numeric(withr::with_seed(2, gpu_runif(1.2e7, resident = TRUE)))
+  late <- plain[1.1e7]
+  densities <- gpu_dnorm(gpu_ifelse(x == late, NA, x) + gpu_rnorm(1.2e7, resident = TRUE))
+  expect_identical(.Call(C_vector_reduce, densities, "sum", 0, 1)[3:4], c(1, 1))
+})
+
+test_backends("a missing scalar does not take another scalar's kernel", on = main_backends(), {
+  v <- gpu_vector(seq_len(n))
+  with_compiled(for (limit in c(5, NA, 7)) {
+    expect_identical(sum((v < limit) * 2), sum((seq_len(n) < limit) * 2))
+  })
+})
+
 test_that("generated kernels compile, and hold no length, scalar or seed", {
   source_of <- function(x, stores = FALSE) .Call(C_vector_source, x, stores)
   terms <- function(n, mean) {

@@ -16,7 +16,10 @@ Span span_of(std::vector<double>& values) {
 }  // namespace
 
 void Array::download(Span to, const Settings& settings) const {
-  if (to.length > 0) vec::download(span.part(0, to.length), to, pool->on_device(settings));
+  if (to.length == 0) return;
+  if (pool->device() == Device::kGpu) refuse_in_forked_child();
+  pool->queue(settings).wait();
+  vec::download(span.part(0, to.length), to, pool->on_device(settings));
 }
 
 Context::Context(const Settings& settings, Collect collect)
@@ -32,6 +35,7 @@ Array Context::allocate(Type type, Index length) const {
 
 Array Context::upload(Span from, Type type) const {
   Array array = allocate(type, from.length);
+  queue_.wait();  // A kernel may still be reading what this memory held.
   if (from.length > 0) vec::upload(from, array.span, settings());
   return array;
 }
@@ -48,12 +52,17 @@ Array Context::adopt(const Array& array) const {
 
 Accumulator<double> Context::fold_slices(const Array& x, Fold fold) const {
   const Pass pass{0, Slices::of(x.span.length), {}, {fold}, accumulators(), nullptr};
-  if (x.span.length > 0) run_pass(*this, Program(stored_vector(x)), pass, x.span.length);
+  std::vector<Accumulator<double>> folded;
+  run_passes(
+      *this, Program(stored_vector(x)), pass, [] {},
+      [&](const Pass& done) {
+        folded.insert(folded.end(), done.accumulators, done.accumulators + done.slices.count());
+      });
   return with_running_fold({fold}, [&](auto kind) {
     using Kind = decltype(kind);
     Accumulator<double> total = empty_accumulator<Kind>();
     for (int slice = 0; slice < pass.slices.count(); ++slice) {
-      total = Merge<Kind>()(total, std::exchange(pass.accumulators[slice], total));
+      pass.accumulators[slice] = std::exchange(total, Merge<Kind>()(total, folded[slice]));
     }
     return total;
   });

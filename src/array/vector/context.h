@@ -14,7 +14,9 @@ inline Flags found_flags(const int* found) {
 }
 
 // The device and settings of one call. The arrays that the methods take must be on that device, and
-// each method returns when its work is done.
+// each method returns when its work is done. Kernels run in order on the pool's stream, where one
+// of Evaluator::start_writing() may be unfinished. Transfers have other streams, so they wait for
+// it.
 class Context {
  public:
   // The settings' device is not Device::kAuto.

@@ -105,22 +105,19 @@ Array Evaluator::store(const Vector& x) const {
   return result;
 }
 
-void Evaluator::write(const Vector& x, Span to) const {
+// The GPU may still be writing when this returns, so that R can build the next expression
+// meanwhile.
+void Evaluator::start_writing(const Vector& x, Span to) const {
   const Program program = program_of(x, true);
-  finish(program, to.length, write_silently(program, to));
+  finish(program, to.length, write_silently(program, to, false));
 }
 
-Flags Evaluator::write_silently(const Program& program, Span to) const {
+Flags Evaluator::write_silently(const Program& program, Span to, bool waits) const {
   // A GPU block takes a few tiles, to pay for setting up its distributions.
   const Index slice = context_.on_gpu() ? 4 * Slices::kStep : kDrawGroup;
-  const Index part = std::max<Index>(pass_length(context_, program, true) / slice, 1) * slice;
-  Flags flags = 0;
-  for_each_part(to.length, part, hooks_.check_interrupt, [&](Range range) {
-    const Pass pass{
-        range.begin, {range.count, slice}, to.part(range.begin, range.count), {}, nullptr, nullptr};
-    flags |= run_pass(context_, program, pass, to.length - range.begin);
-  });
-  return flags;
+  const Pass whole{0, {to.length, slice}, to, {}, nullptr, nullptr};
+  return run_passes(context_, program, whole, hooks_.check_interrupt,
+                    waits ? [](const Pass& /*pass*/) {} : PassDone());
 }
 
 // The slices are merged in order, so the result does not depend on how they are cut into passes.
@@ -129,16 +126,12 @@ Accumulator<double> Evaluator::reduce(const Vector& x, Folding folding) const {
   constexpr Index kLongestSliced = Index{1} << 27;
   const Program program = program_of(x, true);
   const Index slice = Slices::of(std::min(x->length, kLongestSliced)).length;
-  const Index part = slice * std::clamp<Index>(pass_length(context_, program, false) / slice, 1,
-                                               Slices::kMaxCount);
+  const Pass whole{0, {x->length, slice}, {}, folding, context_.accumulators(), nullptr};
   Flags flags = 0;
   const Accumulator<double> result = with_fold(folding, [&](auto fold) {
     using Kind = decltype(fold);
     Accumulator<double> total = empty_accumulator<Kind>();
-    for_each_part(x->length, part, hooks_.check_interrupt, [&](Range range) {
-      const Pass pass{range.begin, {range.count, slice},    {},
-                      folding,     context_.accumulators(), nullptr};
-      flags |= run_pass(context_, program, pass, x->length - range.begin);
+    flags = run_passes(context_, program, whole, hooks_.check_interrupt, [&](const Pass& pass) {
       for (int s = 0; s < pass.slices.count(); ++s)
         total = Merge<Kind>()(total, pass.accumulators[s]);
     });

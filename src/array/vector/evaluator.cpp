@@ -175,10 +175,11 @@ Vector Evaluator::replace(const Vector& x, Range range, Argument value, Type typ
     }
   }
   const Array result = context_.allocate(type, old->length);
+  // These plain copies wait for the GPU, which is therefore never more than one update behind.
   for (const Range kept : {Range{0, range.begin}, Range{range.end(), old->length - range.end()}}) {
-    write(view(old, kept), result.span.part(kept.begin, kept.count));
+    start_writing(view(old, kept), result.span.part(kept.begin, kept.count));
   }
-  write(values, result.span.part(range.begin, range.count));
+  start_writing(values, result.span.part(range.begin, range.count));
   return stored_vector(result);
 }
 

@@ -53,8 +53,8 @@ class Evaluator {
   void prepare(const Vector& x, bool stores_rereads) const;
   Program program_of(const Vector& x, bool stores_rereads) const;
   void restore(const Vector& x) const;
-  void write(const Vector& x, Span to) const;
-  Flags write_silently(const Program& program, Span to) const;
+  void start_writing(const Vector& x, Span to) const;
+  Flags write_silently(const Program& program, Span to, bool waits = true) const;
   void finish(const Program& program, Index length, Flags flags) const;
 
   Hooks hooks_;

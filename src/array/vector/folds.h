@@ -22,6 +22,8 @@ enum class Fold { kSum, kSquares, kExp, kProduct, kRange };
 struct Folding {
   Fold fold;
   double shift = 0, scale = 1;
+
+  GPUBAYES_FN bool is_plain() const { return shift == 0 && scale == 1; }
 };
 
 // A compensated sum keeps the rounded sum, and the sum of the rounding errors.

@@ -18,6 +18,11 @@ struct Items : Share<count, kWarpThreads> {
     const Stored* const from = static_cast<const Stored*>(leaf.data) + this->first;
     repeat<count>([&](int k) { values[k] = 0; });
     this->each([&](int k, Index /*i*/) { values[k] = from[k * kWarpThreads]; });
+    // Too few warps may fit to hide the wait for memory, so each asks for its next tile now.
+    if (this->first + Slices::kStep + count * kWarpThreads < this->end) {
+      const Stored* const next = from + Slices::kStep + threadIdx.x % kWarpThreads * (count - 1);
+      asm volatile("prefetch.global.L2 [%0];" : : "l"(next));
+    }
   }
 
   // Two neighbouring items are a pair of one group of draws.
@@ -71,8 +76,8 @@ __device__ __forceinline__ void store_slice(const Pass& pass, Compute compute) {
 }
 
 template <int count, Fold kind, class Compute>
-__device__ __forceinline__ void fold_slice(const Pass& pass, Compute compute) {
-  auto fold = make_fold<kind>(pass.folding);
+__device__ __forceinline__ void fold_slice(const Pass& pass, Folding folding, Compute compute) {
+  auto fold = make_fold<kind>(folding);
   Accumulator<double> accumulator = empty_accumulator<decltype(fold)>();
   each_value<count>(pass, compute,
                     [&](Index /*i*/, double value) { absorb(fold, accumulator, value); });

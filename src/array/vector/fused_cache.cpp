@@ -13,12 +13,12 @@ using Form = std::vector<int>;
 // This has all that the kernel depends on. It is far quicker to make than the source.
 Form form_of(const Program& program, const Pass& pass, int gpu) {
   Form form{
-      gpu, pass.stores(),
+      gpu, pass.stores(), pass.folding.is_plain(),
       pass.stores() ? static_cast<int>(pass.result.type) : static_cast<int>(pass.folding.fold)};
   for (const Step& step : program.steps()) {
     form.insert(form.end(), {step.kind, static_cast<int>(step.type), step.formula,
                              static_cast<int>(step.function), step.tail.lower, step.tail.logged,
-                             step.warned, step.arity});
+                             step.warned, is_missing_scalar(step), step.arity});
     form.insert(form.end(), step.inputs, step.inputs + step.arity);
   }
   return form;
@@ -71,8 +71,9 @@ void load(const Context& context, Entry& entry) {
 }  // namespace
 
 CompiledKernel fused_kernel(const Context& context, const Program& program, const Pass& pass,
-                            Index remaining) {
-  // Fusing saves about a millisecond over so many elements. A short pass counts as its launches do.
+                            bool is_first) {
+  // Fusing saves about a millisecond over so many elements. A short vector counts as its launches
+  // do.
   constexpr double kWorthCompiling = 0x1p26, kLaunchElements = 0x1p20;
   constexpr std::size_t kMaxEntries = 256;
   const int kernels =
@@ -84,9 +85,8 @@ CompiledKernel fused_kernel(const Context& context, const Program& program, cons
   Entry& entry = entries[form];
   if (entry.kernel || entry.failed) return entry.kernel;
   if (compiles_at_once) finish_compiling();
-  const bool is_worthwhile =
-      compiles_at_once || entry.elements + static_cast<double>(remaining) >= kWorthCompiling;
-  entry.elements += std::max(static_cast<double>(pass.slices.items), kLaunchElements);
+  if (is_first) entry.elements += std::max(static_cast<double>(pass.slices.items), kLaunchElements);
+  const bool is_worthwhile = compiles_at_once || entry.elements >= kWorthCompiling;
   const bool is_idle = !cache().latest.valid() || is_ready(cache().latest);
   if (!entry.binary.valid() && is_worthwhile && is_idle) {
     start_compiling(entry, fused_source(program, pass),

@@ -11,9 +11,10 @@ namespace gpubayes::vec {
 std::string fused_source(const Program& program, const Pass& pass);
 
 // Returns null until the kernel is ready. No call waits for the compiler: another thread runs it,
-// once programs of this form have had enough work. `remaining` is as in run_pass().
+// once programs of this form have had enough work. The pass is over the whole vector, whose
+// elements count as work only the first time that its evaluation asks.
 CompiledKernel fused_kernel(const Context& context, const Program& program, const Pass& pass,
-                            Index remaining);
+                            bool is_first);
 
 // Tests set this, so that every program is compiled and each call waits for that.
 inline bool compiles_at_once = false;

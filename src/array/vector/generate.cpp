@@ -35,17 +35,18 @@ class Generator {
          << items << ";\n";
     each(&Generator::write_invariant);
     if (pass.stores()) {
-      out_ << "store_slice<kItems, " << type_name(pass.result.type) << ">";
+      out_ << "store_slice<kItems, " << type_name(pass.result.type) << ">(a.pass, ";
     } else {
-      out_ << "fold_slice<kItems, Fold(" << static_cast<int>(pass.folding.fold) << ")>";
+      out_ << "fold_slice<kItems, Fold(" << static_cast<int>(pass.folding.fold) << ")>(a.pass, "
+           << (pass.folding.is_plain() ? "{}, " : "a.pass.folding, ");
     }
-    out_ << "(a.pass, [&](const Items<kItems>& items, double* values, Flags* flags) {\n";
+    out_ << "[&](const Items<kItems>& items, double* values, Flags* flags) {\n";
     each(&Generator::write_input);
-    out_ << "#pragma unroll\nfor (int k = 0; k < kItems; ++k) {\n";
-    if (items > kFewestItems) write_attempt();
+    const bool lacks_scalar = std::any_of(steps_.begin(), steps_.end(), &is_missing_scalar);
+    if (items > kFewestItems && !lacks_scalar) write_attempt();
     out_ << "[[maybe_unused]] Flags ignored = 0;\n";
-    each(&Generator::write_value);
-    out_ << "values[k] = r" << steps_.size() - 1 << ";\n}\n});\n}\n";
+    write_items();
+    out_ << "}\n});\n}\n";
     return out_.str();
   }
 
@@ -97,16 +98,23 @@ class Generator {
     out_ << "(a.leaves[" << s << "], input" << s << ");\n";
   }
 
-  // Telling NA from NaN, and why one arose, takes as many instructions as short formulas do. So an
-  // element is first computed without that, and again only if a NaN shows. A NaN passes through
+  // This leaves the loop over the items open.
+  void write_items() {
+    out_ << "#pragma unroll\nfor (int k = 0; k < kItems; ++k) {\n";
+    each(&Generator::write_value);
+    out_ << "values[k] = r" << steps_.size() - 1 << ";\n";
+  }
+
+  // Telling NA from NaN, and why one arose, takes as many instructions as short formulas do. So the
+  // items are first computed without that, and again only if a NaN shows. A NaN passes through
   // most operations, and is looked for only where it could vanish or would warn.
   void write_attempt() {
-    out_ << "{\n";
+    out_ << "bool suspect = false;\n";
     exact_ = false;
-    each(&Generator::write_value);
+    write_items();
     exact_ = true;
     std::set<std::size_t> watched{steps_.size() - 1};
-    std::string test = "false";
+    std::string test = "suspect";
     for (std::size_t s = 0; s < steps_.size(); ++s) {
       const Step& step = steps_[s];
       if (can_warn(step)) watched.insert(s);
@@ -118,9 +126,10 @@ class Generator {
         test += " | is_fraction(r" + std::to_string(step.inputs[0]) + ")";
       }
     }
-    for (const std::size_t s : watched) test += " | is_nan(r" + std::to_string(s) + ")";
-    out_ << "values[k] = r" << steps_.size() - 1 << ";\nif (__builtin_expect(!(" << test
-         << "), 1)) continue;\n}\n";
+    for (const std::size_t s : watched) {
+      if (steps_[s].kind != Step::kScalar) test += " | is_nan(r" + std::to_string(s) + ")";
+    }
+    out_ << "suspect = " << test << ";\n}\nif (__builtin_expect(!suspect, 1)) return;\n";
   }
 
   void write_value(const Step& step, std::size_t s) {
@@ -178,11 +187,9 @@ class Generator {
 // A thread hides the wait for memory by loading several elements at once. Long formulas hide it
 // by themselves, and are slow to compile and to fetch if they are repeated so often.
 std::string fused_source(const Program& program, const Pass& pass) {
-  constexpr double kCheapSeconds = 4e-9, kModerateSeconds = 12e-9;
-  const double seconds = program.element_seconds();
-  return Generator(program).source(pass, seconds <= kCheapSeconds      ? 8
-                                         : seconds <= kModerateSeconds ? 4
-                                                                       : kFewestItems);
+  constexpr double kCheapSeconds = 12e-9;
+  const bool is_cheap = program.element_seconds() <= kCheapSeconds;
+  return Generator(program).source(pass, is_cheap ? 2 * kFewestItems : kFewestItems);
 }
 
 }  // namespace gpubayes::vec

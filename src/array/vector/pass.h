@@ -21,7 +21,7 @@ struct Slices {
   Index items, length;
 
   GPUBAYES_FN static Slices of(Index items) {
-    return {items, (items / (kMaxCount * kStep) + 1) * kStep};
+    return {items, ((items - 1) / (kMaxCount * kStep) + 1) * kStep};
   }
   GPUBAYES_FN int count() const { return static_cast<int>((items + length - 1) / length); }
   GPUBAYES_FN Index begin(Index slice) const { return slice * length; }

@@ -8,17 +8,12 @@
 
 namespace gpubayes::vec {
 
-// Returns how many elements a pass should take, for the sake of memory and of Ctrl-C.
-Index pass_length(const Context& context, const Program& program, bool stores);
-// This fills in the pass's `found`, and returns when it is done. `remaining` counts the elements of
-// this pass and of those that will follow it.
-Flags run_pass(const Context& context, const Program& program, Pass pass, Index remaining);
+// This runs `whole` as passes of entire slices, which are short enough for memory and for Ctrl-C.
+// It calls `done` after each. If that is empty and no step can warn, the last may be left running.
+using PassDone = std::function<void(const Pass&)>;
+Flags run_passes(const Context& context, const Program& program, const Pass& whole,
+                 void (*check_interrupt)(), const PassDone& done);
 // The steps load from the host's memory.
 Flags run_on_host(const Step* steps, int count, Span result);
-
-// This is the GPU's way without a compiler.
-Flags run_stepwise(const Context& context, const Program& program, const Pass& pass);
-// It needs this many bytes of scratch for each element.
-Index stepwise_bytes(const Program& program, bool stores);
 
 }  // namespace gpubayes::vec

@@ -31,6 +31,10 @@ struct Step {
   }
 };
 
+inline bool is_missing_scalar(const Step& step) {
+  return step.kind == Step::kScalar && is_nan(step.leaf.scalar);
+}
+
 // The CPU's kernel takes a block of elements through all the steps while it is in cache. Its piece
 // is a slice.
 struct Interpret {

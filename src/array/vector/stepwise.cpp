@@ -1,123 +1,14 @@
-// This runs a pass on the GPU with a precompiled kernel for each step.
+#include "array/vector/stepwise.h"
+
 #include <algorithm>
-#include <array>
 
 #include "array/vector/bounds.h"
-#include "array/vector/runner.h"
 
 namespace gpubayes::vec {
 namespace {
 
-class Stepwise {
- public:
-  Stepwise(const Context& context, const Program& program, const Pass& pass)
-      : context_(context), steps_(program.steps()), pass_(pass) {}
-
-  Flags run() {
-    Flags flags = 0;
-    for (std::size_t s = 0; s < steps_.size(); ++s) {
-      const Step& step = steps_[s];
-      Operand& own = operands_[s] = {{}, step.leaf.scalar};
-      if (step.kind == Step::kLoad) own.span = step.values(pass_.first, count());
-      if (!step.is_computed()) continue;
-      const bool is_result = s + 1 == steps_.size() && pass_.result.type == step.type;
-      own.span =
-          is_result && pass_.stores() ? pass_.result : scratch(registers_[step.slot], step.type);
-      const Flags raised = step.kind == Step::kApply ? apply(step, own.span)
-                           : step.in_single          ? map<float>(step, own.span)
-                                                     : map<double>(step, own.span);
-      if (!step.warned) flags |= raised;
-    }
-    const Span last = operands_[steps_.size() - 1].span;
-    context_.flags_of([&](Queue& queue) {
-      if (!pass_.stores()) {
-        queue.launch_on_gpu(Reduce{pass_.folding, last, pass_.slices, pass_.accumulators});
-      } else if (last.data != pass_.result.data) {
-        copy(last, pass_.result);
-      }
-    });
-    return flags;
-  }
-
- private:
-  Index count() const { return pass_.slices.items; }
-
-  // Work runs in order, so a register may be written again without a wait.
-  Span scratch(Array& array, Type type) const {
-    if (!array.buffer) array = context_.allocate(Type::kDouble, count());
-    return {array.span.data, type, count()};
-  }
-
-  void copy(Span from, Span to) const {
-    static const int operation = operation_named("as.double");
-    context_.queue().launch_on_gpu(Apply{operation, {{from, 0}}, to, pass_.found});
-  }
-
-  Flags apply(const Step& step, Span result) const {
-    Apply kernel{step.formula, {}, result, pass_.found};
-    for (int a = 0; a < step.arity; ++a) kernel.operands[a] = operands_[step.inputs[a]];
-    const auto launch = [&](Queue& queue) { queue.launch_on_gpu(kernel); };
-    if (can_warn(step)) return context_.flags_of(launch);
-    launch(context_.queue());
-    return 0;
-  }
-
-  // The kernels take one type, so values of another are converted on the way in and out.
-  template <class Scalar>
-  Flags map(const Step& step, Span result) {
-    constexpr Type kType = is_single<Scalar> ? Type::kSingle : Type::kDouble;
-    const auto native = [&](Span span, int slot) {
-      return span.type == kType ? span : scratch(converted_[slot], kType);
-    };
-    const Span values = native(result, kMaxArguments);
-    MapBlock<Scalar> block{{},
-                           {},
-                           static_cast<Scalar*>(values.data),
-                           step.leaf.offset + pass_.first,
-                           static_cast<int>(count()),
-                           step.tail,
-                           step.leaf.key};
-    RestoreMissing restore{step.missing, step.arity, {}, result, pass_.found};
-    for (int a = 0; a < step.arity; ++a) {
-      const Operand& operand = restore.operands[a] = operands_[step.inputs[a]];
-      block.scalars[a] = static_cast<Scalar>(operand.scalar);
-      if (!operand.varies()) continue;
-      const Span column = native(operand.span, a);
-      if (operand.span.type != kType) copy(operand.span, column);
-      block.columns[a] = static_cast<const Scalar*>(column.data);
-    }
-    const Flags flagged = context_.flags_of([&](Queue& queue) {
-      with_operation(step.function, [&](auto function) {
-        queue.launch(
-            MapKernel<function.value, Scalar>{block, step.formula, pass_.found + kMadeNan, 0});
-      });
-      if (result.type != kType) copy(values, result);
-    });
-    if (flagged == 0) return 0;
-    return context_.flags_of([&](Queue& queue) { queue.launch_on_gpu(restore); });
-  }
-
-  const Context& context_;
-  const std::vector<Step>& steps_;
-  const Pass& pass_;
-  std::array<Operand, kMaxSteps> operands_{};
-  std::array<Array, kMaxSteps> registers_;
-  std::array<Array, kMaxArguments + 1> converted_;
-};
-
-}  // namespace
-
-Flags run_stepwise(const Context& context, const Program& program, const Pass& pass) {
-  Stepwise stepwise(context, program, pass);
-  try {
-    return stepwise.run();
-  } catch (const NoRoom&) {
-    context.queue().wait();  // The scratch must not go back to the pool while kernels use it.
-    throw;
-  }
-}
-
-Index stepwise_bytes(const Program& program, bool stores) {
+// The scratch takes this many bytes for each element.
+Index scratch_bytes(const Program& program, bool stores) {
   const std::vector<Step>& steps = program.steps();
   std::array<bool, kMaxSteps + kMaxArguments + 1> used{};
   for (const Step& step : steps) {
@@ -131,6 +22,131 @@ Index stepwise_bytes(const Program& program, bool stores) {
     }
   }
   return size_of(Type::kDouble) * std::count(used.begin(), used.end(), true);
+}
+
+// Longer passes spend less on launches. A job that holds no vector of its length needs little
+// memory, and stays so.
+Index longest_pass(const Context& context, const Program& program, bool stores) {
+  constexpr double kSmallScratch = 80e6, kLongPass = 0x1p25;
+  const auto bytes = static_cast<double>(scratch_bytes(program, stores));
+  if (bytes == 0) return std::numeric_limits<Index>::max();
+  const double wanted =
+      stores || program.count(Step::kLoad) > 0 ? kLongPass : kSmallScratch / bytes;
+  const double room = std::max(context.room() - context.pool().usage().used, context.room() / 8);
+  return static_cast<Index>(std::min(wanted, room / 2 / bytes));
+}
+
+}  // namespace
+
+Stepwise::Stepwise(const Context& context, const Program& program, bool stores)
+    : context_(context),
+      steps_(program.steps()),
+      pass_length_(longest_pass(context, program, stores)) {}
+
+// While no pass has raised a flag, the next is launched whole and its flags are read once. If it
+// raises any, it is run again with a wait after each step that could have.
+Flags Stepwise::run(const Pass& pass) {
+  pass_ = pass;
+  if (is_hasty_) {
+    if (context_.flags_of([&](Queue& /*queue*/) { launch_steps(); }) == 0) return 0;
+    is_hasty_ = false;
+    has_flagged_ = true;
+  }
+  const Flags flags = launch_steps();
+  is_hasty_ = !has_flagged_;
+  return flags;
+}
+
+template <class Launch>
+Flags Stepwise::flags_of(Launch launch) {
+  if (is_hasty_) {
+    launch(context_.queue());
+    return 0;
+  }
+  const Flags flags = context_.flags_of(launch);
+  has_flagged_ = has_flagged_ || flags != 0;
+  return flags;
+}
+
+Flags Stepwise::launch_steps() {
+  Flags flags = 0;
+  for (std::size_t s = 0; s < steps_.size(); ++s) {
+    const Step& step = steps_[s];
+    Operand& own = operands_[s] = {{}, step.leaf.scalar};
+    if (step.kind == Step::kLoad) own.span = step.values(pass_.first, count());
+    if (!step.is_computed()) continue;
+    const bool is_result = s + 1 == steps_.size() && pass_.result.type == step.type;
+    own.span =
+        is_result && pass_.stores() ? pass_.result : scratch(registers_[step.slot], step.type);
+    const Flags raised = step.kind == Step::kApply ? apply(step, own.span)
+                         : step.in_single          ? map<float>(step, own.span)
+                                                   : map<double>(step, own.span);
+    if (!step.warned) flags |= raised;
+  }
+  const Span last = operands_[steps_.size() - 1].span;
+  flags_of([&](Queue& queue) {
+    if (!pass_.stores()) {
+      queue.launch_on_gpu(Reduce{pass_.folding, last, pass_.slices, pass_.accumulators});
+    } else if (last.data != pass_.result.data) {
+      copy(last, pass_.result);
+    }
+  });
+  return flags;
+}
+
+// Work runs in order, so a register may be written again without a wait.
+Span Stepwise::scratch(Array& array, Type type) const {
+  if (!array.buffer) array = context_.allocate(Type::kDouble, count());
+  return {array.span.data, type, count()};
+}
+
+void Stepwise::copy(Span from, Span to) const {
+  static const int operation = operation_named("as.double");
+  context_.queue().launch_on_gpu(Apply{operation, {{from, 0}}, to, pass_.found});
+}
+
+Flags Stepwise::apply(const Step& step, Span result) {
+  Apply kernel{step.formula, {}, result, pass_.found};
+  for (int a = 0; a < step.arity; ++a) kernel.operands[a] = operands_[step.inputs[a]];
+  const auto launch = [&](Queue& queue) { queue.launch_on_gpu(kernel); };
+  if (can_warn(step)) return flags_of(launch);
+  launch(context_.queue());
+  return 0;
+}
+
+// The kernels take one type, so values of another are converted on the way in and out.
+template <class Scalar>
+Flags Stepwise::map(const Step& step, Span result) {
+  constexpr Type kType = is_single<Scalar> ? Type::kSingle : Type::kDouble;
+  const auto native = [&](Span span, int slot) {
+    return span.type == kType ? span : scratch(converted_[slot], kType);
+  };
+  const Span values = native(result, kMaxArguments);
+  MapBlock<Scalar> block{{},
+                         {},
+                         static_cast<Scalar*>(values.data),
+                         step.leaf.offset + pass_.first,
+                         static_cast<int>(count()),
+                         step.tail,
+                         step.leaf.key};
+  RestoreMissing restore{step.missing, step.arity, {}, result, pass_.found};
+  for (int a = 0; a < step.arity; ++a) {
+    const Operand& operand = restore.operands[a] = operands_[step.inputs[a]];
+    block.scalars[a] = static_cast<Scalar>(operand.scalar);
+    if (!operand.varies()) continue;
+    const Span column = native(operand.span, a);
+    if (operand.span.type != kType) copy(operand.span, column);
+    block.columns[a] = static_cast<const Scalar*>(column.data);
+  }
+  const Flags flagged = flags_of([&](Queue& queue) {
+    with_operation(step.function, [&](auto function) {
+      queue.launch(
+          MapKernel<function.value, Scalar>{block, step.formula, pass_.found + kMadeNan, 0});
+    });
+    if (result.type != kType) copy(values, result);
+  });
+  if (flagged == 0) return 0;
+  return flags_of([&](Queue& queue) { queue.launch_on_gpu(restore); });
 }
 
 }  // namespace gpubayes::vec

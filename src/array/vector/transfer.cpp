@@ -43,7 +43,6 @@ void upload(Span from, Span to, const Settings& settings) {
 
 void download(Span from, Span to, const Settings& settings) {
   if (settings.device == Device::kCpu) return convert(from, to, settings.threads);
-  refuse_in_forked_child();
   const auto start = [&](Range chunk, const StagingArea& area) {
     const Span source = from.part(chunk.begin, chunk.count);
     area.queue.copy(area.host, source.data, source.bytes());
