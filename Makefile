@@ -10,7 +10,7 @@ demo: install
 
 test: install
 	tools/setup.sh bayesm bayesplot bayestestR bit64 callr coda data.table emmeans future generics \
-	  glmmTMB insight lme4 loo MASS mlmRev mvtnorm nnet ordinal rstantools survival testthat tibble withr
+	  deSolve glmmTMB insight lme4 loo MASS mlmRev mvtnorm nnet ordinal rstantools survival testthat tibble withr
 	Rscript -e 'gpubayes::gpu_info()'
 	tools/test-files.sh
 

@@ -87,7 +87,10 @@ model_fingerprint.sample_spec <- function(spec) {
   tape <- list(
     version = paste(getNamespaceVersion("gpubayes"), tape_revision), nodes = model$nodes,
     steps = cli::hash_obj_md5(model$tape[c("name", "inputs")]),
-    data = lapply(Filter(length, c(model$tape$data, generated$arguments)), fingerprint_numbers),
+    data = lapply(
+      Filter(length, c(lapply(model$tape$data, unlist, use.names = FALSE), generated$arguments)),
+      fingerprint_numbers
+    ),
     generated = deparse(generated[["fun"]]), quantities = fingerprint_numbers(generated$fingerprint)
   )
   settings <- list(model$variables, model$options$acceptance)

@@ -28,6 +28,7 @@ add_trajectories <- function(fit, run_state) {
     }))
   }
   fit$divergences <- of_chains("divergences")
+  if ("ode" %in% fit$sampler$model$tape$name) fit$failed_solves <- of_chains("failed_solves", 0)
   fit$step_size <- pool_average(run_state, "step_size")
   fit$steps <- pool_average(run_state, "steps")
   fit$trajectories <- data.frame(
@@ -56,6 +57,7 @@ describe_trajectories <- function(fit) {
       if (length(found) > 0) "up to " else "", fit$step_size,
       share_of_trajectories(fit, fit$divergences)
     ),
+    if (sum(fit$failed_solves) > 0) describe_failed_solves(fit),
     if (length(found) > 0) {
       paste0(
         "Steps and lengths adapt locally (WALNUTS), because of ", enumerate(found),
@@ -63,6 +65,10 @@ describe_trajectories <- function(fit) {
       )
     }
   )
+}
+
+describe_failed_solves <- function(fit) {
+  paste(counted(sum(fit$failed_solves), "solve"), "of the differential equations failed")
 }
 
 warn_of_trajectories <- function(fit) {
@@ -76,7 +82,12 @@ warn_of_trajectories <- function(fit) {
   if (sum(fit$divergences) > max_divergent_share * total) {
     warn(
       share_of_trajectories(fit, fit$divergences),
-      " diverged, so the draws may miss part of the posterior.\n", advice,
+      " diverged, so the draws may miss part of the posterior.\n",
+      if (sum(fit$failed_solves) > 0) {
+        paste0(describe_failed_solves(fit), ". Bound the parameters, or raise `maxsteps`.")
+      } else {
+        advice
+      },
       class = "gpubayes_divergence"
     )
   }

@@ -20,7 +20,8 @@ called_name <- function(call) {
 
 advise <- function(error, call) {
   called <- called_name(call)
-  is_known <- called %in% c(names(tracer$language), "exp", "log", "sqrt") && called != "for"
+  known <- c(names(tracer$language), tracing_language()$names, "exp", "log", "sqrt")
+  is_known <- called %in% known && called != "for"
   # A bad index within another function is not one that the user wrote.
   is_foreign <- inherits(error, "gpubayes_index") && !is_known && !called %in% c("", "[", "[[")
   if (inherits(error, "gpubayes_error") && !is_foreign) {
@@ -105,9 +106,8 @@ function_advice <- advice_table(
     "Take a fixed number of Newton steps with Reduce(), or make the unknown a parameter too."
   ),
   c(
-    "ode lsoda lsode rk4 rk euler ode45 dede",
-    "Write a Runge-Kutta step of a fixed size as a function, and run it with",
-    "`Reduce(step, times, start, accumulate = TRUE)`."
+    "ode lsoda lsode rk4 rk euler ode45 radau vode",
+    "Use gpu_ode(), which takes the same arguments."
   ),
   c(
     "expm",
@@ -169,7 +169,6 @@ function_advice <- advice_table(
   c("linkinv linkfun", "Write the link itself, as with plogis(), pnorm(), exp() or qlogis()."),
   c("dmnorm", "Use gpu_dmvnorm()."),
   c("logSumExp log_sum_exp", "Use gpu_log_sum_exp()."),
-  c("data.frame", "Keep values that depend on parameters in a list or a matrix."),
   c("aggregate by", "Use tapply(), ave() or rowsum().")
 )
 

@@ -32,6 +32,7 @@ traced_functions <- function() {
   )
   c(tables, list(
     c = traced_c,
+    data.frame = traced_data_frame,
     as.vector = function(x, mode = "any") as.double(x),
     drop = function(x) with_shape(x, shape_of(drop(stand_in(x)))),
     ifelse = traced_ifelse,
@@ -57,6 +58,19 @@ traced_sign_change <- function(name, x) {
   result <- unary_op(name, x)
   if (name == "-" && has_both_tails(x)) result$negated <- x
   result
+}
+
+# Such a table is only for `$`, `[[` and gpu_ode().
+traced_data_frame <- function(..., stringsAsFactors = FALSE) { # nolint: object_name_linter.
+  given <- name_by_symbols(list(...), substitute(list(...)))
+  columns <- do.call(c, lapply(seq_along(given), function(k) {
+    if (is.list(given[[k]])) as.list(given[[k]]) else given[k]
+  }))
+  if (!has_distinct_names(columns) || any(vapply(columns, NCOL, 1) > 1)) {
+    fail("Each column of a data frame that holds a parameter must be a vector with its own name.")
+  }
+  rows <- max(lengths(columns))
+  list2DF(lapply(columns, function(x) if (length(x) == 1) rep(x, rows) else recycle(x, rows)))
 }
 
 # cbind(a, b) names its columns.

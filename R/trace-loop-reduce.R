@@ -87,6 +87,10 @@ unroll_rest <- function(run, reason) {
 
 # Returns the reason if a long recursion could not be a loop.
 loop_if_long <- function(run, simplify) {
+  # Differential equations are unrolled into scalars.
+  if (!is.null(tracer$path)) {
+    return(NULL)
+  }
   # Loops do not nest, so the shorter one is unrolled.
   if (!is.null(tracer$loop)) {
     if (steps_left(run) > max(tracer$loop$steps, max_peeled_steps)) {

@@ -1,14 +1,15 @@
 # This file runs a user's function in a mask, an environment in which some of R's functions are
-# overridden. `tracer$language` lists the overrides in force.
+# overridden. `tracer$language` lists the overrides in force, beside any in `tracer$table`.
 
-call_masked <- function(fun, arguments, language) {
+call_masked <- function(fun, arguments, language, table = NULL) {
+  tracer$table <- table
   tracer$language <- language
   tracer$masked <- utils::hashtab("address")
   tracer$originals <- utils::hashtab("address")
   for (entry in language) tracer$masked[[entry$override]] <- entry$override
   tracer$bodies <- c(tracer$bodies, body(fun))
   tracer$home <- topenv(environment(fun))
-  call_with(mask_function(fun), lapply(arguments, mask_value))
+  call_with(find_override(fun), lapply(arguments, mask_value))
 }
 
 # Returns a copy of `fun` that finds the language's overrides, as do the helpers that it calls.
@@ -62,7 +63,7 @@ find_entry <- function(value) {
       return(entry)
     }
   }
-  NULL
+  if (is.function(value) && !is.null(tracer$table)) tracer$table[[value]]
 }
 
 # A function that was made within a mask already finds the overrides.
@@ -73,6 +74,9 @@ find_override <- function(fun) {
   }
   if (typeof(fun) == "closure" && exists(".gpubayes_mask", environment(fun))) {
     return(fun)
+  }
+  if (is_interpolator(fun)) {
+    return(remember_mask(fun, interpolator_override(fun)))
   }
   remember_mask(fun, find_entry(fun)$override %||% generic_override(fun) %||% mask_function(fun))
 }
@@ -128,7 +132,7 @@ errors_caught <- function(fun, arguments) {
 # the language. That includes an error that `fun` catches, unless it also catches it with the
 # `plain` arguments.
 trace_function <- function(fun, arguments, name, plain) {
-  language <- c(functional_language(), tracing_language())
+  language <- c(functional_language(), tracing_language()$others)
   caught <- explanations <- character()
   note <- function(error) {
     if (!is.null(tracer$loop)) abandon_loop(error)
@@ -138,7 +142,9 @@ trace_function <- function(fun, arguments, name, plain) {
     }
   }
   result <- withCallingHandlers(
-    suppressWarnings(call_masked(fun, arguments, c(language, catching_language(note)))),
+    suppressWarnings(
+      call_masked(fun, arguments, c(language, catching_language(note)), tracing_language()$table)
+    ),
     error = function(error) fail(explain_untraced(error, name))
   )
   if (length(caught) > 0 && !tracer$too_large) {

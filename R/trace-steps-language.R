@@ -35,7 +35,13 @@ bind_step_override <- function(name, usual, mask) {
   force(name)
   force(usual)
   makeActiveBinding(env = mask, name, function() {
-    if (is.null(tracer$loop)) usual else step_override(name, usual)
+    if (!is.null(tracer$loop)) {
+      step_override(name, usual)
+    } else if (!is.null(tracer$path) && name %in% path_syntax) {
+      path_override(name)
+    } else {
+      usual
+    }
   })
 }
 

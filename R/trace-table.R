@@ -42,12 +42,19 @@ mvtnorm_entries <- function() {
 
 language_cache <- new.env(parent = emptyenv())
 
-# Returns a named list with each `plain` function and its `override`.
+# Returns the entries' `names`, a `table` that finds an entry by its plain function or its override,
+# and the `others`, whose plain functions may yet change.
 tracing_language <- function() {
-  language_cache$entries <- language_cache$entries %||% language_entries()
-  language_cache$entries
+  if (is.null(language_cache$language)) {
+    entries <- language_entries()
+    table <- utils::hashtab()
+    for (entry in rev(entries)) table[[entry$plain]] <- table[[entry$override]] <- entry
+    language_cache$language <- list(names = names(entries), table = table, others = mvtnorm_entries())
+  }
+  language_cache$language
 }
 
+# Returns a named list with each `plain` function and its `override`.
 language_entries <- function() {
   traced <- traced_functions()
   unconditional <- c(unconditional_overrides(), array_functionals())
@@ -58,7 +65,6 @@ language_entries <- function() {
       lapply(plain_functions_named(name), language_entry, traced[[name]])
     })),
     family_entries("d", traced_density),
-    family_entries("p", traced_probability),
-    mvtnorm_entries()
+    family_entries("p", traced_probability)
   )
 }

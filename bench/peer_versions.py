@@ -13,6 +13,6 @@ def version(module: str) -> str:
     return ""
 
 
-for module in ("cupy", "torch", "jax", "numpyro"):
+for module in ("cupy", "torch", "jax", "numpyro", "diffrax"):
     if util.find_spec(module):
         print(module, version(module))

@@ -3,6 +3,7 @@
 #include <R_ext/Visibility.h>
 
 #include "glue/files.h"
+#include "glue/ode.h"
 #include "glue/testing.h"
 #include "glue/vector.h"
 
@@ -52,6 +53,7 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("density_open", glue::density_open),
       entry("density_evaluate", glue::density_evaluate),
       entry("start_sample", glue::start_sample),
+      entry("ode_solve", glue::ode_solve),
       entry("centred_gram", glue::centred_gram),
       entry("column_products", glue::column_products),
       entry("join_columns", glue::join_columns),
@@ -79,6 +81,7 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("graph_source", glue::graph_source),
       entry("compile_at_once", glue::compile_at_once),
       entry("vector_source", glue::vector_source),
+      entry("ode_source", glue::ode_source),
       entry("kernel_seconds", glue::kernel_seconds),
       {nullptr, nullptr, 0}};
   glue::register_vector_classes(library);

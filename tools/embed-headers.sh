@@ -7,7 +7,8 @@ for file in ../inst/include/gpubayes.h ../inst/include/gpubayes/dist/*.h ../inst
   ../inst/include/gpubayes/math/*.h ../inst/include/gpubayes/random/*.h \
   array/vector/folds.h array/vector/fused.cuh array/vector/pass.h array/vector/tiles.cuh \
   expr/elementwise.h expr/incomplete.h expr/instructions.h expr/matrices.h expr/operations.h expr/r_math.h \
-  expr/values.h expr/thread.cuh; do
+  expr/values.h expr/thread.cuh \
+  expr/ode/integrator.h expr/ode/job.h expr/ode/lanes.h expr/ode/launch.h expr/ode/methods.h expr/ode/thread.cuh; do
   printf '{"%s", R"header(' "${file#../inst/include/}"
   cat "$file"
   echo ')header"},'

@@ -86,6 +86,7 @@ const std::map<std::string, std::vector<Partial>>& partials() {
       {"gamma", {PARTIAL(y * call("digamma", a))}},
       {"digamma", {PARTIAL(call("trigamma", a))}},
       {"positive_lgamma", {PARTIAL(call("positive_digamma", a))}},
+      {"positive_digamma", {PARTIAL(call("trigamma", a))}},
       {"softplus", {PARTIAL(call("logistic", a, b))}},
       {"logistic", {PARTIAL(b / call("square", 1 + b))}},
       {"pnorm", {PARTIAL(call("exp", log_normal_pdf(a)))}},
@@ -116,7 +117,7 @@ Value derivative(Value result, int operand) {
   if ((operation.flags & vec::kLogical) != 0) return {};
   const auto found = partials().find(operation.name);
   if (found == partials().end()) {
-    throw Error(std::string("gpu_sample() cannot differentiate `") + operation.name + "()`.");
+    throw Error(std::string("gpubayes cannot differentiate `") + operation.name + "()`.");
   }
   if (operand >= static_cast<int>(found->second.size()) || found->second[operand] == nullptr) {
     return {};

@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "device/kernel.h"
+#include "expr/ode/node.h"
 #include "expr/operations.h"
 
 namespace gpubayes::expr {
@@ -26,7 +27,9 @@ std::string position(const Instruction& step, const char* time) {
          std::to_string(step.step_mask) + ") * " + std::to_string(step.step_stride);
 }
 
-std::ostream& write_value(std::ostream& out, const Instruction& step, const char* time = "time") {
+}  // namespace
+
+std::ostream& write_value(std::ostream& out, const Instruction& step, const char* time) {
   switch (step.code) {
     case Code::kConstant:
       return out << "bit_cast<double>(" << to_bits(step.value) << "ULL)";
@@ -67,6 +70,8 @@ std::ostream& write_value(std::ostream& out, const Instruction& step, const char
       return out << "t.random(" << (step.code == Code::kNormal ? "true" : "false") << ", i)";
   }
 }
+
+namespace {
 
 void write_instruction(std::ostream& out, const Instruction& step) {
   if (step.code == Code::kStore) {
@@ -223,6 +228,12 @@ double gpu_latency(const Program& program, Layout layout) {
   double seconds = 0;
   for (const Pass& pass : program.passes) {
     seconds += kLaunch;
+    if (pass.problem) {
+      // A thread takes all of one unit's steps, at about this share of a CPU lane's pace.
+      constexpr double kThreadPace = 0.05;
+      seconds += pass.seconds / static_cast<double>(pass.problem->timetable().units) / kThreadPace;
+      continue;
+    }
     for (auto first = pass.stages.begin(); first != pass.stages.end();
          first += first->repeat.stages) {
       for (int s = 0; s < first->repeat.stages; ++s) {
@@ -251,6 +262,7 @@ std::string generate(const std::vector<Program>& programs, Layout layout) {
          "using namespace gpubayes;\nusing namespace expr;\nusing namespace vec::operations;\n";
   for (std::size_t program = 0; program < programs.size(); ++program) {
     for (std::size_t pass = 0; pass < programs[program].passes.size(); ++pass) {
+      if (programs[program].passes[pass].problem) continue;
       const int threads = block_threads(programs[program].passes[pass]);
       out << "extern \"C\" __global__ void __launch_bounds__(" << threads << ") "
           << kernel_name(program, pass) << "(const Arguments arguments) {\nconst Thread<"

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "expr/linear_algebra.h"
+#include "expr/ode/node.h"
 #include "expr/recurrence.h"
 
 namespace gpubayes::expr {
@@ -133,6 +134,8 @@ class ReverseSweep {
         adjoints.add_indexed(input, adjoint, graph_.positions(node));
       } else if (node.code == Code::kProduct || is_matrix(node.code)) {
         adjoints.add(input, matrix_adjoint(value, adjoint, i));
+      } else if (node.code == Code::kOde) {
+        adjoints.add(input, ode::input_adjoint(value, adjoint));
       } else if (adjoint.length() == 1) {
         adjoints.add(input, adjoint);
       } else if (node.code == Code::kSegment) {

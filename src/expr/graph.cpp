@@ -123,6 +123,11 @@ Index Graph::intern_indices(const std::vector<int>& values) {
   return intern(indices_, indices_by_hash_, values.data(), values.size());
 }
 
+Index Graph::add_problem(std::shared_ptr<const ode::Problem> problem) {
+  problems_.push_back(std::move(problem));
+  return static_cast<Index>(problems_.size()) - 1;
+}
+
 Index Graph::reserve(Index count) {
   data_.resize(data_.size() + count);
   return static_cast<Index>(data_.size()) - count;

@@ -3,11 +3,16 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "expr/instructions.h"
+
+namespace gpubayes::ode {
+class Problem;
+}
 
 namespace gpubayes::expr {
 
@@ -89,6 +94,13 @@ class Graph {
   Value times(Matrix matrix, Value x);
   Value transpose_times(Matrix matrix, Value x);
 
+  // A kOde node's table is the number that its problem gets here.
+  Index add_problem(std::shared_ptr<const ode::Problem> problem);
+  const std::shared_ptr<const ode::Problem>& problem(Index number) const {
+    return problems_[number];
+  }
+  bool has_problems() const { return !problems_.empty(); }
+
   // This adds a node unchecked, such as a copy of another with new inputs of the same lengths.
   Value add(Node node);
 
@@ -101,6 +113,7 @@ class Graph {
   std::vector<double> data_;
   std::vector<int> indices_;
   std::unordered_multimap<U64, Index> data_by_hash_, indices_by_hash_;
+  std::vector<std::shared_ptr<const ode::Problem>> problems_;
   Index state_size_ = 0;
   int chains_ = 1;
 };

@@ -37,6 +37,8 @@ enum class Code {
   kSolve,
   kDeterminant,
 
+  kOde,  // the solution of the differential equations numbered `table`, as ode/node.h says
+
   // These nodes make up a recurrence, as recurrence.h says.
   kRecurrence,  // its start, whose `rows` are the steps
   kCarry,

@@ -2,8 +2,8 @@
 // four chains, so that dispatching an instruction costs little beside running it.
 #include "device/kernels_begin.h"
 
+#include "expr/block_functions.h"
 #include "expr/interpreter.h"
-#include "expr/operations.h"
 #include "expr/thread_team.h"
 
 namespace gpubayes {
@@ -11,23 +11,10 @@ namespace {
 
 using namespace expr;
 using namespace simd::chains;
+using simd::kBlockFunctions;
+using simd::Operator;
 using Real = simd::Pack<double>;
 constexpr int kChains = kInterpretedChains;
-
-using BlockFunction = void (*)(const double*, const double*, const double*, int, double*);
-
-template <class Operation>
-void compute_block(const double* a, const double* b, const double* c, int count, double* result) {
-  using R = std::conditional_t<(Operation::kFlags & vec::kScalar) != 0, double, Real>;
-  for (int i = 0; i < count; i += Lanes<R>::width) {
-    Lanes<R>::store(result + i, compute<Operation>(Lanes<R>::load(a + i), Lanes<R>::load(b + i),
-                                                   Lanes<R>::load(c + i)));
-  }
-}
-
-#define GPUBAYES_BLOCK(Name, name, arity, flags, formula) &compute_block<vec::operations::Name>,
-constexpr BlockFunction kBlockFunctions[] = {GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_BLOCK)};
-#undef GPUBAYES_BLOCK
 
 template <int width>
 GPUBAYES_FN void add_columns(const double* matrix, Index rows, const PerChain* weights, int count,
@@ -150,10 +137,6 @@ struct Interpreter {
     }
   }
 };
-
-#define GPUBAYES_NUMBER(Name, name, arity, flags, formula) k##Name,
-enum class Operator { GPUBAYES_GRAPH_OPERATIONS(GPUBAYES_NUMBER) };
-#undef GPUBAYES_NUMBER
 
 // A step's time goes to dispatching its instructions, so the commonest have a short way here.
 void run_scalar_recurrence(const InterpretedStage& stage, const Arguments& arguments, int group,

@@ -90,7 +90,8 @@ bool Levels::is_read(int id) const {
 
 bool Levels::is_stored(int id) const {
   const Code code = nodes_[id].code;
-  return (is_fused(id) && code != Code::kOperation) || is_matrix(code) || code == Code::kEnd;
+  return (is_fused(id) && code != Code::kOperation) || is_matrix(code) || code == Code::kOde ||
+         code == Code::kEnd;
 }
 
 bool Levels::is_fused(int id) const {

@@ -34,10 +34,13 @@ struct Stage {
 };
 
 // A pass is one launch: one stage of several slices, or a sequence of stages of one slice each.
+// A kOde instruction has a pass to itself.
 struct Pass {
   std::vector<Stage> stages;
-  double seconds = 0;  // It is a rough time for one chain on one core.
+  double seconds = 0;                           // It is a rough time for one chain on one core.
+  std::shared_ptr<const ode::Problem> problem;  // It is that instruction's, or null.
 
+  const Instruction& first() const { return stages[0].code[0]; }
   int slices() const { return stages[0].loop.slices(); }
 };
 

@@ -17,12 +17,19 @@ Layout layout_for(Device device, const Graph& graph, int chains) {
 
 double* Interpret::own_registers() const { return registers + thread_number() * thread_doubles; }
 
-Runner::Runner(Queue& queue, std::vector<Program> programs, Layout layout, const KernelCache& cache)
+Runner::Runner(Queue& queue, std::vector<Program> programs, Layout layout,
+               const Arguments& arguments, const KernelCache& cache)
     : queue_(&queue), programs_(std::move(programs)) {
   std::vector<std::string> names;
   for (const Program& program : programs_) {
     std::vector<LoadedPass>& loaded = passes_.emplace_back();
     for (const Pass& pass : program.passes) {
+      if (pass.problem) {
+        if (failed_solves_ == nullptr) failed_solves_ = queue.allocate<U64>(layout.chains());
+        loaded.emplace_back().solver = std::make_unique<ode::NodeSolver>(
+            queue, pass.problem, pass.first(), arguments, layout.width, failed_solves_, cache);
+        continue;
+      }
       names.push_back(kernel_name(passes_.size() - 1, loaded.size()));
       std::vector<InterpretedStage>& stages = loaded.emplace_back().stages;
       for (const Stage& stage : pass.stages) {
@@ -45,7 +52,9 @@ Runner::Runner(Queue& queue, std::vector<Program> programs, Layout layout, const
       queue.compile(generate(programs_, layout), names, cache);
   auto kernel = kernels.begin();
   for (std::vector<LoadedPass>& loaded : passes_) {
-    for (LoadedPass& pass : loaded) pass.kernel = *kernel++;
+    for (LoadedPass& pass : loaded) {
+      if (!pass.solver) pass.kernel = *kernel++;
+    }
   }
 }
 
@@ -53,7 +62,9 @@ void Runner::run(int program, const Arguments& arguments) {
   for (std::size_t p = 0; p < passes_[program].size(); ++p) {
     const Pass& pass = programs_[program].passes[p];
     const LoadedPass& loaded = passes_[program][p];
-    if (queue_->on_gpu()) {
+    if (loaded.solver) {
+      loaded.solver->launch();
+    } else if (queue_->on_gpu()) {
       queue_->launch(loaded.kernel, {arguments.groups, pass.slices(), block_threads(pass)},
                      &arguments);
     } else {

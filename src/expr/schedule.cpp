@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "expr/levels.h"
+#include "expr/ode/node.h"
 #include "expr/recurrence.h"
 
 namespace gpubayes::expr {
@@ -17,7 +18,8 @@ class Scheduler {
   // `order` lists the nodes that the results need.
   Scheduler(const Graph& graph, const std::vector<int>& order, const std::vector<int>& results,
             const std::vector<Assignment>& assignments, Layout layout)
-      : nodes_(graph.nodes()),
+      : graph_(graph),
+        nodes_(graph.nodes()),
         layout_(layout),
         levels_(graph, order, results, layout),
         states_(graph.state_size()),
@@ -29,6 +31,9 @@ class Scheduler {
         arrays_[value.id] = array_of(state.id);
       }
     }
+    for (const int id : order) {
+      if (nodes_[id].code == Code::kOde) solutions_[nodes_[id].table] = id;
+    }
     for (const int id : order) emit(assignments[0].value.graph->at(id));
     assign(assignments);
   }
@@ -39,13 +44,18 @@ class Scheduler {
     std::size_t first = 0;  // It is the first stage of the present recurrence.
     for (auto& [key, loop] : loops_) {
       const int slice_length = key.sliced ? layout_.slice_length(key.length) : key.length;
-      if (key.sliced || program.passes.empty() || program.passes.back().slices() > 1) {
+      if (key.sliced || program.passes.empty() || program.passes.back().slices() > 1 ||
+          program.passes.back().problem) {
         program.passes.emplace_back();
       }
       Pass& pass = program.passes.back();
       pass.stages.push_back(allocate_registers(std::move(loop.code), key.length, slice_length));
       const int steps = key.scope == kNoScope ? 1 : nodes_[key.scope].rows;
       pass.seconds += steps * estimate_seconds(pass.stages.back());
+      if (pass.first().code == Code::kOde) {
+        pass.problem = graph_.problem(pass.first().table);
+        pass.seconds = pass.problem->seconds(pass.first().columns == 1);
+      }
       if (key.scope == kNoScope || key.scope != scope) first = pass.stages.size() - 1;
       pass.stages[first].repeat = {static_cast<int>(pass.stages.size() - first), steps};
       scope = key.scope;
@@ -55,7 +65,7 @@ class Scheduler {
 
  private:
   // Loops run in the order of their keys. A level's recurrences come last, since its other loops
-  // may store their initial values. A matrix node has a loop of its own.
+  // may store their initial values. A matrix node or a kOde has a loop of its own.
   struct LoopKey {
     int level;
     bool sliced;
@@ -119,6 +129,8 @@ class Scheduler {
     const Node& node = nodes_[id];
     if (node.code == Code::kState) return {node.table, node.length};
     if (node.code == Code::kHistory) return carry_access(carry_of(node)).array;
+    if (node.code == Code::kOde && solutions_[node.table] != id)
+      return array_of(solutions_[node.table]);
     if (arrays_.count(id) != 0) return arrays_[id];
     const Array array = arrays_[id] = allocate(node.length + matrix_scratch(node.code, node.rows));
     if (!levels_.is_stored(id)) {
@@ -211,8 +223,11 @@ class Scheduler {
     const Node& node = nodes_[id];
     if (levels_.is_read(id) || node.code == Code::kRecurrence) return;
     if (node.code == Code::kEnd) return emit_carries(body_of(whole));
-    if (is_matrix(node.code)) {
-      LoopCode& own_loop = loop_code(levels_.of(id), 1, node.scope, id);
+    if (node.code == Code::kOde && solutions_[node.table] != id) return;
+    if (is_matrix(node.code) || node.code == Code::kOde) {
+      LoopCode& own_loop = node.code == Code::kOde
+                               ? loop_code({levels_.of(id), true, kNoScope, 0, 1, id})
+                               : loop_code(levels_.of(id), 1, node.scope, id);
       Instruction step = instruction(id, own_loop);
       step.target = array_of(id);
       append(own_loop, id, step);
@@ -268,12 +283,15 @@ class Scheduler {
     }
   }
 
+  const Graph& graph_;
   const std::vector<Node>& nodes_;
   Layout layout_;
   Levels levels_;
   Index states_, memory_;
   std::map<int, Array> arrays_, carries_;
   std::map<Index, int> writable_;  // It has the first level that may write each state.
+  // It has each problem's last node. If that has sensitivities, its values serve the other too.
+  std::map<Index, int> solutions_;
   std::map<LoopKey, LoopCode> loops_;
 };
 

@@ -148,8 +148,10 @@ void register_vector_classes(DllInfo* library) {
 vec::Evaluator open_evaluator(SEXP precision) {
   Settings settings = read_settings(R_NilValue, precision);
   settings.device = prefer_gpu(settings);
-  return {settings, kHooks};
+  return open_evaluator(settings);
 }
+
+vec::Evaluator open_evaluator(const Settings& settings) { return {settings, kHooks}; }
 
 vec::Type type_of(SEXP x) {
   if (const Handle* handle = handle_of(unwrap(x))) return handle->type;

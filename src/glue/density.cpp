@@ -18,8 +18,15 @@ class Density {
       add_result("gradient", gradient(model.log_density, model.position));
     }
     position_ = model.position;
-    compiled_ = std::make_unique<traced::CompiledGraph>(
-        graph_, std::vector<traced::Assignments>{results_}, width, settings, disk_cache());
+    // A solver's steps may change when it also finds sensitivities, and the reported values must
+    // not.
+    std::vector<traced::Assignments> programs{results_};
+    if (differentiate && graph_.has_problems() && model.reported.id != model.log_density.id) {
+      programs = {{results_[0]}, {results_.begin() + 1, results_.end()}};
+    }
+    programs_ = static_cast<int>(programs.size());
+    compiled_ =
+        std::make_unique<traced::CompiledGraph>(graph_, programs, width, settings, disk_cache());
   }
   Density(const Density&) = delete;  // Its values point to its own graph.
   Density& operator=(const Density&) = delete;
@@ -38,7 +45,7 @@ class Density {
       std::copy_n(positions.begin() + first * positions.nrow(), taken * positions.nrow(),
                   points.begin());
       compiled_->write(position_, points);
-      compiled_->run(0);
+      for (int program = 0; program < programs_; ++program) compiled_->run(program);
       for (std::size_t k = 0; k < results_.size(); ++k) {
         const arma::mat values = compiled_->read(results_[k].state);
         const Index rows = found[k].nrow();
@@ -59,6 +66,7 @@ class Density {
   expr::Graph graph_;
   expr::Value position_;
   traced::Assignments results_;
+  int programs_;
   std::vector<std::string> names_;
   std::unique_ptr<traced::CompiledGraph> compiled_;
 };

@@ -2,6 +2,7 @@
 
 #include "expr/linear_algebra.h"
 #include "expr/recurrence.h"
+#include "glue/ode.h"
 
 namespace gpubayes::glue {
 namespace {
@@ -9,17 +10,6 @@ namespace {
 using expr::Code;
 using expr::Graph;
 using expr::Value;
-
-std::vector<Value> values_of(Graph& graph, SEXP ids) {
-  std::vector<Value> values;
-  for (const int id : Rcpp::as<std::vector<int>>(ids)) {
-    if (id < 0 || id >= static_cast<int>(graph.nodes().size())) {
-      throw Error("There is no such node.");
-    }
-    values.push_back(graph.at(id));
-  }
-  return values;
-}
 
 int length_of(SEXP x) {
   return static_cast<int>(std::min<Index>(Rf_xlength(x), Graph::kMaxElements + 1));
@@ -76,6 +66,7 @@ Value add_node(Graph& graph, const std::string& name, const std::vector<Value>& 
     const auto nexts = inputs.end() - static_cast<Index>(inputs.size() / 2);
     return end_recurrence(inputs.at(0), {inputs.begin() + 1, nexts}, {nexts, inputs.end()});
   }
+  if (name == "ode") return add_ode(inputs, data);
   if (name == "data") return graph.vector(REAL_RO(data), length_of(data));
   if (name == "c") return graph.concatenate(inputs);
   if (name == "sum") return sum(inputs.at(0));
@@ -98,6 +89,17 @@ KernelCache disk_cache() {
           [](const std::string& key, const std::string& binary) {
             package_function("write_compiled")(key, Rcpp::RawVector(binary.begin(), binary.end()));
           }};
+}
+
+std::vector<Value> values_of(Graph& graph, SEXP ids) {
+  std::vector<Value> values;
+  for (const int id : Rcpp::as<std::vector<int>>(ids)) {
+    if (id < 0 || id >= static_cast<int>(graph.nodes().size())) {
+      throw Error("There is no such node.");
+    }
+    values.push_back(graph.at(id));
+  }
+  return values;
 }
 
 Graph& graph_of(SEXP handle) { return *Rcpp::XPtr<Graph>(handle); }

@@ -7,6 +7,7 @@
 namespace gpubayes::glue {
 
 expr::Graph& graph_of(SEXP handle);
+std::vector<expr::Value> values_of(expr::Graph& graph, SEXP ids);
 
 // R keeps compiled models in files.
 KernelCache disk_cache();

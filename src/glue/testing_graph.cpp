@@ -2,6 +2,7 @@
 #include "array/vector/fused_kernels.h"
 #include "expr/generate.h"
 #include "glue/graph.h"
+#include "glue/ode.h"
 #include "glue/testing.h"
 #include "glue/vector.h"
 
@@ -46,6 +47,22 @@ SEXP vector_source(SEXP x, SEXP stores) {
     vec::Pass pass{};
     if (Rcpp::as<bool>(stores)) pass.result = {&pass, vector->type, 0};
     return compiled(fused_source(vec::Program(vector), pass));
+  });
+}
+
+// This does so for ode_solve()'s kernel, or for one with sensitivities in every parameter.
+SEXP ode_source(SEXP handle, SEXP ids, SEXP timetable, SEXP differentiate) {
+  return guarded([&]() -> SEXP {
+    if (!compiler_unavailable_reason().empty()) return R_NilValue;
+    std::vector<ode::Parameter> parameters;
+    const ode::Equations equations =
+        extract_equations(read_traced(values_of(graph_of(handle), ids)), parameters);
+    const int directions = Rcpp::as<bool>(differentiate) ? static_cast<int>(parameters.size()) : 0;
+    const ode::System system =
+        make_system(equations, expr::tabulate(directions, [](int j) { return j; }),
+                    read_timetable(timetable).method);
+    ode::Launch launch{};
+    return compiled(solver_source(system, launch));
   });
 }
 

@@ -8,6 +8,8 @@ namespace gpubayes::glue {
 
 // Returns the evaluator on the device that the options now choose.
 vec::Evaluator open_evaluator(SEXP precision = R_NilValue);
+// The settings' device is not Device::kAuto.
+vec::Evaluator open_evaluator(const Settings& settings);
 
 inline bool is_resident(SEXP x) { return Rf_inherits(x, "gpu_vector") == TRUE; }
 // Returns the type in which `x` is stored, or for a plain vector would be.

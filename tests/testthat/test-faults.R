@@ -6,6 +6,7 @@ fault_cases <- list(
     v <- sort(gpu_dnorm(gpu_vector(1:9000 / 3000)))
     c(sum(v[v > 0.1]), as.numeric(cumsum(v)[9000]))
   },
+  ode = function() gpu_ode(c(gut = 1, blood = 0), 0:1, oral, oral_units(3)),
   replay = function() .Call(C_replay_rotation, sin(1:99), 2),
   hmnl = function() {
     fit <- short_run("hmnl", chains = 1, warmup = 0, draws = 1)
@@ -42,7 +43,7 @@ for (case in names(fault_cases)) {
       if (.Call(C_inject_fault, 0) > 0) break
       messages <- c(messages, if (inherits(outcome, "error")) conditionMessage(outcome) else "none")
       # A cached binary that does not load is compiled again.
-      if (case == "sample" && backend == "gpu" && identical(outcome, expected)) {
+      if (case %in% c("sample", "ode") && backend == "gpu" && identical(outcome, expected)) {
         recovered <- length(messages)
       }
     }

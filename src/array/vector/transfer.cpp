@@ -17,6 +17,15 @@ void stage_values(Span resident, const Settings& settings, const ChunkStep& star
       plan, settings, [] {}, start, finish);
 }
 
+// This calls `finish` on each chunk once it has reached the host.
+void receive(Span from, const Settings& settings, const ChunkStep& finish) {
+  const auto start = [&](Range chunk, const StagingArea& area) {
+    const Span source = from.part(chunk.begin, chunk.count);
+    area.queue.copy(area.host, source.data, source.bytes());
+  };
+  stage_values(from, settings, start, finish);
+}
+
 }  // namespace
 
 void refuse_in_forked_child() {
@@ -43,12 +52,18 @@ void upload(Span from, Span to, const Settings& settings) {
 
 void download(Span from, Span to, const Settings& settings) {
   if (settings.device == Device::kCpu) return convert(from, to, settings.threads);
-  const auto start = [&](Range chunk, const StagingArea& area) {
-    const Span source = from.part(chunk.begin, chunk.count);
-    area.queue.copy(area.host, source.data, source.bytes());
-  };
-  stage_values(from, settings, start, [&](Range chunk, const StagingArea& area) {
+  receive(from, settings, [&](Range chunk, const StagingArea& area) {
     convert({area.host, from.type, chunk.count}, to.part(chunk.begin, chunk.count));
+  });
+}
+
+void download_runs(Span from, double* to, Index run, Index stride, const Settings& settings) {
+  receive(from, settings, [&](Range chunk, const StagingArea& area) {
+    for (Index i = chunk.begin, count = 0; i < chunk.end(); i += count) {
+      count = std::min(run - i % run, chunk.end() - i);
+      std::copy_n(reinterpret_cast<const double*>(area.host) + (i - chunk.begin), count,
+                  to + i / run * stride + i % run);
+    }
   });
 }
 

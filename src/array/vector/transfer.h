@@ -10,6 +10,9 @@ namespace gpubayes::vec {
 void upload(Span from, Span to, const Settings& settings);
 void download(Span from, Span to, const Settings& settings);
 
+// The GPU's doubles go to the host in runs of that length, whose starts are `stride` apart.
+void download_runs(Span from, double* to, Index run, Index stride, const Settings& settings);
+
 // Both spans are on the host.
 void convert(Span from, Span to, int threads = 1);
 

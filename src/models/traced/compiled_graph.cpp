@@ -33,7 +33,8 @@ CompiledGraph::CompiledGraph(const expr::Graph& graph, const std::vector<Assignm
   arguments_.data = queue_->store(graph.data());
   arguments_.indices = queue_->store(graph.indices());
   arguments_.groups = layout_.groups;
-  runner_ = std::make_unique<expr::Runner>(*queue_, std::move(programs), layout_, cache);
+  runner_ =
+      std::make_unique<expr::Runner>(*queue_, std::move(programs), layout_, arguments_, cache);
 }
 
 double* CompiledGraph::values(Value state) const {
@@ -60,6 +61,16 @@ void CompiledGraph::write(Value state, const arma::mat& values) {
     for (int i = 0; i < length; ++i) to[Index{i} * width] = values.at(i, chain);
   }
   queue_->send(this->values(state), stored);
+}
+
+arma::mat CompiledGraph::failed_solves() {
+  std::vector<U64> counts(layout_.chains());
+  queue_->download(counts.data(), runner_->failed_solves(), counts.size() * sizeof(U64));
+  return arma::rowvec(std::vector<double>(counts.begin(), counts.end()));
+}
+
+void CompiledGraph::set_failed_solves(const arma::mat& counts) {
+  queue_->send(runner_->failed_solves(), std::vector<U64>(counts.begin(), counts.end()));
 }
 
 void CompiledGraph::write_data(Index table, const arma::mat& values) {

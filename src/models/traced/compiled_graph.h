@@ -36,6 +36,11 @@ class CompiledGraph {
   void write(Value state, const arma::mat& values);
   void write_data(Index table, const arma::mat& values);
 
+  // If the programs solve differential equations, each chain counts the solves that failed.
+  bool solves_equations() const { return runner_->failed_solves() != nullptr; }
+  arma::mat failed_solves();
+  void set_failed_solves(const arma::mat& counts);
+
   // These have a column for each chain. The back ends pad the chains differently, so the
   // stored columns are repeated or cut to fit.
   arma::mat archive(Archive& archive, const char* name, Value state);

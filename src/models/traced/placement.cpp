@@ -19,6 +19,13 @@ Placement choose_placement(const Dynamics& dynamics, Schedule schedule, const Se
   for (const expr::Pass& pass : model.passes) {
     for (const expr::Stage& stage : pass.stages) longest = std::max(longest, stage.loop.length);
   }
+  std::string refusal;
+  for (const expr::Program& program : programs) {
+    for (const expr::Pass& pass : program.passes) {
+      if (!pass.problem || !refusal.empty()) continue;
+      refusal = ode::gpu_refusal(pass.problem->system(pass.first().columns == 1));
+    }
+  }
   const double seconds = model.seconds() + programs[Dynamics::kLeapfrog].seconds();
   const expr::Layout on_gpu = expr::gpu_layout(graph, schedule.chains);
   const double latency = expr::gpu_latency(
@@ -30,7 +37,8 @@ Placement choose_placement(const Dynamics& dynamics, Schedule schedule, const Se
       kCompileSeconds + kInstructionSeconds * static_cast<double>(instructions) +
           kUsualSteps * sweeps * latency);
   if (device == Device::kGpu && settings.device == Device::kAuto &&
-      (instructions > kMaxInstructions || !compiler_unavailable_reason().empty())) {
+      (instructions > kMaxInstructions || !refusal.empty() ||
+       !compiler_unavailable_reason().empty())) {
     device = Device::kCpu;
   }
   if (device == Device::kGpu && instructions > kMaxInstructions) {
@@ -39,6 +47,7 @@ Placement choose_placement(const Dynamics& dynamics, Schedule schedule, const Se
                 " are compiled for the GPU.\n"
                 "Write its longest loop with vectors or Reduce(), or use `device = \"cpu\"`.");
   }
+  if (device == Device::kGpu && !refusal.empty()) throw Error(refusal);
   constexpr double kHostCopies = 6;  // The host copies positions and reported values.
   const double bytes = sizeof(double) * static_cast<double>(layout.chains());
   const auto data = static_cast<double>(graph.data().size());

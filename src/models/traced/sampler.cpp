@@ -27,9 +27,9 @@ class HmcSampler final : public Sampler {
 
   bool sweep(Index number, Deadline deadline) override {
     if (number == schedule_.warmup && !counting_) {
-      for (const Outcome::Field field : kCounts) {
-        compiled_.write(dynamics_.outcome[field], arma::zeros(1, compiled_.layout().chains()));
-      }
+      const arma::mat zeros = arma::zeros(1, compiled_.layout().chains());
+      for (const Outcome::Field field : kCounts) compiled_.write(dynamics_.outcome[field], zeros);
+      if (compiled_.solves_equations()) compiled_.set_failed_solves(zeros);
       counting_ = true;
     }
     const bool is_local = adaptation_->is_local();
@@ -67,14 +67,20 @@ class HmcSampler final : public Sampler {
     };
     const double local_steps = arma::mean(arma::vec(of_chains(Outcome::kLocalSteps)));
     const arma::rowvec steps = arma::exp(adaptation_->sampling_log_steps());
-    return {{"divergences", of_chains(Outcome::kDivergences)},
-            {"cut_short", of_chains(Outcome::kCutShort)},
-            {"step_size", {adaptation_->step_size()}},
-            {"chain_step_sizes", {steps.begin(), steps.begin() + schedule_.chains}},
-            {"steps", {(shared_steps_ + local_steps) / trajectories_}},
-            {"hazard", {static_cast<double>(adaptation_->hazard())}},
-            {"missed_tail", {adaptation_->missed_heavy_tail() ? 1.0 : 0.0}},
-            {"repeats", {static_cast<double>(adaptation_->repeats())}}};
+    std::map<std::string, std::vector<double>> found{
+        {"divergences", of_chains(Outcome::kDivergences)},
+        {"cut_short", of_chains(Outcome::kCutShort)},
+        {"step_size", {adaptation_->step_size()}},
+        {"chain_step_sizes", {steps.begin(), steps.begin() + schedule_.chains}},
+        {"steps", {(shared_steps_ + local_steps) / trajectories_}},
+        {"hazard", {static_cast<double>(adaptation_->hazard())}},
+        {"missed_tail", {adaptation_->missed_heavy_tail() ? 1.0 : 0.0}},
+        {"repeats", {static_cast<double>(adaptation_->repeats())}}};
+    if (compiled_.solves_equations()) {
+      const arma::mat failed = compiled_.failed_solves();
+      found["failed_solves"] = {failed.begin(), failed.begin() + schedule_.chains};
+    }
+    return found;
   }
 
   // If a sweep is under way, this stores the state from which it began.
@@ -90,6 +96,13 @@ class HmcSampler final : public Sampler {
       if (archive.loading()) compiled_.write(dynamics_.trial.*part, values);
     }
     compiled_.archive(archive, "divergences", dynamics_.outcome[Outcome::kDivergences]);
+    if (compiled_.solves_equations()) {
+      const arma::mat failed =
+          compiled_.archive(archive, "failed_solves", compiled_.failed_solves());
+      if (!arma::all(arma::vectorise(failed >= 0 && failed < 0x1p53)))
+        Archive::refuse("failed_solves");
+      compiled_.set_failed_solves(failed);
+    }
     archive.number("total_steps", shared_steps_);
     archive.number("trajectories", trajectories_);
     adaptation_->archive(archive);
