@@ -9,8 +9,9 @@ demo: install
 	Rscript tools/demo.R
 
 test: install
-	tools/setup.sh bayesm bayesplot bayestestR bit64 callr coda data.table emmeans future generics \
-	  deSolve glmmTMB insight lme4 loo MASS mlmRev mvtnorm nnet ordinal rstantools survival testthat tibble withr
+	tools/setup.sh bayesm bayesplot bayestestR bit64 callr coda data.table deSolve emmeans \
+	  future generics glmmTMB insight lme4 loo MASS mlmRev mvtnorm nnet ordinal rstantools survival \
+	  testthat tibble withr
 	Rscript -e 'gpubayes::gpu_info()'
 	tools/test-files.sh
 

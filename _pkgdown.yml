@@ -7,7 +7,7 @@ template:
 articles:
   - title: Guides
     navbar: ~
-    contents: [gpubayes, conjoint, maxdiff, multilevel, families, own-model, monte-carlo]
+    contents: [gpubayes, conjoint, maxdiff, multilevel, families, own-model, ode, monte-carlo]
 
 reference:
   - title: Choice models
@@ -51,6 +51,10 @@ reference:
       - gpubayes_optimum
       - gpu_log_density
       - log_lik.gpubayes_sample
+
+  - title: Differential equations
+    contents:
+      - gpu_ode
 
   - title: Every fit
     desc: Summaries and draws, model comparison, and long runs.

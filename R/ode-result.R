@@ -13,7 +13,8 @@ ode_result <- function(values, equations, units, outputs) {
     both <- if (is_traced(values)) traced_c(times, values) else c(times, values)
     return(as_dim(both, c(length(times), 1 + length(columns)), list(NULL, c("time", columns))))
   }
-  labels <- list(unit = if (!is.null(units$ids)) key_labels(units$ids), time = key_labels(times), state = columns)
+  ids <- if (!is.null(units$ids)) key_labels(units$ids)
+  labels <- list(unit = ids, time = key_labels(times), state = columns)
   as_dim(values, c(units$count, length(times), length(columns)), labels)
 }
 
@@ -49,13 +50,14 @@ warn_of_failed_units <- function(statuses, units) {
     failed <- which(statuses == status)
     shown <- unit_labels(units, utils::head(failed, 6))
     others <- if (length(failed) > 6) paste(big_number(length(failed) - 6), "more")
-    who <- paste(if (length(failed) == 1) "Unit" else "Units", enumerate(c(shown, others), most = 7))
+    noun <- if (length(failed) == 1) "Unit" else "Units"
+    who <- paste(noun, enumerate(c(shown, others), most = 7))
     paste0("\n", if (units$count > 1) who else "It", " had ", ode_failures[status], ".")
   })
+  share <- paste(" for", big_number(sum(statuses > 0)), "of", counted(units$count, "unit"))
   warn(
-    "The solution failed",
-    if (units$count > 1) paste(" for", big_number(sum(statuses > 0)), "of", counted(units$count, "unit")),
-    ", and is NA from then on.", paste(causes, collapse = ""),
+    "The solution failed", if (units$count > 1) share, ", and is NA from then on.",
+    paste(causes, collapse = ""),
     class = "gpubayes_ode"
   )
 }

@@ -10,7 +10,11 @@
 #   direction   1, or -1 if the times fall
 #   start       the first time, for all units or for each
 read_ode_times <- function(times, units, start) {
-  outputs <- if (is.data.frame(times)) read_time_table(times, units) else read_time_vector(times, units)
+  outputs <- if (is.data.frame(times)) {
+    read_time_table(times, units)
+  } else {
+    read_time_vector(times, units)
+  }
   if (is.null(start) && any(outputs$firsts != outputs$firsts[1], na.rm = TRUE)) {
     fail(
       "The units have different first times, so it is not clear when their states are `y`.\n",
@@ -19,7 +23,11 @@ read_ode_times <- function(times, units, start) {
   }
   if (is.null(start) || identical(start, "first")) {
     earliest <- min(outputs$times)
-    outputs$start <- if (is.null(start)) earliest else replace(outputs$firsts, is.na(outputs$firsts), earliest)
+    outputs$start <- if (is.null(start)) {
+      earliest
+    } else {
+      replace(outputs$firsts, is.na(outputs$firsts), earliest)
+    }
     return(outputs)
   }
   if (is_traced(start) || !is_number(start)) {
@@ -27,18 +35,25 @@ read_ode_times <- function(times, units, start) {
   }
   outputs$start <- outputs$direction * as.double(start)
   if (outputs$start > min(outputs$times)) {
-    fail("`start` is ", start, ", which comes after the time ", outputs$direction * min(outputs$times), ".")
+    fail(
+      "`start` is ", start, ", which comes after the time ", outputs$direction * min(outputs$times),
+      "."
+    )
   }
   outputs
 }
 
 check_times <- function(x, name) {
   if (is_traced(x)) {
-    fail("`", name, "` cannot depend on a parameter. For a lag, compare the time with it in `func`.")
+    fail(
+      "`", name, "` cannot depend on a parameter. For a lag, compare the time with it in `func`."
+    )
   }
   x <- plain_numbers(as_plain(x), name)
   if (inherits(x, c("Date", "POSIXt", "difftime"))) {
-    fail("`", name, "` must be plain numbers, in the unit of time of `func`, not ", describe(x), ".")
+    fail(
+      "`", name, "` must be plain numbers, in the unit of time of `func`, not ", describe(x), "."
+    )
   }
   as.double(check_finite(x, name))
 }
@@ -112,7 +127,9 @@ read_ode_events <- function(events, units, outputs) {
       ".\nGive an earlier `start`, or leave that event out."
     )
   }
-  values <- rbind(times, event_states(column_of(table, "var", "events"), units$y), event_changes(table))
+  values <- rbind(
+    times, event_states(column_of(table, "var", "events"), units$y), event_changes(table)
+  )
   order <- if (is.null(numbers)) order(times) else order(numbers, times, method = "radix")
   list(values = c(values[, order]), starts = if (!is.null(numbers)) unit_starts(numbers, units))
 }
@@ -155,7 +172,10 @@ event_changes <- function(table) {
     pmatch(tolower(trim_text(as.character(given))), methods, duplicates.ok = TRUE)
   }
   for (unknown in as.vector(given[is.na(method)])) {
-    fail("`events$method` must be ", enumerate(methods, "\"", last = "or"), ", not ", describe(unknown), ".")
+    fail(
+      "`events$method` must be ", enumerate(methods, "\"", last = "or"), ", not ",
+      describe(unknown), "."
+    )
   }
   rbind(ifelse(method == 3, value, method == 2), ifelse(method == 3, 0, value))
 }

@@ -16,7 +16,9 @@ probe_equations <- function(func, units, outputs, more) {
   point <- 0.3 + (seq_len(1 + states + sum(is_column)) * 0.618034) %% 1
   point[1] <- outputs$start[1] + (max(outputs$times) - outputs$start[1]) * 0.618034
   plain <- plain_equations(equations)
-  attempt <- function() tryCatch(on_first_path(call_equations(plain, point, call_plain)), gpubayes_error = identity)
+  attempt <- function() {
+    tryCatch(on_first_path(call_equations(plain, point, call_plain)), gpubayes_error = identity)
+  }
   probe <- attempt()
   # A row is a named vector for `parms["k"]`, and a list for `parms$k` or `with(parms, )`.
   if (inherits(probe, "error") && length(units$columns) > 0) {
@@ -46,7 +48,8 @@ state_names <- function(states) {
 # The numbers are those of deSolve's columns, of which time is the first.
 result_names <- function(states, others) {
   labels <- names(others) %||% character(length(others))
-  c(state_names(states), ifelse(nzchar(labels), labels, paste0("V", 1 + length(states) + seq_along(others))))
+  numbered <- paste0("V", 1 + length(states) + seq_along(others))
+  c(state_names(states), ifelse(nzchar(labels), labels, numbered))
 }
 
 # Returns a list with one unit's first states, its start and its parameters.
@@ -67,7 +70,9 @@ call_equations <- function(equations, argument, caller) {
     if (!equations$wants_list) parms <- traced_unlist(lapply(parms, unname))
   }
   time <- if (equations$direction < 0) -argument[1] else argument[1]
-  usual <- list(t = time, y = `names<-`(argument[1 + seq_len(states)], names(units$y)), parms = parms)
+  usual <- list(
+    t = time, y = `names<-`(argument[1 + seq_len(states)], names(units$y)), parms = parms
+  )
   formal <- names(formals(equations$func))
   named <- utils::head(formal[cumsum(formal == "...") == 0], 3)
   names(usual) <- c(named, paste0(".", names(usual))[seq_along(usual) > length(named)])
@@ -79,10 +84,11 @@ call_equations <- function(equations, argument, caller) {
 flatten_derivatives <- function(result, states) {
   if (!is.list(result)) result <- list(result)
   if (length(result) > 0 && is.list(result[[1]])) result[[1]] <- traced_unlist(result[[1]])
-  if (length(result) == 0 || length(result[[1]]) != states) {
+  count <- if (length(result) > 0) length(result[[1]]) else 0
+  if (count != states) {
     fail(
-      "`func` gives ", counted(if (length(result) > 0) length(result[[1]]) else 0, "derivative"), " for ",
-      counted(states, "state"), ".\nIts result must begin with all of them, as in `list(c(dx, dy))`."
+      "`func` gives ", counted(count, "derivative"), " for ", counted(states, "state"),
+      ".\nIts result must begin with all of them, as in `list(c(dx, dy))`."
     )
   }
   flat <- traced_unlist(result)
@@ -102,7 +108,9 @@ trace_equations <- function(equations, caller) {
   outer <- tracer$tails
   on.exit(tracer$tails <- outer)
   tracer$tails <- new.env()
-  flat <- over_all_paths(function() flatten_derivatives(call_equations(equations, argument, caller), states))
+  flat <- over_all_paths(function() {
+    flatten_derivatives(call_equations(equations, argument, caller), states)
+  })
   if (length(flat) != length(equations$probe)) {
     fail("`func` must give as many results every time.")
   }
@@ -129,11 +137,13 @@ solve_in_model <- function(equations, timetable) {
 # Call this within with_graph().
 checked_equations <- function(equations) {
   plain <- call_equations(equations, equations$point, function(func, arguments, name) arguments)
+  caller <- function(func, arguments, name) trace_function(func, arguments, name, plain)
   traced <- withCallingHandlers(
-    trace_equations(equations, function(func, arguments, name) trace_function(func, arguments, name, plain)),
+    trace_equations(equations, caller),
     gpubayes_error = function(error) {
       is_untraced <- grepl("cannot be traced.*parameter", conditionMessage(error))
-      if (is_untraced) fail(conditionMessage(error), "\nHere the time, the states and the columns count as parameters.")
+      note <- "\nHere the time, the states and the columns count as parameters."
+      if (is_untraced) fail(conditionMessage(error), note)
     }
   )
   nodes <- c(traced$nodes[1], node_of(0), node_of(traced$flat))
@@ -142,9 +152,9 @@ checked_equations <- function(equations) {
   allowed <- 1e-6 * max(abs(expected[is.finite(expected)]), 1e-6)
   for (k in which(is.finite(expected) & !(abs(found - expected) <= allowed) %in% TRUE)) {
     fail(
-      "`func` gives ", format(expected[[k]]), " as its result ", k, " in plain R, but ", format(found[k]),
-      " when it is traced.\nIt must use only the functions of ?gpu_language, draw no random numbers, and ",
-      "keep nothing from one call to the next."
+      "`func` gives ", format(expected[[k]]), " as its result ", k, " in plain R, but ",
+      format(found[k]), " when it is traced.\nIt must use only the functions of ?gpu_language, ",
+      "draw no random numbers, and keep nothing from one call to the next."
     )
   }
   traced$nodes

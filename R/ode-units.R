@@ -42,7 +42,9 @@ id_heading <- function(table, name, unit) {
     intersect(find_heading(unit, table, name), names(table))
   }
   if (length(found) > 1) {
-    fail("`", name, "` has both ", enumerate(found, "`"), ". Say which has the units with `unit =`.")
+    fail(
+      "`", name, "` has both ", enumerate(found, "`"), ". Say which has the units with `unit =`."
+    )
   }
   if (length(found) == 1) found
 }
@@ -73,7 +75,9 @@ read_unit_table <- function(table, name, unit) {
   row_names <- if (has_row_names) attr(table, "row.names")
   ids <- ids_in(table, name, unit) %||% if (is.character(row_names)) row_names
   if (anyDuplicated(ids)) {
-    fail("`", name, "` has more than one row for unit \"", key_labels(ids[anyDuplicated(ids)]), "\".")
+    fail(
+      "`", name, "` has more than one row for unit \"", key_labels(ids[anyDuplicated(ids)]), "\"."
+    )
   }
   columns <- as.list(table)[setdiff(names(table), heading)]
   list(
@@ -99,8 +103,8 @@ align_unit_tables <- function(y, parms) {
     )
   } else if (parms$has_id_column) {
     y$ids <- NULL
-  } else if (!is.null(y$ids) && !y$has_id_column && !identical(y$ids, parms$ids) && setequal(y$ids, parms$ids)) {
-    fail("`y` and `parms` have the same row names in different orders. Put their rows in one order.")
+  } else if (!y$has_id_column && !identical(y$ids, parms$ids) && setequal(y$ids, parms$ids)) {
+    fail("`y` and `parms` have the same row names in different orders. Put them in one order.")
   }
   list(y = y, parms = parms)
 }
@@ -108,12 +112,15 @@ align_unit_tables <- function(y, parms) {
 read_first_states <- function(y, table) {
   if (is.null(table) && !is_unit_number(y)) {
     fail(
-      "`y` must be a numeric vector, or a data frame with a row for each unit, not ", describe(y), "."
+      "`y` must be a numeric vector, or a data frame with a row for each unit, not ", describe(y),
+      "."
     )
   }
   count <- length(table$columns %||% y)
   if (count < 1 || count > max_states) {
-    fail("`y` must have from 1 to ", big_number(max_states), " states, not ", big_number(count), ".")
+    fail(
+      "`y` must have from 1 to ", big_number(max_states), " states, not ", big_number(count), "."
+    )
   }
   states <- table$columns %||% as.list(plain_numbers(as_plain(y), "y"))
   for (name in names(Filter(Negate(is_unit_number), states))) {
@@ -154,7 +161,11 @@ row_numbers_of <- function(ids, name, units) {
   if (units$is_renumbered || (is.factor(ids) && any(numbers != as.integer(ids), na.rm = TRUE))) {
     fail(
       "It is not clear which row each unit of `", name, "` means, since ",
-      if (units$is_renumbered) "the row names are not the row numbers" else "its factor's labels are not its codes",
+      if (units$is_renumbered) {
+        "the row names are not the row numbers"
+      } else {
+        "its factor's labels are not its codes"
+      },
       ".\nGive `y` or `parms` a column with the same ids."
     )
   }
@@ -162,5 +173,6 @@ row_numbers_of <- function(ids, name, units) {
 }
 
 unit_labels <- function(units, numbers) {
-  if (is.null(units$ids)) big_number(numbers) else paste0("\"", key_labels(units$ids[numbers]), "\"")
+  ids <- units$ids[numbers]
+  if (is.null(ids)) big_number(numbers) else paste0("\"", key_labels(ids), "\"")
 }

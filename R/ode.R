@@ -66,8 +66,8 @@
 #' In a function given to [gpu_sample()], [gpu_optimise()] or [gpu_log_density()], `y` and `parms`
 #' may depend on the parameters, as may any variable that `func` uses. Make their tables with
 #' `data.frame()`. Times and events must be data. For a dose that is a parameter, use `y` or a
-#' factor in `func`. For a lag or a duration, write `if (t > lag)` in `func`: the gradient allows for
-#' a jump at such a time, but not for one that a state sets off.
+#' factor in `func`. For a lag or a duration, write `if (t > lag)` in `func`: the gradient allows
+#' for a jump at such a time, but not for one that a state sets off.
 #'
 #' The gradient comes from forward sensitivities, so its cost grows with the number of varying
 #' values that each unit uses. A solve that fails makes its results `NA`, so that the trajectory is
@@ -90,7 +90,7 @@
 #'   has the derivatives, in the order of `y`. Any others become columns of the result.
 #' @param parms Anything that all units share, or a data frame with a row for each unit, of which
 #'   `func` gets one row's numbers, by name.
-#' @param rtol,atol Positive numbers: the relative and absolute tolerance, for all states or for each.
+#' @param rtol,atol Positive numbers: the relative and absolute tolerance, for all states or each.
 #' @param ... Further arguments of `func`. The arguments after it are given by name.
 #' @param events `NULL`, or a data frame of doses and resets.
 #' @param start `NULL`, or the time at which the states are `y`. By default that is the first of

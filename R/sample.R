@@ -78,8 +78,8 @@
 #'   counts each chain's divergences after warm-up, `fit$step_size` is the step, and `fit$steps` is
 #'   the mean number of gradients in a trajectory. `fit$trajectories` has a row for each chain: the
 #'   `hazard` that called for local steps or `NA`, its `step_size`, its trajectories `per_sweep`,
-#'   how many were `cut_short`, and whether there is a `missed_tail`. R-hat and ESS warn about
-#'   the parameters alone.
+#'   how many were `cut_short`, and whether there is a `missed_tail`. A model that calls
+#'   [gpu_ode()] also has `fit$failed_solves`. R-hat and ESS warn about the parameters alone.
 #' @examples
 #' schools <- function(mu, tau, z, y, sigma) {
 #'   sum(dnorm(y, mu + tau * z, sigma, log = TRUE)) + sum(dnorm(z, log = TRUE)) +

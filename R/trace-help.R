@@ -25,6 +25,8 @@
 #' | Patterns | `diag`, `diag<-`, `toeplitz`, `outer`, `%o%`, `kronecker`, `%x%` |
 #' | Products | `%*%`, `crossprod`, `tcrossprod` |
 #' | Factors | `chol`, `chol2inv`, `solve`, `forwardsolve`, `backsolve`, `determinant`, `det` |
+#' | Tables and curves | `data.frame`, for `$`, `[[` and [gpu_ode()]; a function from `approxfun` |
+#' | Differential equations | [gpu_ode()] |
 #' | Programs | your own functions, loops over data, `lapply`, `sapply`, `Map`, `Reduce` |
 #'
 #' Anything else, such as `if` on a parameter, is an error that names the call, even within

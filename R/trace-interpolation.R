@@ -23,5 +23,6 @@ linear_piece <- function(k, v, knots) {
 }
 
 constant_piece <- function(k, v, knots) {
-  (knots$y[k + 1] - knots$y[k]) * (knots$f * (v > knots$x[k]) + (1 - knots$f) * (v >= knots$x[k + 1]))
+  share <- knots$f * (v > knots$x[k]) + (1 - knots$f) * (v >= knots$x[k + 1])
+  (knots$y[k + 1] - knots$y[k]) * share
 }

@@ -49,7 +49,9 @@ tracing_language <- function() {
     entries <- language_entries()
     table <- utils::hashtab()
     for (entry in rev(entries)) table[[entry$plain]] <- table[[entry$override]] <- entry
-    language_cache$language <- list(names = names(entries), table = table, others = mvtnorm_entries())
+    language_cache$language <- list(
+      names = names(entries), table = table, others = mvtnorm_entries()
+    )
   }
   language_cache$language
 }

@@ -31,7 +31,7 @@ def milliseconds(call: Callable[[], object]) -> float:
 
 
 def arithmetic(xp, v):
-    return xp.sum(xp.log1p(xp.exp(0.5 * v + 1)) * (v > 0) - v * v / 2)
+    return xp.log1p(xp.exp(0.5 * v + 1)) * (v > 0) - v * v / 2
 
 
 def log_density(v, mean=0.0):
@@ -40,7 +40,7 @@ def log_density(v, mean=0.0):
 
 def weights(xp, z):
     x = z + 4
-    return xp.sum(xp.exp(log_density(x) - log_density(x, 4.0)) * (x > 4))
+    return xp.exp(log_density(x) - log_density(x, 4.0)) * (x > 4)
 
 
 def jax_wave(e: jax.Array, h: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -62,18 +62,24 @@ def bind(function: Callable[..., object], *arguments: object) -> Callable[[], ob
     return lambda: function(*arguments)
 
 
-fuse = cp.fuse(kernel_name="fused")
-fused_weights = fuse(lambda z: weights(cp, z))
+def fused_sum(terms: Callable[[cp.ndarray], cp.ndarray]) -> Callable[[cp.ndarray], cp.ndarray]:
+    """A sum within cupy.fuse is far slower than one after it."""
+    fused = cp.fuse(kernel_name="fused")(terms)
+    return lambda v: fused(v).sum()
+
+
+fused_weights = fused_sum(lambda z: weights(cp, z))
 calls = [
-    bind(jax.jit(lambda v: arithmetic(jnp, v)), values),
+    bind(jax.jit(lambda v: arithmetic(jnp, v).sum()), values),
     bind(jax.jit(lambda v: jax.scipy.stats.norm.logpdf(v).sum()), values),
-    bind(jax.jit(lambda key: weights(jnp, jax.random.normal(key, (draws,)))), key),
+    bind(jax.jit(lambda key: weights(jnp, jax.random.normal(key, (draws,))).sum()), key),
     bind(jax.jit(jax_wave), *fields),
-    bind(fuse(lambda v: arithmetic(cp, v)), x),
-    bind(fuse(lambda v: cp.sum(log_density(v))), x),
+    bind(fused_sum(lambda v: arithmetic(cp, v)), x),
+    bind(fused_sum(lambda v: log_density(v)), x),
     lambda: fused_weights(rng.standard_normal(draws)),
     lambda: (advance(h[:-1], e[1:], e[:-1]), advance(e[1:], h[1:], h[:-1])),
     # A time step reads or writes six vectors, as do three copies.
     lambda: (cp.copyto(e, h), cp.copyto(h, e), cp.copyto(e, h)),
+    lambda: float(calls[1]()),
 ]
 print(*(milliseconds(call) for call in calls), sep="\n")

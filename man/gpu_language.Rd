@@ -29,6 +29,8 @@ may go through the functions on this page, which take R's arguments and give R's
    Patterns \tab \code{diag}, \verb{diag<-}, \code{toeplitz}, \code{outer}, \code{\%o\%}, \code{kronecker}, \code{\%x\%} \cr
    Products \tab \code{\%*\%}, \code{crossprod}, \code{tcrossprod} \cr
    Factors \tab \code{chol}, \code{chol2inv}, \code{solve}, \code{forwardsolve}, \code{backsolve}, \code{determinant}, \code{det} \cr
+   Tables and curves \tab \code{data.frame}, for \code{$}, \code{[[} and \code{\link[=gpu_ode]{gpu_ode()}}; a function from \code{approxfun} \cr
+   Differential equations \tab \code{\link[=gpu_ode]{gpu_ode()}} \cr
    Programs \tab your own functions, loops over data, \code{lapply}, \code{sapply}, \code{Map}, \code{Reduce} \cr
 }
 

@@ -97,8 +97,8 @@ constant. \code{coef()} gives the parameters' posterior means. \code{fit$diverge
 counts each chain's divergences after warm-up, \code{fit$step_size} is the step, and \code{fit$steps} is
 the mean number of gradients in a trajectory. \code{fit$trajectories} has a row for each chain: the
 \code{hazard} that called for local steps or \code{NA}, its \code{step_size}, its trajectories \code{per_sweep},
-how many were \code{cut_short}, and whether there is a \code{missed_tail}. R-hat and ESS warn about
-the parameters alone.
+how many were \code{cut_short}, and whether there is a \code{missed_tail}. A model that calls
+\code{\link[=gpu_ode]{gpu_ode()}} also has \code{fit$failed_solves}. R-hat and ESS warn about the parameters alone.
 }
 \description{
 Write the log of the unnormalised posterior density as an R function of the parameters and data.

@@ -42,11 +42,15 @@ diffrax <- function(task, parms, ...) {
 gradient_call <- function(parms, rtol) {
   parms <- head(parms, nrow(parms) / 4)
   squares <- function(factor, parms) {
-    scaled <- data.frame(ka = parms$ka * factor[1], vm = parms$vm * factor[2], km = parms$km * factor[3])
+    scaled <- data.frame(
+      ka = parms$ka * factor[1], vm = parms$vm * factor[2], km = parms$km * factor[3]
+    )
     sum(solve_drug(scaled, rtol)[, , "blood"]^2)
   }
   gpu_options(device = "cpu")
-  f <- gpu_log_density(squares, list(factor = parameter(3, lower = 0)), list(parms = parms), device = "gpu")
+  f <- gpu_log_density(
+    squares, list(factor = parameter(3, lower = 0)), list(parms = parms), device = "gpu"
+  )
   function() f$gradient(matrix(1:12 / 1000, 4))
 }
 

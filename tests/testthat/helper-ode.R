@@ -9,12 +9,15 @@ oral_exact <- function(t, ka, ke) {
 }
 
 oral_units <- function(count) {
-  withr::with_seed(1, data.frame(ka = stats::rlnorm(count, 0.5, 0.3), ke = stats::runif(count, 0.1, 0.4)))
+  withr::with_seed(
+    1, data.frame(ka = stats::rlnorm(count, 0.5, 0.3), ke = stats::runif(count, 0.1, 0.4))
+  )
 }
 
 robertson <- function(t, y, k) {
   list(c(
-    -k[1] * y[1] + k[3] * y[2] * y[3], k[1] * y[1] - k[3] * y[2] * y[3] - k[2] * y[2]^2, k[2] * y[2]^2
+    -k[1] * y[1] + k[3] * y[2] * y[3], k[1] * y[1] - k[3] * y[2] * y[3] - k[2] * y[2]^2,
+    k[2] * y[2]^2
   ))
 }
 

@@ -13,7 +13,9 @@ test_that("every usual way of writing `func` gives the same solution", {
     function(t, y, ...) list(matrix(c(-..1[1], ..1[1], 0, -..1[2]), 2) %*% y),
     function(time, state, p) {
       change <- numeric(2)
-      for (i in 1:2) change[i] <- if (i == 1 || time < -1) -p[[1]] * state[1] else -change[1] - p[[2]] * state[2]
+      for (i in 1:2) {
+        change[i] <- if (i == 1 || time < -1) -p[[1]] * state[1] else -change[1] - p[[2]] * state[2]
+      }
       change
     }
   )
@@ -27,19 +29,27 @@ test_that("a branch on a state follows that state", {
     }
     list(y)
   }
-  expect_equal(gpu_ode(1, c(0, 3), capped, NULL, 1e-9)[[2, 2]], 2 + (3 - log(2)) / 2, tolerance = 1e-4)
+  expect_equal(
+    gpu_ode(1, c(0, 3), capped, NULL, 1e-9)[[2, 2]], 2 + (3 - log(2)) / 2, tolerance = 1e-4
+  )
 })
 
 test_that("ids join the tables however they are typed", {
   want <- gpu_ode(dose, 0:2, oral, units)[, , "blood"]
   named <- cbind(Subject = c(1e5, 7, 30), units)
   first <- data.frame(subject = c("30", "007", "100000"), gut = 1, blood = 0)
-  long <- data.frame(SUBJECT = factor(c(7, NA, 30, 1e5, 7)), ` Time` = c(2, NA, 1, 2, 2), check.names = FALSE)
+  long <- data.frame(
+    SUBJECT = factor(c(7, NA, 30, 1e5, 7)), ` Time` = c(2, NA, 1, 2, 2), check.names = FALSE
+  )
   got <- gpu_ode(first, long, oral, named, unit = "Subject", start = 0)
   expect_equal(got$blood, want[cbind(c(2, 3, 1, 2), c(3, 2, 3, 3))], tolerance = 1e-5)
-  expect_identical(rownames(gpu_ode(dose, 0:1, oral, `rownames<-`(units, letters[1:3]))), letters[1:3])
+  expect_identical(
+    rownames(gpu_ode(dose, 0:1, oral, `rownames<-`(units, letters[1:3]))), letters[1:3]
+  )
   # With shared parameters, the units are those of the times.
-  own <- gpu_ode(dose, data.frame(id = c("a", "b", "a", "b"), time = c(1, 5, 2, 7)), oral, rates, start = "first")
+  own <- gpu_ode(
+    dose, data.frame(id = c("a", "b", "a", "b"), time = c(1, 5, 2, 7)), oral, rates, start = "first"
+  )
   expect_equal(own$blood, oral_exact(c(0, 0, 1, 2), 1.5, 0.2), tolerance = 1e-5)
 })
 
@@ -60,7 +70,9 @@ test_that("what is unclear or wrong is an error that names the cause", {
   refused("`times` must be finite", times = c(0, NA))
   refused("`y` has 2 rows and `parms` has 3", y = data.frame(gut = 1:2, blood = 0))
   refused("more than one row for unit", parms = cbind(units, id = c(1, 1, 2)))
-  refused("in only one of", y = data.frame(id = 2:4, gut = 1, blood = 0), parms = cbind(units, id = 1:3))
+  refused(
+    "in only one of", y = data.frame(id = 2:4, gut = 1, blood = 0), parms = cbind(units, id = 1:3)
+  )
   refused("Column `who` of `y`", y = data.frame(who = "a", gut = 1, blood = 0))
   refused("from 1 to 1,000 states", y = numeric(1001))
   refused("column `patient`, but none of units", events = cbind(event, patient = 1))

@@ -1,15 +1,20 @@
 times <- c(0, 0.5, 2, 6)
-tight <- function(y, times, func, parms = NULL, ...) gpu_ode(y, times, func, parms, 1e-10, 1e-10, ...)
+tight <- function(y, times, func, parms = NULL, ...) {
+  gpu_ode(y, times, func, parms, 1e-10, 1e-10, ...)
+}
 
 test_backends("gradients in states and parameters match differences", {
   doses <- data.frame(
-    unit = c(1, 2, 2, 3), var = c("gut", "gut", "blood", "blood"), time = c(1, 0.7, 3, 1), value = 1:4 / 2,
+    unit = c(1, 2, 2, 3), var = c("gut", "gut", "blood", "blood"), time = c(1, 0.7, 3, 1),
+    value = 1:4 / 2,
     method = c("add", "add", "multiply", "replace")
   )
   long <- data.frame(unit = c(3, 1, 2, 1, 3, 2), time = c(4, 5, 6, 0.5, 1.5, 2))
   expect_ode_gradient(x = c(0.3, -0.2, 0.6, -1, 1.2), function(x) {
     parms <- data.frame(ka = exp(x[1:3]), ke = exp(x[4]))
-    found <- tight(data.frame(gut = x[5] * 1:3, blood = 0), long, oral, parms, events = doses, start = 0)
+    found <- tight(
+      data.frame(gut = x[5] * 1:3, blood = 0), long, oral, parms, events = doses, start = 0
+    )
     sum(found$blood^2 * 1:6) + found$gut[5]
   })
 })
@@ -48,7 +53,9 @@ test_backends("the posterior is that of the closed form", on = main_backends(), 
     found <- gpu_ode(c(gut = 1, blood = 0), at, oral, data.frame(ka, ke), start = 0)
     sum(stats::dnorm(seen, found[, , "blood"], 0.05, log = TRUE))
   }
-  fit <- gpu_sample(model, list(ke = parameter(lower = 0.01, upper = 0.9)), warmup = 300, draws = 500, seed = 1)
+  fit <- gpu_sample(
+    model, list(ke = parameter(lower = 0.01, upper = 0.9)), warmup = 300, draws = 500, seed = 1
+  )
   grid <- seq(0.1, 0.6, 0.001)
   weights <- vapply(grid, function(ke) prod(stats::dnorm(seen, means(ke), 0.05)), 1)
   exact <- stats::cov.wt(cbind(grid), weights, method = "ML")
@@ -58,14 +65,16 @@ test_backends("the posterior is that of the closed form", on = main_backends(), 
   expect_identical(fit$failed_solves, double(4))
 })
 
-test_backends("a failed solve is rejected and counted, across an extension too", on = main_backends(), {
+test_backends("failed solves are rejected and counted, in extensions too", on = main_backends(), {
   # The solution blows up before t = 1 if the rate is over 1.
   model <- function(rate) {
     0 * gpu_ode(1, 0:1, function(t, y, parms) list(rate * y^2))[[2, 2]] - 2 * (rate - 0.5)^2
   }
   expect_warning(
     fit <- suppressWarnings(classes = "gpubayes_convergence", {
-      gpu_sample(model, list(rate = parameter()), warmup = 100, draws = 100, seed = 1, init = list(rate = 0))
+      gpu_sample(
+        model, list(rate = parameter()), warmup = 100, draws = 100, seed = 1, init = list(rate = 0)
+      )
     }),
     "solves of the differential equations failed"
   )
@@ -88,7 +97,9 @@ test_that("a model may solve on data alone, within a loop, and in `generated`", 
   f <- gpu_log_density(model, list(k = parameter()))
   expect_equal(f$gradient(0.1), 100 * (log(2) - 0.6), tolerance = 1e-4)
   fit <- without_warnings(
-    gpu_sample(function(k) -k^2, list(k = parameter()), generated = later, warmup = 20, draws = 20, seed = 1)
+    gpu_sample(
+      function(k) -k^2, list(k = parameter()), generated = later, warmup = 20, draws = 20, seed = 1
+    )
   )
   expect_equal(fit$draws[, , "left"], exp(-2 * fit$draws[, , "k"]), tolerance = 1e-4)
   expect_null(fit$sampler$model$generated[["fun"]])
@@ -98,13 +109,14 @@ test_that("a model may solve on data alone, within a loop, and in `generated`", 
   )
 })
 
-test_backends("a cold Lennard-Jones cluster has the energy of equipartition", on = main_backends(), {
+test_backends("a cold Lennard-Jones cluster obeys equipartition", on = main_backends(), {
   temperature <- 0.005
   # A weak spring to each atom's place keeps the cluster from drifting and turning.
   energy <- function(shift) cluster_potential(cluster$atoms + shift) + 5 * sum(shift^2)
   fit <- gpu_sample(
     function(shift) -energy(shift) / temperature, list(shift = parameter(c(13, 3))),
-    generated = function(shift) list(energy = energy(shift)), init = 0, warmup = 500, draws = 1000, seed = 1
+    generated = function(shift) list(energy = energy(shift)), init = 0, warmup = 500, draws = 1000,
+    seed = 1
   )
   least <- stats::optim(numeric(39), energy, method = "BFGS")$value
   expect_equal(mean(as.matrix(fit)[, "energy"]) - least, 39 * temperature / 2, tolerance = 0.03)

@@ -5,7 +5,9 @@ test_backends("solutions match a closed form, in each shape of result", {
   units <- oral_units(301)
   want <- t(mapply(oral_exact, list(times), units$ka, units$ke))
   got <- gpu_ode(dose, times, oral, units)
-  expect_identical(dimnames(got), list(unit = NULL, time = as.character(times), state = names(dose)))
+  expect_identical(
+    dimnames(got), list(unit = NULL, time = as.character(times), state = names(dose))
+  )
   expect_lt(max(abs(got[, , "blood"] - want)), 3e-6)
   expect_lt(max(abs(gpu_ode(dose, times, oral, units, 1e-11, 1e-11)[, , "blood"] - want)), 5e-11)
 
@@ -13,10 +15,14 @@ test_backends("solutions match a closed form, in each shape of result", {
   expect_s3_class(resident$blood, "gpu_vector")
   expect_identical(lapply(resident, as.numeric), list(gut = c(got[, , 1]), blood = c(got[, , 2])))
 
-  long <- withr::with_seed(1, data.frame(id = sample(301, 900, TRUE), Time = stats::runif(900, 0, 9)))
+  long <- withr::with_seed(
+    1, data.frame(id = sample(301, 900, TRUE), Time = stats::runif(900, 0, 9))
+  )
   rows <- gpu_ode(dose, long, oral, units, start = 0)
   expect_identical(rows[1:2], long)
-  expect_lt(max(abs(rows$blood - oral_exact(long$Time, units$ka[long$id], units$ke[long$id]))), 3e-6)
+  expect_lt(
+    max(abs(rows$blood - oral_exact(long$Time, units$ka[long$id], units$ke[long$id]))), 3e-6
+  )
   kept <- gpu_ode(dose, long, oral, units, start = 0, resident = TRUE)
   expect_identical(as.numeric(kept$blood), rows$blood)
 
@@ -30,7 +36,8 @@ test_backends("each method has its order of convergence", on = main_backends(), 
   curved <- function(t, y, parms) list(t * y / (1 + t))
   for (method in c("rkf45", "rosenbrock")) {
     errors <- vapply(c(0.025, 0.0125), FUN.VALUE = 1, function(hmax) {
-      abs(gpu_ode(1, c(0, 8), curved, NULL, 0.5, 1, method = method, hmax = hmax)[[2, 2]] - exp(8) / 9)
+      found <- gpu_ode(1, c(0, 8), curved, NULL, 0.5, 1, method = method, hmax = hmax)
+      abs(found[[2, 2]] - exp(8) / 9)
     })
     expect_equal(log2(errors[1] / errors[2]), if (method == "rkf45") 5 else 4, tolerance = 0.03)
   }
@@ -61,7 +68,10 @@ test_backends("deSolve agrees at tight tolerances", on = main_backends(), {
     expect_equal(c(got), c(want), tolerance = 1e-7)
   }
   lorenz <- function(t, state, parms) {
-    with(as.list(c(state, parms)), list(c(a * (y - x), x * (b - z) - y, x * y - c * z), size = abs(x), two = 2))
+    with(
+      as.list(c(state, parms)),
+      list(c(a * (y - x), x * (b - z) - y, x * y - c * z), size = abs(x), two = 2)
+    )
   }
   agrees(c(x = 1, y = 1, z = 1), 0:20 / 4, lorenz, c(a = 10, b = 28, c = 8 / 3))
   van_der_pol <- function(t, y, mu) list(c(y[2], mu * (1 - y[1]^2) * y[2] - y[1]))
@@ -119,7 +129,9 @@ test_backends("units, origin, row order and direction change no answer", on = ma
 
 test_backends("a unit that fails is NA from then on, and harms no other", {
   growth <- function(t, y, parms) list(parms["a"] * y^2 + log(parms["b"]) + cos(parms["w"] * t))
-  units <- data.frame(id = letters[1:5], a = c(0, 1, NA, 0, 0), b = c(1, 1, 1, -1, 1), w = c(1, 0, 1, 1, 1e7))
+  units <- data.frame(
+    id = letters[1:5], a = c(0, 1, NA, 0, 0), b = c(1, 1, 1, -1, 1), w = c(1, 0, 1, 1, 1e7)
+  )
   expect_warning(
     got <- gpu_ode(c(y = 0), 0:3, growth, units, maxsteps = 2000),
     paste0(
@@ -128,16 +140,20 @@ test_backends("a unit that fails is NA from then on, and harms no other", {
     ),
     class = "gpubayes_ode"
   )
-  want <- rbind(sin(0:3), c(0, tan(1), NA, NA), c(0, NA, NA, NA), c(0, NA, NA, NA), c(0, NA, NA, NA))
+  want <- rbind(
+    sin(0:3), c(0, tan(1), NA, NA), c(0, NA, NA, NA), c(0, NA, NA, NA), c(0, NA, NA, NA)
+  )
   expect_equal(unname(got[, , 1]), want, tolerance = 1e-5)
   expect_false(any(is.nan(got)))
 })
 
-test_backends("a job passes through a small memory in batches", on = intersect(main_backends(), "gpu"), {
+test_backends("a job passes through memory in batches", on = intersect(main_backends(), "gpu"), {
   units <- oral_units(30001)
   long <- data.frame(unit = rep(1:30001, 3), time = rep(0:2, each = 30001))
   doses <- data.frame(unit = 30001:1, var = 1, time = 0.5, value = units$ka, method = "add")
-  solve <- function() list(gpu_ode(dose, times, oral, units), gpu_ode(dose, long, oral, units, events = doses))
+  solve <- function() {
+    list(gpu_ode(dose, times, oral, units), gpu_ode(dose, long, oral, units, events = doses))
+  }
   want <- solve()
   gpu_memory(release = TRUE)
   local_gpu_options(memory_limit = 2e6)
@@ -145,7 +161,9 @@ test_backends("a job passes through a small memory in batches", on = intersect(m
 })
 
 test_backends("a time limit stops a solve that would not end", on = main_backends(), {
-  spin <- function(last) gpu_ode(1:2, c(0, last), function(t, y, parms) list(c(y[2], -y[1])), maxsteps = 2e9)
+  spin <- function(last) {
+    gpu_ode(1:2, c(0, last), function(t, y, parms) list(c(y[2], -y[1])), maxsteps = 2e9)
+  }
   spin(1)
   withr::defer(setTimeLimit())
   stopped <- tryCatch(
@@ -174,7 +192,9 @@ test_that("generated kernels compile, and hold no value of a parameter", {
     outputs <- read_ode_times(times, units, NULL)
     timetable <- c(ode_timetable(outputs, NULL, units), read_ode_control(0.1, 1, "auto", Inf, 1, 2))
     equations <- probe_equations(func, units, outputs, list())
-    with_graph(.Call(C_ode_source, tracer$graph, checked_equations(equations), timetable, differentiate))
+    with_graph(
+      .Call(C_ode_source, tracer$graph, checked_equations(equations), timetable, differentiate)
+    )
   }
   first <- source_of(oral, c(ka = 2, ke = 0.3))
   skip_if(is.null(first), "NVRTC is not installed")
