@@ -120,6 +120,7 @@ read_ode_events <- function(events, units, outputs) {
   }
   times <- outputs$direction * check_times(column_of(table, "time", "events"), "events$time")
   start <- outputs$start
+  times <- snap_times(times, c(outputs$times, start))
   is_early <- times < if (is.null(numbers) || length(start) == 1) max(start) else start[numbers]
   if (any(is_early)) {
     fail(
@@ -132,6 +133,15 @@ read_ode_events <- function(events, units, outputs) {
   )
   order <- if (is.null(numbers)) order(times) else order(numbers, times, method = "radix")
   list(values = c(values[, order]), starts = if (!is.null(numbers)) unit_starts(numbers, units))
+}
+
+# A dose at 0.3 is meant for the time that seq(0, 1, 0.1) gives, which is a rounding error later. Of
+# several such times this takes the last, so that all their results are from before the event.
+snap_times <- function(times, targets) {
+  targets <- sort(unique(targets))
+  slack <- 1e-13 * pmax(abs(times), abs(targets[1]))
+  near <- c(-Inf, targets)[findInterval(times + slack, targets) + 1]
+  ifelse(near >= times - slack, near, times)
 }
 
 event_table <- function(events) {

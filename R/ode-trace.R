@@ -5,6 +5,7 @@
 # Calls `func` on plain numbers. Returns a list with that `probe`, the names of the result's
 # `columns`, whether the call `is_in_model`, and all that tracing needs.
 probe_equations <- function(func, units, outputs, more) {
+  check_columns_used(func, units)
   states <- length(units$y)
   given <- c(units$y, list(outputs$start), units$columns)
   is_column <- lengths(given) > 1
@@ -32,6 +33,16 @@ probe_equations <- function(func, units, outputs, more) {
   equations$point <- point
   equations$columns <- result_names(units$y, equations$probe[-seq_len(states)])
   equations
+}
+
+# Within with(), such a column's name would find any other variable that has it.
+check_columns_used <- function(func, units) {
+  for (name in intersect(units$other_columns, all.vars(body(func)))) {
+    fail(
+      "`func` uses `", name, "`, but that column of `parms` does not have numbers.\n",
+      "Code it as numbers, or as TRUE and FALSE."
+    )
+  }
 }
 
 # A lone value of a table is used as it is, and a gpu_vector is too much for one number.

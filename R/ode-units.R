@@ -7,6 +7,7 @@ max_states <- 1000
 #   is_table   whether `y` or `parms` has a row for each
 #   y          a list with each state's column, or its one value
 #   columns    likewise for a table of `parms`, and otherwise NULL
+#   other_columns   the names of its columns that are not numbers
 #   shared     `parms`, if it is not a table
 #   ids        the units' ids, or NULL if they have only numbers
 #   unit       the name that the user gave for the columns of ids
@@ -20,6 +21,7 @@ read_ode_units <- function(y, parms, times, unit) {
   units <- list(
     count = count, is_table = length(tables) > 0, y = read_first_states(y, tables$y),
     columns = Filter(is_unit_number, tables$parms$columns),
+    other_columns = names(Filter(Negate(is_unit_number), tables$parms$columns)),
     shared = if (is.null(tables$parms)) as_plain(parms), ids = named$ids, unit = unit,
     is_renumbered = any(vapply(whole, `[[`, NA, "is_renumbered"))
   )
@@ -101,12 +103,23 @@ align_unit_tables <- function(y, parms) {
       "`y` has ", counted(y$count, "row"), " and `parms` has ", big_number(parms$count),
       ".\nGive each a row for every unit, or one row for all."
     )
+  } else if (are_reordered(y$ids, parms$ids)) {
+    fail(
+      "`y` and `parms` name the same units in different orders.\n",
+      "Put their rows in one order, or give both a column of ids."
+    )
   } else if (parms$has_id_column) {
     y$ids <- NULL
-  } else if (!y$has_id_column && !identical(y$ids, parms$ids) && setequal(y$ids, parms$ids)) {
-    fail("`y` and `parms` have the same row names in different orders. Put them in one order.")
   }
   list(y = y, parms = parms)
+}
+
+are_reordered <- function(first, second) {
+  if (is.null(first) || is.null(second)) {
+    return(FALSE)
+  }
+  rows <- match_labels(key_labels(first), key_labels(second))
+  !anyNA(rows) && is.unsorted(rows)
 }
 
 read_first_states <- function(y, table) {

@@ -31,9 +31,9 @@
 #' [gpu_language]. Here it may also go through `if`, `&&` and `||`, on up to 256 paths, and through
 #' a function from [approxfun()]. A size or an index must not be a column: pass it through `...`.
 #'
-#' The solver finds the times at which a comparison such as `t > 10` or `t %% 24 < 1` changes, and
-#' never steps over them. If the derivatives depend on time in any other curved way, a step is at
-#' most 1/64 of the whole time. Set `hmax` for a smooth pulse that is much narrower than that.
+#' The solver finds the times at which a comparison such as `t > 10`, `t %% 24 < 1` or `sin(t) > 0`
+#' changes, and stops there. If the derivatives depend on time in any curved way, a step is at most
+#' 1/64 of the whole time. Set `hmax` for a smooth pulse that is much narrower than that.
 #'
 #' @section Events:
 #' `events` is a data frame, or `list(data = )` as in deSolve, with these columns:
@@ -79,7 +79,8 @@
 #' `gpu_vector`s. A job that is larger than the GPU's memory passes through it in batches.
 #'
 #' There may be 1,000 states. The GPU takes about 30, or 180 with `method = "rkf45"`, and fewer with
-#' sensitivities. `"auto"` leaves larger systems to the CPU. There are no roots, delays or algebraic
+#' sensitivities. `"auto"` leaves larger systems to the CPU. Near that size CUDA sets aside up to 4 GB
+#' for the kernel, which `memory_limit` does not count. There are no roots, delays or algebraic
 #' equations.
 #'
 #' @param y The first states: a numeric vector, whose names name them, or a data frame with a column

@@ -17,6 +17,8 @@ constexpr double kInverseLog10 = 0.43429448190325183;
 
 Value log_normal_pdf(Value z) { return -0.5 * call("square", z) - kLogSqrt2Pi; }
 
+Value operand_of(Value y, int operand) { return y.graph->at(y.node().inputs[operand]); }
+
 // This applies the operation `name` to the operands of y, after adding `shift` to one of them.
 Value with_operands_of(Value y, const std::string& name, int operand = 0, Value shift = {}) {
   std::vector<Value> operands;
@@ -30,8 +32,7 @@ Value with_operands_of(Value y, const std::string& name, int operand = 0, Value 
 // that gives truncation errors near 1e-11, and rounding errors near 1e-12 of the log probability.
 Value shape_derivative(Value y, int operand) {
   const std::string name = kOperations[y.node().operation].name;
-  const Value point = y.graph->at(y.node().inputs[0]);
-  const Value shape = y.graph->at(y.node().inputs[operand]);
+  const Value point = operand_of(y, 0), shape = operand_of(y, operand);
   const Value step = 0.002 * shape / call("sqrt", 1 + shape);
   const auto difference = [&](Value shift) {
     const Value above = with_operands_of(y, name, operand, shift);
@@ -97,6 +98,12 @@ const std::map<std::string, std::vector<Partial>>& partials() {
       {"log_pbeta",
        {PARTIAL(with_operands_of(y, "log_pbeta_slope")), PARTIAL(shape_derivative(y, 1)),
         PARTIAL(shape_derivative(y, 2))}},
+      {"log_pgamma_slope",
+       {PARTIAL(y * (operand_of(y, 1) - call("exp", a) - y)), PARTIAL(shape_derivative(y, 1))}},
+      {"log_pbeta_slope",
+       {PARTIAL(y * (operand_of(y, 1) / (1 + call("exp", a)) -
+                     operand_of(y, 2) / (1 + call("exp", -a)) - y)),
+        PARTIAL(shape_derivative(y, 1)), PARTIAL(shape_derivative(y, 2))}},
       {"%/%", {}},
       {"sign", {}},
       {"floor", {}},

@@ -16,6 +16,11 @@ Layout gpu_layout(const Graph& graph, int chains);
 // This is a rough time for the program's dependent steps, which more chains do not shorten.
 double gpu_latency(const Program& program, Layout layout);
 
+// NVRTC takes a fixed time and a time for each instruction.
+inline double compile_seconds(Index instructions) {
+  return 1 + 4e-3 * static_cast<double>(instructions);
+}
+
 // This writes an instruction's value in terms of the registers r0, r1, ... `time` names the step of
 // a recurrence.
 std::ostream& write_value(std::ostream& out, const Instruction& step, const char* time = "time");

@@ -54,7 +54,7 @@ class Scheduler {
       pass.seconds += steps * estimate_seconds(pass.stages.back());
       if (pass.first().code == Code::kOde) {
         pass.problem = graph_.problem(pass.first().table);
-        pass.seconds = pass.problem->seconds(pass.first().columns == 1);
+        pass.seconds = pass.problem->seconds(pass.first());
       }
       if (key.scope == kNoScope || key.scope != scope) first = pass.stages.size() - 1;
       pass.stages[first].repeat = {static_cast<int>(pass.stages.size() - first), steps};
@@ -65,13 +65,13 @@ class Scheduler {
 
  private:
   // Loops run in the order of their keys. A level's recurrences come last, since its other loops
-  // may store their initial values. A matrix node or a kOde has a loop of its own.
+  // may store their initial values. A matrix node or a kOde is the `owner` of a loop.
   struct LoopKey {
     int level;
     bool sliced;
-    int scope, inner_level, length, matrix;
+    int scope, inner_level, length, owner;
 
-    auto fields() const { return std::tie(level, scope, sliced, inner_level, length, matrix); }
+    auto fields() const { return std::tie(level, scope, sliced, inner_level, length, owner); }
     bool operator<(const LoopKey& other) const { return fields() < other.fields(); }
   };
 
@@ -92,12 +92,12 @@ class Scheduler {
         .first->second;
   }
 
-  LoopCode& loop_code(int level, int length, int scope = kNoScope, int matrix = 0) {
+  LoopCode& loop_code(int level, int length, int scope = kNoScope, int owner = 0) {
     if (scope != kNoScope) {
       const int outer_level = levels_.of(levels_.recurrence(scope).end);
-      return loop_code({outer_level, false, scope, level, length, matrix});
+      return loop_code({outer_level, false, scope, level, length, owner});
     }
-    return loop_code({level, levels_.slices(length, scope) > 1, scope, 0, length, matrix});
+    return loop_code({level, levels_.slices(length, scope) > 1, scope, 0, length, owner});
   }
 
   Array allocate(int length) {

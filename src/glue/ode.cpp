@@ -1,6 +1,7 @@
 #include "glue/ode.h"
 
 #include "array/ode/table.h"
+#include "expr/generate.h"
 #include "glue/graph.h"
 #include "glue/vector.h"
 
@@ -12,11 +13,10 @@ constexpr int kTracedNodes = 4;
 // Resident vectors draw the work to their device, if it can take it.
 Device choose_ode_device(const ode::System& system, const ode::Timetable& timetable,
                          bool has_resident, const Settings& settings) {
-  constexpr double kCompileSeconds = 0.7, kInstructionSeconds = 2e-3;
   const auto units = static_cast<double>(timetable.units);
   const Work work{
       units * system.seconds(timetable.stops_per_unit()), units,
-      kCompileSeconds + kInstructionSeconds * static_cast<double>(system.instructions()),
+      expr::compile_seconds(system.instructions()),
       units * system.form.parameters + static_cast<double>(timetable.rows()) * system.form.columns};
   const bool is_auto = settings.device == Device::kAuto;
   if (is_auto && !gpu_refusal(system).empty()) return Device::kCpu;
@@ -114,16 +114,17 @@ SEXP ode_solve(SEXP handle, SEXP ids, SEXP timetable_list, SEXP column_list, SEX
     Settings settings = read_settings(options["device"]);
     settings.precision = Precision::kDouble;
     settings.device = choose_ode_device(system, timetable, has_resident, settings);
-    const bool is_home = has_resident && settings.device == prefer_gpu(read_settings());
+    const bool on_vector_device = has_resident && settings.device == prefer_gpu(read_settings());
     const vec::Evaluator evaluator = open_evaluator(settings);
     HeldTable held(evaluator, timetable.units);
     for (const ode::Parameter& parameter : parameters) {
       SEXP column = columns.at(parameter.column);
-      held.add_parameter(column, is_home && is_resident(column));
+      held.add_parameter(column, on_vector_device && is_resident(column));
     }
     const Rcpp::RObject values =
-        is_home && wants_resident ? held.add_resident_results(system.form.columns, timetable.rows())
-                                  : held.add_plain_results(system.form.columns, timetable.rows());
+        on_vector_device && wants_resident
+            ? held.add_resident_results(system.form.columns, timetable.rows())
+            : held.add_plain_results(system.form.columns, timetable.rows());
     const std::vector<double> statuses = solve_table(evaluator.context(), system, timetable,
                                                      held.table(), disk_cache(), check_interrupt);
     return Rcpp::List::create(Rcpp::Named("values") = values, Rcpp::Named("statuses") = statuses);

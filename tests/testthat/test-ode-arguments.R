@@ -92,3 +92,20 @@ test_that("what is unclear or wrong is an error that names the cause", {
   refused("`atol` must be positive", atol = 0)
   refused("Keeping the solution would take", times = 1:1e5, parms = oral_units(1e5))
 })
+
+test_that("an event is at the time that it differs from only by rounding", {
+  once <- data.frame(var = 1, time = 0.3, value = 100, method = "add")
+  got <- gpu_ode(1, seq(0, 0.5, 0.1), function(t, y, parms) list(0), events = once)
+  expect_equal(got[, 2], c(1, 1, 1, 1, 101, 101))
+})
+
+test_that("tables that could be misread are refused", {
+  sex <- "M"
+  by_sex <- function(t, y, parms) with(parms, list(if (sex == "M") -k * y else 0))
+  expect_error(gpu_ode(1, 0:1, by_sex, data.frame(sex = c("M", "F"), k = 1)), "uses `sex`")
+  by_id <- data.frame(id = c("a", "b"), k = 1)
+  by_name <- data.frame(k = 2:1, row.names = c("b", "a"))
+  decay <- function(t, y, parms) list(-parms$k * y)
+  expect_error(gpu_ode(by_id, 0:1, decay, by_name), "different orders")
+  expect_error(gpu_ode(by_name, 0:1, decay, by_id), "different orders")
+})

@@ -30,6 +30,16 @@ test_backends("gradients pass through closures, other results and lags", on = ma
   })
 })
 
+test_backends("gradients pass through curved switches and probabilities", on = main_backends(), {
+  expect_ode_gradient(x = c(0.3, 2, 1.5, 0.4), function(x) {
+    forced <- function(t, y, parms) {
+      shares <- c(pgamma(t, x[2], x[3]), pbeta(t / 7, x[2], x[3]))
+      list(c(exp(-x[1] * t) < 0.5, sin(5 * t) > x[4], shares) - 0.2 * y)
+    }
+    sum(tight(double(4), c(0.5, 6), forced, method = "rosenbrock")[2, -1] * 1:4)
+  })
+})
+
 test_backends("gradients of a stiff system match differences", on = main_backends(), {
   expect_ode_gradient(x = log(c(0.04, 3e7, 1e4)), function(x) {
     sum(log(tight(c(1, 0, 0), c(0, 1, 1e3), robertson, exp(x), method = "lsoda")[-1, -1]))

@@ -202,3 +202,24 @@ test_that("generated kernels compile, and hold no value of a parameter", {
   lagged <- function(t, y, parms) list(c(-1, 1) * (t > parms[1]) * y[1]^parms[2], sin(t))
   expect_match(source_of(lagged, oral_units(2), TRUE), "solve_own_unit")
 })
+
+test_backends("no step passes over a pulse, however it is written", on = main_backends(), {
+  area <- function(rate, last) gpu_ode(0, c(0, last), function(t, y, parms) list(rate(t)))[[2, 2]]
+  expect_equal(area(function(t) abs(t - 24 * round(t / 24)) < 0.5, 2400), 100)
+  expect_equal(area(function(t) round(t) == 503, 1000), 1)
+  expect_equal(area(function(t) sin(2 * pi * t / 24) > cos(pi / 24), 2400), 100)
+  expect_equal(area(function(t) cospi(t) > 0, 500), 250)
+  expect_equal(area(function(t) (t - 503)^2 < 0.25, 1000), 1)
+  # These touch their thresholds, or are held there by rounding.
+  expect_equal(area(function(t) pmax(0, 1 + cos(t)), 20 * pi), 20 * pi, tolerance = 1e-5)
+  expect_equal(area(function(t) t + 1.7e9 > 1.7e9 + 5, 10), 5, tolerance = 1e-6)
+})
+
+test_backends("a missing value spreads through comparisons as in R", on = main_backends(), {
+  lags <- data.frame(lag = c(2, NA))
+  late <- function(t, y, parms) list(if (t > parms$lag) 1 else 0)
+  expect_warning(got <- gpu_ode(0, c(0, 10), late, lags), "2 had a missing value")
+  expect_equal(got[, 2, 1], c(8, NA))
+  guarded <- function(t, y, parms) list(if (!is.na(parms$lag) && t > parms$lag) 1 else 0)
+  expect_equal(gpu_ode(0, c(0, 10), guarded, lags)[, 2, 1], c(8, 0))
+})

@@ -47,8 +47,9 @@ class TableSolver {
       } catch (...) {
         const U64 stop = 1;
         const Settings& settings = context_.settings();
-        Queue(settings, context_.on_gpu() ? make_gpu_stream(settings.gpu) : nullptr)
-            .upload(signal(kStop), &stop, sizeof(stop));
+        Queue beside(settings, context_.on_gpu() ? make_gpu_stream(settings.gpu) : nullptr);
+        beside.upload(signal(kStop), &stop, sizeof(stop));
+        beside.wait();
         throw;
       }
       if (const U64 failures = solving.get(); failures > std::exchange(failures_, failures)) {
@@ -98,12 +99,17 @@ class TableSolver {
     return sizeof(double) * (static_cast<double>(values) + kEventFields * events);
   }
 
-  // Two batches are on the device at once, and the pool rounds their sizes up.
+  // Two batches are on the device at once, and the pool rounds their sizes up. Small ones overlap
+  // their copies best, as long as they have enough units to fill the GPU.
   Range next_units(Index first) const {
-    constexpr double kMaxBytes = 256e6, kShareOfRoom = 0.2;
-    const double most = std::min(kMaxBytes, kShareOfRoom * free_bytes_);
+    constexpr double kBestBytes = 256e6, kShareOfRoom = 0.2;
+    constexpr Index kManyUnits = 65536;
+    const auto is_too_large = [&](Range units) {
+      const double bytes = bytes_of(units);
+      return bytes > kShareOfRoom * free_bytes_ || (bytes > kBestBytes && units.count > kManyUnits);
+    };
     Range units{first, timetable_.units - first};
-    while (context_.on_gpu() && units.count > 1 && bytes_of(units) > most) {
+    while (context_.on_gpu() && units.count > 1 && is_too_large(units)) {
       units.count = divide_up(units.count, 2);
     }
     return units;
@@ -175,7 +181,9 @@ class TableSolver {
   const Table& table_;
   Solver solver_;
   vec::Array signals_;
-  double free_bytes_ = context_.room() - context_.pool().usage().used;
+  // Some of what is in use may be garbage.
+  double free_bytes_ =
+      std::max(context_.room() - context_.pool().usage().used, context_.room() / 8);
   U64 failures_ = 0;
 };
 

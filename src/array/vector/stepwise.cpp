@@ -47,19 +47,19 @@ Stepwise::Stepwise(const Context& context, const Program& program, bool stores)
 // raises any, it is run again with a wait after each step that could have.
 Flags Stepwise::run(const Pass& pass) {
   pass_ = pass;
-  if (is_hasty_) {
+  if (defers_flags_) {
     if (context_.flags_of([&](Queue& /*queue*/) { launch_steps(); }) == 0) return 0;
-    is_hasty_ = false;
+    defers_flags_ = false;
     has_flagged_ = true;
   }
   const Flags flags = launch_steps();
-  is_hasty_ = !has_flagged_;
+  defers_flags_ = !has_flagged_;
   return flags;
 }
 
 template <class Launch>
 Flags Stepwise::flags_of(Launch launch) {
-  if (is_hasty_) {
+  if (defers_flags_) {
     launch(context_.queue());
     return 0;
   }

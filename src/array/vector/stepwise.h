@@ -33,7 +33,7 @@ class Stepwise {
   const std::vector<Step>& steps_;
   Index pass_length_;
   Pass pass_{};
-  bool is_hasty_ = false, has_flagged_ = false;
+  bool defers_flags_ = false, has_flagged_ = false;
   std::array<Operand, kMaxSteps> operands_{};
   std::array<Array, kMaxSteps> registers_;
   std::array<Array, kMaxArguments + 1> converted_;

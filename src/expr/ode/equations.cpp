@@ -1,5 +1,7 @@
 #include "expr/ode/equations.h"
 
+#include <cmath>
+
 #include "base/error.h"
 #include "expr/operations.h"
 #include "expr/unroll.h"
@@ -51,13 +53,23 @@ Values scalars_of(const Values& results, Value argument) {
   return scalars;
 }
 
-// Both branches of a user's `if` give whole vectors, most of whose elements are the same.
-Value copy_operation(Graph& graph, const Node& node, const std::map<int, Value>& copies) {
+// Both branches of a user's `if` give whole vectors, most of whose elements are the same. A graph's
+// comparisons are false for a missing value, which here must spread as it does in R.
+Value copy_operation(Graph& graph, const Node& node, const std::map<int, Value>& copies,
+                     const std::vector<bool>& may_be_missing) {
   Values operands;
   for (const int input : node.inputs) operands.push_back(copies.at(input));
-  const std::string name = expr::kOperations[node.operation].name;
-  return name == "ifelse" && operands[1].id == operands[2].id ? operands[1]
-                                                              : graph.apply(name, operands);
+  const vec::OperationTraits operation = expr::kOperations[node.operation];
+  const std::string name = operation.name;
+  if (name == "ifelse" && operands[1].id == operands[2].id) return operands[1];
+  Value result = graph.apply(name, operands);
+  if ((operation.flags & (vec::kLogical | vec::kRaw)) != vec::kLogical) return result;
+  for (const int input : node.inputs) {
+    if (!may_be_missing[input]) continue;
+    result = call("ifelse", call("is.na", copies.at(input)),
+                  graph.constant(vec::not_available<double>()), result);
+  }
+  return result;
 }
 
 }  // namespace
@@ -103,18 +115,24 @@ Equations extract_equations(const Traced& traced, std::vector<Parameter>& parame
   equations.time = graph.state(1).id;
   for (int i = 0; i < states; ++i) equations.states.push_back(graph.state(1).id);
   std::map<int, Value> copies;
+  std::vector<bool> may_be_missing(needed.size());
   for (int id = 0; id < static_cast<int>(needed.size()); ++id) {
     if (!needed[id]) continue;
     const Node& node = source.nodes()[id];
     const auto position = static_cast<int>(node.table);
     if (is_computed(id)) {
-      copies[id] = copy_operation(graph, node, copies);
+      copies[id] = copy_operation(graph, node, copies, may_be_missing);
+      for (const int input : node.inputs) {
+        may_be_missing[id] = may_be_missing[id] || may_be_missing[input];
+      }
     } else if (node.code == Code::kConstant) {
       copies[id] = graph.constant(node.value);
+      may_be_missing[id] = std::isnan(node.value);
     } else if (inner[id] && position <= states) {
       copies[id] = graph.at(position == 0 ? equations.time : equations.states[position - 1]);
     } else {
       copies[id] = graph.state(1);
+      may_be_missing[id] = true;
       equations.parameters.push_back(copies[id].id);
       parameters.push_back({inner[id] ? position - states - 1 : -1, source.at(id)});
     }

@@ -36,7 +36,7 @@ class Integrator {
     if (!any(mask)) return;
     Real flags = select(mask, Real(1), Real(0));
     for (int number = 0; number < Lanes<Real>::width; ++number) {
-      if (lane(number).of(flags) != 0) body(lane(number));
+      if (lane(number).element(flags) != 0) body(lane(number));
     }
   }
 
@@ -131,12 +131,14 @@ class Integrator {
   // it.
   GPUBAYES_FN Real choose_end(Mask& crosses) const {
     constexpr double kStretch = 1.05;  // This spares a sliver of a step before the stop.
+    constexpr double kMaxWidening = 0x1p26;
     const Real time = own_[kTime], length = min(own_[kStep], own_[kMaxStep]);
     const Real end = select(time + kStretch * length < own_[kStop], time + length, own_[kStop]);
     if (!form().switches) return end;
     run<kSwitch>(time, variables(), next_switch());
-    const Real left = next_switch()[0], instant = own_[kInstant];
+    const Real left = next_switch()[0], instant = own_[kInstant] * own_[kWidening];
     crosses = left <= 2 * instant;
+    own_[kWidening] = select(left == 0, min(4 * own_[kWidening], Real(kMaxWidening)), Real(1));
     return min(end, time + (left + select(crosses, instant, -instant)));
   }
 

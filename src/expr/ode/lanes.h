@@ -21,6 +21,7 @@ enum Field {
   kStep,
   kMaxStep,
   kInstant,    // A step this short is about the rounding of the unit's times.
+  kWidening,   // It multiplies that, and grows while rounding holds a switch at its threshold.
   kSteps,      // They count from the last stop.
   kStiffness,  // It rises with each step that is near instability.
   kHasScale,   // The absolute tolerances have been fitted to the states.
@@ -39,8 +40,8 @@ struct Lane {
   Real* units;  // It has unit_size() values.
   int number;
 
-  GPUBAYES_FN double& of(Real& x) const { return reinterpret_cast<double*>(&x)[number]; }
-  GPUBAYES_FN double& operator[](int field) const { return of(units[field]); }
+  GPUBAYES_FN double& element(Real& x) const { return reinterpret_cast<double*>(&x)[number]; }
+  GPUBAYES_FN double& operator[](int field) const { return element(units[field]); }
   GPUBAYES_FN Index whole(Field field) const { return static_cast<Index>((*this)[field]); }
   GPUBAYES_FN double& parameter(int j) const { return (*this)[kFields + j]; }
   GPUBAYES_FN double& variable(int i) const { return parameter(system.form().parameters + i); }
@@ -74,7 +75,7 @@ struct Lane {
       const Index row = job.times.starts == nullptr ? output * job.time_stride + unit : output;
       system.each(0, system.form().results(), [&](int j) {
         job.results[j].at(row, whole(kGroup), whole(kChain)) =
-            has_failed ? vec::not_available<double>() : of(report[j]);
+            has_failed ? vec::not_available<double>() : element(report[j]);
       });
     }
     own[kOutput] = static_cast<double>(output);
@@ -103,6 +104,7 @@ struct Lane {
     own[kMaxStep] =
         system.form().is_forced ? min(job.max_step, kForcedStepShare * span) : job.max_step;
     own[kInstant] = 16 * Format<double>::epsilon * max(abs(last), abs(own[kTime]));
+    own[kWidening] = 1;
     own[kStiffness] = own[kHasScale] = 0;
     own[kStatus] = system.form().method == Method::kRosenbrock ? kStiff : kRunning;
   }

@@ -25,7 +25,8 @@ Problem::Problem(Equations equations, Timetable timetable, std::vector<Input> in
       inputs_(std::move(inputs)),
       directions_(std::move(directions)) {}
 
-const System& Problem::system(bool with_sensitivities) const {
+const System& Problem::system_of(const expr::Instruction& step) const {
+  const bool with_sensitivities = step.columns == 1;
   std::optional<System>& own = systems_[with_sensitivities ? 1 : 0];
   if (!own) {
     own = make_system(equations_, with_sensitivities ? directions_ : std::vector<int>(),
@@ -34,9 +35,9 @@ const System& Problem::system(bool with_sensitivities) const {
   return *own;
 }
 
-double Problem::seconds(bool with_sensitivities) const {
+double Problem::seconds(const expr::Instruction& step) const {
   return static_cast<double>(timetable_.units) *
-         system(with_sensitivities).seconds(timetable_.stops_per_unit());
+         system_of(step).seconds(timetable_.stops_per_unit());
 }
 
 Value add_solution(const Traced& traced, const Values& columns, Timetable timetable) {
@@ -97,7 +98,7 @@ Value input_adjoint(Value solution, Value adjoint) {
 NodeSolver::NodeSolver(Queue& queue, std::shared_ptr<const Problem> problem,
                        const expr::Instruction& step, const expr::Arguments& arguments, int width,
                        U64* failures, const KernelCache& cache)
-    : problem_(std::move(problem)), solver_(queue, problem_->system(step.columns == 1), cache) {
+    : problem_(std::move(problem)), solver_(queue, problem_->system_of(step), cache) {
   const Timetable& timetable = problem_->timetable();
   job_ = timetable.job({0, timetable.units}, [&](const double* values, Index count) {
     return queue.store(std::vector<double>(values, values + count));
@@ -110,7 +111,7 @@ NodeSolver::NodeSolver(Queue& queue, std::shared_ptr<const Problem> problem,
   for (const Problem::Input input : problem_->inputs()) {
     parameters.push_back(column(step.array, input.start, input.is_shared));
   }
-  for (int j = 0; j < problem_->system(step.columns == 1).form.results(); ++j) {
+  for (int j = 0; j < problem_->system_of(step).form.results(); ++j) {
     results.push_back(column(step.target, j * timetable.rows(), false));
   }
   job_.width = width;

@@ -24,9 +24,10 @@ class Problem {
   const std::vector<Input>& inputs() const { return inputs_; }
   // These are the parameters that vary.
   const std::vector<int>& directions() const { return directions_; }
-  const System& system(bool with_sensitivities) const;
+  // This is the system that a kOde instruction solves.
+  const System& system_of(const expr::Instruction& step) const;
   // This is a rough time for one chain on one core.
-  double seconds(bool with_sensitivities) const;
+  double seconds(const expr::Instruction& step) const;
 
  private:
   Equations equations_;

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/process.h"
+#include "device/pool.h"
 #include "expr/ode/integrator.h"
 
 namespace gpubayes::ode {
@@ -23,6 +24,12 @@ bool covers(const std::vector<double>& starts, Index units, std::size_t items) {
   return starts.empty() || (static_cast<Index>(starts.size()) == units + 1 && starts[0] == 0 &&
                             starts.back() == static_cast<double>(items) &&
                             std::is_sorted(starts.begin(), starts.end()));
+}
+
+// CUDA sets aside this memory for every thread that the GPU could hold.
+Index thread_doubles(Form form) {
+  const Index stiff = unit_size(form) + integrator_size<Rosenbrock>(form);
+  return integrator_size<Fehlberg>(form) + (form.method == Method::kFehlberg ? 0 : stiff);
 }
 
 }  // namespace
@@ -54,13 +61,10 @@ Job Timetable::job(Range part, const Place& place) const {
   return job;
 }
 
-// CUDA sets aside a thread's memory for every thread that the GPU could hold.
 std::string gpu_refusal(const System& system) {
   constexpr Index kMaxDoubles = 2048, kMaxInstructions = 20000;
-  const Form form = system.form;
-  const bool may_be_stiff = form.method != Method::kFehlberg;
-  const Index doubles = integrator_size<Fehlberg>(form) +
-                        (may_be_stiff ? unit_size(form) + integrator_size<Rosenbrock>(form) : 0);
+  const bool may_be_stiff = system.form.method != Method::kFehlberg;
+  const Index doubles = thread_doubles(system.form);
   if (doubles <= kMaxDoubles && system.instructions() <= kMaxInstructions) return "";
   return "These differential equations are too large for the GPU. A unit needs " +
          std::to_string(doubles) + " values and " + std::to_string(system.instructions()) +
@@ -76,6 +80,8 @@ Solver::Solver(Queue& queue, const System& system, const KernelCache& cache)
     : queue_(&queue), system_(&system) {
   if (queue.on_gpu()) {
     if (const std::string refusal = gpu_refusal(system); !refusal.empty()) throw Error(refusal);
+    constexpr Index kMuchMemory = 512;
+    if (thread_doubles(system.form) > kMuchMemory) Pool::trim_all(Device::kGpu);
     kernel_ = queue.compile(solver_source(system, launch_), {"solve"}, cache)[0];
     return;
   }

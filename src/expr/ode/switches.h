@@ -7,7 +7,7 @@
 namespace gpubayes::ode {
 
 struct Switches {
-  Value time_left;  // It is the time until the next one, and has no graph if there are none.
+  Value time_left;  // No switch comes sooner. It has no graph if there are none.
   bool is_forced;   // The slopes also depend on time in a way that is not piecewise linear.
 };
 

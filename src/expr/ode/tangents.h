@@ -15,8 +15,15 @@ class ForwardSweep {
   Values tangents(const std::map<int, Value>& seeds) const;
 
  private:
+  // An operation of fewer than three operands repeats one.
+  struct Operation {
+    int id, first, middle, last;
+    bool is_sum;
+  };
+
   Values results_;
   std::vector<int> nodes_;
+  std::vector<Operation> operations_;
 };
 
 }  // namespace gpubayes::ode

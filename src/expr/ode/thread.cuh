@@ -46,7 +46,8 @@ GPUBAYES_FN void run_to_end(Running& integrator, const Job& job) {
   constexpr unsigned kStepsBetweenLooks = 256;
 #pragma unroll 1
   for (unsigned steps = 0;; ++steps) {
-    if (steps % kStepsBetweenLooks == 0 && job.stop != nullptr) {
+    // A unit is not yet running at its first turn.
+    if (steps % kStepsBetweenLooks == 1 && job.stop != nullptr) {
       integrator.set_status(*static_cast<const volatile U64*>(job.stop) != 0, kStopped);
     }
     integrator.settle();

@@ -1,4 +1,6 @@
 // This chooses the device for a traced model, and estimates its memory.
+#include <set>
+
 #include "base/error.h"
 #include "expr/generate.h"
 #include "models/traced/sampler.h"
@@ -6,10 +8,8 @@
 namespace gpubayes::traced {
 
 Placement choose_placement(const Dynamics& dynamics, Schedule schedule, const Settings& settings) {
-  constexpr double kUsualSteps = 10;  // The real number is not known before warm-up.
-  // NVRTC takes a fixed time and a time for each instruction, so the limit is over a minute.
-  constexpr double kCompileSeconds = 1, kInstructionSeconds = 4e-3;
-  constexpr Index kMaxInstructions = 20000;
+  constexpr double kUsualSteps = 10;         // The real number is not known before warm-up.
+  constexpr Index kMaxInstructions = 20000;  // These take over a minute to compile.
   const expr::Graph& graph = *dynamics.reported.graph;
   const expr::Layout layout = expr::layout_for(Device::kCpu, graph, schedule.chains);
   const auto programs = schedule_all(graph, dynamics.assignments, layout);
@@ -19,23 +19,26 @@ Placement choose_placement(const Dynamics& dynamics, Schedule schedule, const Se
   for (const expr::Pass& pass : model.passes) {
     for (const expr::Stage& stage : pass.stages) longest = std::max(longest, stage.loop.length);
   }
-  std::string refusal;
+  std::set<const ode::System*> systems;
   for (const expr::Program& program : programs) {
     for (const expr::Pass& pass : program.passes) {
-      if (!pass.problem || !refusal.empty()) continue;
-      refusal = ode::gpu_refusal(pass.problem->system(pass.first().columns == 1));
+      if (pass.problem) systems.insert(&pass.problem->system_of(pass.first()));
     }
+  }
+  std::string refusal;
+  double compiling = expr::compile_seconds(instructions);
+  for (const ode::System* system : systems) {
+    refusal = std::max(refusal, ode::gpu_refusal(*system));
+    compiling += expr::compile_seconds(system->instructions());
   }
   const double seconds = model.seconds() + programs[Dynamics::kLeapfrog].seconds();
   const expr::Layout on_gpu = expr::gpu_layout(graph, schedule.chains);
   const double latency = expr::gpu_latency(
       expr::schedule(graph, dynamics.assignments[Dynamics::kEvaluate], on_gpu), on_gpu);
   const auto sweeps = static_cast<double>(schedule.sweeps());
-  Device device = choose_sampler_device(
-      kUsualSteps * seconds * layout.chains(), static_cast<double>(longest) * layout.chains(),
-      sweeps, settings,
-      kCompileSeconds + kInstructionSeconds * static_cast<double>(instructions) +
-          kUsualSteps * sweeps * latency);
+  Device device = choose_sampler_device(kUsualSteps * seconds * layout.chains(),
+                                        static_cast<double>(longest) * layout.chains(), sweeps,
+                                        settings, compiling + kUsualSteps * sweeps * latency);
   if (device == Device::kGpu && settings.device == Device::kAuto &&
       (instructions > kMaxInstructions || !refusal.empty() ||
        !compiler_unavailable_reason().empty())) {

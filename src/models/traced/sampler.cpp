@@ -174,6 +174,10 @@ class HmcSampler final : public Sampler {
       compiled_.run(adaptation_->leapfrog());
       if (step == steps_) break;
       compiled_.run(step + 1 < steps_ ? Dynamics::kGradient : Dynamics::kEvaluate);
+      // A solve may be far slower than its launch, which is all that the clock would see.
+      constexpr int kStepsBetweenWaits = 8;
+      if (compiled_.solves_equations() && next_step_ % kStepsBetweenWaits == 0)
+        compiled_.queue().wait();
       if (Clock::now() >= deadline) return false;
     }
     next_step_ = 0;
