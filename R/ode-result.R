@@ -37,9 +37,9 @@ resident_ode_result <- function(values, equations, units, outputs) {
 # These are in the order of Status in src/expr/ode/job.h.
 ode_failures <- c(
   "a missing value in `y` or `parms`",
-  "a state or a derivative that is not finite",
+  "a state or a derivative that is not finite. Check the names that `func` looks up",
   "steps that shrank to nothing, as where the solution blows up or leaves the range of `func`",
-  "too many steps. Raise `maxsteps`, or ask for more times"
+  "too many steps. Raise `maxsteps` or `hmax`, or ask for more times"
 )
 
 warn_of_failed_units <- function(statuses, units) {

@@ -112,6 +112,7 @@ read_ode_events <- function(events, units, outputs) {
   }
   numbers <- units_of_rows(table, "events", units)
   others <- setdiff(names(table), vapply(event_columns, find_heading, "", table, "events"))
+  check_no_dosing_rules(table[others])
   if (is.null(numbers) && units$count > 1 && length(others) > 0) {
     fail(
       "`events` has a column `", others[1], "`, but none of units.\nIf that has the units, give ",
@@ -133,6 +134,17 @@ read_ode_events <- function(events, units, outputs) {
   )
   order <- if (is.null(numbers)) order(times) else order(numbers, times, method = "radix")
   list(values = c(values[, order]), starts = if (!is.null(numbers)) unit_starts(numbers, units))
+}
+
+# These are NONMEM's columns for infusions, repeated doses and steady states.
+check_no_dosing_rules <- function(columns) {
+  is_rule <- tolower(trim_text(names(columns))) %in% c("rate", "dur", "addl", "ss")
+  for (name in names(Filter(function(x) !all(x %in% c(0, NA, ".")), columns[is_rule]))) {
+    fail(
+      "`events` has a column `", name, "`, but each event is one change at one instant.\n",
+      "Give a repeated dose a row for each time, and write an infusion in `func`."
+    )
+  }
 }
 
 # A dose at 0.3 is meant for the time that seq(0, 1, 0.1) gives, which is a rounding error later. Of

@@ -37,7 +37,11 @@ probe_equations <- function(func, units, outputs, more) {
 
 # Within with(), such a column's name would find any other variable that has it.
 check_columns_used <- function(func, units) {
-  for (name in intersect(units$other_columns, all.vars(body(func)))) {
+  if (length(units$other_columns) == 0) {
+    return(invisible())
+  }
+  words <- unlist(strsplit(deparse(body(func)), "[^[:alnum:]._]+"))
+  for (name in intersect(units$other_columns, words)) {
     fail(
       "`func` uses `", name, "`, but that column of `parms` does not have numbers.\n",
       "Code it as numbers, or as TRUE and FALSE."
@@ -153,7 +157,10 @@ checked_equations <- function(equations) {
     trace_equations(equations, caller),
     gpubayes_error = function(error) {
       is_untraced <- grepl("cannot be traced.*parameter", conditionMessage(error))
-      note <- "\nHere the time, the states and the columns count as parameters."
+      note <- paste(
+        "\nHere the time, the states and the columns count as parameters. To look a value up by",
+        "one,\nuse a function from approxfun() or stepfun(). To bound one, use pmax() or pmin()."
+      )
       if (is_untraced) fail(conditionMessage(error), note)
     }
   )

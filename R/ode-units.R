@@ -182,7 +182,19 @@ row_numbers_of <- function(ids, name, units) {
       ".\nGive `y` or `parms` a column with the same ids."
     )
   }
+  for (column in names(Filter(is_shuffled, units$columns))) {
+    fail(
+      "`", name, "` has units, but it is not clear whether they are rows of `parms` or its `",
+      column, "`.\nGive both a column with the same ids and the same name."
+    )
+  }
   match(numbers, seq_len(units$count))
+}
+
+# Such a column has each row's number once, in another order.
+is_shuffled <- function(x) {
+  is_plain <- !is_traced(x) && !inherits(x, "gpu_vector")
+  is_plain && x[1] %in% seq_along(x) && all(seq_along(x) %in% x) && is.unsorted(x)
 }
 
 unit_labels <- function(units, numbers) {

@@ -29,9 +29,10 @@
 #' `func` is traced, as a model is by [gpu_sample()], so it runs a few times and not at every step.
 #' What depends on the time, the states or a column of `parms` may go through the functions of
 #' [gpu_language]. Here it may also go through `if`, `&&` and `||`, on up to 256 paths, and through
-#' a function from [approxfun()]. A size or an index must not be a column: pass it through `...`.
+#' a function from [approxfun()] or [stepfun()].
+#' A size or an index must not be a column: pass it through `...`.
 #'
-#' The solver finds the times at which a comparison such as `t > 10`, `t %% 24 < 1` or `sin(t) > 0`
+#' The solver finds the times at which a comparison such as `t > 10`, `sin(t) > 0` or `y[1] < 2`
 #' changes, and stops there. If the derivatives depend on time in any curved way, a step is at most
 #' 1/64 of the whole time. Set `hmax` for a smooth pulse that is much narrower than that.
 #'
@@ -59,6 +60,10 @@
 #' One that starts at 0 is scaled by the largest of the others, or by the first dose. Errors add up
 #' over the steps, so check a long or chaotic solution with smaller tolerances.
 #'
+#' A state far below `atol` may still matter, as in the trough between two epidemics or under a
+#' logarithm. So unless you give `atol`, each step's error is also kept below `100 * rtol * abs(y)`,
+#' down to 1e-40 times `atol`. Where small values do not matter, giving `atol` saves steps.
+#'
 #' A unit that blows up, lacks a value or runs out of steps is `NA` from that time on. One warning,
 #' of class `gpubayes_ode`, names such units and the causes. The other units are not affected.
 #'
@@ -66,8 +71,8 @@
 #' In a function given to [gpu_sample()], [gpu_optimise()] or [gpu_log_density()], `y` and `parms`
 #' may depend on the parameters, as may any variable that `func` uses. Make their tables with
 #' `data.frame()`. Times and events must be data. For a dose that is a parameter, use `y` or a
-#' factor in `func`. For a lag or a duration, write `if (t > lag)` in `func`: the gradient allows
-#' for a jump at such a time, but not for one that a state sets off.
+#' factor in `func`. For a lag or a duration, write `if (t > lag)` in `func`. The gradient allows
+#' for such jumps, and where two fall at exactly one time it counts both as the first's.
 #'
 #' The gradient comes from forward sensitivities, so its cost grows with the number of varying
 #' values that each unit uses. A solve that fails makes its results `NA`, so that the trajectory is
@@ -92,7 +97,8 @@
 #' @param parms Anything that all units share, or a data frame with a row for each unit, of which
 #'   `func` gets one row's numbers, by name.
 #' @param rtol,atol Positive numbers: the relative and absolute tolerance, for all states or each.
-#' @param ... Further arguments of `func`. The arguments after it are given by name.
+#' @param ... Further arguments of `func`. deSolve's hints, such as `hini` and `jacfunc`, are not
+#'   needed, and are ignored. The arguments after it are given by name.
 #' @param events `NULL`, or a data frame of doses and resets.
 #' @param start `NULL`, or the time at which the states are `y`. By default that is the first of
 #'   `times`, which must then be the same for all units. It may also be `"first"`, for each unit's
@@ -117,6 +123,14 @@
 #' again <- data.frame(var = "gut", time = 6, value = 30, method = "add")
 #' levels <- gpu_ode(c(gut = 30, blood = 0), 0:24, drug, patients, events = again)
 #' quantile(levels[, "12", "blood"])
+#'
+#' # Each patient has an infusion that begins after a lag, and has its own duration.
+#' infused <- function(t, y, parms) {
+#'   with(parms, list(if (t > lag && t < lag + hours) 100 / hours - k * y else -k * y))
+#' }
+#' wards <- data.frame(id = c("A", "B"), lag = c(0, 2), hours = c(0.5, 3), k = 0.2)
+#' gpu_ode(c(amount = 0), data.frame(id = c("A", "B", "B"), time = c(1, 4, 8)), infused, wards,
+#'         start = 0)
 #'
 #' # Molecular dynamics: 13 Lennard-Jones atoms vibrate about an icosahedron.
 #' golden <- (1 + sqrt(5)) / 2
@@ -156,16 +170,17 @@ gpu_ode <- function(y, times, func, parms = NULL, rtol = 1e-6, atol = 1e-6, ...,
                     start = NULL, unit = NULL, method = "auto", hmax = Inf, maxsteps = 10000,
                     resident = FALSE, device = NULL) {
   if (!is.null(tracer$loop)) fail("Differential equations are solved outside loops.")
-  check_ode_function(func, ...names(), ...length())
+  more <- func_arguments(func, list(...), names(match.call(function(...) NULL)))
   check_flag(resident, "resident")
   if (!is.null(unit)) check_column_name(unit, "unit")
   units <- read_ode_units(y, parms, times, unit)
   outputs <- read_ode_times(times, units, start)
   timetable <- c(
     ode_timetable(outputs, read_ode_events(events, units, outputs), units),
-    read_ode_control(rtol, atol, method, hmax, maxsteps, length(units$y))
+    read_ode_control(rtol, atol, method, hmax, maxsteps, units$y),
+    list(follows_small_states = missing(atol))
   )
-  equations <- probe_equations(func, units, outputs, list(...))
+  equations <- probe_equations(func, units, outputs, more)
   if (equations$is_in_model) {
     return(ode_result(solve_in_model(equations, timetable), equations, units, outputs))
   }
@@ -174,53 +189,4 @@ gpu_ode <- function(y, times, func, parms = NULL, rtol = 1e-6, atol = 1e-6, ...,
   solved <- solve_equations(equations, timetable, resident, device)
   warn_of_failed_units(solved$statuses, units)
   (if (resident) resident_ode_result else ode_result)(solved$values, equations, units, outputs)
-}
-
-# These would change the answer in deSolve, so they must not vanish into the dots of `func`.
-unsupported_ode_arguments <- c("rootfunc", "rootfun", "forcings", "mass", "lags", "tcrit")
-
-check_ode_function <- function(func, names, count) {
-  if (typeof(func) != "closure") {
-    fail("`func` must be a function of the time, the states and `parms`, not ", describe(func), ".")
-  }
-  formal <- names(formals(func))
-  if (sum(nzchar(names)) < count) {
-    fail("Arguments after `atol` must be named.")
-  }
-  passed <- if ("..." %in% formal) setdiff(names, unsupported_ode_arguments) else formal[-(1:3)]
-  for (name in setdiff(names, passed)) {
-    fail(
-      "`", name, "` is an argument of neither gpu_ode() nor `func`.",
-      did_you_mean(name, c(names(formals(gpu_ode)), formal))
-    )
-  }
-}
-
-# The numbers are those of Method in src/expr/ode/job.h.
-ode_methods <- c(
-  auto = 0L, rkf45 = 1L, rosenbrock = 2L, lsoda = 0L, lsodar = 0L, lsode = 0L, lsodes = 0L,
-  vode = 0L, adams = 0L, ode45 = 1L, ode23 = 1L, rk45f = 1L, radau = 2L, bdf = 2L
-)
-
-# A smaller relative error than this is lost in rounding.
-min_rtol <- 1e-15
-
-read_ode_control <- function(rtol, atol, method, hmax, maxsteps, states) {
-  tolerance <- function(x, name) {
-    if (!length(check_all_positive(x, name)) %in% c(1, states)) {
-      fail("`", name, "` must be one number, or one for each of the ", states, " states.")
-    }
-    rep_len(as.double(x), states)
-  }
-  rtol <- tolerance(rtol, "rtol")
-  if (any(rtol < min_rtol | rtol >= 1)) {
-    fail("`rtol` must be from ", min_rtol, " up to 1.")
-  }
-  is_known <- is.character(method) && length(method) == 1 && tolower(method) %in% names(ode_methods)
-  if (!is_known) method <- check_option(method, "method", names(ode_methods)[1:3])
-  list(
-    tolerances = c(rbind(rtol, tolerance(atol, "atol"))), method = ode_methods[[tolower(method)]],
-    max_step = if (is.null(hmax) || identical(hmax, Inf)) Inf else check_positive(hmax, "hmax"),
-    max_steps = as.double(check_count(maxsteps, "maxsteps"))
-  )
 }

@@ -84,6 +84,7 @@ ode::Timetable read_timetable(SEXP list) {
           numbers("tolerances"),
           fields["max_step"],
           fields["max_steps"],
+          fields["follows_small_states"],
           static_cast<ode::Method>(Rcpp::as<int>(fields["method"]))};
 }
 

@@ -108,4 +108,17 @@ test_that("tables that could be misread are refused", {
   decay <- function(t, y, parms) list(-parms$k * y)
   expect_error(gpu_ode(by_id, 0:1, decay, by_name), "different orders")
   expect_error(gpu_ode(by_name, 0:1, decay, by_id), "different orders")
+  shuffled <- data.frame(subject = c(3, 1, 2), k = 0.1)
+  expect_error(gpu_ode(1, data.frame(id = 1:3, time = 1), decay, shuffled), "its `subject`")
+  repeated <- data.frame(var = 1, time = 0, value = 1, method = "add", ADDL = 3)
+  expect_error(gpu_ode(1, 0:1, decay, list(k = 1), events = repeated), "`ADDL`")
+})
+
+test_that("arguments go by their names", {
+  decay <- function(t, y, parms, r = 1) list(-r * y)
+  expect_error(gpu_ode(1, 0:1, decay, NULL, r = 0.1), "short for `rtol`")
+  got <- gpu_ode(1, 0:1, decay, NULL, rtol = 1e-8, r = 0.1, hini = 0.01)
+  expect_equal(got[[2, 2]], exp(-0.1), tolerance = 1e-6)
+  solve <- function(atol) gpu_ode(c(a = 1, b = 1e-3), c(0, 9), decay, atol = atol)
+  expect_identical(solve(c(b = 1e-20, a = 1e-2)), solve(c(1e-2, 1e-20)))
 })

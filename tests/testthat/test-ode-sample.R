@@ -40,6 +40,13 @@ test_backends("gradients pass through curved switches and probabilities", on = m
   })
 })
 
+test_backends("gradients pass through a jump that a state sets off", on = main_backends(), {
+  expect_ode_gradient(x = c(2, 5, 0.7), function(x) {
+    slowing <- function(t, y, parms) list(if (y > x[3]) -x[1] * (1 + y^2 / 9) else -0.1 * x[1])
+    tight(x[2], c(0, 10), slowing)[[2, 2]]
+  })
+})
+
 test_backends("gradients of a stiff system match differences", on = main_backends(), {
   expect_ode_gradient(x = log(c(0.04, 3e7, 1e4)), function(x) {
     sum(log(tight(c(1, 0, 0), c(0, 1, 1e3), robertson, exp(x), method = "lsoda")[-1, -1]))

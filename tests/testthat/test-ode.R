@@ -190,7 +190,10 @@ test_that("generated kernels compile, and hold no value of a parameter", {
   source_of <- function(func, parms, differentiate = FALSE) {
     units <- read_ode_units(dose, parms, times, NULL)
     outputs <- read_ode_times(times, units, NULL)
-    timetable <- c(ode_timetable(outputs, NULL, units), read_ode_control(0.1, 1, "auto", Inf, 1, 2))
+    timetable <- c(
+      ode_timetable(outputs, NULL, units), read_ode_control(0.1, 1, "auto", Inf, 1, dose),
+      list(follows_small_states = TRUE)
+    )
     equations <- probe_equations(func, units, outputs, list())
     with_graph(
       .Call(C_ode_source, tracer$graph, checked_equations(equations), timetable, differentiate)
@@ -222,4 +225,31 @@ test_backends("a missing value spreads through comparisons as in R", on = main_b
   expect_equal(got[, 2, 1], c(8, NA))
   guarded <- function(t, y, parms) list(if (!is.na(parms$lag) && t > parms$lag) 1 else 0)
   expect_equal(gpu_ode(0, c(0, 10), guarded, lags)[, 2, 1], c(8, 0))
+})
+
+test_backends("a state's thresholds are found, and do not hold it up", on = main_backends(), {
+  last <- function(y, time, func) unname(gpu_ode(y, c(0, time), func, maxsteps = 1000)[2, -1])
+  window <- function(t, y, parms) list(c(y[2] > 50.3 && y[2] < 52.3, 1))
+  expect_equal(last(c(0, 0), 100, window), c(2, 100), tolerance = 1e-8)
+  emptied <- function(t, y, parms) list(c(-1, 1) * (y[1] > 0) * (2 + y[1]))
+  expect_equal(last(c(5, 0), 100, emptied), c(0, 5), tolerance = 1e-8)
+  # One state rests at its threshold, and the other decays to it.
+  resting <- function(t, y, parms) {
+    list(c(0.3 - 0.1 * y[1] + (y[1] > 3) * 1e-9, -1e4 * y[2] * (y[2] > 0)))
+  }
+  expect_equal(last(c(3, 1), 100, resting), c(3, 0), tolerance = 1e-6)
+})
+
+test_backends("a state far below `atol` keeps its digits by default", on = main_backends(), {
+  rebound <- function(t, y, parms) list(if (t < 28) -1.2 * y else 1.2 * y)
+  expect_equal(gpu_ode(1e5, c(0, 56), rebound)[[2, 2]], 1e5, tolerance = 0.01)
+  drip <- function(t, y, parms) list(1e-9 * (t < 2) - 0.3 * y)
+  want <- 1e-9 / 0.3 * (1 - exp(-0.6)) * exp(-0.3 * 46)
+  expect_equal(gpu_ode(0, c(0, 48), drip)[[2, 2]] / want, 1, tolerance = 0.01)
+  late <- gpu_ode(dose, c(0, 200), oral, c(ka = 3, ke = 0.3))[[2, "blood"]]
+  expect_equal(late / oral_exact(200, 3, 0.3), 1, tolerance = 0.01)
+  # The second state is all rounding, and the last ones leave 0 as high powers of the time.
+  noisy <- function(t, y, parms) list(c(cos(t), (y[1] + 0.1) - y[1] - 0.1, 1, y[3:9]))
+  got <- gpu_ode(double(10), c(0, 30), noisy, maxsteps = 2000)[2, c(2, 3, 11)]
+  expect_equal(unname(got / c(sin(30), 1, 30^8 / factorial(8))), c(1, 0, 1), tolerance = 1e-4)
 })

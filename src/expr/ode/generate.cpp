@@ -52,7 +52,7 @@ std::string solver_source(const System& system, Launch& launch) {
          "struct Generated {\nstatic constexpr ode::Form form() { return {"
       << form.states << ", " << form.directions << ", " << form.parameters << ", " << form.columns
       << ", ode::Method(" << static_cast<int>(form.method) << "), " << form.switches << ", "
-      << form.is_forced << "}; }\n"
+      << form.states_switch << ", " << form.is_forced << "}; }\n"
       << "template <int part>\nGPUBAYES_FN static void run(const double* constants, double time, "
          "const double* variables, const double* parameters, double* results) {\n";
   int constants = 0;

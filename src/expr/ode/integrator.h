@@ -4,7 +4,6 @@
 
 #include "expr/ode/lanes.h"
 #include "expr/ode/methods.h"
-#include "gpubayes/math/elementary.h"
 
 namespace gpubayes::ode {
 
@@ -45,7 +44,7 @@ class Integrator {
   GPUBAYES_FN void adopt(Lane<System, Real> to, const Unit& unit) {
     system_.each(0, unit_size(form()), [&](int i) { to[i] = unit[i]; });
     to[kStatus] = kRunning;
-    to[kSteps] = 0;
+    to[kSteps] = to[kRejections] = 0;
     is_slope_stale_ = true;
   }
 
@@ -77,7 +76,7 @@ class Integrator {
                             slope(), next(), error(),        scratch()};
     Stepper::attempt(system_, trial);
     run<kSlope>(end, next(), next_slope());
-    const Real ratio = error_ratio();
+    const Real ratio = error_ratio(end - time);
     const Mask accepted = is_running && (ratio <= 1 || (crosses && is_finite(ratio)));
     resize_step(end - time, ratio, accepted, crosses);
     if constexpr (Stepper::kIsExplicit) note_stiffness(trial, accepted);
@@ -95,6 +94,8 @@ class Integrator {
   }
 
  private:
+  static constexpr double kManyRejections = 16;
+
   GPUBAYES_FN Form form() const { return system_.form(); }
   GPUBAYES_FN Real* variables() const { return own_ + kFields + form().parameters; }
   GPUBAYES_FN Real* tolerances() const { return variables() + form().variables(); }
@@ -144,13 +145,16 @@ class Integrator {
 
   // Returns the largest error over its tolerance, which is infinite if anything is not finite.
   // Sensitivities have looser ones. Those seldom bind, but keep them stable where the states rest.
-  GPUBAYES_FN Real error_ratio() const {
+  GPUBAYES_FN Real error_ratio(Real length) const {
     constexpr double kSensitivityWeight = 0.01;
     Real largest(0), zero(0);
     system_.each(0, form().variables(), [&](int i) {
       const int state = i % form().states;
       const Real size = max(abs(variables()[i]), abs(next()[i]));
-      const Real weight = 1 / mul_add(Real(job_.tolerances[2 * state]), size, tolerances()[state]);
+      const Real relative = job_.tolerances[2 * state] * size;
+      Real absolute = tolerances()[state];
+      if (i == state && job_.follows_small_states) absolute = small_tolerance(i, relative, length);
+      const Real weight = 1 / (relative + absolute);
       const Real ratio = abs(error()[i]) * weight;
       if (i == state) weights()[i] = weight;
       largest = max(largest, i == state ? ratio : kSensitivityWeight * ratio);
@@ -159,14 +163,37 @@ class Integrator {
     return select(zero == 0, largest, infinity<Real>());
   }
 
+  // A state that falls below its absolute tolerance may grow back, or have its logarithm taken. So
+  // it gets a loose relative one. No step could meet that for a state that is leaving 0, or for one
+  // that is all rounding, which shows in many rejections.
+  GPUBAYES_FN Real small_tolerance(int state, Real relative, Real length) const {
+    constexpr double kLooser = 100, kLeastShare = 1e-40, kLeastInstants = 1000;
+    const Real usual = tolerances()[state];
+    const Mask can_be_met = variables()[state] != 0 && own_[kRejections] < kManyRejections &&
+                            length > kLeastInstants * own_[kInstant];
+    return select(can_be_met, min(usual, kLooser * relative + kLeastShare * usual), usual);
+  }
+
+  // This is from 1 to 1.07 times x to the power of about -1 / order. A number's bits are nearly its
+  // logarithm, and an exact power would take a sixth of a small system's step.
+  GPUBAYES_FN static Real inverse_root(Real x) {
+    static_assert(Stepper::kErrorOrder == 4 || Stepper::kErrorOrder == 5);
+    const auto over_order = [](Real value) {
+      const auto bits = to_bits(value);
+      return Stepper::kErrorOrder == 4 ? bits >> 2 : (bits >> 2) - (bits >> 4) + (bits >> 6);
+    };
+    return bit_cast<Real>(to_bits(Real(1)) + over_order(Real(1)) - over_order(x));
+  }
+
   // A step that was cut short for a stop or a switch is no reason to shorten the next.
   GPUBAYES_FN void resize_step(Real length, Real ratio, Mask accepted, Mask crosses) const {
-    constexpr double kSafety = 0.9, kLeast = 0.1, kMost = 5, kExtreme = 1e12;
-    const Real bounded = min(max(ratio, Real(1 / kExtreme)), Real(kExtreme));
-    const Real ideal = kSafety * exp(log_of_normal(bounded) * (-1 / Stepper::kErrorOrder));
+    constexpr double kSafety = 0.87, kLeast = 0.1, kMost = 5, kForgetting = 0.1;
+    const Real ideal = kSafety * inverse_root(ratio);
     const Real step = length * min(max(ideal, Real(kLeast)), Real(kMost));
     const Mask keeps = accepted && (crosses || ideal >= 1);
     own_[kStep] = select(keeps, max(step, own_[kStep]), step);
+    const Real rejections = own_[kRejections] + select(accepted, Real(-kForgetting), Real(1));
+    own_[kRejections] = min(max(rejections, Real(0)), Real(kManyRejections + 1));
   }
 
   // Steps at the edge of stability swing to either side of it, so a miss undoes little. A stiff

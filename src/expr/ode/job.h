@@ -22,8 +22,9 @@ enum class Method { kAutomatic, kFehlberg, kRosenbrock };
 struct Form {
   int states, directions, parameters, columns;
   Method method;
-  bool switches;   // The slope jumps or bends at times that kSwitch foresees.
-  bool is_forced;  // It depends on time in other ways too.
+  bool switches;       // The slope jumps or bends at times that kSwitch foresees.
+  bool states_switch;  // A state sets off some of those.
+  bool is_forced;      // It depends on time in other ways too.
 
   GPUBAYES_FN constexpr int variables() const { return states * (1 + directions); }
   GPUBAYES_FN constexpr int results() const { return columns * (1 + directions); }
@@ -75,7 +76,8 @@ struct Job {
   List times, events;
   const double* tolerances;  // Each state has a relative and an absolute one.
   double max_step, max_steps;
-  double* statuses;  // Each unit leaves its Status here, unless this is null.
+  bool follows_small_states;  // A state below its absolute tolerance keeps some of its digits.
+  double* statuses;           // Each unit leaves its Status here, unless this is null.
   // Each chain counts its failed units. Without `statuses`, those with a missing input are left
   // out, since an earlier failure gives a chain such inputs.
   U64* failures;

@@ -20,11 +20,12 @@ enum Field {
   kLastTime,
   kStep,
   kMaxStep,
-  kInstant,    // A step this short is about the rounding of the unit's times.
-  kWidening,   // It multiplies that, and grows while rounding holds a switch at its threshold.
-  kSteps,      // They count from the last stop.
-  kStiffness,  // It rises with each step that is near instability.
-  kHasScale,   // The absolute tolerances have been fitted to the states.
+  kInstant,     // A step this short is about the rounding of the unit's times.
+  kWidening,    // It multiplies that, and grows while rounding holds a switch at its threshold.
+  kSteps,       // They count from the last stop.
+  kStiffness,   // It rises with each step that is near instability.
+  kRejections,  // It rises with each rejected step, and falls slowly with the others.
+  kHasScale,    // The absolute tolerances have been fitted to the states.
   kFields,
 };
 
@@ -104,8 +105,11 @@ struct Lane {
     own[kMaxStep] =
         system.form().is_forced ? min(job.max_step, kForcedStepShare * span) : job.max_step;
     own[kInstant] = 16 * Format<double>::epsilon * max(abs(last), abs(own[kTime]));
+    // It must also outlast the rounding of a state that sets off a switch.
+    constexpr double kStateInstantShare = 1e-11;
+    if (system.form().states_switch) own[kInstant] = max(own[kInstant], kStateInstantShare * span);
     own[kWidening] = 1;
-    own[kStiffness] = own[kHasScale] = 0;
+    own[kStiffness] = own[kRejections] = own[kHasScale] = 0;
     own[kStatus] = system.form().method == Method::kRosenbrock ? kStiff : kRunning;
   }
 

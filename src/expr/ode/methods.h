@@ -20,7 +20,7 @@ struct Trial {
 
 // This is Fehlberg's pair of orders 4 and 5 (NASA TR R-315, 1969). It goes on from the higher one.
 struct Fehlberg {
-  static constexpr double kErrorOrder = 5;
+  static constexpr int kErrorOrder = 5;
   static constexpr bool kIsExplicit = true;
 
   GPUBAYES_FN static constexpr Index scratch_size(Form form) {
@@ -99,7 +99,7 @@ struct Fehlberg {
 // The sensitivities do not act on the states or on each other, and each direction's own block of J
 // is that of the states. So one factorisation serves them all.
 struct Rosenbrock {
-  static constexpr double kErrorOrder = 4;
+  static constexpr int kErrorOrder = 4;
   static constexpr bool kIsExplicit = false;
 
   GPUBAYES_FN static constexpr Index scratch_size(Form form) {

@@ -58,6 +58,7 @@ Job Timetable::job(Range part, const Place& place) const {
   job.tolerances = place(tolerances.data(), static_cast<Index>(tolerances.size()));
   job.max_step = max_step;
   job.max_steps = max_steps;
+  job.follows_small_states = follows_small_states;
   return job;
 }
 

@@ -13,6 +13,7 @@ struct Timetable {
   Index units;
   std::vector<double> times, time_starts, events, event_starts, tolerances;
   double max_step, max_steps;
+  bool follows_small_states;
   Method method;
 
   bool shares_times() const { return time_starts.empty(); }

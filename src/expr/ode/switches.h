@@ -8,6 +8,7 @@ namespace gpubayes::ode {
 
 struct Switches {
   Value time_left;  // No switch comes sooner. It has no graph if there are none.
+  bool has_state;   // A state sets off some of them.
   bool is_forced;   // The slopes also depend on time in a way that is not piecewise linear.
 };
 

@@ -127,7 +127,7 @@ System make_system(Equations equations, const std::vector<int>& directions, Meth
   constexpr double kMaxEntries = 1e6;
   const auto count = [](const std::vector<int>& all) { return static_cast<int>(all.size()); };
   System system{{count(equations.states), count(directions), count(equations.parameters),
-                 count(equations.report), method, false, false},
+                 count(equations.report), method, false, false, false},
                 {}};
   Form& form = system.form;
   if (1.0 * form.states * form.states * (1 + form.directions) > kMaxEntries) {
@@ -146,6 +146,7 @@ System make_system(Equations equations, const std::vector<int>& directions, Meth
   start.push_back(first_time);
   const Switches switches = builder.switches(plain_slopes);
   form.switches = switches.time_left.graph != nullptr;
+  form.states_switch = switches.has_state;
   form.is_forced = switches.is_forced;
   system.parts[kStart] = builder.compile(start);
   system.parts[kSlope] = builder.compile(slopes);
