@@ -62,7 +62,7 @@
 #'
 #' A state far below `atol` may still matter, as in the trough between two epidemics or under a
 #' logarithm. So unless you give `atol`, each step's error is also kept below `100 * rtol * abs(y)`,
-#' down to 1e-40 times `atol`. Where small values do not matter, giving `atol` saves steps.
+#' down to 1e-100 times `atol`. Where small values do not matter, giving `atol` saves steps.
 #'
 #' A unit that blows up, lacks a value or runs out of steps is `NA` from that time on. One warning,
 #' of class `gpubayes_ode`, names such units and the causes. The other units are not affected.

@@ -37,7 +37,8 @@ has the derivatives, in the order of \code{y}. Any others become columns of the 
 
 \item{rtol, atol}{Positive numbers: the relative and absolute tolerance, for all states or each.}
 
-\item{...}{Further arguments of \code{func}. The arguments after it are given by name.}
+\item{...}{Further arguments of \code{func}. deSolve's hints, such as \code{hini} and \code{jacfunc}, are not
+needed, and are ignored. The arguments after it are given by name.}
 
 \item{events}{\code{NULL}, or a data frame of doses and resets.}
 
@@ -94,11 +95,12 @@ a data frame, the units are those of \code{times}.
 \code{func} is traced, as a model is by \code{\link[=gpu_sample]{gpu_sample()}}, so it runs a few times and not at every step.
 What depends on the time, the states or a column of \code{parms} may go through the functions of
 \link{gpu_language}. Here it may also go through \code{if}, \code{&&} and \code{||}, on up to 256 paths, and through
-a function from \code{\link[=approxfun]{approxfun()}}. A size or an index must not be a column: pass it through \code{...}.
+a function from \code{\link[=approxfun]{approxfun()}} or \code{\link[=stepfun]{stepfun()}}.
+A size or an index must not be a column: pass it through \code{...}.
 
-The solver finds the times at which a comparison such as \code{t > 10} or \code{t \%\% 24 < 1} changes, and
-never steps over them. If the derivatives depend on time in any other curved way, a step is at
-most 1/64 of the whole time. Set \code{hmax} for a smooth pulse that is much narrower than that.
+The solver finds the times at which a comparison such as \code{t > 10}, \code{sin(t) > 0} or \code{y[1] < 2}
+changes, and stops there. If the derivatives depend on time in any curved way, a step is at most
+1/64 of the whole time. Set \code{hmax} for a smooth pulse that is much narrower than that.
 }
 
 \section{Events}{
@@ -128,6 +130,10 @@ has its \code{atol} scaled down by its first value, so that small units of measu
 One that starts at 0 is scaled by the largest of the others, or by the first dose. Errors add up
 over the steps, so check a long or chaotic solution with smaller tolerances.
 
+A state far below \code{atol} may still matter, as in the trough between two epidemics or under a
+logarithm. So unless you give \code{atol}, each step's error is also kept below \code{100 * rtol * abs(y)},
+down to 1e-100 times \code{atol}. Where small values do not matter, giving \code{atol} saves steps.
+
 A unit that blows up, lacks a value or runs out of steps is \code{NA} from that time on. One warning,
 of class \code{gpubayes_ode}, names such units and the causes. The other units are not affected.
 }
@@ -137,8 +143,8 @@ of class \code{gpubayes_ode}, names such units and the causes. The other units a
 In a function given to \code{\link[=gpu_sample]{gpu_sample()}}, \code{\link[=gpu_optimise]{gpu_optimise()}} or \code{\link[=gpu_log_density]{gpu_log_density()}}, \code{y} and \code{parms}
 may depend on the parameters, as may any variable that \code{func} uses. Make their tables with
 \code{data.frame()}. Times and events must be data. For a dose that is a parameter, use \code{y} or a
-factor in \code{func}. For a lag or a duration, write \verb{if (t > lag)} in \code{func}: the gradient allows
-for a jump at such a time, but not for one that a state sets off.
+factor in \code{func}. For a lag or a duration, write \verb{if (t > lag)} in \code{func}. The gradient allows
+for such jumps, and where two fall at exactly one time it counts both as the first's.
 
 The gradient comes from forward sensitivities, so its cost grows with the number of varying
 values that each unit uses. A solve that fails makes its results \code{NA}, so that the trajectory is
@@ -152,7 +158,8 @@ second or two, once for each form of \code{func}. So \code{"auto"} uses it only 
 \code{gpu_vector}s. A job that is larger than the GPU's memory passes through it in batches.
 
 There may be 1,000 states. The GPU takes about 30, or 180 with \code{method = "rkf45"}, and fewer with
-sensitivities. \code{"auto"} leaves larger systems to the CPU. There are no roots, delays or algebraic
+sensitivities. \code{"auto"} leaves larger systems to the CPU. Near that size CUDA sets aside up to 4 GB
+for the kernel, which \code{memory_limit} does not count. There are no roots, delays or algebraic
 equations.
 }
 
@@ -168,6 +175,14 @@ patients <- data.frame(ka = rlnorm(1000, 0, 0.4), vm = rlnorm(1000, log(2), 0.4)
 again <- data.frame(var = "gut", time = 6, value = 30, method = "add")
 levels <- gpu_ode(c(gut = 30, blood = 0), 0:24, drug, patients, events = again)
 quantile(levels[, "12", "blood"])
+
+# Each patient has an infusion that begins after a lag, and has its own duration.
+infused <- function(t, y, parms) {
+  with(parms, list(if (t > lag && t < lag + hours) 100 / hours - k * y else -k * y))
+}
+wards <- data.frame(id = c("A", "B"), lag = c(0, 2), hours = c(0.5, 3), k = 0.2)
+gpu_ode(c(amount = 0), data.frame(id = c("A", "B", "B"), time = c(1, 4, 8)), infused, wards,
+        start = 0)
 
 # Molecular dynamics: 13 Lennard-Jones atoms vibrate about an icosahedron.
 golden <- (1 + sqrt(5)) / 2

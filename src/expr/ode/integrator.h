@@ -167,7 +167,7 @@ class Integrator {
   // it gets a loose relative one. No step could meet that for a state that is leaving 0, or for one
   // that is all rounding, which shows in many rejections.
   GPUBAYES_FN Real small_tolerance(int state, Real relative, Real length) const {
-    constexpr double kLooser = 100, kLeastShare = 1e-40, kLeastInstants = 1000;
+    constexpr double kLooser = 100, kLeastShare = 1e-100, kLeastInstants = 1000;
     const Real usual = tolerances()[state];
     const Mask can_be_met = variables()[state] != 0 && own_[kRejections] < kManyRejections &&
                             length > kLeastInstants * own_[kInstant];
