@@ -84,8 +84,8 @@
 #' `gpu_vector`s. A job that is larger than the GPU's memory passes through it in batches.
 #'
 #' There may be 1,000 states. The GPU takes about 30, or 180 with `method = "rkf45"`, and fewer with
-#' sensitivities. `"auto"` leaves larger systems to the CPU. Near that size CUDA sets aside up to 4 GB
-#' for the kernel, which `memory_limit` does not count. There are no roots, delays or algebraic
+#' sensitivities. `"auto"` leaves larger systems to the CPU. Near that size CUDA sets aside up to
+#' 4 GB for the kernel, which `memory_limit` does not count. There are no roots, delays or algebraic
 #' equations.
 #'
 #' @param y The first states: a numeric vector, whose names name them, or a data frame with a column

@@ -80,6 +80,7 @@ calls = [
     lambda: (advance(h[:-1], e[1:], e[:-1]), advance(e[1:], h[1:], h[:-1])),
     # A time step reads or writes six vectors, as do three copies.
     lambda: (cp.copyto(e, h), cp.copyto(h, e), cp.copyto(e, h)),
+    # This also fetches JAX's sum to the host, as our calls do.
     lambda: float(calls[1]()),
 ]
 print(*(milliseconds(call) for call in calls), sep="\n")

@@ -56,6 +56,7 @@ list(
     gpu_memory(release = TRUE)
     peers <- as.numeric(python("bench/peer_fused.py", as.integer(sizes)))
     rows[c("jax_ms", "cupy_ms", "copy_ms")] <- list(peers[1:4], peers[5:8], c(NA, NA, NA, peers[9]))
+    rows$jax_fetched_ms <- c(NA, peers[10], NA, NA)
     stack_rows(list(rows, longest))
   }),
   fused_cpu = job("cpu", 30, run = function() {

@@ -92,13 +92,17 @@ list(
     own <- matching_tolerance(peer_error, parms)
     gpu_options(device = "gpu")
     resident <- list2DF(lapply(parms, gpu_vector))
+    few <- list2DF(lapply(head(parms, 64), gpu_vector))
     ms <- 1e3 * c(
-      seconds(function() solve_drug(resident, own$rtol, resident = TRUE)),
+      seconds(function() solve_drug(resident, own$rtol, resident = TRUE), 9),
+      seconds(function() solve_drug(few, own$rtol, resident = TRUE), 9),
       seconds(function() solve_drug(parms, own$rtol), 3), seconds(gradient_call(parms, own$rtol))
     )
+    peer_ms <- peer$ms[c(1, NA, NA, 2)]
     data.frame(
-      work = c("Resident", "From and to R's memory", "With the gradient"), n = nrow(parms), own, ms,
-      peer = "diffrax", peer_error, peer_ms = peer$ms[c(1, NA, 2)], gain = peer$ms[c(1, NA, 2)] / ms
+      work = c("Resident", "Resident", "From and to R's memory", "With the gradient"),
+      n = replace(rep(nrow(parms), 4), 2, 64), own, ms, peer = "diffrax", peer_error, peer_ms,
+      gain = peer_ms / ms
     )
   }),
   ode_cpu = job("cpu", 30, "deSolve", function() {

@@ -1,6 +1,6 @@
 # An oral dose passes from the gut to the blood, and is cleared at a first-order rate.
 oral <- function(t, y, parms) {
-  with(as.list(c(y, parms)), list(c(-ka * gut, ka * gut - ke * blood)))
+  with(as.list(c(y, parms)), list(c(-ka * gut, ka * gut - ke * blood))) # nolint: object_usage.
 }
 
 # This is the blood's share of a dose that was taken `t` ago.

@@ -123,7 +123,7 @@ class TableSolver {
   // This is any plain data whose size is a multiple of a double's. Its copy has its own stream.
   template <class T>
   T* send(Batch& batch, const T* values, Index count) const {
-    const Index doubles = count * static_cast<Index>(sizeof(T) / sizeof(double));
+    const Index doubles = count * Index{sizeof(T)} / Index{sizeof(double)};
     double* const copy = allocate(batch, doubles);
     if (doubles > 0) vec::upload(span(values, doubles), span(copy, doubles), context_.settings());
     return reinterpret_cast<T*>(copy);

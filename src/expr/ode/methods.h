@@ -42,6 +42,7 @@ struct Fehlberg {
     const int count = system.form().variables();
     const Real length = trial.end - trial.time;
     const auto combined = [&](int row, int i) {
+      // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it cannot see a constexpr array
       Real total = kWeights[row][0] * trial.slope[i];
       repeat<5>([&](int k) {
         const double weight = kWeights[row][k + 1];
@@ -53,6 +54,7 @@ struct Fehlberg {
       system.each(0, count, [&](int i) {
         trial.next[i] = mul_add(length, combined(stage, i), trial.variables[i]);
       });
+      // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): as above
       Real time = mul_add(length, Real(kNodes[stage]), trial.time);
       if (stage == kStageAtEnd) {
         time = trial.end;
