@@ -10,8 +10,8 @@ demo: install
 
 test: install
 	tools/setup.sh bayesm bayesplot bayestestR bit64 callr coda data.table deSolve emmeans \
-	  future generics glmmTMB insight lme4 loo MASS mlmRev mvtnorm nnet ordinal rstantools survival \
-	  testthat tibble withr
+	  future generics glmmTMB gridExtra insight lme4 loo MASS mlmRev mvtnorm nnet ordinal rstantools \
+	  survival testthat tibble withr
 	Rscript -e 'gpubayes::gpu_info()'
 	tools/test-files.sh
 

@@ -52,6 +52,7 @@ test_that("the statistics follow the chains through workers and `until_ess`", {
 
 test_that("bayesplot's diagnostic plots take a fit", {
   skip_if_not_installed("bayesplot")
+  skip_if_not_installed("gridExtra")
   fit <- short_x(function(x) sum(edged(x)), size = 2, warmup = 0, draws = 60, device = "cpu")
   np <- bayesplot::nuts_params(fit)
   lp <- bayesplot::log_posterior(fit)
