@@ -52,7 +52,8 @@ Vector Evaluator::map(const MapCall& call, std::vector<Argument> arguments, Type
 
 Vector Evaluator::cast(const Vector& x, Type type) const {
   static const int copy = operation_named("as.double");
-  return x->type == type ? x : apply(copy, {{x}}, type, x->length);
+  if (x->type == type) return x;
+  return apply(copy, {{x}}, type, x->length);
 }
 
 Vector Evaluator::compute(const Step& step, std::vector<Argument> arguments, Index length) const {
