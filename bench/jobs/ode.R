@@ -124,7 +124,7 @@ list(
     Sys.setenv(R_USER_CACHE_DIR = tempfile())
     model <- population_model(scaled(1000))
     gpu_options(device = "gpu")
-    population_row(model, 8, 500, 1000)
+    population_row(model, 16, 300, 700)
   }),
   ode_population_diffrax = job("numpyro", 30, c("GPU", "jax", "diffrax"), function() {
     chains <- c(4L, 64L)

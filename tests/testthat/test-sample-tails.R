@@ -36,6 +36,13 @@ test_that("a heavy tail is found where the history has too few points", {
   expect_true(all(fit$trajectories$missed_tail))
 })
 
+test_that("a large normal with correlated pairs keeps the shared sampler", {
+  pairs <- function(x) -sum(x^2) / 2 - 50 * sum((x[1:1000] - x[1001:2000])^2)
+  fit <- short_x(pairs, size = 2000, warmup = 300, draws = 1, device = "cpu")
+  expect_gt(fit$steps, 64)
+  expect_true(is.na(hazard_of(fit)))
+})
+
 test_that("a gently curved ridge gets the local sampler", {
   banana <- function(x) dnorm(x[1], log = TRUE) + dnorm(x[2], x[1]^2 / 2, 0.5, log = TRUE)
   fit <- short_x(banana, size = 2, warmup = 1000, draws = 1, device = "cpu")

@@ -33,6 +33,7 @@ bool Adaptation::has_enough_points(Index sweep) const {
 Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
   const Index done = sweep + 1;
   const bool judged = done > judged_from_;
+  const double size = dynamics_->current.position.length();
   if (judged) mixing_.add(*compiled_, {dynamics_->current.log_density});
 
   if (step_has_settled(sweep)) {
@@ -47,8 +48,10 @@ Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
     const bool is_curved = has_enough_points(fitted_at_) && inverse_mass_.second_sd > kMaxSecondSd;
     const double max_sd = is_curved ? kMaxCurvedSd : kMaxSd;
     // Trajectories of one length are this long only for the sake of a few places or directions.
-    // Early on the mass matrix may yet improve.
-    constexpr double kMaxSteps = 64, kMaxEarlySteps = 256;
+    // Early on the mass matrix may yet improve. Even a normal's steps shrink as the fourth root of
+    // its dimension, so a large model is allowed more.
+    constexpr double kMaxSteps = 64, kMaxEarlySteps = 256, kLargeSize = 100;
+    const double allowance = std::pow(std::max(1.0, size / kLargeSize), 0.25);
     if (target_raised_) {
       divergences_ += static_cast<double>(arma::accu(ratios == Dynamics::kDivergent));
       const auto trajectories = static_cast<double>((warmup_ - shared_from_) * ratios.n_elem);
@@ -57,7 +60,7 @@ Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
         return Hazard::kSharpBends;
       }
     }
-    if (mean_leapfrog_steps(sweep) > (judged ? kMaxSteps : kMaxEarlySteps)) {
+    if (mean_leapfrog_steps(sweep) > allowance * (judged ? kMaxSteps : kMaxEarlySteps)) {
       return Hazard::kLongTrajectories;
     }
   }
@@ -67,7 +70,6 @@ Hazard Adaptation::find_hazard(const arma::rowvec& ratios, Index sweep) {
   // energy's variance is the E-BFMI. It is 1 for a normal, and at least 2 / 3 for a log-concave
   // density. The limit is nearer to that if narrow regions have shown too.
   constexpr double kMinBfmi = 0.45, kMinNarrowBfmi = 0.6, kMinSweeps = 20;
-  const double size = dynamics_->current.position.length();
   const bool slow =
       mixing_.sweeps() >= kMinSweeps &&
       size / (size / 2 + mixing_.typical_variance()) < (target_raised_ ? kMinNarrowBfmi : kMinBfmi);

@@ -125,7 +125,8 @@ bool force_fades(const Forces& shoulder, const Forces& tail) {
   constexpr double kMaxRatio = 0.95;
   constexpr double kStandardErrors = 4;  // A model may have thousands of tails to test.
   const double error = std::sqrt(tail.squared_error() + shoulder.squared_error());
-  return shoulder.mean() > 0 && tail.mean() + kStandardErrors * error < kMaxRatio * shoulder.mean();
+  // A tail's true mean force is its hazard rate, so a negative one is only noise.
+  return std::max(tail.mean(), 0.0) + kStandardErrors * error < kMaxRatio * shoulder.mean();
 }
 
 // The principal components of the residuals blend tails of like weight. So each also moves to the
