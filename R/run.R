@@ -29,7 +29,8 @@ run_sampler <- function(spec, plan, run_state = new_run_state(plan)) {
   })
   if (is.null(fit)) {
     if (!is.null(interrupt)) pass_on_interrupt(interrupt)
-    fail("No worker returned any draws.\n", outcome$losses[1])
+    lines <- c("No worker returned any draws.", outcome$losses[1], resume_advice(plan))
+    fail(paste(lines, collapse = "\n"))
   }
   warn_of_run(fit, plan, !is.null(interrupt), outcome)
   warn_of_fit(spec, fit)
@@ -77,9 +78,13 @@ pass_on_interrupt <- function(interrupt) {
   invokeRestart("abort")
 }
 
+resume_advice <- function(plan) {
+  if (!is.null(plan$checkpoint)) "The same call resumes from the checkpoint."
+}
+
 warn_of_run <- function(fit, plan, interrupted, outcome) {
   sampling <- fit$sampling
-  resume <- if (!is.null(plan$checkpoint)) "The same call resumes from the checkpoint."
+  resume <- resume_advice(plan)
   if (length(outcome$losses) > 0) {
     left <- cli::pluralize("The fit has the other {sampling$chains} chain{?s}.")
     warn(paste(c(outcome$losses, left, resume), collapse = "\n"), class = "gpubayes_workers")
