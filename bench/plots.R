@@ -57,6 +57,8 @@ call_headline <- function(label, job, column, value) {
 
 headlines <- function() {
   functions <- results("distributions_cpu")
+  fused <- results("fused_gpu")
+  fused <- fused[fused$work == "Sum of log dnorm", ]
   samplers <- rbind(
     sampler_headline("Conjoint, 10,000 respondents", "Conjoint", "hmnl_gpu", "hmnl_gibbs"),
     sampler_headline("Crossed logistic, 1M rows", "Purchases", "glmer_purchases", "glmer_numpyro"),
@@ -74,8 +76,9 @@ headlines <- function() {
     call_headline("qgamma, copies included", "distributions_calls", "name", "qgamma"),
     call_headline("dnorm, copies included", "dnorm_calls", "peer", "stats"),
     call_headline("qgamma, kernel alone", "distributions_kernels", "name", "qgamma(2.5)"),
-    call_headline("Sum of log dnorm, resident", "vector_gpu", "peer", "JAX"),
+    headline("Sum of log dnorm, resident", "JAX", fused$jax_ms / fused$ms, fused),
     call_headline("cumsum, resident", "vector_gpu", "call", "cumsum(v)"),
+    call_headline("A million ODEs, resident", "ode_gpu", "work", "Resident"),
     headline(
       paste(nrow(functions), "functions, geometric mean"), "stats", geometric_mean(functions$gain),
       functions

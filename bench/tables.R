@@ -33,6 +33,8 @@ resident_calls <- function(rows) {
   rows[shown, ]
 }
 
+with_device <- function(rows) cbind(rows, device = ifelse(is.na(rows$gpu), "1 thread", "GPU"))
+
 # Gives one row for each study, with the two priors' values side by side in each cell.
 priors_side_by_side <- function(rows) {
   rows$log_score <- sprintf("%.4f", rows$log_score)
@@ -73,6 +75,11 @@ tables <- list(
   resident = table_of(
     c("distributions_kernels", "vector_gpu"),
     Work = "name", beside_peer, shape = resident_calls
+  ),
+  fused = table_of(
+    c("fused_gpu", "fused_cpu"),
+    Work = "work", Length = "n", On = "device", "First call, ms" = "first_ms", ms = "ms",
+    "Peak, MB" = "peak_mb", "JAX, ms" = "jax_ms", "CuPy, ms" = "cupy_ms", shape = with_device
   ),
   hmnl = table_of(
     paste0("hmnl_", c("gpu", "threads", "one_thread", "gibbs", "cpu", "bayesm")),
@@ -138,6 +145,18 @@ tables <- list(
     ),
     Model = "data", Sampler = "sampler", Call = "call", Chains = "chains", Draws = "draws",
     Thin = "thin", scores
+  ),
+  ode = table_of(
+    c("ode_gpu", "ode_cpu"),
+    Work = "work", Units = "n", Error = "error", beside_peer, "Peer's error" = "peer_error"
+  ),
+  ode_population = table_of(
+    "ode_population",
+    Chains = "chains", sweeps, "Gradients a sweep" = "steps", ESS = "ess", scores
+  ),
+  ode_population_diffrax = table_of(
+    "ode_population_diffrax",
+    Chains = "chains", "ms a gradient" = "ms"
   ),
   checkpoint = table_of(
     c("checkpoint_gpu", "checkpoint_cpu"),

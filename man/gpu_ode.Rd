@@ -158,8 +158,8 @@ second or two, once for each form of \code{func}. So \code{"auto"} uses it only 
 \code{gpu_vector}s. A job that is larger than the GPU's memory passes through it in batches.
 
 There may be 1,000 states. The GPU takes about 30, or 180 with \code{method = "rkf45"}, and fewer with
-sensitivities. \code{"auto"} leaves larger systems to the CPU. Near that size CUDA sets aside up to 4 GB
-for the kernel, which \code{memory_limit} does not count. There are no roots, delays or algebraic
+sensitivities. \code{"auto"} leaves larger systems to the CPU. Near that size CUDA sets aside up to
+4 GB for the kernel, which \code{memory_limit} does not count. There are no roots, delays or algebraic
 equations.
 }
 

@@ -47,7 +47,7 @@ fused_rows <- function(n, draws, cells, repeats) {
 }
 
 list(
-  fused_gpu = job("gpu", 40, c("GPU", "cupy", "jax"), function() {
+  fused_gpu = job("gpu", 15, c("GPU", "cupy", "jax"), function() {
     gpu_options(device = "gpu")
     sizes <- scaled(c(2^27, 1e9, 2^24), 1e5)
     rows <- fused_rows(sizes[1], sizes[2], sizes[3], 10)

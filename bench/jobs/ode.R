@@ -85,7 +85,7 @@ population_row <- function(model, chains, warmup, draws) {
 }
 
 list(
-  ode_gpu = job("gpu", 45, c("GPU", "jax", "diffrax"), function() {
+  ode_gpu = job("gpu", 25, c("GPU", "jax", "diffrax"), function() {
     parms <- patients(scaled(1e6, 4 * checked_units))
     peer <- diffrax("units", parms)
     peer_error <- largest_error(peer$values, parms)
@@ -120,13 +120,13 @@ list(
       peer_ms, gain = peer_ms / ms
     )
   }),
-  ode_population = job("gpu", 30, "GPU", cold = TRUE, function() {
+  ode_population = job("gpu", 75, "GPU", cold = TRUE, function() {
     Sys.setenv(R_USER_CACHE_DIR = tempfile())
     model <- population_model(scaled(1000))
     gpu_options(device = "gpu")
-    population_row(model, 16, 300, 700)
+    rbind(population_row(model, 16, 200, 170), population_row(model, 16, 300, 700))
   }),
-  ode_population_diffrax = job("numpyro", 30, c("GPU", "jax", "diffrax"), function() {
+  ode_population_diffrax = job("numpyro", 10, c("GPU", "jax", "diffrax"), function() {
     chains <- c(4L, 64L)
     data.frame(chains, ms = diffrax("population", patients(scaled(1000)), chains)$ms)
   })

@@ -1,4 +1,4 @@
-# Resident vectors: on the GPU beside CuPy and JAX, and on the CPU beside base R.
+# Resident vectors: on the GPU beside CuPy, and on the CPU beside base R.
 
 # `bytes` are those read and written for each element, where a copy moves 16.
 case <- function(call, peer, label = "CuPy", bytes = NA) {
