@@ -10,16 +10,7 @@ tools/setup.sh callr future.batchtools testthat withr
 
 work=$(mktemp -d)
 chmod 755 "$work"
-daemons=
-stop() {
-  timeout 20 sh -c 'scancel --me; while squeue --noheader | grep -q .; do sleep 1; done' || true
-  kill $daemons 2>/dev/null || true
-  wait
-  rm -rf "$work"
-}
 export SLURM_CONF="$work/slurm.conf"
-trap stop EXIT
-trap 'exit 1' INT TERM
 
 # The node claims more than it has, and its GPUs are empty files, so that the documented template runs.
 touch "$work/gpu0" "$work/gpu1"
@@ -46,6 +37,17 @@ GresTypes=gpu
 NodeName=$node NodeAddr=127.0.0.1 CPUs=8 RealMemory=128000 Gres=gpu:2
 PartitionName=all Nodes=ALL Default=YES
 CONF
+
+# This cancels all the user's jobs, so it must not run before the file above names the cluster.
+daemons=
+stop() {
+  timeout 20 sh -c 'scancel --me; while squeue --noheader | grep -q .; do sleep 1; done' || true
+  kill $daemons 2>/dev/null || true
+  wait
+  rm -rf "$work"
+}
+trap stop EXIT
+trap 'exit 1' INT TERM
 
 start() {
   "$@" >"$work/$1.log" 2>&1 &
