@@ -62,6 +62,7 @@ reference:
       - gpubayes_fit
       - loo.gpubayes_fit
       - gpu_extend
+      - gpu_shard
       - gpubayes_data
       - gpubayes_runs
 

@@ -10,6 +10,22 @@ column_moments <- function(design, count) {
     mean <- colMeans(x)
     list(size = size, mean = mean, squares = crossprod(x - rep(unname(mean), each = size)))
   })
+  join_moments(pieces, origin)
+}
+
+# Returns the moments of all ranks' rows, from those of this rank's `count`.
+whole_moments <- function(moments, count) {
+  if (!is_sharded()) {
+    return(moments)
+  }
+  origin <- from_first_rank(moments$centre)
+  own <- list(size = count, mean = moments$centre - origin, squares = count * moments$covariance)
+  join_moments(from_ranks(own), origin)
+}
+
+# Each of the `pieces` has a `size`, a `mean` less the `origin`, and `squares` about that mean.
+join_moments <- function(pieces, origin) {
+  count <- sum(collect_field(pieces, "size"))
   mean <- Reduce(`+`, lapply(pieces, function(piece) piece$size * piece$mean)) / count
   squares <- lapply(pieces, function(piece) {
     piece$squares + piece$size * tcrossprod(piece$mean - mean)

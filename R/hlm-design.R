@@ -18,17 +18,20 @@ unit_design <- function(formula, data, id, aside = character()) {
   response <- response_values(terms, data, "data")
   response <- labelled_numbers(response, deparse1(terms[[2]]))
   check_numeric_response(response, terms, keys)
-  learnt <- learn_coding(terms, data, keys, missing_regressor_advice, intercept = TRUE)
+  learnt <- learn_shared_coding(terms, data, keys, missing_regressor_advice, intercept = TRUE)
   coding <- c(learnt$coding, list(id = id, fitted_ids = id_prototype(data, id)))
   sources <- pick_columns(data, coding$response_columns)
   attr(coding$terms, "predvars")[[2]] <- freeze_call(
     terms[[2]], response, Map(read_class, sources, names(sources)), environment(terms)
   )
-  units <- group_units(coding, learnt$frame, response, keys)
+  refuse_pooled_terms(
+    stats::setNames(list(terms[[2]]), deparse1(terms[[2]])), list(attr(coding$terms, "predvars")[[2]])
+  )
+  units <- with_whole_units(group_units(coding, learnt$frame, response, keys), data, id)
   # The units' factors are in memory together with the sampler's two triangles of data.
   check_unit_memory(length(units$ids), length(coding$names), "unit", bytes = 3 * 8)
-  moments <- column_moments(units$design, nrow(data))
-  check_regressors(moments, units$design, nrow(data))
+  moments <- whole_moments(column_moments(units$design, nrow(data)), nrow(data))
+  check_regressors(moments, as_whole(units)$design, length(as_whole(units)$rows))
   stored <- used_columns(data, id, terms)
   c(units, moments, list(names = coding$names, data = stored, coding = coding))
 }

@@ -4,27 +4,29 @@
 linear_population <- function(prior, design, covariates, released) {
   k <- length(design$names)
   z <- covariates$z
+  whole <- as_whole(design)
   pooled <- pooled_regression(design)
   origin <- pooled$coefficients
   if (prior_kind(prior) == "half_t" || (is.null(prior) && !released)) {
-    found <- linear_directions(design)
+    found <- linear_directions(whole)
     if (NROW(prior$centring) == k) found$centring <- prior$centring
     design <- reduce_units(design, design$names, found$centring)
     origin <- solve(found$centring, origin, tol = 0)
-    default <- default_linear_prior(design, found, origin, default_noise(design, pooled), z)
+    default <- default_linear_prior(whole, found, origin, default_noise(whole, pooled), z)
     prior <- check_half_t_prior(prior %||% default, default)
     fields <- half_t_fields(prior)
     fields$recoding <- fields[["centring"]]
   } else {
     design <- reduce_units(design, design$names)
     ssq <- prior[["ssq"]]
-    if (!released && length(ssq) == length(design$ids) && is.null(names(ssq))) {
-      refuse_ambiguous_order(ssq, "ssq", design$ids, design$data[[design$coding$id]])
+    if (!released && length(ssq) == length(whole$ids) && is.null(names(ssq))) {
+      column <- whole[["id_values"]] %||% design$data[[design$coding$id]]
+      refuse_ambiguous_order(ssq, "ssq", whole$ids, column)
     }
     prior <- complete_linear_prior(
       prior %||% released_linear_prior(pooled, released_noise(design, pooled), z), design$names,
       covariates$coding$names,
-      stats::setNames(design$spreads / (diff(design$unit_starts) - 1), design$ids)
+      stats::setNames(whole_units(design$spreads / (diff(design$unit_starts) - 1)), whole$ids)
     )
     fields <- list(
       centre = t(prior$Deltabar), degrees = prior$nu, scale = prior$V, weight = prior[["A"]],
@@ -58,7 +60,7 @@ pooled_regression <- function(design) {
 }
 
 hlm_spec <- function(record, design) {
-  errors <- list(error_degrees = record$prior$nu.e, error_scales = record$prior$ssq)
+  errors <- list(error_degrees = record$prior$nu.e, error_scales = own_units(record$prior$ssq))
   inputs <- c(design[c("unit_starts", "factors")], errors)
   extra <- c(errors, design["spreads"])
   panel_spec("hlm_spec", "gpubayes_hlm", record, design, inputs, "sigma", extra)
@@ -67,7 +69,7 @@ hlm_spec <- function(record, design) {
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 as_spec.gpubayes_hlm <- function(fit) {
-  design <- new_units(fit$coding, fit$data, "data")
+  design <- with_whole_units(new_units(fit$coding, fit$data, "data"), fit$data, fit$coding$id)
   hlm_spec(fit_record(fit), reduce_units(design, fit$coding$names, fit$sampler$model[["centring"]]))
 }
 

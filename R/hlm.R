@@ -30,7 +30,8 @@
 #'
 #' @inheritParams gpu_hmnl
 #' @param formula A formula with a numeric response.
-#' @param data A data frame with a row for each observation, in any order.
+#' @param data A data frame with a row for each observation, in any order, or a [gpu_shard()]
+#'   of one.
 #' @param id A string: the column of `data` that identifies the unit.
 #' @param covariates `NULL`, or a formula such as `~ region + size` of what describes a unit. Each
 #'   covariate is centred, and shifts the mean of every coefficient.
@@ -54,27 +55,30 @@ gpu_hlm <- function(formula, data, id = "id", covariates = NULL, units = NULL, p
                     until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                     checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_hlm, panel_advice)
-  plan <- sampling_plan(
-    chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
-    checkpoint, checkpoint_interval
-  )
-  keep <- check_keep(keep)
-  prior <- check_prior(prior)
-  with_released_reading(released = is_released(plan), {
-    design <- unit_design(formula, data, id, aside = all.vars(covariates))
-    covariates <- covariate_design(covariates, data, units, id, design$ids, "units")
+  with_ranks(is_shard(data), device, {
+    data <- own_part(data)
+    plan <- sampling_plan(
+      chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
+      checkpoint, checkpoint_interval
+    )
+    keep <- check_keep(keep)
+    prior <- check_prior(prior)
+    with_released_reading(released = is_released(plan), {
+      design <- unit_design(formula, data, id, aside = all.vars(covariates))
+      covariates <- covariate_design(covariates, data, units, id, design$ids, "units")
+    })
+    check_effects(covariates, length(design$names))
+    population <- linear_population(prior, design, covariates, is_released(plan))
+    design <- population$design
+    prior <- population$prior
+    counts <- lengths(list(Units = as_whole(design)$ids, rows = as_whole(design)$rows))
+    description <- describe_model(
+      "Hierarchical linear model", formula, counts, design, covariates, prior
+    )
+    record <- panel_record(description, design, covariates, population, keep)
+    record$error_prior <- list(degrees = prior$nu.e, scale = stats::median(prior$ssq))
+    run_sampler(hlm_spec(record, design), plan)
   })
-  check_effects(covariates, length(design$names))
-  population <- linear_population(prior, design, covariates, is_released(plan))
-  design <- population$design
-  prior <- population$prior
-  counts <- c(Units = length(design$ids), rows = nrow(design$data))
-  description <- describe_model(
-    "Hierarchical linear model", formula, counts, design, covariates, prior
-  )
-  record <- panel_record(description, design, covariates, population, keep)
-  record$error_prior <- list(degrees = prior$nu.e, scale = stats::median(prior$ssq))
-  run_sampler(hlm_spec(record, design), plan)
 }
 
 #' @rdname gpu_hlm

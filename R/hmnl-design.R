@@ -15,7 +15,7 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
   data <- without_blank_rows(data, c(id, task, marker), c(all.vars(formula), all.vars(fixed)))
   keys <- read_keys(data, columns)
   marked <- none_rows(data, none, keys)
-  if (!is.null(marked) && !any(marked)) {
+  if (!is.null(marked) && !on_any_rank(any(marked))) {
     fail("`", none, "` marks no row.\nIf the none option has no rows, use `none = TRUE`.")
   }
   terms <- choice_terms(formula, data, none, c(id, task, marker, aside))
@@ -29,10 +29,11 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
   choices <- group_tasks(keys, response$chosen, name, none, marked)
   choices$counts <- response[["counts"]][choices$rows]
   response[c("chosen", "counts")] <- NULL
+  agreed(response, "how the response is read. Give it as 0 and 1, or give `task_weight`")
   collect_garbage(nrow(data))
 
   keys$rows <- if (!is.null(marked)) which(!marked)
-  learnt <- learn_coding(
+  learnt <- learn_shared_coding(
     terms, data, keys, missing_attribute_advice(none),
     extra = if (has_none(none)) "none"
   )
@@ -44,6 +45,7 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
   coding$task_weight <- response[["task_weight"]]
   coding$coded <- attr(data, "coded", exact = TRUE)
   choices$design <- alternative_coder(coding, learnt$frame, keys, choices$rows, nrow(data))
+  choices <- with_whole_choices(choices, data, id)
   stored <- used_columns(data, c(id, task), terms, marker)
   c(choices, measure_contrasts(choices, coding), list(
     names = coding$names, data = stored, coding = coding
@@ -144,8 +146,9 @@ measure_contrasts <- function(choices, coding) {
   if (isTRUE(coding$none)) {
     check_implicit_none(choices, blank)
   }
-  check_identified(gram, coding$names, choices)
-  gram <- gram / (positions - tasks)
+  gram <- sum_over_ranks(gram)
+  check_identified(gram, coding$names, as_whole(choices))
+  gram <- gram / sum_over_ranks(positions - tasks)
   list(gram = gram, spread = sqrt(diag(gram)))
 }
 

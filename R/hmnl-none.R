@@ -81,9 +81,9 @@ check_none_terms <- function(terms, none) {
 # a row of zeros, as such a row usually is.
 check_implicit_none <- function(choices, blank) {
   tasks <- length(choices$task_starts) - 1
-  ever_chosen <- anyNA(choices$rows[choices$task_starts[seq_len(tasks)] + 1L])
+  ever_chosen <- on_any_rank(anyNA(choices$rows[choices$task_starts[seq_len(tasks)] + 1L]))
   advice <- "If the data have none rows, mark them in a 0/1 column and give its name as `none`."
-  if (blank == tasks) {
+  if (!on_any_rank(blank < tasks)) {
     report <- if (ever_chosen) warn else fail
     report(
       "`none = TRUE` adds a none option, but every task already has a row whose attributes are ",

@@ -82,7 +82,8 @@ hmnl_spec <- function(record, choices) {
 # nolint start: object_name_linter, object_length_linter.
 #' @export
 as_spec.gpubayes_hmnl <- function(fit) {
-  hmnl_spec(fit_record(fit), new_choices(fit$coding, fit$data, "data"))
+  choices <- new_choices(fit$coding, fit$data, "data")
+  hmnl_spec(fit_record(fit), with_whole_choices(choices, fit$data, fit$coding$id))
 }
 
 #' @export

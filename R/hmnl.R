@@ -140,7 +140,7 @@
 #' @param formula A formula. Its right side has the attributes. Its left side marks the chosen
 #'   alternative of each task: 0 and 1, `FALSE` and `TRUE`, or a factor with two levels. Or it has
 #'   counts or shares.
-#' @param data A data frame.
+#' @param data A data frame, or a [gpu_shard()] of one.
 #' @param id,task Strings: the columns of `data` that identify the respondent and the task.
 #' @param covariates `NULL`, or a formula such as `~ age + income` of what describes a respondent.
 #'   Each covariate is centred, and shifts the mean of every coefficient.
@@ -216,44 +216,48 @@ gpu_hmnl <- function(formula, data, id = "id", task = "task", covariates = NULL,
                      until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                      checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_hmnl, panel_advice)
-  plan <- sampling_plan(
-    chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
-    checkpoint, checkpoint_interval
-  )
-  components <- check_count(components, "components", most = max_components)
-  keep <- check_keep(keep)
-  prior <- check_prior(prior)
-  task_weight <- check_task_weight(task_weight)
-  with_released_reading(released = is_released(plan), {
-    choices <- choice_design(
-      formula, data, id, task, none, all.vars(covariates), fixed, task_weight
+  with_ranks(is_shard(data), device, {
+    data <- own_part(data)
+    plan <- sampling_plan(
+      chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
+      checkpoint, checkpoint_interval
     )
-    covariates <- covariate_design(covariates, data, respondents, id, choices$ids, "respondents")
+    components <- check_count(components, "components", most = max_components)
+    keep <- check_keep(keep)
+    prior <- check_prior(prior)
+    task_weight <- check_task_weight(task_weight)
+    with_released_reading(released = is_released(plan), {
+      own <- choice_design(
+        formula, data, id, task, none, all.vars(covariates), fixed, task_weight
+      )
+      covariates <- covariate_design(covariates, data, respondents, id, own$ids, "respondents")
+    })
+    choices <- as_whole(own)
+    constraints <- read_constraints(choices, signs, orders, fixed, wtp_space)
+    check_effects(covariates, sum(!constraints$is_fixed))
+    population <- logit_population(
+      prior, choices, constraints, covariates, components, is_released(plan)
+    )
+    fixed <- choices$names[constraints$is_fixed]
+    price <- choices$names[constraints$price]
+    description <- describe_model(
+      "Hierarchical multinomial logit", formula,
+      c(Respondents = length(choices$ids), tasks = length(choices$task_starts) - 1),
+      choices, covariates, population$prior,
+      c(
+        describe_counts(choices), if (components > 1) paste("Population: a mixture of", components),
+        describe_signs(constraints$signs), describe_orders(constraints$orders),
+        describe_fixed(fixed, length(price) > 0), describe_wtp_space(price)
+      ),
+      fixed
+    )
+    record <- panel_record(description, own, covariates, population, keep, fixed)
+    record$recoding <- population$recoding
+    record$orders <- constraints$orders
+    record$wtp_space <- if (length(price) > 0) price
+    record$sampler$spread <- choices$spread
+    run_sampler(hmnl_spec(record, own), plan)
   })
-  constraints <- read_constraints(choices, signs, orders, fixed, wtp_space)
-  check_effects(covariates, sum(!constraints$is_fixed))
-  population <- logit_population(
-    prior, choices, constraints, covariates, components, is_released(plan)
-  )
-  fixed <- choices$names[constraints$is_fixed]
-  price <- choices$names[constraints$price]
-  description <- describe_model(
-    "Hierarchical multinomial logit", formula,
-    c(Respondents = length(choices$ids), tasks = length(choices$task_starts) - 1),
-    choices, covariates, population$prior,
-    c(
-      describe_counts(choices), if (components > 1) paste("Population: a mixture of", components),
-      describe_signs(constraints$signs), describe_orders(constraints$orders),
-      describe_fixed(fixed, length(price) > 0), describe_wtp_space(price)
-    ),
-    fixed
-  )
-  record <- panel_record(description, choices, covariates, population, keep, fixed)
-  record$recoding <- population$recoding
-  record$orders <- constraints$orders
-  record$wtp_space <- if (length(price) > 0) price
-  record$sampler$spread <- choices$spread
-  run_sampler(hmnl_spec(record, choices), plan)
 }
 
 # Returns each coefficient's `signs` and whether it `is_fixed`, the `orders`, and the position of

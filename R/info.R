@@ -10,6 +10,7 @@
 #'     \item{`gpus`}{A data frame of each GPU's `name`, `memory` in bytes and `architecture`.}
 #'     \item{`available`, `reason`}{Whether a GPU can be used, and why not (or `NA`).}
 #'     \item{`memory_held`}{The bytes that the package holds on the GPU.}
+#'     \item{`mpi`}{Whether the build can share data among processes, by [gpu_shard()].}
 #'     \item{`openmp`, `threads`}{Whether the build has threads, and how many a call will use.}
 #'     \item{`instruction_set`}{`"avx512"`, `"avx2"` or `"baseline"` (SSE2 on x86-64): the best
 #'       that both the processor and the build have. The environment variable `GPUBAYES_ISA` can
@@ -35,7 +36,7 @@ gpu_info <- function() {
     options = .Call(C_settings, NULL, NULL)
   )
   structure(
-    c(info, machine[c("memory_held", "openmp", "threads", "instruction_set")]),
+    c(info, machine[c("memory_held", "openmp", "mpi", "threads", "instruction_set")]),
     class = "gpubayes_info"
   )
 }

@@ -3,7 +3,8 @@
 # Each covariate has at least one effect, so this is `max_effects`.
 max_covariates <- 2048
 
-# `z` has a row for each of `ids`, and centred columns. `table_name` is "respondents" or "units".
+# `z` has a row for each of `ids` and of other ranks' ids, and centred columns. `table_name` is
+# "respondents" or "units".
 covariate_design <- function(covariates, data, table, id, ids, table_name) {
   if (is.null(covariates)) {
     if (!is.null(table)) {
@@ -20,8 +21,8 @@ covariate_design <- function(covariates, data, table, id, ids, table_name) {
     found <- intersect(all.vars(call), c(names(table), names(data)))
     if (length(found) > 0) found else all.vars(call)
   }))
-  values <- gather_covariates(unique(needed), data, table, id, ids, table_name)
-  keys <- covariate_keys(ids, table, table_name)
+  values <- whole_units(gather_covariates(unique(needed), data, table, id, ids, table_name))
+  keys <- covariate_keys(whole_units(ids), table, table_name)
   learnt <- learn_coding(terms, values, keys, covariate_advice(keys), limit = max_covariates)
   coding <- learnt$coding
   z <- code_covariates(coding, learnt$frame, keys)

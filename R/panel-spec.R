@@ -32,6 +32,7 @@ describe_model <- function(title, formula, counts, design, covariates, prior, mo
 # them in another order. `fixed` names the coefficients that do not vary.
 panel_record <- function(description, design, covariates, population, keep, fixed = NULL) {
   names <- design$names
+  population <- own_population(population)
   stored_coding <- function(coding) {
     with_own_contrasts(without_surrounding_code(coding), coding$levels)
   }
@@ -44,7 +45,8 @@ panel_record <- function(description, design, covariates, population, keep, fixe
   shown <- if (length(names) > max_correlated) names[seq_len(wide_shown)] else names
   headline <- c(sprintf("mean[%s]", shown), sprintf("sd[%s]", setdiff(shown, fixed)))
   record <- new_record(description, headline, fields, list(model = population$model, keep = keep))
-  with_call_fingerprints(record, panel_formula_code(record))
+  agreed(list(names, keep), "their coefficients or `keep`")
+  with_call_fingerprints(with_shard_record(record), panel_formula_code(record))
 }
 
 panel_formula_code <- function(fit) {
@@ -64,16 +66,17 @@ panel_spec <- function(class, fit_class, record, design, inputs, monitor, extra)
   if (isFALSE(design[["answered"]])) {
     fail("The response is not a column of the fit's `data`, so the fit cannot be extended.")
   }
-  rows <- length(design$rows)
+  whole <- as_whole(design)
+  rows <- length(whole$rows)
   model <- record$sampler$model
   k <- length(record$signs)
-  vectors <- length(design$ids) + (k + 1) * length(model$concentration) + ncol(model$centre)
+  vectors <- length(whole$ids) + (k + 1) * length(model$concentration) + ncol(model$centre)
   new_spec(
     c(class, "panel_spec"), fit_class, record, list(design = inputs, model = model),
     population_variables(names(record$signs), record$covariates$names, is_varying(record)),
     detail_size = as.double(k) * vectors,
     fingerprint = fingerprint_columns(
-      design$design(evenly(min(rows, panel_fingerprint_rows), rows))
+      whole$design(evenly(min(rows, panel_fingerprint_rows), rows))
     ),
     ids = design$ids, monitor = monitor, extra = extra
   )

@@ -24,6 +24,7 @@ run_batch <- function(batch, spec, settings, save = NULL, must_stop = function()
   plan$draws <- settings$draws - batch$kept
   plan$detailed <- settings$detailed[settings$detailed > batch$kept] - batch$kept
   plan[c("state", "variables")] <- list(batch$state, spec$variables)
+  if (is_sharded()) plan$sharded <- TRUE
   sampler <- NULL
   on.exit(if (!is.null(sampler)) .Call(C_close_chains, sampler$handle))
   interrupt <- tryCatch(interrupt = identity, {
@@ -32,6 +33,7 @@ run_batch <- function(batch, spec, settings, save = NULL, must_stop = function()
     advance_chains(sampler, plan, save_now, must_stop)
     NULL
   })
+  if (!is.null(interrupt)) end_ranks()
   if (!is.null(sampler)) batch <- batch_so_far(batch, sampler, plan)
   list(batch = batch, interrupt = interrupt)
 }
@@ -54,7 +56,7 @@ advance_chains <- function(sampler, plan, save, must_stop) {
     }
     if (done[2] == plan$draws || must_stop()) break
     began <- now_seconds()
-    if (!is.null(save) && began >= due) {
+    if (!is.null(save) && on_any_rank(began >= due)) {
       save()
       now <- now_seconds()
       usual <- max(interval, save_interval_ratio * (now - began))

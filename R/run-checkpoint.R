@@ -57,8 +57,10 @@ open_checkpoint <- function(plan, spec, run_state, locks) {
   }
   checkpoint <- list(
     path = path, locks = locks, fingerprint = run_fingerprint(spec, plan, run_state),
-    defaults = plan$defaults, run_id = paste(Sys.getpid(), format(Sys.time(), "%F %H:%M:%OS6"))
+    defaults = plan$defaults,
+    run_id = from_first_rank(paste(Sys.getpid(), format(Sys.time(), "%F %H:%M:%OS6")))
   )
+  if (is_sharded()) align_checkpoints(path)
   if (file.exists(path)) {
     stored <- read_stored(path, checkpoint_class, function(...) refuse_checkpoint(path, ...))
     if (!lock_contents(locks, path)) refuse_live_checkpoint(path)
@@ -136,7 +138,11 @@ refuse_other_run <- function(stored, current, path) {
 save_checkpoint <- function(checkpoint, run_state) {
   on.exit(lock_contents(checkpoint$locks, checkpoint$path))
   fields <- c(checkpoint[c("fingerprint", "run_id")], list(run_state = run_state))
-  write_stored(fields, checkpoint_class, checkpoint$path, checkpoint)
+  if (is_sharded()) {
+    write_shard(fields, checkpoint)
+  } else {
+    write_stored(fields, checkpoint_class, checkpoint$path, checkpoint)
+  }
 }
 
 save_batch <- function(checkpoint, number, batch) {

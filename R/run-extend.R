@@ -41,20 +41,23 @@ gpu_extend <- function(fit, draws = NULL, ..., device = NULL, progress = interac
     )
   }
   fit$sampler <- open_sampler_format(fit$sampler, "This fit")
-  sampling <- fit$sampling
-  plan <- sampling_plan(
-    sampling$chains, sampling$warmup, draws %||% sampling$draws, sampling$thin, fit$sampler$seed,
-    device, sampling$precision, progress, until_ess, max_draws, checkpoint, checkpoint_interval,
-    earlier = sampling$draws, most_chains = max_traced_chains
-  )
-  if (is.null(draws) && !is.null(until_ess)) {
-    plan$requested_draws <- NULL
-    plan$draws <- draws_wanted(fit, plan)
-    if (plan$draws == 0) {
-      return(fit)
+  check_own_shard(fit)
+  with_ranks(is_shard_fit(fit), device, {
+    sampling <- fit$sampling
+    plan <- sampling_plan(
+      sampling$chains, sampling$warmup, draws %||% sampling$draws, sampling$thin, fit$sampler$seed,
+      device, sampling$precision, progress, until_ess, max_draws, checkpoint, checkpoint_interval,
+      earlier = sampling$draws, most_chains = max_traced_chains
+    )
+    if (is.null(draws) && !is.null(until_ess)) {
+      plan$requested_draws <- NULL
+      plan$draws <- draws_wanted(fit, plan)
     }
-  }
-  spec <- as_spec(fit)
-  longer <- run_sampler(spec, plan, stored_run_state(fit, spec))
-  replace(fit, names(longer), longer)
+    if (plan$draws > 0) {
+      spec <- as_spec(fit)
+      longer <- run_sampler(spec, plan, stored_run_state(fit, spec))
+      fit[names(longer)] <- longer
+    }
+    fit
+  })
 }

@@ -21,7 +21,7 @@ sampling_plan <- function(chains, warmup, draws, thin, seed, device, precision, 
     seed = optional(seed, "seed", check_count, least = -.Machine$integer.max),
     progress = check_flag(progress, "progress"),
     until_ess = optional(until_ess, "until_ess", check_positive),
-    checkpoint = optional(checkpoint, "checkpoint", check_checkpoint),
+    checkpoint = optional(rank_path(checkpoint), "checkpoint", check_checkpoint),
     checkpoint_interval = optional(checkpoint_interval, "checkpoint_interval", check_positive)
   )
   check_sweeps(plan$warmup + as.double(plan$draws) * plan$thin)
@@ -36,7 +36,11 @@ sampling_plan <- function(chains, warmup, draws, thin, seed, device, precision, 
   plan$defaults <- checkpoint_defaults(plan$checkpoint)
   plan$requested_draws <- plan$draws
   plan$draws <- as.integer(min(plan$draws, plan$max_draws - earlier))
-  c(plan, .Call(C_settings, device, precision)[c("device", "precision")])
+  plan <- c(plan, .Call(C_settings, device, precision)[c("device", "precision")])
+  own <- c("progress", "checkpoint", "checkpoint_interval")
+  agreed(c(plan[!names(plan) %in% own], is.null(checkpoint)), "the sampler's settings")
+  plan$progress <- plan$progress && (!is_sharded() || ranks$rank == 0)
+  plan
 }
 
 check_sweeps <- function(sweeps) {

@@ -13,7 +13,8 @@ new_run_state <- function(plan) {
   batches <- Map(function(chains, end) {
     list(first = end - chains, chains = chains, sweeps = 0L, kept = 0L)
   }, sizes, cumsum(sizes))
-  c(plan[c("warmup", "thin")], list(key = .Call(C_chain_key, plan$seed), batches = batches))
+  key <- from_first_rank(.Call(C_chain_key, plan$seed))
+  c(plan[c("warmup", "thin")], list(key = key, batches = batches))
 }
 
 # Joins the field `name` of each of the `lists` into one vector.

@@ -11,6 +11,7 @@ run_sampler <- function(spec, plan, run_state = new_run_state(plan)) {
   interrupt <- NULL
   # A first Ctrl-C between the sweeps must not lose the draws, so it waits for the fit.
   defer_interrupt <- function(condition) {
+    end_ranks()
     if (is.null(interrupt)) {
       interrupt <<- condition
       inform("Finishing the fit. Another Ctrl-C abandons it.")
@@ -24,8 +25,9 @@ run_sampler <- function(spec, plan, run_state = new_run_state(plan)) {
     fit <- if (!is.null(run_state)) new_fit(spec, run_state, plan$seed)
     is_complete <- is_finished(outcome$run_state) && length(outcome$lost) == 0
     more <- if (is.null(interrupt) && is_complete) draws_wanted(fit, plan) else 0
+    more <- from_first_rank(more)
     run_state <- if (more > 0) try_extension(run_state, more, spec)
-    if (is.null(run_state) || !is.null(interrupt)) break
+    if (on_any_rank(is.null(run_state)) || !is.null(interrupt)) break
   })
   if (is.null(fit)) {
     if (!is.null(interrupt)) pass_on_interrupt(interrupt)

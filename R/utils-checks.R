@@ -66,6 +66,9 @@ check_dots_empty <- function(..., .known = character()) {
 }
 
 check_table <- function(x, name, row, list_advice = NULL) {
+  if (is_shard(x)) {
+    fail("`", name, "` cannot be a gpu_shard(): only the `data` of gpu_hmnl() and gpu_hlm() can.")
+  }
   if (!is.data.frame(x)) {
     fail(
       "`", name, "` must be a data frame with a row for each ", row, ", not ", describe(x), ".",

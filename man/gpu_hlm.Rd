@@ -36,7 +36,8 @@ gpu_hlm(
 \arguments{
 \item{formula}{A formula with a numeric response.}
 
-\item{data}{A data frame with a row for each observation, in any order.}
+\item{data}{A data frame with a row for each observation, in any order, or a \code{\link[=gpu_shard]{gpu_shard()}}
+of one.}
 
 \item{id}{A string: the column of \code{data} that identifies the unit.}
 

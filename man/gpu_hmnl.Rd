@@ -43,7 +43,7 @@ gpu_hmnl(
 alternative of each task: 0 and 1, \code{FALSE} and \code{TRUE}, or a factor with two levels. Or it has
 counts or shares.}
 
-\item{data}{A data frame.}
+\item{data}{A data frame, or a \code{\link[=gpu_shard]{gpu_shard()}} of one.}
 
 \item{id, task}{Strings: the columns of \code{data} that identify the respondent and the task.}
 

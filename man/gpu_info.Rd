@@ -18,6 +18,7 @@ kernels. \code{gpu_info()} gives a list, which prints as a short report:
 \item{\code{gpus}}{A data frame of each GPU's \code{name}, \code{memory} in bytes and \code{architecture}.}
 \item{\code{available}, \code{reason}}{Whether a GPU can be used, and why not (or \code{NA}).}
 \item{\code{memory_held}}{The bytes that the package holds on the GPU.}
+\item{\code{mpi}}{Whether the build can share data among processes, by \code{\link[=gpu_shard]{gpu_shard()}}.}
 \item{\code{openmp}, \code{threads}}{Whether the build has threads, and how many a call will use.}
 \item{\code{instruction_set}}{\code{"avx512"}, \code{"avx2"} or \code{"baseline"} (SSE2 on x86-64): the best
 that both the processor and the build have. The environment variable \code{GPUBAYES_ISA} can

@@ -4,6 +4,7 @@
 
 #include "glue/files.h"
 #include "glue/ode.h"
+#include "glue/ranks.h"
 #include "glue/testing.h"
 #include "glue/vector.h"
 
@@ -30,6 +31,10 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("advance_chains", glue::advance_chains),
       entry("chain_state", glue::chain_state),
       entry("chain_key", glue::chain_key),
+      entry("start_ranks", glue::start_ranks),
+      entry("gather_bytes", glue::gather_bytes),
+      entry("abort_ranks", glue::abort_ranks),
+      entry("rank_traffic", glue::rank_traffic),
       entry("is_tuned", glue::is_tuned),
       entry("usable_memory", glue::usable_memory),
       entry("write_file", glue::write_file),

@@ -27,6 +27,9 @@ mkdir -p $work
 git ls-files configure tools src inst | tar -cf - -T - | tar -C $work -xf -
 includes=$(Rscript -e 'for (p in c("Rcpp", "RcppArmadillo")) cat(" -isystem", system.file("include", package = p))' \
   -e 'cat(" -isystem", R.home("include"))')
+if command -v mpicc >/dev/null; then
+  includes="$includes -DGPUBAYES_HAS_MPI $(mpicc --showme:compile | sed 's/\(^\| \)-I/ -isystem /g')"
+fi
 # The host code of the CUDA build is checked when CUDA_HOME names a toolkit.
 cuda=no
 if [ -n "${CUDA_HOME:-}" ]; then

@@ -12,6 +12,7 @@ copy_script <- function(name) {
   writeLines(manual[first:(min(ends[ends > first]) - 1)], name)
 }
 copy_script("slurm.tmpl")
+copy_script("shards.sh")
 
 slurm <- function(command, ...) system2(command, c(...), stdout = TRUE)
 jobs <- function(states) slurm("squeue", "--noheader", "--format=%i", paste0("--states=", states))
@@ -99,4 +100,46 @@ test_that("a cancelled job leaves the other's chains, and is resumed", {
   expect_match(result$warnings, "chains 1 to 2 failed.*same call resumes", all = FALSE)
   expect_equal(result$fit$draws, unbroken[, 3:4, ], ignore_attr = TRUE, tolerance = 0)
   expect_unbroken("cancel.rds")
+})
+
+# The ranks wait after their first save, until the file "go" exists.
+writeLines(con = "fit.R", deparse(quote({
+  library(gpubayes)
+  trace("commit_staged", where = asNamespace("gpubayes"), print = FALSE, exit = function() {
+    while (!file.exists("go")) Sys.sleep(0.1)
+  })
+  fit <- gpu_gather(gpu_hmnl(
+    choice ~ zoom + price, gpu_shard(cameras[cameras$id %% 2 == gpu_rank()$rank, ]),
+    seed = 1, device = "cpu", checkpoint = "shards.rds", checkpoint_interval = 0.2
+  ))
+  if (!is.null(fit)) saveRDS(fit, "whole.rds")
+})))
+
+test_that("srun's ranks are resumed after the time limit and after scancel", {
+  skip_if_not(gpubayes::gpu_info()$mpi)
+  submit <- function() slurm("sbatch", "--parsable", "--mem=4G", "shards.sh")
+  finish <- function() {
+    file.create("go")
+    job <- submit()
+    await(function() job %in% jobs("COMPLETED,FAILED"))
+    expect_true(job %in% jobs("COMPLETED"))
+    log <- readLines(paste0("slurm-", job, ".out"))
+    on.exit(unlink(c("go", "whole.rds", "shards.rds-rank*")))
+    list(fit = readRDS("whole.rds"), resumed = any(grepl("Resuming", log)))
+  }
+  want <- finish()$fit
+  expect_identical(nrow(coef(want)), length(unique(gpubayes::cameras$id)))
+  stops <- list(
+    TIMEOUT = function(job) slurm("scontrol", "update", paste0("JobId=", job), "EndTime=now"),
+    CANCELLED = function(job) slurm("scancel", job)
+  )
+  for (state in names(stops)) {
+    job <- submit()
+    await(function() all(file.exists(paste0("shards.rds-rank", 0:1))))
+    stops[[state]](job)
+    await(function() job %in% jobs(state))
+    got <- finish()
+    expect_true(got$resumed)
+    expect_identical(got$fit$draws, want$draws)
+  }
 })

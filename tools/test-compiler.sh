@@ -31,4 +31,4 @@ export R_MAKEVARS_USER="$work/Makevars" R_LIBS="$work/library${R_LIBS:+:$R_LIBS}
 GPUBAYES_CUDA=no MAKEFLAGS=-j$(getconf _NPROCESSORS_ONLN) R CMD INSTALL -l "$work/library" "$work/source"
 tools/check-symbols.sh "$work/source/src"
 OMP_NUM_THREADS=1 tools/test-files.sh dist-accuracy dist-draws dist-multivariate-invariance hlm \
-  panel-population regression trace vector-elementwise vector-reduce
+  panel-population regression shard trace vector-elementwise vector-reduce

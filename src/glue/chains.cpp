@@ -35,7 +35,9 @@ Plan::Plan(const Rcpp::List& plan)
                plan["draws"]},
       settings(read_settings(plan["device"], plan["precision"])),
       fit_key(read_key(plan["key"])),
-      first_chain(plan["first"]) {}
+      first_chain(plan["first"]) {
+  if (plan.containsElementNamed("sharded")) settings.ranks = Ranks::world();
+}
 
 SEXP start_chains(const Plan& plan, const Placement& placement, const MakeSampler& make) {
   const Schedule& schedule = plan.schedule;
@@ -65,8 +67,8 @@ SEXP start_chains(const Plan& plan, const Placement& placement, const MakeSample
   // The handle protects the arrays that the chains write into.
   const Rcpp::List arrays = Rcpp::List::create(draws, statistics, details);
   const Rcpp::XPtr<Chains> handle(
-      new Chains(std::move(sampler), schedule, std::move(storage), settings.threads), true,
-      R_NilValue, arrays);
+      new Chains(std::move(sampler), schedule, std::move(storage), settings), true, R_NilValue,
+      arrays);
   return Rcpp::List::create(Rcpp::Named("handle") = handle, Rcpp::Named("draws") = draws,
                             Rcpp::Named("statistics") = statistics,
                             Rcpp::Named("details") = details,

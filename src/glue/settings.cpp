@@ -103,7 +103,8 @@ SEXP machine() {
       memory.push_back(gpu.memory);
     }
     return Rcpp::List::create(
-        Rcpp::Named("cuda") = cuda_build(), Rcpp::Named("openmp") = has_openmp(),
+        Rcpp::Named("cuda") = cuda_build(), Rcpp::Named("mpi") = Ranks::has_mpi(),
+        Rcpp::Named("openmp") = has_openmp(),
         Rcpp::Named("gpus") =
             Rcpp::List::create(Rcpp::Named("name") = names, Rcpp::Named("memory") = memory,
                                Rcpp::Named("architecture") = architectures),

@@ -1,7 +1,5 @@
 #include "mcmc/build.h"
 
-#include <utility>
-
 #include "base/error.h"
 #include "base/notices.h"
 #include "base/process.h"
@@ -28,7 +26,10 @@ void require_host_memory(double bytes, const std::string& advice) {
 
 std::unique_ptr<Sampler> build_sampler(const Placement& placement, Settings& settings,
                                        const MakeSampler& make) {
-  const bool automatic = std::exchange(settings.device, placement.device) == Device::kAuto;
+  // Ranks must round alike, so they all take one kind of device, and none can fall back by itself.
+  const bool automatic = settings.device == Device::kAuto && !settings.ranks.is_shared();
+  settings.device =
+      settings.ranks.any(placement.device == Device::kGpu) ? Device::kGpu : Device::kCpu;
   const double total = placement.on_host + placement.on_device;
   if (settings.device == Device::kGpu) {
     require_host_memory(placement.on_host, placement.advice);

@@ -28,11 +28,13 @@ void write_transposed(const std::vector<double>& buffer, Index rows, Index size,
 
 }  // namespace
 
-Chains::Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, Storage storage, int threads)
+Chains::Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, Storage storage,
+               const Settings& settings)
     : sampler_(std::move(sampler)),
       schedule_(schedule),
       storage_(std::move(storage)),
-      threads_(threads),
+      threads_(settings.threads),
+      ranks_(settings.ranks),
       values_per_draw_((Index{sampler_->variables()} + sampler_->statistics()) * schedule.chains),
       buffered_draws_(std::clamp<Index>(kMaxBufferedValues / std::max<Index>(values_per_draw_, 1),
                                         1, kMaxBufferedDraws)),
@@ -56,7 +58,7 @@ void Chains::advance(double seconds) {
   while (done_ < schedule_.sweeps() && sampler_->sweep(done_, deadline)) {
     const Index sampled = ++done_ - schedule_.warmup;
     if (sampled > 0 && sampled % schedule_.thin == 0) store_draw();
-    if (Clock::now() >= deadline) break;
+    if (ranks_.any(Clock::now() >= deadline)) break;
   }
   flush();
   flush_details();

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/settings.h"
 #include "mcmc/archive.h"
 
 namespace gpubayes {
@@ -74,9 +75,10 @@ struct Storage {
 
 class Chains {
  public:
-  Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, Storage storage, int threads);
+  Chains(std::unique_ptr<Sampler> sampler, Schedule schedule, Storage storage,
+         const Settings& settings);
 
-  // This sweeps for about that long, or to the end.
+  // This sweeps for about that long, or to the end. All ranks stop at the same sweep.
   void advance(double seconds);
 
   Index sweeps() const { return done_; }
@@ -93,6 +95,7 @@ class Chains {
   Schedule schedule_;
   Storage storage_;
   int threads_;
+  Ranks ranks_;
   Index values_per_draw_, buffered_draws_;
   std::vector<double> buffer_;
   Index done_, kept_ = 0, written_ = 0;

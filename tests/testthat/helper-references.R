@@ -13,3 +13,10 @@ converged <- function(code) {
   testthat::expect_identical(testthat::capture_warnings(fit <- code), character())
   fit
 }
+
+# The draws of a gpu_hlm() of 4 chains of 1,000 that were all kept, with each unit's error SD.
+with_error_sds <- function(fit) {
+  sigma <- aperm(array(fit$kept$sigma, c(4, 1000, length(sigma(fit)))), c(2, 1, 3))
+  variables <- c(dimnames(fit$draws)$variable, sprintf("sigma[%s]", names(sigma(fit))))
+  array(c(fit$draws, sigma), c(1000, 4, length(variables)), list(NULL, NULL, variables))
+}

@@ -43,8 +43,5 @@ test_backends("the linear model on cheese agrees with bayesm", {
     id = "RETAILER", covariates = ~promoter, prior = prior_bayesm(), keep = Inf, warmup = 200,
     draws = 1000
   )
-  sigma <- aperm(array(fit$kept$sigma, c(4, 1000, length(sigma(fit)))), c(2, 1, 3))
-  variables <- c(dimnames(fit$draws)$variable, sprintf("sigma[%s]", names(sigma(fit))))
-  draws <- array(c(fit$draws, sigma), c(1000, 4, length(variables)), list(NULL, NULL, variables))
-  expect_reference(draws, "cheese")
+  expect_reference(with_error_sds(fit), "cheese")
 })

@@ -1,6 +1,7 @@
 #include "models/panel/cross_products.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace gpubayes::panel {
 namespace {
@@ -25,23 +26,26 @@ std::vector<Submatrix> cover_rows(int first, int end, int columns) {
 
 }  // namespace
 
-CrossProducts::CrossProducts(Dimensions dimensions, int fixed, const Tiling& tiling, Queue& queue) {
-  const int groups = dimensions.chains * dimensions.components;
-  const Index length = std::clamp<Index>(divide_up(tiling.tiles, divide_up(kTargetPieces, groups)),
+CrossProducts::CrossProducts(Dimensions dimensions, int fixed, const Tiling& tiling, Queue& queue)
+    : groups_(dimensions.chains * dimensions.components) {
+  const Index length = std::clamp<Index>(divide_up(tiling.tiles, divide_up(kTargetPieces, groups_)),
                                          queue.on_gpu() ? kMinGpuChunk : kMinCpuChunk, kMaxChunk);
-  std::vector<int> bin_chunks, chunk_tiles;
+  std::vector<int> chunk_tiles;
   for (int bin = 0; bin < tiling.bins(); ++bin) {
-    bin_chunks.push_back(static_cast<int>(chunk_tiles.size()));
+    first_chunks_.push_back(static_cast<int>(chunk_tiles.size()));
     const Index first = tiling.bin_tiles[bin], tiles = tiling.bin_tiles[bin + 1] - first;
     for (Index chunk = 0, chunks = divide_up(tiles, length); chunk < chunks; ++chunk) {
       chunk_tiles.push_back(static_cast<int>(first + tiles * chunk / chunks));
     }
   }
-  bin_chunks.push_back(static_cast<int>(chunk_tiles.size()));
+  first_chunks_.push_back(static_cast<int>(chunk_tiles.size()));
   chunk_tiles.push_back(tiling.tiles);
   chunk_tiles_ = queue.store(chunk_tiles);
-  bin_chunks_ = queue.store(bin_chunks);
-  chunks_ = bin_chunks.back();
+  bin_chunks_ = queue.store(first_chunks_);
+  chunks_ = first_chunks_.back();
+  std::vector<int> counting(first_chunks_.size());
+  std::iota(counting.begin(), counting.end(), 0);
+  single_chunks_ = queue.store(counting);
 
   const int inputs = dimensions.inputs(), change = dimensions.features() - 1;
   std::vector<Submatrix> proposed = cover_rows(inputs, change, inputs);
@@ -58,7 +62,27 @@ CrossProducts::CrossProducts(Dimensions dimensions, int fixed, const Tiling& til
     cover.on_device = queue.store(cover.corners);
     largest = std::max(largest, cover.corners.size());
   }
-  sums_ = queue.allocate<double>(static_cast<Index>(largest) * groups * chunks_ * kSubmatrixSize);
+  sums_ = queue.allocate<double>(static_cast<Index>(largest) * groups_ *
+                                 std::max(chunks_, tiling.bins()) * kSubmatrixSize);
+}
+
+ProductSums CrossProducts::sum_over_ranks(ProductSums own, Queue& queue) const {
+  const Index size = Index{own.submatrices} * kSubmatrixSize;
+  const auto bins = static_cast<Index>(first_chunks_.size()) - 1;
+  std::vector<double> chunks(Index{groups_} * chunks_ * size), totals(groups_ * bins * size);
+  queue.download(chunks.data(), sums_, chunks.size() * sizeof(double));
+  for (Index group = 0; group < groups_; ++group) {
+    for (Index bin = 0; bin < bins; ++bin) {
+      for (Index chunk = first_chunks_[bin]; chunk < first_chunks_[bin + 1]; ++chunk) {
+        for (Index i = 0; i < size; ++i) {
+          totals[(group * bins + bin) * size + i] += chunks[(group * chunks_ + chunk) * size + i];
+        }
+      }
+    }
+  }
+  queue.settings().ranks.sum(totals);
+  queue.send(sums_, totals);
+  return {sums_, own.corners, single_chunks_, own.submatrices};
 }
 
 }  // namespace gpubayes::panel

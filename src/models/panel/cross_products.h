@@ -23,7 +23,7 @@ class CrossProducts {
  public:
   CrossProducts(Dimensions dimensions, int fixed, const Tiling& tiling, Queue& queue);
 
-  // Queues the sums, and returns where they will be.
+  // Queues the sums over all ranks' units, and returns where they will be.
   template <class Scalar>
   ProductSums sum(Products which, const Arguments<Scalar>& arguments, Queue& queue) const {
     const Cover& cover = covers_[static_cast<int>(which)];
@@ -33,7 +33,8 @@ class CrossProducts {
     const auto& state = is_current ? arguments.current : arguments.proposed;
     queue.launch(CrossProductKernel<Scalar>{arguments, chunks_, submatrices, chunk_tiles_,
                                             cover.on_device, state.gradient, sums_});
-    return {sums_, cover.on_device, bin_chunks_, submatrices};
+    const ProductSums own{sums_, cover.on_device, bin_chunks_, submatrices};
+    return queue.settings().ranks.is_shared() ? sum_over_ranks(own, queue) : own;
   }
 
  private:
@@ -43,7 +44,12 @@ class CrossProducts {
     const Submatrix* on_device;
   };
 
-  int chunks_;
+  // Returns sums with one chunk for each bin.
+  ProductSums sum_over_ranks(ProductSums own, Queue& queue) const;
+
+  int groups_, chunks_;
+  std::vector<int> first_chunks_;  // [bin + 1]: the host's copy of bin_chunks_
+  const int* single_chunks_;       // [bin + 1]: 0, 1, 2, ...
   const int *bin_chunks_, *chunk_tiles_;
   std::array<Cover, 6> covers_;  // [Products]
   double* sums_;

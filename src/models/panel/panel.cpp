@@ -10,7 +10,8 @@ Panel<Scalar>::Panel(Dimensions dimensions, LikelihoodKind likelihood,
                      const double* covariates, const Settings& settings)
     : queue_(settings),
       likelihood_(likelihood),
-      tiling_(sizes, information, queue_.on_gpu() ? kWarp : queue_.lanes(settings.precision)) {
+      tiling_(sizes, information, queue_.on_gpu() ? kWarp : queue_.lanes(settings.precision),
+              settings.ranks) {
   static_cast<Dimensions&>(args_) = dimensions;
   args_.tiles = tiling_.tiles;
   args_.bins = tiling_.bins();
@@ -66,7 +67,7 @@ void Panel<Scalar>::allocate_state() {
 
 template <class Scalar>
 std::vector<double> Panel<Scalar>::mean_curvatures() {
-  // The mean is over at most this many runs of kWidestTile units, which bounds the download.
+  // A rank's mean is over at most this many runs of kWidestTile units, which bounds the download.
   constexpr int kSampledRuns = 64;
   const Index k = args_.k, entries = triangle(args_.k), lanes = tiling_.lanes;
   const Index run_tiles = kWidestTile / lanes;
@@ -84,10 +85,12 @@ std::vector<double> Panel<Scalar>::mean_curvatures() {
       for (std::size_t i = 0; i < run.size(); ++i) sums[i / lanes % entries] += run[i];
       units += std::min<Index>(kWidestTile, tiling_.unit_count() - tile * lanes);
     }
+    sums.push_back(static_cast<double>(units));
+    queue_.settings().ranks.sum(sums);
     for (int i = 0; i < k; ++i) {
       for (int j = 0; j <= i; ++j) {
         means[(bin * k + i) * k + j] = means[(bin * k + j) * k + i] =
-            sums[triangle(i) + j] * args_.window_weight / static_cast<double>(units);
+            sums[triangle(i) + j] * args_.window_weight / std::max(sums.back(), 1.0);
       }
     }
   }

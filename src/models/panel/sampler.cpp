@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/error.h"
 #include "mcmc/warmup.h"
 #include "models/panel/cross_products.h"
 #include "models/panel/population/clustering.h"
@@ -19,6 +20,9 @@ namespace {
 
 // The terms' sizes change little from one sweep to the next, so warm-up measures them this seldom.
 constexpr Index kSizeSpacing = 2;
+
+// Each rank's units have a key of their own. All ranks make the same draws of the population.
+constexpr U64 kRankStride = 0xD1B54A32D192ED03;
 
 // Returns how many sweeps the host may queue before it waits, so that it stays able to stop.
 Index count_queued_sweeps(const Model& model, int chains) {
@@ -64,14 +68,16 @@ template <class Scalar>
 class PanelSampler final : public Sampler {
  public:
   PanelSampler(const Model& model, Schedule schedule, const Settings& settings, U64 key)
-      : prior_(model.prior),
+      : ranks_(settings.ranks),
+        key_(key),
+        prior_(model.prior),
         report_(model),
         likelihood_(model.likelihood()),
         panel_(model.dimensions(schedule.chains), likelihood_, model.sizes(), model.information(),
                model.covariates, settings),
         args_(panel_.arguments()),
         cross_products_(args_, args_.k - model.prior.k, panel_.tiling(), panel_.queue()),
-        populations_(prior_, args_, panel_.tiling().bin_units(), panel_.queue()),
+        populations_(prior_, args_, count_bin_units(), panel_.queue()),
         start_sd_(model.start_sd),
         warmup_(schedule.warmup, schedule.chains),
         queued_sweeps_(count_queued_sweeps(model, schedule.chains)) {
@@ -92,7 +98,7 @@ class PanelSampler final : public Sampler {
     args_.signed_count = static_cast<int>(signs.size());
     args_.price = model.transform.price;
     args_.varying = model.prior.k;
-    args_.key = key;
+    args_.key = key + kRankStride * static_cast<U64>(ranks_.rank);
     args_.leapfrog_steps = leapfrog_steps(args_.varying);
     start(model);
   }
@@ -112,6 +118,7 @@ class PanelSampler final : public Sampler {
     }
     if (args_.varying < args_.k) move_fixed();
     move_populations();
+    if (ranks_.is_shared()) check_agreement();
 
     if (tasks.measure) {
       add_to_window();
@@ -183,6 +190,29 @@ class PanelSampler final : public Sampler {
  private:
   Index bin_entries() const { return Index{args_.chains} * args_.components * args_.bins; }
 
+  std::vector<double> count_bin_units() const {
+    std::vector<double> counts = panel_.tiling().bin_units();
+    ranks_.sum(counts);
+    return counts;
+  }
+
+  // Every rank moves its own copy of the populations, so another rounding would part them.
+  void check_agreement() {
+    double total = 0;
+    for (int chain = 0; chain < args_.chains; ++chain) {
+      for (const Component& component : populations_.of(chain)) {
+        total += arma::accu(component.regression) + arma::accu(component.covariance);
+      }
+    }
+    std::vector<double> totals(ranks_.count);
+    totals[ranks_.rank] = total;
+    ranks_.sum(totals);
+    if (std::count(totals.begin(), totals.end(), total) == ranks_.count) return;
+    throw Error(
+        "The ranks' arithmetic differs, so they no longer have the same draws.\nGive them "
+        "one kind of processor or GPU, and the same builds of gpubayes and of the BLAS.");
+  }
+
   void send(const Scalar* to, const std::vector<double>& values) {
     panel_.queue().send(to, std::vector<Scalar>(values.begin(), values.end()));
   }
@@ -199,7 +229,7 @@ class PanelSampler final : public Sampler {
   void start(const Model& model) {
     std::vector<double> maps(bin_entries() * args_.map_size());
     for (int chain = 0; chain < args_.chains; ++chain) {
-      Stream<double> stream(args_.key, subsequence(chain, kPopulationSlot));
+      Stream<double> stream(key_, subsequence(chain, kPopulationSlot));
       const Population population =
           starting_population(prior_, model.start_centre, start_sd_, stream);
       populations_.restart(chain, population, true);
@@ -253,7 +283,8 @@ class PanelSampler final : public Sampler {
   void start_components() {
     // A sample of about this size finds any sizeable cluster, and bounds the time of k-means.
     constexpr double kClusteredUnits = 4000;
-    const auto units = static_cast<double>(panel_.tiling().unit_count());
+    const std::vector<double> counts = count_bin_units();
+    const double units = std::accumulate(counts.begin(), counts.end(), 0.0);
     for (int chain = 0; chain < args_.chains; ++chain) {
       // The sample is random because ids often cycle through groups.
       Stream<double> stream(args_.key, subsequence(chain, kClusteringSlot));
@@ -263,6 +294,10 @@ class PanelSampler final : public Sampler {
         if (j == 0) taken = stream.uniforms().first * units < kClusteredUnits;
         if (taken && j < args_.varying) values.push_back(beta);
       });
+      if (ranks_.is_shared()) {
+        values = ranks_.concatenate(values);
+        stream = Stream<double>(key_, subsequence(chain, kClusteringSlot), 1);
+      }
       const arma::mat sample(values.data(), prior_.k, values.size() / prior_.k);
       Population population = cluster_population(prior_, sample, start_sd_.head(prior_.k), stream);
       for (Component& component : population) component.fixed = populations_.of(chain)[0].fixed;
@@ -330,6 +365,8 @@ class PanelSampler final : public Sampler {
     return result;
   }
 
+  Ranks ranks_;
+  U64 key_;
   PriorMatrices prior_;
   Report report_;
   LikelihoodKind likelihood_;

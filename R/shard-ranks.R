@@ -1,0 +1,106 @@
+# Lets the ranks of an MPI job work together. Outside with_ranks(), these functions act as if this
+# process were alone. All ranks must call them in the same order.
+
+# Within with_ranks(), this holds what C_start_ranks returns. join_units() adds to it.
+ranks <- new.env()
+
+is_sharded <- function() {
+  !is.null(ranks$count)
+}
+
+# Evaluates `code` together with the other ranks, if it is `shared` and there are any.
+with_ranks <- function(shared, device, code) {
+  if (!shared || gpu_rank()$count == 1) {
+    return(code)
+  }
+  # The caller's arguments may hold other fits, which must be made first.
+  as.list(parent.frame())
+  list2env(.Call(C_start_ranks), ranks)
+  finished <- FALSE
+  on.exit({
+    if (!finished) end_ranks("The call was abandoned.")
+    rm(list = ls(ranks), envir = ranks)
+  })
+  result <- withCallingHandlers(
+    {
+      if (uses_workers()) fail("Shards cannot be combined with a future::plan() of workers.")
+      old <- gpu_options(rank_options(device))
+      on.exit(gpu_options(old), add = TRUE)
+      code
+    },
+    error = function(error) end_ranks(conditionMessage(error)),
+    interrupt = function(interrupt) end_ranks()
+  )
+  finished <- TRUE
+  result
+}
+
+# The other ranks would wait for ever for one that stopped alone.
+end_ranks <- function(reason = "Interrupted.") {
+  if (is_sharded()) {
+    cat("Error on rank ", ranks$rank, ": ", reason, "\n", sep = "", file = stderr())
+    .Call(C_abort_ranks)
+  }
+}
+
+# A scheduler may already have given this rank fewer cores than its share, or a GPU of its own.
+rank_options <- function(device) {
+  own <- .Call(C_settings, device, NULL)
+  gpus <- if (own$device == "cpu") 0 else nrow(gpu_info()$gpus)
+  list(
+    threads = min(own$threads, max(ranks$cores %/% ranks$local_count, 1)),
+    gpu = (own$gpu + ranks$local_rank - 1) %% max(gpus, 1) + 1
+  )
+}
+
+# Returns a list of every rank's `x`. Unless `to_all` is set, it is NULL on all but the first.
+from_ranks <- function(x, to_all = TRUE) {
+  if (!is_sharded()) {
+    return(list(x))
+  }
+  parts <- .Call(C_gather_bytes, serialize(x, NULL, xdr = FALSE), to_all)
+  if (to_all || ranks$rank == 0) lapply(parts, unserialize)
+}
+
+sum_over_ranks <- function(x) {
+  Reduce(`+`, from_ranks(x))
+}
+
+on_any_rank <- function(flag) {
+  any(unlist(from_ranks(flag)))
+}
+
+from_first_rank <- function(x) {
+  from_ranks(if (!is_sharded() || ranks$rank == 0) x)[[1]]
+}
+
+# Returns the first rank's `x`, from which the others' may differ only by rounding.
+agreed <- function(x, what) {
+  first <- from_first_rank(x)
+  if (is_sharded() && differs(first, x)) {
+    fail("Ranks 0 and ", ranks$rank, " differ in ", what, ".\nAll must make the same call.")
+  }
+  first
+}
+
+# Joins the ranks' `values` of one column. Numbers on one rank may be text on another.
+stack_values <- function(values, name) {
+  kind <- function(x) if (is_labelled(x)) attributes(take_rows(x, 0)) else oldClass(x)
+  other <- Position(function(x) !identical(kind(x), kind(values[[1]])), values)
+  if (!is.na(other)) {
+    fail(
+      "Column `", name, "` has another class or other value labels on rank ", other - 1,
+      " than on rank 0.\nRead all the parts in the same way."
+    )
+  }
+  if (is_labelled(values[[1]]) || inherits(values[[1]], "integer64")) {
+    return(`attributes<-`(unlist(lapply(values, unclass)), attributes(take_rows(values[[1]], 0))))
+  }
+  do.call(if (is.matrix(values[[1]])) rbind else c, values)
+}
+
+stack_tables <- function(tables) {
+  names <- stats::setNames(nm = names(tables[[1]]))
+  columns <- lapply(names, function(name) stack_values(lapply(tables, `[[`, name), name))
+  as_table(columns, sum(vapply(tables, nrow, 1L)))
+}
