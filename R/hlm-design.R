@@ -24,9 +24,6 @@ unit_design <- function(formula, data, id, aside = character()) {
   attr(coding$terms, "predvars")[[2]] <- freeze_call(
     terms[[2]], response, Map(read_class, sources, names(sources)), environment(terms)
   )
-  refuse_pooled_terms(
-    stats::setNames(list(terms[[2]]), deparse1(terms[[2]])), list(attr(coding$terms, "predvars")[[2]])
-  )
   units <- with_whole_units(group_units(coding, learnt$frame, response, keys), data, id)
   # The units' factors are in memory together with the sampler's two triangles of data.
   check_unit_memory(length(units$ids), length(coding$names), "unit", bytes = 3 * 8)

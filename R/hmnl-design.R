@@ -5,6 +5,7 @@
 choice_design <- function(formula, data, id, task, none = FALSE, aside = character(),
                           fixed = NULL, task_weight = NULL) {
   check_table(data, "data", "alternative", "choice_data() converts bayesm's lists.")
+  check_shared_conversion(attr(data, "coded", exact = TRUE))
   columns <- key_columns(data, id, task)
   id <- columns$id
   task <- columns$task
@@ -29,7 +30,9 @@ choice_design <- function(formula, data, id, task, none = FALSE, aside = charact
   choices <- group_tasks(keys, response$chosen, name, none, marked)
   choices$counts <- response[["counts"]][choices$rows]
   response[c("chosen", "counts")] <- NULL
-  agreed(response, "how the response is read. Give it as 0 and 1, or give `task_weight`")
+  agreed(response, "how they read the response", paste(
+    "Give it as 0 and 1 in every part, or give `task_weight = \"counts\"`."
+  ))
   collect_garbage(nrow(data))
 
   keys$rows <- if (!is.null(marked)) which(!marked)

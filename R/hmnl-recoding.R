@@ -47,14 +47,18 @@ bind_interactions <- function(signs, choices, is_fixed) {
 # there are more slopes than columns, it keeps one more than that, and each column's extremes.
 distinct_slopes <- function(choices, family) {
   found <- matrix(0, 0, length(family))
-  map_chunks(length(choices$rows), length(choices$names), function(positions) {
-    x <- choices$design(positions)[, family, drop = FALSE]
-    x <- x[x[, 1] != 0, , drop = FALSE]
-    x <- rbind(found, signif(x / x[, 1], slope_digits))
+  thin <- function(x) {
     x <- x[!duplicated(distinct_rows(x)), , drop = FALSE]
     extremes <- c(apply(x, 2, which.min), apply(x, 2, which.max))
-    found <<- x[union(utils::head(seq_len(nrow(x)), length(family) + 1), extremes), , drop = FALSE]
+    x[union(utils::head(seq_len(nrow(x)), length(family) + 1), extremes), , drop = FALSE]
+  }
+  part <- choices[["part"]] %||% choices
+  map_chunks(length(part$rows), length(choices$names), function(positions) {
+    x <- part$design(positions)[, family, drop = FALSE]
+    x <- x[x[, 1] != 0, , drop = FALSE]
+    found <<- thin(rbind(found, signif(x / x[, 1], slope_digits)))
   })
+  found <- thin(do.call(rbind, from_ranks(found)))
   # With treatment contrasts, this puts each level's slope in the place of its interaction.
   unname(found[do.call(order, rev(as.data.frame(found))), , drop = FALSE])
 }

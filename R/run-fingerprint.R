@@ -40,7 +40,8 @@ run_fingerprint <- function(spec, plan, run_state) {
     fit = if (!is.null(run_state$draws)) run_state$draws[nrow(run_state$draws), , ],
     settings = c(
       plan[c("chains", "warmup", "thin", "seed", "precision")],
-      list(draws = plan$requested_draws, keep = spec$record$sampler$keep)
+      list(draws = plan$requested_draws, keep = spec$record$sampler$keep),
+      ranks = ranks$count
     )
   ))
 }

@@ -30,6 +30,8 @@ align_checkpoints <- function(path) {
       return(list(sweeps = -1))
     }
     stored <- read_stored(path, checkpoint_class, function(...) refuse_checkpoint(path, ...))
+    count <- stored$fingerprint$settings[["ranks"]] %||% 1
+    if (count != ranks$count) refuse_checkpoint(path, "is of a run on ", counted(count, "rank"))
     list(run_id = stored$run_id, sweeps = sum(collect_field(stored$run_state$batches, "sweeps")))
   }
   own <- progress(path)

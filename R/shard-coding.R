@@ -9,21 +9,63 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
   if (!is_sharded()) {
     return(learn_coding(terms, data, keys, advice, ...))
   }
-  used <- agreed(intersect(all.vars(terms), names(data)), "the columns that the formula uses")
-  rows <- keys[["rows"]] %||% seq_len(nrow(data))
-  shown <- lapply(pick_columns(data, intersect(variables_in(predictors(terms)), used)), function(x) {
-    showing_rows(take_rows(x, rows))
-  })
-  rows <- rows[sort(unique(c(1L, unlist(shown))))]
-  pooled <- stack_tables(from_ranks(
-    as_table(lapply(pick_columns(data, used), take_rows, rows), length(rows))
+  used <- intersect(all.vars(terms), names(data))
+  agreed(used, "the columns that the formula uses", paste0(
+    "Rank 0 has ", enumerate(from_first_rank(used), "`", most = 20), "."
   ))
-  ids <- unlist(from_ranks(key_labels(keys$id[rows])))
-  pooled_keys <- list(table = keys$table, noun = keys$noun, id = ids, gathered = TRUE)
-  coding <- learn_coding(terms, pooled, pooled_keys, advice, ...)$coding
-  refuse_pooled_terms(predictors(terms), predictors(coding$terms, "predvars"), coding$relative)
+  columns <- pick_columns(data, used)
+  rows <- rows_to_show(columns, terms, keys[["rows"]] %||% seq_len(nrow(data)))
+  parts <- from_ranks(as_table(lapply(columns, take_rows, rows), length(rows)))
+  pooled <- stack_tables(parts)
+  owners <- rep(seq_along(parts) - 1, vapply(parts, nrow, 1L))
+  check_shared_response(terms, data, rows, pooled, owners == ranks$rank)
+
+  labels <- lapply(keys[intersect(c("id", "task"), names(keys))], function(key) {
+    unlist(from_ranks(key_labels(key[rows])))
+  })
+  pooled_keys <- c(keys[c("table", "noun")], labels, gathered = TRUE)
+  learnt <- learn_coding(terms, pooled, pooled_keys, advice, ...)
+  coding <- learnt$coding
+  check_frozen_calls(predictors(terms), predictors(coding$terms, "predvars"), coding$relative)
+  for (name in agreed(names(learnt$frame), "their formula")) agree_on(learnt$frame[[name]], name)
   coding$row_count <- sum_over_ranks(count_rows(data, keys))
   list(frame = apply_coding(coding, data, keys, advice), coding = coding)
+}
+
+# A factor that is made from several columns has a level for each combination.
+rows_to_show <- function(columns, terms, rows) {
+  combines <- function(call) sum(all.vars(call) %in% names(columns)) > 1
+  combined <- lapply(Filter(combines, predictors(terms)), function(call) {
+    tryCatch(
+      suppressWarnings(eval_formula(call, columns, environment(terms))),
+      error = function(error) NULL
+    )
+  })
+  variables <- c(columns, Filter(function(x) is.atomic(x) && length(x) > 0, combined))
+  shown <- lapply(variables, function(x) showing_rows(take_rows(x, rows)))
+  rows[sort(unique(c(1L, unlist(shown))))]
+}
+
+# This rank's `rows` of `data` are the `own` ones of the `pooled` table.
+check_shared_response <- function(terms, data, rows, pooled, own) {
+  if (!is.call(terms[[2]])) {
+    return(invisible())
+  }
+  name <- deparse1(terms[[2]])
+  evaluate <- function(table) suppressMessages(response_values(terms, table, "data"))
+  together <- evaluate(pooled)
+  apart <- take_rows(evaluate(data), rows)
+  if (on_any_rank(differs(as.vector(apart), as.vector(take_rows(together, own))))) {
+    refuse_pooled_term(name)
+  }
+  agree_on(together, name)
+}
+
+agree_on <- function(values, name) {
+  agreed(
+    values, paste0("what `", name, "` gives for the same rows"),
+    "What it uses from outside `data` must be the same on all ranks."
+  )
 }
 
 showing_rows <- function(x) {
@@ -37,7 +79,7 @@ showing_rows <- function(x) {
 }
 
 # Fails at a call that took more from the data than a factor's levels when it was `frozen`.
-refuse_pooled_terms <- function(calls, frozen, relative = NULL) {
+check_frozen_calls <- function(calls, frozen, relative) {
   without_levels <- function(call) {
     if (!is.call(call)) {
       call
@@ -49,10 +91,22 @@ refuse_pooled_terms <- function(calls, frozen, relative = NULL) {
   }
   is_same <- Map(identical, lapply(calls, without_levels), lapply(frozen, without_levels))
   pooled <- c(relative, names(calls)[!as.logical(is_same)])
-  if (is_sharded() && length(pooled) > 0) {
-    fail(
-      "`", pooled[1], "` depends on all the rows, and each rank has only some.\nGive it its ",
-      "constants, or compute it before the data are split."
-    )
-  }
+  if (length(pooled) > 0) refuse_pooled_term(pooled[1])
+}
+
+refuse_pooled_term <- function(name) {
+  fail(
+    "`", name, "` depends on all the rows, and each rank has only some.\nCompute it before the ",
+    "data are split, or from constants that are the same on all ranks."
+  )
+}
+
+# choice_data() chooses its columns and the values of absent attributes by the levels that it sees.
+check_shared_conversion <- function(coded) {
+  coded$respondents <- NULL
+  coded$absent <- lapply(coded$absent, function(record) record[names(record) != "rows"])
+  agreed(
+    coded, "the items, levels or absent attributes that choice_data() found",
+    "Convert the whole data, and split the result."
+  )
 }

@@ -14,17 +14,17 @@ gpu_gather <- function(fit) {
 
 join_fits <- function(fits) {
   places <- lapply(fits, function(fit) fit$sampler$shard$own)
-  order <- order(unlist(places))
+  sorted <- order(unlist(places))
   # `pick` gives an array of each fit, whose index `along` is the unit.
   join <- function(pick, along = 1) {
     parts <- lapply(fits, pick)
     if (is.null(dim(parts[[1]]))) {
-      return(unlist(parts)[order])
+      return(unlist(parts)[sorted])
     }
     labels <- unlist(lapply(parts, function(x) dimnames(x)[[along]]))
-    joined <- slice_array(bind_arrays(lapply(parts, unname), along), order, along)
+    joined <- slice_array(bind_arrays(lapply(parts, unname), along), sorted, along)
     names <- dimnames(parts[[1]])
-    structure(joined, dimnames = if (!is.null(names)) replace(names, along, list(labels[order])))
+    structure(joined, dimnames = if (!is.null(names)) replace(names, along, list(labels[sorted])))
   }
   whole <- fits[[1]]
   for (name in intersect(c("coefficients", "acceptance", "sigma"), names(whole))) {
@@ -37,33 +37,30 @@ join_fits <- function(fits) {
     whole$sampler$model$covariates <- join(function(fit) fit$sampler$model$covariates)
   }
   whole$data <- stack_tables(lapply(fits, `[[`, "data"))
-  whole$sampler$parts[[1]]$state <- join_states(fits, lengths(places), order)
+  whole$sampler$parts[[1]]$state <- join_states(fits, lengths(places), sorted)
   whole$sampler$shard <- NULL
   whole$description <- utils::head(whole$description, -1)
   whole["kept"] <- list(relabel_components(whole))
   with_call_fingerprints(whole, panel_formula_code(whole))
 }
 
-# These arrays of Panel::archive() are by chain and then by unit. The second set has one for all
-# chains, as does the logit's "whitener".
-unit_states <- list(
-  c(
-    "beta", "gradient", "log_likelihood", "error_sd", "log_step", "label", "beta_sum",
-    "monitor_sum", "whitener"
-  ),
-  c("anchor", "curvature_sum", "measured_sum")
+# These arrays of Panel::archive() have values for each unit, in each chain or for all chains. The
+# "whitener" is the linear model's for each chain, and the logit's for all.
+chain_states <- c(
+  "beta", "gradient", "log_likelihood", "error_sd", "log_step", "label", "beta_sum", "monitor_sum"
 )
+common_states <- c("anchor", "curvature_sum", "measured_sum")
 
-join_states <- function(fits, counts, order) {
+join_states <- function(fits, counts, sorted) {
   states <- lapply(fits, function(fit) fit$sampler$parts[[1]]$state)
-  shared <- c(unit_states[[2]], if (inherits(fits[[1]], "gpubayes_hmnl")) "whitener")
+  by_chain <- c(chain_states, if (inherits(fits[[1]], "gpubayes_hlm")) "whitener")
   whole <- states[[1]]
-  for (name in intersect(unlist(unit_states), names(whole))) {
-    chains <- if (name %in% shared) 1 else fits[[1]]$sampling$chains
+  for (name in intersect(c(chain_states, common_states, "whitener"), names(whole))) {
+    chains <- if (name %in% by_chain) fits[[1]]$sampling$chains else 1
     parts <- Map(function(state, count) {
       array(state[[name]], c(length(state[[name]]) / count / chains, count, chains))
     }, states, counts)
-    whole[[name]] <- c(slice_array(bind_arrays(parts, 2), order, 2))
+    whole[[name]] <- c(slice_array(bind_arrays(parts, 2), sorted, 2))
   }
   # A unit may now be in another bin, so the bins' sums are to be found again.
   replace(whole, "rebuilt", 1)

@@ -38,7 +38,7 @@ with_ranks <- function(shared, device, code) {
 # The other ranks would wait for ever for one that stopped alone.
 end_ranks <- function(reason = "Interrupted.") {
   if (is_sharded()) {
-    cat("Error on rank ", ranks$rank, ": ", reason, "\n", sep = "", file = stderr())
+    cat(paste0("Error on rank ", ranks$rank, ": ", reason, "\n"), file = stderr())
     .Call(C_abort_ranks)
   }
 }
@@ -71,26 +71,31 @@ on_any_rank <- function(flag) {
 }
 
 from_first_rank <- function(x) {
+  force(x)
   from_ranks(if (!is_sharded() || ranks$rank == 0) x)[[1]]
 }
 
 # Returns the first rank's `x`, from which the others' may differ only by rounding.
-agreed <- function(x, what) {
+agreed <- function(x, what, advice = "All must make the same call.") {
   first <- from_first_rank(x)
-  if (is_sharded() && differs(first, x)) {
-    fail("Ranks 0 and ", ranks$rank, " differ in ", what, ".\nAll must make the same call.")
-  }
+  other <- if (is_sharded()) match(TRUE, unlist(from_ranks(differs(first, x)))) else NA
+  if (!is.na(other)) fail("Ranks 0 and ", other - 1, " differ in ", what, ".\n", advice)
   first
 }
 
-# Joins the ranks' `values` of one column. Numbers on one rank may be text on another.
+# Joins the ranks' `values` of one column, as rbind() would. Numbers on one rank may be text on
+# another.
 stack_values <- function(values, name) {
+  if (all(vapply(values, function(x) is.factor(x) || is.character(x) && !is.object(x), NA))) {
+    return(do.call(rbind, lapply(values, function(x) as_table(list(x = x), NROW(x))))$x)
+  }
   kind <- function(x) if (is_labelled(x)) attributes(take_rows(x, 0)) else oldClass(x)
   other <- Position(function(x) !identical(kind(x), kind(values[[1]])), values)
   if (!is.na(other)) {
     fail(
-      "Column `", name, "` has another class or other value labels on rank ", other - 1,
-      " than on rank 0.\nRead all the parts in the same way."
+      "Column `", name, "` differs in its class or value labels: it is ", class(values[[1]])[1],
+      " on rank 0 and ", class(values[[other]])[1], " on rank ", other - 1,
+      ".\nRead all the parts in the same way."
     )
   }
   if (is_labelled(values[[1]]) || inherits(values[[1]], "integer64")) {

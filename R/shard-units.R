@@ -1,8 +1,8 @@
 # Presents the units of all ranks as one panel, in the order that their rows would have together.
 # So the code that sets up a prior needs to know nothing of ranks.
 
-# Returns the `design`, with the fields of all the ranks' in `whole`. `starts` are the positions
-# from 0 where its units begin, and then their end.
+# Returns the `design`, with the fields of all the ranks' in `whole`, whose `part` is this rank's.
+# `starts` are the positions from 0 where its units begin, and then their end.
 join_units <- function(design, starts, data, id) {
   # A task's first position may be a none option that has no row.
   firsts <- starts[-length(starts)] + 1L
@@ -10,7 +10,7 @@ join_units <- function(design, starts, data, id) {
   parts <- from_ranks(take_rows(data[[id]], rows))
   owners <- rep(seq_along(parts) - 1L, lengths(parts))
   values <- stack_values(parts, id)
-  keys <- suppressMessages(clean_key(values, id, "keep"))
+  keys <- suppressMessages(suppressWarnings(clean_key(values, id)))
   refuse_shared_ids(key_labels(keys), owners)
   ranks$order <- order(keys, method = "radix")
   ranks$own <- order(ranks$order)[owners == ranks$rank]
@@ -23,7 +23,8 @@ join_units <- function(design, starts, data, id) {
   design$ids <- key_labels(keys)[owners == ranks$rank]
   design$whole <- list(
     ids = key_labels(keys)[ranks$order], id_values = values, unit_starts = whole_starts,
-    rows = seq_len(sum(sizes)), design = whole_coder(design$design, starts, whole_starts)
+    rows = seq_len(sum(sizes)), design = whole_coder(design$design, starts, whole_starts),
+    part = design[c("rows", "design")]
   )
   design
 }

@@ -9,7 +9,8 @@
 #' @section The parts:
 #' Each respondent or unit must be wholly in one part, and each rank needs at least one. The parts
 #' may differ in size and lack some levels, but the largest sets the pace. A term that depends on
-#' the other rows, such as `poly(x, 2)` or `scale(x)`, is refused: compute it beforehand.
+#' the other rows, such as `poly(x, 2)` or `scale(x)`, is refused: compute it beforehand. Likewise
+#' call [choice_data()] on the whole data, unless every part has all the items and levels.
 #'
 #' While sampling, the ranks exchange sums. Before that, each also gets all the units' ids and
 #' covariates, any counts of choices, and the sample of rows by which the default prior is scaled.
@@ -57,8 +58,17 @@ is_shard <- function(data) {
   inherits(data, "gpubayes_shard")
 }
 
+# The columns are put in the first rank's order, on which the meaning of `.` depends.
 own_part <- function(data) {
-  if (is_shard(data)) data$part else data
+  if (!is_shard(data)) {
+    return(data)
+  }
+  part <- data$part
+  order <- order(match(names(part), from_first_rank(names(part))))
+  if (!is.data.frame(part) || !is.unsorted(order)) {
+    return(part)
+  }
+  `attributes<-`(.subset(part, order), replace(attributes(part), "names", list(names(part)[order])))
 }
 
 # A rank's fit knows its place, and that of its units among all.

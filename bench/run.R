@@ -34,7 +34,7 @@ list_jobs <- function(jobs) {
 find_tools <- function(needs) {
   packages <- Filter(function(name) nzchar(system.file(package = name)), needs)
   modules <- if (nzchar(Sys.which("python3"))) python("bench/peer_versions.py")
-  programs <- Filter(function(name) nzchar(Sys.which(name)), c("ncu", "nvidia-smi"))
+  programs <- Filter(function(name) nzchar(Sys.which(name)), c("mpirun", "ncu", "nvidia-smi"))
   c(
     vapply(packages, utils::packageDescription, "", fields = "Version"),
     stats::setNames(sub("\\S+ ?", "", modules), sub(" .*", "", modules)),

@@ -1,4 +1,4 @@
-# What checkpoints cost and what workers gain, on the conjoint workload of 10,000 respondents.
+# What checkpoints cost and what workers and shards gain, on the conjoint workload.
 
 # Timing the checkpoint's own steps is more exact than the difference of two noisy runs.
 with_checkpoint <- function(draws, ...) {
@@ -32,5 +32,16 @@ list(
     future::plan(future::multisession, workers = 4)
     rows <- rbind(one, row(4, 4), row(4, 16))
     cbind(rows, gain = c(NA, rows$rate[-1] / one$rate))
+  }),
+  shards = job("cpu", 400, "mpirun", function() {
+    gpu_options(device = "cpu", threads = 1)
+    rows <- map_rows(function(ranks) {
+      result <- tempfile()
+      rank <- c(file.path(R.home("bin"), "Rscript"), "bench/shard-rank.R", scaled(1e5), result)
+      stopifnot(system2("mpirun", shQuote(c("--oversubscribe", "-n", ranks, rank))) == 0)
+      readRDS(result)
+    }, c(1, 2, 4))
+    rows$seconds[rows$ranks > parallel::detectCores()] <- NA
+    cbind(rows, gain = c(NA, rows$seconds[1] / rows$seconds[-1]))
   })
 )

@@ -58,7 +58,9 @@ std::vector<std::int64_t> gather_sizes(std::int64_t size) {
 // MPI_Finalize() waits for all ranks. So a failing process skips it, and is then seen to have died.
 // Any other says that it is leaving, in case the rest still wait for it in gather().
 void leave(int status, void* starter) {
-  if (status != 0 || getpid() != *static_cast<pid_t*>(starter)) return;
+  int finalised = 0;
+  MPI_Finalized(&finalised);
+  if (status != 0 || finalised != 0 || getpid() != *static_cast<pid_t*>(starter)) return;
   const std::vector<std::int64_t> sizes = gather_sizes(kLeaving);
   if (*std::max_element(sizes.begin(), sizes.end()) == kLeaving) MPI_Finalize();
 }

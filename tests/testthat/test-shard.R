@@ -36,6 +36,38 @@ test_that("shards have the model and the default prior of the whole data", {
   }
 })
 
+test_that("parts may be read in different ways", {
+  pieces <- lapply(parts, function(part) transform(part, grade = ordered(brand), large = size > 5))
+  pieces[[2]] <- transform(rev(pieces[[2]]), brand = factor(brand))
+  whole <- do.call(rbind, pieces)
+  for (formula in list(y ~ grade + x1, log(abs(y)) ~ paste(brand, large), y ~ . - task - grade)) {
+    got <- sharded_fit("gpu_hlm", pieces, c(formula, short))
+    expect_equal(got$prior, quiet_hlm(formula, whole, prior = NULL)$prior)
+  }
+})
+
+test_that("what a rank would compute from its own rows alone is refused", {
+  fit_parts <- function(formula) {
+    on_ranks(2, parts = parts, formula = deparse1(formula), {
+      centre <- mean(parts[[rank + 1]]$x1)
+      gpu_hlm(stats::as.formula(formula), gpu_shard(parts[[rank + 1]]), draws = 10)
+    })
+  }
+  for (formula in list(y ~ poly(x1, 2), y ~ I(x1 - mean(x1)), rank(y) ~ x1, scale(y) ~ x1)) {
+    expect_job_fails(fit_parts(formula), "depends on all the rows")
+  }
+  for (formula in list(y ~ I(x1 - centre), I(y - centre) ~ x1)) {
+    expect_job_fails(fit_parts(formula), "from outside `data` must be the same")
+  }
+  job <- on_ranks(2, {
+    items <- c(c("apple", "avocado")[rank + 1], "berry", "cherry")
+    sets <- data.frame(id = rank, task = 1:3, a = items[1], b = items[2], c = items[3])
+    sets[c("best", "worst")] <- list(items, items[c(2, 3, 1)])
+    gpu_hmnl(choice ~ ., gpu_shard(choice_data(sets, "maxdiff", items = c("a", "b", "c"))))
+  })
+  expect_job_fails(job, "Convert the whole data")
+})
+
 test_that("the gathered fit has each unit's own posterior, and goes on without ranks", {
   arguments <- list(choice ~ x1 + brand, covariates = ~age, fixed = ~x2, draws = 1500, seed = 1)
   want <- suppressWarnings(do.call(gpu_hmnl, c(arguments, list(data = survey))))
@@ -68,16 +100,17 @@ test_that("every rank has the population's draws, and extends them exactly", {
 })
 
 test_that("a fault on one rank ends the job, and names its cause", {
-  fit_parts <- function(parts, formula = choice ~ x1) {
-    on_ranks(2, parts = parts, formula = formula, {
-      try(gpu_hmnl(formula, gpu_shard(parts[[rank + 1]]), draws = 10))
+  fit_parts <- function(parts) {
+    on_ranks(2, parts = parts, {
+      try(gpu_hmnl(choice ~ x1, gpu_shard(parts[[rank + 1]]), draws = 10))
     })
   }
   expect_job_fails(fit_parts(list(parts[[1]], survey[survey$id > 89, ])), "\"90\" is on ranks 0 and 1")
   blank <- set_cell(parts[[2]], 3, "x1", NA)
-  expect_job_fails(fit_parts(list(parts[[1]], blank)), "Respondent \"91\" has NA in `x1`")
-  expect_job_fails(fit_parts(parts, choice ~ poly(x1, 2)), "depends on all the rows")
-  expect_job_fails(fit_parts(parts, choice ~ I(x1 - mean(x1))), "depends on all the rows")
+  expect_job_fails(fit_parts(list(parts[[1]], blank)), "Respondent \"91\", task \\d+ has NA in `x1`")
+  lettered <- Map(function(part, letter) transform(part[1:5, ], id = letter), parts[1:2], c("a", "A"))
+  job <- on_ranks(2, parts = lettered, gpu_hlm(y ~ x1, gpu_shard(parts[[rank + 1]])))
+  expect_job_fails(job, "case")
   job <- on_ranks(2, parts = parts, {
     gpu_hmnl(choice ~ x1, gpu_shard(parts[[rank + 1]]), chains = 2 + rank)
   })
