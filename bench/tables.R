@@ -163,6 +163,11 @@ tables <- list(
     On = "device", Draws = "draws", "Whole call, s" = "seconds",
     "Checkpoints, s" = "checkpoint_seconds", "File, MB" = "file_mb"
   ),
+  shards = table_of(
+    "shards",
+    Ranks = "ranks", Seconds = "seconds", "Speed-up" = "gain", "A rank's peak, GB" = "host_gb",
+    "Reductions a sweep" = "reductions", "kB a sweep" = "kb"
+  ),
   workers = table_of(
     "workers",
     Processes = "processes", Chains = "chains", Seconds = "seconds", "ESS/s" = "rate",
