@@ -33,7 +33,8 @@ installed.
 
 Each respondent or unit must be wholly in one part, and each rank needs at least one. The parts
 may differ in size and lack some levels, but the largest sets the pace. A term that depends on
-the other rows, such as \code{poly(x, 2)} or \code{scale(x)}, is refused: compute it beforehand.
+the other rows, such as \code{poly(x, 2)} or \code{scale(x)}, is refused: compute it beforehand. Likewise
+call \code{\link[=choice_data]{choice_data()}} on the whole data, unless every part has all the items and levels.
 
 While sampling, the ranks exchange sums. Before that, each also gets all the units' ids and
 covariates, any counts of choices, and the sample of rows by which the default prior is scaled.
