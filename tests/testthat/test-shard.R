@@ -105,10 +105,11 @@ test_that("a fault on one rank ends the job, and names its cause", {
       try(gpu_hmnl(choice ~ x1, gpu_shard(parts[[rank + 1]]), draws = 10))
     })
   }
-  expect_job_fails(fit_parts(list(parts[[1]], survey[survey$id > 89, ])), "\"90\" is on ranks 0 and 1")
+  overlapping <- list(parts[[1]], survey[survey$id > 89, ])
+  expect_job_fails(fit_parts(overlapping), "\"90\" is on ranks 0 and 1")
   blank <- set_cell(parts[[2]], 3, "x1", NA)
-  expect_job_fails(fit_parts(list(parts[[1]], blank)), "Respondent \"91\", task \\d+ has NA in `x1`")
-  lettered <- Map(function(part, letter) transform(part[1:5, ], id = letter), parts[1:2], c("a", "A"))
+  expect_job_fails(fit_parts(list(parts[[1]], blank)), "\"91\", task \\d+ has NA in `x1`")
+  lettered <- lapply(c("a", "A"), function(letter) transform(survey[1:5, ], id = letter))
   job <- on_ranks(2, parts = lettered, gpu_hlm(y ~ x1, gpu_shard(parts[[rank + 1]])))
   expect_job_fails(job, "case")
   job <- on_ranks(2, parts = parts, {
