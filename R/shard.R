@@ -36,11 +36,13 @@
 #'   rank 0, and `NULL` on the others.
 #' @seealso [gpubayes_runs] for sharing out chains instead of data.
 #' @examples
-#' \dontrun{
-#' part <- read.csv(sprintf("survey-%d.csv", gpu_rank()$rank))
-#' fit <- gpu_hmnl(choice ~ ., gpu_shard(part), seed = 1, checkpoint = "run.rds")
-#' whole <- gpu_gather(fit)
-#' if (!is.null(whole)) saveRDS(whole, "fit.rds")
+#' # Without mpirun there is one rank. In a real job, each rank reads a file of its own.
+#' if (interactive() && gpu_info()$mpi) {
+#'   place <- gpu_rank()
+#'   part <- cameras[cameras$id %% place$count == place$rank, ]
+#'   fit <- gpu_hmnl(choice ~ zoom + price, gpu_shard(part), seed = 1)
+#'   whole <- gpu_gather(fit)
+#'   if (!is.null(whole)) print(whole)
 #' }
 #' @export
 gpu_shard <- function(part) {
