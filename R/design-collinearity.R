@@ -19,11 +19,12 @@ collinearity_limits <- list(
 
 # The `suspects` are the columns of `gram` that are nearly linear combinations of the others.
 # `read(indices)` gives, for some of 1:count, the columns' `values` and the rows `x` that `gram` is
-# the cross product of.
+# the cross product of. `pool` adds other ranks' sums, if they have rows that `read` does not give.
 #
 # The result has an entry for each suspect that only lacks centring: its `column`, the names of the
 # columns `involved` and of those `far` from 0, and whether `gram` `resolves` its residual.
-find_uncentred <- function(gram, names, suspects, read, count, width = ncol(gram)) {
+find_uncentred <- function(gram, names, suspects, read, count, width = ncol(gram),
+                           pool = identity) {
   if (reads_as_released() || length(suspects) == 0 || length(suspects) == ncol(gram)) {
     return(list())
   }
@@ -34,7 +35,7 @@ find_uncentred <- function(gram, names, suspects, read, count, width = ncol(gram
       total <<- total + fun(read(indices))
       NULL
     })
-    total
+    pool(total)
   }
   combinations <- residual_combinations(gram, suspects, sum_over_rows)
   origins <- column_origins(sum_over_rows)
@@ -123,10 +124,10 @@ refuse_uncentred <- function(found) {
 }
 
 # Does the same for the `combinations` from null_space(gram).
-check_centred_enough <- function(combinations, gram, names, read, count, width = ncol(gram)) {
+check_centred_enough <- function(combinations, gram, names, read, count, ...) {
   if (ncol(combinations) > 0) {
     suspects <- qr(t(combinations), LAPACK = TRUE)$pivot[seq_len(ncol(combinations))]
-    refuse_uncentred(find_uncentred(gram, names, suspects, read, count, width))
+    refuse_uncentred(find_uncentred(gram, names, suspects, read, count, ...))
   }
 }
 

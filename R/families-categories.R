@@ -46,14 +46,18 @@ category_family <- function(name, link_name, functor, categories, probabilities)
 category_factor <- function(values, name, family, rows) {
   is_ordinal <- family$categories == "ordered"
   if (is_labelled(values)) {
-    values <- if (is_ordinal) labelled_numbers(values, name) else labelled_factor(values)
+    values <- if (is_ordinal) {
+      labelled_numbers(values, name)
+    } else {
+      code_jointly(values, name, labelled_factor)
+    }
   }
   if (NCOL(values) != 1) fail("The response `", name, "` must be one column of categories.")
   if (is.numeric(values)) {
     advice <- "Categories are whole numbers or labels. For other numbers, use another family."
     refuse_response(!is.finite(values) | values != round(values), values, name, rows, advice)
   }
-  found <- label_factor(values)
+  found <- code_jointly(values, name, label_factor, labels = TRUE)
   if (is_ordinal) check_category_order(values, levels(found), name)
   if (nlevels(found) < 2) {
     fail("The response `", name, "` is \"", levels(found), "\" in every row.")

@@ -66,3 +66,7 @@ read_family_response <- function(family, values, weights, name, rows) {
 exact_rows <- function(rows) {
   if (is.null(rows[["lower"]])) rep(TRUE, length(rows$y)) else rows$lower == rows$upper
 }
+
+is_uncensored <- function(design) {
+  whole_all(exact_rows(design))
+}

@@ -85,7 +85,7 @@ read_binomial <- function(values, weights, name, rows) {
   }
   y <- read_numbers(values, weights, name, rows)$y
   is_between <- y != 0 & y != 1
-  if (!any(is_between)) {
+  if (whole_all(!is_between)) {
     return(list(y = y, trials = rep(1, length(y)), weights = weights))
   }
   advice <- paste(
@@ -111,14 +111,14 @@ labelled_response <- function(values, name, family) {
 
 # Returns a factor whose second level is the success, as in glm().
 two_outcomes <- function(values, name, rows) {
-  if (is.character(values)) values <- label_factor(values)
-  if (nlevels(values) > 2) values <- drop_unused(values)
+  if (is.character(values)) values <- code_jointly(values, name, label_factor)
+  if (nlevels(values) > 2) values <- code_jointly(values, name, drop_unused)
   labels <- levels(values)
   if (length(labels) < 2) {
     fail("The response `", name, "` is \"", labels, "\" in every row. Code it as 0 or 1.")
   }
   if (length(labels) > 2) {
-    commonest <- order(-tabulate(values))[1:2]
+    commonest <- order(-sum_over_ranks(tabulate(values, nlevels(values))))[1:2]
     shown <- paste0("\"", values, "\"")
     refuse_response(!as.integer(values) %in% commonest, shown, name, rows, paste0(
       "A binomial response has two labels, not ", enumerate(labels, "\""), ". Say which are ",

@@ -27,7 +27,7 @@ binomial_family <- function(link_name, functor = link_name, ...) {
 negative_binomial_traits <- list(
   aux = "reciprocal_dispersion", levels_off = TRUE, discrete = TRUE,
   # Near the Poisson, the standard error of 1 / aux is about sqrt(2 / sum(mu^2)).
-  aux_taper = function(design) 100 * sqrt(1 + sum((design$weights %||% 1) * design$y^2))
+  aux_taper = function(design) 100 * sqrt(1 + whole_sum((design$weights %||% 1) * design$y^2))
 )
 
 draw_beta <- function(at, mean) {
@@ -107,7 +107,9 @@ single_families <- c(
       },
       aliases = "betabinomial", aux = "phi", levels_off = TRUE, discrete = TRUE,
       has_trials = "extra",
-      aux_taper = function(design) 100 * sqrt(1 + sum((design$weights %||% 1) * design$trials^2))
+      aux_taper = function(design) {
+        100 * sqrt(1 + whole_sum((design$weights %||% 1) * design$trials^2))
+      }
     ),
     cumulative = cumulative_family("logit"), cumulative_probit = cumulative_family("probit"),
     categorical = categorical_family(),

@@ -14,10 +14,13 @@ stored_call <- function(fields) {
   if (is.language(call[["data"]])) {
     call$data <- self_contained(call$data)
   } else if (!is.null(call[["data"]])) {
+    shard <- if (is_shard(call$data)) call$data
+    call$data <- shard$part %||% call$data
     arguments <- as.list(call)[intersect(c("weights", "offset", "se", "subset"), names(call))]
     used <- c(names(fields$data), all.vars(formula_of(arguments)))
     if (!is.data.frame(call$data)) used <- c(used, all.vars(fields$formula))
     call$data <- used_data(call$data, used)
+    if (!is.null(shard)) call$data <- replace(shard, "part", list(call$data))
   }
   call
 }

@@ -32,6 +32,7 @@ score_by_refits <- function(fit, folds, what, draws = NULL) {
 
 # Returns a function from the rows to hold out to a fit of the others. It follows set.seed().
 refitter <- function(fit, what, draws = NULL) {
+  if (is_shard_fit(fit)) fail(what, " needs all the rows to refit.\nCall gpu_gather() first.")
   if (is.null(fit[["sampler"]])) {
     fail(
       what, " cannot refit this model: it is from an earlier version of gpubayes, or ",
@@ -110,7 +111,7 @@ lone_outcome_rows <- function(fit) {
     return(integer())
   }
   has <- weighted_trials(fit) * cbind(fit$y, 1 - fit$y) > 0
-  is_lone <- has & rowsum(has + 0, factor$level)[factor$level, ] == 1
+  is_lone <- has & whole_level_sums(has + 0, factor$level)[factor$level, ] == 1
   which(unname(rowSums(is_lone)) > 0 & fit$prior$pseudo_counts$counts > 0)
 }
 

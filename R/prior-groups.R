@@ -55,7 +55,7 @@ given_sd_priors <- function(prior, groups, units) {
   labels <- unlist(Map(paste, lapply(z, colnames), "by", names(groups)), use.names = FALSE)
   table <- recycle_fields(prior_fields(prior), labels, "SD")
   if (prior$autoscale) {
-    spreads <- unlist(lapply(z, apply, 2, stats::sd), use.names = FALSE)
+    spreads <- unlist(lapply(z, apply, 2, whole_sd), use.names = FALSE)
     units <- rep(units, vapply(z, ncol, 1L))
     table$scale <- table$scale * units / ifelse(is.finite(spreads) & spreads > 0, spreads, 1)
   }
@@ -80,12 +80,12 @@ orthogonal_basis <- function(group) {
   basis <- diag(ncol(group$z))
   sizes <- sqrt(column_mean_squares(group$z))
   for (block in Filter(function(x) length(x) > 1, split(seq_along(sizes), block_of(group)))) {
-    factors <- qr(group$z[, block], tol = rank_tolerance)
+    factors <- qr(whole_triangles(group$z[, block, drop = FALSE]), tol = rank_tolerance)
     own <- block[factors$pivot[seq_len(factors$rank)]]
     if (length(own) < 2) next
     qr_factor <- qr.R(factors)[seq_along(own), seq_along(own)]
     basis[own, own] <- backsolve(qr_factor / diag(qr_factor), diag(length(own)))
-    sizes[own] <- abs(diag(qr_factor)) / sqrt(nrow(group$z))
+    sizes[own] <- abs(diag(qr_factor)) / sqrt(whole_rows(group$z))
   }
   list(
     basis = if (any(basis[upper.tri(basis)] != 0)) basis, sizes = replace(sizes, sizes == 0, 1)
@@ -93,7 +93,7 @@ orthogonal_basis <- function(group) {
 }
 
 column_mean_squares <- function(x) {
-  diag(.Call(C_centred_gram, x, double(ncol(x)), NULL)) / nrow(x)
+  diag(whole_gram(x, double(ncol(x)))) / whole_rows(x)
 }
 
 # Returns lines of text for a completed regression prior.

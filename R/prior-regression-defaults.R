@@ -36,7 +36,7 @@ rstanarm_defaults <- function(family, design) {
   scale <- weak_prior_width * family$rstanarm_scale
   list(
     prior = prior_normal(0, scale, autoscale = TRUE),
-    prior_intercept = prior_normal(if (family$additive) mean(design$y) else 0, scale, TRUE),
+    prior_intercept = prior_normal(if (family$additive) whole_mean(design$y) else 0, scale, TRUE),
     prior_aux = prior_exponential(autoscale = TRUE), prior_covariance = prior_decov()
   )
 }
@@ -55,7 +55,7 @@ regression_defaults <- function(family, view, moments, columns) {
   # a heavy tail yields to the data. But many columns with few rows need the shrinkage of a normal
   # prior.
   many_columns <- 8
-  is_bounded <- view$family$additive && all(exact_rows(view)) && is.null(family$df)
+  is_bounded <- view$family$additive && is_uncensored(view) && is.null(family$df)
   is_normal <- is_bounded || (is.null(geometry$regression) && length(columns) > many_columns)
   located <- function(location, scale) {
     default_prior(if (is_normal) Inf else 3, location, weak_prior_width * scale)
@@ -67,7 +67,8 @@ regression_defaults <- function(family, view, moments, columns) {
     prior_aux = default_aux_prior(family, view, unit),
     prior_covariance = if (length(view$groups) > 0) {
       # Groups can explain only what least squares on the columns leaves.
-      if (!is.null(geometry$regression) && length(residuals) > 1 && all(view$is_used)) {
+      has_residuals <- on_any_rank(length(residuals) > 1)
+      if (!is.null(geometry$regression) && has_residuals && whole_all(view$is_used)) {
         residuals <- geometry$regression$fit(residuals)$residuals
       }
       new_prior("standardised", df = 3, scale = residual_size(view$family, view, residuals))
@@ -87,7 +88,7 @@ default_aux_prior <- function(family, view, unit) {
     default_prior(3, 0, weak_prior_width)
   } else if (family$real) {
     size <- typical_dispersion(family, view, unit)
-    is_exact <- all(exact_rows(view))
+    is_exact <- is_uncensored(view)
     if (is_exact) new_prior("exponential", rate = 1 / size) else default_prior(3, 0, size)
   } else if (!is.null(family$aux)) {
     new_prior("inverse_root", scale = 1, taper = family$aux_taper(view))
@@ -98,7 +99,7 @@ default_aux_prior <- function(family, view, unit) {
 # as near as they can; the `spreads` that the slopes' scales are divided by; and any `regression` on
 # the columns.
 column_geometry <- function(design, moments, columns) {
-  rows <- nrow(design$x)
+  rows <- whole_rows(design$x)
   # With fewer than two rows a column, the columns are nearly collinear by chance.
   regression <- if (length(columns) > 0 && 2 * length(columns) < rows) {
     column_regression(design, moments, columns)
@@ -107,7 +108,7 @@ column_geometry <- function(design, moments, columns) {
   if (design$intercept) {
     ones[1] <- 1
   } else if (!is.null(regression)) {
-    ones[columns] <- regression$inverse %*% colSums(design$x)[columns]
+    ones[columns] <- regression$inverse %*% sum_over_ranks(colSums(design$x))[columns]
   }
   # A column that is nearly collinear with others, as with year and year^2, needs a large
   # coefficient for a small effect. So a slope's scale comes from its column's residual on the
@@ -128,7 +129,8 @@ column_regression <- function(design, moments, columns) {
   inverse <- invert_gram(gram, min_eigenvalue, min_eigenvalue)
   fit <- function(target) {
     slopes <- double(length(centre))
-    slopes[columns] <- inverse %*% (crossprod(design$x, target) - centre * sum(target))[columns]
+    products <- sum_over_ranks(crossprod(design$x, target) - centre * sum(target))
+    slopes[columns] <- inverse %*% products[columns]
     list(residuals = target - c(design$x %*% slopes) + sum(centre * slopes))
   }
   list(variances = diag(inverse), fit = fit, inverse = inverse)
@@ -143,16 +145,17 @@ typical_predictor <- function(family, design) {
   }
   if (!is.null(family$categories)) {
     threshold <- marginal_thresholds(family, design)[middle_threshold(design)]
-    return(-threshold - sum(weights * offset) / sum(weights))
+    return(-threshold - whole_sum(weights * offset) / whole_sum(weights))
   }
   # Half an event keeps the mean inside the family's range.
   half <- family$discrete / 2
-  total <- sum(weights * design$y) + half
+  total <- whole_sum(weights * design$y) + half
   if (family$link_name == "log") {
-    top <- max(offset)
-    return(log(total) - top - log(sum(weights * exp(offset - top))))
+    top <- whole_max(offset)
+    return(log(total) - top - log(whole_sum(weights * exp(offset - top))))
   }
-  family$link(total / (sum(weights) + 2 * half)) - sum(weights * offset) / sum(weights)
+  count <- whole_sum(weights)
+  family$link(total / (count + 2 * half)) - whole_sum(weights * offset) / count
 }
 
 # Returns the response minus the linear predictor `baseline`, on the scale of the link. A binomial
@@ -174,7 +177,7 @@ linked_residuals <- function(family, design, baseline) {
 # least that.
 residual_size <- function(family, design, residuals) {
   weights <- design$weights %||% 1
-  rows <- length(design$y)
-  squares <- sum(weights * residuals^2) / mean(weights)
+  rows <- whole_rows(design$y)
+  squares <- whole_sum(weights * residuals^2) / whole_mean(weights)
   max(sqrt(squares / max(rows - 1, 1)), design[["least_unit"]])
 }

@@ -25,10 +25,10 @@ level_pseudo_counts <- function(design, moments, family) {
     return(NULL)
   }
   trials <- weighted_trials(design)
-  outcomes <- rowsum(trials * cbind(design$y, 1 - design$y), factor$level)
+  outcomes <- whole_level_sums(trials * cbind(design$y, 1 - design$y), factor$level)
   # A level with only one outcome says nothing about the slopes, and gets no pseudo-counts.
   is_mixed <- (outcomes[, 1] > 0 & outcomes[, 2] > 0)[factor$level] & trials > 0
-  if (!any(is_mixed) || min(colSums(outcomes)) >= max_biasing_outcomes * nrow(outcomes)) {
+  if (whole_all(!is_mixed) || min(colSums(outcomes)) >= max_biasing_outcomes * nrow(outcomes)) {
     return(NULL)
   }
   dense <- dense_columns(design)
@@ -39,12 +39,15 @@ level_pseudo_counts <- function(design, moments, family) {
   if (!identical(design$factor$variable, factor$variable) && 2 * sum(!varies) <= nrow(outcomes)) {
     return(NULL)
   }
-  codes <- function(level) match(level[is_mixed], unique(level[is_mixed]))
-  intercepts <- Filter(function(group) all(group$z[, 1] == 1), design$groups)
+  intercepts <- Filter(function(group) whole_all(group$z[, 1] == 1), design$groups)
   rows <- list(
     x = within[is_mixed, varies, drop = FALSE], y = design$y[is_mixed], trials = trials[is_mixed],
-    offset = design$offset[is_mixed] %||% 0, level = codes(factor$level),
-    groups = lapply(intercepts, function(group) codes(group$level))
+    offset = design$offset[is_mixed] %||% 0, level = factor$level[is_mixed],
+    groups = lapply(intercepts, function(group) {
+      # The levels of a split factor are numbered as among all ranks.
+      level <- group$level[is_mixed]
+      if (is_split(group)) ranks$own[level] else level
+    })
   )
   shares <- information_shares(rows, stats::binomial(family$link_name))
   counts <- replace(double(length(trials)), is_mixed, family$pseudo_count * shares)
@@ -59,17 +62,19 @@ information_shares <- function(rows, family) {
   eta <- double(length(rows$y))
   effects <- matrix(0, length(eta), length(rows$groups))
   for (step in seq_len(scoring_steps)) {
-    mean <- family$linkinv(eta)
-    slope <- family$mu.eta(eta)
+    # A rank may have none of the rows, and R's own links refuse that.
+    mean <- family$linkinv(c(0, eta))[-1]
+    slope <- family$mu.eta(c(0, eta))[-1]
     information <- slope^2 / family$variance(mean)
-    shares <- rows$trials * information / rowsum(rows$trials * information, rows$level)[rows$level]
+    totals <- whole_level_sums(rows$trials * information, rows$level)
+    shares <- rows$trials * information / totals[rows$level]
     trials <- rows$trials + shares
     weights <- trials * information
     target <- eta + ((rows$trials * rows$y + shares / 2) / trials - mean) / slope
     left <- within_residuals(rows$x, target - rows$offset - rowSums(effects), rows$level, weights)
     for (g in seq_along(rows$groups)) {
       left <- left + effects[, g]
-      sums <- rowsum(weights * cbind(left, 1), rows$groups[[g]])
+      sums <- whole_level_sums(cbind(weights * left, weights), rows$groups[[g]])
       effects[, g] <- (sums[, 1] / (sums[, 2] + 1))[rows$groups[[g]]]
       left <- left - effects[, g]
     }
@@ -85,8 +90,8 @@ within_residuals <- function(x, target, level, weights) {
     return(residuals)
   }
   x <- split_by_level(x, level, weights)$within
-  gram <- .Call(C_centred_gram, x, double(ncol(x)), weights)
-  residuals - c(x %*% (invert_gram(gram) %*% crossprod(x, weights * residuals)))
+  gram <- whole_gram(x, double(ncol(x)), weights)
+  residuals - c(x %*% (invert_gram(gram) %*% sum_over_ranks(crossprod(x, weights * residuals))))
 }
 
 # Returns a binomial model with `counts` more successes, and as many more failures, in each row.

@@ -29,7 +29,7 @@ complete_other_priors <- function(priors, family, design, view, unit, response_u
     # One fiftieth of this prior is below 1, and a third above 100. Near the normal, the standard
     # error of 1 / nu is about 1 / sqrt(rows).
     prior <- new_prior(
-      "inverse_root", scale = 1 / 4, taper = 100 * sqrt(sum(weighted_trials(design)))
+      "inverse_root", scale = 1 / 4, taper = 100 * sqrt(whole_sum(weighted_trials(design)))
     )
     found$nu <- aux_prior(prior, family, 1)
   }
@@ -63,7 +63,7 @@ other_prior <- function(priors, role, other, shape, label) {
     table <- coefficient_prior(given, argument, names, 1, spreads)
   } else {
     geometry <- column_geometry(other, other$moments, other$columns)
-    level <- shape$level - mean(other$offset %||% 0)
+    level <- shape$level - whole_mean(other$offset %||% 0)
     scales <- ifelse(is_slope, shape$width / geometry$spreads, shape$scale)
     prior <- default_prior(shape$df, level * geometry$ones, unname(scales))
     table <- coefficient_prior(prior, argument, names, 1, 1)

@@ -93,7 +93,7 @@ warn_of_unused_prior <- function(priors, name, is_used, lacking) {
 aux_label <- function(family, design) {
   if (!identical(family$categories, "ordered")) {
     if (is.null(design$others$dispersion)) family$aux
-  } else if (max(design$y) > 2) {
+  } else if (whole_max(design$y) > 2) {
     "Gaps between thresholds"
   }
 }
@@ -144,13 +144,13 @@ response_unit <- function(design, has_units, is_needed) {
     return(1)
   }
   y <- design$y
-  if (min(y) == max(y) && is.null(design[["se"]])) {
+  if (whole_min(y) == whole_max(y) && is.null(design[["se"]])) {
     fail(
       "The response is ", format(y[1]), " in every row, so the priors cannot be scaled to it.\n",
       "Check the data, or give every prior without autoscaling."
     )
   }
-  max(stats::sd(y), design[["se"]], na.rm = TRUE)
+  max(whole_sd(y), design[["se"]], na.rm = TRUE)
 }
 
 # Returns the location, scale and df of any prior of one number.

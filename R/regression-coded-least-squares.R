@@ -6,8 +6,8 @@
 # not `absorbed`, and in those with no weight.
 split_by_level <- function(x, level, weights = NULL, absorbed = TRUE) {
   weights <- weights %||% rep(1, length(level))
-  totals <- c(rowsum(weights, level))
-  means <- unname(rowsum(weights * x, level)) / ifelse(absorbed & totals > 0, totals, Inf)
+  totals <- c(whole_level_sums(weights, level))
+  means <- whole_level_sums(weights * x, level) / ifelse(absorbed & totals > 0, totals, Inf)
   list(totals = totals, means = means, within = x - means[level, , drop = FALSE])
 }
 

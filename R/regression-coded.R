@@ -5,9 +5,10 @@
 # From about this many levels, the codes are the faster on the CPU.
 min_coded_levels <- 100
 
-# The coded factor's moves have no local scales. `priors` are the user's four arguments.
+# The coded factor's moves have no local scales, and need all the rows. `priors` are the user's four
+# arguments.
 allows_coded_factor <- function(priors) {
-  !reads_as_released() && !any(vapply(priors[1:2], has_local_scales, NA))
+  !reads_as_released() && !is_sharded() && !any(vapply(priors[1:2], has_local_scales, NA))
 }
 
 # The coded factor's moves need a log likelihood that is concave in one unbounded predictor.

@@ -10,11 +10,15 @@ constant_tolerance <- 1e-14
 # `centre` is what the sampler subtracts, `spread` each column's SD, and `gram` the cross product of
 # the centred columns, unless they outnumber the rows.
 design_moments <- function(x, intercept) {
-  rows <- nrow(x)
-  means <- colMeans(x)
+  rows <- whole_rows(x)
+  means <- whole_column_means(x)
   is_intercept <- intercept & seq_along(means) == 1
-  gram <- if (ncol(x) <= rows) .Call(C_centred_gram, x, means * !is_intercept, NULL)
-  squares <- if (is.null(gram)) colSums((x - rep(means, each = rows))^2) else diag(gram)
+  gram <- if (ncol(x) <= rows) whole_gram(x, means * !is_intercept)
+  squares <- if (is.null(gram)) {
+    sum_over_ranks(colSums((x - along_rows(means, x))^2))
+  } else {
+    diag(gram)
+  }
   spread <- sqrt(squares / max(rows - 1, 1))
   spread[is_intercept | spread <= constant_tolerance * abs(means)] <- 0
   if (!intercept && !is.null(gram)) gram <- gram + rows * tcrossprod(means)
@@ -41,7 +45,7 @@ useful_columns <- function(x, moments, kind) {
   if (is.null(moments$gram)) {
     if (kind == "flat") {
       fail(
-        "There are ", big_number(ncol(x)), " coefficients and only ", big_number(nrow(x)),
+        "There are ", big_number(ncol(x)), " coefficients and only ", big_number(whole_rows(x)),
         " rows, so a flat prior gives no posterior.\nUse prior_horseshoe() or prior_normal()."
       )
     }
@@ -75,7 +79,8 @@ with_far_columns <- function(x, moments, useful, independent) {
   on_rows <- function(fun, columns, ...) {
     read <- centred_reader(function(rows) x[rows, columns, drop = FALSE], moments$centre[columns])
     gram <- moments$gram[columns, columns, drop = FALSE]
-    fun(..., gram = gram, names = colnames(x)[columns], read = read, count = nrow(x))
+    names <- colnames(x)[columns]
+    fun(..., gram = gram, names = names, read = read, count = nrow(x), pool = sum_over_ranks)
   }
   found <- on_rows(find_uncentred, useful, suspects = setdiff(seq_along(useful), independent))
   refuse_uncentred(Filter(function(far) !far$resolves, found))
@@ -92,7 +97,7 @@ with_far_columns <- function(x, moments, useful, independent) {
 # Rows with no weight or no trials say nothing, so a flat prior needs the others to fix `columns`.
 refuse_unweighted_columns <- function(design, moments, columns) {
   is_used <- weighted_trials(design) > 0
-  if (all(is_used)) {
+  if (whole_all(is_used)) {
     return(invisible())
   }
   undetermined <- if (is.null(design$factor)) {

@@ -5,10 +5,11 @@
 read_fitted_columns <- function(columns, calls) {
   declared <- declared_factors(calls)
   Map(function(x, name) {
-    if (inherits(x, "integer64")) {
+    if (on_any_rank(inherits(x, "integer64"))) {
       return(x)
     }
-    x <- read_column(name_missing_level(x), name, on_case = if (name %in% declared) "warn")
+    on_case <- if (name %in% declared) "warn"
+    x <- code_jointly(name_missing_level(x), name, read_column, name, on_case = on_case)
     if (name %in% declared) warn_of_long_ids(x, name)
     x
   }, columns, names(columns))

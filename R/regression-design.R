@@ -34,15 +34,17 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   values <- read$values
 
   frame <- values[unique(as.character(names(join_lists(lapply(sides, side_variables)))))]
-  frame <- Map(as_predictor, frame, names(frame))
+  frame <- Map(function(x, name) code_jointly(x, name, as_predictor, name), frame, names(frame))
   in_fixed <- lapply(sides, function(side) names(side$fixed$variables))
   contrasts <- read_contrasts(contrasts, frame[unique(as.character(unlist(in_fixed)))])
-  factors <- Map(group_factor, read$labels, names(read$labels))
+  factors <- Map(function(x, name) {
+    code_jointly(x, name, group_factor, name, labels = TRUE)
+  }, read$labels, names(read$labels))
   for (name in names(factors)) {
     warn_of_long_ids(read$labels[[name]], name)
     if (!is.numeric(read$labels[[name]])) warn_of_space_duplicates(levels(factors[[name]]), name)
   }
-  groups <- lapply(sides, function(side) learn_groups(side$bars, factors, frame))
+  groups <- split_groups(lapply(sides, function(side) learn_groups(side$bars, factors, frame)))
   entry <- regression_families[[family]]
   may_code <- may_code && length(sides) == 1 && length(mean$smooths) == 0 &&
     takes_coded_factor(entry)
@@ -163,15 +165,17 @@ read_variables <- function(sides, call, envir, data, scope) {
     join_lists(lapply(sides, function(side) c(side_variables(side), side$offsets)))
   ))
   grouping <- first_of_each(join_lists(lapply(sides, side_factors)))
+  agreed(list(names(calls), names(grouping), vapply(arguments, is.null, NA)), "their formula")
   columns <- gather_columns(c(calls, grouping, arguments), data, scope)
   numbers <- read_integer64(columns_of(formula_of(c(calls, arguments)), columns))
-  given <- Map(argument_value, arguments, names(arguments), MoreArgs = list(numbers, scope, data))
+  given <- evaluate_jointly(arguments, numbers, scope, data, argument_values)
   extra <- names(Filter(Negate(is.null), given[c("weights", "offset", "se")]))
+  agreed(extra, "their weights, offset or standard errors")
   in_brackets <- function(x) stats::setNames(x[extra], sprintf("(%s)", extra))
-  values <- c(evaluate_calls(calls, numbers, scope, data), in_brackets(given))
+  values <- c(evaluate_jointly(calls, numbers, scope, data), in_brackets(given))
   calls <- c(calls, in_brackets(arguments))
   ids <- read_integer64(columns_of(formula_of(grouping), columns), key = TRUE)
-  labels <- evaluate_calls(grouping, ids, scope, data)
+  labels <- evaluate_jointly(grouping, ids, scope, data)
   learnt <- list(
     variables = learn_calls(calls, values, numbers, scope),
     grouping = learn_calls(grouping, labels, ids, scope, freeze = FALSE)

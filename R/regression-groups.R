@@ -10,11 +10,12 @@ group_factor <- function(x, name) {
   if (is_labelled(x) && !reads_as_released()) labelled_factor(x) else label_factor(x)
 }
 
-# Returns the combinations that occur, with the first factor changing slowest.
-cross_factors <- function(first, second) {
+# Returns the combinations that occur, with the first factor changing slowest. `find` gives the
+# distinct ones.
+cross_factors <- function(first, second, find = unique) {
   width <- as.double(nlevels(second))
   pairs <- (as.integer(first) - 1) * width + as.integer(second) - 1
-  distinct <- sort(unique(pairs))
+  distinct <- sort(find(pairs))
   as_factor(match(pairs, distinct), paste(
     levels(first)[distinct %/% width + 1], levels(second)[distinct %% width + 1],
     sep = ":"
@@ -28,7 +29,7 @@ learn_groups <- function(bars, factors, frame) {
   groups <- lapply(split(bars, factor(names, unique(names))), function(bars) {
     name <- bars[[1]]$name
     crossed <- factors[names(bars[[1]]$factors)]
-    level <- Reduce(cross_factors, crossed)
+    level <- Reduce(function(first, second) cross_factors(first, second, whole_unique), crossed)
     check_group_levels(levels(level), name)
     layouts <- lapply(bars, function(bar) {
       layout <- learn_layout(bar$effects, frame, NULL, check_group_width(name))
@@ -96,7 +97,13 @@ group_design <- function(group, level, levels, frame, keys) {
     }))
   )
   found$predictor <- group[["predictor"]]
+  found$all_levels <- group[["all_levels"]]
   found
+}
+
+# Returns the number of levels on all ranks. `group` is one of a design.
+count_levels <- function(group) {
+  group[["all_levels"]] %||% length(group$levels)
 }
 
 # Returns the design of a group in new data, whose new levels follow the `known` ones.

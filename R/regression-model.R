@@ -44,7 +44,10 @@ regression_model <- function(design, moments, prior, key) {
     )
   }
   is_reducible <- code$plain && family$quadratic && length(design$groups) == 0
-  if (is_reducible) reduce_model(model, start) else model
+  own_regression(
+    if (is_reducible) reduce_model(model, start) else model,
+    reduced = is_reducible && !is.null(start$cholesky)
+  )
 }
 
 # This is family_code() of a model that has nothing but a mean.
@@ -67,7 +70,7 @@ sampler_code <- function(family, design) {
   if (is_simple && length(roles) == 1) {
     return(plain_code(family))
   }
-  gaps <- if (!is.null(design[["anchor"]])) max(design$y) - 2
+  gaps <- if (!is.null(design[["anchor"]])) whole_max(design$y) - 2
   auxiliaries <- gaps %||% length(c(family$df, if (!"dispersion" %in% roles) family$aux))
   family_code(family, roles, auxiliaries, anchor = (design[["anchor"]] %||% 1) - 1)
 }
@@ -99,10 +102,10 @@ tally_response <- function(model, family, design) {
   weights <- model$weights
   if (identical(family$zeros, "hurdle")) weights <- (weights %||% 1) * (design$y != 0)
   if (!family$tallied) {
-    return(list(tally_values = 1, tally_weights = sum(weights %||% length(model$y))))
+    return(list(tally_values = 1, tally_weights = whole_sum(weights %||% length(model$y))))
   }
-  values <- unique(model$y)
-  totals <- rowsum(weights %||% rep(1, length(model$y)), match(model$y, values))
+  values <- whole_unique(model$y)
+  totals <- whole_level_sums(weights %||% rep(1, length(model$y)), match(model$y, values))
   list(tally_values = values, tally_weights = c(totals))
 }
 
@@ -122,6 +125,7 @@ group_models <- function(design, prior, noise) {
       start_sd = (if (roles[g] == "mean") noise else 1) / 2 / ifelse(size > 0, size, 1),
       predictor = predictor_of(group) - 1
     )
+    result$all_levels <- group[["all_levels"]]
     result$sd_priors <- prior[["group_sds"]][[g]]
     result
   })
@@ -173,8 +177,7 @@ reduce_model <- function(model, start) {
   }
   if (!is.null(model[["sizes"]]) && ncol(model$x) < length(model$y)) {
     rows <- cbind(model$x - along_rows(model$centre, model$x), model$y - (model$offset %||% 0))
-    factors <- qr(sqrt(model$weights %||% 1) * rows, tol = 0)
-    rows <- qr.R(factors)[, order(factors$pivot)]
+    rows <- qr_triangle(sqrt(model$weights %||% 1) * rows)
     model[c("x", "y")] <- list(rows[, -ncol(rows), drop = FALSE], rows[, ncol(rows)])
   } else if (is.null(model[["sizes"]]) && !is.null(start$cholesky)) {
     model$x <- rbind(start$cholesky, 0)

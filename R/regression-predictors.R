@@ -109,6 +109,12 @@ predictor_columns <- function(layout, frame, count, keys) {
 
 with_smooths <- function(layout, smooths, frame) {
   if (length(smooths) > 0) {
+    if (is_sharded()) {
+      fail(
+        "The basis of `", smooths[[1]]$label, "` depends on all the rows, and each rank has only ",
+        "some.\nUse splines::ns() with `knots` and `Boundary.knots`."
+      )
+    }
     layout$smooths <- learn_smooths(smooths, frame)
     layout$variables <- union(layout$variables, unlist(lapply(layout$smooths, `[[`, "variables")))
     check_coefficient_names(layout_names(layout))

@@ -55,9 +55,12 @@ describe_group <- function(group) {
 }
 
 describe_regression <- function(design, family, prior) {
-  levels <- vapply(design$groups, function(group) length(group$levels), integer(1))
-  dropped <- paste0(" (", big_number(design$dropped), " with missing values dropped)")
-  weight <- paste(", with weights that count them as", big_number(signif(sum(design$weights), 3)))
+  levels <- vapply(design$groups, count_levels, 1)
+  missing <- whole_sum(design$dropped)
+  censored <- whole_sum(!exact_rows(design))
+  dropped <- paste0(" (", big_number(missing), " with missing values dropped)")
+  total <- signif(whole_sum(design$weights), 3)
+  weight <- paste(", with weights that count them as", big_number(total))
   has_se <- length(design$coding[["others"]]$dispersion$se) > 0
   sizes <- paste0("; levels: ", toString(paste(names(levels), big_number(levels))))
   c(
@@ -69,11 +72,9 @@ describe_regression <- function(design, family, prior) {
     paste0("Family: ", regression_families[[family]]$label, describe_categories(design)),
     if (design$prior_only) "These are draws of the prior alone. They ignore the response.",
     paste0(
-      "Rows: ", big_number(length(design$y)),
-      if (!all(exact_rows(design))) paste0(
-        ", of which ", big_number(sum(!exact_rows(design))), " censored"
-      ),
-      if (design$dropped > 0) dropped, if (!is.null(design$weights)) weight,
+      "Rows: ", big_number(whole_rows(design$y)),
+      if (censored > 0) paste0(", of which ", big_number(censored), " censored"),
+      if (missing > 0) dropped, if (!is.null(design$weights)) weight,
       if (length(levels) > 0) sizes
     ),
     "Priors:", paste(" ", format(prior))
@@ -121,9 +122,10 @@ check_fitted_rows.gpubayes_glm <- function(fit) {
   compare("offset", new_offset(coding, fit$data, keys, NULL), fit$offset)
   for (name in names(fit$groups)) {
     groups <- new_regression_design(coding, fit$data, name, "data", offset = 0)$groups
-    compare(name, tabulate(groups[[name]]$level), fit$groups[[name]]$counts)
+    compare(name, describe_group(groups[[name]])$counts, fit$groups[[name]]$counts)
   }
   fit$coding$offsets <- character()
-  as_spec(fit)
+  # One rank cannot make its model again by itself.
+  if (!is_shard_fit(fit)) as_spec(fit)
 }
 # nolint end

@@ -21,11 +21,11 @@ read_fitted_response <- function(values, name, key, keys) {
     is_number <- is.numeric(values[[name]]) && !anyNA(suppressWarnings(as.numeric(levels(given))))
     coding$values <- if (is_number) as.numeric(levels(given))
   } else if (is_labelled(given)) {
-    given <- labelled_response(given, name, family)
+    given <- code_jointly(given, name, labelled_response, name, family)
   }
   weights <- check_weights(values[["(weights)"]], keys)
   response <- read_family_response(family, given, weights, name, keys$rows)
-  if (!is.null(weights) && max(weights) == 0) fail("`weights` is 0 in every row.")
+  if (!is.null(weights) && whole_max(weights) == 0) fail("`weights` is 0 in every row.")
   if (!is.null(response$trials)) {
     coding[c("form", "labels")] <- binomial_form(given, response, weights, name, is_declared)
   }
@@ -45,15 +45,15 @@ binomial_form <- function(given, response, weights, name, is_declared) {
 
 # Refuses a response that says nothing about a part of its family.
 check_informative <- function(response, family, name) {
-  fault <- if (!is.null(response$trials) && max(response$trials) == 0) {
+  fault <- if (!is.null(response$trials) && whole_max(response$trials) == 0) {
     "has no trials in any row."
-  } else if (identical(family$has_trials, "extra") && max(response$trials) == 1) {
+  } else if (identical(family$has_trials, "extra") && whole_max(response$trials) == 1) {
     "has one trial in each row, which says nothing about `phi`.\nUse the binomial family."
-  } else if (!is.null(family$zeros) && max(response$y) == 0) {
+  } else if (!is.null(family$zeros) && whole_max(response$y) == 0) {
     "is 0 in every row."
-  } else if (!is.null(response$upper) && all(response$upper == Inf)) {
+  } else if (!is.null(response$upper) && whole_all(response$upper == Inf)) {
     "is censored on the right in every row.\nCheck that its status is 1 or TRUE for an event."
-  } else if (family$real && family$link_name != "identity" && sum(response$y) <= 0) {
+  } else if (family$real && family$link_name != "identity" && whole_sum(response$y) <= 0) {
     paste0("is not above 0 on average, as the ", family$link_name, " link needs.")
   }
   if (!is.null(fault)) fail("The response `", name, "` ", fault)

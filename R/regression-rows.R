@@ -41,6 +41,10 @@ row_argument <- function(call, name, data, scope, envir) {
   given
 }
 
+argument_values <- function(arguments, columns, scope, data) {
+  Map(argument_value, arguments, names(arguments), MoreArgs = list(columns, scope, data))
+}
+
 argument_value <- function(given, name, columns, scope, data) {
   value <- tryCatch(eval_formula(given, columns_of(given, columns), scope), error = identity)
   value <- without_labels(read_class(value, name))

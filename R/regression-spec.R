@@ -38,7 +38,9 @@ new_regression_spec <- function(design, call, family, priors, keep, released) {
   if (!"horseshoe" %in% prior$coefficients$kind) prior["horseshoe"] <- list(NULL)
   sampler <- list(keep = keep, centre = moments$centre)
   record <- regression_record(design, call, family, prior, columns, aliases, sampler)
-  regression_spec(record, regression_model(design, moments, prior, family))
+  model <- regression_model(design, moments, prior, family)
+  is_reduced <- is.null(model[["all_rows"]])
+  regression_spec(with_shard_record(record, length(design$y), "rows", reduced = is_reduced), model)
 }
 
 # `other` is one of a design's `others`, with the `moments` of all its columns.
@@ -49,17 +51,21 @@ with_useful_columns <- function(other) {
 
 # `model` is from regression_model().
 regression_spec <- function(record, model) {
+  effects <- vapply(model$groups, function(g) ncol(g$z) * as.double(g$all_levels %||% g$count), 1)
+  new_spec(
+    "regression_spec", c(if (length(model$groups) > 0) "gpubayes_glmer", "gpubayes_glm"),
+    record, model, record[["variables"]] %||% record$headline,
+    detail_size = sum(effects), fingerprint = design_fingerprint(model)
+  )
+}
+
+design_fingerprint <- function(model) {
   matrices <- c(
     list(model$x),
     lapply(c(model[["others"]], model$groups), function(part) part[["z"]] %||% part$x)
   )
   matrices$factor <- model$factor$level
-  new_spec(
-    "regression_spec", c(if (length(model$groups) > 0) "gpubayes_glmer", "gpubayes_glm"),
-    record, model, record[["variables"]] %||% record$headline,
-    detail_size = sum(vapply(model$groups, function(g) as.double(g$count) * ncol(g$z), 1)),
-    fingerprint = lapply(matrices, fingerprint_columns)
-  )
+  lapply(matrices, fingerprint_columns)
 }
 
 # Returns the `design` and the `moments` that a fit's model was made from, with only the useful

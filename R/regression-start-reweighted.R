@@ -7,8 +7,8 @@
 needs_reweighting <- function(view) {
   columns <- ncol(view$x) + NCOL(view$others$dispersion$x)
   is_uneven <- !is.null(view$family$df) || isTRUE(ncol(view$others$dispersion$x) > 0)
-  view$family$additive && is_uneven && all(exact_rows(view)) &&
-    2 * columns < sum(weighted_trials(view) > 0)
+  view$family$additive && is_uneven && is_uncensored(view) &&
+    2 * columns < whole_sum(weighted_trials(view) > 0)
 }
 
 # Returns the `coefficients` of the centred columns and the `noise`, with those of the `dispersion`
@@ -17,14 +17,15 @@ reweighted_start <- function(view, centre) {
   # More rows would take longer, and a start needs no more precision.
   max_rows <- 5000 + 20 * ncol(view$x)
   rows <- which(weighted_trials(view) > 0)
-  rows <- rows[thin_rows(length(rows), max_rows)]
-  centred <- function(x, centre) x[rows, , drop = FALSE] - rep(centre, each = length(rows))
+  rows <- rows[own_thin_rows(length(rows), max_rows)]
+  sampled <- function(x) stack_rows(take_rows(x, rows))
+  centred <- function(x, centre) sweep(sampled(x), 2, centre)
   other <- view$others$dispersion
   data <- list(
-    x = centred(view$x, centre), y = (view$y - (view$offset %||% 0))[rows],
-    weights = weighted_trials(view)[rows], is_robust = !is.null(view$family$df),
+    x = centred(view$x, centre), y = sampled(view$y - (view$offset %||% 0)),
+    weights = sampled(weighted_trials(view)), is_robust = !is.null(view$family$df),
     z = if (!is.null(other)) centred(other$x, other$moments$centre),
-    log_scale = other$offset[rows] %||% 0
+    log_scale = sampled(other$offset) %||% 0
   )
   firsts <- list(1)
   if (data$is_robust) firsts[[2]] <- 1 / (1 + outlyingness(cbind(data$x, data$y)))^2

@@ -14,23 +14,25 @@ mean_start <- function(model, view, moments) {
   }
   simple <- c(model[c("x", "centre", "offset")], list(
     y = view$y, weights = sampler_weights(view, "weights"), entry = family,
-    has_sigma = is.null(view[["se"]]) && all(exact_rows(view), view$is_used)
+    has_sigma = is.null(view[["se"]]) && whole_all(exact_rows(view), view$is_used)
   ))
   if (has_plain_response(model)) simple[c("y", "weights")] <- model[c("y", "weights")]
-  simple$total <- sum(simple$weights %||% length(view$y))
+  simple$total <- whole_sum(simple$weights %||% length(view$y))
   # A flat start is inside a link's range, and safe from outliers.
-  if (family$sign != 0) simple$y[] <- stats::weighted.mean(simple$y, weighted_trials(view))
+  if (family$sign != 0) {
+    simple$y[] <- whole_sum(simple$y * weighted_trials(view)) / whole_sum(weighted_trials(view))
+  }
   if (!is.null(family$df)) {
-    simple[c("y", "has_sigma")] <- list(0 * view$y + stats::median(view$y), FALSE)
+    simple[c("y", "has_sigma")] <- list(0 * view$y + stats::median(median_sample(view$y)), FALSE)
   }
   start <- if (is.null(view$factor)) {
     least_squares_start(simple, moments$gram, view$intercept)
   } else {
     coded_start(simple, view, moments$centre)
   }
-  if (!is.null(family$df)) start$noise <- robust_spread(view$y)
+  if (!is.null(family$df)) start$noise <- robust_spread(median_sample(view$y))
   if (!family$additive) start$noise <- view$least_unit
-  if (!is.null(view[["se"]])) start$noise <- max(stats::sd(view$y), view$se, na.rm = TRUE)
+  if (!is.null(view[["se"]])) start$noise <- max(whole_sd(view$y), view$se, na.rm = TRUE)
   start
 }
 
@@ -47,7 +49,7 @@ start_unit <- function(model, start, family) {
   }
   x <- model$x - along_rows(model$centre, model$x)
   margin <- family$sign * (c(x %*% start$coefficients) + (model$offset %||% 0))
-  if (min(margin) <= 0) {
+  if (whole_min(margin) <= 0) {
     fail(
       "The ", family$link_name, " link needs a linear predictor ",
       if (family$sign > 0) "above" else "below",
@@ -56,13 +58,13 @@ start_unit <- function(model, start, family) {
     )
   }
   reach <- c(abs(x) %*% (1 / model$spread)) / sqrt(max(ncol(x), 1))
-  min(margin / reach, start$noise)
+  min(whole_min(margin / reach), start$noise)
 }
 
 # Returns the logs of the auxiliary parameters. The first is ignored if there is none.
 aux_start <- function(family, view, start) {
   if (identical(family$categories, "ordered")) {
-    return(c(log(diff(marginal_thresholds(family, view))), if (max(view$y) == 2) 0))
+    return(c(log(diff(marginal_thresholds(family, view))), if (whole_max(view$y) == 2) 0))
   }
   # These degrees of freedom discount outliers from the start.
   c(if (!is.null(family$df)) log(start[["df"]] %||% 3), log_dispersion_start(family, view, start))
@@ -75,12 +77,12 @@ log_dispersion_start <- function(family, view, start) {
 # Returns the coefficients that make another predictor nearly constant at a likely `level`.
 other_start <- function(other, level) {
   ones <- column_geometry(other, other$moments, seq_len(ncol(other$x)))$ones
-  ones * (level - mean(other$offset %||% 0))
+  ones * (level - whole_mean(other$offset %||% 0))
 }
 
 # Half of the zeros of counts are taken to be certain.
 zero_start <- function(family, design) {
-  share <- (sum(design$y == 0) + 1 / 2) / (length(design$y) + 1)
+  share <- (whole_sum(design$y == 0) + 1 / 2) / (whole_rows(design$y) + 1)
   stats::qlogis(if (family$zeros == "hurdle") share else share / 2)
 }
 
@@ -91,7 +93,8 @@ linked_response <- function(model) {
   if (family$additive) {
     return(y)
   }
-  total <- sum((model$weights %||% 1) * y) + min(max(y), 1) / 2 + (max(y) == 0)
+  top <- whole_max(y)
+  total <- whole_sum((model$weights %||% 1) * y) + min(top, 1) / 2 + (top == 0)
   family$link((y + total / (model$total + 2)) / 2)
 }
 
@@ -110,12 +113,12 @@ least_squares_start <- function(model, gram, intercept) {
   residuals <- target - (model$offset %||% 0)
   coefficients <- double(ncol(model$x))
   if (intercept) {
-    coefficients[1] <- sum(weights * residuals) / total
+    coefficients[1] <- whole_sum(weights * residuals) / total
     residuals <- residuals - coefficients[1]
   }
-  baseline <- sum(weights * residuals^2)
-  cholesky <- if (length(coefficients) > 0 && 2 * length(coefficients) < length(target)) {
-    if (!is.null(model$weights)) gram <- .Call(C_centred_gram, model$x, model$centre, weights)
+  baseline <- whole_sum(weights * residuals^2)
+  cholesky <- if (length(coefficients) > 0 && 2 * length(coefficients) < whole_rows(target)) {
+    if (!is.null(model$weights)) gram <- whole_gram(model$x, model$centre, weights)
     try_cholesky(gram)
   }
   if (!is.null(cholesky) && min(diag(cholesky)^2 / diag(gram)) < redundancy_tolerance) {
@@ -125,13 +128,14 @@ least_squares_start <- function(model, gram, intercept) {
   for (step in seq_len(if (is.null(cholesky)) 0 else 1 + family$additive)) {
     weighted <- as.double(weights * residuals)
     gradient <- .Call(C_column_products, model$x, weighted) - model$centre * sum(weighted)
+    gradient <- sum_over_ranks(gradient)
     change <- c(backsolve(cholesky, backsolve(cholesky, gradient, transpose = TRUE)))
     coefficients <- coefficients + change
     # Behind a link, the residuals are of no use.
     if (!family$additive) break
     residuals <- residuals - (c(model$x %*% change) - sum(model$centre * change))
   }
-  squares <- sum(weights * residuals^2)
+  squares <- whole_sum(weights * residuals^2)
   noise <- start_noise(model, squares, baseline)
   list(coefficients = coefficients, cholesky = cholesky, squares = squares, noise = noise)
 }
@@ -149,7 +153,7 @@ coded_start <- function(model, design, centre) {
 # Returns the residual SD, from the residuals' sum of `squares` and that of the `baseline` model.
 start_noise <- function(model, squares, baseline) {
   family <- model$entry
-  is_exact <- length(model$y) > 1 && squares <= exact_fit_tolerance * baseline
+  is_exact <- whole_rows(model$y) > 1 && squares <= exact_fit_tolerance * baseline
   if (family$additive && model$has_sigma && is_exact) {
     fail(
       "The formula fits the response exactly, so `", family$aux, "` has no posterior.\n",

@@ -12,6 +12,7 @@ gather_columns <- function(calls, data, scope) {
   # all.vars() also lists the `x` of `d$x`, which must not bring the caller's own `x` into the fit.
   if (length(long) > 0) long <- long[names(long) %in% variables_read(formula_of(calls))]
   columns <- c(pick_columns(data, intersect(wanted, names(data))), long)
+  agree_on_columns(names(columns))
   columns <- read_fitted_columns(columns, calls)
   copy_if_data_table(columns, data)
 }
@@ -65,19 +66,27 @@ learn_calls <- function(calls, values, columns, scope, freeze = TRUE) {
   kinds <- stats::setNames(rep("plain", length(calls)), names(calls))
   for (i in which(!vapply(calls, is.name, logical(1)))) {
     own <- columns_of(calls[[i]], columns)
-    alone <- function() {
-      suppressWarnings(eval_formula(calls[[i]], lapply(own, take_rows, 1), scope))
-    }
-    if (length(own) == 0 || NROW(tryCatch(alone(), error = function(error) NULL)) > 1) {
+    if (on_any_rank(is_outside_call(calls[[i]], own, scope))) {
       kinds[i] <- "outside"
       calls[[i]] <- as.name(names(calls)[i])
     } else {
+      if (is_sharded()) {
+        shown <- shown_columns(calls[[i]], own, scope)
+        own <- as.list(shown)
+        values[[i]] <- suppressWarnings(evaluate_calls(calls[i], own, scope, shown))[[1]]
+      }
       calls[[i]] <- unambiguous_surv(calls[[i]], own, scope)
       if (freeze) calls[[i]] <- unambiguous_poly(freeze_call(calls[[i]], values[[i]], own, scope))
       if (depends_on_others(calls[[i]], values[[i]], own, scope)) kinds[i] <- "relative"
     }
   }
   list(calls = calls, kinds = kinds)
+}
+
+# `columns` are those that the call mentions.
+is_outside_call <- function(call, columns, scope) {
+  alone <- function() suppressWarnings(eval_formula(call, lapply(columns, take_rows, 1), scope))
+  length(columns) == 0 || NROW(tryCatch(alone(), error = function(error) NULL)) > 1
 }
 
 # In a single row, poly(x, z, degree = 2) would take z for the degree.

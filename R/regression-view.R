@@ -15,19 +15,19 @@ least_squares_view <- function(design, family) {
   if (identical(family$zeros, "hurdle") && !family$discrete) {
     view$is_used <- design$y > 0
     view$weights <- (design$weights %||% 1) * view$is_used
-    view$y[!view$is_used] <- exp(mean(log(design$y[view$is_used])))
+    view$y[!view$is_used] <- exp(whole_mean(log(design$y[view$is_used])))
   }
   if (family$real && family$logged) {
     view$y <- log(view$y)
     view$family <- regression_families$gaussian
   }
-  if (family$real) view$spread <- stats::sd(view$y)
+  if (family$real) view$spread <- whole_sd(view$y)
   if (family$real && family$link_name != "identity") {
     # The link needs positive values.
-    view$y <- pmax(view$y, mean(abs(view$y)) / 100)
+    view$y <- pmax(view$y, whole_mean(abs(view$y)) / 100)
   }
   if (view$family$additive && has_known_sigma(design)) {
-    view$se <- exp(mean(design$others$dispersion$offset))
+    view$se <- exp(whole_mean(design$others$dispersion$offset))
   }
   view$least_unit <- least_unit(view)
   view
@@ -43,13 +43,13 @@ least_unit <- function(view) {
   if (family$sign > 0) {
     # The predictor has the response's units, or a power of them.
     weights <- weighted_trials(view)
-    abs(family$link((sum(weights * view$y) + family$discrete / 2) / sum(weights)))
+    abs(family$link((whole_sum(weights * view$y) + family$discrete / 2) / whole_sum(weights)))
   } else if (!family$additive) {
     1
-  } else if (!all(exact_rows(view))) {
+  } else if (!is_uncensored(view)) {
     # Many rows may be censored at one value, which hides the spread of the others.
     is_finite <- is.finite(view$lower) & is.finite(view$upper)
-    max(stats::sd(view$y[is_finite]), view[["se"]], view$is_logged, na.rm = TRUE)
+    max(whole_sd(view$y[is_finite]), view[["se"]], view$is_logged, na.rm = TRUE)
   } else {
     view[["se"]]
   }
@@ -63,7 +63,7 @@ typical_dispersion <- function(family, view, noise) {
 # Returns the share of the rows below each threshold. Each category gets half a row more, so that
 # none is empty.
 cumulative_shares <- function(design) {
-  weights <- c(rowsum(weighted_trials(design), design$y)) + 1 / 2
+  weights <- c(whole_level_sums(weighted_trials(design), design$y)) + 1 / 2
   utils::head(cumsum(proportions(weights)), -1)
 }
 

@@ -14,14 +14,15 @@ warn_of_precision_weights <- function(weights, call, family) {
   if (is.null(weights) || family$discrete) {
     return(invisible())
   }
-  rows <- sum(weights > 0)
+  rows <- whole_sum(weights > 0)
+  total <- whole_sum(weights)
   is_reciprocal <- grepl("^[(]*1/|\\^[(]?-", deparse1(if (is.call(call)) call))
-  is_unbalanced <- abs(log(sum(weights) / rows)) > log(max_weight_ratio)
-  if (is_unbalanced && (is_reciprocal || !all(is_count(weights)))) {
+  is_unbalanced <- abs(log(total / rows)) > log(max_weight_ratio)
+  if (is_unbalanced && (is_reciprocal || !whole_all(is_count(weights)))) {
     warn(
       "`weights` look like inverse variances or survey weights, but each counts its row that many ",
-      "times, so ", big_number(rows), " rows count as ", big_number(signif(sum(weights), 3)),
-      " and the intervals are too ", if (sum(weights) > rows) "narrow" else "wide", ".\n",
+      "times, so ", big_number(rows), " rows count as ", big_number(signif(total, 3)),
+      " and the intervals are too ", if (total > rows) "narrow" else "wide", ".\n",
       "For relative precisions, as in lm(), divide them by their mean. For known standard errors, ",
       "as in a meta-analysis, give `se`.",
       class = "gpubayes_weights"

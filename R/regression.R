@@ -122,16 +122,15 @@ gpu_glmer <- function(formula, data = NULL, family = gaussian, weights, offset, 
                       until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                       checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_glmer, regression_advice)
-  plan <- sampling_plan(
-    chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
-    checkpoint, checkpoint_interval
-  )
   priors <- list(
     prior, prior_intercept, prior_aux, prior_covariance, prior_zi, prior_dispersion, prior_smooth
   )
   run_regression(
     match.call(), parent.frame(), formula, data, family, zi, dispersion, contrasts, TRUE, priors,
-    prior_only, check_keep(keep), plan
+    prior_only, check_keep(keep), device, sampling_plan(
+      chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
+      checkpoint, checkpoint_interval
+    )
   )
 }
 
@@ -167,21 +166,20 @@ gpu_glm <- function(formula, data = NULL, family = gaussian, weights, offset, su
                     until_ess = NULL, max_draws = NULL, checkpoint = NULL,
                     checkpoint_interval = NULL) {
   refuse_arguments(...names(), ...length(), gpu_glm, regression_advice)
-  plan <- sampling_plan(
-    chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
-    checkpoint, checkpoint_interval
-  )
   priors <- list(prior, prior_intercept, prior_aux, NULL, prior_zi, prior_dispersion, prior_smooth)
   run_regression(
     match.call(), parent.frame(), formula, data, family, zi, dispersion, contrasts, FALSE, priors,
-    prior_only, NULL, plan
+    prior_only, NULL, device, sampling_plan(
+      chains, warmup, draws, thin, seed, device, precision, progress, until_ess, max_draws,
+      checkpoint, checkpoint_interval
+    )
   )
 }
 
 # `call` is the user's, and `envir` is where it was made. `priors` are in the order of
-# `prior_kinds`.
+# `prior_kinds`. The `plan` is not evaluated until any ranks are working together.
 run_regression <- function(call, envir, formula, data, family, zi, dispersion, contrasts, grouped,
-                           priors, prior_only, keep, plan) {
+                           priors, prior_only, keep, device, plan) {
   force(call)
   force(envir)
   force(keep)
@@ -189,12 +187,16 @@ run_regression <- function(call, envir, formula, data, family, zi, dispersion, c
   family <- regression_family(family)
   if (!is.null(check_side(zi, "zi")) && !is_empty_side(zi)) family <- family_with_zeros(family)
   others <- other_formulas(zi, dispersion, !is.null(call[["se"]]), regression_families[[family]])
-  design <- with_released_reading(released = is_released(plan), regression_design(
-    call, envir, formula, data, family, contrasts, grouped,
-    !prior_only && allows_coded_factor(priors), others
-  ))
-  design$prior_only <- prior_only
-  run_sampler(new_regression_spec(design, call, family, priors, keep, is_released(plan)), plan)
+  with_ranks(is_shard(data), device, arguments = list(formula, contrasts), {
+    force(plan)
+    agreed(list(family, names(others), prior_only, keep), "their model")
+    design <- with_released_reading(released = is_released(plan), regression_design(
+      call, envir, formula, own_part(data), family, contrasts, grouped,
+      !prior_only && allows_coded_factor(priors), others
+    ))
+    design$prior_only <- prior_only
+    run_sampler(new_regression_spec(design, call, family, priors, keep, is_released(plan)), plan)
+  })
 }
 
 regression_advice <- c(

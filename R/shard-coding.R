@@ -2,7 +2,7 @@
 # each, which between them show every value that could be a level.
 
 # No coding has more levels than this. A column with more values shows this many, with its extremes.
-max_shown_values <- 4096
+max_shown_values <- max_fixed_levels
 
 # Returns what learn_coding() does.
 learn_shared_coding <- function(terms, data, keys, advice, ...) {
@@ -10,11 +10,10 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
     return(learn_coding(terms, data, keys, advice, ...))
   }
   used <- intersect(all.vars(terms), names(data))
-  agreed(used, "the columns that the formula uses", paste0(
-    "Rank 0 has ", enumerate(from_first_rank(used), "`", most = 20), "."
-  ))
+  agree_on_columns(used)
   columns <- pick_columns(data, used)
-  rows <- rows_to_show(columns, terms, keys[["rows"]] %||% seq_len(nrow(data)))
+  rows <- keys[["rows"]] %||% seq_len(nrow(data))
+  rows <- rows_to_show(columns, predictors(terms), environment(terms), rows)
   parts <- from_ranks(as_table(lapply(columns, take_rows, rows), length(rows)))
   pooled <- stack_tables(parts)
   owners <- rep(seq_along(parts) - 1, vapply(parts, nrow, 1L))
@@ -33,11 +32,11 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
 }
 
 # A factor that is made from several columns has a level for each combination.
-rows_to_show <- function(columns, terms, rows) {
+rows_to_show <- function(columns, calls, scope, rows) {
   combines <- function(call) sum(all.vars(call) %in% names(columns)) > 1
-  combined <- lapply(Filter(combines, predictors(terms)), function(call) {
+  combined <- lapply(Filter(combines, calls), function(call) {
     tryCatch(
-      suppressWarnings(eval_formula(call, columns, environment(terms))),
+      suppressWarnings(eval_formula(call, columns, scope)),
       error = function(error) NULL
     )
   })
@@ -59,6 +58,14 @@ check_shared_response <- function(terms, data, rows, pooled, own) {
     refuse_pooled_term(name)
   }
   agree_on(together, name)
+}
+
+agree_on_columns <- function(names) {
+  first <- from_first_rank(names)
+  agreed(
+    names, "the columns that the formula uses",
+    paste0("Rank 0 has ", enumerate(first, "`", most = 20), ".")
+  )
 }
 
 agree_on <- function(values, name) {

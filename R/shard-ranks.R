@@ -8,14 +8,14 @@ is_sharded <- function() {
   !is.null(ranks$count)
 }
 
-# Evaluates `code` together with the other ranks, if it is `shared` and there are any.
-with_ranks <- function(shared, device, code) {
+# Evaluates `code` together with the other ranks, if it is `shared` and there are any. The caller's
+# `arguments` may hold other fits, which must be made first.
+with_ranks <- function(shared, device, code, arguments = as.list(parent.frame())) {
   if (!shared || gpu_rank()$count == 1) {
     return(code)
   }
-  # The caller's arguments may hold other fits, which must be made first.
-  as.list(parent.frame())
-  list2env(.Call(C_start_ranks), ranks)
+  force(arguments)
+  list2env(c(.Call(C_start_ranks), frame = sys.nframe()), ranks)
   finished <- FALSE
   on.exit({
     if (!finished) end_ranks("The call was abandoned.")
@@ -58,8 +58,15 @@ from_ranks <- function(x, to_all = TRUE) {
   if (!is_sharded()) {
     return(list(x))
   }
-  parts <- .Call(C_gather_bytes, serialize(x, NULL, xdr = FALSE), to_all)
-  if (to_all || ranks$rank == 0) lapply(parts, unserialize)
+  message <- list(x = x, depth = sys.nframe() - ranks$frame)
+  parts <- .Call(C_gather_bytes, serialize(message, NULL, xdr = FALSE), to_all)
+  if (to_all || ranks$rank == 0) {
+    parts <- lapply(parts, unserialize)
+    if (any(collect_field(parts, "depth") != message$depth)) {
+      fail("The ranks are at different steps.\nAll must make the same call, on parts of one form.")
+    }
+    lapply(parts, `[[`, "x")
+  }
 }
 
 sum_over_ranks <- function(x) {
@@ -81,31 +88,4 @@ agreed <- function(x, what, advice = "All must make the same call.") {
   other <- if (is_sharded()) match(TRUE, unlist(from_ranks(differs(first, x)))) else NA
   if (!is.na(other)) fail("Ranks 0 and ", other - 1, " differ in ", what, ".\n", advice)
   first
-}
-
-# Joins the ranks' `values` of one column, as rbind() would. Numbers on one rank may be text on
-# another.
-stack_values <- function(values, name) {
-  if (all(vapply(values, function(x) is.factor(x) || is.character(x) && !is.object(x), NA))) {
-    return(do.call(rbind, lapply(values, function(x) as_table(list(x = x), NROW(x))))$x)
-  }
-  kind <- function(x) if (is_labelled(x)) attributes(take_rows(x, 0)) else oldClass(x)
-  other <- Position(function(x) !identical(kind(x), kind(values[[1]])), values)
-  if (!is.na(other)) {
-    fail(
-      "Column `", name, "` differs in its class or value labels: it is ", class(values[[1]])[1],
-      " on rank 0 and ", class(values[[other]])[1], " on rank ", other - 1,
-      ".\nRead all the parts in the same way."
-    )
-  }
-  if (is_labelled(values[[1]]) || inherits(values[[1]], "integer64")) {
-    return(`attributes<-`(unlist(lapply(values, unclass)), attributes(take_rows(values[[1]], 0))))
-  }
-  do.call(if (is.matrix(values[[1]])) rbind else c, values)
-}
-
-stack_tables <- function(tables) {
-  names <- stats::setNames(nm = names(tables[[1]]))
-  columns <- lapply(names, function(name) stack_values(lapply(tables, `[[`, name), name))
-  as_table(columns, sum(vapply(tables, nrow, 1L)))
 }

@@ -29,11 +29,11 @@ join_units <- function(design, starts, data, id) {
   design
 }
 
-refuse_shared_ids <- function(ids, owners) {
+refuse_shared_ids <- function(ids, owners, noun = "id") {
   second <- anyDuplicated(ids)
   if (second > 0) {
     fail(
-      "The id \"", ids[second], "\" is on ranks ", enumerate(owners[ids == ids[second]]),
+      "The ", noun, " \"", ids[second], "\" is on ranks ", enumerate(owners[ids == ids[second]]),
       ".\nKeep all of its rows in one part. If the parts number their ids separately, make them ",
       "differ."
     )

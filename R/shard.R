@@ -73,13 +73,13 @@ own_part <- function(data) {
   `attributes<-`(.subset(part, order), replace(attributes(part), "names", list(names(part)[order])))
 }
 
-# A rank's fit knows its place, and that of its units among all.
-with_shard_record <- function(record) {
+# A rank's fit knows its place, that of any units among all, and whatever is in `...`. It has
+# `count` of the `noun`.
+with_shard_record <- function(record, count = length(ranks$own), noun = "units", ...) {
   if (is_sharded()) {
-    record$sampler$shard <- mget(c("rank", "count", "own"), ranks)
+    record$sampler$shard <- list(rank = ranks$rank, count = ranks$count, own = ranks$own, ...)
     record$description <- c(record$description, sprintf(
-      "Shard: rank %d of %d, with %s of the units", ranks$rank, ranks$count,
-      big_number(length(ranks$own))
+      "Shard: rank %d of %d, with %s of the %s", ranks$rank, ranks$count, big_number(count), noun
     ))
   }
   record

@@ -67,7 +67,7 @@ check_dots_empty <- function(..., .known = character()) {
 
 check_table <- function(x, name, row, list_advice = NULL) {
   if (is_shard(x)) {
-    fail("`", name, "` cannot be a gpu_shard(): only the `data` of gpu_hmnl() and gpu_hlm() can.")
+    fail("`", name, "` cannot be a gpu_shard(): only the `data` of a model with a formula can.")
   }
   if (!is.data.frame(x)) {
     fail(

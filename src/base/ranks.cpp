@@ -21,11 +21,18 @@ Traffic& traffic() {
   return so_far;
 }
 
-bool Ranks::any(bool flag) const {
-  if (!is_shared()) return flag;
-  std::vector<double> flags{flag ? 1.0 : 0.0};
-  sum(flags);
-  return flags[0] > 0;
+double Ranks::total(double value) const {
+  sum(&value, 1);
+  return value;
+}
+
+void Ranks::require_agreement(double checksum) const {
+  double extremes[2] = {checksum, -checksum};
+  maximum(extremes, 2);
+  if (!(extremes[0] > -extremes[1])) return;
+  throw Error(
+      "The ranks' arithmetic differs, so they no longer have the same draws.\nGive them "
+      "one kind of processor or GPU, and the same builds of gpubayes and of the BLAS.");
 }
 
 std::vector<double> Ranks::concatenate(const std::vector<double>& values) const {
@@ -110,12 +117,13 @@ void Ranks::abort() {
   __builtin_unreachable();
 }
 
-void Ranks::sum(std::vector<double>& values) const {
+void Ranks::reduce(double* values, Index size, Reduction reduction) const {
   if (!is_shared()) return;
   ++traffic().reductions;
-  traffic().bytes += static_cast<Index>(values.size() * sizeof(double));
-  in_messages(values.data(), values.size(), [](double* first, int size) {
-    MPI_Allreduce(MPI_IN_PLACE, first, size, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  traffic().bytes += size * Index{sizeof(double)};
+  MPI_Op operation = reduction == Reduction::kSum ? MPI_SUM : MPI_MAX;
+  in_messages(values, size, [&](double* first, int part) {
+    MPI_Allreduce(MPI_IN_PLACE, first, part, MPI_DOUBLE, operation, MPI_COMM_WORLD);
   });
 }
 
@@ -155,7 +163,7 @@ Ranks Ranks::world() {
 }
 
 void Ranks::abort() { throw Error("There are no other ranks."); }
-void Ranks::sum(std::vector<double>& /*values*/) const {}
+void Ranks::reduce(double* /*values*/, Index /*size*/, Reduction /*reduction*/) const {}
 std::vector<std::string> Ranks::gather(std::string bytes, bool /*to_all*/) const {
   return {std::move(bytes)};
 }

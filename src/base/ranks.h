@@ -20,17 +20,27 @@ struct Ranks {
   bool is_shared() const { return count > 1; }
 
   // Replaces each value by its sum over the ranks.
-  void sum(std::vector<double>& values) const;
-  bool any(bool flag) const;
+  void sum(double* values, Index size) const { reduce(values, size, Reduction::kSum); }
+  void sum(std::vector<double>& values) const { sum(values.data(), Index(values.size())); }
+  void maximum(double* values, Index size) const { reduce(values, size, Reduction::kMaximum); }
+  double total(double value) const;
+  bool any(bool flag) const { return total(flag ? 1 : 0) > 0; }
+  // Every rank moves its own copy of what they share, so another rounding would part the copies.
+  // This fails unless all have the same `checksum` of theirs.
+  void require_agreement(double checksum) const;
   // Returns each rank's bytes. Unless `to_all` is set, only the first rank gets the others'.
   std::vector<std::string> gather(std::string bytes, bool to_all = true) const;
   std::vector<double> concatenate(const std::vector<double>& values) const;
 
   int rank = 0, count = 1;
   int local_rank = 0, local_count = 1;  // These are among the ranks of this machine.
+
+ private:
+  enum class Reduction { kSum, kMaximum };
+  void reduce(double* values, Index size, Reduction reduction) const;
 };
 
-// This process has given so much to sum().
+// This process has given so much to reductions.
 struct Traffic {
   Index reductions, bytes;
 };

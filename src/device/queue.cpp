@@ -57,10 +57,13 @@ void* Queue::allocate_zeroed(std::size_t bytes) {
 }
 
 void Queue::copy(void* to, const void* from, std::size_t bytes) {
-  if (on_gpu()) return stream_->copy(to, from, bytes);
-  const auto step = [=] { std::memcpy(to, from, bytes); };
-  if (recording_ == nullptr) return step();
-  recording_->steps.emplace_back(step);
+  if (is_listing()) {
+    recording_->steps.emplace_back([this, to, from, bytes] { copy(to, from, bytes); });
+  } else if (on_gpu()) {
+    stream_->copy(to, from, bytes);
+  } else {
+    std::memcpy(to, from, bytes);
+  }
 }
 
 // CUDA has taken its own copy of pageable memory by the time that its call returns.
@@ -83,15 +86,29 @@ void Queue::download(void* to, const void* from, std::size_t bytes) {
   }
 }
 
+void Queue::sum_over_ranks(double* values, Index count, int vectors, Index stride) {
+  if (!settings_.ranks.is_shared()) return;
+  if (is_listing()) {
+    recording_->steps.emplace_back(
+        [this, values, count, vectors, stride] { sum_over_ranks(values, count, vectors, stride); });
+    return;
+  }
+  const std::size_t bytes = count * sizeof(double);
+  std::vector<double> sums(count * vectors);
+  for (int v = 0; v < vectors; ++v) download(&sums[v * count], values + v * stride, bytes);
+  settings_.ranks.sum(sums);
+  for (int v = 0; v < vectors; ++v) upload(values + v * stride, &sums[v * count], bytes);
+}
+
 Recording Queue::record(const std::function<void()>& body) {
   refuse_while_recording();
   Recording recording;
   recording_ = &recording;
   const std::shared_ptr<void> stop(nullptr, [this](void* /*none*/) { recording_ = nullptr; });
-  if (on_gpu()) {
-    recording.steps.push_back(stream_->capture(body));
-  } else {
+  if (is_listing()) {
     body();
+  } else {
+    recording.steps.push_back(stream_->capture(body));
   }
   return recording;
 }

@@ -59,11 +59,15 @@ class Queue {
     if (!values.empty()) upload(const_cast<T*>(to), values.data(), values.size() * sizeof(T));
   }
 
+  // Replaces values on the device by their sums over the ranks, and so waits for the device. They
+  // are the first `count` of each of so many `vectors`, which begin `stride` apart.
+  void sum_over_ranks(double* values, Index count, int vectors = 1, Index stride = 0);
+
   // device/kernel.h says what a kernel is. It must have at least one piece.
   template <class Kernel>
   void launch(const Kernel& kernel) {
 #if defined(GPUBAYES_HAS_CUDA)
-    if (on_gpu()) return cuda::launch(kernel, stream_->handle());
+    if (on_gpu()) return launch_on_gpu(kernel);
 #endif
     launch_on_cpu(kernel);
   }
@@ -72,7 +76,8 @@ class Queue {
   void launch_on_gpu([[maybe_unused]] const Kernel& kernel) {
     require(Device::kGpu);
 #if defined(GPUBAYES_HAS_CUDA)
-    cuda::launch(kernel, stream_->handle());
+    if (!is_listing()) return cuda::launch(kernel, stream_->handle());
+    recording_->steps.emplace_back([this, kernel] { cuda::launch(kernel, stream_->handle()); });
 #endif
   }
   template <class Kernel>
@@ -96,8 +101,8 @@ class Queue {
     stream_->launch(kernel, grid, argument);
   }
 
-  // Records the copies and launches that `body` makes on this queue, without running them. On the
-  // GPU they become a CUDA graph, which starts with one call.
+  // Records the copies, launches and sums that `body` makes on this queue, without running them. On
+  // a GPU with no other ranks they become a CUDA graph, which starts with one call.
   Recording record(const std::function<void()>& body);
   void replay(const Recording& recording);
 
@@ -109,6 +114,10 @@ class Queue {
     if (on_gpu() != (device == Device::kGpu)) throw Error("This kernel is for the other device.");
   }
   void refuse_while_recording() const;
+  // Returns whether work is now being recorded as a list of steps, and not as a graph.
+  bool is_listing() const {
+    return recording_ != nullptr && (!on_gpu() || settings_.ranks.is_shared());
+  }
 
   Settings settings_;
   Isa isa_;

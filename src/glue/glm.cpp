@@ -63,6 +63,7 @@ regression::Grouping read_grouping(const Rcpp::List& group, int first_parameter)
   SEXP formula_z = group["z"], basis = group["basis"];
   SEXP z = Rf_isNull(basis) ? formula_z : SEXP(group["orthogonal_z"]);
   const int width = Rf_ncols(z);
+  const bool is_split = group.containsElementNamed("all_levels");
   return {group["count"],
           width,
           INTEGER_RO(group["level"]),
@@ -71,7 +72,9 @@ regression::Grouping read_grouping(const Rcpp::List& group, int first_parameter)
           Rf_isNull(basis) ? arma::mat() : arma::mat(REAL_RO(basis), width, width),
           read_covariance_prior(group, first_parameter),
           group["start_sd"],
-          group["predictor"]};
+          group["predictor"],
+          is_split,
+          group[is_split ? "all_levels" : "count"]};
 }
 
 std::shared_ptr<const regression::CodedFactor> read_coded_factor(const Rcpp::List& model) {
@@ -98,9 +101,13 @@ void read_predictors(const Rcpp::List& predictors, regression::Model& model) {
   }
 }
 
+// Ranks that have reduced their gaussian rows to the same few have nothing left to share.
+bool is_sharded(const Rcpp::List& model) { return model.containsElementNamed("all_rows"); }
+
 regression::Model read_model(const Rcpp::List& list) {
   regression::Model model{};
   model.rows = static_cast<int>(Rf_xlength(list["y"]));
+  model.all_rows = is_sharded(list) ? Rcpp::as<double>(list["all_rows"]) : model.rows;
   read_predictors(list["predictors"], model);
   model.y = REAL_RO(list["y"]);
   model.extra = optional_values(list["extra"]);
@@ -136,11 +143,11 @@ SEXP start_glm(SEXP model_list, SEXP plan_list) {
     Plan plan(plan_list);
     // A gaussian model's moves need X'X and the rows to agree to the last digit.
     if (model.family.quadratic) plan.settings.precision = Precision::kDouble;
-    return start_chains(plan, regression::place_model(model, plan.schedule, plan.settings),
-                        [&](const Settings& settings) {
-                          return regression::make_sampler(model, plan.schedule, settings,
-                                                          plan.key());
-                        });
+    return start_chains(
+        plan, regression::place_model(model, plan.schedule, plan.settings), [&](Settings settings) {
+          if (!is_sharded(model_list)) settings.ranks = {};
+          return regression::make_sampler(model, plan.schedule, settings, plan.key());
+        });
   });
 }
 

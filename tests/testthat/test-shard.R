@@ -39,7 +39,7 @@ test_that("shards have the model and the default prior of the whole data", {
 test_that("parts may be read in different ways", {
   pieces <- lapply(parts, function(part) transform(part, grade = ordered(brand), large = size > 5))
   pieces[[2]] <- transform(rev(pieces[[2]]), brand = factor(brand))
-  whole <- do.call(rbind, pieces)
+  whole <- transform(do.call(rbind, pieces), grade = ordered(brand))
   for (formula in list(y ~ grade + x1, log(abs(y)) ~ paste(brand, large), y ~ . - task - grade)) {
     got <- sharded_fit("gpu_hlm", pieces, c(formula, short))
     expect_equal(got$prior, quiet_hlm(formula, whole, prior = NULL)$prior)

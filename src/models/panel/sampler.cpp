@@ -7,7 +7,6 @@
 #include <numeric>
 #include <utility>
 
-#include "base/error.h"
 #include "mcmc/warmup.h"
 #include "models/panel/cross_products.h"
 #include "models/panel/population/clustering.h"
@@ -196,7 +195,6 @@ class PanelSampler final : public Sampler {
     return counts;
   }
 
-  // Every rank moves its own copy of the populations, so another rounding would part them.
   void check_agreement() {
     double total = 0;
     for (int chain = 0; chain < args_.chains; ++chain) {
@@ -204,13 +202,7 @@ class PanelSampler final : public Sampler {
         total += arma::accu(component.regression) + arma::accu(component.covariance);
       }
     }
-    std::vector<double> totals(ranks_.count);
-    totals[ranks_.rank] = total;
-    ranks_.sum(totals);
-    if (std::count(totals.begin(), totals.end(), total) == ranks_.count) return;
-    throw Error(
-        "The ranks' arithmetic differs, so they no longer have the same draws.\nGive them "
-        "one kind of processor or GPU, and the same builds of gpubayes and of the BLAS.");
+    ranks_.require_agreement(total);
   }
 
   void send(const Scalar* to, const std::vector<double>& values) {

@@ -79,6 +79,11 @@ void ChainGroup::start_sweep(Index number) {
 }
 
 void ChainGroup::finish_sweep(Index number) {
+  if (likelihood_.ranks().is_shared()) {
+    state_.download();
+    likelihood_.ranks().require_agreement(arma::accu(state_.beta) +
+                                          arma::accu(state_.log_scales()));
+  }
   if (!adapting_) return;
   state_.download();
   for (TransportMove& transport : transports_) transport.adapt(warmup_.at(number).gain);

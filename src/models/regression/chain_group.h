@@ -27,7 +27,7 @@ class ChainGroup {
 
   // This queues a sweep's moves. It waits for the device only in warm-up, or for the host's moves.
   void start_sweep(Index number);
-  // In warm-up this waits for the sweep, and adapts to it.
+  // In warm-up this waits for the sweep, and adapts to it. Ranks always wait, to compare theirs.
   void finish_sweep(Index number);
   // Adds the effects to their summaries.
   void summarise();

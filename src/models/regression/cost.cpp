@@ -20,17 +20,17 @@ double count_passes(const Model& model) {
 }
 
 // A row takes a nanosecond for each column, and more for its family's formula.
-double pass_seconds(const Model& model) {
+double pass_seconds(const Model& model, double rows) {
   constexpr int kFamilyNanoseconds = 15;
   const int formulas = model.family.plain ? 1 : 1 + model.family.predictors;
-  return 1e-9 * model.rows * (kFamilyNanoseconds * formulas + model.columns);
+  return 1e-9 * rows * (kFamilyNanoseconds * formulas + model.columns);
 }
 
 }  // namespace
 
 double repetition_seconds(const Model& model) {
-  const double rank = std::min(model.rows, model.columns);
-  double seconds = count_passes(model) * pass_seconds(model);
+  const double rank = std::min<double>(model.all_rows, model.columns);
+  double seconds = count_passes(model) * pass_seconds(model, model.all_rows);
   if (model.has_local_scales() || model.high_dimensional()) {
     // Each coefficient has a local scale to move, and each chain factorises its own mass matrix.
     constexpr double kLocalScaleSeconds = 10e-6;
@@ -49,7 +49,7 @@ double repetition_seconds(const Model& model) {
   // each of those steps factorises a matrix for every level.
   for (const Grouping& grouping : model.groupings) {
     const double width = grouping.width;
-    seconds += 3e-9 * grouping.levels * width * width * width * (20 + width);
+    seconds += 3e-9 * grouping.all_levels * width * width * width * (20 + width);
   }
   return seconds;
 }
@@ -65,7 +65,7 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
                            : chain_groups * count_host_passes(model);
   const double moves = std::max<double>(model.groupings.size(), model.transports_coefficients());
   const double latencies = moves + waits / kWaitsPerSweep;
-  const double seconds = chain_groups * count_passes(model) * pass_seconds(model);
+  const double seconds = chain_groups * count_passes(model) * pass_seconds(model, rows);
   Settings arithmetic = settings;
   arithmetic.precision = Precision::kDouble;  // Single precision only affects storage.
   const Device device =
@@ -78,7 +78,8 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   const double predictors = model.family.predictors;
   const double stored_columns = model.family.categorical ? columns / predictors : columns;
   const double slice_rows = std::min(slice_capacity(model.family.predictors) - kTile, kBlockItems);
-  double on_host = 16 * columns * std::min(rows * predictors, columns) + 4 * rows * predictors;
+  double on_host =
+      16 * columns * std::min(model.all_rows * predictors, columns) + 4 * rows * predictors;
   // A factor's slices may be little more than half full.
   const double sums = columns + RowKernel::first_gradient(model.family);
   double per_group = rows * (10 * predictors + 2 * sums * kChains / slice_rows);

@@ -7,7 +7,8 @@
 
 namespace gpubayes::regression {
 
-// Returns the rough time for one AVX2 core to make each move once in a chain group.
+// Returns the rough time for one AVX2 core to make each move once in a chain group, on the data of
+// all ranks.
 double repetition_seconds(const Model& model);
 
 Placement place_model(const Model& model, Schedule schedule, const Settings& settings);

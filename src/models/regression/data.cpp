@@ -1,5 +1,7 @@
 #include "models/regression/data.h"
 
+#include <numeric>
+
 #include "base/parallel.h"
 
 namespace gpubayes::regression {
@@ -68,6 +70,16 @@ std::vector<Predictor> copy_predictors(const Model& model, Queue& queue, const S
   return copies;
 }
 
+void place_levels(GroupingData& grouping, bool is_split, const Ranks& ranks) {
+  grouping.is_split = is_split;
+  grouping.all_levels = grouping.levels.items;
+  if (!is_split) return;
+  const std::vector<double> counts = ranks.concatenate({static_cast<double>(grouping.all_levels)});
+  grouping.all_levels = static_cast<int>(std::accumulate(counts.begin(), counts.end(), 0.0));
+  grouping.first_level =
+      static_cast<int>(std::accumulate(counts.begin(), counts.begin() + ranks.rank, 0.0));
+}
+
 }  // namespace
 
 // Padded rows have no weight, and a response that every plain family allows.
@@ -96,6 +108,7 @@ DeviceData::DeviceData(const Model& model, Queue& queue, const Settings& setting
   };
   for (const Grouping& grouping : model.groupings) {
     add_grouping(grouping.levels, grouping.level, grouping.width, grouping.z);
+    place_levels(groupings.back(), grouping.is_split, settings.ranks);
     covariance_priors.push_back(grouping.prior);
   }
   if (const auto& factor = model.factor) {

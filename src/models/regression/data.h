@@ -27,6 +27,9 @@ struct GroupingData : LevelIndex {
 
   // These are in the user's order. A null pointer stands for a column of ones.
   std::vector<const double*> z;
+  bool is_split = false;  // This is as in Grouping.
+  // These count padded levels too: those of all ranks, and those of the earlier ranks.
+  int all_levels = 0, first_level = 0;
 };
 
 struct DeviceData {

@@ -29,7 +29,7 @@ Effects::Effects(const State& state, const DeviceData& data, int index, bool cou
       slice_sums_(queue,
                   count_sums(model_->groupings[index].width,
                              coupled ? columns_of(*model_, index).columns : 0),
-                  {data.groupings[index].levels.count()}),
+                  {data.groupings[index].levels.count()}, data.groupings[index].is_split),
       kernel_{} {
   const GroupingData& indexed = data.groupings[index];
   const int width = indexed.order.width, columns = coupled ? columns_of(*model_, index).columns : 0;
@@ -38,6 +38,8 @@ Effects::Effects(const State& state, const DeviceData& data, int index, bool cou
     return ChainVectors{queue.allocate<double>(vectors * items * kChains), items};
   };
   kernel_.slices = indexed.levels;
+  kernel_.first_level = indexed.first_level;
+  kernel_.all_levels = indexed.all_levels;
   kernel_.width = width;
   kernel_.parameters = allocate(1 + triangle(width) + (coupled ? model_->columns : 0), 1).first;
   kernel_.curvature = queue.allocate<double>(levels * triangle(width));
@@ -83,6 +85,10 @@ void Effects::rebuild(const std::vector<double>& weights, int threads) {
                  : curvature[Index{triangle(i) + j} * levels() + level]) = sums[level];
         }
       });
+  if (!grouping.is_split) {
+    likelihood_->ranks().sum(curvature);
+    likelihood_->ranks().sum(coupling);
+  }
   queue_->send(kernel_.curvature, curvature);
   queue_->send(kernel_.coupling.doubles, coupling);
 }

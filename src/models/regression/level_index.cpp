@@ -84,9 +84,13 @@ std::vector<double> LevelIndex::sorted(const double* values, double padding) con
   return result;
 }
 
-void LevelIndex::add_parts(Queue& queue, ChainVectors sums, int vectors) const {
-  if (part_sums_.count == 0) return;
-  queue.launch(RangeSumKernel{part_sums_.count, vectors, part_sums_.ranges, sums, sums});
+void LevelIndex::add_parts(Queue& queue, ChainVectors sums, int vectors, bool over_ranks) const {
+  if (part_sums_.count > 0) {
+    queue.launch(RangeSumKernel{part_sums_.count, vectors, part_sums_.ranges, sums, sums});
+  }
+  if (over_ranks) {
+    queue.sum_over_ranks(sums.first, Index{levels.items} * kChains, vectors, sums.items * kChains);
+  }
 }
 
 }  // namespace gpubayes::regression

@@ -22,7 +22,8 @@ struct LevelIndex {
   // Returns the values of the rows at their positions. A null `values` stands for all ones.
   std::vector<double> sorted(const double* values, double padding) const;
   // Completes the levels' sums in the first `vectors`, after a kernel has summed the ranges.
-  void add_parts(Queue& queue, ChainVectors sums, int vectors) const;
+  // With `over_ranks`, the other ranks' sums for the same levels are added too.
+  void add_parts(Queue& queue, ChainVectors sums, int vectors, bool over_ranks) const;
 
   Slices levels;
   RowOrder order;

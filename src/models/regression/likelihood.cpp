@@ -17,7 +17,7 @@ Likelihood::Likelihood(const Model& model, const DeviceData& data, Queue& queue)
     : data_(&data),
       queue_(&queue),
       slice_sums_(queue, RowKernel::first_gradient(model.family) + model.columns,
-                  count_slices(data)),
+                  count_slices(data), true),
       kernel_{} {
   Index positions = 0;
   for (const GroupingData& grouping : data.groupings) {
@@ -83,7 +83,8 @@ void Likelihood::pass_by_level(int grouping, unsigned tasks, ChainVectors level_
   kernel.level_sums = level_sums;
   launch(kernel, grouping + 1);
   indexed.add_parts(*queue_, level_sums,
-                    indexed.order.width + (kernel.has(RowKernel::kLevelLogLiks) ? 1 : 0));
+                    indexed.order.width + (kernel.has(RowKernel::kLevelLogLiks) ? 1 : 0),
+                    !indexed.is_split);
 }
 
 void Likelihood::launch(const RowKernel& kernel, int order) const {

@@ -44,6 +44,7 @@ class Likelihood {
   std::vector<double> archive(Archive& archive, bool adapting, bool in_use);
 
   bool on_gpu() const { return queue_->on_gpu(); }
+  const Ranks& ranks() const { return queue_->settings().ranks; }
   ChainVectors effects(int grouping) const { return effects_[grouping]; }
   // These are the arrays on the device.
   const RowKernel& arrays() const { return kernel_; }

@@ -51,21 +51,22 @@ arma::mat SharedMassMatrix::velocity(const arma::mat& momentum) const {
 
 Curvature::Curvature(const Model& model, Likelihood& likelihood, const std::vector<double>& weights,
                      int threads) {
-  if (model.family.plain && model.columns <= model.rows && likelihood.on_gpu()) {
+  if (model.family.plain && model.columns <= model.all_rows && likelihood.on_gpu()) {
     gram = likelihood.working_gram();
     factor = jittered_cholesky(gram).t();
   } else {
     // The CPU's passes are slower than one product in blocks. The predictors get a block each.
     factor.set_size(0, model.columns);
-    gram.zeros(model.columns > model.rows ? 0 : model.columns, model.columns);
+    gram.zeros(model.columns > model.all_rows ? 0 : model.columns, model.columns);
     for (int k = 0; k < model.family.predictors; ++k) {
       const PredictorColumns& own = model.predictors[k];
       if (own.columns == 0) continue;
       const Columns columns{model.rows, own.columns, own.x, model.centre.data() + own.first,
                             model.part_of(weights, k)};
       const arma::span span(own.first, own.first + own.columns - 1);
-      const bool is_wide = own.columns > model.rows;
-      const arma::mat product = is_wide ? arma::mat() : weighted_gram(columns, threads);
+      const bool is_wide = own.columns > model.all_rows;
+      arma::mat product = is_wide ? arma::mat() : weighted_gram(columns, threads);
+      likelihood.ranks().sum(product.memptr(), static_cast<Index>(product.n_elem));
       arma::mat block = is_wide ? weighted_rows(columns, 0, model.rows)
                                 : arma::mat(jittered_cholesky(product).t());
       if (!wide()) gram(span, span) = product;

@@ -32,8 +32,9 @@ bool Model::high_dimensional() const {
   constexpr double kMinRowsPerColumn = 4;
   constexpr int kFewColumns = 8;
   // A gaussian model's rows may have been reduced, so its weights count them.
-  const double observations = family.quadratic ? response_weights[0] : rows;
-  return columns > rows || (columns > kFewColumns && kMinRowsPerColumn * columns > observations);
+  const double observations = family.quadratic ? response_weights[0] : all_rows;
+  return columns > all_rows ||
+         (columns > kFewColumns && kMinRowsPerColumn * columns > observations);
 }
 
 }  // namespace gpubayes::regression

@@ -26,6 +26,10 @@ struct Grouping {  // NOLINT(bugprone-exception-escape): Armadillo's moves may c
   CovariancePrior prior;
   std::vector<double> start_sd;
   int predictor;  // The effects are in this one.
+  // The levels of a split factor are dealt out among the ranks, with all their rows. Every rank has
+  // its own copy of any other factor's effects.
+  bool is_split;
+  double all_levels;  // This counts those of all ranks.
 };
 
 // These are the columns of one linear predictor, whose coefficients are consecutive.
@@ -72,6 +76,7 @@ struct CodedFactor {  // NOLINT(bugprone-exception-escape): Armadillo's moves ma
 
 struct Model {
   int rows, columns;  // The second counts the coefficients of all the predictors.
+  double all_rows;    // This counts those of all ranks. It decides which moves are made.
   std::vector<PredictorColumns> predictors;
   // The sampler subtracts `centre` from the columns. The second is each column's typical size,
   // divided by its predictor's unit.

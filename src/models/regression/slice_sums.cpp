@@ -2,8 +2,9 @@
 
 namespace gpubayes::regression {
 
-SliceSums::SliceSums(Queue& queue, int max_vectors, const std::vector<int>& slice_counts)
-    : queue_(&queue) {
+SliceSums::SliceSums(Queue& queue, int max_vectors, const std::vector<int>& slice_counts,
+                     bool is_split)
+    : queue_(&queue), is_split_(is_split) {
   const Index items = round_up(*std::max_element(slice_counts.begin(), slice_counts.end()), kTile);
   std::vector<Range> ranges;
   ranges.reserve(slice_counts.size());
@@ -17,6 +18,7 @@ SliceSums::SliceSums(Queue& queue, int max_vectors, const std::vector<int>& slic
 
 void SliceSums::add_up(int vectors, int kind) const {
   queue_->launch(RangeSumKernel{1, vectors, kernel_.ranges + kind, kernel_.from, kernel_.to});
+  if (is_split_) queue_->sum_over_ranks(kernel_.to.first, Index{vectors} * kChains);
 }
 
 }  // namespace gpubayes::regression

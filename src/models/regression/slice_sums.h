@@ -9,7 +9,8 @@ namespace gpubayes::regression {
 class SliceSums {
  public:
   // Each kind of launch may have its own number of slices.
-  SliceSums(Queue& queue, int max_vectors, const std::vector<int>& slice_counts);
+  // If `is_split`, each rank has its own slices, and the totals are those of all ranks.
+  SliceSums(Queue& queue, int max_vectors, const std::vector<int>& slice_counts, bool is_split);
 
   ChainVectors sums() const { return kernel_.from; }
   // Adds up the first `vectors`, and leaves their interleaved totals on the device.
@@ -18,6 +19,7 @@ class SliceSums {
 
  private:
   Queue* queue_;
+  bool is_split_;
   RangeSumKernel kernel_;
 };
 

@@ -8,7 +8,8 @@ TranslationMoves::TranslationMoves(const Translations& translations, State& stat
   for (const AliasedColumns& aliased : translations.aliased) {
     const Slices levels = data.groupings[aliased.grouping].levels;
     const int width = aliased.combinations.rows;
-    const SliceSums sums(queue, width * aliased.count, {levels.count()});
+    const SliceSums sums(queue, width * aliased.count, {levels.count()},
+                         data.groupings[aliased.grouping].is_split);
     const AliasedKernel draw{
         state.new_move(), aliased, sums.totals(),
         queue.allocate<double>(Index{width} * aliased.count * kChains),
@@ -71,7 +72,7 @@ void TranslationMoves::launch() {
     for (int c = 0; c < width; ++c) {
       queue_->launch(LevelSumKernel{children.order, likelihood_->effects(child)[c], sums[c]});
     }
-    children.add_parts(*queue_, sums, width);
+    children.add_parts(*queue_, sums, width, model_->groupings[child].is_split);
     queue_->launch(nested.move);
     queue_->launch(nested.children);
   }

@@ -1,33 +1,50 @@
 #include "models/regression/translation_search.h"
 
+#include <limits>
+
 #include "base/parallel.h"
 
 namespace gpubayes::regression {
 namespace {
 
-// Returns the first of the factor's `columns` that equals `values` when each level's rows are
-// multiplied by some number, and sets those numbers. Returns -1 if there is none.
-int find_matching_column(const Grouping& grouping, const double* columns, int rows,
-                         const double* values, double column_scale, arma::vec& multipliers) {
+constexpr double kUnknown = -std::numeric_limits<double>::infinity();
+
+// Returns whether `z` times each level's multiplier is `values`. A level's first row sets its
+// multiplier, if that is unknown.
+bool has_multipliers(const Grouping& grouping, const double* z, int rows, const double* values,
+                     double column_scale, arma::vec& multipliers) {
   // The tolerances allow for rounding alone, relative to the column's scale and to each value.
   constexpr double kColumnTolerance = 1e-11, kValueTolerance = 1e-15;
-  for (int c = 0; c < grouping.width; ++c) {
-    const double* z = columns + Index{c} * rows;
-    multipliers.zeros(grouping.levels);
-    std::vector<bool> known(grouping.levels);
-    int row = 0;
-    for (; row < rows; ++row) {
-      const int level = grouping.level[row] - 1;
-      if (!known[level] && z[row] != 0) {
-        known[level] = true;
-        multipliers[level] = values[row] / z[row];
-      }
-      const double error = std::abs(values[row] - z[row] * multipliers[level]);
-      if (!(error <= kColumnTolerance * column_scale + kValueTolerance * std::abs(values[row]))) {
-        break;
-      }
+  for (int row = 0; row < rows; ++row) {
+    double& multiplier = multipliers[grouping.level[row] - 1];
+    if (multiplier == kUnknown && z[row] != 0) multiplier = values[row] / z[row];
+    const double error = std::abs(values[row] - (z[row] == 0 ? 0 : z[row] * multiplier));
+    if (!(error <= kColumnTolerance * column_scale + kValueTolerance * std::abs(values[row]))) {
+      return false;
     }
-    if (row == rows) return c;
+  }
+  return true;
+}
+
+// Returns the first of the factor's `columns` that equals `values` on all ranks when each level's
+// rows are multiplied by some number, and sets those numbers. Returns -1 if there is none.
+int find_matching_column(const Grouping& grouping, const double* columns, int rows,
+                         const double* values, double column_scale, const Ranks& ranks,
+                         arma::vec& multipliers) {
+  for (int c = 0; c < grouping.width; ++c) {
+    const auto fails = [&] {
+      const double* z = columns + Index{c} * rows;
+      return ranks.any(!has_multipliers(grouping, z, rows, values, column_scale, multipliers));
+    };
+    multipliers.set_size(grouping.levels);
+    multipliers.fill(kUnknown);
+    if (fails()) continue;
+    if (ranks.is_shared() && !grouping.is_split) {
+      ranks.maximum(multipliers.memptr(), grouping.levels);
+      if (fails()) continue;
+    }
+    multipliers.replace(kUnknown, 0);
+    return c;
   }
   return -1;
 }
@@ -60,9 +77,13 @@ void find_aliased(const Model& model, int grouping, Queue& queue, int threads,
   const double* const centre = model.centre.data() + own.first;
   std::vector<int> matches(own.columns);
   std::vector<arma::vec> multipliers(own.columns);
-  parallel_for(own.columns, model.rows > kMinParallelRows ? threads : 1, [&](Index j) {
-    matches[j] = find_matching_column(factor, factor.formula_z, model.rows, own.x + j * model.rows,
-                                      model.column_scale[own.first + j] * own.unit, multipliers[j]);
+  // Only one thread may speak to the other ranks.
+  const Ranks& ranks = queue.settings().ranks;
+  if (model.rows <= kMinParallelRows || ranks.is_shared()) threads = 1;
+  parallel_for(own.columns, threads, [&](Index j) {
+    matches[j] =
+        find_matching_column(factor, factor.formula_z, model.rows, own.x + j * model.rows,
+                             model.column_scale[own.first + j] * own.unit, ranks, multipliers[j]);
     if (matches[j] < 0) multipliers[j].reset();
   });
   std::vector<int> columns;
@@ -84,28 +105,33 @@ void find_aliased(const Model& model, int grouping, Queue& queue, int threads,
     if (matches[0] == matches[j]) {
       chosen.col(s) -= centre[j] * multipliers[0];
     } else if (matches[0] >= 0 && !factor.basis.empty() &&
-               arma::all(multipliers[j] == multipliers[0])) {
+               !ranks.any(arma::any(multipliers[j] != multipliers[0]))) {
       combinations.col(s) -= centre[j] * combinations.col(0);
     } else {
       intercept_changes[s] = centre[j];
     }
   }
   for (int& j : columns) j += own.first;
+  arma::mat gram = chosen.t() * chosen;
+  if (factor.is_split) ranks.sum(gram.memptr(), static_cast<Index>(gram.n_elem));
   found.push_back({grouping, static_cast<int>(columns.size()), own.first, queue.store(columns),
                    queue.store(intercept_changes), store_matrix(queue, combinations),
-                   store_matrix(queue, chosen.t() * chosen), store_multipliers(queue, chosen)});
+                   store_matrix(queue, gram), store_multipliers(queue, chosen)});
 }
 
 // Returns the parent, from 1, of most of each child level's rows, by Boyer and Moore's majority
-// vote. Where no parent has a majority, any will do.
-std::vector<int> find_main_parents(const Grouping& parent, const Grouping& child, int rows) {
+// vote. Where no parent has a majority, or the ranks differ, any will do.
+std::vector<int> find_main_parents(const Grouping& parent, const Grouping& child, int rows,
+                                   const Ranks& ranks) {
   std::vector<int> parents(child.levels, 1), leads(child.levels);
   for (int row = 0; row < rows; ++row) {
     const int level = child.level[row] - 1;
     if (leads[level] == 0) parents[level] = parent.level[row];
     leads[level] += parents[level] == parent.level[row] ? 1 : -1;
   }
-  return parents;
+  std::vector<double> agreed(parents.begin(), parents.end());
+  if (!child.is_split) ranks.maximum(agreed.data(), child.levels);
+  return {agreed.begin(), agreed.end()};
 }
 
 // `z` is the parent's column.
@@ -158,8 +184,11 @@ void find_nested(const Model& model, int parent, int child, Queue& queue,
   // chance.
   constexpr double kMaxCrossingShare = 0.1;
   const Grouping &outer = model.groupings[parent], &inner = model.groupings[child];
-  if (outer.predictor != inner.predictor) return;
-  const std::vector<int> parents = find_main_parents(outer, inner, model.rows);
+  // One kernel makes the whole move. So it needs all the parents, and any crossing rows, on one
+  // rank.
+  if (outer.predictor != inner.predictor || outer.is_split) return;
+  const Ranks& ranks = queue.settings().ranks;
+  const std::vector<int> parents = find_main_parents(outer, inner, model.rows, ranks);
   std::vector<int> crossing_rows, main_parents;
   std::vector<int> sizes(outer.levels);
   for (int row = 0; row < model.rows; ++row) {
@@ -168,6 +197,7 @@ void find_nested(const Model& model, int parent, int child, Queue& queue,
     crossing_rows.push_back(row);
     main_parents.push_back(parents[inner.level[row] - 1] - 1);
   }
+  if (ranks.is_shared() && ranks.any(!crossing_rows.empty())) return;
   const int outside = model.rows - *std::max_element(sizes.begin(), sizes.end());
   if (static_cast<double>(crossing_rows.size()) > kMaxCrossingShare * outside) return;
   // The move scores the crossing rows by a plain family's formula.
@@ -176,12 +206,14 @@ void find_nested(const Model& model, int parent, int child, Queue& queue,
   for (int column = 0; column < outer.width; ++column) {
     arma::vec multipliers;
     const double* z = outer.z + Index{column} * model.rows;
-    const int child_column = find_matching_column(inner, inner.z, model.rows, z, 0, multipliers);
+    const int child_column =
+        find_matching_column(inner, inner.z, model.rows, z, 0, ranks, multipliers);
     if (child_column < 0) continue;
     std::vector<double> squares(round_up(outer.levels, kTile));
     for (int level = 0; level < inner.levels; ++level) {
       squares[parents[level] - 1] += multipliers[level] * multipliers[level];
     }
+    if (inner.is_split) ranks.sum(squares);
     Nesting nesting{
         {parent, child, column, child_column, queue.store(squares), {}},
         {outer.levels, parents.data(), 1, multipliers.memptr(), inner.levels, kMaxSliceRows, queue},

@@ -7,11 +7,12 @@ namespace {
 // With about one row for each level, gaussian data determine only sigma^2 + sd^2, which is a thin
 // curved ridge. The shear to log sqrt(sigma^2 + sd^2) and log(sd / sigma) straightens it, and has a
 // Jacobian of 1.
-bool needs_shear(const Model& model, const Grouping& grouping) {
+bool needs_shear(const Model& model, const Grouping& grouping, const Ranks& ranks) {
   // Below this, most levels have one row.
   constexpr double kMaxRowsPerLevel = 1.5;
   return model.family.quadratic && model.family.auxiliaries > 0 && grouping.width == 1 &&
-         model.rows < kMaxRowsPerLevel * grouping.levels && all_ones(grouping.z, model.rows);
+         model.all_rows < kMaxRowsPerLevel * grouping.all_levels &&
+         !ranks.any(!all_ones(grouping.z, model.rows));
 }
 
 // A mixture, a Student t or a dispersion's predictor need not be log-concave in the coefficients.
@@ -38,11 +39,11 @@ TransportMove::TransportMove(State& state, Likelihood& likelihood, Effects* effe
   kernel_.aux = model.family.auxiliaries;
   if (effects != nullptr) {
     const Grouping& grouping = model.groupings[kernel_.grouping];
-    kernel_.levels = effects->arrays().slices.items;
+    kernel_.levels = effects->arrays().all_levels;
     kernel_.thetas = grouping.prior.parameters;
     kernel_.first_coupled = effects->arrays().first_coupled;
     kernel_.coupled = effects->arrays().coupling.columns;
-    kernel_.sheared = needs_shear(model, grouping);
+    kernel_.sheared = needs_shear(model, grouping, likelihood.ranks());
     kernel_.level_parameters = effects->arrays().parameters;
     kernel_.level_sums = effects->totals();
   }

@@ -213,6 +213,7 @@ struct LevelKernel {
   enum Sum { kValue, kScaleGradient, kPrecisionGradient };
 
   Slices slices;
+  int first_level, all_levels;  // These are as in GroupingData.
   Stage stage;
   int width;
   // These are interleaved: the likelihood's scale, the prior precision's lower triangle, and the

@@ -17,7 +17,8 @@ namespace gpubayes::regression {
 
 template <class L>
 GPUBAYES_FN Stream<typename L::Real> stream_of(const L& level) {
-  return level.kernel.tick->template stream<typename L::Real>(level.kernel.move, level.at.lane());
+  const U64 lane = static_cast<U64>(level.kernel.first_level) * kChains + level.at.lane();
+  return level.kernel.tick->template stream<typename L::Real>(level.kernel.move, lane);
 }
 
 template <class L, class Real>

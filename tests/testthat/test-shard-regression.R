@@ -1,0 +1,166 @@
+skip_without_mpi()
+local_gpu_options(device = "cpu", threads = 1)
+
+shops <- withr::with_seed(1, {
+  id <- rep(1:90, sample(2:9, 90, TRUE))
+  count <- length(id)
+  data <- data.frame(
+    id,
+    region = (id - 1) %/% 15, item = sample(14, count, TRUE), x = rnorm(count, id / 30),
+    z = runif(count), age = id %% 7, size = sample(c(2, 10, 30), count, TRUE),
+    brand = sample(c("b", "c", "d"), count, TRUE), w = sample(0:3, count, TRUE),
+    se = runif(count, 0.5, 2), trials = ifelse(id < 70, 1, 6)
+  )
+  data$brand[id > 70 & data$brand == "b"] <- "a"
+  data$size[id <= 60] <- pmax(data$size[id <= 60], 10)
+  data$item[id <= 60 & data$item == 1] <- 2
+  eta <- data$x / 2 - 1 + rnorm(90, 0, 0.6)[id] + rnorm(14, 0, 0.5)[data$item]
+  data <- transform(
+    data,
+    y = eta + rnorm(count), counts = rnbinom(count, 3, mu = exp(eta)),
+    wins = rbinom(count, trials, plogis(eta)), amount = rgamma(count, 2) * exp(eta),
+    rating = findInterval(eta + rlogis(count), c(-1, 0.5, 2)), status = rbinom(count, 1, 0.7)
+  )
+  transform(data, rating = ifelse(id <= 60 & rating == 1, 2, rating), won = wins > 0)
+})
+# The first rank lacks a level of most factors, and the last has one shop.
+parts <- unname(split(shops, findInterval(shops$id, c(2, 61)))[c(2, 3, 1)])
+shops <- do.call(rbind, parts)
+
+# Makes each of the `calls` on shards and on all the data. Returns a list of `got` and `want` for each.
+fit_both_ways <- function(calls, parts, whole = do.call(rbind, parts), ...) {
+  calls <- lapply(calls, function(call) as.call(c(as.list(call), data = quote(data), list(...))))
+  got <- values_on_ranks(length(parts), calls = calls, parts = parts, {
+    data <- gpu_shard(parts[[rank + 1]])
+    lapply(calls, function(call) gpu_gather(eval(call, list(data = data), globalenv())))
+  })[[1]]
+  Map(function(call, got) {
+    want <- suppressMessages(suppressWarnings(eval(call, list(data = whole), globalenv())))
+    list(got = got, want = want)
+  }, calls, got)
+}
+
+expect_same_model <- function(fits) {
+  fields <- c(
+    "description", "headline", "prior", "aliases", "columns", "others", "anchor", "dropped", "y",
+    "trials", "weights", "offset", "lower", "upper"
+  )
+  model <- function(fit) {
+    c(unclass(fit)[intersect(fields, names(fit))], list(
+      fit$sampler$centre, lapply(fit$groups, `[`, c("levels", "counts")),
+      lapply(fit$kept$effects, dim), lengths(fit$sampler$parts[[1]]$state), fit$coding$na_action
+    ))
+  }
+  expect_equal(model(fits$got), model(fits$want), label = fits$want$description[1])
+}
+
+test_that("shards have the model and the priors of the whole data, in every kind of regression", {
+  skip_if_not_installed("survival")
+  calls <- alist(
+    gpu_glm(y ~ x * brand + factor(size) + I(2 * x), weights = w),
+    gpu_glm(y ~ 0 + relevel(factor(brand), "a") + cut(z, 3), prior = prior_rstanarm()),
+    gpu_glm(y ~ x + z, prior = prior_flat(), weights = as.numeric(id > 1)),
+    gpu_glm(y ~ x + age, family = "student", dispersion = ~ z + offset(se / 9)),
+    gpu_glm(amount ~ x, family = gaussian("log"), prior = prior_horseshoe(autoscale = TRUE)),
+    gpu_glm(amount ~ z, family = Gamma("inverse")),
+    gpu_glm(cbind(wins, trials - wins) ~ x, family = "beta_binomial"),
+    gpu_glm(wins / trials ~ x, family = binomial("probit"), weights = trials),
+    gpu_glm(ifelse(id > 60, "yes", "no") ~ z, family = binomial),
+    gpu_glm(counts ~ x, family = "nbinom2", zi = ~brand, offset = log(size)),
+    gpu_glm(amount * status ~ x, family = "hurdle_lognormal"),
+    gpu_glm(survival::Surv(y, 1 + (id > 60) * status) ~ x),
+    gpu_glmer(won ~ x + factor(item) + (1 | id) + (1 | region), family = binomial),
+    gpu_glmer(y ~ x + (x + z | id) + (1 | brand:item), subset = z > 0.1),
+    gpu_glmer(y ~ (x | id), se = se, prior_covariance = prior_normal(autoscale = TRUE)),
+    gpu_glmer(rating ~ x + (1 | id), family = "cumulative", chains = 6),
+    gpu_glmer(brand ~ x + (1 | id), family = "categorical", prior_only = TRUE),
+    gpu_glmer(y ~ ifelse(z > 0.9, NA, x) + (1 | id), na.action = na.exclude)
+  )
+  for (fits in fit_both_ways(calls, parts, warmup = 20, draws = 10, seed = 1)) {
+    expect_same_model(fits)
+  }
+})
+
+test_that("a column may be text, numbers or a factor of other levels on each rank", {
+  pieces <- lapply(parts, transform, brand = factor(brand), rating = ordered(rating))
+  pieces[[2]] <- transform(rev(pieces[[2]]), item = paste0(" ", item), id = as.character(id))
+  whole <- transform(shops, brand = factor(brand), item = paste(item), id = paste(id))
+  calls <- alist(gpu_glmer(rating ~ as.integer(brand) + item + (1 | id), family = "cumulative"))
+  expect_same_model(fit_both_ways(calls, pieces, whole, warmup = 20, draws = 10)[[1]])
+})
+
+expect_same_posterior <- function(got, want) {
+  errors <- lapply(list(got, want), apply, 3, posterior::mcse_mean)
+  gaps <- apply(got, 3, mean) - apply(want, 3, mean)
+  expect_lt(max(abs(gaps) / sqrt(errors[[1]]^2 + errors[[2]]^2)), 4)
+  expect_lt(max(abs(log(apply(got, 3, mad) / apply(want, 3, mad)))), 0.15)
+}
+
+test_backends("each move keeps the posterior of the whole data", on = main_backends(), {
+  skip_if_not_installed("rstantools")
+  calls <- alist(
+    gpu_glmer(y ~ x + age + size + (x | id) + (1 | item) + (1 | region)),
+    gpu_glmer(won ~ x + (1 | id) + (1 | item) + (1 | item:brand), family = binomial),
+    gpu_glmer(counts ~ x + brand + (1 | id), family = "nbinom2", prior = prior_laplace()),
+    gpu_glm(won ~ x + z + brand, family = binomial)
+  )
+  two <- list(parts[[1]], rbind(parts[[2]], parts[[3]]))
+  for (fits in fit_both_ways(calls, two, warmup = 300, draws = 1000, seed = 1)) {
+    expect_same_posterior(fits$got$draws, fits$want$draws)
+    longer <- suppressWarnings(gpu_extend(fits$got, 1000))
+    expect_same_posterior(longer$draws[-(1:1000), , ], fits$want$draws)
+    for (fit in list(fits$got, longer)) {
+      gaps <- Map(function(a, b) (a$mean - b$mean) / b$sd, fit$groups, fits$want$groups)
+      expect_lt(max(abs(c(0, unlist(gaps)))), 0.2)
+    }
+    # Each mean is of at least 1,000 kept draws, of which half count.
+    predicted <- lapply(fits, rstantools::posterior_linpred, newdata = shops)
+    gaps <- (colMeans(predicted$got) - colMeans(predicted$want)) / apply(predicted$want, 2, sd)
+    expect_lt(sqrt(mean(gaps^2)), 2 * sqrt(2 / 500))
+  }
+})
+
+test_that("a rank has its own levels, and extends and resumes exactly", {
+  fits <- values_on_ranks(3, parts = parts, {
+    run <- function(draws, ...) {
+      gpu_glmer(
+        won ~ x + (1 | id) + (1 | item), gpu_shard(parts[[rank + 1]]), binomial,
+        warmup = 30, draws = draws, seed = 1, ...
+      )
+    }
+    path <- file.path(folder, "run.rds")
+    saved <- run(40, checkpoint = path)
+    list(saved, gpu_extend(run(15), 25), run(40, checkpoint = path))
+  })
+  for (rank in 1:3) {
+    for (fit in fits[[rank]]) expect_identical(fit$draws, fits[[1]][[1]]$draws)
+    expect_identical(rownames(ranef(fit)$id), as.character(unique(parts[[rank]]$id)))
+    expect_identical(ranef(fit)$item, ranef(fits[[1]][[1]])$item)
+    expect_length(fitted(fit), nrow(parts[[rank]]))
+  }
+  expect_error(refitter(fit, "kfold()"), "gpu_gather")
+})
+
+test_that("update() of a gathered fit uses all the rows", {
+  fit <- sharded_fit("gpu_glm", parts, list(y ~ x + z, draws = 10))
+  expect_identical(nobs(suppressWarnings(update(fit, ~ . - z))), nrow(shops))
+})
+
+test_that("what cannot be had from the parts is refused", {
+  refusals <- list(
+    "`item` \"\\d+\" is on ranks 0 and 1" = quote(gpu_glmer(y ~ (1 | item), data)),
+    "`scale\\(x\\)` depends on all the rows" = quote(gpu_glm(y ~ scale(x), data)),
+    "`w/mean\\(w\\)` depends on all the rows" = quote(gpu_glm(y ~ x, data, weights = w / mean(w))),
+    "`1:20` reaches outside" = quote(gpu_glm(y ~ x, data, subset = 1:20)),
+    "must be the same on all ranks" = quote(gpu_glm(y ~ I(x - rank), data)),
+    "differ in their model or prior" = quote(gpu_glm(y ~ x, data, prior = prior_normal(rank))),
+    "basis of `s\\(x\\)`" = quote(gpu_glm(y ~ s(x), data))
+  )
+  for (message in names(refusals)) {
+    job <- on_ranks(2, parts = parts, call = refusals[[message]], {
+      data <- gpu_shard(parts[[rank + 1]])
+      eval(call)
+    })
+    expect_job_fails(job, message)
+  }
+})
