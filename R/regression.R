@@ -72,7 +72,8 @@
 #' @inheritParams gpu_hmnl
 #' @param formula A formula with at least one group term, such as `y ~ x + (1 + x | g)`. It may have
 #'   smooths, and a `Surv()` as its response. The group term may be in `zi` or `dispersion` instead.
-#' @param data A data frame, or `NULL` if the variables are in the formula's environment.
+#' @param data A data frame, a [gpu_shard()] of one, or `NULL` if the variables are in the formula's
+#'   environment.
 #' @param family A family's name, or a family object or function of stats, brms or glmmTMB. See
 #'   [regression_families].
 #' @param zi,dispersion `NULL`, or a formula with no left side: for the log odds of a certain zero,

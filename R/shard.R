@@ -1,20 +1,31 @@
 #' One model over many processes, GPUs or machines
 #'
-#' Under MPI, each process (a rank) reads its own part of the data, and gives it to [gpu_hmnl()] or
-#' [gpu_hlm()] as `data = gpu_shard(part)`. The ranks then sample one posterior, which is that of
-#' `rbind()` of all the parts, with the same default prior. Start the script with
-#' `mpirun -n 4 Rscript fit.R`, or with `srun`. Open MPI must have been present when gpubayes was
-#' installed.
+#' Under MPI, each process (a rank) reads its own part of the data, and gives it to [gpu_hmnl()],
+#' [gpu_hlm()], [gpu_glmer()] or [gpu_glm()] as `data = gpu_shard(part)`. The ranks then sample one
+#' posterior, which is that of all the parts together, with the same default prior. Start the script
+#' with `mpirun -n 4 Rscript fit.R`, or with `srun`. Open MPI must have been present when gpubayes
+#' was installed.
 #'
 #' @section The parts:
-#' Each respondent or unit must be wholly in one part, and each rank needs at least one. The parts
-#' may differ in size and lack some levels, but the largest sets the pace. A term that depends on
-#' the other rows, such as `poly(x, 2)` or `scale(x)`, is refused: compute it beforehand. Likewise
-#' call [choice_data()] on the whole data, unless every part has all the items and levels.
+#' * For `gpu_hmnl()` and `gpu_hlm()`, each respondent or unit must be wholly in one part.
+#' * For `gpu_glmer()`, so must each level of some grouping factor. Choose the one with the most
+#'   levels, since the sums of every other factor's levels are exchanged in each pass over the rows.
+#' * For `gpu_glm()`, the rows may be divided in any way.
 #'
-#' While sampling, the ranks exchange sums. Before that, each also gets all the units' ids and
-#' covariates, any counts of choices, and the sample of rows by which the default prior is scaled.
-#' So sharding does not keep a part private.
+#' Each rank needs at least one usable row. The parts may differ in size and lack some levels, but
+#' the largest sets the pace. A term that depends on the other rows, such as `poly(x, 2)`,
+#' `scale(x)` or `weights = w / mean(w)`, is refused: compute it beforehand. Likewise call
+#' [choice_data()] on the whole data, unless every part has all the items and levels.
+#'
+#' While sampling, the ranks exchange sums. Before that, each also gets all the ids and levels, the
+#' units' covariates, any counts of choices, and samples of the rows. So sharding does not keep a
+#' part private.
+#'
+#' @section Limits of a regression:
+#' * Smooths are refused. Use `splines::ns()` with its `knots` and `Boundary.knots`.
+#' * A fixed factor of many levels is stored as columns, and not as codes.
+#' * The rows must be at least as many as the coefficients.
+#' * Two grouping factors that are nearly but not exactly nested mix more slowly than on one rank.
 #'
 #' @section The ranks:
 #' All must make the same calls with the same arguments, on one kind of processor or GPU. The ranks
@@ -25,9 +36,12 @@
 #' same command resumes from those, with the same parts.
 #'
 #' @section The fits:
-#' Each rank's fit has all the draws of the population, and the coefficients and the data of its own
-#' units. So its shares, predictions and `loo()` are of those units alone. [gpu_extend()] must be
-#' called on all ranks. `gpu_gather()` joins the fits into an ordinary one, which needs no MPI.
+#' Each rank's fit has all the draws of the population, its own rows, and the coefficients of its
+#' own units or levels. So its shares, predictions, averages and `loo()` are of those alone, and it
+#' takes another rank's unit for a new one. [gpu_extend()] must be called on all ranks.
+#'
+#' `gpu_gather()` joins the fits into an ordinary one, which needs no MPI. Its rows are in the order
+#' of the ranks. It holds all the data that the formula uses, so they must fit in rank 0's memory.
 #'
 #' @param part A data frame: this rank's rows.
 #' @param fit This rank's fit of a `gpu_shard()`.

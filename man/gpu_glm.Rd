@@ -41,7 +41,8 @@ gpu_glm(
 \arguments{
 \item{formula}{A formula, as in \code{\link[=glm]{glm()}}. It may have smooths, and a \code{Surv()} as its response.}
 
-\item{data}{A data frame, or \code{NULL} if the variables are in the formula's environment.}
+\item{data}{A data frame, a \code{\link[=gpu_shard]{gpu_shard()}} of one, or \code{NULL} if the variables are in the formula's
+environment.}
 
 \item{family}{A family's name, or a family object or function of stats, brms or glmmTMB. See
 \link{regression_families}.}

@@ -44,7 +44,8 @@ gpu_glmer(
 \item{formula}{A formula with at least one group term, such as \code{y ~ x + (1 + x | g)}. It may have
 smooths, and a \code{Surv()} as its response. The group term may be in \code{zi} or \code{dispersion} instead.}
 
-\item{data}{A data frame, or \code{NULL} if the variables are in the formula's environment.}
+\item{data}{A data frame, a \code{\link[=gpu_shard]{gpu_shard()}} of one, or \code{NULL} if the variables are in the formula's
+environment.}
 
 \item{family}{A family's name, or a family object or function of stats, brms or glmmTMB. See
 \link{regression_families}.}

@@ -23,22 +23,39 @@ process's \code{rank}, from 0, and the \code{count} of ranks. \code{gpu_gather()
 rank 0, and \code{NULL} on the others.
 }
 \description{
-Under MPI, each process (a rank) reads its own part of the data, and gives it to \code{\link[=gpu_hmnl]{gpu_hmnl()}} or
-\code{\link[=gpu_hlm]{gpu_hlm()}} as \code{data = gpu_shard(part)}. The ranks then sample one posterior, which is that of
-\code{rbind()} of all the parts, with the same default prior. Start the script with
-\verb{mpirun -n 4 Rscript fit.R}, or with \code{srun}. Open MPI must have been present when gpubayes was
-installed.
+Under MPI, each process (a rank) reads its own part of the data, and gives it to \code{\link[=gpu_hmnl]{gpu_hmnl()}},
+\code{\link[=gpu_hlm]{gpu_hlm()}}, \code{\link[=gpu_glmer]{gpu_glmer()}} or \code{\link[=gpu_glm]{gpu_glm()}} as \code{data = gpu_shard(part)}. The ranks then sample one
+posterior, which is that of all the parts together, with the same default prior. Start the script
+with \verb{mpirun -n 4 Rscript fit.R}, or with \code{srun}. Open MPI must have been present when gpubayes
+was installed.
 }
 \section{The parts}{
 
-Each respondent or unit must be wholly in one part, and each rank needs at least one. The parts
-may differ in size and lack some levels, but the largest sets the pace. A term that depends on
-the other rows, such as \code{poly(x, 2)} or \code{scale(x)}, is refused: compute it beforehand. Likewise
-call \code{\link[=choice_data]{choice_data()}} on the whole data, unless every part has all the items and levels.
+\itemize{
+\item For \code{gpu_hmnl()} and \code{gpu_hlm()}, each respondent or unit must be wholly in one part.
+\item For \code{gpu_glmer()}, so must each level of some grouping factor. Choose the one with the most
+levels, since the sums of every other factor's levels are exchanged in each pass over the rows.
+\item For \code{gpu_glm()}, the rows may be divided in any way.
+}
 
-While sampling, the ranks exchange sums. Before that, each also gets all the units' ids and
-covariates, any counts of choices, and the sample of rows by which the default prior is scaled.
-So sharding does not keep a part private.
+Each rank needs at least one usable row. The parts may differ in size and lack some levels, but
+the largest sets the pace. A term that depends on the other rows, such as \code{poly(x, 2)},
+\code{scale(x)} or \code{weights = w / mean(w)}, is refused: compute it beforehand. Likewise call
+\code{\link[=choice_data]{choice_data()}} on the whole data, unless every part has all the items and levels.
+
+While sampling, the ranks exchange sums. Before that, each also gets all the ids and levels, the
+units' covariates, any counts of choices, and samples of the rows. So sharding does not keep a
+part private.
+}
+
+\section{Limits of a regression}{
+
+\itemize{
+\item Smooths are refused. Use \code{splines::ns()} with its \code{knots} and \code{Boundary.knots}.
+\item A fixed factor of many levels is stored as columns, and not as codes.
+\item The rows must be at least as many as the coefficients.
+\item Two grouping factors that are nearly but not exactly nested mix more slowly than on one rank.
+}
 }
 
 \section{The ranks}{
@@ -53,9 +70,12 @@ same command resumes from those, with the same parts.
 
 \section{The fits}{
 
-Each rank's fit has all the draws of the population, and the coefficients and the data of its own
-units. So its shares, predictions and \code{loo()} are of those units alone. \code{\link[=gpu_extend]{gpu_extend()}} must be
-called on all ranks. \code{gpu_gather()} joins the fits into an ordinary one, which needs no MPI.
+Each rank's fit has all the draws of the population, its own rows, and the coefficients of its
+own units or levels. So its shares, predictions, averages and \code{loo()} are of those alone, and it
+takes another rank's unit for a new one. \code{\link[=gpu_extend]{gpu_extend()}} must be called on all ranks.
+
+\code{gpu_gather()} joins the fits into an ordinary one, which needs no MPI. Its rows are in the order
+of the ranks. It holds all the data that the formula uses, so they must fit in rank 0's memory.
 }
 
 \examples{

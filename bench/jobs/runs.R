@@ -16,6 +16,19 @@ with_checkpoint <- function(draws, ...) {
   )
 }
 
+# Ranks are timed only if each has a core.
+on_ranks <- function(workload, size) {
+  gpu_options(device = "cpu", threads = 1)
+  rows <- map_rows(function(ranks) {
+    result <- tempfile()
+    rank <- c(file.path(R.home("bin"), "Rscript"), "bench/shard-rank.R", workload, size, result)
+    stopifnot(system2("mpirun", shQuote(c("--oversubscribe", "-n", ranks, rank))) == 0)
+    readRDS(result)
+  }, c(1, 2, 4))
+  rows$seconds[rows$ranks > parallel::detectCores()] <- NA
+  cbind(workload, rows, gain = c(NA, rows$seconds[1] / rows$seconds[-1]))
+}
+
 list(
   checkpoint_gpu = job("gpu", 18, "GPU", function() with_checkpoint(20000, device = "gpu")),
   checkpoint_cpu = job("cpu", 135, run = function() {
@@ -33,15 +46,7 @@ list(
     rows <- rbind(one, row(4, 4), row(4, 16))
     cbind(rows, gain = c(NA, rows$rate[-1] / one$rate))
   }),
-  shards = job("cpu", 400, "mpirun", function() {
-    gpu_options(device = "cpu", threads = 1)
-    rows <- map_rows(function(ranks) {
-      result <- tempfile()
-      rank <- c(file.path(R.home("bin"), "Rscript"), "bench/shard-rank.R", scaled(1e5), result)
-      stopifnot(system2("mpirun", shQuote(c("--oversubscribe", "-n", ranks, rank))) == 0)
-      readRDS(result)
-    }, c(1, 2, 4))
-    rows$seconds[rows$ranks > parallel::detectCores()] <- NA
-    cbind(rows, gain = c(NA, rows$seconds[1] / rows$seconds[-1]))
+  shards = job("cpu", 300, "mpirun", function() {
+    rbind(on_ranks("Conjoint", scaled(1e5)), on_ranks("Purchases", scaled(1e6)))
   })
 )

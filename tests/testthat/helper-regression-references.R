@@ -50,3 +50,15 @@ reference_regressions <- alist(
 reference_regression <- function(name, ...) {
   as.call(c(as.list(reference_regressions[[name]]), list(...)))
 }
+
+# Returns the call with the priors of the reference, or skips the test if its data are missing.
+rstanarm_reference_call <- function(name) {
+  call <- reference_regression(name, seed = 1)
+  parts <- if (is.null(call$prior)) "prior" else "prior_intercept"
+  if (startsWith(name, "mtcars")) parts <- c(parts, "prior_aux")
+  call[parts] <- list(quote(prior_rstanarm()))
+  for (package in intersect(c("lme4", "mlmRev"), all.names(call))) {
+    testthat::skip_if_not_installed(package)
+  }
+  call
+}

@@ -31,3 +31,19 @@ test_backends("the linear model on cheese agrees with bayesm", on = main_backend
   ))
   expect_reference(with_error_sds(fit), "cheese")
 })
+
+# Each regression is divided among so many ranks, by that column.
+divisions <- list(
+  sleepstudy = list(1, "Subject"), cbpp = list(3, "herd"), Penicillin = list(2, "sample"),
+  Pastes = list(3, "batch"), "grouseticks-poisson" = list(2, "INDEX"), "mtcars-t" = list(3, "wt")
+)
+for (name in names(divisions)) {
+  test_backends(paste("shards of", name, "agree with rstanarm"), on = main_backends(), {
+    call <- rstanarm_reference_call(name)
+    parts <- uneven_parts(eval(call[[3]]), divisions[[name]][[1]], divisions[[name]][[2]])
+    call[[3]] <- quote(gpu_shard(parts[[rank + 1]]))
+    fit <- values_on_ranks(length(parts), call = call, parts = parts, gpu_gather(eval(call)))[[1]]
+    expect_reference(fit$draws, name)
+    expect_identical(fit$sampling$device, if (backend == "gpu") "gpu" else "cpu")
+  })
+}

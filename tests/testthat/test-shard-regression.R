@@ -106,6 +106,7 @@ test_backends("each move keeps the posterior of the whole data", on = main_backe
   )
   two <- list(parts[[1]], rbind(parts[[2]], parts[[3]]))
   for (fits in fit_both_ways(calls, two, warmup = 300, draws = 1000, seed = 1)) {
+    expect_identical(fits$got$sampling$device, if (backend == "gpu") "gpu" else "cpu")
     expect_same_posterior(fits$got$draws, fits$want$draws)
     longer <- suppressWarnings(gpu_extend(fits$got, 1000))
     expect_same_posterior(longer$draws[-(1:1000), , ], fits$want$draws)
