@@ -71,6 +71,7 @@ update.gpubayes_glm <- function(object, formula., ..., evaluate = TRUE) {
   # nolint end
   fit <- open_fit(object)
   call <- with_sampler_name(fit$call, fit$groups)
+  if (identical(call[["data"]], gathered_data)) call$data <- fit$data
   handle <- attr(call[["data"]], "whole")
   if (!is.null(handle)) call$data <- whole_data[[format(handle)]] %||% call$data
   formula <- fit$formula

@@ -110,8 +110,11 @@ lone_outcome_rows <- function(fit) {
   if (is.null(factor)) {
     return(integer())
   }
+  if (is_shard_fit(fit)) {
+    fail("A score under pseudo-counts needs all the rows of each level.\nCall gpu_gather() first.")
+  }
   has <- weighted_trials(fit) * cbind(fit$y, 1 - fit$y) > 0
-  is_lone <- has & whole_level_sums(has + 0, factor$level)[factor$level, ] == 1
+  is_lone <- has & rowsum(has + 0, factor$level)[factor$level, ] == 1
   which(unname(rowSums(is_lone)) > 0 & fit$prior$pseudo_counts$counts > 0)
 }
 

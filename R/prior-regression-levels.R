@@ -44,9 +44,8 @@ level_pseudo_counts <- function(design, moments, family) {
     x = within[is_mixed, varies, drop = FALSE], y = design$y[is_mixed], trials = trials[is_mixed],
     offset = design$offset[is_mixed] %||% 0, level = factor$level[is_mixed],
     groups = lapply(intercepts, function(group) {
-      # The levels of a split factor are numbered as among all ranks.
-      level <- group$level[is_mixed]
-      if (is_split(group)) ranks$own[level] else level
+      add_up <- if (is_split(group)) level_sums else whole_level_sums
+      list(level = group$level[is_mixed], add_up = add_up)
     })
   )
   shares <- information_shares(rows, stats::binomial(family$link_name))
@@ -74,8 +73,9 @@ information_shares <- function(rows, family) {
     left <- within_residuals(rows$x, target - rows$offset - rowSums(effects), rows$level, weights)
     for (g in seq_along(rows$groups)) {
       left <- left + effects[, g]
-      sums <- whole_level_sums(cbind(weights * left, weights), rows$groups[[g]])
-      effects[, g] <- (sums[, 1] / (sums[, 2] + 1))[rows$groups[[g]]]
+      group <- rows$groups[[g]]
+      sums <- group$add_up(cbind(weights * left, weights), group$level)
+      effects[, g] <- (sums[, 1] / (sums[, 2] + 1))[group$level]
       left <- left - effects[, g]
     }
     eta <- target - left

@@ -5,9 +5,10 @@
 read_fitted_columns <- function(columns, calls) {
   declared <- declared_factors(calls)
   Map(function(x, name) {
-    if (on_any_rank(inherits(x, "integer64"))) {
+    if (whole_all(inherits(x, "integer64"))) {
       return(x)
     }
+    if (on_any_rank(inherits(x, "integer64"))) x <- code_jointly(x, name, identity, labels = TRUE)
     on_case <- if (name %in% declared) "warn"
     x <- code_jointly(name_missing_level(x), name, read_column, name, on_case = on_case)
     if (name %in% declared) warn_of_long_ids(x, name)

@@ -62,6 +62,9 @@ argument_value <- function(given, name, columns, scope, data) {
       describe(value), "."
     )
   }
+  if (name == "subset" && is_sharded() && !is.null(value) && !is.logical(value)) {
+    fail("For shards, `subset` must be TRUE or FALSE for each row.")
+  }
   if (name == "subset" || is.null(value)) value else as.double(value)
 }
 

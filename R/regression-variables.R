@@ -4,15 +4,17 @@
 # list of expressions, and `columns` a named list of what they can refer to.
 
 # Returns the columns that `calls` mention, cleaned. A vector or matrix outside `data` with a value
-# for each row counts as a column.
-gather_columns <- function(calls, data, scope) {
+# for each row counts as a column. The `keys` are the columns that only name groups.
+gather_columns <- function(calls, data, scope, keys) {
   wanted <- all.vars(formula_of(calls))
+  agree_on_columns(intersect(wanted, names(data)))
   outside <- outside_values(setdiff(wanted, names(data)), formula_of(NULL, scope))
-  long <- Filter(function(x) is.atomic(x) && NROW(x) == nrow(data), outside)
+  long <- Filter(function(x) whole_all(is.atomic(x) && NROW(x) == nrow(data)), outside)
   # all.vars() also lists the `x` of `d$x`, which must not bring the caller's own `x` into the fit.
   if (length(long) > 0) long <- long[names(long) %in% variables_read(formula_of(calls))]
   columns <- c(pick_columns(data, intersect(wanted, names(data))), long)
-  agree_on_columns(names(columns))
+  keys <- intersect(keys, names(columns))
+  if (is_sharded()) columns[keys] <- lapply(columns[keys], as_plain_key)
   columns <- read_fitted_columns(columns, calls)
   copy_if_data_table(columns, data)
 }

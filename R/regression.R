@@ -191,8 +191,10 @@ run_regression <- function(call, envir, formula, data, family, zi, dispersion, c
   with_ranks(is_shard(data), device, arguments = list(formula, contrasts), {
     force(plan)
     agreed(list(family, names(others), prior_only, keep), "their model")
+    data <- own_part(data)
+    refuse_equal_parts(data)
     design <- with_released_reading(released = is_released(plan), regression_design(
-      call, envir, formula, own_part(data), family, contrasts, grouped,
+      call, envir, formula, data, family, contrasts, grouped,
       !prior_only && allows_coded_factor(priors), others
     ))
     design$prior_only <- prior_only

@@ -24,7 +24,11 @@ run_batch <- function(batch, spec, settings, save = NULL, must_stop = function()
   plan$draws <- settings$draws - batch$kept
   plan$detailed <- settings$detailed[settings$detailed > batch$kept] - batch$kept
   plan[c("state", "variables")] <- list(batch$state, spec$variables)
-  if (is_sharded()) plan$sharded <- TRUE
+  if (is_sharded()) {
+    plan$sharded <- TRUE
+    # Ranks are often short of memory, and R would keep the set-up's garbage for the whole run.
+    gc()
+  }
   sampler <- NULL
   on.exit(if (!is.null(sampler)) .Call(C_close_chains, sampler$handle))
   interrupt <- tryCatch(interrupt = identity, {

@@ -3,6 +3,7 @@
 
 # No coding has more levels than this. A column with more values shows this many, with its extremes.
 max_shown_values <- max_fixed_levels
+sampled_values <- 1000
 
 # Returns what learn_coding() does.
 learn_shared_coding <- function(terms, data, keys, advice, ...) {
@@ -31,18 +32,19 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
   list(frame = apply_coding(coding, data, keys, advice), coding = coding)
 }
 
-# A factor that is made from several columns has a level for each combination.
+# Returns some of the `rows`, which show the values of the columns and of every part of the `calls`.
+# A factor that a call makes may have a level in a single row.
 rows_to_show <- function(columns, calls, scope, rows) {
-  combines <- function(call) sum(all.vars(call) %in% names(columns)) > 1
-  combined <- lapply(Filter(combines, calls), function(call) {
-    tryCatch(
-      suppressWarnings(eval_formula(call, columns, scope)),
-      error = function(error) NULL
-    )
-  })
-  variables <- c(columns, Filter(function(x) is.atomic(x) && length(x) > 0, combined))
-  shown <- lapply(variables, function(x) showing_rows(take_rows(x, rows)))
-  rows[sort(unique(c(1L, unlist(shown))))]
+  show <- function(x) showing_rows(if (NROW(x) > length(rows)) take_rows(x, rows) else x)
+  show_call <- function(call) {
+    if (!is.call(call) || length(columns_of(call, columns)) == 0) {
+      return(NULL)
+    }
+    value <- tryCatch(suppressWarnings(eval_formula(call, columns, scope)), error = identity)
+    is_variable <- is.atomic(value) && NROW(value) == NROW(columns[[1]])
+    c(if (is_variable) show(value), unlist(lapply(Filter(is.call, as.list(call)[-1]), show_call)))
+  }
+  rows[sort(unique(c(1L, unlist(lapply(columns, show)), unlist(lapply(calls, show_call)))))]
 }
 
 # This rank's `rows` of `data` are the `own` ones of the `pooled` table.
@@ -78,6 +80,11 @@ agree_on <- function(values, name) {
 showing_rows <- function(x) {
   if (is.matrix(x)) {
     return(unlist(lapply(seq_len(ncol(x)), function(j) showing_rows(x[, j]))))
+  }
+  # Numbers that are nearly all different have no levels, so a sample and their ends will do.
+  sample <- thin_rows(length(x), sampled_values)
+  if (is_plain_number(x) && length(unique(x[sample])) > sampled_values / 2) {
+    return(c(sample, which.min(x), which.max(x), if (anyNA(x)) which.max(is.na(x))))
   }
   x <- unclass(x)
   rows <- which(!duplicated(x))

@@ -13,7 +13,11 @@ join_panel_fits <- function(fits) {
   if (length(whole$sampler$model$covariates) > 0) {
     whole$sampler$model$covariates <- join(function(fit) fit$sampler$model$covariates)
   }
-  whole$data <- stack_tables(lapply(fits, `[[`, "data"))
+  used <- c(all.vars(whole$coding$terms), all.vars(whole$covariates$terms))
+  whole$data <- stack_tables(lapply(fits, function(fit) {
+    keys <- setdiff(names(fit$data), used)
+    replace(fit$data, keys, lapply(fit$data[keys], as_plain_key))
+  }))
   whole$sampler$parts[[1]]$state <- join_panel_states(fits, sorted)
   whole["kept"] <- list(relabel_components(whole))
   with_call_fingerprints(whole, panel_formula_code(whole))

@@ -17,7 +17,9 @@ join_regression_fits <- function(fits) {
   with_call_fingerprints(whole, formula_code(whole))
 }
 
-# The call gets the data too, so that update() fits all of them again.
+# In a fit's call, this stands for the fit's own data, which update() then uses.
+gathered_data <- quote(`<gathered data>`)
+
 with_joined_data <- function(whole, fits) {
   tables <- lapply(fits, `[[`, "data")
   dropped <- collect_field(fits, "dropped")
@@ -31,7 +33,7 @@ with_joined_data <- function(whole, fits) {
   if (whole$dropped > 0) {
     whole$coding$na_action <- structure(all_omitted, class = class(omitted[dropped > 0][[1]]))
   }
-  whole$call$data <- whole$data
+  whole$call$data <- gathered_data
   whole$call$subset <- NULL
   whole
 }

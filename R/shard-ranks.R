@@ -62,15 +62,23 @@ from_ranks <- function(x, to_all = TRUE) {
   parts <- .Call(C_gather_bytes, serialize(message, NULL, xdr = FALSE), to_all)
   if (to_all || ranks$rank == 0) {
     parts <- lapply(parts, unserialize)
-    if (any(collect_field(parts, "depth") != message$depth)) {
-      fail("The ranks are at different steps.\nAll must make the same call, on parts of one form.")
-    }
+    if (any(collect_field(parts, "depth") != message$depth)) refuse_other_steps()
     lapply(parts, `[[`, "x")
   }
 }
 
+refuse_other_steps <- function() {
+  fail("The ranks are at different steps.\nAll must make the same call, on parts of one form.")
+}
+
 sum_over_ranks <- function(x) {
-  Reduce(`+`, from_ranks(x))
+  if (!is_sharded()) {
+    return(x)
+  }
+  # A sum of unequal lengths would hang.
+  sizes <- unlist(from_ranks(length(x)))
+  if (any(sizes != length(x))) refuse_other_steps()
+  .Call(C_sum_over_ranks, x + 0)
 }
 
 on_any_rank <- function(flag) {

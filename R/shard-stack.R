@@ -1,26 +1,55 @@
 # Joins the ranks' columns and tables into those that the whole data would have.
 
-# Joins the ranks' `values` of one column. Numbers on one rank may be text on another.
+# An id means the same whatever the order of its levels, so the parts need not agree on one.
+as_plain_key <- function(x) {
+  if (is.factor(x)) as_factor(as.integer(x), levels(x)) else x
+}
+
+# Joins the ranks' `values` of one column.
 stack_values <- function(values, name) {
+  values <- without_odd_integer64(values)
   like <- lapply(values, function(x) attributes(unname(take_rows(x, 0))))
   is_declared <- is.factor(values[[1]]) && length(unique(like)) == 1
   is_text <- vapply(values, function(x) is.factor(x) || is.character(x) && !is.object(x), NA)
-  if (!is_declared && any(is_text) && !any(vapply(values[!is_text], is.object, NA))) {
+  is_blank <- vapply(values, function(x) is.logical(x) && all(is.na(x)), NA)
+  if (!is_declared && any(is_text) && all(is_text | is_blank)) {
     return(stack_text(values, name))
   }
-  kind <- function(x) if (is_labelled(x)) attributes(take_rows(x, 0)) else oldClass(x)
-  other <- Position(function(x) !identical(kind(x), kind(values[[1]])), values)
-  if (!is.na(other)) {
-    fail(
-      "Column `", name, "` differs in its class or value labels: it is ", class(values[[1]])[1],
-      " on rank 0 and ", class(values[[other]])[1], " on rank ", other - 1,
-      ".\nRead all the parts in the same way."
-    )
-  }
+  check_parts_alike(values, name)
   if (is_declared || is_labelled(values[[1]]) || inherits(values[[1]], "integer64")) {
     return(`attributes<-`(unlist(lapply(values, unclass), use.names = FALSE), like[[1]]))
   }
   do.call(if (is.matrix(values[[1]])) rbind else c, values)
+}
+
+# fread() makes 64-bit integers only in the parts that need them. Those may have to become text.
+without_odd_integer64 <- function(values) {
+  is_long <- vapply(values, inherits, NA, "integer64")
+  if (all(is_long) || !any(is_long)) {
+    return(values)
+  }
+  values[is_long] <- lapply(values[is_long], integer64_ids)
+  if (all(vapply(values[is_long], is.numeric, NA))) values else lapply(values, key_labels)
+}
+
+# A reader that took "01" for a number, or "F" for FALSE, has lost what the other parts would match.
+check_parts_alike <- function(values, name) {
+  kinds <- lapply(values, function(x) {
+    if (is_labelled(x)) {
+      attributes(take_rows(x, 0))
+    } else {
+      list(is.character(x), oldClass(x), attr(x, "units"), setdiff(attr(x, "tzone")[1], ""))
+    }
+  })
+  other <- Position(function(kind) !identical(kind, kinds[[1]]), kinds)
+  if (!is.na(other)) {
+    show <- function(x) paste(c(class(x)[1], attr(x, "units"), attr(x, "tzone")[1]), collapse = " ")
+    fail(
+      "Column `", name, "` differs in its class, units or value labels: it is ", show(values[[1]]),
+      " on rank 0 and ", show(values[[other]]), " on rank ", other - 1,
+      ".\nRead all the parts in the same way, as with `colClasses`."
+    )
+  }
 }
 
 stack_text <- function(values, name) {
@@ -44,7 +73,7 @@ stack_text <- function(values, name) {
   structure(match(labels, levels), levels = levels, class = c(if (is_ordered) "ordered", "factor"))
 }
 
-# Returns `all` the levels in an order that agrees with each of the parts' `orders`, or NULL. That is
+# Returns `all` the levels in an order that agrees with each of the parts' `orders`, or NULL. It is
 # one part's own, or else the one that factor() would give.
 joint_levels <- function(all, orders) {
   numbers <- suppressWarnings(as.numeric(all))

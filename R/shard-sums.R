@@ -45,10 +45,15 @@ whole_gram <- function(x, centre, weights = NULL) {
 }
 
 # Returns a matrix of the sums of `x` in each of `count` levels. `level` runs from 1.
-whole_level_sums <- function(x, level, count = whole_max(c(level, 0))) {
+level_sums <- function(x, level, count = max(level, 0)) {
   sums <- matrix(0, count, NCOL(x))
   if (length(level) > 0) sums[tabulate(level, count) > 0, ] <- rowsum(x, level)
-  sum_over_ranks(sums)
+  sums
+}
+
+whole_level_sums <- function(x, level) {
+  count <- whole_max(c(level, 0))
+  sum_over_ranks(level_sums(x, level, count))
 }
 
 whole_unique <- function(x) {

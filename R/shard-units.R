@@ -7,7 +7,7 @@ join_units <- function(design, starts, data, id) {
   # A task's first position may be a none option that has no row.
   firsts <- starts[-length(starts)] + 1L
   rows <- design$rows[firsts + is.na(design$rows[firsts])]
-  parts <- from_ranks(take_rows(data[[id]], rows))
+  parts <- from_ranks(as_plain_key(take_rows(data[[id]], rows)))
   owners <- rep(seq_along(parts) - 1L, lengths(parts))
   values <- stack_values(parts, id)
   keys <- suppressMessages(suppressWarnings(clean_key(values, id)))

@@ -8,7 +8,8 @@ code_jointly <- function(x, name, code, ..., labels = FALSE) {
     return(code(x, ...))
   }
   if (!on_any_rank(labels || is.character(x) || is.factor(x) || is_labelled(x))) {
-    stack_values(from_ranks(take_rows(x, 0)), name)
+    like <- stack_values(from_ranks(take_rows(x, 0)), name)
+    if (is.logical(x) && !is.logical(like)) x <- x + 0
     return(code(x, ...))
   }
   dim(x) <- NULL
@@ -20,21 +21,21 @@ code_jointly <- function(x, name, code, ..., labels = FALSE) {
   take_rows(code(stack_values(parts, name), ...), earlier + match(values, values[rows]))
 }
 
-# Returns a table of some rows of every rank's `columns`, which show the values that `call` can have.
+# Returns a table of some rows of every rank's `columns`, which show the values of `call`.
 shown_columns <- function(call, columns, scope) {
   rows <- rows_to_show(columns, list(call), scope, seq_len(NROW(columns[[1]])))
   stack_tables(from_ranks(as_table(lapply(columns, take_rows, rows), length(rows))))
 }
 
 # Returns evaluate(calls, columns, scope, data). Each call also sees the rows that the ranks show,
-# so that it finds all the levels. It is refused if its value in those depends on this rank's rows.
+# so that it finds all the levels. It is refused if either set of rows changes the other's values.
 evaluate_jointly <- function(calls, columns, scope, data, evaluate = evaluate_calls) {
   if (!is_sharded()) {
     return(evaluate(calls, columns, scope, data))
   }
   Map(function(call, name) {
-    value_in <- function(columns, table = columns) {
-      evaluate(stats::setNames(list(call), name), as.list(columns), scope, table)[[1]]
+    value_in <- function(columns, table = columns, code = call) {
+      evaluate(stats::setNames(list(code), name), as.list(columns), scope, table)[[1]]
     }
     own <- columns_of(call, columns)
     if (!is.call(call) || is_call_to(call, c("$", "[["))) {
@@ -46,14 +47,37 @@ evaluate_jointly <- function(calls, columns, scope, data, evaluate = evaluate_ca
     }
     shown <- shown_columns(call, own, scope)
     value <- value_in(stack_tables(list(as_table(own, nrow(data)), shown)))
-    together <- suppressMessages(suppressWarnings(value_in(shown)))
+    quietly <- function(code) suppressMessages(suppressWarnings(code))
+    together <- quietly(value_in(shown))
     agree_on(together, deparse1(call))
     beside <- take_rows(value, -seq_len(nrow(data)))
-    if (on_any_rank(differs(as.vector(beside), as.vector(together)))) {
+    value <- take_rows(value, seq_len(nrow(data)))
+    # By itself, the part may lack a level that the call names.
+    alone <- tryCatch(
+      quietly(value_in(own, data, unambiguous_surv(call, as.list(shown), scope))),
+      gpubayes_error = function(error) value
+    )
+    if (on_any_rank(has_other_values(beside, together) || has_other_values(value, alone))) {
       refuse_pooled_term(deparse1(call))
     }
-    take_rows(value, seq_len(nrow(data)))
+    value
   }, calls, as.character(names(calls)))
+}
+
+has_other_values <- function(a, b) {
+  is_reordered <- is.unsorted(match(levels(a), levels(b)), na.rm = TRUE)
+  !identical(a, b) && (is_reordered || differs(as.vector(a), as.vector(b)))
+}
+
+# With no ids to compare, ranks that all read one file would count each row many times.
+refuse_equal_parts <- function(part) {
+  if (is_sharded() && is.data.frame(part)) {
+    rows <- thin_rows(nrow(part), sampled_values)
+    hashes <- unlist(from_ranks(cli::hash_obj_md5(list(rows, lapply(part, take_rows, rows)))))
+    if (length(rows) > 1 && length(unique(hashes)) == 1) {
+      fail("Every rank has the same rows.\nGive each its own part, chosen by gpu_rank().")
+    }
+  }
 }
 
 # `groups` has the result of learn_groups() for each role. The factor with the most levels, of those

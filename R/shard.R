@@ -13,9 +13,12 @@
 #' * For `gpu_glm()`, the rows may be divided in any way.
 #'
 #' Each rank needs at least one usable row. The parts may differ in size and lack some levels, but
-#' the largest sets the pace. A term that depends on the other rows, such as `poly(x, 2)`,
-#' `scale(x)` or `weights = w / mean(w)`, is refused: compute it beforehand. Likewise call
-#' [choice_data()] on the whole data, unless every part has all the items and levels.
+#' the largest sets the pace. A column must be text in all parts or in none, and have the same units
+#' and time zone, so give the reader its `colClasses`.
+#'
+#' A term that depends on the other rows, such as `poly(x, 2)`, `scale(x)`, a lag or
+#' `weights = w / mean(w)`, is refused: compute it beforehand. Likewise call [choice_data()] on the
+#' whole data, unless every part has all the items and levels.
 #'
 #' While sampling, the ranks exchange sums. Before that, each also gets all the ids and levels, the
 #' units' covariates, any counts of choices, and samples of the rows. So sharding does not keep a
@@ -24,7 +27,7 @@
 #' @section Limits of a regression:
 #' * Smooths are refused. Use `splines::ns()` with its `knots` and `Boundary.knots`.
 #' * A fixed factor of many levels is stored as columns, and not as codes.
-#' * The rows must be at least as many as the coefficients.
+#' * The rows must be at least as many as the coefficients, and a `subset` must be logical.
 #' * Two grouping factors that are nearly but not exactly nested mix more slowly than on one rank.
 #'
 #' @section The ranks:
@@ -37,11 +40,14 @@
 #'
 #' @section The fits:
 #' Each rank's fit has all the draws of the population, its own rows, and the coefficients of its
-#' own units or levels. So its shares, predictions, averages and `loo()` are of those alone, and it
-#' takes another rank's unit for a new one. [gpu_extend()] must be called on all ranks.
+#' own units or levels. So its shares, predictions, `emmeans()` and `loo()` are of those alone, and
+#' it takes another rank's unit for a new one. [gpu_extend()] must be called on all ranks.
 #'
-#' `gpu_gather()` joins the fits into an ordinary one, which needs no MPI. Its rows are in the order
-#' of the ranks. It holds all the data that the formula uses, so they must fit in rank 0's memory.
+#' `gpu_gather()` joins the fits into an ordinary one, which needs no MPI. Call it before the job
+#' ends. Its rows are in the order of the ranks. It holds the rows and columns that were used, so
+#' they must fit in rank 0's memory, and `update()` has only those. Gather a regression before
+#' anything that refits it, such as `kfold()`, and before `loo()` or `waic()` if its prior has
+#' pseudo-counts.
 #'
 #' @param part A data frame: this rank's rows.
 #' @param fit This rank's fit of a `gpu_shard()`.
@@ -87,8 +93,8 @@ own_part <- function(data) {
   `attributes<-`(.subset(part, order), replace(attributes(part), "names", list(names(part)[order])))
 }
 
-# A rank's fit knows its place, that of any units among all, and whatever is in `...`. It has
-# `count` of the `noun`.
+# Records a rank's place, the places of its units among all, and the fields in `...`. The description
+# says that the rank has `count` rows or units, as `noun` calls them.
 with_shard_record <- function(record, count = length(ranks$own), noun = "units", ...) {
   if (is_sharded()) {
     record$sampler$shard <- list(rank = ranks$rank, count = ranks$count, own = ranks$own, ...)

@@ -20,6 +20,7 @@ attributes(part)[c("truth", "eta")] <- NULL
 
 traffic <- function() .Call(gpubayes:::C_rank_traffic)
 reset_host_peak()
+before_gb <- host_bytes("VmRSS") / 1e9
 seconds <- system.time(
   fit <- quietly(sampler(warmup = 100, draws = 200, keep = 4, seed = 1))
 )[["elapsed"]]
@@ -32,5 +33,8 @@ sent <- sapply(c(1, 11), function(draws) {
   traffic() - before
 })
 each <- (sent[, 2] - sent[, 1]) / 10
-row <- data.frame(ranks = place$count, seconds, host_gb, reductions = each[1], kb = each[2] / 1e3)
+row <- data.frame(
+  ranks = place$count, seconds, host_gb, added_gb = host_gb - before_gb, reductions = each[1],
+  kb = each[2] / 1e3
+)
 if (place$rank == 0) saveRDS(row, arguments[3])

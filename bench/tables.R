@@ -165,7 +165,8 @@ tables <- list(
   ),
   shards = table_of(
     "shards",
-    Data = "workload", Ranks = "ranks", Seconds = "seconds", "Speed-up" = "gain", "A rank's peak, GB" = "host_gb",
+    Data = "workload", Ranks = "ranks", Seconds = "seconds", "Speed-up" = "gain",
+    "A rank's peak, GB" = "host_gb", "Added by the call, GB" = "added_gb",
     "Reductions a sweep" = "reductions", "kB a sweep" = "kb"
   ),
   workers = table_of(

@@ -39,9 +39,12 @@ levels, since the sums of every other factor's levels are exchanged in each pass
 }
 
 Each rank needs at least one usable row. The parts may differ in size and lack some levels, but
-the largest sets the pace. A term that depends on the other rows, such as \code{poly(x, 2)},
-\code{scale(x)} or \code{weights = w / mean(w)}, is refused: compute it beforehand. Likewise call
-\code{\link[=choice_data]{choice_data()}} on the whole data, unless every part has all the items and levels.
+the largest sets the pace. A column must be text in all parts or in none, and have the same units
+and time zone, so give the reader its \code{colClasses}.
+
+A term that depends on the other rows, such as \code{poly(x, 2)}, \code{scale(x)}, a lag or
+\code{weights = w / mean(w)}, is refused: compute it beforehand. Likewise call \code{\link[=choice_data]{choice_data()}} on the
+whole data, unless every part has all the items and levels.
 
 While sampling, the ranks exchange sums. Before that, each also gets all the ids and levels, the
 units' covariates, any counts of choices, and samples of the rows. So sharding does not keep a
@@ -53,7 +56,7 @@ part private.
 \itemize{
 \item Smooths are refused. Use \code{splines::ns()} with its \code{knots} and \code{Boundary.knots}.
 \item A fixed factor of many levels is stored as columns, and not as codes.
-\item The rows must be at least as many as the coefficients.
+\item The rows must be at least as many as the coefficients, and a \code{subset} must be logical.
 \item Two grouping factors that are nearly but not exactly nested mix more slowly than on one rank.
 }
 }
@@ -71,11 +74,14 @@ same command resumes from those, with the same parts.
 \section{The fits}{
 
 Each rank's fit has all the draws of the population, its own rows, and the coefficients of its
-own units or levels. So its shares, predictions, averages and \code{loo()} are of those alone, and it
-takes another rank's unit for a new one. \code{\link[=gpu_extend]{gpu_extend()}} must be called on all ranks.
+own units or levels. So its shares, predictions, \code{emmeans()} and \code{loo()} are of those alone, and
+it takes another rank's unit for a new one. \code{\link[=gpu_extend]{gpu_extend()}} must be called on all ranks.
 
-\code{gpu_gather()} joins the fits into an ordinary one, which needs no MPI. Its rows are in the order
-of the ranks. It holds all the data that the formula uses, so they must fit in rank 0's memory.
+\code{gpu_gather()} joins the fits into an ordinary one, which needs no MPI. Call it before the job
+ends. Its rows are in the order of the ranks. It holds the rows and columns that were used, so
+they must fit in rank 0's memory, and \code{update()} has only those. Gather a regression before
+anything that refits it, such as \code{kfold()}, and before \code{loo()} or \code{waic()} if its prior has
+pseudo-counts.
 }
 
 \examples{

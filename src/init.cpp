@@ -33,6 +33,7 @@ extern "C" attribute_visible void R_init_gpubayes(DllInfo* library) {
       entry("chain_key", glue::chain_key),
       entry("start_ranks", glue::start_ranks),
       entry("gather_bytes", glue::gather_bytes),
+      entry("sum_over_ranks", glue::sum_over_ranks),
       entry("abort_ranks", glue::abort_ranks),
       entry("rank_traffic", glue::rank_traffic),
       entry("is_tuned", glue::is_tuned),

@@ -93,11 +93,13 @@ void Queue::sum_over_ranks(double* values, Index count, int vectors, Index strid
         [this, values, count, vectors, stride] { sum_over_ranks(values, count, vectors, stride); });
     return;
   }
-  const std::size_t bytes = count * sizeof(double);
-  std::vector<double> sums(count * vectors);
-  for (int v = 0; v < vectors; ++v) download(&sums[v * count], values + v * stride, bytes);
+  // The vectors are copied with what lies between them, so that the host waits only once.
+  std::vector<double> span((vectors - 1) * stride + count), sums(count * vectors);
+  download(span.data(), values, span.size() * sizeof(double));
+  for (int v = 0; v < vectors; ++v) std::copy_n(&span[v * stride], count, &sums[v * count]);
   settings_.ranks.sum(sums);
-  for (int v = 0; v < vectors; ++v) upload(values + v * stride, &sums[v * count], bytes);
+  for (int v = 0; v < vectors; ++v) std::copy_n(&sums[v * count], count, &span[v * stride]);
+  send(values, span);
 }
 
 Recording Queue::record(const std::function<void()>& body) {

@@ -98,6 +98,7 @@ class Queue {
   }
   void launch(const CompiledKernel& kernel, Grid grid, const void* argument) {
     require(Device::kGpu);
+    if (is_listing()) refuse_while_recording();
     stream_->launch(kernel, grid, argument);
   }
 

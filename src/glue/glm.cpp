@@ -101,13 +101,14 @@ void read_predictors(const Rcpp::List& predictors, regression::Model& model) {
   }
 }
 
-// Ranks that have reduced their gaussian rows to the same few have nothing left to share.
-bool is_sharded(const Rcpp::List& model) { return model.containsElementNamed("all_rows"); }
+// This is false for one process, and for ranks that have reduced their gaussian rows to the same
+// few.
+bool has_rows_elsewhere(const Rcpp::List& model) { return model.containsElementNamed("all_rows"); }
 
 regression::Model read_model(const Rcpp::List& list) {
   regression::Model model{};
   model.rows = static_cast<int>(Rf_xlength(list["y"]));
-  model.all_rows = is_sharded(list) ? Rcpp::as<double>(list["all_rows"]) : model.rows;
+  model.all_rows = has_rows_elsewhere(list) ? Rcpp::as<double>(list["all_rows"]) : model.rows;
   read_predictors(list["predictors"], model);
   model.y = REAL_RO(list["y"]);
   model.extra = optional_values(list["extra"]);
@@ -145,7 +146,7 @@ SEXP start_glm(SEXP model_list, SEXP plan_list) {
     if (model.family.quadratic) plan.settings.precision = Precision::kDouble;
     return start_chains(
         plan, regression::place_model(model, plan.schedule, plan.settings), [&](Settings settings) {
-          if (!is_sharded(model_list)) settings.ranks = {};
+          if (!has_rows_elsewhere(model_list)) settings.ranks = {};
           return regression::make_sampler(model, plan.schedule, settings, plan.key());
         });
   });

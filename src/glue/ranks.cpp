@@ -27,6 +27,15 @@ SEXP gather_bytes(SEXP bytes, SEXP to_all) {
   });
 }
 
+// `values` are doubles.
+SEXP sum_over_ranks(SEXP values) {
+  return guarded([&] {
+    Rcpp::NumericVector sums = Rcpp::clone(Rcpp::NumericVector(values));
+    Ranks::world().sum(sums.begin(), sums.size());
+    return sums;
+  });
+}
+
 SEXP abort_ranks() {
   return guarded([&]() -> SEXP { Ranks::abort(); });
 }

@@ -7,6 +7,7 @@ namespace gpubayes::glue {
 
 SEXP start_ranks();
 SEXP gather_bytes(SEXP bytes, SEXP to_all);
+SEXP sum_over_ranks(SEXP values);
 SEXP abort_ranks();
 SEXP rank_traffic();
 

@@ -27,7 +27,7 @@ shops <- withr::with_seed(1, {
 parts <- unname(split(shops, findInterval(shops$id, c(2, 61)))[c(2, 3, 1)])
 shops <- do.call(rbind, parts)
 
-# Makes each of the `calls` on shards and on all the data. Returns a list of `got` and `want` for each.
+# Makes each of the `calls` on shards, and on all the data. Each result has `got` and `want`.
 fit_both_ways <- function(calls, parts, whole = do.call(rbind, parts), ...) {
   calls <- lapply(calls, function(call) as.call(c(as.list(call), data = quote(data), list(...))))
   got <- values_on_ranks(length(parts), calls = calls, parts = parts, {
@@ -58,7 +58,7 @@ test_that("shards have the model and the priors of the whole data, in every kind
   skip_if_not_installed("survival")
   calls <- alist(
     gpu_glm(y ~ x * brand + factor(size) + I(2 * x), weights = w),
-    gpu_glm(y ~ 0 + relevel(factor(brand), "a") + cut(z, 3), prior = prior_rstanarm()),
+    gpu_glm(y ~ 0 + relevel(factor(brand), "a") + cut(z, 0:3 / 3), prior = prior_rstanarm()),
     gpu_glm(y ~ x + z, prior = prior_flat(), weights = as.numeric(id > 1)),
     gpu_glm(y ~ x + age, family = "student", dispersion = ~ z + offset(se / 9)),
     gpu_glm(amount ~ x, family = gaussian("log"), prior = prior_horseshoe(autoscale = TRUE)),
@@ -81,12 +81,41 @@ test_that("shards have the model and the priors of the whole data, in every kind
   }
 })
 
-test_that("a column may be text, numbers or a factor of other levels on each rank", {
-  pieces <- lapply(parts, transform, brand = factor(brand), rating = ordered(rating))
-  pieces[[2]] <- transform(rev(pieces[[2]]), item = paste0(" ", item), id = as.character(id))
-  whole <- transform(shops, brand = factor(brand), item = paste(item), id = paste(id))
-  calls <- alist(gpu_glmer(rating ~ as.integer(brand) + item + (1 | id), family = "cumulative"))
-  expect_same_model(fit_both_ways(calls, pieces, whole, warmup = 20, draws = 10)[[1]])
+test_that("64-bit ids in one part join the others'", {
+  skip_if_not_installed("bit64")
+  long <- bit64::as.integer64("9007199254740993")
+  expect_identical(stack_values(list(100000L, long), "id"), c("100000", "9007199254740993"))
+  expect_identical(stack_values(list(1L, bit64::as.integer64(2^40)), "id"), c(1, 2^40))
+})
+
+test_that("a column may be of another type, or a factor of other levels, on each rank", {
+  convert <- function(data) {
+    transform(data, brand = factor(brand), rating = ordered(rating), item = letters[item])
+  }
+  pieces <- lapply(parts, convert)
+  pieces[[1]] <- transform(pieces[[1]], status = status == 1, item = factor(item))
+  pieces[[2]] <- transform(rev(pieces[[2]]), item = paste0(" ", item), id = as.double(id))
+  call <- quote(gpu_glmer(
+    rating ~ as.integer(brand) + item + status + (1 | id),
+    family = "cumulative"
+  ))
+  fits <- fit_both_ways(list(call), pieces, convert(shops), warmup = 20, draws = 10)[[1]]
+  expect_same_model(fits)
+  expect_equal(model.matrix(fits$got), model.matrix(fits$want))
+})
+
+test_that("a part may be one row, and a rare level may come from a call", {
+  many <- withr::with_seed(1, data.frame(x = runif(5000), y = rnorm(5000), id = rep(1:50, 100)))
+  many <- many[order(many$id), ]
+  many[c(13, 5000), c("x", "id")] <- list(c(7.3, 0.5), c(1, 51))
+  many$x[c(22, 23)] <- c(5.1, 9)
+  pieces <- lapply(split(many, many$id == 51), function(part) {
+    transform(part, id = ordered(id, rev(unique(id))))
+  })
+  call <- quote(gpu_glmer(y ~ relevel(factor(round(x)), "1") + I(x^pi) + (1 | id)))
+  fits <- fit_both_ways(list(call), unname(pieces), many, warmup = 20, draws = 10)[[1]]
+  expect_equal(fits$got$prior, fits$want$prior)
+  expect_length(fitted(fits$got), 5000)
 })
 
 expect_same_posterior <- function(got, want) {
@@ -96,17 +125,38 @@ expect_same_posterior <- function(got, want) {
   expect_lt(max(abs(log(apply(got, 3, mad) / apply(want, 3, mad)))), 0.15)
 }
 
-test_backends("each move keeps the posterior of the whole data", on = main_backends(), {
+halves <- list(parts[[1]], rbind(parts[[2]], parts[[3]]))
+
+# Between them, these make every move.
+moving_calls <- alist(
+  gpu_glmer(y ~ x + age + size + (x | id) + (1 | item) + (1 | region)),
+  gpu_glmer(won ~ x + (1 | id) + (1 | item) + (1 | item:brand), family = binomial),
+  gpu_glmer(counts ~ x + brand + (1 | id), family = "nbinom2", prior = prior_laplace()),
+  gpu_glm(won ~ x + z + brand, family = binomial)
+)
+
+# Ranks that share a GPU take turns at every sum, so only one model has a long run there.
+test_backends("two ranks have the posterior of a crossed model", on = main_backends(), {
+  call <- quote(gpu_glmer(y ~ x + age + (1 | id) + (1 | item)))
+  fits <- fit_both_ways(list(call), halves, warmup = 200, draws = 600, seed = 1)[[1]]
+  expect_identical(fits$got$sampling$device, if (backend == "gpu") "gpu" else "cpu")
+  expect_same_posterior(fits$got$draws, fits$want$draws)
+})
+
+others <- setdiff(backends(), main_backends()[1])
+test_backends("the first sweeps are those of the best CPU back end", on = others, {
+  first_draws <- function() {
+    fits <- fit_both_ways(moving_calls, halves, chains = 6, warmup = 2, draws = 2, seed = 1)
+    unlist(lapply(fits, function(fit) c(fit$got$draws, collect_field(fit$got$groups, "mean"))))
+  }
+  error <- largest_error(first_draws(), on_backend(main_backends()[1], first_draws()))
+  # A mass matrix is a second difference, with steps near 1e-3, of a sum over the rows.
+  expect_lt(error, nrow(shops) * 2^-52 / 1e-3^2)
+})
+
+test_that("each move keeps the posterior of the whole data", {
   skip_if_not_installed("rstantools")
-  calls <- alist(
-    gpu_glmer(y ~ x + age + size + (x | id) + (1 | item) + (1 | region)),
-    gpu_glmer(won ~ x + (1 | id) + (1 | item) + (1 | item:brand), family = binomial),
-    gpu_glmer(counts ~ x + brand + (1 | id), family = "nbinom2", prior = prior_laplace()),
-    gpu_glm(won ~ x + z + brand, family = binomial)
-  )
-  two <- list(parts[[1]], rbind(parts[[2]], parts[[3]]))
-  for (fits in fit_both_ways(calls, two, warmup = 300, draws = 1000, seed = 1)) {
-    expect_identical(fits$got$sampling$device, if (backend == "gpu") "gpu" else "cpu")
+  for (fits in fit_both_ways(moving_calls, halves, warmup = 300, draws = 1000, seed = 1)) {
     expect_same_posterior(fits$got$draws, fits$want$draws)
     longer <- suppressWarnings(gpu_extend(fits$got, 1000))
     expect_same_posterior(longer$draws[-(1:1000), , ], fits$want$draws)
@@ -152,14 +202,22 @@ test_that("what cannot be had from the parts is refused", {
     "`item` \"\\d+\" is on ranks 0 and 1" = quote(gpu_glmer(y ~ (1 | item), data)),
     "`scale\\(x\\)` depends on all the rows" = quote(gpu_glm(y ~ scale(x), data)),
     "`w/mean\\(w\\)` depends on all the rows" = quote(gpu_glm(y ~ x, data, weights = w / mean(w))),
-    "`1:20` reaches outside" = quote(gpu_glm(y ~ x, data, subset = 1:20)),
+    "`c\\(x\\[-1\\], NA\\)` depends on all" = quote(gpu_glm(y ~ c(x[-1], NA), data)),
+    "`wait` differs in its class, units" = quote(gpu_glm(y ~ wait, data)),
+    "numeric on rank 0 and character" = quote(gpu_glm(y ~ sku, data)),
+    "`subset` must be TRUE or FALSE" = quote(gpu_glm(y ~ x, data, subset = 1:20)),
+    "`scale\\(part\\$x\\)` reaches outside" = quote(gpu_glm(y ~ scale(part$x), data)),
+    "Every rank has the same rows" = quote(gpu_glm(y ~ x, gpu_shard(parts[[1]]))),
     "must be the same on all ranks" = quote(gpu_glm(y ~ I(x - rank), data)),
     "differ in their model or prior" = quote(gpu_glm(y ~ x, data, prior = prior_normal(rank))),
     "basis of `s\\(x\\)`" = quote(gpu_glm(y ~ s(x), data))
   )
   for (message in names(refusals)) {
     job <- on_ranks(2, parts = parts, call = refusals[[message]], {
-      data <- gpu_shard(parts[[rank + 1]])
+      part <- parts[[rank + 1]]
+      part$wait <- as.difftime(part$z, units = c("days", "hours")[rank + 1])
+      part$sku <- if (rank == 0) part$item else sprintf("%02d", part$item)
+      data <- gpu_shard(part)
       eval(call)
     })
     expect_job_fails(job, message)

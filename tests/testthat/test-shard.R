@@ -38,6 +38,7 @@ test_that("shards have the model and the default prior of the whole data", {
 
 test_that("parts may be read in different ways", {
   pieces <- lapply(parts, function(part) transform(part, grade = ordered(brand), large = size > 5))
+  pieces <- lapply(pieces, transform, id = ordered(id, rev(unique(id))))
   pieces[[2]] <- transform(rev(pieces[[2]]), brand = factor(brand))
   whole <- transform(do.call(rbind, pieces), grade = ordered(brand))
   for (formula in list(y ~ grade + x1, log(abs(y)) ~ paste(brand, large), y ~ . - task - grade)) {

@@ -31,6 +31,7 @@ class ChainGroup {
   void finish_sweep(Index number);
   // Adds the effects to their summaries.
   void summarise();
+  // R/shard-gather-regression.R must list each array here that is over the rows or the levels.
   void archive(Archive& archive);
   void archive_summaries(Archive& archive);
 

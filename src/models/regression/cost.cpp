@@ -60,9 +60,12 @@ Placement place_model(const Model& model, Schedule schedule, const Settings& set
   // choose_sampler_device() assumes a latency for each sweep. On a GPU, one factor's moves have
   // about that latency, for all chain groups together. So do four passes that the host waits for.
   constexpr double kWaitsPerSweep = 4;
-  const double waits = model.transports_coefficients() && !model.has_local_scales() && !model.factor
-                           ? 0
-                           : chain_groups * count_host_passes(model);
+  double host_passes = count_host_passes(model);
+  if (model.transports_coefficients() && !model.has_local_scales() && !model.factor)
+    host_passes = 0;
+  // Ranks wait about twice for every pass, to add up their sums.
+  if (settings.ranks.is_shared()) host_passes = 2 * count_passes(model);
+  const double waits = chain_groups * host_passes;
   const double moves = std::max<double>(model.groupings.size(), model.transports_coefficients());
   const double latencies = moves + waits / kWaitsPerSweep;
   const double seconds = chain_groups * count_passes(model) * pass_seconds(model, rows);

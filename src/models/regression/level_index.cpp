@@ -39,11 +39,13 @@ LevelIndex::LevelIndex(int level_count, const int* row_levels, int width, const 
     const int first_part = next_part;
     for (int done = 0; done == 0 || done < sizes[j]; done += slice_length) {
       const int length = std::min(slice_length, sizes[j] - done);
-      if (end + length > starts.back() + slice_length) close_slice();
+      // A level with no rows takes a position too, which bounds the ranges in a slice.
+      const int positions = std::max(length, 1);
+      if (end + positions > starts.back() + slice_length) close_slice();
       const int begin = static_cast<int>(end);
       if (done == 0) next_positions[j] = begin;
       ranges.push_back({begin, begin + length, sizes[j] > slice_length ? next_part++ : j});
-      end += length;
+      end += positions;
     }
     if (next_part > first_part) parts.push_back({first_part, next_part, j});
   }

@@ -184,8 +184,7 @@ void find_nested(const Model& model, int parent, int child, Queue& queue,
   // chance.
   constexpr double kMaxCrossingShare = 0.1;
   const Grouping &outer = model.groupings[parent], &inner = model.groupings[child];
-  // One kernel makes the whole move. So it needs all the parents, and any crossing rows, on one
-  // rank.
+  // One kernel moves all the parents, so each rank needs them all.
   if (outer.predictor != inner.predictor || outer.is_split) return;
   const Ranks& ranks = queue.settings().ranks;
   const std::vector<int> parents = find_main_parents(outer, inner, model.rows, ranks);
@@ -197,6 +196,7 @@ void find_nested(const Model& model, int parent, int child, Queue& queue,
     crossing_rows.push_back(row);
     main_parents.push_back(parents[inner.level[row] - 1] - 1);
   }
+  // That kernel cannot add other ranks' crossing rows in the middle of its trajectory.
   if (ranks.is_shared() && ranks.any(!crossing_rows.empty())) return;
   const int outside = model.rows - *std::max_element(sizes.begin(), sizes.end());
   if (static_cast<double>(crossing_rows.size()) > kMaxCrossingShare * outside) return;

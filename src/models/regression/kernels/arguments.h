@@ -13,6 +13,8 @@
 
 namespace gpubayes::regression {
 
+// R/shard-gather-regression.R has copies of kChains and kTile, to join the ranks' stored states.
+//
 // A chain group has the default number of chains, whose doubles fill one AVX2 register.
 constexpr int kChains = 4;
 // Counts of items are padded to a multiple of this. It is the number of items in a warp.
