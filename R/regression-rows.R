@@ -42,7 +42,11 @@ row_argument <- function(call, name, data, scope, envir) {
 }
 
 argument_values <- function(arguments, columns, scope, data) {
-  Map(argument_value, arguments, names(arguments), MoreArgs = list(columns, scope, data))
+  values <- Map(argument_value, arguments, names(arguments), MoreArgs = list(columns, scope, data))
+  if (is_sharded() && !is.logical(values$subset %||% TRUE)) {
+    fail("For shards, `subset` must be TRUE or FALSE for each row.")
+  }
+  values
 }
 
 argument_value <- function(given, name, columns, scope, data) {
@@ -61,9 +65,6 @@ argument_value <- function(given, name, columns, scope, data) {
       "`", name, "` must have a number for each of the ", big_number(nrow(data)), " rows, but is ",
       describe(value), "."
     )
-  }
-  if (name == "subset" && is_sharded() && !is.null(value) && !is.logical(value)) {
-    fail("For shards, `subset` must be TRUE or FALSE for each row.")
   }
   if (name == "subset" || is.null(value)) value else as.double(value)
 }

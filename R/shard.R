@@ -93,8 +93,8 @@ own_part <- function(data) {
   `attributes<-`(.subset(part, order), replace(attributes(part), "names", list(names(part)[order])))
 }
 
-# Records a rank's place, the places of its units among all, and the fields in `...`. The description
-# says that the rank has `count` rows or units, as `noun` calls them.
+# Records a rank's place, the places of its units among all, and the fields in `...`. The
+# description says that the rank has `count` rows or units, as `noun` calls them.
 with_shard_record <- function(record, count = length(ranks$own), noun = "units", ...) {
   if (is_sharded()) {
     record$sampler$shard <- list(rank = ranks$rank, count = ranks$count, own = ranks$own, ...)

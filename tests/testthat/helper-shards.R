@@ -62,3 +62,38 @@ sharded_fit <- function(sampler, parts, arguments) {
     gpu_gather(do.call(sampler, c(arguments, list(data = gpu_shard(parts[[rank + 1]])))))
   })[[1]]
 }
+
+# Makes each of the `calls` on shards, and on all the data. Each result has `got` and `want`.
+fit_both_ways <- function(calls, parts, whole = do.call(rbind, parts), ...) {
+  calls <- lapply(calls, function(call) as.call(c(as.list(call), data = quote(data), list(...))))
+  got <- values_on_ranks(length(parts), calls = calls, parts = parts, {
+    data <- gpu_shard(parts[[rank + 1]])
+    lapply(calls, function(call) gpu_gather(eval(call, list(data = data), globalenv())))
+  })[[1]]
+  Map(function(call, got) {
+    want <- suppressMessages(suppressWarnings(eval(call, list(data = whole), globalenv())))
+    list(got = got, want = want)
+  }, calls, got)
+}
+
+expect_same_model <- function(fits) {
+  fields <- c(
+    "description", "headline", "prior", "aliases", "columns", "others", "anchor", "dropped", "y",
+    "trials", "weights", "offset", "lower", "upper"
+  )
+  model <- function(fit) {
+    c(unclass(fit)[intersect(fields, names(fit))], list(
+      fit$sampler$centre, lapply(fit$groups, `[`, c("levels", "counts")),
+      lapply(fit$kept$effects, dim), lengths(fit$sampler$parts[[1]]$state), fit$coding$na_action
+    ))
+  }
+  testthat::expect_equal(model(fits$got), model(fits$want), info = fits$want$description[1])
+}
+
+expect_same_posterior <- function(got, want) {
+  errors <- lapply(list(got, want), apply, 3, posterior::mcse_mean)
+  gaps <- apply(got, 3, mean) - apply(want, 3, mean)
+  testthat::expect_lt(max(abs(gaps) / sqrt(errors[[1]]^2 + errors[[2]]^2)), 4)
+  ratios <- apply(got, 3, stats::mad) / apply(want, 3, stats::mad)
+  testthat::expect_lt(max(abs(log(ratios))), 0.15)
+}

@@ -27,33 +27,6 @@ shops <- withr::with_seed(1, {
 parts <- unname(split(shops, findInterval(shops$id, c(2, 61)))[c(2, 3, 1)])
 shops <- do.call(rbind, parts)
 
-# Makes each of the `calls` on shards, and on all the data. Each result has `got` and `want`.
-fit_both_ways <- function(calls, parts, whole = do.call(rbind, parts), ...) {
-  calls <- lapply(calls, function(call) as.call(c(as.list(call), data = quote(data), list(...))))
-  got <- values_on_ranks(length(parts), calls = calls, parts = parts, {
-    data <- gpu_shard(parts[[rank + 1]])
-    lapply(calls, function(call) gpu_gather(eval(call, list(data = data), globalenv())))
-  })[[1]]
-  Map(function(call, got) {
-    want <- suppressMessages(suppressWarnings(eval(call, list(data = whole), globalenv())))
-    list(got = got, want = want)
-  }, calls, got)
-}
-
-expect_same_model <- function(fits) {
-  fields <- c(
-    "description", "headline", "prior", "aliases", "columns", "others", "anchor", "dropped", "y",
-    "trials", "weights", "offset", "lower", "upper"
-  )
-  model <- function(fit) {
-    c(unclass(fit)[intersect(fields, names(fit))], list(
-      fit$sampler$centre, lapply(fit$groups, `[`, c("levels", "counts")),
-      lapply(fit$kept$effects, dim), lengths(fit$sampler$parts[[1]]$state), fit$coding$na_action
-    ))
-  }
-  expect_equal(model(fits$got), model(fits$want), label = fits$want$description[1])
-}
-
 test_that("shards have the model and the priors of the whole data, in every kind of regression", {
   skip_if_not_installed("survival")
   calls <- alist(
@@ -117,13 +90,6 @@ test_that("a part may be one row, and a rare level may come from a call", {
   expect_equal(fits$got$prior, fits$want$prior)
   expect_length(fitted(fits$got), 5000)
 })
-
-expect_same_posterior <- function(got, want) {
-  errors <- lapply(list(got, want), apply, 3, posterior::mcse_mean)
-  gaps <- apply(got, 3, mean) - apply(want, 3, mean)
-  expect_lt(max(abs(gaps) / sqrt(errors[[1]]^2 + errors[[2]]^2)), 4)
-  expect_lt(max(abs(log(apply(got, 3, mad) / apply(want, 3, mad)))), 0.15)
-}
 
 halves <- list(parts[[1]], rbind(parts[[2]], parts[[3]]))
 
