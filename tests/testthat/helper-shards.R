@@ -90,7 +90,7 @@ expect_same_model <- function(fits) {
   testthat::expect_equal(model(fits$got), model(fits$want), info = fits$want$description[1])
 }
 
-expect_same_posterior <- function(got, want) {
+expect_same_marginals <- function(got, want) {
   errors <- lapply(list(got, want), apply, 3, posterior::mcse_mean)
   gaps <- apply(got, 3, mean) - apply(want, 3, mean)
   testthat::expect_lt(max(abs(gaps) / sqrt(errors[[1]]^2 + errors[[2]]^2)), 4)

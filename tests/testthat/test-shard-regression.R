@@ -106,7 +106,7 @@ test_backends("two ranks have the posterior of a crossed model", on = main_backe
   call <- quote(gpu_glmer(y ~ x + age + (1 | id) + (1 | item)))
   fits <- fit_both_ways(list(call), halves, warmup = 200, draws = 600, seed = 1)[[1]]
   expect_identical(fits$got$sampling$device, if (backend == "gpu") "gpu" else "cpu")
-  expect_same_posterior(fits$got$draws, fits$want$draws)
+  expect_same_marginals(fits$got$draws, fits$want$draws)
 })
 
 others <- setdiff(backends(), main_backends()[1])
@@ -123,9 +123,9 @@ test_backends("the first sweeps are those of the best CPU back end", on = others
 test_that("each move keeps the posterior of the whole data", {
   skip_if_not_installed("rstantools")
   for (fits in fit_both_ways(moving_calls, halves, warmup = 300, draws = 1000, seed = 1)) {
-    expect_same_posterior(fits$got$draws, fits$want$draws)
+    expect_same_marginals(fits$got$draws, fits$want$draws)
     longer <- suppressWarnings(gpu_extend(fits$got, 1000))
-    expect_same_posterior(longer$draws[-(1:1000), , ], fits$want$draws)
+    expect_same_marginals(longer$draws[-(1:1000), , ], fits$want$draws)
     for (fit in list(fits$got, longer)) {
       gaps <- Map(function(a, b) (a$mean - b$mean) / b$sd, fit$groups, fits$want$groups)
       expect_lt(max(abs(c(0, unlist(gaps)))), 0.2)
