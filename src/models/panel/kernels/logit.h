@@ -36,7 +36,7 @@ GPUBAYES_FN void utilities(const Tile& tile, Size size, Index first, const Real*
     repeat<rows>(
         [&](int r) { result[r] = mul_add(contrasts[r * size.size + j], beta[j], result[r]); });
     // Reading several rows at once hides their order from the processor's own prefetcher.
-    repeat<rows>([&](int r) { contrasts.prefetch((size.size + j) * rows + r); });
+    contrasts.template prefetch<rows>((size.size + j) * rows);
     if constexpr (rows == 1) {
       const Real sum = result[0];
       result[0] = other;

@@ -16,11 +16,17 @@ struct LaneArray {
   GPUBAYES_FN void set(int j, Real value) const { Lanes<Real>::store(first + j * lanes, value); }
   GPUBAYES_FN void add(int j, Real value) const { set(j, (*this)[j] + value); }
 
-  // Asks the CPU's cache for an entry, which need not exist.
+  // Asks the CPU's cache for as much as `count` entries, which need not exist. It starts some way
+  // past entry j, so that a pass through the array leaves the memory time to answer.
+  template <int count>
   GPUBAYES_FN void prefetch([[maybe_unused]] int j) const {
 #if !defined(__CUDA_ARCH__)
-    constexpr int kLine = 64 / sizeof(Element);  // A cache line has 64 bytes.
-    for (int lane = 0; lane < lanes; lane += kLine) __builtin_prefetch(first + j * lanes + lane);
+    constexpr int kLine = 64 / sizeof(Element), kLead = 64 * kLine;  // A cache line has 64 bytes.
+    GPUBAYES_UNROLL
+    for (int i = 0; i < count * lanes; i += kLine)
+      __builtin_prefetch(first + j * lanes + kLead + i);
+    // Without this, gcc finds that a lambda which only prefetches has no effect, and drops it.
+    asm volatile("");
 #endif
   }
 };
