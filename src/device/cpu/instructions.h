@@ -63,6 +63,15 @@ GPUBAYES_FN Doubles fuse(Doubles a, Doubles b, Doubles c) { return _mm512_fmadd_
 GPUBAYES_FN Longs multiply_low(Longs a, Longs b) {
   return Longs(_mm512_maskz_mul_epu32(0xff, __m512i(a), __m512i(b)));
 }
+// These read a byte for each lane, and give it the type of their second argument.
+GPUBAYES_FN Floats convert_bytes(const std::int8_t* from, float /*type*/) {
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  return _mm512_maskz_cvtepi32_ps(0xffff, _mm512_maskz_cvtepi8_epi32(0xffff, bytes));
+}
+GPUBAYES_FN Doubles convert_bytes(const std::int8_t* from, double /*type*/) {
+  const __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(from));
+  return _mm512_maskz_cvtepi64_pd(0xff, _mm512_maskz_cvtepi8_epi64(0xff, bytes));
+}
 
 #elif GPUBAYES_ISA == 1
 GPUBAYES_FN bool any(Bits mask) { return _mm256_movemask_ps(Floats(mask)) != 0; }

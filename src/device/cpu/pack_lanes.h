@@ -95,6 +95,12 @@ struct Lanes<simd::Pack<T>> {
   static constexpr int width = Real::kWidth;
 
   GPUBAYES_FN static Real load(const T* from) { return simd::load(from); }
+#if GPUBAYES_ISA == 2
+  GPUBAYES_FN static Real load(const std::int8_t* from) {
+    return {simd::instruction::convert_bytes(from, T()),
+            simd::instruction::convert_bytes(from + width / 2, T())};
+  }
+#endif
   GPUBAYES_FN static void store(T* to, Real value) { simd::store(to, value); }
 
   GPUBAYES_FN static Word lane_numbers() {

@@ -15,6 +15,7 @@
 #endif
 
 #include <array>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 

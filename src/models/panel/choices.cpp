@@ -1,5 +1,6 @@
 #include "models/panel/choices.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "base/parallel.h"
@@ -104,6 +105,38 @@ class CountSums {
   std::vector<double> weights_, contrasts_;
 };
 
+// Writes one lane of a row of an array [row][column][lane].
+template <class T>
+static void write_contrasts(DesignRow unchosen, DesignRow chosen, const std::vector<int>& columns,
+                            Index row, Index lane, Index lanes, std::vector<T>& array) {
+  Index entry = row * static_cast<Index>(columns.size());
+  for (const int j : columns)
+    array[entry++ * lanes + lane] = static_cast<T>(unchosen[j] - chosen[j]);
+}
+
+// Moves those of the `columns` whose contrasts fit in a byte to the result.
+static std::vector<int> take_byte_columns(const Choices& choices, Index k,
+                                          std::vector<int>& columns) {
+  constexpr double kMaxValue = 63;  // A contrast is the difference of two values.
+  const auto fits = [](double x) { return std::abs(x) <= kMaxValue && x == static_cast<int>(x); };
+  const Index rows = choices.first_row(choices.respondents);
+  auto end = columns.end();
+  std::vector<int> batch;
+  for (Index first = 0; first < rows && end != columns.begin(); first += kDesignBatch / k) {
+    const Index count = std::min(rows - first, kDesignBatch / k);
+    batch.resize(count);
+    std::iota(batch.begin(), batch.end(), first);
+    const double* values = choices.design(batch);
+    end = std::stable_partition(columns.begin(), end, [&](int j) {
+      return std::all_of(values + j * count, values + (j + 1) * count, fits);
+    });
+  }
+  const std::vector<int> taken(columns.begin(), end);
+  columns.erase(columns.begin(), end);
+  std::sort(columns.begin(), columns.end());
+  return taken;
+}
+
 template <class Scalar>
 void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
   Arguments<Scalar>& args = panel.arguments();
@@ -118,9 +151,22 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
   constexpr int kMinCpuColumns = 12, kMinGpuColumns = 3;
   const LevelCoding coding(choices.design, choices.first_row(choices.respondents), args.k,
                            panel.queue().on_gpu() ? kMinGpuColumns : kMinCpuColumns);
-  const Index numerics = coding.numerics.size(), factors = coding.factors.size();
-  const Index row_values = numerics * lanes, row_codes = 2 * factors * lanes;
+  const Index factors = coding.factors.size();
+  std::vector<int> scalar_columns = coding.numerics, byte_columns;
+  if (factors == 0 && !panel.queue().on_gpu() && lanes * sizeof(Scalar) == kByteColumnsPack) {
+    byte_columns = take_byte_columns(choices, k, scalar_columns);
+  }
+  const Index row_values = lanes * static_cast<Index>(scalar_columns.size());
+  const Index row_bytes = lanes * static_cast<Index>(byte_columns.size());
+  const Index row_codes = 2 * factors * lanes;
   args.data = panel.queue().template allocate<Scalar>(layout.first_row(args.tiles) * row_values);
+  if (row_bytes > 0) {
+    std::vector<char> is_byte(k);
+    for (const int j : byte_columns) is_byte[j] = 1;
+    args.byte_columns = {
+        static_cast<int>(byte_columns.size()), panel.queue().store(is_byte),
+        panel.queue().template allocate<std::int8_t>(layout.first_row(args.tiles) * row_bytes)};
+  }
   LevelCodes<Scalar>& stored = args.level_codes;
   if (factors > 0) {
     stored = coding.store<Scalar>(panel.queue());
@@ -131,6 +177,7 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
   }
 
   std::vector<Scalar> counts(layout.tile_tasks.back() * lanes), batch;
+  std::vector<std::int8_t> bytes;
   std::vector<std::uint16_t> codes;
   CountSums count_sums(choices, layout, lanes, k);
   for (int first = 0, end = 0; first < args.tiles; first = end) {
@@ -149,6 +196,7 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
     const double* design = choices.design(rows);
     const Index height = rows.size(), base = layout.first_row(first);
     batch.assign((layout.first_row(end) - base) * row_values, 0);
+    bytes.assign((layout.first_row(end) - base) * row_bytes, 0);
     codes.assign((layout.first_row(end) - base) * row_codes, 0);
 
     const auto write = [&](Index slot) {
@@ -163,11 +211,8 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
         for (Index other = 0; other < choices.unchosen(task); ++other) {
           const DesignRow unchosen{chosen.first + 1 + other, height};
           const Index row = layout.task_rows[to] - base + other;
-          for (Index i = 0; i < numerics; ++i) {
-            const int j = coding.numerics[i];
-            batch[row * row_values + i * lanes + lane] =
-                static_cast<Scalar>(unchosen[j] - chosen[j]);
-          }
+          write_contrasts(unchosen, chosen, scalar_columns, row, lane, lanes, batch);
+          write_contrasts(unchosen, chosen, byte_columns, row, lane, lanes, bytes);
           for (Index f = 0; f < factors; ++f) {
             const Factor& factor = coding.factors[f];
             std::uint16_t* pair = &codes[row * row_codes + 2 * (f * lanes + lane)];
@@ -183,6 +228,7 @@ void load(Panel<Scalar>& panel, const Choices& choices, int threads) {
       for (Index s = slot; s < std::min<Index>(slot + lanes, choices.respondents); ++s) write(s);
     });
     panel.queue().send(args.data + base * row_values, batch);
+    panel.queue().send(args.byte_columns.data + base * row_bytes, bytes);
     panel.queue().send(stored.codes + base * row_codes, codes);
   }
   args.unchosen_counts = panel.queue().store(counts);

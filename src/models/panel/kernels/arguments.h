@@ -8,6 +8,7 @@
 
 #include <cstdint>
 
+#include "device/kernel.h"
 #include "models/panel/kernels/dimensions.h"
 
 namespace gpubayes::panel {
@@ -48,6 +49,15 @@ struct LevelCodes {
   GPUBAYES_FN int scratch_size(int max_task_rows) const { return 2 * levels + max_task_rows; }
 };
 
+// whole_rows.h describes these. There are none beside level codes.
+struct ByteColumns {
+  int count;
+  const char* is_byte;      // [k]
+  const std::int8_t* data;  // [row][count][lane]
+};
+// Only packs of this size have them. Narrower ones lose more by converting than they gain.
+constexpr int kByteColumnsPack = pack_bytes(Isa::kAvx512);
+
 template <class Scalar>
 struct Arguments : Dimensions {
   // The coefficients after this many are fixed. Every unit has a copy of them, which changes only
@@ -63,6 +73,7 @@ struct Arguments : Dimensions {
   const Scalar* unchosen_counts;  // [task][lane]: how many of the task's rows the lane has
   int max_task_rows;
   LevelCodes<Scalar> level_codes;
+  ByteColumns byte_columns;
   const Scalar* task_weights;       // [task][lane]: its number of choices, or null if all have 1
   const Scalar* counted_contrasts;  // [tile][k][lane]: the rows' sum, weighted by their counts
   const Sign<Scalar>* signs;        // These leave out the price.

@@ -1,14 +1,15 @@
 // The multinomial logit's likelihood for one tile.
 //
-// Arguments::data is [row][k][lane]. A row is a contrast: an unchosen alternative minus the chosen
-// one. So a task's likelihood is 1 / (1 + sum exp(contrast' coefficients)). coded_rows.h has the
-// other way to store the rows, and counts.h what changes for a response of counts.
+// A row is a contrast: an unchosen alternative minus the chosen one. So a task's likelihood is
+// 1 / (1 + sum exp(contrast' coefficients)). whole_rows.h and coded_rows.h have the two ways to
+// store the rows, and counts.h has what changes for a response of counts.
 #pragma once
 
 #include "models/panel/kernels/coded_rows.h"
 #include "models/panel/kernels/coefficients.h"
 #include "models/panel/kernels/hamiltonian.h"
 #include "models/panel/kernels/outer_products.h"
+#include "models/panel/kernels/whole_rows.h"
 
 namespace gpubayes::panel {
 
@@ -29,14 +30,10 @@ struct Normaliser {
 template <int rows, class Tile, class Size, class Real>
 GPUBAYES_FN void utilities(const Tile& tile, Size size, Index first, const Real* beta,
                            Real* result) {
-  const auto contrasts = tile.at(tile.args.data, first, size.size);
   repeat<rows>([&](int r) { result[r] = Real(0); });
   Real other = Real(0);  // With one row, a second chain of additions runs at the same time.
-  size.each([&](int j) {
-    repeat<rows>(
-        [&](int r) { result[r] = mul_add(contrasts[r * size.size + j], beta[j], result[r]); });
-    // Reading several rows at once hides their order from the processor's own prefetcher.
-    contrasts.template prefetch<rows>((size.size + j) * rows);
+  each_column<rows, true>(tile, size, first, [&](int j, auto contrast) GPUBAYES_INLINE {
+    repeat<rows>([&](int r) { result[r] = mul_add(contrast(r), beta[j], result[r]); });
     if constexpr (rows == 1) {
       const Real sum = result[0];
       result[0] = other;
@@ -65,10 +62,9 @@ GPUBAYES_FN void add_rows(const Tile& tile, Size size, Index first, Real remaini
     weights[r] = select(remaining > Real(r), exp(weights[r] - normaliser.shift), Real(0));
     normaliser.total = normaliser.total + weights[r];
   });
-  const auto contrasts = tile.at(tile.args.data, first, size.size);
-  size.each([&](int j) {
+  each_column<rows, false>(tile, size, first, [&](int j, auto contrast) GPUBAYES_INLINE {
     Real sum = weighted[j];
-    repeat<rows>([&](int r) { sum = mul_add(weights[r], contrasts[r * size.size + j], sum); });
+    repeat<rows>([&](int r) { sum = mul_add(weights[r], contrast(r), sum); });
     weighted[j] = sum;
   });
 }
@@ -130,8 +126,10 @@ GPUBAYES_CPU_OUTLINE Real read_row(const Tile& tile, Size size, int chain, Index
                                    const Real* coefficients, Real* contrast) {
   if (kReadsCodes<Size> && tile.args.level_codes.factors > 0) {
     CodedRows(tile, chain).decode(size, row, contrast);
-  } else {
+  } else if constexpr (Lanes<Real>::width == 1) {  // A GPU thread needs fewer registers this way.
     size.each([&](int j) { contrast[j] = tile.at(tile.args.data, row, size.size)[j]; });
+  } else {
+    each_column<1, true>(tile, size, row, [&](int j, auto stored) { contrast[j] = stored(0); });
   }
   Real utility = Real(0);
   size.each([&](int j) { utility = mul_add(contrast[j], coefficients[j], utility); });
