@@ -32,6 +32,18 @@ GPUBAYES_FN void add_map(const Tile& tile, Size size, const ScalarOf<Real>* map,
   add_inputs(size.size, last);
 }
 
+// The CPU fetches what a later tile's proposal reads and writes while it evaluates this one's.
+template <class Tile>
+GPUBAYES_FN void prefetch_later_tile(const Tile& tile, int k, int chain) {
+  const auto prefetch = [&](const auto* array, Index entry) {
+    for (int j = 0; j < k; ++j) tile.at(array, entry + 1, k).template prefetch<1>(j);
+  };
+  if (chain == 0) prefetch(tile.args.linear_term, tile.index);
+  prefetch(tile.args.current.beta, tile.state(chain));
+  prefetch(tile.args.proposed.beta, tile.state(chain));
+  prefetch(tile.args.proposed.gradient, tile.state(chain));
+}
+
 // The map gives the change in beta rather than its new value, so its rounding errors are as small
 // as the move.
 template <class Likelihood, class Tile, class Size>
@@ -54,6 +66,7 @@ GPUBAYES_FN void apply(ProposeTransport<Likelihood> /*operation*/, const Tile& t
   }
   size.each([&](int j) { beta[j] = beta[j] + stored_beta[coordinate(size, j)]; });
 
+  prefetch_later_tile(tile, k, chain);
   const Wide value = log_likelihood<Likelihood>(tile, size, chain, beta, gradient, true);
   store_state(tile, size, chain, args.proposed, MaskOf<Real>(true), beta, gradient, value);
   if (!writes_scalars(size)) return;
