@@ -3,7 +3,7 @@
 # The pause between polls is this share of the time waited, so the end of a run is noticed at most
 # that much late. Its bounds in seconds are higher for a scheduler, which other users share.
 poll_share <- 0.1
-poll_bounds <- list(local = c(0.01, 1), scheduler = c(0.5, 30))
+poll_bounds <- list(local = c(0.01, 0.1), scheduler = c(0.5, 30))
 
 # A worker is given up after this many failed polls in a row, so that one glitch costs no chains.
 max_failed_polls <- 5

@@ -179,7 +179,7 @@ test_that("nothing that is wrong around a healthy worker costs its draws", {
 })
 
 test_that("polls grow rarer, and a scheduler that stays silent is given up", {
-  expect_identical(vapply(c(0, 5, 1e4), poll_delay, 1, scheduled = FALSE), c(0.01, 0.5, 1))
+  expect_identical(vapply(c(0, 0.5, 1e4), poll_delay, 1, scheduled = FALSE), c(0.01, 0.05, 0.1))
   expect_identical(vapply(c(0, 50, 1e4), poll_delay, 1, scheduled = TRUE), c(0.5, 5, 30))
   skip_if_not_installed("future")
   silent <- function(x, ...) stop("down")
