@@ -131,7 +131,7 @@ static std::vector<int> take_byte_columns(const Choices& choices, Index k,
       return std::all_of(values + j * count, values + (j + 1) * count, fits);
     });
   }
-  const std::vector<int> taken(columns.begin(), end);
+  std::vector<int> taken(columns.begin(), end);
   columns.erase(columns.begin(), end);
   std::sort(columns.begin(), columns.end());
   return taken;
