@@ -61,10 +61,10 @@ list(
     gpu_options(device = "cpu", threads = 1)
     by_default("200 respondents, 36 coefficients", study_workload(scaled(200)))
   }),
-  hmnl_bayesm = job("cpu", 570, "bayesm", function() {
+  hmnl_bayesm = job("cpu", 700, "bayesm", function() {
     gpu_options(threads = 1)
     rbind(
-      score("cameras", bayesm_peer(cameras, 50 * scaled(2000, 4))),
+      score("cameras", bayesm_peer(cameras, 50 * scaled(3000, 4))),
       score("Conjoint, 1,000 respondents", bayesm_peer(conjoint(1000), 50 * scaled(600, 4)))
     )
   }),

@@ -46,7 +46,7 @@ list(
     rows <- rbind(one, row(4, 4), row(4, 16))
     cbind(rows, gain = c(NA, rows$rate[-1] / one$rate))
   }),
-  shards = job("cpu", 300, "mpirun", function() {
+  shards = job("cpu", 600, "mpirun", function() {
     rbind(on_ranks("Conjoint", scaled(1e5)), on_ranks("Purchases", scaled(1e6)))
   })
 )
