@@ -83,7 +83,7 @@ check_implicit_none <- function(choices, blank) {
   tasks <- length(choices$task_starts) - 1
   ever_chosen <- on_any_rank(anyNA(choices$rows[choices$task_starts[seq_len(tasks)] + 1L]))
   advice <- "If the data have none rows, mark them in a 0/1 column and give its name as `none`."
-  if (!on_any_rank(blank < tasks)) {
+  if (whole_all(blank == tasks)) {
     report <- if (ever_chosen) warn else fail
     report(
       "`none = TRUE` adds a none option, but every task already has a row whose attributes are ",

@@ -3,6 +3,7 @@
 
 # No coding has more levels than this. A column with more values shows this many, with its extremes.
 max_shown_values <- max_fixed_levels
+# A sample of this many rows tells continuous numbers from codes, and one part from another.
 sampled_values <- 1000
 
 # Returns what learn_coding() does.
@@ -15,7 +16,7 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
   columns <- pick_columns(data, used)
   rows <- keys[["rows"]] %||% seq_len(nrow(data))
   rows <- rows_to_show(columns, predictors(terms), environment(terms), rows)
-  parts <- from_ranks(as_table(lapply(columns, take_rows, rows), length(rows)))
+  parts <- rows_from_ranks(columns, rows)
   pooled <- stack_tables(parts)
   owners <- rep(seq_along(parts) - 1, vapply(parts, nrow, 1L))
   check_shared_response(terms, data, rows, pooled, owners == ranks$rank)
@@ -45,6 +46,11 @@ rows_to_show <- function(columns, calls, scope, rows) {
     c(if (is_variable) show(value), unlist(lapply(Filter(is.call, as.list(call)[-1]), show_call)))
   }
   rows[sort(unique(c(1L, unlist(lapply(columns, show)), unlist(lapply(calls, show_call)))))]
+}
+
+# Returns a table for each rank, of those `rows` of its `columns`.
+rows_from_ranks <- function(columns, rows) {
+  from_ranks(as_table(lapply(columns, take_rows, rows), length(rows)))
 }
 
 # This rank's `rows` of `data` are the `own` ones of the `pooled` table.

@@ -31,16 +31,14 @@ chain_states <- c(
 common_states <- c("anchor", "curvature_sum", "measured_sum")
 
 join_panel_states <- function(fits, sorted) {
-  counts <- vapply(fits, function(fit) length(fit$sampler$shard$own), 1L)
+  counts <- split_counts(fits)
   states <- lapply(fits, function(fit) fit$sampler$parts[[1]]$state)
   by_chain <- c(chain_states, if (inherits(fits[[1]], "gpubayes_hlm")) "whitener")
   whole <- states[[1]]
   for (name in intersect(c(chain_states, common_states, "whitener"), names(whole))) {
     chains <- if (name %in% by_chain) fits[[1]]$sampling$chains else 1
-    parts <- Map(function(state, count) {
-      array(state[[name]], c(length(state[[name]]) / count / chains, count, chains))
-    }, states, counts)
-    whole[[name]] <- c(slice_array(bind_arrays(parts, 2), sorted, 2))
+    size <- length(whole[[name]]) / counts[1] / chains
+    whole[[name]] <- join_padded(lapply(states, `[[`, name), counts, sorted, size)
   }
   # A unit may now be in another bin, so the bins' sums are to be found again.
   replace(whole, "rebuilt", 1)

@@ -77,7 +77,7 @@ join_regression_states <- function(fits) {
     whole[[i]] <- join_padded(parts(i), rows, seq_len(sum(rows)), 1, sampler_tile)
   }
   splits <- vapply(fits[[1]]$coding$groups, is_split, NA)
-  levels <- vapply(fits, function(fit) length(fit$sampler$shard$own), 1L)
+  levels <- split_counts(fits)
   for (name in names(level_states)) {
     at <- which(names(whole) == name)
     shape <- if (name == "tally") c(1, 1) else c(interleaved_chains, sampler_tile)
@@ -86,16 +86,4 @@ join_regression_states <- function(fits) {
     }
   }
   whole
-}
-
-# Each part is some vectors of its `counts` of items, padded to a multiple of `tile`. An item is
-# `size` values. Padded levels have effects like any others, so the whole takes the parts' own.
-join_padded <- function(parts, counts, sorted, size, tile) {
-  padded <- function(count) ceiling(count / tile) * tile
-  arrays <- Map(function(x, items) {
-    array(x, c(size, items, length(x) / size / items))
-  }, parts, padded(counts))
-  is_real <- sequence(padded(counts)) <= rep(counts, padded(counts))
-  items <- c(which(is_real)[sorted], which(!is_real))[seq_len(padded(sum(counts)))]
-  c(slice_array(bind_arrays(arrays, 2), items, 2))
 }

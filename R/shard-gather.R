@@ -28,6 +28,10 @@ split_order <- function(fits) {
   order(unlist(lapply(fits, function(fit) fit$sampler$shard$own)))
 }
 
+split_counts <- function(fits) {
+  vapply(fits, function(fit) length(fit$sampler$shard$own), 1L)
+}
+
 # Joins the ranks' arrays, whose index `along` is the unit, and puts the units in `sorted` order.
 join_by_unit <- function(parts, sorted, along = 1) {
   if (is.null(dim(parts[[1]]))) {
@@ -37,4 +41,16 @@ join_by_unit <- function(parts, sorted, along = 1) {
   joined <- slice_array(bind_arrays(lapply(parts, unname), along), sorted, along)
   names <- dimnames(parts[[1]])
   structure(joined, dimnames = if (!is.null(names)) replace(names, along, list(labels[sorted])))
+}
+
+# Each part is some vectors of its `counts` of items, padded to a multiple of `tile`. An item is
+# `size` values. Padded levels have effects like any others, so the whole takes the parts' own.
+join_padded <- function(parts, counts, sorted, size, tile = 1) {
+  padded <- function(count) ceiling(count / tile) * tile
+  arrays <- Map(function(x, items) {
+    array(x, c(size, items, length(x) / max(size * items, 1)))
+  }, parts, padded(counts))
+  is_real <- sequence(padded(counts)) <= rep(counts, padded(counts))
+  items <- c(which(is_real)[sorted], which(!is_real))[seq_len(padded(sum(counts)))]
+  c(slice_array(bind_arrays(arrays, 2), items, 2))
 }

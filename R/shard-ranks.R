@@ -1,7 +1,8 @@
 # Lets the ranks of an MPI job work together. Outside with_ranks(), these functions act as if this
 # process were alone. All ranks must call them in the same order.
 
-# Within with_ranks(), this holds what C_start_ranks returns. join_units() adds to it.
+# Within with_ranks(), this holds what C_start_ranks returns. join_units() and split_groups() add
+# the places of this rank's units or levels.
 ranks <- new.env()
 
 is_sharded <- function() {

@@ -52,7 +52,7 @@ level_sums <- function(x, level, count = max(level, 0)) {
 }
 
 whole_level_sums <- function(x, level) {
-  count <- whole_max(c(level, 0))
+  count <- whole_max(max(level, 0))
   sum_over_ranks(level_sums(x, level, count))
 }
 
@@ -62,7 +62,7 @@ whole_unique <- function(x) {
 
 # Returns a matrix with the cross product of all ranks' `x`. Each gives only its QR factor.
 whole_triangles <- function(x) {
-  if (is_sharded()) do.call(rbind, from_ranks(qr_triangle(x))) else x
+  if (is_sharded()) stack_rows(qr_triangle(x)) else x
 }
 
 qr_triangle <- function(x) {

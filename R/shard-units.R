@@ -11,7 +11,8 @@ join_units <- function(design, starts, data, id) {
   owners <- rep(seq_along(parts) - 1L, lengths(parts))
   values <- stack_values(parts, id)
   keys <- suppressMessages(suppressWarnings(clean_key(values, id)))
-  refuse_shared_ids(key_labels(keys), owners)
+  ids <- key_labels(keys)
+  refuse_shared_ids(ids, owners)
   ranks$order <- order(keys, method = "radix")
   ranks$own <- order(ranks$order)[owners == ranks$rank]
 
@@ -20,9 +21,9 @@ join_units <- function(design, starts, data, id) {
     fail("The parts have more than ", big_number(.Machine$integer.max), " rows in all.")
   }
   whole_starts <- c(0L, cumsum(sizes))
-  design$ids <- key_labels(keys)[owners == ranks$rank]
+  design$ids <- ids[owners == ranks$rank]
   design$whole <- list(
-    ids = key_labels(keys)[ranks$order], id_values = values, unit_starts = whole_starts,
+    ids = ids[ranks$order], id_values = values, unit_starts = whole_starts,
     rows = seq_len(sum(sizes)), design = whole_coder(design$design, starts, whole_starts),
     part = design[c("rows", "design")]
   )
