@@ -21,7 +21,7 @@ product_values <- function(fit, table, name, table_name) {
 
 # Building the design matrix already gives every message about a column, so these are muffled.
 read_quietly <- function(fit, values) {
-  without_labels(suppressWarnings(suppressMessages(with_reading_of(fit$coding, values))))
+  without_labels(silently(with_reading_of(fit$coding, values)))
 }
 
 # Tests whether these values of a column are numbers to the model, as dates and durations are too.

@@ -63,17 +63,23 @@ apply_coding <- function(coding, data, keys, advice) {
   with_reading_of(coding, coded_frame(coding, data, keys, advice))
 }
 
-coded_frame <- function(coding, data, keys, advice) {
-  terms <- coding$terms
-  calls <- predictors(terms, "predvars")
-  count <- count_rows(data, keys)
+coded_columns <- function(coding, data, keys) {
+  calls <- predictors(coding$terms, "predvars")
   used <- union(names(coding$columns), intersect(variables_in(calls), names(data)))
-  columns <- read_columns(data, used, keys, calls, terms)
+  columns <- read_columns(data, used, keys, calls, coding$terms)
   for (name in used) {
     like <- coding$columns[[name]]
     values <- read_new_column(columns[[name]], like, name, keys$table)
     columns[[name]] <- if (is.null(like)) values else conform(values, like, name, keys)
   }
+  columns
+}
+
+coded_frame <- function(coding, data, keys, advice) {
+  terms <- coding$terms
+  calls <- predictors(terms, "predvars")
+  count <- count_rows(data, keys)
+  columns <- coded_columns(coding, data, keys)
   if (length(coding$relative) > 0 && count != coding$row_count) {
     warn_of_relative(coding$relative, keys$table)
   }

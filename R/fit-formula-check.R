@@ -86,9 +86,9 @@ fingerprint_calls <- function(code, data, wanted = TRUE) {
     own <- lapply(own, take_rows, complete_rows(own))
     fingerprint_values(eval_formula(call, own, code$scope))
   }
-  found <- keeping_seed(suppressMessages(suppressWarnings(lapply(calls, function(call) {
+  found <- keeping_seed(silently(lapply(calls, function(call) {
     tryCatch(evaluate(call), error = function(error) NULL)
-  }))))
+  })))
   Filter(Negate(is.null), found)
 }
 

@@ -123,7 +123,7 @@ gather_covariates <- function(columns, data, table, id, ids, table_name, data_na
   if (length(listed) < length(columns)) {
     # The design has already checked the ids and the blank rows, and said what it had to.
     data <- suppressMessages(without_blank_rows(data, id, NULL, data_name))
-    keys <- suppressWarnings(suppressMessages(read_keys(data, c(id = id), data_name, noun, TRUE)))
+    keys <- silently(read_keys(data, c(id = id), data_name, noun, TRUE))
     values <- c(values, constant_values(pick_columns(data, setdiff(columns, listed)), keys, ids))
   }
   as_table(values, length(ids))

@@ -118,7 +118,8 @@ refuse_checkpoint <- function(path, ...) {
 
 refuse_other_run <- function(stored, current, path) {
   other <- fingerprint_mismatch(stored, current)
-  if (identical(other, "other data")) {
+  # A change in one rank's data can change the prior on all.
+  if (on_any_rank(identical(other, "other data"))) {
     other <- paste(
       "other data.\nColumns that R computed on another machine may differ in their last digit. If",
       "so, save the data there and read it here"

@@ -16,10 +16,8 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
   columns <- pick_columns(data, used)
   rows <- keys[["rows"]] %||% seq_len(nrow(data))
   rows <- rows_to_show(columns, predictors(terms), environment(terms), rows)
-  parts <- rows_from_ranks(columns, rows)
-  pooled <- stack_tables(parts)
-  owners <- rep(seq_along(parts) - 1, vapply(parts, nrow, 1L))
-  check_shared_response(terms, data, rows, pooled, owners == ranks$rank)
+  pooled <- stack_rows_of_ranks(columns, rows)
+  check_shared_response(terms, columns, data)
 
   labels <- lapply(keys[intersect(c("id", "task"), names(keys))], function(key) {
     unlist(from_ranks(key_labels(key[rows])))
@@ -27,10 +25,25 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
   pooled_keys <- c(keys[c("table", "noun")], labels, gathered = TRUE)
   learnt <- learn_coding(terms, pooled, pooled_keys, advice, ...)
   coding <- learnt$coding
-  check_frozen_calls(predictors(terms), predictors(coding$terms, "predvars"), coding$relative)
   for (name in agreed(names(learnt$frame), "their formula")) agree_on(learnt$frame[[name]], name)
   coding$row_count <- sum_over_ranks(count_rows(data, keys))
-  list(frame = apply_coding(coding, data, keys, advice), coding = coding)
+  list(frame = shared_frame(coding, data, keys, advice), coding = coding)
+}
+
+# The coding has frozen any constants of the few rows, so it must give each call its joint values.
+shared_frame <- function(coding, data, keys, advice) {
+  if (length(coding$relative) > 0) refuse_pooled_term(coding$relative[1])
+  calls <- Filter(is.call, predictors(coding$terms))
+  joint <- if (length(calls) > 0) {
+    columns <- silently(coded_columns(coding, data, keys))
+    table <- as_table(columns, count_rows(data, keys))
+    silently(evaluate_jointly(calls, columns, environment(coding$terms), table))
+  }
+  frame <- apply_coding(coding, data, keys, advice)
+  for (name in names(calls)) {
+    if (on_any_rank(has_other_values(frame[[name]], joint[[name]]))) refuse_pooled_term(name)
+  }
+  frame
 }
 
 # Returns some of the `rows`, which show the values of the columns and of every part of the `calls`.
@@ -48,24 +61,17 @@ rows_to_show <- function(columns, calls, scope, rows) {
   rows[sort(unique(c(1L, unlist(lapply(columns, show)), unlist(lapply(calls, show_call)))))]
 }
 
-# Returns a table for each rank, of those `rows` of its `columns`.
-rows_from_ranks <- function(columns, rows) {
-  from_ranks(as_table(lapply(columns, take_rows, rows), length(rows)))
+# Returns one table of those `rows` of every rank's `columns`.
+stack_rows_of_ranks <- function(columns, rows) {
+  stack_tables(from_ranks(as_table(lapply(columns, take_rows, rows), length(rows))))
 }
 
-# This rank's `rows` of `data` are the `own` ones of the `pooled` table.
-check_shared_response <- function(terms, data, rows, pooled, own) {
-  if (!is.call(terms[[2]])) {
-    return(invisible())
+check_shared_response <- function(terms, columns, data) {
+  evaluate <- function(calls, columns, scope, table) list(response_values(terms, table, "data"))
+  if (is.call(terms[[2]])) {
+    response <- list(response = terms[[2]])
+    silently(evaluate_jointly(response, columns, environment(terms), data, evaluate))
   }
-  name <- deparse1(terms[[2]])
-  evaluate <- function(table) suppressMessages(response_values(terms, table, "data"))
-  together <- evaluate(pooled)
-  apart <- take_rows(evaluate(data), rows)
-  if (on_any_rank(differs(as.vector(apart), as.vector(take_rows(together, own))))) {
-    refuse_pooled_term(name)
-  }
-  agree_on(together, name)
 }
 
 agree_on_columns <- function(names) {
@@ -96,22 +102,6 @@ showing_rows <- function(x) {
   rows <- which(!duplicated(x))
   known <- rows[order(x[rows], na.last = NA, method = "radix")]
   c(if (length(known) > 0) known[thin_rows(length(known), max_shown_values)], rows[is.na(x[rows])])
-}
-
-# Fails at a call that took more from the data than a factor's levels when it was `frozen`.
-check_frozen_calls <- function(calls, frozen, relative) {
-  without_levels <- function(call) {
-    if (!is.call(call)) {
-      call
-    } else if (deparse1(call[[1]]) %in% c("factor", "as.factor", "ordered")) {
-      without_levels(match.call(factor, call)$x)
-    } else {
-      lapply(call, without_levels)
-    }
-  }
-  is_same <- Map(identical, lapply(calls, without_levels), lapply(frozen, without_levels))
-  pooled <- c(relative, names(calls)[!as.logical(is_same)])
-  if (length(pooled) > 0) refuse_pooled_term(pooled[1])
 }
 
 refuse_pooled_term <- function(name) {

@@ -10,7 +10,7 @@ join_units <- function(design, starts, data, id) {
   parts <- from_ranks(as_plain_key(take_rows(data[[id]], rows)))
   owners <- rep(seq_along(parts) - 1L, lengths(parts))
   values <- stack_values(parts, id)
-  keys <- suppressMessages(suppressWarnings(clean_key(values, id)))
+  keys <- silently(clean_key(values, id))
   ids <- key_labels(keys)
   refuse_shared_ids(ids, owners)
   ranks$order <- order(keys, method = "radix")

@@ -1,4 +1,4 @@
-# Gives a regression's variables the values and the levels that they would have if the rows of all
+# Gives a formula's variables the values and the levels that they would have if the rows of all
 # ranks were together.
 
 # Returns code(x, ...), where `code` treats a value according to which others occur. It sees the
@@ -24,7 +24,7 @@ code_jointly <- function(x, name, code, ..., labels = FALSE) {
 # Returns a table of some rows of every rank's `columns`, which show the values of `call`.
 shown_columns <- function(call, columns, scope) {
   rows <- rows_to_show(columns, list(call), scope, seq_len(NROW(columns[[1]])))
-  stack_tables(rows_from_ranks(columns, rows))
+  stack_rows_of_ranks(columns, rows)
 }
 
 # Returns evaluate(calls, columns, scope, data). Each call also sees the rows that the ranks show,
@@ -47,14 +47,13 @@ evaluate_jointly <- function(calls, columns, scope, data, evaluate = evaluate_ca
     }
     shown <- shown_columns(call, own, scope)
     value <- value_in(stack_tables(list(as_table(own, nrow(data)), shown)))
-    quietly <- function(code) suppressMessages(suppressWarnings(code))
-    together <- quietly(value_in(shown))
+    together <- silently(value_in(shown))
     agree_on(together, deparse1(call))
     beside <- take_rows(value, -seq_len(nrow(data)))
     value <- take_rows(value, seq_len(nrow(data)))
     # By itself, the part may lack a level that the call names.
     alone <- tryCatch(
-      quietly(value_in(own, data, unambiguous_surv(call, as.list(shown), scope))),
+      silently(value_in(own, data, unambiguous_surv(call, as.list(shown), scope))),
       gpubayes_error = function(error) value
     )
     if (on_any_rank(has_other_values(beside, together) || has_other_values(value, alone))) {

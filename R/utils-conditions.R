@@ -14,6 +14,11 @@ inform <- function(..., class = NULL) {
   message(structure(list(message = paste0(..., "\n")), class = class))
 }
 
+# This is for code that repeats work whose warnings and messages are given elsewhere.
+silently <- function(code) {
+  suppressMessages(suppressWarnings(code))
+}
+
 # Returns the innermost call of an exported function, or NULL.
 user_call <- function() {
   namespace <- topenv()

@@ -170,6 +170,8 @@ test_that("what cannot be had from the parts is refused", {
     "`w/mean\\(w\\)` depends on all the rows" = quote(gpu_glm(y ~ x, data, weights = w / mean(w))),
     "`c\\(x\\[-1\\], NA\\)` depends on all" = quote(gpu_glm(y ~ c(x[-1], NA), data)),
     "`wait` differs in its class, units" = quote(gpu_glm(y ~ wait, data)),
+    "UTC on rank 0 and POSIXct Asia/Tokyo" = quote(gpu_glm(y ~ time, data)),
+    "`reorder\\(item, x\\)` depends on all" = quote(gpu_glm(y ~ reorder(item, x), data)),
     "numeric on rank 0 and character" = quote(gpu_glm(y ~ sku, data)),
     "`subset` must be TRUE or FALSE" = quote(gpu_glm(y ~ x, data, subset = 1:20)),
     "`scale\\(part\\$x\\)` reaches outside" = quote(gpu_glm(y ~ scale(part$x), data)),
@@ -182,6 +184,7 @@ test_that("what cannot be had from the parts is refused", {
     job <- on_ranks(2, parts = parts, call = refusals[[message]], {
       part <- parts[[rank + 1]]
       part$wait <- as.difftime(part$z, units = c("days", "hours")[rank + 1])
+      part$time <- .POSIXct(1e9 + 1e6 * part$z, c("UTC", "Asia/Tokyo")[rank + 1])
       part$sku <- if (rank == 0) part$item else sprintf("%02d", part$item)
       data <- gpu_shard(part)
       eval(call)

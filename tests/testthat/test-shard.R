@@ -20,7 +20,8 @@ test_that("shards have the model and the default prior of the whole data", {
   models <- list(
     gpu_hmnl = list(choice ~ x1 + brand + factor(size), covariates = ~ scale(age), fixed = ~x2),
     gpu_hmnl = list(choice ~ x1 * brand, signs = c(x1 = 1), components = 2),
-    gpu_hlm = list(y ~ x1 * brand + log(size), covariates = ~age)
+    gpu_hlm = list(y ~ x1 * brand + log(size), covariates = ~age),
+    gpu_hlm = list(y ~ splines::ns(x1, knots = 0, Boundary.knots = c(-3, 3)) + toupper(brand))
   )
   for (i in seq_along(models)) {
     arguments <- c(models[[i]], short)
@@ -54,9 +55,11 @@ test_that("what a rank would compute from its own rows alone is refused", {
       gpu_hlm(stats::as.formula(formula), gpu_shard(parts[[rank + 1]]), draws = 10)
     })
   }
-  for (formula in list(y ~ poly(x1, 2), y ~ I(x1 - mean(x1)), rank(y) ~ x1, scale(y) ~ x1)) {
-    expect_job_fails(fit_parts(formula), "depends on all the rows")
-  }
+  pooled <- list(
+    y ~ poly(x1, 2), y ~ I(x1 - mean(x1)), rank(y) ~ x1, scale(y) ~ x1, y ~ reorder(brand, x1),
+    y ~ replace(x1, length(x1), 0), replace(y, length(y), 0) ~ x1
+  )
+  for (formula in pooled) expect_job_fails(fit_parts(formula), "depends on all the rows")
   for (formula in list(y ~ I(x1 - centre), I(y - centre) ~ x1)) {
     expect_job_fails(fit_parts(formula), "from outside `data` must be the same")
   }
@@ -128,8 +131,8 @@ test_that("a fault on one rank ends the job, and names its cause", {
 
 test_that("the same command resumes after a rank is killed or interrupted", {
   # The second rank gets the `signal` as it enters the function `at` for the third time.
-  run <- function(folder, signal = NULL, at = NULL) {
-    on_ranks(2, parts = parts, signal = signal, at = at, folder = folder, {
+  run <- function(folder, signal = NULL, at = NULL, pieces = parts) {
+    on_ranks(2, parts = pieces, signal = signal, at = at, folder = folder, {
       calls <- new.env()
       if (rank == 1 && !is.null(signal)) {
         trace(at, where = asNamespace("gpubayes"), print = FALSE, function() {
@@ -161,6 +164,9 @@ test_that("the same command resumes after a rank is killed or interrupted", {
     expect_identical(lapply(resumed$values, coef), lapply(unbroken, coef))
     expect_identical(resumed$values[[2]]$draws, unbroken[[1]]$draws)
   }
+  changed <- run(folder, pieces = list(parts[[1]], transform(parts[[2]], x1 = 2 * x1)))
+  expect_job_fails(changed, "is of other data")
+  expect_no_match(changed$output, "another model")
   unlink(file.path(folder, "run.rds-rank0"))
   expect_job_fails(run(folder), "rank0\" is missing")
 })
