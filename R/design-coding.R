@@ -87,7 +87,7 @@ coded_frame <- function(coding, data, keys, advice) {
     values <- evaluate_variable(call, columns, count, terms, data, keys$table)
     class <- attr(terms, "dataClasses")[[name]]
     if (name %in% names(coding$levels)) {
-      values <- conform(values, factor(NULL, coding$levels[[name]]), name, keys)
+      values <- conform(values, as_factor(integer(), coding$levels[[name]]), name, keys)
     } else if (class %in% c("logical", "numeric")) {
       values <- conform(values, vector(class), name, keys)
     } else if (name %in% names(coding$times)) {

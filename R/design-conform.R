@@ -21,8 +21,8 @@ conform <- function(values, like, name, keys) {
 }
 
 conform_levels <- function(values, like, name, keys) {
-  places <- function(x) match_labels(levels(x), levels(like))[x]
-  shown <- label_factor(values)
+  places <- function(x) match_labels(levels(x), levels(name_missing_level(like)))[x]
+  shown <- label_factor(name_missing_level(values))
   codes <- places(shown)
   if (is_labelled(values)) {
     labelled <- labelled_factor(values)

@@ -101,11 +101,13 @@ freeze_call <- function(call, value, columns, scope, inner = FALSE) {
   evaluate <- function(part) {
     tryCatch(suppressWarnings(eval_formula(part, columns, scope)), error = function(error) NULL)
   }
+  if (is_call_to(call, "scale")) call <- match.call(scale, call)
   call <- stats::makepredictcall(value, call)
   if (deparse1(call[[1]]) %in% c("factor", "as.factor", "ordered") && (inner || length(call) > 2)) {
     call <- match.call(factor, call)
     if (is.null(call$levels)) {
-      call$levels <- levels(evaluate(call("factor", call$x)))
+      arguments <- as.list(call)[names(call) %in% c("x", "exclude")]
+      call$levels <- levels(evaluate(as.call(c(quote(factor), arguments))))
       call$ordered <- is.ordered(value)
       call[[1]] <- quote(factor)
     }
@@ -135,7 +137,8 @@ depends_on_others <- function(call, value, columns, scope) {
       suppressWarnings(eval_formula(call, lapply(columns, take_rows, row), scope)),
       error = function(error) take_rows(value, row)
     )
-    !isTRUE(all.equal(as.vector(alone), as.vector(take_rows(value, row))))
+    plain <- function(x) as.vector(name_missing_level(x))
+    !isTRUE(all.equal(plain(alone), plain(take_rows(value, row))))
   }
   sampled_rows <- ceiling(NROW(value) * 1:5 / 5) # Each costs an evaluation, so few are tried.
   is.call(call) && any(vapply(sampled_rows, differs, logical(1)))

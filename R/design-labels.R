@@ -85,6 +85,12 @@ drop_unused <- function(x) {
   if (all(used)) x else structure(cumsum(used)[x], levels = levels(x)[used], class = class(x))
 }
 
+# The level that addNA() makes is a level like any other.
+name_missing_level <- function(x) {
+  if (is.factor(x) && anyNA(levels(x))) attr(x, "levels")[is.na(levels(x))] <- "NA"
+  x
+}
+
 # This is factor(x), with key_labels() in the order of order_labels(). Only distinct values become
 # text.
 label_factor <- function(x) {

@@ -19,12 +19,6 @@ gather_columns <- function(calls, data, scope, keys) {
   copy_if_data_table(columns, data)
 }
 
-# The level that addNA() makes is a level like any other.
-name_missing_level <- function(x) {
-  if (is.factor(x) && anyNA(levels(x))) attr(x, "levels")[is.na(levels(x))] <- "NA"
-  x
-}
-
 # `data` and its `name` serve to explain a failure.
 evaluate_calls <- function(calls, columns, scope, data, name = "data") {
   symbols <- vapply(calls, function(call) if (is.name(call)) as.character(call) else "", "")
@@ -85,10 +79,14 @@ learn_calls <- function(calls, values, columns, scope, freeze = TRUE) {
   list(calls = calls, kinds = kinds)
 }
 
-# `columns` are those that the call mentions.
+# `columns` are those that the call mentions. One row of a matrix may drop to a longer vector, so
+# more rows are tried.
 is_outside_call <- function(call, columns, scope) {
-  alone <- function() suppressWarnings(eval_formula(call, lapply(columns, take_rows, 1), scope))
-  length(columns) == 0 || NROW(tryCatch(alone(), error = function(error) NULL)) > 1
+  length_for <- function(count) {
+    rows <- lapply(columns, take_rows, rep(1, count))
+    NROW(tryCatch(suppressWarnings(eval_formula(call, rows, scope)), error = function(error) NULL))
+  }
+  length(columns) == 0 || (length_for(1) > 1 && (length_for(2) != 2 || length_for(3) != 3))
 }
 
 # In a single row, poly(x, z, degree = 2) would take z for the degree.

@@ -30,7 +30,7 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
   list(frame = shared_frame(coding, data, keys, advice), coding = coding)
 }
 
-# The coding has frozen any constants of the few rows, so it must give each call its joint values.
+# The coding froze constants from the shown rows. A call is refused if those change its values.
 shared_frame <- function(coding, data, keys, advice) {
   if (length(coding$relative) > 0) refuse_pooled_term(coding$relative[1])
   calls <- Filter(is.call, predictors(coding$terms))
@@ -41,7 +41,8 @@ shared_frame <- function(coding, data, keys, advice) {
   }
   frame <- apply_coding(coding, data, keys, advice)
   for (name in names(calls)) {
-    if (on_any_rank(has_other_values(frame[[name]], joint[[name]]))) refuse_pooled_term(name)
+    coded <- name_missing_level(frame[[name]])
+    if (on_any_rank(has_other_values(coded, joint[[name]]))) refuse_pooled_term(name)
   }
   frame
 }
@@ -67,7 +68,9 @@ stack_rows_of_ranks <- function(columns, rows) {
 }
 
 check_shared_response <- function(terms, columns, data) {
-  evaluate <- function(calls, columns, scope, table) list(response_values(terms, table, "data"))
+  evaluate <- function(calls, columns, scope, table) {
+    list(response_values(terms, table, "data", calls[[1]]))
+  }
   if (is.call(terms[[2]])) {
     response <- list(response = terms[[2]])
     silently(evaluate_jointly(response, columns, environment(terms), data, evaluate))

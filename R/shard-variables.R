@@ -38,7 +38,7 @@ evaluate_jointly <- function(calls, columns, scope, data, evaluate = evaluate_ca
       evaluate(stats::setNames(list(code), name), as.list(columns), scope, table)[[1]]
     }
     own <- columns_of(call, columns)
-    if (!is.call(call) || is_call_to(call, c("$", "[["))) {
+    if (is_stored(call)) {
       return(value_in(columns, data))
     }
     if (on_any_rank(is_outside_call(call, own, scope))) {
@@ -50,19 +50,26 @@ evaluate_jointly <- function(calls, columns, scope, data, evaluate = evaluate_ca
     together <- silently(value_in(shown))
     agree_on(together, deparse1(call))
     beside <- take_rows(value, -seq_len(nrow(data)))
+    # C() and reorder() may summarise the rows in attributes, while each keeps its label.
+    summaries <- function(x) lapply(c("contrasts", "scores"), attr, x = x)
+    is_moved <- has_other_values(beside, together) || differs(summaries(value), summaries(together))
     value <- take_rows(value, seq_len(nrow(data)))
     # By itself, the part may lack a level that the call names.
     alone <- tryCatch(
       silently(value_in(own, data, unambiguous_surv(call, as.list(shown), scope))),
       gpubayes_error = function(error) value
     )
-    if (on_any_rank(has_other_values(beside, together) || has_other_values(value, alone))) {
-      refuse_pooled_term(deparse1(call))
-    }
+    if (on_any_rank(is_moved || has_other_values(value, alone))) refuse_pooled_term(deparse1(call))
     value
   }, calls, as.character(names(calls)))
 }
 
+# A name, or an element such as `part$x`, is only looked up, so no other rows can change it.
+is_stored <- function(call) {
+  !is.call(call) || (is_call_to(call, c("$", "[[")) && is_stored(call[[2]]))
+}
+
+# Either of two factors may lack some of the other's levels, but the rest must be in one order.
 has_other_values <- function(a, b) {
   is_reordered <- is.unsorted(match(levels(a), levels(b)), na.rm = TRUE)
   !identical(a, b) && (is_reordered || differs(as.vector(a), as.vector(b)))

@@ -17,8 +17,9 @@
 #' and time zone, so give the reader its `colClasses`.
 #'
 #' A term that depends on the other rows, such as `poly(x, 2)`, `scale(x)`, a lag or
-#' `weights = w / mean(w)`, is refused: compute it beforehand. Likewise call [choice_data()] on the
-#' whole data, unless every part has all the items and levels.
+#' `weights = w / mean(w)`, is refused: compute it beforehand. The test is whether a sample of the
+#' other ranks' rows changes its values. Likewise call [choice_data()] on the whole data, unless
+#' every part has all the items and levels.
 #'
 #' While sampling, the ranks exchange sums. Before that, each also gets all the ids and levels, the
 #' units' covariates, any counts of choices, and samples of the rows. So sharding does not keep a

@@ -43,8 +43,9 @@ the largest sets the pace. A column must be text in all parts or in none, and ha
 and time zone, so give the reader its \code{colClasses}.
 
 A term that depends on the other rows, such as \code{poly(x, 2)}, \code{scale(x)}, a lag or
-\code{weights = w / mean(w)}, is refused: compute it beforehand. Likewise call \code{\link[=choice_data]{choice_data()}} on the
-whole data, unless every part has all the items and levels.
+\code{weights = w / mean(w)}, is refused: compute it beforehand. The test is whether a sample of the
+other ranks' rows changes its values. Likewise call \code{\link[=choice_data]{choice_data()}} on the whole data, unless
+every part has all the items and levels.
 
 While sampling, the ranks exchange sums. Before that, each also gets all the ids and levels, the
 units' covariates, any counts of choices, and samples of the rows. So sharding does not keep a

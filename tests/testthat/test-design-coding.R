@@ -129,3 +129,23 @@ test_that("a global value in a formula is frozen", {
   assign("price_unit", 3, globalenv())
   expect_equal(c(code_alternatives(fit$coding, data.frame(price = 2), "products")), 0.2)
 })
+
+test_that("a level of missing values, given scales and a matrix's columns serve for new data", {
+  data <- withr::with_seed(1, data.frame(
+    id = rep(1:10, each = 8), x = rnorm(80), y = rnorm(80), m = c("a", NA, "b", "b"),
+    wide = I(matrix(rnorm(240), 80))
+  ))
+  plain <- transform(data, m = ifelse(is.na(m), "z", m), x = (x - 1) / 2, wide = I(wide[, 1:2]))
+  pairs <- list(
+    c(y ~ addNA(m), y ~ m), c(y ~ factor(m, exclude = NULL), y ~ m), c(y ~ scale(x, 1, 2), y ~ x),
+    c(y ~ wide[, 1:2], y ~ wide)
+  )
+  for (sampler in list(gpu_hlm, gpu_glm)) {
+    predicted <- function(formula, data) {
+      fit <- suppressWarnings(sampler(formula, data, warmup = 5, draws = 250, seed = 1))
+      expect_no_warning(result <- withr::with_seed(1, predict(fit, data[1:4, ])))
+      result$mean
+    }
+    for (pair in pairs) expect_equal(predicted(pair[[1]], data), predicted(pair[[2]], plain))
+  }
+})

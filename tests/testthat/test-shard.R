@@ -21,7 +21,8 @@ test_that("shards have the model and the default prior of the whole data", {
     gpu_hmnl = list(choice ~ x1 + brand + factor(size), covariates = ~ scale(age), fixed = ~x2),
     gpu_hmnl = list(choice ~ x1 * brand, signs = c(x1 = 1), components = 2),
     gpu_hlm = list(y ~ x1 * brand + log(size), covariates = ~age),
-    gpu_hlm = list(y ~ splines::ns(x1, knots = 0, Boundary.knots = c(-3, 3)) + toupper(brand))
+    gpu_hlm = list(y ~ splines::ns(x1, knots = 0, Boundary.knots = c(-3, 3)) + toupper(brand)),
+    gpu_hlm = list(y ~ cbind(x1, x2, size)[, 1:2] + addNA(ifelse(size > 2, brand, NA)))
   )
   for (i in seq_along(models)) {
     arguments <- c(models[[i]], short)
@@ -57,7 +58,9 @@ test_that("what a rank would compute from its own rows alone is refused", {
   }
   pooled <- list(
     y ~ poly(x1, 2), y ~ I(x1 - mean(x1)), rank(y) ~ x1, scale(y) ~ x1, y ~ reorder(brand, x1),
-    y ~ replace(x1, length(x1), 0), replace(y, length(y), 0) ~ x1
+    y ~ replace(x1, length(x1), 0), replace(y, length(y), 0) ~ x1, lm(y ~ x2)$residuals ~ x1,
+    y ~ prcomp(cbind(x1, x2))$x, y ~ C(factor(size), cbind(table(size)), 1),
+    y ~ reorder(id > 90, x1 + 9 * (id > 90))
   )
   for (formula in pooled) expect_job_fails(fit_parts(formula), "depends on all the rows")
   for (formula in list(y ~ I(x1 - centre), I(y - centre) ~ x1)) {
