@@ -21,7 +21,9 @@ covariate_design <- function(covariates, data, table, id, ids, table_name) {
     found <- intersect(all.vars(call), c(names(table), names(data)))
     if (length(found) > 0) found else all.vars(call)
   }))
-  values <- whole_units(gather_covariates(unique(needed), data, table, id, ids, table_name))
+  values <- gather_covariates(unique(needed), data, table, id, ids, table_name)
+  check_shared_columns(values)
+  values <- whole_units(values)
   keys <- covariate_keys(whole_units(ids), table, table_name)
   learnt <- learn_coding(terms, values, keys, covariate_advice(keys), limit = max_covariates)
   coding <- learnt$coding

@@ -14,6 +14,7 @@ gather_columns <- function(calls, data, scope, keys) {
   if (length(long) > 0) long <- long[names(long) %in% variables_read(formula_of(calls))]
   columns <- c(pick_columns(data, intersect(wanted, names(data))), long)
   keys <- intersect(keys, names(columns))
+  check_shared_columns(columns[setdiff(names(columns), keys)])
   if (is_sharded()) columns[keys] <- lapply(columns[keys], as_plain_key)
   columns <- read_fitted_columns(columns, calls)
   copy_if_data_table(columns, data)

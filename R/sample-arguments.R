@@ -46,6 +46,7 @@ check_parameter_count <- function(parameters, plan = NULL) {
 # Checks the arguments that define a model, and returns them as trace_model() takes them.
 read_model <- function(log_density, parameters, data, generated = NULL, plan = NULL) {
   if (missing(parameters)) parameters <- NULL
+  if (is_shard(data)) fail("Only the samplers with a formula take a gpu_shard().")
   data <- check_entries(data %||% list(), "data", "list(y = y, x = x)")
   check_parameter_count(check_parameters(parameters, data), plan)
   parameters <- read_bounds(parameters, data)

@@ -14,6 +14,7 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
   used <- intersect(all.vars(terms), names(data))
   agree_on_columns(used)
   columns <- pick_columns(data, used)
+  check_shared_columns(columns)
   rows <- keys[["rows"]] %||% seq_len(nrow(data))
   rows <- rows_to_show(columns, predictors(terms), environment(terms), rows)
   pooled <- stack_rows_of_ranks(columns, rows)

@@ -5,15 +5,30 @@ as_plain_key <- function(x) {
   if (is.factor(x)) as_factor(as.integer(x), levels(x)) else x
 }
 
+# Refuses the `columns` of a model if a part was scaled by itself, or the parts do not settle the
+# order of a factor's levels.
+check_shared_columns <- function(columns) {
+  for (name in if (is_sharded()) names(columns)) {
+    x <- columns[[name]]
+    agreed(
+      lapply(c("scaled:center", "scaled:scale"), attr, x = x), paste0("how `", name, "` is scaled"),
+      "Scale it before the data are split."
+    )
+    if (on_any_rank(is.factor(x))) {
+      stack_values(from_ranks(if (is.factor(x)) x[0] else unique(x)), name, needs_order = TRUE)
+    }
+  }
+}
+
 # Joins the ranks' `values` of one column.
-stack_values <- function(values, name) {
+stack_values <- function(values, name, needs_order = FALSE) {
   values <- without_odd_integer64(values)
   like <- lapply(values, function(x) attributes(unname(take_rows(x, 0))))
   is_declared <- is.factor(values[[1]]) && length(unique(like)) == 1
   is_text <- vapply(values, function(x) is.factor(x) || is.character(x) && !is.object(x), NA)
   is_blank <- vapply(values, function(x) is.logical(x) && all(is.na(x)), NA)
   if (!is_declared && any(is_text) && all(is_text | is_blank)) {
-    return(stack_text(values, name))
+    return(stack_text(values, name, needs_order))
   }
   check_parts_alike(values, name)
   if (is_declared || is_labelled(values[[1]]) || inherits(values[[1]], "integer64")) {
@@ -52,7 +67,7 @@ check_parts_alike <- function(values, name) {
   }
 }
 
-stack_text <- function(values, name) {
+stack_text <- function(values, name, needs_order) {
   labels <- unlist(lapply(values, key_labels))
   factors <- Filter(is.factor, values)
   if (length(factors) == 0) {
@@ -63,7 +78,7 @@ stack_text <- function(values, name) {
   all <- union(unlist(orders), labels[!is.na(labels)])
   levels <- joint_levels(all, orders)
   has_contrasts <- any(lengths(lapply(factors, attr, "contrasts")) > 0)
-  if (has_contrasts || is_ordered && is.null(levels)) {
+  if (has_contrasts || (is_ordered || needs_order) && is.null(levels)) {
     fail(
       "The factor `", name, "` differs in its levels or contrasts between the ranks.\n",
       "Give it the same `levels` in all the parts."

@@ -14,12 +14,14 @@
 #'
 #' Each rank needs at least one usable row. The parts may differ in size and lack some levels, but
 #' the largest sets the pace. A column must be text in all parts or in none, and have the same units
-#' and time zone, so give the reader its `colClasses`.
+#' and time zone, so give the reader its `colClasses`. If no part has all of a factor's levels, they
+#' are sorted as `factor()` would sort them, and a part with another order is an error. Where the
+#' order matters, as for `orders` or an ordinal response, give every part the same `levels`.
 #'
 #' A term that depends on the other rows, such as `poly(x, 2)`, `scale(x)`, a lag or
-#' `weights = w / mean(w)`, is refused: compute it beforehand. The test is whether a sample of the
-#' other ranks' rows changes its values. Likewise call [choice_data()] on the whole data, unless
-#' every part has all the items and levels.
+#' `weights = w / mean(w)`, is refused, except in `covariates`. Compute it before the data are
+#' split. The test is whether a sample of the other ranks' rows changes its values. Likewise call
+#' [choice_data()] on the whole data, unless every part has all the items and levels.
 #'
 #' While sampling, the ranks exchange sums. Before that, each also gets all the ids and levels, the
 #' units' covariates, any counts of choices, and samples of the rows. So sharding does not keep a

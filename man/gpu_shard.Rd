@@ -40,12 +40,14 @@ levels, since the sums of every other factor's levels are exchanged in each pass
 
 Each rank needs at least one usable row. The parts may differ in size and lack some levels, but
 the largest sets the pace. A column must be text in all parts or in none, and have the same units
-and time zone, so give the reader its \code{colClasses}.
+and time zone, so give the reader its \code{colClasses}. If no part has all of a factor's levels, they
+are sorted as \code{factor()} would sort them, and a part with another order is an error. Where the
+order matters, as for \code{orders} or an ordinal response, give every part the same \code{levels}.
 
 A term that depends on the other rows, such as \code{poly(x, 2)}, \code{scale(x)}, a lag or
-\code{weights = w / mean(w)}, is refused: compute it beforehand. The test is whether a sample of the
-other ranks' rows changes its values. Likewise call \code{\link[=choice_data]{choice_data()}} on the whole data, unless
-every part has all the items and levels.
+\code{weights = w / mean(w)}, is refused, except in \code{covariates}. Compute it before the data are
+split. The test is whether a sample of the other ranks' rows changes its values. Likewise call
+\code{\link[=choice_data]{choice_data()}} on the whole data, unless every part has all the items and levels.
 
 While sampling, the ranks exchange sums. Before that, each also gets all the ids and levels, the
 units' covariates, any counts of choices, and samples of the rows. So sharding does not keep a

@@ -75,6 +75,32 @@ test_that("what a rank would compute from its own rows alone is refused", {
   expect_job_fails(job, "Convert the whole data")
 })
 
+test_that("an order of levels or a scale that the parts do not share is refused", {
+  calls <- list(
+    quote(gpu_hmnl(choice ~ memory, data, orders = c(memory = 1))),
+    quote(gpu_hlm(y ~ z, data)), quote(gpu_hlm(y ~ x1, data, covariates = ~income)),
+    quote(gpu_glm(memory ~ x1, data, "cumulative")), quote(gpu_glm(y ~ z, data))
+  )
+  for (call in calls) {
+    job <- on_ranks(2, parts = parts, call = call, {
+      part <- parts[[rank + 1]]
+      sizes <- c("small", c("large", "medium")[rank + 1])
+      part$memory <- factor(sizes[1 + (part$size > 2)], sizes)
+      part$income <- factor(sizes[1 + part$id %% 2], sizes)
+      part$z <- scale(part$x1)
+      data <- gpu_shard(part)
+      eval(call)
+    })
+    is_scaled <- "z" %in% all.vars(call)
+    expect_job_fails(job, if (is_scaled) "how `z` is scaled" else "the same `levels` in all")
+  }
+})
+
+test_that("a model of one's own refuses a shard", {
+  job <- on_ranks(1, gpu_sample(function(mu, y) -mu^2, list(mu = parameter()), gpu_shard(cameras)))
+  expect_job_fails(job, "Only the samplers with a formula")
+})
+
 test_that("the gathered fit has each unit's own posterior, and goes on without ranks", {
   arguments <- list(choice ~ x1 + brand, covariates = ~age, fixed = ~x2, draws = 1500, seed = 1)
   want <- suppressWarnings(do.call(gpu_hmnl, c(arguments, list(data = survey))))
