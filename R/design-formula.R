@@ -101,8 +101,7 @@ freeze_call <- function(call, value, columns, scope, inner = FALSE) {
   evaluate <- function(part) {
     tryCatch(suppressWarnings(eval_formula(part, columns, scope)), error = function(error) NULL)
   }
-  if (is_call_to(call, "scale")) call <- match.call(scale, call)
-  call <- stats::makepredictcall(value, call)
+  call <- stats::makepredictcall(value, with_named_scales(call, value))
   if (deparse1(call[[1]]) %in% c("factor", "as.factor", "ordered") && (inner || length(call) > 2)) {
     call <- match.call(factor, call)
     if (is.null(call$levels)) {
@@ -122,6 +121,12 @@ freeze_call <- function(call, value, columns, scope, inner = FALSE) {
     }
   }
   call
+}
+
+# makepredictcall() adds scale()'s arguments by name, even if they were given by position.
+with_named_scales <- function(call, value) {
+  is_scaled <- any(c("scaled:center", "scaled:scale") %in% names(attributes(value)))
+  if (is_scaled && is_call_to(call, "scale")) match.call(base::scale, call) else call
 }
 
 # The unit of a difference of times depends on its size, and as.numeric() would hide the change.

@@ -136,9 +136,11 @@ test_that("a level of missing values, given scales and a matrix's columns serve 
     wide = I(matrix(rnorm(240), 80))
   ))
   plain <- transform(data, m = ifelse(is.na(m), "z", m), x = (x - 1) / 2, wide = I(wide[, 1:2]))
+  own_scale <- y ~ scale(x, by = 2)
+  environment(own_scale) <- list2env(list(scale = function(x, by) (x - 1) / by))
   pairs <- list(
     c(y ~ addNA(m), y ~ m), c(y ~ factor(m, exclude = NULL), y ~ m), c(y ~ scale(x, 1, 2), y ~ x),
-    c(y ~ wide[, 1:2], y ~ wide)
+    c(y ~ wide[, 1:2], y ~ wide), c(own_scale, y ~ x)
   )
   for (sampler in list(gpu_hlm, gpu_glm)) {
     predicted <- function(formula, data) {
