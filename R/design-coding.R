@@ -75,11 +75,11 @@ coded_columns <- function(coding, data, keys) {
   columns
 }
 
-coded_frame <- function(coding, data, keys, advice) {
+coded_frame <- function(coding, data, keys, advice, columns = coded_columns(coding, data, keys)) {
   terms <- coding$terms
   calls <- predictors(terms, "predvars")
   count <- count_rows(data, keys)
-  columns <- coded_columns(coding, data, keys)
+  force(columns)
   if (length(coding$relative) > 0 && count != coding$row_count) {
     warn_of_relative(coding$relative, keys$table)
   }

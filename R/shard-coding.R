@@ -35,12 +35,10 @@ learn_shared_coding <- function(terms, data, keys, advice, ...) {
 shared_frame <- function(coding, data, keys, advice) {
   if (length(coding$relative) > 0) refuse_pooled_term(coding$relative[1])
   calls <- Filter(is.call, predictors(coding$terms))
-  joint <- if (length(calls) > 0) {
-    columns <- silently(coded_columns(coding, data, keys))
-    table <- as_table(columns, count_rows(data, keys))
-    silently(evaluate_jointly(calls, columns, environment(coding$terms), table))
-  }
-  frame <- apply_coding(coding, data, keys, advice)
+  columns <- coded_columns(coding, data, keys)
+  table <- as_table(columns, count_rows(data, keys))
+  joint <- silently(evaluate_jointly(calls, columns, environment(coding$terms), table))
+  frame <- coded_frame(coding, data, keys, advice, columns)
   for (name in names(calls)) {
     coded <- name_missing_level(frame[[name]])
     if (on_any_rank(has_other_values(coded, joint[[name]]))) refuse_pooled_term(name)
