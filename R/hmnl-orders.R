@@ -52,8 +52,10 @@ ordered_levels <- function(name, choices) {
   members <- attr(stats::delete.response(coding$terms), "factors")
   variable <- names(predictors(coding$terms))[members[, used] > 0]
   labels <- coding$levels[[variable]]
+  call <- predictors(coding$terms)[[variable]]
+  refuse_guessed_order(call, choices$data)
   # A call such as factor(x, levels) has an order of its own.
-  is_text <- is.character(choices$data[[name]]) && length(predictors(coding$terms)[[variable]]) < 3
+  is_text <- is.character(choices$data[[name]]) && length(call) < 3
   check_level_order(labels, name, is_text)
   levels <- data.frame(level = factor(labels, labels))
   contrasts <- list(level = coding$contrasts[[variable]])

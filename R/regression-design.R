@@ -46,6 +46,7 @@ regression_design <- function(call, envir, formula, data, family, contrasts, gro
   }
   groups <- split_groups(lapply(sides, function(side) learn_groups(side$bars, factors, frame)))
   entry <- regression_families[[family]]
+  if (identical(entry$categories, "ordered")) refuse_guessed_order(mean$response, source$data)
   may_code <- may_code && length(sides) == 1 && length(mean$smooths) == 0 &&
     takes_coded_factor(entry)
   layouts <- Map(function(side, names) {

@@ -20,6 +20,24 @@ check_shared_columns <- function(columns) {
   }
 }
 
+# `call` gives a factor whose order is part of the model, so that order must not come from sorting
+# the parts' labels.
+refuse_guessed_order <- function(call, data) {
+  if (is_call_to(call, c("factor", "ordered")) && !is.null(match.call(factor, call)$levels)) {
+    return(invisible())
+  }
+  for (name in intersect(all.vars(call), names(data))) {
+    orders <- from_ranks(levels(data[[name]]))
+    all <- unique(unlist(orders))
+    if (all(lengths(orders) < length(all)) && anyNA(suppressWarnings(as.numeric(all)))) {
+      fail(
+        "No part has all the levels of `", name, "`, so their order is not known.\n",
+        "Give it the same `levels` in all the parts."
+      )
+    }
+  }
+}
+
 # Joins the ranks' `values` of one column.
 stack_values <- function(values, name, needs_order = FALSE) {
   values <- without_odd_integer64(values)

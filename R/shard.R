@@ -15,8 +15,8 @@
 #' Each rank needs at least one usable row. The parts may differ in size and lack some levels, but
 #' the largest sets the pace. A column must be text in all parts or in none, and have the same units
 #' and time zone, so give the reader its `colClasses`. If no part has all of a factor's levels, they
-#' are sorted as `factor()` would sort them, and a part with another order is an error. Where the
-#' order matters, as for `orders` or an ordinal response, give every part the same `levels`.
+#' are sorted as `factor()` would sort them, and a part with another order is an error. For `orders`
+#' or an ordinal response, some part must have all the levels, unless they are numbers.
 #'
 #' A term that depends on the other rows, such as `poly(x, 2)`, `scale(x)`, a lag or
 #' `weights = w / mean(w)`, is refused, except in `covariates`. Compute it before the data are

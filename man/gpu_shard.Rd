@@ -41,8 +41,8 @@ levels, since the sums of every other factor's levels are exchanged in each pass
 Each rank needs at least one usable row. The parts may differ in size and lack some levels, but
 the largest sets the pace. A column must be text in all parts or in none, and have the same units
 and time zone, so give the reader its \code{colClasses}. If no part has all of a factor's levels, they
-are sorted as \code{factor()} would sort them, and a part with another order is an error. Where the
-order matters, as for \code{orders} or an ordinal response, give every part the same \code{levels}.
+are sorted as \code{factor()} would sort them, and a part with another order is an error. For \code{orders}
+or an ordinal response, some part must have all the levels, unless they are numbers.
 
 A term that depends on the other rows, such as \code{poly(x, 2)}, \code{scale(x)}, a lag or
 \code{weights = w / mean(w)}, is refused, except in \code{covariates}. Compute it before the data are

@@ -96,6 +96,26 @@ test_that("an order of levels or a scale that the parts do not share is refused"
   }
 })
 
+test_that("an order that matters is not found by sorting the parts' labels", {
+  fit_parts <- function(call) {
+    on_ranks(2, parts = parts, call = call, {
+      part <- parts[[rank + 1]]
+      labels <- c(c("low", "high")[rank + 1], "medium")
+      part$grade <- ordered(labels[1 + (part$size > 2)], labels)
+      data <- gpu_shard(part)
+      eval(call)
+    })
+  }
+  message <- "No part has all the levels of `grade`"
+  expect_job_fails(fit_parts(quote(gpu_hmnl(choice ~ grade, data, orders = c(grade = 1)))), message)
+  expect_job_fails(fit_parts(quote(gpu_glm(grade ~ x1, data, "cumulative"))), message)
+  job <- fit_parts(quote(gpu_hmnl(
+    choice ~ factor(grade, c("low", "medium", "high")), data,
+    orders = c(grade = 1), warmup = 5, draws = 5
+  )))
+  expect_identical(job$values[[1]]$orders$grade$labels, c("low", "medium", "high"))
+})
+
 test_that("a model of one's own refuses a shard", {
   job <- on_ranks(1, gpu_sample(function(mu, y) -mu^2, list(mu = parameter()), gpu_shard(cameras)))
   expect_job_fails(job, "Only the samplers with a formula")
